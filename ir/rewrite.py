@@ -1,0 +1,70 @@
+"""Generic traversal and rebuilding of the IR."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields, replace
+from functools import cache
+from typing import Any, TypeVar, cast
+
+from polycl.ir.nodes import Expr, Node, Ref, Var
+
+N = TypeVar("N", bound=Node)
+
+
+@cache
+def _field_names(kind: type[Node]) -> tuple[str, ...]:
+    return tuple(f.name for f in fields(kind) if f.name not in ("loc", "type"))
+
+
+def children(node: Node) -> list[Node]:
+    """The nodes directly inside `node`, in source order."""
+    found: list[Node] = []
+    for name in _field_names(node.__class__):
+        value = getattr(node, name)
+        if isinstance(value, Node):
+            found.append(value)
+        elif isinstance(value, tuple):
+            found += [item for item in value if isinstance(item, Node)]
+    return found
+
+
+def walk(*roots: Node) -> Iterator[Node]:
+    """Every node of `roots`, parents before their children."""
+    pending = list(reversed(roots))
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += reversed(children(node))
+
+
+def map_children(node: N, change: Callable[[Any], Node]) -> N:
+    """`node` with `change` applied to each child; `node` itself if nothing changed."""
+    changes: dict[str, Any] = {}
+    for name in _field_names(node.__class__):
+        value = getattr(node, name)
+        if isinstance(value, Node):
+            if (new := change(value)) is not value:
+                changes[name] = new
+        elif isinstance(value, tuple):
+            items = tuple(change(item) if isinstance(item, Node) else item for item in value)
+            if any(new is not old for new, old in zip(items, value, strict=True)):
+                changes[name] = items
+    return replace(node, **changes) if changes else node
+
+
+def rewrite(node: N, rule: Callable[[Node], Node]) -> N:
+    """Apply `rule` to every node, children first. It must turn like into like."""
+
+    def visit(current: Node) -> Node:
+        return rule(map_children(current, visit))
+
+    return cast(N, visit(node))
+
+
+def substitute(node: N, values: Mapping[Var, Expr]) -> N:
+    """`node` with each reference to a variable of `values` replaced."""
+    return rewrite(node, lambda n: values.get(n.var, n) if isinstance(n, Ref) else n)
+
+
+def variables(*roots: Node) -> list[Var]:
+    """The variables that `roots` refer to, in order of first use."""
+    return list(dict.fromkeys(n.var for n in walk(*roots) if isinstance(n, Ref)))

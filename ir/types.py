@@ -1,0 +1,253 @@
+"""The types of OpenCL C.
+
+Typedefs (`Named`) and qualifiers (`Qualified`) are layers around a type, so that output keeps the
+user's spelling. `bare` removes the outer layers; ask questions of its result.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from polycl.ir.nodes import Expr
+
+
+class Space(StrEnum):
+    PRIVATE = "__private"
+    GLOBAL = "__global"
+    CONSTANT = "__constant"
+    LOCAL = "__local"
+    GENERIC = "__generic"
+
+
+class Family(Enum):
+    BOOL = auto()
+    SIGNED = auto()
+    UNSIGNED = auto()
+    FLOAT = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute:
+    """One entry of `__attribute__((...))`. `arguments` is its text after macro expansion."""
+
+    name: str
+    arguments: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Void:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Scalar:
+    name: str
+    family: Family
+    bits: int
+
+    @property
+    def is_integer(self) -> bool:
+        return self.family is not Family.FLOAT
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        """The least and the greatest value of an integer type."""
+        if self.family is Family.SIGNED:
+            return -(1 << self.bits - 1), (1 << self.bits - 1) - 1
+        return 0, 1 if self.family is Family.BOOL else (1 << self.bits) - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Vector:
+    element: Scalar
+    lanes: int
+
+
+@dataclass(frozen=True, slots=True)
+class Pointer:
+    """The address space that it points into qualifies `pointee`."""
+
+    pointee: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Array:
+    """`length` is None for `T a[]`. `spelled` is the length as written, where that matters."""
+
+    element: Type
+    length: int | None
+    spelled: Expr | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """A member of a struct or union. An anonymous struct or union member has an empty name."""
+
+    name: str
+    type: Type
+    attributes: tuple[Attribute, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Record:
+    """A struct or union, equal only to itself.
+
+    Records may refer to themselves, so whoever makes one sets `fields` once, afterwards. It stays
+    None for a record that is never defined. `pack` is the `#pragma pack` in force.
+    """
+
+    tag: str | None
+    is_union: bool = False
+    fields: tuple[Field, ...] | None = field(default=None, repr=False)
+    attributes: tuple[Attribute, ...] = ()
+    pack: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Enumerator:
+    name: str
+    value: int
+    spelled: Expr | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Enumeration:
+    tag: str | None
+    enumerators: tuple[Enumerator, ...]
+    underlying: Scalar
+    attributes: tuple[Attribute, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Opaque:
+    """A handle: `image2d_t`, `sampler_t`, `event_t` and the like. Images have an `access`."""
+
+    name: str
+    access: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Atomic:
+    value: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Pipe:
+    element: Type
+    access: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """A typedef: the user's, or one of the language's such as `size_t`."""
+
+    name: str
+    target: Type
+    attributes: tuple[Attribute, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Qualified:
+    type: Type
+    space: Space | None = None
+    const: bool = False
+    volatile: bool = False
+    restrict: bool = False
+
+
+Type: TypeAlias = (
+    Void
+    | Scalar
+    | Vector
+    | Pointer
+    | Array
+    | Record
+    | Enumeration
+    | Opaque
+    | Atomic
+    | Pipe
+    | Named
+    | Qualified
+)
+
+VOID = Void()
+BOOL = Scalar("bool", Family.BOOL, 8)
+CHAR = Scalar("char", Family.SIGNED, 8)
+UCHAR = Scalar("uchar", Family.UNSIGNED, 8)
+SHORT = Scalar("short", Family.SIGNED, 16)
+USHORT = Scalar("ushort", Family.UNSIGNED, 16)
+INT = Scalar("int", Family.SIGNED, 32)
+UINT = Scalar("uint", Family.UNSIGNED, 32)
+LONG = Scalar("long", Family.SIGNED, 64)
+ULONG = Scalar("ulong", Family.UNSIGNED, 64)
+HALF = Scalar("half", Family.FLOAT, 16)
+FLOAT = Scalar("float", Family.FLOAT, 32)
+DOUBLE = Scalar("double", Family.FLOAT, 64)
+
+SCALARS = {
+    t.name: t
+    for t in (BOOL, CHAR, UCHAR, SHORT, USHORT, INT, UINT, LONG, ULONG, HALF, FLOAT, DOUBLE)
+}
+VECTOR_LANES = (2, 3, 4, 8, 16)
+
+
+def integer(bits: int, *, signed: bool) -> Scalar:
+    name = {8: "char", 16: "short", 32: "int", 64: "long"}[bits]
+    return SCALARS[name if signed else "u" + name]
+
+
+def size_t(address_bits: int) -> Named:
+    return Named("size_t", integer(address_bits, signed=False))
+
+
+def bare(t: Type) -> Type:
+    """`t` without its outer typedefs and qualifiers."""
+    while True:
+        if isinstance(t, Named):
+            t = t.target
+        elif isinstance(t, Qualified):
+            t = t.type
+        else:
+            return t
+
+
+def qualifiers(t: Type) -> Qualified:
+    """`bare(t)` under all the qualifiers that apply to it. An array has those of its elements."""
+    core, space, const, volatile, restrict = bare(t), None, False, False, False
+    while isinstance(t, Named | Qualified | Array):
+        if isinstance(t, Qualified):
+            space = space or t.space
+            const, volatile, restrict = (
+                const or t.const,
+                volatile or t.volatile,
+                restrict or t.restrict,
+            )
+            t = t.type
+        else:
+            t = t.target if isinstance(t, Named) else t.element
+    return Qualified(core, space, const, volatile, restrict)
+
+
+def scalar_of(t: Type) -> Scalar | None:
+    """The arithmetic type that `t` is, if it is a scalar or an enumeration."""
+    t = bare(t)
+    if isinstance(t, Enumeration):
+        return t.underlying
+    return t if isinstance(t, Scalar) else None
+
+
+def element_of(t: Type) -> Scalar | None:
+    """The arithmetic type of `t` or, for a vector, of its components."""
+    t = bare(t)
+    return t.element if isinstance(t, Vector) else scalar_of(t)
+
+
+def pointee_of(t: Type) -> Type:
+    """What subscripting a pointer, an array or a vector of type `t` gives."""
+    match bare(t):
+        case Pointer(inner) | Array(inner) | Vector(inner):
+            return inner
+    raise TypeError(f"not a pointer, an array or a vector: {t}")
