@@ -1,0 +1,46 @@
+"""An OpenCL device as plain data, which any process can read and a child can open again."""
+
+from dataclasses import dataclass
+
+from polycl.ir.target import Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """Where a child finds a device: by its indices among the platforms that the ICD loader shows.
+
+    `library` is a driver that the loader must be told of first, and None for the user's own set.
+    """
+
+    platform: int
+    device: int
+    library: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    """`id` is "PLATFORM:DEVICE", as `--device` takes it. `features` are OpenCL C 3.0's."""
+
+    id: str
+    name: str
+    kind: Kind
+    platform: str
+    platform_version: str
+    version: str
+    driver_version: str
+    compute_units: int
+    vector_bytes: int
+    address_bits: int
+    max_buffer_bytes: int
+    extensions: tuple[str, ...]
+    features: tuple[str, ...]
+    is_default: bool
+    address: Address
+
+    def __str__(self) -> str:
+        return f"{self.name}, {self.platform} {self.driver_version}"
+
+
+def loader_environment(library: str | None) -> dict[str, str]:
+    """What a child needs in its environment to see the driver `library` beside the user's own."""
+    return {"OCL_ICD_FILENAMES": library} if library else {}

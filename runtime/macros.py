@@ -1,0 +1,70 @@
+"""Finds out which macros a device's compiler predefines, by compiling a probe.
+
+A device's answers to queries are not enough. PoCL reports OpenCL C 1.2 and compiles 3.0; Intel
+reports 3.1 and compiles 1.2; both list extensions that have no macro, and define others.
+"""
+
+import hashlib
+import json
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from polycl.ir.target import Dialect
+from polycl.runtime.device import Device, loader_environment
+from polycl.runtime.discovery import QUERY_SECONDS
+from polycl.runtime.errors import DeviceError, RunError
+from polycl.runtime.query import kernel_names
+from polycl.runtime.worker import Worker
+
+_STANDARD = """
+    __OPENCL_VERSION__ __OPENCL_C_VERSION__ __ENDIAN_LITTLE__ __IMAGE_SUPPORT__ __EMBEDDED_PROFILE__
+    FP_FAST_FMA FP_FAST_FMAF FP_FAST_FMA_HALF
+"""
+# What portable kernels test to tell vendors and processors apart.
+_VENDORS = """
+    __x86_64__ __i386__ __aarch64__ __arm__ __powerpc64__ __riscv __SSE2__ __SSE4_1__ __SSE4_2__
+    __AVX__ __AVX2__ __AVX512F__ __FMA__ __F16C__ __ARM_NEON __AMDGCN__ __AMDGPU__ __AMD__ __GPU__
+    __CPU__ __NVPTX__ __NV_CL_C_VERSION __APPLE__ __linux__ POCL_DEVICE_ADDRESS_BITS
+"""
+_UNLISTED_EXTENSIONS = """
+    cl_khr_depth_images cl_khr_gl_msaa_sharing cl_khr_int64 cl_khr_mipmap_image cl_khr_subgroups
+    cl_amd_fp64 cl_amd_media_ops cl_amd_media_ops2 cl_clang_storage_class_specifiers cles_khr_int64
+"""
+
+
+def predefined_macros(device: Device) -> dict[str, str]:
+    """The macros that are defined with no build options, and their values. Cached on disk."""
+    names = " ".join([_STANDARD, _VENDORS, _UNLISTED_EXTENSIONS]).split()
+    names = sorted({*names, *Dialect().extensions, *device.extensions})
+    identity = (str(device), device.platform_version, device.version, names)
+    key = hashlib.sha256(repr(identity).encode()).hexdigest()
+    path = user_cache_path("polycl") / "macros" / f"{key}.json"
+    with suppress(OSError, ValueError):
+        return dict(json.loads(path.read_bytes()))
+    macros = _probe(device, names)
+    with suppress(OSError):  # A read-only home only costs time.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+            json.dump(macros, draft)
+        os.replace(draft.name, path)  # noqa: PTH105
+    return macros
+
+
+def _probe(device: Device, names: list[str]) -> dict[str, str]:
+    """Macro number 7, if defined as 300, yields a kernel called `m7_300`. Nothing need be run."""
+    source = "#define PASTE(a, b) a##b\n#define NAME(a, b) PASTE(a, b)\n" + "".join(
+        f"#ifdef {name}\n__kernel void NAME(m{number}_, {name})(void) {{}}\n#endif\n"
+        for number, name in enumerate(names)
+    )
+    environment = {**loader_environment(device.address.library), "PYOPENCL_BUILD_OPTIONS": ""}
+    try:
+        with Worker(environment) as worker:
+            kernels = worker.call(kernel_names, device.address, source, (), timeout=QUERY_SECONDS)
+    except RunError as error:
+        raise DeviceError(f"a trivial program for {device} {error}") from None
+    pairs = (kernel.removeprefix("m").split("_", 1) for kernel in kernels)
+    return dict(sorted((names[int(number)], value) for number, value in pairs))

@@ -1,0 +1,89 @@
+"""Questions that the child puts to OpenCL.
+
+The parent imports this module only to name its functions, so pyopencl is imported inside them.
+"""
+
+from __future__ import annotations
+
+import re
+import warnings
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+from polycl.runtime import pocl_wheel
+from polycl.runtime.device import Address, Device
+from polycl.runtime.errors import BuildError, DeviceError
+
+if TYPE_CHECKING:
+    import pyopencl as cl
+
+_FLOAT_BYTES = 4
+
+
+def list_devices(library: str | None) -> list[Device]:
+    """Every device that the loader shows. `library` is what the loader was told of."""
+    import pyopencl as cl
+
+    default, found = None, []
+    with suppress(cl.Error, RuntimeError):  # There is no device, or PYOPENCL_CTX names none.
+        default = cl.choose_devices(interactive=False)[0]
+    with suppress(cl.LogicError):  # Having no platform is an error in OpenCL.
+        for p, platform in enumerate(cl.get_platforms()):
+            for d, device in enumerate(platform.get_devices()):
+                found.append(describe(device, Address(p, d, library), device == default))
+    return found
+
+
+def describe(device: cl.Device, address: Address, is_default: bool) -> Device:
+    import pyopencl as cl
+
+    features: list[str] = []
+    with suppress(cl.LogicError, AttributeError):  # Only OpenCL 3.0 has the query.
+        features = [feature.name for feature in device.opencl_c_features]
+    return Device(
+        id=f"{address.platform}:{address.device}",
+        name=device.name.strip(),
+        kind="cpu" if device.type & cl.device_type.CPU else "gpu",
+        platform=device.platform.name.strip(),
+        platform_version=device.platform.version.strip(),
+        version=device.version.strip(),
+        driver_version=device.driver_version.strip(),
+        compute_units=device.max_compute_units,
+        vector_bytes=device.native_vector_width_float * _FLOAT_BYTES,
+        address_bits=device.address_bits,
+        max_buffer_bytes=device.max_mem_alloc_size,
+        extensions=tuple(sorted(set(device.extensions.split()))),
+        features=tuple(sorted(set(features))),
+        is_default=is_default,
+        address=address,
+    )
+
+
+@cache
+def open_context(address: Address) -> cl.Context:
+    import pyopencl as cl
+
+    try:
+        device = cl.get_platforms()[address.platform].get_devices()[address.device]
+        if device.platform.name == "Portable Computing Language":
+            pocl_wheel.repair(device.int_ptr)
+        return cl.Context([device])
+    except (cl.Error, IndexError) as error:
+        raise DeviceError(f"cannot open the device: {error}") from None
+
+
+def build(address: Address, source: str, options: tuple[str, ...]) -> cl.Program:
+    import pyopencl as cl
+
+    program = cl.Program(open_context(address), source.encode(errors="surrogateescape"))
+    words = [f'"{word}"' if re.search(r"\s", word) else word for word in options]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return program.build(words, cache_dir=False)
+    except cl.Error as error:
+        raise BuildError(f"did not build: {error}") from None
+
+
+def kernel_names(address: Address, source: str, options: tuple[str, ...]) -> list[str]:
+    return [kernel.function_name for kernel in build(address, source, options).all_kernels()]
