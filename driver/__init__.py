@@ -1,0 +1,61 @@
+"""polycl: a polyhedral optimiser for existing OpenCL C kernels.
+
+    result = polycl.optimize(source, options="-DN=1024")
+    program = pyopencl.Program(context, result.source).build("-DN=1024")
+
+Names are imported on first use, so that each command loads only the libraries that it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+_EXPORTS = {
+    "polycl.comparison": ("Comparison", "LaunchResult", "Timing", "compare"),
+    "polycl.ir.diagnostics": ("Diagnostic", "InputError", "Remark"),
+    "polycl.ir.target": ("Target",),
+    "polycl.pipeline": ("Result", "emit", "optimize"),
+    "polycl.runtime.device": ("Device",),
+    "polycl.runtime.discovery": ("devices",),
+    "polycl.runtime.errors": ("DeviceError",),
+    "polycl.targets": ("find_target",),
+}
+
+__all__ = [
+    "Comparison",
+    "Device",
+    "DeviceError",
+    "Diagnostic",
+    "InputError",
+    "LaunchResult",
+    "Remark",
+    "Result",
+    "Target",
+    "Timing",
+    "compare",
+    "devices",
+    "emit",
+    "find_target",
+    "optimize",
+]
+
+if TYPE_CHECKING:
+    from polycl.comparison import Comparison, LaunchResult, Timing, compare
+    from polycl.ir.diagnostics import Diagnostic, InputError, Remark
+    from polycl.ir.target import Target
+    from polycl.pipeline import Result, emit, optimize
+    from polycl.runtime.device import Device
+    from polycl.runtime.discovery import devices
+    from polycl.runtime.errors import DeviceError
+    from polycl.targets import find_target
+else:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _EXPORTS.items():
+            if name in names:
+                return getattr(import_module(module), name)
+        raise AttributeError(f"module 'polycl' has no attribute '{name}'")
+
+    def __dir__() -> list[str]:
+        return __all__

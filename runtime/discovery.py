@@ -6,9 +6,7 @@ neither those numbers nor the default.
 """
 
 import re
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 from polycl.runtime.device import Device, loader_environment
 from polycl.runtime.errors import DeviceError, NoDeviceError, RunError
@@ -52,6 +50,13 @@ def match(found: list[Device], wanted: str) -> Device | None:
     return next((d for text, d in platforms + names if wanted.lower() in text.lower()), None)
 
 
+def intel_wheel_library() -> str | None:
+    from importlib.metadata import distributions  # Slow to import, and often not needed.
+
+    files = (file for wheel in distributions(name="intel-opencl-rt") for file in wheel.files or ())
+    return next((str(file.locate()) for file in files if file.name == "libintelocl.so"), None)
+
+
 def _default(found: list[Device]) -> Device | None:
     return next((device for device in found if device.is_default), None)
 
@@ -66,8 +71,8 @@ def _visible(library: str | None) -> list[Device]:
 
 def _from_intel_wheel(own: list[Device]) -> list[Device]:
     """The wheel's devices, unless they are among `own`, numbered to follow those."""
-    library = Path(sys.prefix, "lib", "libintelocl.so")
-    if not library.exists():
+    library = intel_wheel_library()
+    if library is None:
         return []
     known = {str(device) for device in own}
     number = 1 + max((device.address.platform for device in own), default=-1)
@@ -77,6 +82,6 @@ def _from_intel_wheel(own: list[Device]) -> list[Device]:
             id=f"{number}:{device.address.device}",
             is_default=device.is_default and not _default(own),
         )
-        for device in _visible(str(library))
+        for device in _visible(library)
         if str(device) not in known
     ]

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 import numpy as np
 import pyopencl as cl
 
-from polycl.runtime import query
+from polycl.runtime import pocl_wheel, query
 from polycl.runtime.device import Address
 from polycl.runtime.errors import RunError
 from polycl.runtime.launch import (
@@ -74,7 +74,7 @@ class _BoundLaunch:
         if kernel.num_args != len(self._arguments):
             raise RunError(f"takes {kernel.num_args} arguments, not {len(self._arguments)}")
         for number, argument in enumerate(self._arguments):
-            kernel.set_arg(number, argument)
+            kernel.set_arg(number, argument)  # type: ignore[arg-type]
         event = cl.enqueue_nd_range_kernel(
             self._queue, kernel, launch.global_size, launch.local_size, launch.offset
         )
@@ -106,8 +106,9 @@ def _launch_errors() -> Iterator[None]:
 
 @cache
 def _queue(address: Address) -> cl.CommandQueue:
-    profiling = cl.command_queue_properties.PROFILING_ENABLE
-    return cl.CommandQueue(query.open_context(address), properties=profiling)
+    context = query.open_context(address)
+    pocl_wheel.require_linker(context.devices[0])
+    return cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
 
 
 @lru_cache(maxsize=16)

@@ -9,7 +9,6 @@ import json
 import os
 import tempfile
 from contextlib import suppress
-from pathlib import Path
 
 from platformdirs import user_cache_path
 

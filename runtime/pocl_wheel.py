@@ -1,15 +1,24 @@
-"""Lets the PoCL 3.0 wheel compile on processors that are newer than its LLVM 14.
+"""What the PoCL 3.0 wheel needs: a linker, and help on processors newer than its LLVM 14.
 
 LLVM calls a processor that it does not know "generic". PoCL stores that name in its device and
 passes it to clang, which rejects it, so every build fails. This PoCL has no setting for the name,
 so `repair` overwrites the stored pointer, in this process's memory only.
 """
 
+from __future__ import annotations
+
 import ctypes
+import shutil
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from polycl.runtime.errors import DeviceError
+
+if TYPE_CHECKING:
+    import pyopencl as cl
 
 # The file's name holds a hash of its contents, so it identifies the one build whose layout we know.
-_LIBRARY = "libpocl-21062cec.so"
+_LIBRARY = b"libpocl-21062cec.so"
 # Where `pocl_init_default_device_infos` stores what `pocl_get_llvm_cpu_name` returns.
 _CPU_NAME_OFFSET = 0x280
 
@@ -34,15 +43,21 @@ class _SymbolInfo(ctypes.Structure):
     )
 
 
-def repair(device: int) -> None:
-    """Name the processor of the `cl_device_id` `device`, if it is the wheel's and has no name."""
-    if _library_of(device) != _LIBRARY:
+def repair(device: cl.Device) -> None:
+    """Name the processor of `device`, if it is the wheel's and has no name."""
+    if not _is_the_wheels(device):
         return
-    cpu_name = ctypes.c_char_p.from_address(device + _CPU_NAME_OFFSET)
+    cpu_name = ctypes.c_char_p.from_address(device.int_ptr + _CPU_NAME_OFFSET)
     if cpu_name.value == b"generic":
         strdup = ctypes.CDLL(None).strdup  # The string becomes PoCL's, which may free it.
         strdup.restype = ctypes.c_void_p
         cpu_name.value = strdup(best_processor(_host_flags()))
+
+
+def require_linker(device: cl.Device) -> None:
+    """The wheel links each kernel with the system's `ld`, and aborts if there is none."""
+    if _is_the_wheels(device) and not shutil.which("ld"):
+        raise DeviceError("the PoCL wheel needs the system's linker to run kernels: install gcc")
 
 
 def best_processor(flags: set[str]) -> bytes:
@@ -55,11 +70,13 @@ def best_processor(flags: set[str]) -> bytes:
     return best
 
 
-def _library_of(device: int) -> str:
+def _is_the_wheels(device: cl.Device) -> bool:
     """Every installable driver's objects begin with a pointer to its table of functions."""
-    info = _SymbolInfo()
-    found = ctypes.CDLL(None).dladdr(ctypes.c_void_p.from_address(device), ctypes.byref(info))
-    return Path(info.file.decode(errors="replace")).name if found else ""
+    if device.platform.name != "Portable Computing Language":
+        return False
+    table, info = ctypes.c_void_p.from_address(device.int_ptr), _SymbolInfo()
+    found = ctypes.CDLL(None).dladdr(table, ctypes.byref(info))
+    return bool(found and info.file.endswith(b"/" + _LIBRARY))
 
 
 def _host_flags() -> set[str]:

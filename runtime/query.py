@@ -66,8 +66,7 @@ def open_context(address: Address) -> cl.Context:
 
     try:
         device = cl.get_platforms()[address.platform].get_devices()[address.device]
-        if device.platform.name == "Portable Computing Language":
-            pocl_wheel.repair(device.int_ptr)
+        pocl_wheel.repair(device)
         return cl.Context([device])
     except (cl.Error, IndexError) as error:
         raise DeviceError(f"cannot open the device: {error}") from None
@@ -80,9 +79,10 @@ def build(address: Address, source: str, options: tuple[str, ...]) -> cl.Program
     words = [f'"{word}"' if re.search(r"\s", word) else word for word in options]
     try:
         with warnings.catch_warnings(action="ignore"):
-            return program.build(words, cache_dir=False)
+            program.build(words, cache_dir=False)  # type: ignore[arg-type]
     except cl.Error as error:
         raise BuildError(f"did not build: {error}") from None
+    return program
 
 
 def kernel_names(address: Address, source: str, options: tuple[str, ...]) -> list[str]:

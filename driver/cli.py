@@ -1,0 +1,52 @@
+"""The `polycl` command's entry point: however a command ends, it ends in a message and a status."""
+
+import io
+import os
+import signal
+import sys
+from typing import NoReturn
+
+FAILED = 1
+WRONG_USAGE = 2
+_KILLED_BY = 128
+
+
+def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(_run())
+    except KeyboardInterrupt:
+        os._exit(_KILLED_BY + signal.SIGINT)  # The compiler's thread may be deep in a C library.
+    except BrokenPipeError:
+        os._exit(_KILLED_BY + signal.SIGPIPE)  # An orderly exit would try the pipe again.
+
+
+def _run() -> int:
+    from polycl import DeviceError, InputError
+
+    try:
+        from polycl.commands import app
+
+        app(prog_name="polycl")
+    except InputError as error:
+        return _fail(str(error), FAILED)
+    except DeviceError as error:
+        return _fail(f"polycl: error: {error}", WRONG_USAGE)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        return _fail(f"{error.filename or 'polycl'}: error: {error.strerror or error}", FAILED)
+    except MemoryError:
+        return _fail("polycl: error: out of memory", FAILED)
+    except Exception as error:
+        if os.environ.get("POLYCL_TRACEBACK"):
+            raise
+        advice = "This is a bug in polycl. Set POLYCL_TRACEBACK=1 to see where it arose."
+        return _fail(f"polycl: internal error: {type(error).__name__}: {error}\n{advice}", FAILED)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print(message, file=sys.stderr)
+    return status

@@ -1,0 +1,40 @@
+"""Decides what to compile for."""
+
+from dataclasses import replace
+
+from polycl.ir.target import Kind, Machine, Target
+from polycl.runtime.device import Device
+from polycl.runtime.errors import DeviceError, NoDeviceError
+
+NO_DEVICE = "none"
+
+
+def find_target(device: Device | str | None = None, kind: Kind | None = None) -> Target:
+    """The target for `device`: one of `devices()`, its id, part of its name, or pyopencl's choice.
+
+    `kind` overrides the kind of schedule. It is required where `device` is "none" or no runtime is
+    installed; the language is then OpenCL C 1.2. Raises `DeviceError`.
+    """
+    if kind not in (None, "cpu", "gpu"):
+        raise ValueError(f"the target must be 'cpu' or 'gpu', not {kind!r}")
+    if device == NO_DEVICE:
+        return _baseline(kind, "there is no device")
+
+    from polycl.runtime.discovery import choose
+    from polycl.runtime.target import target_of
+
+    try:
+        target = target_of(device if isinstance(device, Device) else choose(device))
+    except NoDeviceError as error:
+        if device is not None:
+            raise
+        return _baseline(kind, str(error))
+    if kind is None or kind == target.machine.kind:
+        return target
+    return replace(target, machine=Machine(kind))
+
+
+def _baseline(kind: Kind | None, reason: str) -> Target:
+    if kind is None:
+        raise DeviceError(f"--target cpu or --target gpu is required, because {reason}")
+    return Target(machine=Machine(kind))
