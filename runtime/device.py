@@ -41,6 +41,6 @@ class Device:
         return f"{self.name}, {self.platform} {self.driver_version}"
 
 
-def loader_environment(library: str | None) -> dict[str, str]:
-    """What a child needs in its environment to see the driver `library` beside the user's own."""
-    return {"OCL_ICD_FILENAMES": library} if library else {}
+def child_environment(library: str | None) -> dict[str, str]:
+    """Shows a child the driver `library` beside the user's own, and has it build every source."""
+    return {"PYOPENCL_NO_CACHE": "1"} | ({"OCL_ICD_FILENAMES": library} if library else {})

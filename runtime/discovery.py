@@ -8,7 +8,7 @@ neither those numbers nor the default.
 import re
 from dataclasses import replace
 
-from polycl.runtime.device import Device, loader_environment
+from polycl.runtime.device import Device, child_environment
 from polycl.runtime.errors import DeviceError, NoDeviceError, RunError
 from polycl.runtime.query import list_devices
 from polycl.runtime.worker import Worker
@@ -63,7 +63,7 @@ def _default(found: list[Device]) -> Device | None:
 
 def _visible(library: str | None) -> list[Device]:
     try:
-        with Worker(loader_environment(library)) as worker:
+        with Worker(child_environment(library)) as worker:
             return worker.call(list_devices, library, timeout=QUERY_SECONDS)
     except RunError as error:
         raise DeviceError(f"listing the OpenCL devices {error}") from None

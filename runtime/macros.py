@@ -13,7 +13,7 @@ from contextlib import suppress
 from platformdirs import user_cache_path
 
 from polycl.ir.target import Dialect
-from polycl.runtime.device import Device, loader_environment
+from polycl.runtime.device import Device, child_environment
 from polycl.runtime.discovery import QUERY_SECONDS
 from polycl.runtime.errors import DeviceError, RunError
 from polycl.runtime.query import kernel_names
@@ -28,6 +28,7 @@ _VENDORS = """
     __x86_64__ __i386__ __aarch64__ __arm__ __powerpc64__ __riscv __SSE2__ __SSE4_1__ __SSE4_2__
     __AVX__ __AVX2__ __AVX512F__ __FMA__ __F16C__ __ARM_NEON __AMDGCN__ __AMDGPU__ __AMD__ __GPU__
     __CPU__ __NVPTX__ __NV_CL_C_VERSION __APPLE__ __linux__ POCL_DEVICE_ADDRESS_BITS
+    __SPIR__ __SPIR32__ __SPIR64__ __SPIR __SPIR32 __SPIR64 __clang_major__ __clang_minor__
 """
 _UNLISTED_EXTENSIONS = """
     cl_khr_depth_images cl_khr_gl_msaa_sharing cl_khr_int64 cl_khr_mipmap_image cl_khr_subgroups
@@ -59,7 +60,7 @@ def _probe(device: Device, names: list[str]) -> dict[str, str]:
         f"#ifdef {name}\n__kernel void NAME(m{number}_, {name})(void) {{}}\n#endif\n"
         for number, name in enumerate(names)
     )
-    environment = {**loader_environment(device.address.library), "PYOPENCL_BUILD_OPTIONS": ""}
+    environment = {**child_environment(device.address.library), "PYOPENCL_BUILD_OPTIONS": ""}
     try:
         with Worker(environment) as worker:
             kernels = worker.call(kernel_names, device.address, source, (), timeout=QUERY_SECONDS)

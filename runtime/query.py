@@ -5,10 +5,12 @@ The parent imports this module only to name its functions, so pyopencl is import
 
 from __future__ import annotations
 
+import os
 import re
 import warnings
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from polycl.runtime import pocl_wheel
@@ -76,13 +78,27 @@ def build(address: Address, source: str, options: tuple[str, ...]) -> cl.Program
     import pyopencl as cl
 
     program = cl.Program(open_context(address), source.encode(errors="surrogateescape"))
-    words = [f'"{word}"' if re.search(r"\s", word) else word for word in options]
     try:
         with warnings.catch_warnings(action="ignore"):
-            program.build(words, cache_dir=False)  # type: ignore[arg-type]
+            program.build([_spelled(option) for option in options])
     except cl.Error as error:
-        raise BuildError(f"did not build: {error}") from None
+        log = re.sub(r"(?s)^.*?\nBuild on [^\n]*\n+|\s*\(options: .*$", "", str(error))
+        raise BuildError(f"did not build:\n{log}") from None
     return program
+
+
+@cache
+def _spelled(option: str) -> str:
+    """`option` in a form that survives being split at spaces.
+
+    PoCL mangles a quoted include path, so such a folder goes by a descriptor that stays open.
+    """
+    flag, value = option[:2], option[2:]
+    if flag not in ("-D", "-I") or not re.search(r"\s", value):
+        return option
+    if flag == "-I" and Path(value).is_dir():
+        return f"-I/dev/fd/{os.open(value, os.O_RDONLY)}"
+    return f'{flag} "{value}"'
 
 
 def kernel_names(address: Address, source: str, options: tuple[str, ...]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from polycl.runtime import execute
-from polycl.runtime.device import Device, loader_environment
+from polycl.runtime.device import Device, child_environment
 from polycl.runtime.errors import RunError
 from polycl.runtime.launch import Argument, Array, Launch, Outcome, Program
 from polycl.runtime.worker import Worker
@@ -75,5 +75,5 @@ class Runner:
 
     def _child(self) -> Worker:
         if self._worker is None or not self._worker.alive:
-            self._worker = Worker(loader_environment(self.device.address.library))
+            self._worker = Worker(child_environment(self.device.address.library))
         return self._worker

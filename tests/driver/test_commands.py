@@ -1,0 +1,139 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import polycl
+
+SOURCE = "__kernel void twice(__global int *a) { a[get_global_id(0)] *= 2; }\n"
+BASELINE = ("-O0", "--device", "none", "--target", "cpu")
+
+
+@pytest.fixture(autouse=True)
+def kernel(tmp_path):
+    (tmp_path / "k.cl").write_text(SOURCE)
+
+
+def test_version(command):
+    assert command("--version").stdout == f"polycl {polycl.__version__}\n"
+
+
+def test_devices(command, device):
+    rows = command("devices").stdout.splitlines()
+    assert sum(f" {device.id} " in row and device.name in row for row in rows) == 1
+    assert sum(row.startswith("*") for row in rows) == 1
+
+
+def test_opt_writes_a_working_kernel_and_names_the_target(command, device, target, run_kernel):
+    done = command("opt", "k.cl", "--force", "--device", device.id, "-o", "out.cl")
+    assert (done.returncode, done.stdout) == (0, "")
+    assert done.stderr.startswith(f"target: {target}\n")
+    assert "remark: twice: " in done.stderr
+    output = Path("out.cl").read_text()
+    assert f"target: {target}\n" in output
+    assert run_kernel(output, "twice", (3,), args=[np.int32([1, 2, 3])])[0].tolist() == [2, 4, 6]
+    assert Path("k.cl").read_text() == SOURCE
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["-DN=4", "-Imy headers", "-cl-std=CL2.0", "-cl-opt-disable"],
+        ["-D", "N=2 + 2", "-I", "my headers", "-cl-std=CL2.0"],
+        ["--options", "-D N=4 -I 'my headers'", "-cl-std=CL2.0", "-w"],
+    ],
+)
+def test_build_options_as_users_type_them(command, options):
+    Path("my headers").mkdir()
+    Path("my headers/h.h").write_text(
+        "#if N == 4 && __OPENCL_C_VERSION__ == 200\n#define M 77\n#endif"
+    )
+    Path("k.cl").write_text('#include "h.h"\n__kernel void k(__global int *a) { a[0] = M; }')
+    assert "a[0] = 77;" in command("opt", *options, "k.cl", *BASELINE).stdout
+
+
+def test_emit(command):
+    done = command("emit", "k.cl", "--format", "ir", *BASELINE)
+    assert done.stdout == polycl.emit(SOURCE, device="none", target="cpu", level=0).source
+    assert "twice" in done.stdout
+
+
+def test_windows_text_with_a_latin_1_comment(command):
+    expected = command("opt", "k.cl", *BASELINE).stdout
+    Path("k.cl").write_bytes(b"\xef\xbb\xbf" + SOURCE.encode().replace(b"\n", b"\r\n// \xe9\r\n"))
+    assert command("opt", "k.cl", *BASELINE).stdout == expected
+
+
+def test_bad_input_leaves_the_output_alone(command):
+    Path("k.cl").write_text("__kernel void k(__global int *a) {\n  a[0] = b[0];\n}\n")
+    Path("out.cl").write_text("precious")
+    done = command("opt", "k.cl", "-o", "out.cl", *BASELINE)
+    assert done.returncode == 1
+    assert "k.cl:2:10: error: use of undeclared identifier 'b'\n  a[0] = b[0];\n" in done.stderr
+    assert Path("out.cl").read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["opt", "[/b].cl", *BASELINE], 1, "[/b].cl:1:1: error: cannot read the file: No such"),
+        (["opt", ".", *BASELINE], 1, "cannot read the file: Is a directory"),
+        (["opt", "k.cl", "-o", "no/out.cl", *BASELINE], 1, "no/out.cl:1:1: error: cannot write"),
+        (["opt", "k.cl", "-o", "/dev/full", *BASELINE], 1, "No space left on device"),
+        (["opt", "k.cl", *BASELINE, "-D"], 2, "-D"),
+        (["opt", "k.cl", "--device", "none"], 2, "--target cpu or --target gpu is required"),
+        (["opt", "k.cl", "--device", "abacus"], 2, "no device matches 'abacus'"),
+        (["opt", "k.cl", "--target", "fpga"], 2, "fpga"),
+        (["opt", "k.cl", "--fast"], 2, "--fast"),
+        (["opt"], 2, "Missing argument"),
+        (["emit", "k.cl", "--format", "pdf"], 2, "pdf"),
+        (["compare", "k.cl"], 1, "k.cl:1:1: error: there is no launch file: write k.toml"),
+    ],
+)
+def test_refusals(command, words, status, message):
+    done = command(*words)
+    assert (done.returncode, done.stdout) == (status, "")
+    assert message in done.stderr
+
+
+def test_dev_stdout_appends_to_a_redirected_file(command):
+    Path("log").write_text("earlier\n")
+    with Path("log").open("a") as log:
+        command("opt", "k.cl", "-o", "/dev/stdout", *BASELINE, stdout=log)
+    assert Path("log").read_text() == "earlier\n" + command("opt", "k.cl", *BASELINE).stdout
+
+
+@pytest.mark.parametrize("words", [["opt", "k.cl", *BASELINE], ["devices"], ["--version"]])
+def test_a_closed_pipe_is_silent(command, words):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = command(*words, stdout=writer)
+    os.close(writer)
+    assert done.returncode == 128 + signal.SIGPIPE
+    assert done.stderr in ("", "target: cpu (no device)\n")
+
+
+def test_ctrl_c_is_silent(tmp_path):
+    os.mkfifo(tmp_path / "slow.cl")
+    words = [sys.executable, "-m", "polycl", "opt", tmp_path / "slow.cl"]
+    process = subprocess.Popen(
+        words,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    with (tmp_path / "slow.cl").open("w"):
+        process.send_signal(signal.SIGINT)
+        assert process.communicate()[1].strip() == b""
+    assert process.returncode == 128 + signal.SIGINT
+
+
+def test_an_internal_error_is_one_message(monkeypatch):
+    monkeypatch.delenv("POLYCL_TRACEBACK", raising=False)
+    broken = "import polycl, polycl.cli; polycl.devices = lambda: 1 / 0; polycl.cli.main()"
+    done = subprocess.run([sys.executable, "-c", broken, "devices"], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.startswith("polycl: internal error: ZeroDivisionError: division by zero\n")

@@ -1,0 +1,50 @@
+import os
+import resource
+import stat
+
+import pytest
+
+from polycl.files import read_text, write_text
+from polycl.ir.diagnostics import InputError
+
+
+def test_any_bytes_survive(tmp_path):
+    (tmp_path / "in").write_bytes(b"\xe9 \xc3\xa9\n")
+    write_text(tmp_path / "out", read_text(tmp_path / "in"))
+    assert (tmp_path / "out").read_bytes() == b"\xe9 \xc3\xa9\n"
+
+
+def test_links_and_permissions_are_kept(tmp_path):
+    real, link = tmp_path / "real", tmp_path / "link"
+    real.write_text("old")
+    real.chmod(0o640)
+    link.symlink_to("real")
+    write_text(link, "new")
+    assert (link.is_symlink(), real.read_text()) == (True, "new")
+    assert stat.S_IMODE(real.stat().st_mode) == 0o640
+
+
+def test_a_new_file_gets_the_usual_permissions(tmp_path):
+    (tmp_path / "usual").touch()
+    write_text(tmp_path / "new", "")
+    assert (tmp_path / "new").stat().st_mode == (tmp_path / "usual").stat().st_mode
+
+
+def test_a_pipe_is_written_in_place(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    write_text(tmp_path / "pipe", "text")
+    assert os.read(reader, 9) == b"text"
+    os.close(reader)
+
+
+def test_a_write_that_fails_halfway_damages_nothing(tmp_path):
+    (tmp_path / "out").write_text("precious")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(InputError, match="File too large"):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+            write_text(tmp_path / "out", "x" * 200)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"out": "precious"}

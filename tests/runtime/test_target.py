@@ -1,0 +1,49 @@
+import numpy as np
+
+from polycl.runtime.macros import predefined_macros
+from polycl.runtime.target import dialect_of
+
+
+def test_the_dialect_is_what_the_compiler_does(target, run_kernel):
+    source = """
+    __kernel void k(__global int *out) {
+        out[0] = __OPENCL_VERSION__;
+        out[1] = __OPENCL_C_VERSION__;
+        out[2] = 8 * sizeof(size_t);
+    #ifdef cl_khr_fp16
+        out[3] = 1;
+    #endif
+    #ifdef cl_khr_fp64
+        out[4] = 1;
+    #endif
+    }"""
+    (out,) = run_kernel(source, "k", (1,), args=[np.zeros(5, np.int32)])
+    dialect = target.dialect
+    assert out.tolist() == [
+        dialect.device_version,
+        dialect.language_version,
+        dialect.address_bits,
+        "cl_khr_fp16" in dialect.extensions,
+        "cl_khr_fp64" in dialect.extensions,
+    ]
+    assert ("__ENDIAN_LITTLE__", "1") in dialect.macros
+
+
+def test_an_opencl_1_1_device(device):
+    macros = {"__OPENCL_VERSION__": "110", "cl_khr_fp64": "1", "FP_FAST_FMAF": ""}
+    dialect = dialect_of(device, macros)
+    assert (dialect.device_version, dialect.language_version) == (110, 110)
+    assert (dialect.extensions, dialect.macros) == (("cl_khr_fp64",), (("FP_FAST_FMAF", ""),))
+
+
+def test_the_cache_is_used_repaired_and_optional(device, monkeypatch, tmp_path):
+    monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path / "pocl"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    probed = predefined_macros(device)
+    (entry,) = tmp_path.glob("polycl/macros/*")
+    entry.write_text('{"FROM_CACHE": "1"}')
+    assert predefined_macros(device) == {"FROM_CACHE": "1"}
+    entry.write_text("{")
+    assert predefined_macros(device) == probed
+    monkeypatch.setenv("XDG_CACHE_HOME", str(entry))
+    assert predefined_macros(device) == probed
