@@ -19,6 +19,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from polycl.ir.diagnostics import Location
+from polycl.ir.environment import Environment
 from polycl.ir.types import Attribute, Enumeration, Named, Record, Type
 
 
@@ -304,9 +305,13 @@ class Switch(Stmt):
 
 @dataclass(frozen=True, slots=True)
 class Case(Stmt):
-    """Marks a place inside a `Switch`. `value` is None for `default`."""
+    """Marks a place inside a `Switch`. `value` is None for `default`.
+
+    `last` ends a GNU range, `case value ... last`.
+    """
 
     value: Expr | None
+    last: Expr | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -334,6 +339,14 @@ class Continue(Stmt):
 @dataclass(frozen=True, slots=True)
 class Return(Stmt):
     value: Expr | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Asm(Stmt):
+    """Inline assembly: `pieces` is its text, cut at each of its `operands`."""
+
+    pieces: tuple[str, ...]
+    operands: tuple[Expr, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -368,15 +381,35 @@ class Function(Stmt):
     is_kernel: bool = False
     specifiers: tuple[str, ...] = ()
     attributes: tuple[Attribute, ...] = ()
+    variadic: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Verbatim(Stmt):
+    """File-level source that the IR cannot hold, as text that brings along the macros it needs.
+
+    `names` are what it declares, `kernels` those of them that are kernels, and `mentions` every
+    identifier that it may refer to.
+    """
+
+    text: str
+    names: tuple[str, ...]
+    kernels: tuple[str, ...] = ()
+    mentions: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
 class Module(Node):
-    """A file: its functions, declarations and pragmas in order. `language_version` 120 is 1.2."""
+    """A file: its functions, declarations and pragmas in order. `language_version` 120 is 1.2.
+
+    `licence` is the comment that the source opens with, delimiters included.
+    """
 
     items: tuple[Stmt, ...]
     language_version: int = 120
     address_bits: int = 64
+    licence: str = ""
+    environment: Environment = field(default_factory=Environment)
 
 
 Loop: TypeAlias = For | While | DoWhile

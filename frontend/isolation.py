@@ -1,0 +1,67 @@
+"""A trial run of clang in a child process, so that no input can crash or hang the caller.
+
+clang is deterministic: what the child gets through, the caller will too. Parsing twice is much
+cheaper than sending the IR from one process to another.
+"""
+
+import os
+import resource
+import signal
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from polycl.frontend import limits
+from polycl.frontend.libclang import library
+from polycl.frontend.unit import Invocation, Unit
+from polycl.ir.diagnostics import InputError, Location
+
+# The limit is on processor time, which load does not change. This is for reads that block.
+_PATIENCE = 6
+
+
+def rehearse(invocation: Invocation) -> None:
+    """Raise `InputError` unless clang finishes `invocation` within the limits."""
+    library()
+    with warnings.catch_warnings():
+        # The child takes no lock that another thread could be holding.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        child = os.fork()
+    if child == 0:
+        _parse_and_exit(invocation)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status == -signal.SIGINT:
+        raise KeyboardInterrupt
+    if status:
+        raise InputError.at(Location(invocation.main, 1, 1), _explain(-status))
+
+
+def _parse_and_exit(invocation: Invocation) -> NoReturn:
+    try:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        for number in (signal.SIGINT, signal.SIGALRM, signal.SIGSEGV, signal.SIGABRT):
+            signal.signal(number, signal.SIG_DFL)
+        signal.alarm(limits.CLANG_SECONDS * _PATIENCE)
+        _limit(resource.RLIMIT_CORE, 0)
+        _limit(resource.RLIMIT_CPU, limits.CLANG_SECONDS)
+        with suppress(OSError):
+            pages = int(Path("/proc/self/statm").read_text().split()[0])
+            _limit(resource.RLIMIT_AS, pages * resource.getpagesize() + limits.CLANG_MEMORY_BYTES)
+        Unit(invocation)
+    finally:
+        os._exit(0)  # An orderly failure will happen again in the caller, which reports it.
+
+
+def _limit(which: int, value: int) -> None:
+    with suppress(ValueError):  # The hard limit is lower already.
+        resource.setrlimit(which, (value, resource.getrlimit(which)[1]))
+
+
+def _explain(number: int) -> str:
+    advice = "look for a macro that expands without bound or for an enormous expression"
+    if number in (signal.SIGXCPU, signal.SIGALRM):
+        return f"parsing takes more than {limits.CLANG_SECONDS} seconds; {advice}"
+    if number in (signal.SIGABRT, signal.SIGKILL):
+        return f"parsing needs more than {limits.CLANG_MEMORY_BYTES >> 20} MiB of memory; {advice}"
+    return f"libclang crashed on this file, probably for lack of stack or memory; {advice}"

@@ -1,0 +1,148 @@
+"""From the text of an OpenCL C file to a module of the IR."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from polycl.frontend import limits
+from polycl.frontend.directives import Sources
+from polycl.frontend.internals import internals
+from polycl.frontend.isolation import rehearse
+from polycl.frontend.libclang import encode
+from polycl.frontend.macros import MacroRecorder
+from polycl.frontend.options import parse_options
+from polycl.frontend.predefined import STANDARD_FILE, SYMBOL_PREFIX, USE_OF_MACRO, Setup
+from polycl.frontend.toplevel import ModuleReader
+from polycl.frontend.unit import Invocation, Point, Report, Unit
+from polycl.ir.diagnostics import Diagnostic, InputError, Location, Remark, Severity
+from polycl.ir.nodes import Module
+from polycl.ir.stack import with_deep_stack
+from polycl.ir.target import Dialect
+
+_BASELINE = Dialect()
+_LEADING_COMMENTS = re.compile(r"(?:\s*(?:/\*.*?\*/|//(?:\\\n|[^\n])*))+", re.DOTALL)
+_NOTICE = re.compile(r"copyright|licen[cs]e|spdx|\(c\)|©|public domain", re.IGNORECASE)
+_UNFOLDED_INITIALISER = "initializer element is not a compile-time constant"
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    """`includes` are the paths of the files that were read from disk."""
+
+    module: Module
+    warnings: tuple[Diagnostic, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    includes: tuple[str, ...] = ()
+
+
+def parse(
+    source: str,
+    *,
+    filename: str = "<source>",
+    options: Sequence[str] = (),
+    dialect: Dialect = _BASELINE,
+    preludes: Sequence[tuple[str, str]] = (),
+    params: Sequence[str] = (),
+) -> Parsed:
+    """Read OpenCL C as a compiler of `dialect` would under the build `options`.
+
+    `preludes` are (file name, text) pairs that come before the source. `params` name integer macros
+    that stay symbolic. Raises `InputError` if the input is not valid or passes a limit.
+    """
+    for name in params:
+        if not (name.isidentifier() and name.isascii()):
+            raise InputError.at(None, f"{name!r} cannot stay symbolic: it is not a macro's name")
+    setup = Setup(dialect, parse_options(options), tuple(dict.fromkeys(params)))
+    main = f"./{filename}" if filename.startswith("-") else filename or "<source>"
+    texts = [*preludes, (main, source)]
+    files = [(name, _checked(name, text)) for name, text in texts]
+    parsed = with_deep_stack(lambda: _parse(setup, main, files))
+    licence = "\n".join(dict.fromkeys(filter(None, (_licence(text) for _, text in texts))))
+    return replace(parsed, module=replace(parsed.module, licence=licence))
+
+
+def _checked(name: str, text: str) -> bytes:
+    start = Location(name, 1, 1)
+    try:
+        data = encode(text)
+    except UnicodeEncodeError as error:
+        raise InputError.at(start, f"the text is not valid Unicode: {error.reason}") from None
+    if len(data) > limits.SOURCE_BYTES:
+        raise InputError.at(start, f"the file is larger than {limits.SOURCE_BYTES >> 20} MiB")
+    data = data.rstrip(b"\0")  # Hosts often count a C string's terminator.
+    if b"\0" in data:
+        raise InputError.at(start, "this is a binary file, not OpenCL C")
+    return data
+
+
+def _licence(text: str) -> str:
+    comments = _LEADING_COMMENTS.match(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
+    return comments[0].strip() if comments and _NOTICE.search(comments[0]) else ""
+
+
+def _parse(setup: Setup, main: str, files: list[tuple[str, bytes]]) -> Parsed:
+    internals()
+    invocation = setup.invocation(main, files)
+    rehearse(invocation)
+    with Unit(invocation) as unit:
+        sources = Sources(unit)
+        reports = list(unit.reports())
+        environment = MacroRecorder(unit, setup, sources).environment(_macro_uses(unit, reports))
+        warnings = _judge(unit, [r for r in reports if r.option != USE_OF_MACRO], setup)
+        if setup.symbols:
+            _check_symbols(setup.invocation(main, files, constant_symbols=False), setup.symbols)
+        reader = ModuleReader(unit, setup, sources)
+        items = reader.items()
+    module = Module(items, setup.version, setup.dialect.address_bits, environment=environment)
+    includes = [str(Path(name)) for name in sources.files if name not in invocation.files]
+    return Parsed(module, warnings, tuple(reader.remarks), tuple(includes))
+
+
+def _macro_uses(unit: Unit, reports: Iterable[Report]) -> list[tuple[str, Point]]:
+    uses = [(r.message.split("'")[1], r.place) for r in reports if r.option == USE_OF_MACRO]
+    return [(name, unit.point(place)) for name, place in uses]
+
+
+def _judge(unit: Unit, reports: list[Report], setup: Setup) -> tuple[Diagnostic, ...]:
+    """The warnings among `reports`, unless there are errors to raise."""
+    flags = setup.options.flags
+    if "-w" in flags:
+        reports = [report for report in reports if report.severity is Severity.ERROR]
+    if "-Werror" in flags:
+        reports = [replace(report, severity=Severity.ERROR) for report in reports]
+    if errors := [report for report in reports if report.severity is Severity.ERROR]:
+        shown = errors[: limits.REPORTED_ERRORS]
+        raise InputError(*(line for error in shown for line in _with_notes(unit, error)))
+    return tuple(dict.fromkeys(_diagnostic(unit, report) for report in reports))
+
+
+def _diagnostic(unit: Unit, report: Report) -> Diagnostic:
+    return unit.diagnostic(report.severity, report.message.replace(SYMBOL_PREFIX, ""), report.place)
+
+
+def _with_notes(unit: Unit, report: Report) -> list[Diagnostic]:
+    """An error, and those of its notes that point somewhere else in the user's files."""
+    error = _diagnostic(unit, report)
+    notes = [_diagnostic(unit, note) for note in unit.notes(report)]
+    return [
+        error,
+        *(
+            note
+            for note in notes[: limits.REPORTED_NOTES]
+            if note.location and note.location != error.location
+            if note.location.file != STANDARD_FILE
+        ),
+    ]
+
+
+def _check_symbols(invocation: Invocation, symbols: tuple[str, ...]) -> None:
+    """With variables for symbols, any new error marks a place that needs a symbol's value."""
+    with Unit(invocation) as unit:
+        for report in unit.reports():
+            if report.severity is Severity.ERROR and report.message != _UNFOLDED_INITIALISER:
+                found = unit.diagnostic(Severity.ERROR, report.message, report.place)
+                named = [s for s in symbols if re.search(rf"\b{s}\b", found.source_line or "")]
+                subject = " or ".join(f"'{name}'" for name in named or symbols)
+                message = f"{subject} cannot stay symbolic, because its value is needed here"
+                raise InputError(replace(found, message=message))

@@ -1,0 +1,195 @@
+"""The types and constants that the OpenCL C specification predeclares, as a header for clang.
+
+clang itself declares nearly all builtin functions. Constants are printed by name, so a value here
+that the specification leaves to the vendor has only to be distinct and of the right type.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from polycl.ir.types import SCALARS, VECTOR_LANES
+
+ELEMENTS = tuple(name for name in SCALARS if name != "bool")
+VECTORS = tuple(f"{name}{lanes}" for name in ELEMENTS for lanes in VECTOR_LANES)
+POINTER_SIZED = {
+    "size_t": "__SIZE_TYPE__",
+    "ptrdiff_t": "__PTRDIFF_TYPE__",
+    "intptr_t": "__INTPTR_TYPE__",
+    "uintptr_t": "__UINTPTR_TYPE__",
+}
+
+# Integers that are the same with every vendor.
+FIXED = {
+    "CHAR_BIT": "8",
+    "CHAR_MAX": "127",
+    "CHAR_MIN": "-127 - 1",
+    "SCHAR_MAX": "127",
+    "SCHAR_MIN": "-127 - 1",
+    "UCHAR_MAX": "255",
+    "SHRT_MAX": "32767",
+    "SHRT_MIN": "-32767 - 1",
+    "USHRT_MAX": "65535",
+    "INT_MAX": "2147483647",
+    "INT_MIN": "-2147483647 - 1",
+    "UINT_MAX": "0xffffffff",
+    "LONG_MAX": "0x7fffffffffffffffL",
+    "LONG_MIN": "-0x7fffffffffffffffL - 1",
+    "ULONG_MAX": "0xffffffffffffffffUL",
+    **{f"CL_VERSION_{v // 100}_{v // 10 % 10}": str(v) for v in (100, 110, 120, 200, 300)},
+}
+# Prefix: literal suffix, suffix of the M_ constants, significand bits, greatest exponent.
+_FORMATS = {"FLT": ("f", "_F", 24, 128), "DBL": ("", "", 53, 1024), "HALF": ("h", "_H", 11, 16)}
+_MATHEMATICAL = {
+    "E": math.e,
+    "LOG2E": 1 / math.log(2),
+    "LOG10E": math.log10(math.e),
+    "LN2": math.log(2),
+    "LN10": math.log(10),
+    "PI": math.pi,
+    "PI_2": math.pi / 2,
+    "PI_4": math.pi / 4,
+    "1_PI": 1 / math.pi,
+    "2_PI": 2 / math.pi,
+    "2_SQRTPI": 2 / math.sqrt(math.pi),
+    "SQRT2": math.sqrt(2),
+    "SQRT1_2": math.sqrt(0.5),
+}
+_VENDOR_DEFINED = {
+    "MAXFLOAT": "0x1.fffffep127f",
+    "HUGE_VALF": "__builtin_huge_valf()",
+    "HUGE_VAL": "__builtin_huge_val()",
+    "INFINITY": "__builtin_inff()",
+    "NAN": "__builtin_astype(0x7fffffff, float)",
+    "FP_ILOGB0": "-2147483647 - 1",
+    "FP_ILOGBNAN": "2147483647",
+    "NULL": "(void *)0",
+    "CLK_LOCAL_MEM_FENCE": "1",
+    "CLK_GLOBAL_MEM_FENCE": "2",
+    "CLK_ADDRESS_NONE": "0",
+    "CLK_ADDRESS_CLAMP_TO_EDGE": "2",
+    "CLK_ADDRESS_CLAMP": "4",
+    "CLK_ADDRESS_REPEAT": "6",
+    "CLK_ADDRESS_MIRRORED_REPEAT": "8",
+    "CLK_NORMALIZED_COORDS_FALSE": "0",
+    "CLK_NORMALIZED_COORDS_TRUE": "1",
+    "CLK_FILTER_NEAREST": "0x10",
+    "CLK_FILTER_LINEAR": "0x20",
+}
+_CHANNEL_ORDERS = """R A RG RA RGB RGBA BGRA ARGB INTENSITY LUMINANCE Rx RGx RGBx DEPTH
+    DEPTH_STENCIL sRGB sRGBx sRGBA sBGRA ABGR"""
+_CHANNEL_TYPES = """SNORM_INT8 SNORM_INT16 UNORM_INT8 UNORM_INT16 UNORM_SHORT_565 UNORM_SHORT_555
+    UNORM_INT_101010 SIGNED_INT8 SIGNED_INT16 SIGNED_INT32 UNSIGNED_INT8 UNSIGNED_INT16
+    UNSIGNED_INT32 HALF_FLOAT FLOAT UNORM_INT24 UNORM_INT_101010_2"""
+_ENQUEUE_ERRORS = """ENQUEUE_FAILURE INVALID_QUEUE INVALID_NDRANGE INVALID_EVENT_WAIT_LIST
+    DEVICE_QUEUE_FULL INVALID_ARG_SIZE EVENT_ALLOCATION_FAILURE OUT_OF_RESOURCES"""
+_SINCE_2_0 = {
+    "CLK_IMAGE_MEM_FENCE": "4",
+    "CLK_SUCCESS": "0",
+    **{f"CLK_{name}": str(-n) for n, name in enumerate(_ENQUEUE_ERRORS.split(), 1)},
+    "CLK_ENQUEUE_FLAGS_NO_WAIT": "0",
+    "CLK_ENQUEUE_FLAGS_WAIT_KERNEL": "1",
+    "CLK_ENQUEUE_FLAGS_WAIT_WORK_GROUP": "2",
+    "CL_COMPLETE": "0",
+    "CL_RUNNING": "1",
+    "CL_SUBMITTED": "2",
+    "CL_QUEUED": "3",
+    "CLK_PROFILING_COMMAND_EXEC_TIME": "1",
+    "CLK_NULL_QUEUE": "0",
+    "CLK_NULL_EVENT": "__builtin_astype(__SIZE_MAX__, clk_event_t)",
+    "CLK_NULL_RESERVE_ID": "__builtin_astype(__SIZE_MAX__, reserve_id_t)",
+    "ATOMIC_FLAG_INIT": "0",
+    "MAX_WORK_DIM": "3",
+}
+_TYPES_SINCE_2_0 = """
+typedef enum {
+    memory_order_relaxed, memory_order_acquire = 2, memory_order_release, memory_order_acq_rel,
+    memory_order_seq_cst
+} memory_order;
+typedef enum {
+    memory_scope_work_item, memory_scope_work_group, memory_scope_device,
+    memory_scope_all_svm_devices, memory_scope_all_devices = 3, memory_scope_sub_group
+} memory_scope;
+typedef int kernel_enqueue_flags_t;
+typedef int clk_profiling_info;
+typedef struct { uint dimensions; size_t offset[3], global_size[3], local_size[3]; } ndrange_t;
+#define ATOMIC_VAR_INIT(value) (value)
+"""
+_KERNEL_EXEC = (
+    "(size, type) __kernel __attribute__((work_group_size_hint(size, 1, 1), vec_type_hint(type)))"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """`constants` maps the offset of the `(` that opens each constant's body to its name.
+
+    `fixed` are the constants whose value is an integer that no vendor may change.
+    """
+
+    text: bytes
+    constants: dict[int, str]
+    fixed: frozenset[str]
+
+
+@cache
+def standard_header(version: int, extensions: tuple[str, ...]) -> Header:
+    formats = ["FLT"]
+    formats += [p for p, e in (("DBL", "cl_khr_fp64"), ("HALF", "cl_khr_fp16")) if e in extensions]
+    fixed = FIXED | dict(pair for prefix in formats for pair in _characteristics(prefix))
+    bodies = fixed | _VENDOR_DEFINED | dict(pair for prefix in formats for pair in _reals(prefix))
+    for first, names in ((0x10B0, _CHANNEL_ORDERS), (0x10D0, _CHANNEL_TYPES)):
+        bodies |= {f"CLK_{name}": str(n) for n, name in enumerate(names.split(), first)}
+    if version >= 200:
+        bodies |= _SINCE_2_0
+    text, constants = "#pragma clang system_header\n", {}
+    for name, body in bodies.items():
+        text += f"#define {name} "
+        constants[len(text)] = name
+        text += f"({body})\n"
+    text += "\n".join(_declarations(version, extensions)) + "\n"
+    return Header(text.encode(), constants, frozenset(fixed))
+
+
+def _characteristics(prefix: str) -> Iterator[tuple[str, str]]:
+    _, _, bits, top = _FORMATS[prefix]
+    decimal = math.log10(2)
+    values = {
+        "RADIX": 2,
+        "MANT_DIG": bits,
+        "DIG": math.floor((bits - 1) * decimal),
+        "MAX_EXP": top,
+        "MIN_EXP": 3 - top,
+        "MAX_10_EXP": math.floor(top * decimal),
+        "MIN_10_EXP": math.ceil((2 - top) * decimal),
+    }
+    return ((f"{prefix}_{name}", str(value)) for name, value in values.items())
+
+
+def _reals(prefix: str) -> Iterator[tuple[str, str]]:
+    suffix, tag, bits, top = _FORMATS[prefix]
+    values = {
+        f"{prefix}_MAX": math.ldexp(1 - 2.0**-bits, top),
+        f"{prefix}_MIN": 2.0 ** (2 - top),
+        f"{prefix}_EPSILON": 2.0 ** (1 - bits),
+        **{f"M_{name}{tag}": value for name, value in _MATHEMATICAL.items()},
+    }
+    return ((name, value.hex() + suffix) for name, value in values.items())
+
+
+def _declarations(version: int, extensions: tuple[str, ...]) -> Iterator[str]:
+    elements = [e for e in ELEMENTS if e != "double" or "cl_khr_fp64" in extensions]
+    yield from (f"typedef unsigned {name[1:]} {name};" for name in elements if name[0] == "u")
+    yield from (f"typedef {target} {name};" for name, target in POINTER_SIZED.items())
+    for name in elements:
+        for lanes in VECTOR_LANES:
+            yield f"typedef {name} {name}{lanes} __attribute__((ext_vector_type({lanes})));"
+    for name in (*ELEMENTS, *VECTORS, *POINTER_SIZED):
+        yield f"#define as_{name}(bits) __builtin_astype((bits), {name})"
+    yield f"#define kernel_exec{_KERNEL_EXEC}\n#define __kernel_exec{_KERNEL_EXEC}"
+    yield "typedef uint cl_mem_fence_flags;"
+    if version >= 120:
+        yield "int printf(__constant const char *, ...);"
+    if version >= 200:
+        yield _TYPES_SINCE_2_0

@@ -1,0 +1,136 @@
+"""clang's statements to the IR's."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from polycl.frontend import internals, printed
+from polycl.frontend.declarations import DeclarationReader
+from polycl.frontend.libclang import EXPRESSIONS, Cursor, Kind
+from polycl.frontend.pragmas import Pragmas
+from polycl.frontend.predefined import Setup
+from polycl.frontend.types import TypeReader, Unsupported
+from polycl.frontend.unit import Unit
+from polycl.ir import nodes as ir
+
+_LOOPS = (Kind.FOR, Kind.WHILE, Kind.DO)
+
+
+class StatementReader(DeclarationReader):
+    def __init__(self, unit: Unit, setup: Setup, types: TypeReader, pragmas: Pragmas) -> None:
+        super().__init__(unit, setup, types)
+        self._pragmas = pragmas
+        self._hints: Iterator[tuple[str, ...]] | None = None
+        self._assembly: Iterator[tuple[str, ...]] | None = None
+        self._statement_readers: dict[int, Callable[[Cursor], Sequence[ir.Stmt]]] = {
+            Kind.DECLARATIONS: lambda c: [s for d in c.children for s in self.declaration(d)],
+            Kind.BLOCK: lambda c: [self.block(c)],
+            Kind.IF: self._if,
+            Kind.FOR: self._for,
+            Kind.WHILE: self._while,
+            Kind.DO: self._do,
+            Kind.SWITCH: self._switch,
+            Kind.CASE: self._marked,
+            Kind.DEFAULT: self._marked,
+            Kind.LABEL: self._marked,
+            Kind.GOTO: lambda c: [ir.Goto(unit.spelling(c.children[0]), loc=unit.location(c))],
+            Kind.BREAK: lambda c: [ir.Break(loc=unit.location(c))],
+            Kind.CONTINUE: lambda c: [ir.Continue(loc=unit.location(c))],
+            Kind.RETURN: self._return,
+            Kind.ASM: self._asm,
+            Kind.EMPTY: lambda c: [],
+            Kind.UNEXPOSED_STMT: self._attributed,
+        }
+
+    def top_level(self, cursor: Cursor) -> list[ir.Stmt]:
+        self.root, self._hints, self._assembly = self.unit.expand(cursor), None, None
+        return self.declaration(cursor)
+
+    def block(self, cursor: Cursor) -> ir.Block:
+        outer, self.hoisted = self.hoisted, []
+        stmts: list[ir.Stmt] = []
+        for child in cursor.children if cursor.kind == Kind.BLOCK else [cursor]:
+            if cursor.kind == Kind.BLOCK:
+                stmts += self._pragmas.before(child)
+            own = self._statement(child)
+            stmts += [*self.hoisted, *own]
+            self.hoisted.clear()
+        if cursor.kind == Kind.BLOCK:
+            stmts += self._pragmas.inside(cursor)
+        self.hoisted = outer
+        return ir.Block(tuple(stmts))
+
+    def _statement(self, cursor: Cursor) -> Sequence[ir.Stmt]:
+        if cursor.kind in EXPRESSIONS:
+            return [ir.Evaluate(self.expression(cursor), loc=self.unit.location(cursor))]
+        if cursor.kind not in self._statement_readers:
+            raise Unsupported("a computed 'goto'")
+        return self._statement_readers[cursor.kind](cursor)
+
+    def _if(self, cursor: Cursor) -> list[ir.Stmt]:
+        condition = self.expression(cursor.children[0])
+        branches = [self.block(branch) for branch in cursor.children[1:]]
+        return [ir.If(condition, *branches, loc=self.unit.location(cursor))]
+
+    def _for(self, cursor: Cursor) -> list[ir.Stmt]:
+        init, condition, step = internals.for_parts(cursor)
+        loop = ir.For(
+            tuple(self._statement(init)) if init else (),
+            condition and self.expression(condition),
+            step and self.expression(step),
+            self.block(cursor.children[-1]),
+            loc=self.unit.location(cursor),
+        )
+        return [loop]
+
+    def _while(self, cursor: Cursor) -> list[ir.Stmt]:
+        condition, body = cursor.children
+        loc = self.unit.location(cursor)
+        return [ir.While(self.expression(condition), self.block(body), loc=loc)]
+
+    def _do(self, cursor: Cursor) -> list[ir.Stmt]:
+        body, condition = cursor.children
+        loc = self.unit.location(cursor)
+        return [ir.DoWhile(self.block(body), self.expression(condition), loc=loc)]
+
+    def _switch(self, cursor: Cursor) -> list[ir.Stmt]:
+        subject, body = cursor.children
+        loc = self.unit.location(cursor)
+        return [ir.Switch(self.expression(subject), self.block(body), loc=loc)]
+
+    def _return(self, cursor: Cursor) -> list[ir.Stmt]:
+        value = self.expression(cursor.children[0]) if cursor.children else None
+        return [ir.Return(value, loc=self.unit.location(cursor))]
+
+    def _marked(self, cursor: Cursor) -> list[ir.Stmt]:
+        """A run of labels and cases, each of which clang nests in the one before."""
+        marks: list[ir.Stmt] = []
+        while cursor.kind in (Kind.LABEL, Kind.CASE, Kind.DEFAULT):
+            loc = self.unit.location(cursor)
+            if cursor.kind == Kind.LABEL:
+                marks.append(ir.Label(self.unit.spelling(cursor), loc=loc))
+            else:
+                first, last, *_ = (*map(self.expression, cursor.children[:-1]), None, None)
+                marks.append(ir.Case(first, last, loc=loc))
+            cursor = cursor.children[-1]
+        return [*marks, *self._statement(cursor)]
+
+    def _attributed(self, cursor: Cursor) -> Sequence[ir.Stmt]:
+        """Of a statement's attributes, only the hints of a loop matter."""
+        inner = cursor.children[-1]
+        if inner.kind not in _LOOPS:
+            return self._statement(inner)
+        self._hints = self._hints or printed.loop_hints(self.unit.printed(self.root, whole=True))
+        hints = next(self._hints, ())
+        (loop,) = self._statement(inner)
+        assert isinstance(loop, ir.For | ir.While | ir.DoWhile)
+        return [replace(loop, hints=hints)]
+
+    def _asm(self, cursor: Cursor) -> list[ir.Stmt]:
+        self._assembly = self._assembly or printed.assembly(
+            self.unit.printed(self.root, whole=True)
+        )
+        pieces = next(self._assembly, ())
+        if len(pieces) != len(cursor.children) + 1 or pieces[0].startswith("__asm__ goto"):
+            raise Unsupported("this form of 'asm'")
+        operands = tuple(map(self.expression, cursor.children))
+        return [ir.Asm(pieces, operands, loc=self.unit.location(cursor))]

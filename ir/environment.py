@@ -1,0 +1,52 @@
+"""What a source file learned from macros that it did not define itself.
+
+The IR has no macros, so it stands for the source only where these facts hold.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Macro:
+    """A definition. `parameters` is None unless the macro is function-like."""
+
+    name: str
+    body: str
+    parameters: tuple[str, ...] | None = None
+
+    @property
+    def head(self) -> str:
+        """The name, with the parameter list if there is one."""
+        if self.parameters is None:
+            return self.name
+        return f"{self.name}({', '.join(self.parameters)})"
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """A preprocessor condition over the macros `names`, and whether it held."""
+
+    text: str
+    holds: bool
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    """An integer macro that is left for the host to define."""
+
+    name: str
+    default: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Environment:
+    """`values` are the macros that were expanded: each must be the same, or left undefined.
+
+    `defined` names every macro of the build options, whether or not it was consulted.
+    """
+
+    conditions: tuple[Condition, ...] = ()
+    values: tuple[Macro, ...] = ()
+    symbols: tuple[Symbol, ...] = ()
+    defined: tuple[str, ...] = ()
