@@ -2,24 +2,23 @@
 
 import io
 import os
-import signal
 import sys
 from typing import NoReturn
 
 FAILED = 1
 WRONG_USAGE = 2
-_KILLED_BY = 128
+INTERRUPTED = 130
 
 
 def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         sys.exit(_run())
     except KeyboardInterrupt:
-        os._exit(_KILLED_BY + signal.SIGINT)  # The compiler's thread may be deep in a C library.
+        os._exit(INTERRUPTED)  # The compiler's thread may be deep in a C library.
     except BrokenPipeError:
-        os._exit(_KILLED_BY + signal.SIGPIPE)  # An orderly exit would try the pipe again.
+        os._exit(FAILED)  # An orderly exit would try the pipe again.
 
 
 def _run() -> int:

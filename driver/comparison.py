@@ -98,16 +98,15 @@ def compare(
     pairs = {o: _prepare(files, o + split_options(options), found, force) for o in option_sets}
     kernels = [(plan, kernel_of(plan, pairs[plan.options].module)) for plan in plans]
     check_names(kernels)
+    cases = [make_case(plan, kernel, device.max_buffer_bytes) for plan, kernel in kernels]
 
     results = []
     with Runner(device, timeout=timeout) as runner:
-        for plan, kernel in kernels:
-            progress(f"running {kernel.name}" + (f" ({plan.name})" if plan.name else ""))
-            case = make_case(plan, kernel, device.max_buffer_bytes)
-            trial = _Trial(
-                runner, case, dict(zip(names, pairs[plan.options].programs, strict=True))
-            )
-            results.append(LaunchResult(kernel.name, plan.name, *trial.run(time and plan.timed)))
+        for plan, case in zip(plans, cases, strict=True):
+            progress(f"running {case.launch.kernel}" + (f" ({plan.name})" if plan.name else ""))
+            programs = dict(zip(names, pairs[plan.options].programs, strict=True))
+            failures, timing = _Trial(runner, case, programs).run(time and plan.timed)
+            results.append(LaunchResult(case.launch.kernel, plan.name, failures, timing))
     remarks = dict.fromkeys(remark for pair in pairs.values() for remark in pair.remarks)
     warnings = dict.fromkeys(warning for pair in pairs.values() for warning in pair.warnings)
     return Comparison(*names, found, tuple(results), tuple(remarks), tuple(warnings))
@@ -140,13 +139,14 @@ class _Pair:
 def _prepare(
     files: list[tuple[Path, str]], options: tuple[str, ...], target: Target, force: bool
 ) -> _Pair:
-    first, *others = (Unit(text, str(path), options, target) for path, text in files)
-    parsed, reference = first.parse(), _program(first, first.source)
-    for second in others:
-        warnings = parsed.warnings + second.parse().warnings
-        return _Pair(parsed.module, (reference, _program(second, second.source)), (), warnings)
-    result = first.translate(parsed, first.as_opencl, level=2, force=force)
-    programs = (reference, _program(first, result.source))
+    a, *others = (Unit(text, str(path), options, target) for path, text in files)
+    parsed, reference = a.parse(), _program(a, a.source)
+    if others:
+        (b,) = others
+        warnings = parsed.warnings + b.parse().warnings
+        return _Pair(parsed.module, (reference, _program(b, b.source)), (), warnings)
+    result = a.translate(parsed, a.as_opencl, level=2, force=force)
+    programs = (reference, _program(a, result.source))
     return _Pair(parsed.module, programs, result.remarks, result.warnings)
 
 

@@ -138,7 +138,7 @@ class _Maker:
         if entry.model_fields_set == {"alias"}:
             return Alias(number)
         element = _pointee(key, entry, pointee)
-        offset = self._sizes.integer((*key, "offset"), entry.offset, 0) * element.size
+        offset = self._sizes.extent((*key, "offset"), entry.offset, 0) * element.size
         size = None if entry.count is None else self._count(key, entry, element) * element.size
         if offset + (size or element.size) > self._buffers[number].initial.nbytes:
             raise Mistake(key, f"reaches past the end of '{entry.alias}'")
@@ -148,7 +148,7 @@ class _Maker:
         key = (*key, "count")
         if entry.count is None:
             raise Mistake(key, "missing; give the number of elements")
-        count = self._sizes.integer(key, entry.count, 1)
+        count = self._sizes.extent(key, entry.count, 1)
         if (size := count * element.size) > self._max_bytes:
             raise Mistake(key, f"needs {size:,} bytes, and the device allows {self._max_bytes:,}")
         return count

@@ -10,7 +10,7 @@ from polycl.runtime.launchfile.schema import Expression
 
 Number: TypeAlias = int | float
 
-_LARGEST_SHIFT = 64
+_WIDEST_BITS = 64
 
 
 def _divide(a: Number, b: Number) -> Number:
@@ -24,7 +24,7 @@ def _remainder(a: int, b: int) -> Number:
 
 
 def _shift_left(a: int, b: int) -> int:
-    if b > _LARGEST_SHIFT:
+    if b > _WIDEST_BITS:
         raise ValueError("the shift is too large")
     return a << b
 
@@ -66,15 +66,20 @@ class Sizes:
         except (ArithmeticError, TypeError, ValueError) as error:
             raise Mistake(key, f"in '{expression}': {error}") from None
 
-    def integer(self, key: Key, expression: Expression, least: int | None = None) -> int:
+    def integer(self, key: Key, expression: Expression) -> int:
         value = self.number(key, expression)
         if isinstance(value, float) and not value.is_integer():
             raise Mistake(key, f"must be an integer, but is {value}")
-        if least is not None and value < least:
-            raise Mistake(key, f"must be at least {least}, but is {value}")
-        if abs(value) >= 1 << 64:
-            raise Mistake(key, f"{value} is too large")
         return int(value)
+
+    def extent(self, key: Key, expression: Expression, least: int) -> int:
+        """An integer for a `size_t`."""
+        value = self.integer(key, expression)
+        if value < least:
+            raise Mistake(key, f"must be at least {least}, but is {value}")
+        if value.bit_length() > _WIDEST_BITS:
+            raise Mistake(key, f"{value} is too large")
+        return value
 
     def _evaluate(self, node: ast.expr) -> Number:
         result: Number

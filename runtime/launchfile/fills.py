@@ -64,7 +64,9 @@ def _uniform_integers(
     low, high = (sizes.integer(key, e) for e in bounds or [0, min(100, greatest + 1)])
     if not least <= low < high <= greatest + 1:
         raise Mistake(key, f"[{low}, {high}) is empty, or not within {element.scalar.name}")
-    return (bits % np.uint64(high - low) + np.uint64(low % (1 << 64))).astype(element.dtype)
+    if high - low < 1 << 64:
+        bits = bits % np.uint64(high - low)
+    return (bits + np.uint64(low % (1 << 64))).astype(element.dtype)
 
 
 def _uniform_floats(

@@ -105,7 +105,7 @@ def _geometry(layers: _Layers, sizes: Sizes) -> list[tuple[int, ...]]:
         key, expressions = layers.key_of(field), getattr(settings, field)
         if len(expressions) not in (0, dimensions):
             raise Mistake(key, f"has {len(expressions)} values, but 'global' has {dimensions}")
-        geometry.append(tuple(sizes.integer(key, e, least) for e in expressions))
+        geometry.append(tuple(sizes.extent(key, e, least) for e in expressions))
     return geometry
 
 

@@ -113,7 +113,7 @@ def test_a_closed_pipe_is_silent(command, words):
     os.close(reader)
     done = command(*words, stdout=writer)
     os.close(writer)
-    assert done.returncode == 128 + signal.SIGPIPE
+    assert done.returncode == 1
     assert done.stderr in ("", "target: cpu (no device)\n")
 
 
