@@ -55,7 +55,7 @@ class StatementPrinter(ExpressionPrinter):
         joined: Tagged | None = None
         for stmt, following in zip_longest(stmts, stmts[1:]):
             if joined:
-                declare = self._declare if isinstance(stmt, ir.Declare) else self._typedef
+                declare: Any = self._declare if isinstance(stmt, ir.Declare) else self._typedef
                 yield stmt, _packed(joined, declare(stmt, define=True))
                 joined = None
             elif not (joined := _joined_tag(stmt, following)):

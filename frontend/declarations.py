@@ -97,7 +97,7 @@ class DeclarationReader(ExpressionReader):
         if self.api.clang_Cursor_getVarDeclInitializer(cursor).stmt:
             *parts, init = parts
         var = self._var(cursor, parts)
-        return ir.Declare(var, init and self.expression(init), loc=self.unit.location(cursor))
+        return ir.Declare(var, self.optional(init), loc=self.unit.location(cursor))
 
     def is_kernel(self, function: Cursor) -> bool:
         name, words = self.unit.spelling(function), self._outline(function).words

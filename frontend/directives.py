@@ -152,7 +152,7 @@ class Sources:
         self.directives = sorted(found, key=lambda directive: directive.order)
 
     def order(self, point: Point, after: Order = ()) -> Order:
-        """Where `point` comes. In a file that is read several times, take the first from `after`."""
+        """Where `point` comes. If its file is read again and again, the first from `after`."""
         file = self.files.get(point.file)
         orders = [(*route, point.offset) for route in file.routes] if file else [after]
         return min((order for order in orders if order >= after), default=max(orders))

@@ -115,6 +115,9 @@ class ExpressionReader(ABC):
     def expression(self, cursor: Cursor) -> ir.Expr:
         return self._readers.get(cursor.kind, self._unsupported)(cursor)
 
+    def optional(self, cursor: Cursor | None) -> ir.Expr | None:
+        return self.expression(cursor) if cursor else None
+
     def _unsupported(self, cursor: Cursor) -> ir.Expr:
         self.types.of(cursor)  # A block is better named by its type than by its first token.
         if internals.node_class(cursor) == self._known.elvis:

@@ -133,7 +133,7 @@ def _variables(statements: list[Cursor]) -> Iterator[Cursor]:
 
 def _offsets_hold(unit: Unit, found: dict[str, Cursor], loops: list[Cursor]) -> bool:
     def name(t: CType | None) -> str | None:
-        return t and take(unit.api.clang_getTypeSpelling(t))
+        return take(unit.api.clang_getTypeSpelling(t)) if t else None
 
     return (
         accessor(unit, found["swizzle"].children[0]) == "hi"

@@ -69,7 +69,7 @@ def _operands(text: str) -> list[str]:
 
 
 def _from_operators(sources: Sources) -> Iterator[tuple[Order, str]]:
-    """Pragmas made by `_Pragma`, each at the place of the operator or of the macro that holds it."""
+    """Pragmas made by `_Pragma`, each where the operator, or a macro that holds it, is used."""
     defined = [definition(d.text) for d in sources.directives if d.name == "define"]
     macros = {macro.name: macro for macro in defined}
     carried = {name: _carried_by(name, macros) for name in macros}

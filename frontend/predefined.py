@@ -132,7 +132,7 @@ class Setup:
         yield from (f"#pragma clang deprecated({name})" for name in self.option_macros)
 
     def _symbol_lines(self, constant: bool) -> Iterator[str]:
-        """Symbols are enumerators, or else variables, so that clang objects wherever it must fold."""
+        """Symbols are enumerators, or else variables, which clang refuses to fold."""
         for name in self.symbols:
             stand_in = SYMBOL_PREFIX + name
             yield (

@@ -75,8 +75,8 @@ class StatementReader(DeclarationReader):
         init, condition, step = internals.for_parts(cursor)
         loop = ir.For(
             tuple(self._statement(init)) if init else (),
-            condition and self.expression(condition),
-            step and self.expression(step),
+            self.optional(condition),
+            self.optional(step),
             self.block(cursor.children[-1]),
             loc=self.unit.location(cursor),
         )

@@ -127,9 +127,9 @@ class Unit:
             key = cursor.stmt if 100 <= cursor.kind < 300 else cursor.decl
             if key != above:  # A constant expression is reported again as its own child.
                 lists[-1].append(cursor)
-                cursor.children = children = []
+                cursor.children = []
                 keys.append(key)
-                lists.append(children)
+                lists.append(cursor.children)
             budget -= 1
             return _RECURSE if budget > 0 and len(keys) <= limits.TREE_DEPTH else _BREAK
 
