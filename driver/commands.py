@@ -14,7 +14,7 @@ import polycl
 from polycl.cli import FAILED
 from polycl.files import read_text, write_text
 from polycl.ir.target import Kind
-from polycl.runtime.options import TAKING_A_VALUE
+from polycl.runtime.options import TAKING_A_VALUE, split_options
 
 app = typer.Typer(
     help="Make existing OpenCL C kernels faster, with no change to the host program.",
@@ -118,7 +118,7 @@ def opt(
     result = polycl.optimize(
         source,
         filename=str(file),
-        options=" ".join(options or ()),
+        options=_checked(options),
         target=_announced_target(device, target),
         level=level,
         force=force,
@@ -144,7 +144,7 @@ def emit(
         source,
         format=format.value,
         filename=str(file),
-        options=" ".join(options or ()),
+        options=_checked(options),
         target=_announced_target(device, target),
         level=level,
         force=force,
@@ -157,7 +157,7 @@ def emit(
 def compare(
     a: Annotated[Path, typer.Argument(metavar="A", help="The reference.", readable=False)],
     b: Annotated[
-        Path | None, typer.Argument(metavar="[B]", help="Default: A, optimised.", readable=False)
+        Path | None, typer.Argument(metavar="B", help="Default: A, optimised.", readable=False)
     ] = None,
     launches: Annotated[
         Path | None, typer.Option(help="The launch file. Default: A with the suffix .toml.")
@@ -169,7 +169,7 @@ def compare(
     target: TargetKind = None,
     options: BuildOptions = None,
 ) -> None:
-    """Run two versions of a file's kernels, check their results and time them."""
+    """Run two versions of a file, check the results and time them."""
     from polycl import display
 
     with display.progress() as progress:
@@ -177,7 +177,7 @@ def compare(
             a,
             b,
             launches=launches,
-            options=" ".join(options or ()),
+            options=_checked(options),
             device=device,
             target=_kind(target),
             force=force,
@@ -197,6 +197,18 @@ def devices() -> None:
     from polycl import display
 
     display.show_devices(polycl.devices())
+
+
+def _checked(options: list[str] | None) -> tuple[str, ...]:
+    """A bad build option is wrong usage here, where the API calls it bad input."""
+    from polycl.frontend import parse_options
+
+    try:
+        words = tuple(word for string in options or () for word in split_options(string))
+        parse_options(words)
+    except polycl.InputError as error:
+        raise typer.BadParameter(error.diagnostics[0].message) from None
+    return words
 
 
 def _kind(schedule: Schedule | None) -> Kind | None:

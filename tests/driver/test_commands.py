@@ -89,6 +89,7 @@ def test_bad_input_leaves_the_output_alone(command):
         (["opt", "k.cl", "--device", "abacus"], 2, "no device matches 'abacus'"),
         (["opt", "k.cl", "--target", "fpga"], 2, "fpga"),
         (["opt", "k.cl", "--fast"], 2, "--fast"),
+        (["opt", "k.cl", "-cl-quick"], 2, "unknown build option '-cl-quick'"),
         (["opt"], 2, "Missing argument"),
         (["emit", "k.cl", "--format", "pdf"], 2, "pdf"),
         (["compare", "k.cl"], 1, "k.cl:1:1: error: there is no launch file: write k.toml"),
