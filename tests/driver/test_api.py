@@ -22,6 +22,11 @@ def test_optimize(device, target, run_kernel):
     assert run_kernel(result.source, "add", (2,), args=[np.int32([1, 2])])[0].tolist() == [6, 7]
 
 
+def test_every_installed_device_can_be_the_target():
+    for device in polycl.devices():
+        assert "+= 5;" in polycl.optimize(SOURCE, options="-DN=5", device=device, level=0).source
+
+
 def test_rejected_input_has_a_position():
     with pytest.raises(polycl.InputError) as raised:
         polycl.optimize(SOURCE, filename="add.cl", device="none", target="cpu")
