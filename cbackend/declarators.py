@@ -1,8 +1,9 @@
 """Types as C spells them: specifiers, and a declarator around the name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import groupby
 from typing import TypeAlias
 
 from polycl.ir import types as ty
@@ -26,14 +27,21 @@ def attributes(entries: Iterable[Attribute]) -> str:
     )
 
 
+def qualified_base(t: Type) -> tuple[Qualified, bool]:
+    """What the specifiers of a declaration of `t` say, and whether that is pointed to."""
+    held, is_pointee = Qualified(t), False
+    while isinstance(t, Qualified | ty.Pointer | ty.Array):
+        if isinstance(t, Qualified):
+            held, t = _merged(held, t), t.type
+        elif isinstance(t, ty.Pointer):
+            held, t, is_pointee = Qualified(t), t.pointee, True
+        else:
+            t = t.element
+    return Qualified(t, held.space, held.const, held.volatile, held.restrict), is_pointee
+
+
 def base_of(t: Type) -> Type:
-    """The type that the specifiers of a declaration of `t` name."""
-    while True:
-        match t:
-            case Qualified(inner) | ty.Pointer(inner) | ty.Array(inner):
-                t = inner
-            case _:
-                return t
+    return qualified_base(t)[0].type
 
 
 def keyword(t: Tagged) -> str:
@@ -61,26 +69,28 @@ class TypePrinter(ABC):
 
     def declaration(self, t: Type, name: str = "", *, define: bool = False) -> str:
         """A declaration of `name`, or a type name. `define` spells out the tag that it mentions."""
-        specifiers, declarator = self.split(t, name, define=define)
-        return f"{specifiers} {declarator}" if declarator else specifiers
+        specifiers, declarator = self.specifiers(t, define=define), self.declarator(t, name)
+        return specifiers + " " * (declarator[:1] not in ("", "[")) + declarator
 
-    def split(self, t: Type, name: str, *, define: bool = False) -> tuple[str, str]:
-        """The specifiers and the declarator."""
+    def specifiers(self, t: Type, *, define: bool = False) -> str:
+        held, is_pointee = qualified_base(t)
+        if isinstance(held.type, ty.Named) and ty.qualifiers(held.type).space:
+            held = replace(held, space=None)
+        return " ".join([*self._qualifiers(held, is_pointee), self._base(held.type, define)])
+
+    def declarator(self, t: Type, name: str) -> str:
         held, is_pointee = Qualified(t), False
-        while True:
+        while isinstance(t, Qualified | ty.Pointer | ty.Array):
             if isinstance(t, Qualified):
                 held, t = _merged(held, t), t.type
             elif isinstance(t, ty.Pointer):
                 words = " ".join([*self._qualifiers(held, is_pointee), name]).rstrip()
                 name, held, is_pointee, t = f"*{words}", Qualified(t), True, t.pointee
-            elif isinstance(t, ty.Array):
+            else:
                 name = f"({name})" if name.startswith("*") else name
                 length = self.operand(t.spelled) if t.spelled else t.length
                 name, t = f"{name}[{'' if length is None else length}]", t.element
-            else:
-                if isinstance(t, ty.Named) and ty.qualifiers(t).space:
-                    held = replace(held, space=None)
-                return " ".join([*self._qualifiers(held, is_pointee), self._base(t, define)]), name
+        return name
 
     def _qualifiers(self, held: Qualified, is_pointee: bool) -> list[str]:
         words = []
@@ -122,14 +132,18 @@ class TypePrinter(ABC):
         if isinstance(t, ty.Enumeration):
             members = ",\n".join(self._enumerators(t))
         else:
-            members = "\n".join(self._field(field) for field in t.fields or ())
+            members = "\n".join(self._fields(t.fields or ()))
         return f"{head} {{\n{indent(members)}\n}}" if members else f"{head} {{}}"
 
-    def _field(self, field: ty.Field) -> str:
-        base = base_of(field.type)
-        is_inner = isinstance(base, ty.Record) and base.tag is None and base not in self.defined
-        text = self.declaration(field.type, field.name, define=is_inner)
-        return f"{text}{attributes(field.attributes)};"
+    def _fields(self, fields: tuple[ty.Field, ...]) -> Iterator[str]:
+        """A line for each field. Fields of one record without a tag have to share a line."""
+        for (base, _), group in groupby(fields, lambda field: qualified_base(field.type)):
+            run, t = list(group), base.type
+            is_inner = isinstance(t, ty.Record) and t.tag is None and t not in self.defined
+            specifiers = self.specifiers(run[0].type, define=is_inner)
+            names = [self.declarator(f.type, f.name) + attributes(f.attributes) for f in run]
+            for declarators in [", ".join(names)] if is_inner else names:
+                yield f"{specifiers} {declarators}".rstrip() + ";"
 
     def _enumerators(self, t: ty.Enumeration) -> Iterable[str]:
         implied = 0

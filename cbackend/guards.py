@@ -6,22 +6,25 @@ from itertools import accumulate
 
 from polycl.ir.environment import Condition, Environment, Macro, Symbol
 
-_NUMBER = r"-?\s*(?:0[xX][0-9a-fA-F]+|\d+)"
-_INTEGER = re.compile(rf"({_NUMBER})|\(\s*({_NUMBER})\s*\)")
 _DEFINED = re.compile(r"defined\(\w+\)")
 _QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
-_ADVICE = "run polycl again with the new definitions"
+_ADVICE = "run polycl again"
+# Only clang is known to compare strings at compile time. Others compare their lengths.
 _TEXT_HELPERS = """\
-#define polycl_quote(tokens) #tokens
-#define polycl_text(tokens) polycl_quote(tokens)"""
+#ifdef __clang__
+#define polycl_compare(a, b) __builtin_strcmp(#a, #b)
+#else
+#define polycl_compare(a, b) (sizeof(#a) != sizeof(#b))
+#endif
+#define polycl_differ(a, b) polycl_compare(a, b)"""
 
 
 def guards(environment: Environment, code: str) -> str:
     """The lines that go before `code`."""
-    textual = [macro for macro in environment.values if not _is_integer(macro)]
+    textual = [macro for macro in environment.values if not macro.is_integer]
     checks = [
         *map(_condition, environment.conditions),
-        *(_integer(macro) for macro in environment.values if _is_integer(macro)),
+        *(_integer(macro) for macro in environment.values if macro.is_integer),
         *([_TEXT_HELPERS] if textual else []),
         *(line for macro in textual for line in _text(macro)),
         *(line for symbol in environment.symbols for line in _symbol(symbol)),
@@ -46,10 +49,6 @@ def _condition(condition: Condition) -> str:
     return _error(f"!({text})" if holds else text, f"where {shown} was {str(holds).lower()}")
 
 
-def _is_integer(macro: Macro) -> bool:
-    return macro.parameters is None and bool(_INTEGER.fullmatch(macro.body))
-
-
 def _integer(macro: Macro) -> str:
     name = macro.name
     return _error(f"defined({name}) && ({name}) != {macro.body}", f"with {name}={macro.body}")
@@ -61,17 +60,11 @@ def _text(macro: Macro) -> Iterator[str]:
     depths = list(accumulate((c == "(") - (c == ")") for c in unquoted)) or [0]
     if min(depths) < 0 or depths[-1]:
         return  # It cannot be passed to a macro.
-    name, recorded = macro.name, f"polycl_recorded_{macro.head}"
-    use = macro.head.replace("...", "rest")
-    now, then = f"polycl_text(({use}))", f"polycl_text((polycl_recorded_{use}))"
+    name, use = macro.name, macro.head.replace("...", "rest")
     yield f"#ifdef {name}"
-    yield f"#define {recorded} {macro.body}".rstrip()
-    yield "#ifdef __clang__"
-    yield f"typedef char polycl_{name}_has_changed[__builtin_strcmp({now}, {then}) ? -1 : 1];"
-    yield "#else"
-    yield f"typedef char polycl_{name}_has_changed[sizeof({now}) != sizeof({then}) ? -1 : 1];"
-    yield "#endif"
-    yield f"#undef polycl_recorded_{name}"
+    yield f"#define polycl_was_{macro.head} {macro.body}".rstrip()
+    yield f"typedef char polycl_{name}_differs[polycl_differ(({use}), (polycl_was_{use})) ? -1 : 1];"
+    yield f"#undef polycl_was_{name}"
     yield "#endif"
 
 
@@ -83,5 +76,5 @@ def _symbol(symbol: Symbol) -> Iterator[str]:
     else:
         yield f"#define {name} {symbol.default}"
     yield "#endif"
-    is_int = f"sizeof(({name}) | 0) == sizeof(int) && 0 * ({name}) - 1 < 0"
+    is_int = f"(sizeof(({name}) | 0) == sizeof(int)) & (0 * ({name}) - 1 < 0)"
     yield f"typedef char polycl_{name}_must_be_an_int[{is_int} ? 1 : -1];"

@@ -2,17 +2,23 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import zip_longest
+from functools import partial
+from itertools import islice, takewhile
+from types import NoneType
 from typing import Any
 
-from polycl.cbackend.declarators import Tagged, attributes, base_of, indent
+from polycl.cbackend.declarators import Tagged, attributes, base_of, indent, qualified_base
 from polycl.cbackend.expressions import CONDITIONAL, ExpressionPrinter
+from polycl.cbackend.wrapping import WIDTH
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 
 _MARKS = (ir.Case, ir.Label)
-_DECLARATIONS = (ir.Declare, ir.DeclareType, ir.Function)
-_NOT_CODE = (ir.Comment, ir.Pragma, ir.FeatureTest)
+# What cannot follow a label directly.
+_UNLABELLED = (
+    *(NoneType, ir.Declare, ir.DeclareType, ir.Function),
+    *(ir.Comment, ir.Pragma, ir.FeatureTest),
+)
 
 
 def comment(text: str) -> str:
@@ -52,19 +58,28 @@ class StatementPrinter(ExpressionPrinter):
 
     def sequence(self, stmts: Sequence[ir.Stmt]) -> Iterator[tuple[ir.Stmt, str]]:
         """Each statement with its text. A tag's definition joins the declaration it belongs to."""
-        joined: Tagged | None = None
-        for stmt, following in zip_longest(stmts, stmts[1:]):
-            if joined:
-                declare: Any = self._declare if isinstance(stmt, ir.Declare) else self._typedef
-                yield stmt, _packed(joined, declare(stmt, define=True))
-                joined = None
-            elif not (joined := _joined_tag(stmt, following)):
-                text = self._statement_printers[stmt.__class__](stmt)
-                if isinstance(stmt, _MARKS) and (
-                    following is None or isinstance(following, _DECLARATIONS + _NOT_CODE)
-                ):
-                    text += ";"  # Only a statement can be labelled.
-                yield stmt, text
+        index = 0
+        while index < len(stmts):
+            stmt, index = stmts[index], index + 1
+            following = stmts[index] if index < len(stmts) else None
+            match following, _defined_tag(stmt):
+                case ir.DeclareType(ty.Named(_, t)), tag if tag and base_of(t) is tag:
+                    yield following, _packed(tag, self._typedef(following, define=True))
+                    index += 1
+                case ir.Declare(var), tag if tag and not tag.tag and base_of(var.type) is tag:
+                    run = list(takewhile(partial(_is_like, following), islice(stmts, index, None)))
+                    yield following, _packed(tag, self._shared_declaration(run))
+                    index += len(run)
+                case _:
+                    text = self._statement_printers[stmt.__class__](stmt)
+                    is_dangling = isinstance(stmt, _MARKS) and isinstance(following, _UNLABELLED)
+                    yield stmt, text + ";" * is_dangling
+
+    def _shared_declaration(self, run: list[ir.Stmt]) -> str:
+        """`struct { ... } a, b;`, the only way to give two variables one type without a name."""
+        declares = [stmt for stmt in run if isinstance(stmt, ir.Declare)]
+        specifiers = self._specifiers(declares[0].var, define=True)
+        return f"{specifiers} {', '.join(map(self._declarator, declares))};"
 
     def braced(self, block: ir.Block) -> str:
         lines = [t if isinstance(s, _MARKS) else indent(t) for s, t in self.sequence(block.stmts)]
@@ -99,10 +114,11 @@ class StatementPrinter(ExpressionPrinter):
         """The statements as one expression or one declaration, if they can be written so."""
         if len(stmts) == 1 and isinstance(stmts[0], ir.Evaluate):
             return self.expression(stmts[0].expr)
-        parts = [self._variable(stmt) for stmt in stmts if isinstance(stmt, ir.Declare)]
-        if len(parts) < len(stmts) or len({specifiers for specifiers, _ in parts}) > 1:
+        declares = [stmt for stmt in stmts if isinstance(stmt, ir.Declare)]
+        specifiers = {self._specifiers(stmt.var) for stmt in declares}
+        if len(declares) < len(stmts) or len(specifiers) > 1:
             return None
-        return f"{parts[0][0]} {', '.join(rest for _, rest in parts)}" if parts else ""
+        return " ".join([*specifiers, ", ".join(map(self._declarator, declares))])
 
     def _while(self, loop: ir.While) -> str:
         text = f"while ({self._condition(loop.condition)}) {self.braced(loop.body)}"
@@ -126,15 +142,16 @@ class StatementPrinter(ExpressionPrinter):
             lines += ["#else", *(text for _, text in self.sequence(test.otherwise))]
         return "\n".join([*lines, "#endif"])
 
-    def _variable(self, stmt: ir.Declare, *, define: bool = False) -> tuple[str, str]:
-        var = stmt.var
-        specifiers, declarator = self.split(var.type, var.name, define=define)
-        init = f" = {self.operand(stmt.init)}" if stmt.init else ""
-        storage = f"{var.storage} " if var.storage else ""
-        return storage + specifiers, declarator + attributes(var.attributes) + init
+    def _specifiers(self, var: ir.Var, *, define: bool = False) -> str:
+        specifiers = self.specifiers(var.type, define=define)
+        return f"{var.storage} {specifiers}" if var.storage else specifiers
 
-    def _declare(self, stmt: ir.Declare, *, define: bool = False) -> str:
-        return " ".join(self._variable(stmt, define=define)) + ";"
+    def _declarator(self, stmt: ir.Declare) -> str:
+        text = self.declarator(stmt.var.type, stmt.var.name) + attributes(stmt.var.attributes)
+        return f"{text} = {self.operand(stmt.init)}" if stmt.init else text
+
+    def _declare(self, stmt: ir.Declare) -> str:
+        return f"{self._specifiers(stmt.var)} {self._declarator(stmt)};"
 
     def _declare_type(self, stmt: ir.DeclareType) -> str:
         if isinstance(stmt.declared, ty.Named):
@@ -160,26 +177,26 @@ class StatementPrinter(ExpressionPrinter):
         ]
         if function.variadic:
             params.append("...")
-        words = [
-            *function.specifiers,
-            *(["__kernel"] if function.is_kernel else []),
-            attributes(function.attributes).lstrip(),
-            self.declaration(function.result, f"{function.name}({', '.join(params) or 'void'})"),
-        ]
-        head = " ".join(filter(None, words))
+        signature = f"{function.name}({', '.join(params) or 'void'})"
+        words = " ".join([*function.specifiers, *["__kernel"] * function.is_kernel])
+        before = (words + attributes(function.attributes)).lstrip()
+        head = self.declaration(function.result, signature)
+        is_crowded = function.attributes and len(before) + len(head) + len("  {") > WIDTH
+        head = (before + ("\n" if is_crowded else " ") + head).lstrip()
         return f"{head} {self.braced(function.body)}" if function.body else f"{head};"
 
 
-def _joined_tag(stmt: ir.Stmt, following: ir.Stmt | None) -> Tagged | None:
-    """The tag that `stmt` defines, if that reads better, or only works, inside `following`."""
+def _defined_tag(stmt: ir.Stmt) -> Tagged | None:
     if not isinstance(stmt, ir.DeclareType) or stmt.forward or isinstance(stmt.declared, ty.Named):
         return None
-    match following:
-        case ir.DeclareType(ty.Named(_, t)) if base_of(t) is stmt.declared:
-            return stmt.declared
-        case ir.Declare(var) if base_of(var.type) is stmt.declared and stmt.declared.tag is None:
-            return stmt.declared
-    return None
+    return stmt.declared
+
+
+def _is_like(first: ir.Declare, stmt: ir.Stmt) -> bool:
+    """Whether `stmt` declares a variable with the same specifiers as `first`."""
+    if not isinstance(stmt, ir.Declare) or stmt.var.storage != first.var.storage:
+        return False
+    return qualified_base(stmt.var.type) == qualified_base(first.var.type)
 
 
 def _packed(t: Tagged, text: str) -> str:

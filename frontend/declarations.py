@@ -19,6 +19,7 @@ from polycl.ir.types import Attribute, Type
 _STORAGE: dict[int, Literal["static", "extern"]] = {2: "extern", 3: "static"}
 _PACKINGS = (None, 1, 2, 4, 8, 16)
 _GNU_VECTOR = 113
+_SAMPLER = ty.Opaque("sampler_t")
 
 
 class DeclarationReader(ExpressionReader):
@@ -97,7 +98,10 @@ class DeclarationReader(ExpressionReader):
         if self.api.clang_Cursor_getVarDeclInitializer(cursor).stmt:
             *parts, init = parts
         var = self._var(cursor, parts)
-        return ir.Declare(var, self.optional(init), loc=self.unit.location(cursor))
+        value = self.optional(init)
+        if init and isinstance(value, ir.Cast) and ty.bare(value.type) == _SAMPLER:
+            self.samplers[init.children[0].stmt] = self.values[cursor.decl]
+        return ir.Declare(var, value, loc=self.unit.location(cursor))
 
     def is_kernel(self, function: Cursor) -> bool:
         name, words = self.unit.spelling(function), self._outline(function).words

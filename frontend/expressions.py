@@ -59,11 +59,15 @@ def components(accessor: str, lanes: int) -> tuple[int, ...]:
 
 
 class ExpressionReader(ABC):
-    """`values` holds what a reference to each declaration reads as, by the node's address."""
+    """`values` holds what a reference to each declaration reads as, by the node's address.
+
+    clang replaces a use of a program-scope sampler by its initialiser; `samplers` maps it back.
+    """
 
     def __init__(self, unit: Unit, setup: Setup, types: TypeReader) -> None:
         self.unit, self.api, self.types = unit, unit.api, types
         self.values: dict[int, ir.Expr] = {}
+        self.samplers: dict[int, ir.Expr] = {}
         self.functions: set[int] = set()
         self.unreadable: set[int] = set()
         self.root = Cursor()
@@ -142,10 +146,13 @@ class ExpressionReader(ABC):
         return self._hidden_readers.get(internals.node_class(cursor), self._unsupported)(cursor)
 
     def _implicit_cast(self, cursor: Cursor) -> ir.Expr:
+        if sampler := self.samplers.get(cursor.children[0].stmt):
+            return sampler
         t, operand = self._value_type(cursor), self.expression(cursor.children[0])
         if internals.cast_kind(cursor) == self._known.bool_to_mask:
             # True fills a vector with -1.
-            return ir.Cast(t, ir.Unary(ty.INT, "-", ir.Cast(ty.INT, operand, implicit=True)))
+            mask = ir.Unary(ty.INT, "-", ir.Cast(ty.INT, operand, implicit=True))
+            return mask if bare(t) == ty.INT else ir.Cast(t, mask)
         return operand if bare(t) == bare(operand.type) else ir.Cast(t, operand, True)
 
     def _cast(self, cursor: Cursor) -> ir.Expr:
@@ -156,7 +163,9 @@ class ExpressionReader(ABC):
         return ir.Reinterpret(self.types.of(cursor), self.expression(cursor.children[-1]))
 
     def _integer(self, cursor: Cursor) -> ir.Expr:
-        spelling = self._token(cursor)
+        spelling, spelled_at = self.unit.token(self.unit.place(cursor))
+        if spelled_at in self._constants:  # clang strips the parentheses off a sampler's value.
+            return self._constant(cursor, self._constants[spelled_at])
         is_decimal = spelling.isdigit() and (spelling[0] != "0" or spelling == "0")
         value = int(spelling) if is_decimal else self.unit.integer(cursor)
         return ir.IntLit(self.types.of(cursor), value or 0, spelling)
@@ -164,9 +173,12 @@ class ExpressionReader(ABC):
     def _parentheses(self, cursor: Cursor) -> ir.Expr:
         place = self.unit.place(cursor)
         if place.raw & _FROM_MACRO and (name := self._constants.get(self.unit.token(place)[1])):
-            value = self.unit.integer(cursor) if name in self._fixed else None
-            return ir.Constant(self.types.of(cursor), name, value)
+            return self._constant(cursor, name)
         return self.expression(cursor.children[0])
+
+    def _constant(self, cursor: Cursor, name: str) -> ir.Expr:
+        value = self.unit.integer(cursor) if name in self._fixed else None
+        return ir.Constant(self.types.of(cursor), name, value)
 
     def _reference(self, cursor: Cursor) -> ir.Expr:
         declaration = self.api.clang_getCursorReferenced(cursor)

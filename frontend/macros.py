@@ -27,6 +27,8 @@ from polycl.ir.environment import Condition, Environment, Macro, Symbol
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 # Questions to the compiler or the file system, which no macro of the host's answers.
 _QUERY = re.compile(r"\b__(?:has|is)_\w+\s*\([^()]*\)")
+# After these, clang may not report a macro's use, so every one has to be assumed used.
+_SILENCER = re.compile(r"(?:clang|GCC)\s+(?:system_header|diagnostic.*-W(?:everything|deprecated))")
 _NOT_MACROS = re.compile(r"defined|true|false|__VA_ARGS__|__(?:LINE|COUNTER)__|__(?:has|is)_\w+")
 
 
@@ -51,6 +53,8 @@ class MacroRecorder:
         for name, point in uses:
             if name not in self._values and not (name in self._seen and self._in_condition(point)):
                 self._record_value(name)
+        if any(d.name == "pragma" and _SILENCER.match(d.text) for d in self._sources.directives):
+            self._values |= self._options
         defaults = {macro.name: macro.body for macro in self._setup.options.macros}
         return Environment(
             tuple(self._conditions.values()),
@@ -101,7 +105,7 @@ class MacroRecorder:
         macro = self._outside(name)
         if macro and name in self._options:
             self._values[name] = macro
-        elif macro and name not in self._setup.header.fixed and macro.parameters is None:
+        elif macro and macro.is_integer:  # The language's own constants are in double parentheses.
             self._values[name] = macro
             self._record_definedness(name)
         elif not macro:

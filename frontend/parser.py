@@ -50,16 +50,23 @@ def parse(
     `preludes` are (file name, text) pairs that come before the source. `params` name integer macros
     that stay symbolic. Raises `InputError` if the input is not valid or passes a limit.
     """
-    for name in params:
-        if not (name.isidentifier() and name.isascii()):
-            raise InputError.at(None, f"{name!r} cannot stay symbolic: it is not a macro's name")
     setup = Setup(dialect, parse_options(options), tuple(dict.fromkeys(params)))
+    _check_symbols(setup)
     main = f"./{filename}" if filename.startswith("-") else filename or "<source>"
     texts = [*preludes, (main, source)]
     files = [(name, _checked(name, text)) for name, text in texts]
     parsed = with_deep_stack(lambda: _parse(setup, main, files))
     licence = "\n".join(dict.fromkeys(filter(None, (_licence(text) for _, text in texts))))
     return replace(parsed, module=replace(parsed.module, licence=licence))
+
+
+def _check_symbols(setup: Setup) -> None:
+    defaults = {macro.name: macro for macro in setup.options.macros}
+    for name in setup.symbols:
+        if not (name.isidentifier() and name.isascii()):
+            raise InputError.at(None, f"{name!r} cannot stay symbolic: it is not a macro's name")
+        if name in defaults and not defaults[name].is_integer:
+            raise InputError.at(None, f"'{name}' cannot stay symbolic: -D makes it no integer")
 
 
 def _checked(name: str, text: str) -> bytes:
@@ -89,9 +96,11 @@ def _parse(setup: Setup, main: str, files: list[tuple[str, bytes]]) -> Parsed:
         sources = Sources(unit)
         reports = list(unit.reports())
         environment = MacroRecorder(unit, setup, sources).environment(_macro_uses(unit, reports))
-        warnings = _judge(unit, [r for r in reports if r.option != USE_OF_MACRO], setup)
         if setup.symbols:
-            _check_symbols(setup.invocation(main, files, constant_symbols=False), setup.symbols)
+            _judge(unit, [r for r in reports if r.severity is Severity.ERROR], setup)
+            warnings = _judge_symbols(setup.invocation(main, files, constant_symbols=False), setup)
+        else:
+            warnings = _judge(unit, reports, setup)
         reader = ModuleReader(unit, setup, sources)
         items = reader.items()
     module = Module(items, setup.version, setup.dialect.address_bits, environment=environment)
@@ -107,6 +116,7 @@ def _macro_uses(unit: Unit, reports: Iterable[Report]) -> list[tuple[str, Point]
 def _judge(unit: Unit, reports: list[Report], setup: Setup) -> tuple[Diagnostic, ...]:
     """The warnings among `reports`, unless there are errors to raise."""
     flags = setup.options.flags
+    reports = [report for report in reports if report.option != USE_OF_MACRO]
     if "-w" in flags:
         reports = [report for report in reports if report.severity is Severity.ERROR]
     if "-Werror" in flags:
@@ -136,13 +146,21 @@ def _with_notes(unit: Unit, report: Report) -> list[Diagnostic]:
     ]
 
 
-def _check_symbols(invocation: Invocation, symbols: tuple[str, ...]) -> None:
-    """With variables for symbols, any new error marks a place that needs a symbol's value."""
+def _judge_symbols(invocation: Invocation, setup: Setup) -> tuple[Diagnostic, ...]:
+    """With variables for symbols, errors mark where values are needed, and warnings are true."""
     with Unit(invocation) as unit:
-        for report in unit.reports():
-            if report.severity is Severity.ERROR and report.message != _UNFOLDED_INITIALISER:
-                found = unit.diagnostic(Severity.ERROR, report.message, report.place)
-                named = [s for s in symbols if re.search(rf"\b{s}\b", found.source_line or "")]
-                subject = " or ".join(f"'{name}'" for name in named or symbols)
-                message = f"{subject} cannot stay symbolic, because its value is needed here"
-                raise InputError(replace(found, message=message))
+        reports = list(unit.reports())
+        for report in reports:
+            if report.severity is Severity.ERROR:
+                _refuse_if_folded(_diagnostic(unit, report), setup.symbols)
+        return _judge(unit, [r for r in reports if r.severity is not Severity.ERROR], setup)
+
+
+def _refuse_if_folded(error: Diagnostic, symbols: tuple[str, ...]) -> None:
+    """Initialisers and loop hints are printed by name, so the vendor's compiler can fold them."""
+    line = error.source_line or ""
+    if error.message != _UNFOLDED_INITIALISER and not re.match(r"\s*#\s*pragma", line):
+        named = [name for name in symbols if re.search(rf"\b{name}\b", line)]
+        subject = " or ".join(f"'{name}'" for name in named or symbols)
+        message = f"{subject} cannot stay symbolic, because its value is needed here"
+        raise InputError(replace(error, message=message))

@@ -84,7 +84,9 @@ class Setup:
         }
         texts |= {n if n == main else str(Path(n).absolute()): text for n, text in files}
         first = [word for name in texts if name != main for word in ("-include", name)]
-        return Invocation(main, texts, (*self._arguments(), *first))
+        # With variables for symbols some errors are expected, and must not hide the others.
+        error_limit = f"-ferror-limit={limits.REPORTED_ERRORS if constant_symbols else 0}"
+        return Invocation(main, texts, (*self._arguments(), error_limit, *first))
 
     def _features(self) -> tuple[str, ...]:
         if self.version == 200:
@@ -104,9 +106,10 @@ class Setup:
         yield from ("-target", "spir64" if self.dialect.address_bits == 64 else "spir")
         yield from ("-cl-no-stdinc", "-nostdinc", "-Xclang", "-fdeclare-opencl-builtins")
         yield from ("-Xclang", f"-cl-ext=-all{enabled}", "-fno-spell-checking")
-        yield f"-ferror-limit={limits.REPORTED_ERRORS}"
         yield f"-fbracket-depth={limits.BRACKET_DEPTH}"
         yield from (f"-Wno-error={name}" for name in _TOLERATED)
+        if "__NV_CL_C_VERSION" in dict(self.dialect.macros):
+            yield "-fasm"  # Elsewhere `asm` is an ordinary identifier.
         yield from (flag for flag in self.options.flags if flag in LANGUAGE_FLAGS)
         yield from (word for folder in self.options.include_dirs for word in ("-I", folder))
 

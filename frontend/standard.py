@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 from polycl.ir.types import SCALARS, VECTOR_LANES
 
@@ -102,20 +103,29 @@ _SINCE_2_0 = {
     "ATOMIC_FLAG_INIT": "0",
     "MAX_WORK_DIM": "3",
 }
-_TYPES_SINCE_2_0 = """
-typedef enum {
+_MEMORY_MODEL = """
+typedef enum memory_order {
     memory_order_relaxed, memory_order_acquire = 2, memory_order_release, memory_order_acq_rel,
     memory_order_seq_cst
 } memory_order;
-typedef enum {
+typedef enum memory_scope {
     memory_scope_work_item, memory_scope_work_group, memory_scope_device,
     memory_scope_all_svm_devices, memory_scope_all_devices = 3, memory_scope_sub_group
 } memory_scope;
+"""
+_TYPES_SINCE_2_0 = """
 typedef int kernel_enqueue_flags_t;
 typedef int clk_profiling_info;
 typedef struct { uint dimensions; size_t offset[3], global_size[3], local_size[3]; } ndrange_t;
 #define ATOMIC_VAR_INIT(value) (value)
 """
+# Extension: element of its block transfers, suffixes of their names, elements that it shuffles.
+_INTEL_SUBGROUPS = {
+    "cl_intel_subgroups": ("uint", ("", "_ui"), ("int", "uint", "float")),
+    "cl_intel_subgroups_char": ("uchar", ("_uc",), ("char", "uchar")),
+    "cl_intel_subgroups_short": ("ushort", ("_us",), ("short", "ushort")),
+    "cl_intel_subgroups_long": ("ulong", ("_ul",), ("long", "ulong")),
+}
 _KERNEL_EXEC = (
     "(size, type) __kernel __attribute__((work_group_size_hint(size, 1, 1), vec_type_hint(type)))"
 )
@@ -123,7 +133,7 @@ _KERNEL_EXEC = (
 
 @dataclass(frozen=True, slots=True)
 class Header:
-    """`constants` maps the offset of the `(` that opens each constant's body to its name.
+    """`constants` maps the offsets of the first tokens of each constant's body to its name.
 
     `fixed` are the constants whose value is an integer that no vendor may change.
     """
@@ -146,8 +156,9 @@ def standard_header(version: int, extensions: tuple[str, ...]) -> Header:
     text, constants = "#pragma clang system_header\n", {}
     for name, body in bodies.items():
         text += f"#define {name} "
-        constants[len(text)] = name
-        text += f"({body})\n"
+        # After a vector type, one pair of parentheses becomes part of the vector literal.
+        constants |= dict.fromkeys(range(len(text), len(text) + 3), name)
+        text += f"(({body}))\n"
     text += "\n".join(_declarations(version, extensions)) + "\n"
     return Header(text.encode(), constants, frozenset(fixed))
 
@@ -191,5 +202,29 @@ def _declarations(version: int, extensions: tuple[str, ...]) -> Iterator[str]:
     yield "typedef uint cl_mem_fence_flags;"
     if version >= 120:
         yield "int printf(__constant const char *, ...);"
+    if version >= 200 or any("subgroup" in name for name in extensions):
+        yield _MEMORY_MODEL
     if version >= 200:
         yield _TYPES_SINCE_2_0
+    for extension in extensions:
+        yield from (f"__attribute__((overloadable)) {f};" for f in _intel(extension, elements))
+
+
+def _intel(extension: str, elements: list[str]) -> Iterator[str]:
+    """The functions of Intel's sub-group extensions, which clang does not declare."""
+    if extension not in _INTEL_SUBGROUPS:
+        return
+    element, suffixes, shuffled = _INTEL_SUBGROUPS[extension]
+    widths = ("", *map(str, VECTOR_LANES))
+    kinds = [f"{name}{width}" for name in shuffled for width in widths]
+    if extension == "cl_intel_subgroups":
+        kinds += [name for name in ("long", "ulong", "half", "double") if name in elements]
+    for t in kinds:
+        yield from (f"{t} intel_sub_group_shuffle{way}({t}, uint)" for way in ("", "_xor"))
+        yield from (f"{t} intel_sub_group_shuffle{way}({t}, {t}, uint)" for way in ("_up", "_down"))
+    for suffix, width in product(suffixes, ("", "2", "4", "8", "16")):
+        t, tail = element + width, suffix + width
+        yield f"{t} intel_sub_group_block_read{tail}(const __global {element} *)"
+        yield f"{t} intel_sub_group_block_read{tail}(__read_only image2d_t, int2)"
+        yield f"void intel_sub_group_block_write{tail}(__global {element} *, {t})"
+        yield f"void intel_sub_group_block_write{tail}(__write_only image2d_t, int2, {t})"

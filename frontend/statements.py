@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from polycl.frontend import internals, printed
+from polycl.frontend import internals, limits, printed
 from polycl.frontend.declarations import DeclarationReader
 from polycl.frontend.libclang import EXPRESSIONS, Cursor, Kind
 from polycl.frontend.pragmas import Pragmas
-from polycl.frontend.predefined import Setup
+from polycl.frontend.predefined import SYMBOL_PREFIX, Setup
 from polycl.frontend.types import TypeReader, Unsupported
 from polycl.frontend.unit import Unit
 from polycl.ir import nodes as ir
@@ -19,6 +19,7 @@ class StatementReader(DeclarationReader):
     def __init__(self, unit: Unit, setup: Setup, types: TypeReader, pragmas: Pragmas) -> None:
         super().__init__(unit, setup, types)
         self._pragmas = pragmas
+        self._depth = 0
         self._hints: Iterator[tuple[str, ...]] | None = None
         self._assembly: Iterator[tuple[str, ...]] | None = None
         self._statement_readers: dict[int, Callable[[Cursor], Sequence[ir.Stmt]]] = {
@@ -43,10 +44,23 @@ class StatementReader(DeclarationReader):
 
     def top_level(self, cursor: Cursor) -> list[ir.Stmt]:
         self.root, self._hints, self._assembly = self.unit.expand(cursor), None, None
+        self._depth = 0
         return self.declaration(cursor)
 
-    def block(self, cursor: Cursor) -> ir.Block:
+    def block(self, cursor: Cursor, *, is_else: bool = False) -> ir.Block:
+        # A chain of `else if` does not read as nesting, and is not indented.
+        nests = cursor.kind != Kind.IF or not is_else
+        self._depth += nests
+        if self._depth > limits.BRACKET_DEPTH:
+            message = f"statements are nested more than {limits.BRACKET_DEPTH} levels deep"
+            raise self.unit.error(cursor, message)
         outer, self.hoisted = self.hoisted, []
+        stmts = self._statements(cursor)
+        self.hoisted = outer
+        self._depth -= nests
+        return ir.Block(tuple(stmts))
+
+    def _statements(self, cursor: Cursor) -> list[ir.Stmt]:
         stmts: list[ir.Stmt] = []
         for child in cursor.children if cursor.kind == Kind.BLOCK else [cursor]:
             if cursor.kind == Kind.BLOCK:
@@ -56,8 +70,7 @@ class StatementReader(DeclarationReader):
             self.hoisted.clear()
         if cursor.kind == Kind.BLOCK:
             stmts += self._pragmas.inside(cursor)
-        self.hoisted = outer
-        return ir.Block(tuple(stmts))
+        return stmts
 
     def _statement(self, cursor: Cursor) -> Sequence[ir.Stmt]:
         if cursor.kind in EXPRESSIONS:
@@ -68,8 +81,9 @@ class StatementReader(DeclarationReader):
 
     def _if(self, cursor: Cursor) -> list[ir.Stmt]:
         condition = self.expression(cursor.children[0])
-        branches = [self.block(branch) for branch in cursor.children[1:]]
-        return [ir.If(condition, *branches, loc=self.unit.location(cursor))]
+        then = self.block(cursor.children[1])
+        otherwise = [self.block(branch, is_else=True) for branch in cursor.children[2:]]
+        return [ir.If(condition, then, *otherwise, loc=self.unit.location(cursor))]
 
     def _for(self, cursor: Cursor) -> list[ir.Stmt]:
         init, condition, step = internals.for_parts(cursor)
@@ -120,7 +134,7 @@ class StatementReader(DeclarationReader):
         if inner.kind not in _LOOPS:
             return self._statement(inner)
         self._hints = self._hints or printed.loop_hints(self.unit.printed(self.root, whole=True))
-        hints = next(self._hints, ())
+        hints = tuple(hint.replace(SYMBOL_PREFIX, "") for hint in next(self._hints, ()))
         (loop,) = self._statement(inner)
         assert isinstance(loop, ir.For | ir.While | ir.DoWhile)
         return [replace(loop, hints=hints)]

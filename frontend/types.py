@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from polycl.frontend.libclang import CType, Cursor, Kind, take
+from polycl.frontend.libclang import EXPRESSIONS, CType, Cursor, Kind, take
 from polycl.frontend.standard import ELEMENTS, VECTORS
 from polycl.frontend.unit import Unit
 from polycl.ir import types as ty
@@ -15,10 +15,10 @@ _ARRAY, _OPEN_ARRAY, _VECTORS = 112, 114, (113, 176)
 _BUILTIN: dict[int, Type] = {
     2: ty.VOID,
     3: ty.BOOL,
-    5: ty.UCHAR,
-    8: ty.USHORT,
-    9: ty.UINT,
-    10: ty.ULONG,
+    5: ty.Named("unsigned char", ty.UCHAR),
+    8: ty.Named("unsigned short", ty.USHORT),
+    9: ty.Named("unsigned int", ty.UINT),
+    10: ty.Named("unsigned long", ty.ULONG),
     11: Scalar("unsigned long long", Family.UNSIGNED, 128),
     13: ty.CHAR,
     14: ty.Named("signed char", ty.CHAR),
@@ -32,6 +32,7 @@ _BUILTIN: dict[int, Type] = {
     31: ty.HALF,
     32: Scalar("_Float16", Family.FLOAT, 16),
 }
+_UNSIGNED = {5: ty.UCHAR, 8: ty.USHORT, 9: ty.UINT, 10: ty.ULONG}
 _SPACES = {1: Space.GLOBAL, 2: Space.LOCAL, 3: Space.CONSTANT, 4: Space.PRIVATE, 5: Space.GENERIC}
 _HANDLE = re.compile(r"(?:(__read_only|__write_only|__read_write) )?(\w+_t)$")
 _PIPE_SPELLING = re.compile(r"(read_only|write_only) pipe (?:(?:const|volatile|__\w+) )*(.*)")
@@ -66,8 +67,12 @@ class TypeReader:
         self._by_spelling |= {f"unsigned {n[1:]}": t for n, t in ty.SCALARS.items() if n[0] == "u"}
 
     def of(self, cursor: Cursor) -> Type:
+        """The type of an expression or a declaration. Only the latter keeps `unsigned int`."""
         t = self.api.clang_getCursorType(cursor)
-        return self._known.get(t.identity) or self.read(t)
+        known = self._known.get(t.identity) or self.read(t)
+        if t.kind in _UNSIGNED and cursor.kind in EXPRESSIONS and known is _BUILTIN[t.kind]:
+            return _UNSIGNED[t.kind]
+        return known
 
     def read(self, t: CType) -> Type:
         if t.identity not in self._known:
@@ -135,7 +140,7 @@ class TypeReader:
             element = ty.scalar_of(self.read(api.clang_getElementType(t)))
             return ty.Vector(element or ty.INT, api.clang_getNumElements(t))
         if kind == _ATOMIC:
-            return ty.Atomic(self.read(api.clang_Type_getValueType(t)))
+            return ty.Atomic(ty.bare(self.read(api.clang_Type_getValueType(t))))
         return self._by_name(t)
 
     def _with_space(self, pointee: Type) -> Type:
@@ -173,7 +178,7 @@ class TypeReader:
         name = self.unit.spelling(declaration)
         target = self.read(self.api.clang_getTypedefDeclUnderlyingType(declaration))
         is_basic = name in ELEMENTS or name in VECTORS or isinstance(target, ty.Opaque)
-        return target if is_basic else ty.Named(name, target)
+        return ty.bare(target) if is_basic else ty.Named(name, ty.bare(target))
 
 
 def _vector_named(name: str) -> ty.Vector | None:

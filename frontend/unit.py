@@ -27,6 +27,7 @@ from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
 
 _BREAK, _CONTINUE, _RECURSE = range(3)
 _SUPPRESS_INITIALIZERS, _TERSE_OUTPUT = 6, 17
+_NOT_DECLARATIONS = frozenset(range(40, 500))
 _RECORD_MACROS = 1
 _EVALUATED_INTEGER = 1
 _SEVERITIES = {1: Severity.NOTE, 2: Severity.WARNING, 3: Severity.ERROR, 4: Severity.ERROR}
@@ -120,11 +121,11 @@ class Unit:
 
         def visit(cursor: Cursor, parent: Cursor, _data: object) -> int:
             nonlocal budget
-            above = parent.stmt if 100 <= parent.kind < 300 else parent.decl
+            above = parent.stmt if parent.kind in _NOT_DECLARATIONS else parent.decl
             while keys[-1] != above and len(keys) > 1:
                 keys.pop()
                 lists.pop()
-            key = cursor.stmt if 100 <= cursor.kind < 300 else cursor.decl
+            key = cursor.stmt if cursor.kind in _NOT_DECLARATIONS else cursor.decl
             if key != above:  # A constant expression is reported again as its own child.
                 lists[-1].append(cursor)
                 cursor.children = []

@@ -3,7 +3,11 @@
 The IR has no macros, so it stands for the source only where these facts hold.
 """
 
+import re
 from dataclasses import dataclass
+
+_NUMBER = r"-?\s*(?:0[xX][0-9a-fA-F]+|\d+)"
+_INTEGER = re.compile(rf"{_NUMBER}|\(\s*{_NUMBER}\s*\)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +17,11 @@ class Macro:
     name: str
     body: str
     parameters: tuple[str, ...] | None = None
+
+    @property
+    def is_integer(self) -> bool:
+        """Whether it stands for just one integer literal without a suffix, perhaps negated."""
+        return self.parameters is None and bool(_INTEGER.fullmatch(self.body))
 
     @property
     def head(self) -> str:

@@ -1,6 +1,5 @@
 """Checks the invariants of the IR: types, scopes and the targets of jumps."""
 
-from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -31,7 +30,9 @@ def verify(node: ir.Node) -> None:
 class _Verifier:
     def __init__(self, *, is_module: bool) -> None:
         self.is_module = is_module
-        self.scope: ChainMap[str, ir.Var] = ChainMap()
+        self.visible: dict[str, ir.Var | None] = {}
+        # For each open scope, the names that it declares and what they meant outside it.
+        self.scopes: list[dict[str, ir.Var | None]] = [{}]
         self.prototypes: dict[str, list[ir.Function]] = {}
         self.defined: set[str] = set()
         self.textual: set[str] = set()
@@ -83,9 +84,9 @@ class _Verifier:
 
     @contextmanager
     def new_scope(self) -> Iterator[None]:
-        self.scope.maps.insert(0, {})
+        self.scopes.append({})
         yield
-        del self.scope.maps[0]
+        self.visible |= self.scopes.pop()
 
     def block(self, block: ir.Block) -> None:
         for stmt in block.stmts:
@@ -94,14 +95,15 @@ class _Verifier:
             self.visit_all(block.stmts)
 
     def bind(self, var: ir.Var, node: ir.Node) -> None:
-        may_repeat = len(self.scope.maps) == 1 or var.storage == "extern" or not var.name
-        is_new = var.name not in self.scope.maps[0]
+        may_repeat = len(self.scopes) == 1 or var.storage == "extern" or not var.name
+        is_new = var.name not in self.scopes[-1]
         self.require(is_new or may_repeat, node, f"'{var.name}' is declared twice in one scope")
-        self.scope[var.name] = var
+        self.scopes[-1].setdefault(var.name, self.visible.get(var.name))
+        self.visible[var.name] = var
 
     def reference(self, ref: ir.Ref) -> None:
         name = ref.var.name
-        found = self.scope.get(name)
+        found = self.visible.get(name)
         if found is not ref.var:
             self.require(found is None, ref, f"'{name}' here would mean another variable")
             self.require(not self.is_module, ref, f"'{name}' is not in scope")
@@ -160,12 +162,16 @@ class _Verifier:
 
     def feature_test(self, test: ir.FeatureTest) -> None:
         """Each branch starts from the same state, and what either declares is known afterwards."""
-        before = dict(self.scope.maps[0]), set(self.defined), set(self.labels)
+        scope, before = dict(self.scopes[-1]), (set(self.defined), set(self.labels))
         self.visit_all(test.then)
-        variables, defined, labels = self.scope.maps[0], self.defined, self.labels
-        self.scope.maps[0], self.defined, self.labels = before
+        hidden = {name: self.scopes[-1][name] for name in self.scopes[-1].keys() - scope.keys()}
+        declared = {name: self.visible[name] for name in hidden}
+        defined, labels = self.defined, self.labels
+        self.scopes[-1], (self.defined, self.labels) = scope, before
+        self.visible |= hidden
         self.visit_all(test.otherwise)
-        self.scope.maps[0] = variables | self.scope.maps[0]
+        self.visible |= {n: var for n, var in declared.items() if n not in self.scopes[-1]}
+        self.scopes[-1] |= hidden
         self.defined |= defined
         self.labels |= labels
 
