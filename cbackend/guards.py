@@ -63,7 +63,8 @@ def _text(macro: Macro) -> Iterator[str]:
     name, use = macro.name, macro.head.replace("...", "rest")
     yield f"#ifdef {name}"
     yield f"#define polycl_was_{macro.head} {macro.body}".rstrip()
-    yield f"typedef char polycl_{name}_differs[polycl_differ(({use}), (polycl_was_{use})) ? -1 : 1];"
+    differs = f"polycl_differ(({use}), (polycl_was_{use}))"
+    yield f"typedef char polycl_{name}_differs[{differs} ? -1 : 1];"
     yield f"#undef polycl_was_{name}"
     yield "#endif"
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from polycl.cbackend.declarators import Tagged
 from polycl.cbackend.guards import guards
 from polycl.cbackend.statements import StatementPrinter, comment
-from polycl.cbackend.wrapping import wrap
 from polycl.ir import nodes as ir
 from polycl.ir.stack import with_deep_stack
 from polycl.ir.types import Type
@@ -32,23 +31,8 @@ def _code(module: ir.Module) -> str:
     tags: dict[Tagged, str] = {}
     while True:
         printer = StatementPrinter(module.language_version, tags)
-        text = _spaced(list(printer.sequence(module.items)))
+        text = printer.spaced(module.items)
         if not printer.nameless:
             return text
         for t in printer.nameless:
             tags[t] = f"polycl_tag_{len(tags)}"
-
-
-def _spaced(items: list[tuple[ir.Stmt, str]]) -> str:
-    """Blank lines separate items, except one-liners of a kind, and a comment from its subject."""
-    parts: list[str] = []
-    previous: ir.Stmt | None = None
-    for item, text in items:
-        if not isinstance(item, ir.Verbatim):
-            text = wrap(text)
-        if previous:
-            alike = type(item) is type(previous) and "\n" not in text and "\n" not in parts[-1]
-            parts.append("\n" if alike or isinstance(previous, ir.Comment) else "\n\n")
-        parts.append(text)
-        previous = item
-    return "".join(parts)

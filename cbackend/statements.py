@@ -9,7 +9,7 @@ from typing import Any
 
 from polycl.cbackend.declarators import Tagged, attributes, base_of, indent, qualified_base
 from polycl.cbackend.expressions import CONDITIONAL, ExpressionPrinter
-from polycl.cbackend.wrapping import WIDTH
+from polycl.cbackend.wrapping import WIDTH, wrap
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 
@@ -81,6 +81,18 @@ class StatementPrinter(ExpressionPrinter):
         specifiers = self._specifiers(declares[0].var, define=True)
         return f"{specifiers} {', '.join(map(self._declarator, declares))};"
 
+    def spaced(self, stmts: Sequence[ir.Stmt]) -> str:
+        """Items with blank lines between, except in a run of one-liners and after a comment."""
+        parts: list[str] = []
+        previous: ir.Stmt | None = None
+        for item, text in self.sequence(stmts):
+            if previous:
+                alike = type(item) is type(previous) and "\n" not in text + parts[-1]
+                parts.append("\n" if alike or isinstance(previous, ir.Comment) else "\n\n")
+            parts.append(text if isinstance(item, ir.Verbatim) else wrap(text))
+            previous = item
+        return "".join(parts)
+
     def braced(self, block: ir.Block) -> str:
         lines = [t if isinstance(s, _MARKS) else indent(t) for s, t in self.sequence(block.stmts)]
         return "\n".join(["{", *lines, "}"]) if lines else "{}"
@@ -137,10 +149,9 @@ class StatementPrinter(ExpressionPrinter):
         return "".join(a + b for a, b in zip(stmt.pieces, operands, strict=True))
 
     def _feature_test(self, test: ir.FeatureTest) -> str:
-        lines = [f"#if {test.condition}", *(text for _, text in self.sequence(test.then))]
-        if test.otherwise:
-            lines += ["#else", *(text for _, text in self.sequence(test.otherwise))]
-        return "\n".join([*lines, "#endif"])
+        otherwise = ["#else", self.spaced(test.otherwise)] if test.otherwise else []
+        lines = [f"#if {test.condition}", self.spaced(test.then), *otherwise, "#endif"]
+        return "\n".join(filter(None, lines))
 
     def _specifiers(self, var: ir.Var, *, define: bool = False) -> str:
         specifiers = self.specifiers(var.type, define=define)

@@ -21,6 +21,7 @@ USE_OF_MACRO = "-Wdeprecated-pragma"
 
 _COMPILER_MACROS = ("__OPENCL_C_VERSION__", "__ENDIAN_LITTLE__", "__FAST_RELAXED_MATH__")
 _BASELINE_MACROS = ("__SPIR__", "__SPIR32__", "__SPIR64__", "__SPIR", "__SPIR32", "__SPIR64")
+_SUB_GROUPS = frozenset({"cl_khr_subgroups", "cl_intel_subgroups", "__opencl_c_subgroups"})
 _FEATURES_OF_2_0 = (
     "atomic_order_acq_rel",
     "atomic_order_seq_cst",
@@ -123,6 +124,8 @@ class Setup:
         macros = self._device_macros()
         if not self.has_generic_space:
             yield "#define __opencl_c_named_address_space_builtins 1"
+        if not _SUB_GROUPS.isdisjoint(macros):
+            yield "#define __opencl_subgroup_builtins 1"
         yield from (f"#undef {name}\n#define {name} {body}" for name, body in macros.items())
         for name in (*macros, *_COMPILER_MACROS):
             yield f"#ifdef {name}\n#pragma clang deprecated({name})\n#endif"

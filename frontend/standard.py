@@ -126,6 +126,7 @@ _INTEL_SUBGROUPS = {
     "cl_intel_subgroups_short": ("ushort", ("_us",), ("short", "ushort")),
     "cl_intel_subgroups_long": ("ulong", ("_ul",), ("long", "ulong")),
 }
+_OPTIONAL = {"half": "cl_khr_fp16", "double": "cl_khr_fp64"}
 _KERNEL_EXEC = (
     "(size, type) __kernel __attribute__((work_group_size_hint(size, 1, 1), vec_type_hint(type)))"
 )
@@ -206,11 +207,13 @@ def _declarations(version: int, extensions: tuple[str, ...]) -> Iterator[str]:
         yield _MEMORY_MODEL
     if version >= 200:
         yield _TYPES_SINCE_2_0
-    for extension in extensions:
-        yield from (f"__attribute__((overloadable)) {f};" for f in _intel(extension, elements))
+    if functions := [f for extension in extensions for f in _intel(extension, extensions)]:
+        yield "#pragma OPENCL EXTENSION cl_khr_fp16 : enable"
+        yield from (f"__attribute__((overloadable)) {function};" for function in functions)
+        yield "#pragma OPENCL EXTENSION cl_khr_fp16 : disable"
 
 
-def _intel(extension: str, elements: list[str]) -> Iterator[str]:
+def _intel(extension: str, extensions: tuple[str, ...]) -> Iterator[str]:
     """The functions of Intel's sub-group extensions, which clang does not declare."""
     if extension not in _INTEL_SUBGROUPS:
         return
@@ -218,7 +221,7 @@ def _intel(extension: str, elements: list[str]) -> Iterator[str]:
     widths = ("", *map(str, VECTOR_LANES))
     kinds = [f"{name}{width}" for name in shuffled for width in widths]
     if extension == "cl_intel_subgroups":
-        kinds += [name for name in ("long", "ulong", "half", "double") if name in elements]
+        kinds += ["long", "ulong", *(t for t, needs in _OPTIONAL.items() if needs in extensions)]
     for t in kinds:
         yield from (f"{t} intel_sub_group_shuffle{way}({t}, uint)" for way in ("", "_xor"))
         yield from (f"{t} intel_sub_group_shuffle{way}({t}, {t}, uint)" for way in ("_up", "_down"))

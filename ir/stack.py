@@ -13,18 +13,41 @@ T = TypeVar("T")
 STACK_BYTES = 512 << 20
 RECURSION_LIMIT = 400_000
 
-_stack_size_lock = threading.Lock()
-
 
 class _DeepThread(threading.Thread):
-    pass
+    """The stack size and the recursion limit belong to the whole interpreter, hence the lock."""
+
+    lock = threading.Lock()
+    running = 0
+    usual_limit = 0
+
+    def start(self) -> None:
+        with self.lock:
+            usual_size = threading.stack_size(STACK_BYTES)
+            try:
+                super().start()
+            finally:
+                threading.stack_size(usual_size)
+
+    def run(self) -> None:
+        with self.lock:
+            if not _DeepThread.running:
+                _DeepThread.usual_limit = sys.getrecursionlimit()
+                sys.setrecursionlimit(max(self.usual_limit, RECURSION_LIMIT))
+            _DeepThread.running += 1
+        try:
+            super().run()
+        finally:
+            with self.lock:
+                _DeepThread.running -= 1
+                if not _DeepThread.running:
+                    sys.setrecursionlimit(self.usual_limit)
 
 
 def with_deep_stack(function: Callable[[], T]) -> T:
-    """Return `function()`, run on a thread with a large stack. Calls may nest.
+    """Return `function()`, run on a thread with a large stack and a high recursion limit.
 
-    Running out of even that stack raises `InputError`. The recursion limit belongs to the whole
-    interpreter, and stays raised because other threads may be relying on it.
+    Calls may nest. Running out of even that much room raises `InputError`.
     """
     if isinstance(threading.current_thread(), _DeepThread):
         return function()
@@ -39,14 +62,8 @@ def with_deep_stack(function: Callable[[], T]) -> T:
         except BaseException as error:
             errors.append(error)
 
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     thread = _DeepThread(target=run, name="polycl", daemon=True)
-    with _stack_size_lock:
-        usual = threading.stack_size(STACK_BYTES)
-        try:
-            thread.start()
-        finally:
-            threading.stack_size(usual)
+    thread.start()
     thread.join()
     if errors:
         raise errors.pop()
