@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, replace
-from functools import cache
 from typing import Any, TypeVar, cast
 
 from polycl.ir.nodes import Expr, Node, Ref, Var
 
 N = TypeVar("N", bound=Node)
 
+_FIELD_NAMES: dict[type[Node], tuple[str, ...]] = {}
 
-@cache
+
 def _field_names(kind: type[Node]) -> tuple[str, ...]:
-    return tuple(f.name for f in fields(kind) if f.name not in ("loc", "type"))
+    if kind not in _FIELD_NAMES:
+        _FIELD_NAMES[kind] = tuple(f.name for f in fields(kind) if f.name not in ("loc", "type"))
+    return _FIELD_NAMES[kind]
 
 
 def children(node: Node) -> list[Node]:

@@ -1,0 +1,72 @@
+"""Brings a kernel into the normal form of `form`, so that its spelling no longer matters."""
+
+from dataclasses import dataclass
+
+from polycl.ir.nodes import Assign, Block, Cast, Declare, Function, Module, Ref, Stmt, Var
+from polycl.ir.rewrite import variables, walk
+from polycl.ir.types import Space, pointee_of, qualifiers
+from polycl.polyhedral.launch import PREFIX, Axis, Launch
+from polycl.polyhedral.normalise import form
+from polycl.polyhedral.normalise.counters import find_counters
+from polycl.polyhedral.normalise.eligibility import Reach, reach
+from polycl.polyhedral.normalise.flatten import Flattener
+from polycl.polyhedral.normalise.liveness import narrow_scopes, remove_dead_code, scalarise_arrays
+from polycl.polyhedral.normalise.pointers import PointerResolver
+from polycl.polyhedral.normalise.propagate import propagate
+from polycl.polyhedral.normalise.vectors import split_vectors
+from polycl.polyhedral.refusal import Reason, Refusal
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """What one work-item of `source` does, in normal form.
+
+    Besides its own variables, `body` refers to the parameters of `source`, the variables of
+    `launch`, the `constants`, the `views` (each of a parameter or a constant) and file-scope
+    constants. `id_names` has the user's names for the global ids.
+    """
+
+    source: Function
+    body: Block
+    launch: Launch
+    constants: tuple[Declare, ...]
+    views: dict[Var, Var]
+    reach: Reach
+    id_names: dict[Var, str]
+
+    @property
+    def axes(self) -> list[Axis]:
+        """The dimensions along which work-items differ."""
+        used = variables(self.body)
+        return [axis for axis in self.launch.axes if any(var in used for var in axis.ids)]
+
+
+def normalise(source: Function, module: Module) -> Kernel:
+    """Raises `Refusal` if the work-items may not be reordered, or if the code cannot be followed."""
+    reached, launch = reach(source, module), Launch(module.address_bits)
+    flattener = Flattener(reached.helpers, launch)
+    stmts = flattener.kernel(source)
+    resolver = PointerResolver(stmts)
+    stmts = propagate(split_vectors(resolver.statements(stmts)), {})
+    id_names = _id_names(stmts, launch)
+    stmts = propagate(scalarise_arrays(Block(tuple(stmts))).stmts, {})
+    stmts = propagate(find_counters(stmts), {})
+    body = Block(tuple(narrow_scopes(remove_dead_code(stmts, set()))))
+    form.check(body)
+    for var in variables(body):
+        if form.is_array(var) and qualifiers(pointee_of(var.type)).space is Space.LOCAL:
+            raise Refusal(Reason.LOCAL_MEMORY, resolver.views.get(var, var).name)
+    return Kernel(
+        source, body, launch, tuple(flattener.constants), resolver.views, reached, id_names
+    )
+
+
+def _id_names(stmts: list[Stmt], launch: Launch) -> dict[Var, str]:
+    names: dict[Var, str] = {}
+    for node in walk(*stmts):
+        if isinstance(node, Assign) and isinstance(node.target, Ref):
+            value = node.value.operand if isinstance(node.value, Cast) else node.value
+            is_users = not node.target.var.name.startswith(PREFIX)
+            if isinstance(value, Ref) and value.var in launch.queries and is_users:
+                names.setdefault(value.var, node.target.var.name)
+    return names

@@ -1,0 +1,195 @@
+"""Turns the model's assumptions into one test.
+
+It reads only arguments and sizes of the launch, so every work-group gets the same answer. It cannot
+overflow: each value is held to 32 bits before anything is computed from it in 64.
+"""
+
+from collections.abc import Iterator
+from functools import reduce
+from typing import Literal
+
+import islpy as isl
+
+from polycl.ir.build import (
+    COMPARISONS,
+    LOGICAL,
+    all_of,
+    any_of,
+    binary,
+    cast,
+    declare,
+    literal,
+    long,
+    negation,
+    ref,
+    when,
+)
+from polycl.ir.nodes import (
+    Binary,
+    Cast,
+    Comment,
+    Conditional,
+    Expr,
+    IntLit,
+    Return,
+    SizeOf,
+    Stmt,
+    Unary,
+    Var,
+)
+from polycl.ir.rewrite import variables, walk
+from polycl.ir.types import BOOL, LONG, ULONG, Family, pointee_of, scalar_of
+from polycl.polyhedral.codegen.isl_tree import expression
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.assumptions import Apart, Excluded, Footprint
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.poly import Poly, extreme
+from polycl.polyhedral.model.symbols import LIMIT, Derived, Given
+from polycl.polyhedral.normalise.form import temporary
+from polycl.polyhedral.normalise.plain import plain
+from polycl.polyhedral.refusal import Reason, Refusal
+
+
+def guard(model: Model) -> list[Stmt]:
+    """The body of a function that returns whether the assumptions hold."""
+    pairs = [a for a in model.assumptions if isinstance(a, Apart)]
+    spans = _spans(model, [f for pair in pairs for f in (pair.one, pair.other)])
+    excluded = [a for a in model.assumptions if isinstance(a, Excluded)]
+    names = [*model.parameters, *(n for a in excluded for n in sets.names_in(a.values))]
+    names += (n for span in spans.values() for end in span for n in end.symbols)
+    body = [
+        *_require("The launch has the expected shape.", _launch_tests(model)),
+        *_parameters(model, model.symbols.closure(names)),
+        *_exclusions(model, excluded),
+        *_overlaps(model, pairs, spans),
+        Return(literal(1, BOOL)),
+    ]
+    if any(isinstance(n, Expr) and _magnitude(n) > LONG.limits[1] for n in walk(*body)):
+        raise Refusal(Reason.TOO_LARGE, "the constants in its subscripts are too big")
+    return body
+
+
+def _require(comment: str | None, tests: list[Expr]) -> list[Stmt]:
+    check = when(negation(all_of(dict.fromkeys(tests))), [Return(literal(0, BOOL))])
+    return [Comment(comment), *check] if comment and check else check
+
+
+def _launch_tests(model: Model) -> list[Expr]:
+    """Unused dimensions are 1. If groups matter, the last is no smaller than the others.
+
+    A group's size times their number is the global size in all groups or in none.
+    """
+    kernel, tests = model.kernel, []
+    used = variables(kernel.body)
+    for axis in kernel.launch.axes:
+        if axis not in kernel.axes:
+            tests.append(binary("==", ref(axis.global_size), 1))
+        elif any(var in used for var in (axis.local_id, axis.group_id, axis.local_size)):
+            whole = binary("*", ref(axis.local_size), ref(axis.num_groups))
+            tests.append(binary("==", whole, ref(axis.global_size)))
+    return tests
+
+
+def _fits(value: Expr) -> list[Expr]:
+    t = scalar_of(value.type)
+    assert t is not None
+    low = [binary(">=", value, -LIMIT)] if t.family is Family.SIGNED and t.bits > 32 else []
+    return low + [binary("<=", value, LIMIT)] * (t.limits[1] > LIMIT)
+
+
+def _parameters(model: Model, names: list[str]) -> Iterator[Stmt]:
+    symbols = model.symbols
+    given = [p for name in names if isinstance(p := symbols.parameters[name], Given)]
+    yield from _require(
+        "Sizes and subscripts fit in an int.", [t for p in given for t in _fits(p.value)]
+    )
+    pending: dict[Var, list[Expr]] = {}
+    for derived in (p for name in names if isinstance(p := symbols.parameters[name], Derived)):
+        value = symbols.definition(derived)
+        due = [test for var in variables(value) for test in pending.pop(var, [])]
+        if derived.op in ("/", "%"):
+            due.append(binary("!=", symbols.code(derived.right or Poly()), 0))
+        elif derived.op in ("<<", ">>"):
+            yield from _require(None, due)
+            due = [binary("<=", cast(symbols.code(derived.right or Poly()), ULONG), 30)]
+        yield from _require(None, due)
+        yield declare(derived.var, value)
+        pending[derived.var] = _fits(ref(derived.var))
+    yield from _require(None, [test for tests in pending.values() for test in tests])
+
+
+def _exclusions(model: Model, excluded: list[Excluded]) -> Iterator[Stmt]:
+    """isl simplifies each assumption, given the ones before it."""
+    known = model.context
+    for assumption in excluded:
+        known &= model.symbols.ranges(sets.names_in(assumption.values))
+        values = assumption.values & known
+        if values.is_empty():
+            continue
+        values = values.coalesce().gist(known).compute_divs()
+        build = isl.AstBuild.from_context(isl.Set.universe(values.get_space()))
+        test = expression(build.expr_from_set(values), model.symbols.value)
+        yield from _require(f"Assumed: {assumption.claim}.", [negation(test)])
+        if (rest := (known - values).coalesce()).n_basic_set() == 1:
+            known = rest
+
+
+def _spans(model: Model, footprints: list[Footprint]) -> dict[Var, tuple[Poly, Poly]]:
+    """For each array, one run that holds all of its `footprints`."""
+    spans = {}
+    for array in dict.fromkeys(f.array for f in footprints):
+        own = [f for f in footprints if f.array is array]
+        firsts, lasts = dict.fromkeys(f.first for f in own), dict.fromkeys(f.last for f in own)
+        ends = (_extreme(model, "min", list(firsts)), _extreme(model, "max", list(lasts)))
+        spans[array] = ends
+    return spans
+
+
+def _extreme(model: Model, op: Literal["min", "max"], values: list[Poly]) -> Poly:
+    """With a parameter for each partial result, so that the code does not repeat itself."""
+    derived = model.symbols.derived
+    return derived(
+        reduce(
+            lambda a, b: extreme(
+                op, [derived(a), derived(b)] if (a - b).constant is None else [a, b]
+            ),
+            values,
+        )
+    )
+
+
+def _overlaps(
+    model: Model, pairs: list[Apart], spans: dict[Var, tuple[Poly, Poly]]
+) -> Iterator[Stmt]:
+    ends: dict[Var, tuple[Expr, Expr]] = {}
+    if pairs:
+        yield Comment("What is written does not overlap what is read or written out of order.")
+    for array, (first, last) in spans.items():
+        address = long(Cast(model.kernel.launch.size_type, ref(array)))
+        size = SizeOf(model.kernel.launch.size_type, "sizeof", plain(pointee_of(array.type)))
+        made = temporary(array.name + "_from", ULONG), temporary(array.name + "_to", ULONG)
+        for var, index in zip(made, (first, last + 1), strict=True):
+            offset = binary("*", cast(model.symbols.code(index), ULONG), size)
+            yield declare(var, binary("+", cast(address, ULONG), offset))
+        ends[array] = ref(made[0]), ref(made[1])
+    order = list(spans)
+    for one, other in dict.fromkeys(
+        tuple(sorted((p.one.array, p.other.array), key=order.index)) for p in pairs
+    ):
+        before = (binary("<=", ends[a][1], ends[b][0]) for a, b in ((one, other), (other, one)))
+        yield from _require(None, [any_of(before)])
+
+
+def _magnitude(e: Expr) -> int:
+    """A bound on the signed `e`, where every variable fits in 32 bits."""
+    match e:
+        case IntLit():
+            return abs(e.value)
+        case Binary(t, op, left, right) if t == LONG and op not in COMPARISONS + LOGICAL:
+            a, b = _magnitude(left), _magnitude(right)
+            return {"*": a * b, "<<": a << 30, ">>": a, "/": a, "%": a}.get(op, a + b)
+        case Unary(type=t) if t == LONG:
+            return _magnitude(e.operand)
+        case Conditional():
+            return max(_magnitude(e.then), _magnitude(e.otherwise))
+    return LIMIT + 1

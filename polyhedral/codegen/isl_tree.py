@@ -1,0 +1,197 @@
+"""Hands the schedule tree to isl, and reads the loops that isl generates for it back as IR."""
+
+from collections.abc import Callable
+from functools import reduce
+
+import islpy as isl
+
+from polycl.ir.build import (
+    advance,
+    binary,
+    choose,
+    declare,
+    long,
+    maximum,
+    minimum,
+    negative,
+    ref,
+    when,
+)
+from polycl.ir.nodes import Binary, Block, Conditional, Declare, Expr, IntLit, Stmt, Var
+from polycl.ir.types import LONG
+from polycl.polyhedral.codegen.planned import Planned
+from polycl.polyhedral.codegen.storage import Scopes
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.symbols import Symbols, floor_division
+from polycl.polyhedral.model.tree import Loop, Place, Statement, Tree, places
+
+Op = isl.ast_expr_op_type
+Kind = isl.ast_node_type
+
+_OPERATORS = {
+    Op.and_: "&&",
+    Op.and_then: "&&",
+    Op.or_: "||",
+    Op.or_else: "||",
+    Op.add: "+",
+    Op.sub: "-",
+    Op.mul: "*",
+    Op.div: "/",
+    Op.pdiv_q: "/",
+    Op.pdiv_r: "%",
+    Op.zdiv_r: "%",
+    Op.eq: "==",
+    Op.le: "<=",
+    Op.lt: "<",
+    Op.ge: ">=",
+    Op.gt: ">",
+}
+
+
+class IslTree:
+    """`schedule` is `tree` as isl's schedule tree: a band for each loop, under a mark that names it."""
+
+    def __init__(self, tree: Tree, scopes: Scopes, symbols: Symbols) -> None:
+        self._scopes, self._symbols = scopes, symbols
+        self._places = {place.statement.name: place for place in places(tree)}
+        self._loops: dict[str, tuple[Loop, int]] = {}
+        self._declarations: dict[str, list[Var]] = {}
+        self.schedule = self._sequence(tree, ())
+
+    def _sequence(self, tree: Tree, positions: tuple[int, ...]) -> isl.Schedule:
+        parts = (self._node(node, (*positions, at)) for at, node in enumerate(tree))
+        schedule = reduce(isl.Schedule.sequence, parts)
+        if positions in self._scopes:
+            label = f"variables {len(self._declarations)}"
+            self._declarations[label] = self._scopes[positions]
+            return _marked(schedule, label)
+        return schedule
+
+    def _node(self, node: Loop | Statement, positions: tuple[int, ...]) -> isl.Schedule:
+        if isinstance(node, Statement):
+            domain = sets.instances(node.domain, node.name, self._places[node.name].iterators)
+            return isl.Schedule.from_domain(isl.UnionSet.from_set(domain))
+        inside = (self._places[place.statement.name] for place in places(node.body))
+        pieces = "; ".join(f"{_instance(place)} -> [({node.name})]" for place in inside)
+        band = isl.MultiUnionPwAff(f"[{{ {pieces} }}]")
+        schedule = self._sequence(node.body, positions).insert_partial_schedule(band)
+        label = f"loop {node.name} {len(self._loops)}"
+        self._loops[label] = node, len(positions) - 1
+        return _marked(schedule, label)
+
+    def code(self, context: isl.Set) -> list[Stmt]:
+        """The loops, for parameters that lie in `context`."""
+        depth = max(len(place.loops) for place in self._places.values())
+        names = isl.IdList.alloc(isl.DEFAULT_CONTEXT, depth)
+        for at in range(depth):
+            names = names.add(isl.Id(_counter(at)))
+        ast = (
+            isl.AstBuild.from_context(context)
+            .set_iterators(names)
+            .node_from_schedule(self.schedule)
+        )
+        return self._statements(ast, {}, {})
+
+    def _statements(
+        self, node: isl.AstNode, loops: dict[str, Loop], values: dict[str, Expr]
+    ) -> list[Stmt]:
+        def value(e: isl.AstExpr) -> Expr:
+            return expression(e, lambda name: values.get(name) or self._symbols.value(name))
+
+        match node.get_type():
+            case Kind.block:
+                nodes = node.block_get_children()
+                inside = (nodes.get_at(at) for at in range(nodes.n_ast_node()))
+                return [s for child in inside for s in self._statements(child, loops, values)]
+            case Kind.mark:
+                label = node.mark_get_id().get_name()
+                if label in self._loops:
+                    loop, depth = self._loops[label]
+                    loops = {**loops, _counter(depth): loop}
+                body = self._statements(node.mark_get_node(), loops, values)
+                variables = self._declarations.get(label)
+                return [Block((*map(Declare, variables), *body))] if variables else body
+            case Kind.if_:
+                yes = self._statements(node.if_get_then_node(), loops, values)
+                has_else = node.if_has_else_node()
+                no = self._statements(node.if_get_else_node(), loops, values) if has_else else []
+                return when(value(node.if_get_cond()), yes, no)
+            case Kind.for_:
+                return self._for(node, loops, values, value)
+        call = node.user_get_expr()
+        place = self._places[call.get_op_arg(0).get_id().get_name()]
+        bound = {name: value(call.get_op_arg(at + 1)) for at, name in enumerate(place.iterators)}
+        body = [self._symbols.lower(s, bound) for s in place.statement.body]
+        return [Block(tuple(body))] if any(isinstance(s, Declare) for s in body) else body
+
+    def _for(
+        self,
+        node: isl.AstNode,
+        loops: dict[str, Loop],
+        values: dict[str, Expr],
+        value: Callable[[isl.AstExpr], Expr],
+    ) -> list[Stmt]:
+        name = node.for_get_iterator().get_id().get_name()
+        loop, start = loops[name], value(node.for_get_init())
+        if node.for_is_degenerate():
+            return self._statements(node.for_get_body(), loops, {**values, name: start})
+        counter = Var(self._symbols.iterators[loop.name].name, LONG)
+        body = Block(
+            tuple(self._statements(node.for_get_body(), loops, {**values, name: ref(counter)}))
+        )
+        test, stride = node.for_get_cond(), node.for_get_inc().get_val().to_python()
+        assert test.get_op_type() in (Op.lt, Op.le) and test.get_op_arg(0).is_equal(
+            node.for_get_iterator()
+        )
+        end = value(test.get_op_arg(1))
+        end = _successor(end) if test.get_op_type() == Op.le else end
+        header = (
+            (declare(counter, start),),
+            binary("<", ref(counter), end),
+            advance(counter, stride),
+        )
+        return [Planned(*header, body, (), stride, loop.lanes, loop.copies, loop.transposed)]
+
+
+def _counter(depth: int) -> str:
+    return f"the__counter{depth}"
+
+
+def _instance(place: Place) -> str:
+    return f"{place.statement.name}[{', '.join(place.iterators)}]"
+
+
+def _marked(schedule: isl.Schedule, label: str) -> isl.Schedule:
+    return schedule.get_root().child(0).insert_mark(isl.Id(label)).get_schedule()
+
+
+def _successor(e: Expr) -> Expr:
+    """`e + 1`, with the 1 folded into a constant or into both sides of a minimum."""
+    match e:
+        case Binary(_, "+" | "-", left, IntLit(value=value)):
+            total = (value if e.op == "+" else -value) + 1
+            return binary("+" if total > 0 else "-", left, abs(total))
+        case Conditional(_, Binary(_, "<", a, b), then, otherwise) if (a, b) == (then, otherwise):
+            return minimum(_successor(a), _successor(b))
+    return binary("+", e, 1)
+
+
+def expression(e: isl.AstExpr, value: Callable[[str], Expr]) -> Expr:
+    """`e` in `long` arithmetic; `value` gives the expression for each name."""
+    if e.get_type() == isl.ast_expr_type.id:
+        return value(e.get_id().get_name())
+    if e.get_type() == isl.ast_expr_type.int:
+        return long(e.get_val().to_python())
+    op = e.get_op_type()
+    args = [expression(e.get_op_arg(at), value) for at in range(e.get_op_n_arg())]
+    match op:
+        case Op.min | Op.max:
+            return reduce(minimum if op == Op.min else maximum, args)
+        case Op.minus:
+            return negative(args[0])
+        case Op.cond | Op.select:
+            return choose(*args)
+        case Op.fdiv_q:
+            assert isinstance(args[1], IntLit)
+            return floor_division(args[0], args[1].value)
+    return binary(_OPERATORS[op], *args)

@@ -1,0 +1,115 @@
+"""Finds room for the variables that statements share: scalar expansion, and contraction again.
+
+In the model, such a variable has a copy for each value of some iterators. It is declared as deep in
+the tree as all uses of one copy allow. Where that leaves several copies alive at once, as after a
+fission, it becomes an array with just enough room for them.
+"""
+
+from dataclasses import dataclass, replace
+
+import islpy as isl
+
+from polycl.ir.build import binary, element, long
+from polycl.ir.nodes import Expr, Node, Ref, Var
+from polycl.ir.rewrite import rewrite
+from polycl.ir.types import Array, Attribute, Qualified, Space, bare
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.symbols import affine
+from polycl.polyhedral.model.tree import Place, Statement, Tree, map_statements, places
+from polycl.polyhedral.normalise.form import subscript, with_subscript
+from polycl.polyhedral.refusal import Reason, Refusal
+
+MAX_ELEMENTS = 1 << 17
+_CACHE_LINE = Attribute("aligned", "64")
+
+Scopes = dict[tuple[int, ...], list[Var]]
+"""The variables to declare in each loop's body, by the loop's positions; () is the top."""
+
+
+@dataclass(frozen=True)
+class _Expansion:
+    """The copy in use is at `offset` in `array`; there are `copies` of each element."""
+
+    array: Var
+    offset: Poly
+    copies: int
+
+
+def allocate(model: Model) -> tuple[Tree, Scopes]:
+    users: dict[Var, list[Place]] = {}
+    for place in places(model.tree):
+        for var in dict.fromkeys(access.target for access in place.statement.accesses):
+            if var in model.private:
+                users.setdefault(var, []).append(place)
+    scopes: Scopes = {}
+    expansions: dict[Var, _Expansion] = {}
+    for var, found in users.items():
+        depth = _depth(found, model.private[var])
+        fixed = found[0].iterators[:depth]
+        if free := [name for name in model.private[var] if name not in fixed]:
+            expansions[var] = _expand(model, var, found, fixed, free)
+        declared = expansions[var].array if free else var
+        scopes.setdefault(found[0].positions[:depth], []).append(declared)
+
+    def rule(node: Node) -> Node:
+        if isinstance(node, Ref) and node.var in expansions and not isinstance(node.type, Array):
+            return element(expansions[node.var].array, affine(expansions[node.var].offset))
+        if isinstance(node, Expr) and (found := subscript(node)) and found[0] in expansions:
+            e = expansions[found[0]]
+            index = binary("+", binary("*", long(found[1]), e.copies), affine(e.offset))
+            return with_subscript(node, e.array, index)
+        return node
+
+    def change(s: Statement) -> Statement:
+        return replace(s, body=tuple(rewrite(part, rule) for part in s.body))
+
+    return map_statements(model.tree, change), scopes
+
+
+def _depth(users: list[Place], iterators: tuple[str, ...]) -> int:
+    """How many outer loops hold all `users`, and keep to one turn for any one copy."""
+    first = users[0]
+    for depth, name in enumerate(first.iterators):
+        is_shared = all(
+            place.positions[: depth + 1] == first.positions[: depth + 1] for place in users
+        )
+        if not is_shared or not any(name == n or name.startswith(n + "__") for n in iterators):
+            return depth
+    return len(first.loops)
+
+
+def _expand(
+    model: Model, var: Var, users: list[Place], fixed: list[str], free: list[str]
+) -> _Expansion:
+    """A vectorised iterator runs fastest, so that its copies can be loaded as a vector."""
+    vectorised = {loop.name for place in users for loop in place.loops if loop.lanes > 1}
+    offset, copies = Poly(), 1
+    for name in sorted(free, key=lambda n: n in vectorised):
+        others = [n for place in users for n in place.iterators if n not in fixed and n != name]
+        values = sets.union(sets.eliminate(place.statement.domain, others) for place in users)
+        first, count = _window(values, name) or (Poly(), MAX_ELEMENTS + 1)
+        offset, copies = offset * count + name - first, copies * count
+    t = bare(var.type)
+    leaf, length = (
+        (t.element, t.length or 1) if isinstance(t, Array) else (Qualified(t, Space.PRIVATE), 1)
+    )
+    if copies * length > MAX_ELEMENTS:
+        raise Refusal(Reason.PRIVATE_MEMORY, var.name)
+    return _Expansion(
+        Var(var.name, Array(leaf, copies * length), attributes=(_CACHE_LINE,)), offset, copies
+    )
+
+
+def _window(values: isl.Set, name: str) -> tuple[Poly, int] | None:
+    """The start and the constant length of the shortest run that holds all `values` of `name`."""
+    if values.is_empty():
+        return Poly(), 1
+    starts = [low for piece in values.get_basic_sets() for low in sets.limits(piece, name)[0]]
+    windows = []
+    for first in dict.fromkeys(starts):
+        last = sets.greatest(values, Poly.of(name) - first)
+        if last is not None and values.is_subset(sets.compare(Poly.of(name), ">=", first)):
+            windows.append((first, last + 1))
+    return min(windows, key=lambda window: window[1], default=None)

@@ -1,0 +1,226 @@
+"""Runs several turns of a loop at once, one in each lane of a vector, whatever the body is.
+
+    t = 0;                              float8 t = 0;
+    for k: t += a[k] * b[k][x];         for k: t += (float8)(a[k]) * b[k][x..x+7];
+
+Where the lanes part ways, they go on under a mask. A masked lane never loads, stores or divides:
+such a statement runs as a vector if all lanes are active, and lane by lane otherwise. So does any
+statement that has no vector form.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from polycl.ir.build import advance, assign, binary, cast, declare, literal, long, ref, truth, when
+from polycl.ir.nodes import (
+    Assign,
+    Block,
+    Call,
+    Conditional,
+    Declare,
+    Evaluate,
+    Expr,
+    For,
+    If,
+    Node,
+    Ref,
+    Stmt,
+    Unary,
+    Var,
+    While,
+)
+from polycl.ir.rewrite import rewrite, substitute, walk
+from polycl.ir.types import INT, LONG, Array, bare, scalar_of
+from polycl.polyhedral.codegen.planned import Planned
+from polycl.polyhedral.codegen.transpose import element_index, transposable, transpose
+from polycl.polyhedral.codegen.wide import LooseVectors, reduce_mask, resize, shape
+from polycl.polyhedral.codegen.widen import Widener
+from polycl.polyhedral.normalise.form import (
+    counter_of,
+    declared,
+    has_effect,
+    has_loop,
+    is_array,
+    is_harmless,
+    is_load,
+    map_blocks,
+    may_trap,
+    subscript,
+    temporary,
+    with_subscript,
+)
+from polycl.polyhedral.variance import Variance
+
+
+def vectorise(
+    body: Sequence[Stmt], counter: Var, stride: int, lanes: int, loose: LooseVectors
+) -> list[Stmt]:
+    """`body` for `counter`, `counter + stride` and so on, all of which must fit in an `int`."""
+    lane = temporary("lane", LONG)
+    position = binary("+", ref(counter), cast(binary("*", ref(lane), stride), bare(counter.type)))
+    arrays = {
+        var: replace(var, type=Array(t.element, (t.length or 1) * lanes))
+        for var in declared(*body)
+        if isinstance(t := bare(var.type), Array)
+    }
+
+    def rule(node: Node) -> Node:
+        """Interleave the lanes' copies of each private array."""
+        if isinstance(node, Ref) and node.var is counter:
+            return position
+        if isinstance(node, Declare) and node.var in arrays:
+            return Declare(arrays[node.var])
+        if isinstance(node, Expr) and (found := subscript(node)) and found[0] in arrays:
+            index = binary("+", binary("*", long(found[1]), lanes), ref(lane))
+            return with_subscript(node, arrays[found[0]], index)
+        return node
+
+    stmts = [rewrite(s, rule) for s in body]
+    return _Vectoriser(Variance(stmts, lane, position), lanes, loose).block(stmts, None)
+
+
+class _Vectoriser(Widener):
+    """A mask is a variable. Statements that are not harmless run only if some lane is active."""
+
+    def block(self, stmts: Iterable[Stmt], mask: Expr | None) -> list[Stmt]:
+        def work() -> None:
+            for s in stmts:
+                self._statement(s, mask)
+
+        return self._aside(work)
+
+    def _aside(self, work: Callable[[], object]) -> list[Stmt]:
+        outer, self.out = self.out, []
+        work()
+        inner, self.out = self.out, outer
+        return inner
+
+    def _statement(self, s: Stmt, mask: Expr | None) -> None:
+        match s:
+            case Declare(var, init) if var in self.variance.varying and not is_array(var):
+                wide = self.variable(var)
+                blends = var in self.variance.masked or mask is not None
+                self.out.append(
+                    declare(wide, literal(0, shape(ref(wide)).element)) if blends else Declare(wide)
+                )
+                if init:
+                    self._evaluate(assign(var, init), mask)
+            case Evaluate():
+                self._evaluate(s, mask)
+            case If() if self.variance.diverges(s):
+                self._branch(s, mask)
+            case For() if self.variance.diverges(s) or self.variance.varies(*s.init, s.step):
+                self._loop(s, mask)
+            case While() if self.variance.diverges(s):
+                self._loop(s, mask)
+            case Planned() if mask is None and (reads := transposable(s, self.variance)):
+                self._transposing(s, reads)
+            case _:
+                self.out.append(map_blocks(s, lambda inner: self.block(inner, mask)))
+
+    def _transposing(self, loop: Planned, reads: list[Expr]) -> None:
+        """Run `loop` by as many turns as there are lanes, with each of `reads` as a square block."""
+        counter, start = counter_of(loop)
+
+        def square() -> None:
+            columns = {}
+            for read in reads:
+                index = element_index(read)
+                rows = [self.contiguous(read, self.in_lane(index, at)) for at in range(self.lanes)]
+                columns[read] = transpose(rows, self.keep)
+            for at in range(self.lanes):
+                turn = {counter: binary("+", ref(counter), at)}
+                self.ready = {substitute(read, turn): found[at] for read, found in columns.items()}
+                self.out.append(Block(tuple(self.block(substitute(loop.body, turn).stmts, None))))
+            self.ready = {}
+
+        fits = binary("<", binary("+", ref(counter), self.lanes - 1), loop.end)
+        blocks = For((), fits, advance(counter, self.lanes), Block(tuple(self._aside(square))))
+        rest = For((), loop.condition, loop.step, Block(tuple(self.block(loop.body.stmts, None))))
+        self.out.append(Block((declare(counter, start), blocks, rest)))
+
+    def _evaluate(self, s: Stmt, mask: Expr | None) -> None:
+        assert isinstance(s, Evaluate)
+        e = s.expr
+        if (
+            isinstance(e, Assign)
+            and isinstance(e.target, Ref)
+            and e.target.var not in self.variance.varying
+        ):
+            self.out.append(s)
+        elif mask is None:
+            self._in_all_lanes(s)
+        elif isinstance(e, Assign) and isinstance(e.target, Ref) and not self._is_risky(e.value):
+            wide = ref(self.variable(e.target.var))
+            choice = resize(mask, shape(wide).element.bits)
+            self.out.append(
+                assign(wide, Conditional(wide.type, choice, self.value(_plain(e)), wide))
+            )
+        else:
+            together = self._aside(lambda: self._in_all_lanes(s))
+            self.out += when(reduce_mask(mask, every=True), together, [self.each_lane(s, mask)])
+
+    def _is_risky(self, e: Expr) -> bool:
+        """Whether an inactive lane must not evaluate `e`."""
+        return any(
+            has_effect(n) or ((is_load(n) or may_trap(n)) and self.variance.varies(n))
+            for n in walk(e)
+        )
+
+    def _in_all_lanes(self, s: Evaluate) -> None:
+        e = s.expr
+        if isinstance(e, Assign) and scalar_of(e.type) and not any(map(has_effect, walk(e))):
+            if isinstance(e.target, Ref):
+                self.out.append(assign(self.variable(e.target.var), self.value(_plain(e))))
+            else:
+                self.store(e.target, e.value)
+        elif not (isinstance(e, Call) and self.store_half(e)):
+            self.out.append(self.each_lane(s))
+
+    def _test(self, condition: Expr, mask: Expr | None) -> Expr:
+        """The lanes of `mask` in which `condition` holds."""
+        if mask is None:
+            return resize(self.mask(condition), INT.bits)
+        if self._is_risky(condition):
+            outcome = temporary("holds", INT)
+            self.variance.varying[outcome] = None
+            self._statement(Declare(outcome, truth(condition)), mask)
+            condition = ref(outcome)
+        return binary("&", mask, resize(self.mask(condition), INT.bits))
+
+    def _branch(self, s: If, mask: Expr | None) -> None:
+        yes = self.keep(self._test(s.condition, mask), "then")
+        self._under(s.then, yes)
+        if s.otherwise.stmts:
+            no: Expr = Unary(yes.type, "~", yes)
+            self._under(s.otherwise, self.keep(binary("&", mask, no) if mask else no, "else"))
+
+    def _under(self, body: Block, mask: Expr) -> None:
+        stmts = self.block(body.stmts, mask)
+        is_cheap = (
+            is_harmless(body)
+            and not has_loop(body)
+            and not any(isinstance(n, Call) for n in walk(body))
+        )
+        self.out += (
+            [Block(tuple(stmts))] if is_cheap else when(reduce_mask(mask, every=False), stmts)
+        )
+
+    def _loop(self, loop: For | While, mask: Expr | None) -> None:
+        assert loop.condition
+        condition, body = loop.condition, list(loop.body.stmts)
+        if isinstance(loop, For):
+            self.out += self.block(loop.init, mask)
+            body += [Evaluate(loop.step)] if loop.step else []
+        first = self._test(condition, mask)
+        active = temporary("active", first.type)
+        again = self._aside(
+            lambda: self.out.append(assign(active, self._test(condition, ref(active))))
+        )
+        turn = Block((*self.block(body, ref(active)), *again))
+        self.out += [declare(active, first), While(reduce_mask(ref(active), every=False), turn)]
+
+
+def _plain(e: Assign) -> Expr:
+    """The value that `e` assigns. Only a counter's step has an operator."""
+    return binary(e.op, e.target, e.value) if e.op else e.value

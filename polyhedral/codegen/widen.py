@@ -1,0 +1,302 @@
+"""Scalar expressions as vector expressions, with one lane for each turn of a loop."""
+
+import re
+from dataclasses import replace
+
+from polycl.ir import builtins
+from polycl.ir.build import (
+    COMPARISONS,
+    LOGICAL,
+    assign,
+    binary,
+    cast,
+    count,
+    declare,
+    is_truth,
+    literal,
+    long,
+    ref,
+    when,
+)
+from polycl.ir.builtins import Signature
+from polycl.ir.nodes import (
+    Assign,
+    Binary,
+    Call,
+    Cast,
+    Conditional,
+    Declare,
+    Evaluate,
+    Expr,
+    Index,
+    Node,
+    Ref,
+    Reinterpret,
+    Stmt,
+    Unary,
+    Var,
+    VectorLit,
+)
+from polycl.ir.rewrite import N, children, rewrite, variables, walk
+from polycl.ir.types import BOOL, INT, Scalar, scalar_of
+from polycl.polyhedral.codegen.wide import (
+    LooseVectors,
+    convert,
+    pick,
+    ramp,
+    resize,
+    shape,
+    splat,
+    vector_of,
+)
+from polycl.polyhedral.normalise.form import (
+    is_array,
+    is_load,
+    is_product,
+    root,
+    subscript,
+    temporary,
+    with_subscript,
+)
+from polycl.polyhedral.variance import Variance
+
+
+def is_widenable(e: Expr) -> bool:
+    """Whether there is a vector form of the operation at the top of `e`."""
+    if not all(isinstance(c, Expr) and scalar_of(c.type) for c in (e, *children(e))):
+        return False
+    known = builtins.lookup(e.callee) if isinstance(e, Call) else None
+    return known is None or known.signature is not Signature.OTHER
+
+
+class Widener:
+    """Statements that an expression needs first are appended to `out`."""
+
+    def __init__(self, variance: Variance, lanes: int, loose: LooseVectors) -> None:
+        self.variance, self.lanes, self.loose = variance, lanes, loose
+        self.out: list[Stmt] = []
+        self.ready: dict[Expr, Expr] = {}
+        self._vectors: dict[Var, Var] = {}
+
+    def variable(self, var: Var) -> Var:
+        if var not in self._vectors:
+            self._vectors[var] = Var(var.name, vector_of(var.type, self.lanes))
+        return self._vectors[var]
+
+    def keep(self, e: Expr, hint: str) -> Expr:
+        if isinstance(e, Ref):
+            return e
+        var = temporary(hint, e.type)
+        self.out.append(declare(var, e))
+        return ref(var)
+
+    def in_lane(self, node: N, lane: Expr | int) -> N:
+        """`node` as one lane sees it."""
+
+        def rule(n: Node) -> Node:
+            match n:
+                case Ref(var=var) if var is self.variance.turn:
+                    return long(lane)
+                case Ref(var=var) if var in self.variance.varying and not is_array(var):
+                    whole = ref(self.variable(var))
+                    if isinstance(lane, int):
+                        return cast(pick(whole, [lane]), n.type)
+                    return cast(Index(shape(whole).element, whole, lane), n.type)
+                case Assign(target=Cast(operand=part)):
+                    return Assign(part.type, part, cast(n.value, part.type))
+                case Binary(t, "+" | "*", left, right) if scalar_of(t) and scalar_of(left.type):
+                    return binary(n.op, left, right)
+            return n
+
+        return rewrite(node, rule)
+
+    def each_lane(self, s: Stmt, mask: Expr | None = None) -> Stmt:
+        """A loop that runs the scalar `s` in each lane of `mask`."""
+        lane = temporary("lane", INT)
+        active = Index(shape(mask).element, mask, ref(lane)) if mask else literal(1)
+        return count(
+            lane, literal(0), literal(self.lanes), when(active, [self.in_lane(s, ref(lane))])
+        )
+
+    def by_lane(self, e: Expr) -> Expr:
+        result = temporary("lanes", e.type)
+        self.variance.varying[result] = None
+        self.out += [Declare(self.variable(result)), self.each_lane(assign(result, e))]
+        return ref(self.variable(result))
+
+    # Values
+
+    def value(self, e: Expr) -> Expr:
+        if not self.variance.varies(e):
+            return splat(e, self.lanes)
+        t = vector_of(e.type, self.lanes)
+        if isinstance(e, Ref) and e.var is not self.variance.turn:
+            return ref(self.variable(e.var))
+        if subscript(root(e)):
+            return self.ready.get(e) or self._load(e)
+        if (slope := self.variance.slope(e)) and slope.sure:
+            return binary(
+                "+", splat(self.in_lane(e, 0), self.lanes), ramp(t.element, self.lanes, slope.step)
+            )
+        if not is_widenable(e):
+            return self.by_lane(e)
+        if self._is_test(e):
+            ones = self.mask(e)
+            return convert(Unary(ones.type, "-", ones), t.element)
+        return self._operation(e, t.element)
+
+    def _operation(self, e: Expr, t: Scalar) -> Expr:
+        wide = vector_of(t, self.lanes)
+        match e:
+            case Cast(operand=Binary(op="+" | "-" | "*") as inner) if _truncates(e):
+                parts = (self.value(cast(side, t)) for side in (inner.left, inner.right))
+                return binary(inner.op, *parts)
+            case Cast():
+                return convert(self.value(e.operand), t)
+            case Reinterpret():
+                return Reinterpret(wide, self.value(e.operand))
+            case Unary():
+                return Unary(wide, e.op, self.value(e.operand))
+            case Binary(op="+" | "-"):
+                return binary(e.op, self._term(e.left), self._term(e.right))
+            case Binary():
+                return binary(e.op, self.value(e.left), self.value(cast(e.right, t)))
+            case Conditional():
+                test = self.variance.varies(e.condition)
+                choice = resize(self.mask(e.condition), t.bits) if test else e.condition
+                return Conditional(wide, choice, self.value(e.then), self.value(e.otherwise))
+            case Call():
+                name = re.sub(r"^convert_[a-z]+", rf"\g<0>{self.lanes}", e.callee)
+                return Call(wide, name, tuple(map(self.value, e.args)), loc=e.loc)
+        return self.by_lane(e)
+
+    def _term(self, e: Expr) -> Expr:
+        """An operand of a sum. A product stays in sight of the sum, even if it does not vary."""
+        if not is_product(e):
+            return self.value(e)
+        if isinstance(e, Unary):
+            return Unary(vector_of(e.type, self.lanes), "-", self._term(e.operand))
+        assert isinstance(e, Binary)
+        return binary("*", self.value(e.left), self.value(e.right))
+
+    def _is_test(self, e: Expr) -> bool:
+        known = builtins.lookup(e.callee) if isinstance(e, Call) else None
+        is_predicate = known is not None and known.signature is Signature.PREDICATE
+        return is_truth(e) or is_predicate or (isinstance(e, Cast) and e.type == BOOL)
+
+    def mask(self, e: Expr) -> Expr:
+        """-1 in the lanes where the scalar `e` is true, and 0 in the others."""
+        if self.variance.varies(e) and is_widenable(e) and self._is_test(e):
+            match e:
+                case Binary() if e.op in COMPARISONS:
+                    return binary(e.op, self.value(e.left), self.value(e.right))
+                case Binary() if e.op in LOGICAL:
+                    left = self.mask(e.left)
+                    right = resize(self.mask(e.right), shape(left).element.bits)
+                    return binary("&" if e.op == "&&" else "|", left, right)
+                case Unary():
+                    inner = self.mask(e.operand)
+                    return Unary(inner.type, "~", inner)
+                case Cast():
+                    return self.mask(e.operand)
+                case Call():
+                    args = tuple(map(self.value, e.args))
+                    return Call(binary("<", args[0], args[0]).type, e.callee, args, loc=e.loc)
+        return binary("!=", self.value(e), 0)
+
+    # Memory
+
+    def _run(self, access: Expr) -> tuple[Expr, Expr, bool] | None:
+        """If the lanes of `access` may be neighbours: a test of that, the lowest index, and whether
+        the lanes run backwards.
+        """
+        found = subscript(access)
+        slope = self.variance.slope(found[1]) if found else None
+        if not found or not slope or abs(slope.step) != 1 or access.type == BOOL:
+            return None
+        first, last = (long(self.in_lane(found[1], lane)) for lane in (0, self.lanes - 1))
+        if slope.sure:
+            return literal(1), first if slope.step > 0 else last, slope.step < 0
+        first = self.keep(first, "first")
+        return binary("==", binary("-", last, first), self.lanes - 1), first, False
+
+    def _reversed(self, e: Expr, *, backwards: bool) -> Expr:
+        return pick(e, list(reversed(range(self.lanes)))) if backwards else e
+
+    def _elements(self, access: Expr) -> list[Expr]:
+        """Each lane's element. An index that depends on data is computed as a vector."""
+        found = subscript(access)
+        if found and self._depends_on_data(found[1]):
+            index = found[1].operand if isinstance(found[1], Cast) else found[1]
+            indices = self.keep(self.value(index), "index")
+            lanes = (cast(pick(indices, [lane]), found[1].type) for lane in range(self.lanes))
+            return [with_subscript(access, found[0], index) for index in lanes]
+        return [self.in_lane(access, lane) for lane in range(self.lanes)]
+
+    def _depends_on_data(self, e: Expr) -> bool:
+        reads = [var for var in variables(e) if var is not self.variance.turn]
+        loads = any(is_load(n) and self.variance.varies(n) for n in walk(e))
+        return loads or any(var in self.variance.varying for var in reads)
+
+    def contiguous(self, access: Expr, index: Expr) -> Expr:
+        """The vector that starts where `access` would with `index`."""
+        found = subscript(access)
+        assert found
+        if isinstance(access, Call):
+            address = self.loose.address(found[0], index)
+            t = vector_of(access.type, self.lanes)
+            return Call(t, f"vload_half{self.lanes}", (literal(0, index.type), address))
+        return self.loose.at(found[0], index, self.lanes)
+
+    def _load(self, e: Expr) -> Expr:
+        t, run = vector_of(e.type, self.lanes), self._run(e)
+        if run is None:
+            return VectorLit(t, tuple(cast(part, t.element) for part in self._elements(e)))
+        test, index, backwards = run
+        whole = self._reversed(self.contiguous(e, index), backwards=backwards)
+        if test == literal(1):
+            return whole
+        result = temporary("loaded", e.type)
+        self.variance.varying[result] = None
+        wide = self.variable(result)
+        self.out += [
+            Declare(wide),
+            *when(test, [assign(wide, whole)], [self.each_lane(assign(result, e))]),
+        ]
+        return ref(wide)
+
+    def store(self, target: Expr, value: Expr) -> None:
+        """`target = value` in every lane, for an element of memory."""
+        wide, run = self.value(value), self._run(target)
+        if run and run[0] == literal(1):
+            place = self.contiguous(target, run[1])
+            self.out.append(assign(place, self._reversed(wide, backwards=run[2])))
+        elif run:
+            stored = temporary("stored", value.type)
+            self.variance.varying[stored] = None
+            whole = assign(self.contiguous(target, run[1]), ref(self.variable(stored)))
+            self.out.append(declare(self.variable(stored), wide))
+            self.out += when(run[0], [whole], [self.each_lane(assign(target, ref(stored)))])
+        else:
+            wide = self.keep(wide, "stored")
+            parts = self._elements(target)
+            self.out += (assign(part, pick(wide, [lane])) for lane, part in enumerate(parts))
+
+    def store_half(self, s: Call) -> bool:
+        """`vstore_half` in every lane, if the lanes are sure to be neighbours."""
+        found, slope = subscript(s), self.variance.slope(s.args[1])
+        if not found or not slope or not slope.sure or slope.step != 1:
+            return False
+        address = self.loose.address(found[0], self.in_lane(found[1], 0))
+        name = s.callee.replace("half", f"half{self.lanes}")
+        args = (self.value(s.args[0]), long(0), address)
+        self.out.append(Evaluate(replace(s, callee=name, args=args)))
+        return True
+
+
+def _truncates(e: Cast) -> bool:
+    """Whether `e` keeps the low 32 bits of a 64-bit integer."""
+    source, goal = scalar_of(e.operand.type), scalar_of(e.type)
+    return bool(
+        source and goal and source.is_integer and goal.is_integer and goal.bits == 32 < source.bits
+    )

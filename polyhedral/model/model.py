@@ -1,0 +1,67 @@
+"""A kernel's whole launch as one loop nest, together with what that takes for granted."""
+
+from dataclasses import dataclass, field, replace
+
+import islpy as isl
+
+from polycl.ir.nodes import Var
+from polycl.polyhedral.model.assumptions import Assumption
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.symbols import Symbols
+from polycl.polyhedral.model.tree import Loop, Place, Tree, places
+from polycl.polyhedral.normalise import Kernel
+from polycl.polyhedral.refusal import Reason, Refusal
+
+
+@dataclass(frozen=True)
+class Share:
+    """One work-group's part of a work-item loop: from `begin` to before `end`.
+
+    It is at most `size` long and, unless it is the last, a multiple of `unit`.
+    """
+
+    begin: str
+    end: str
+    size: int
+    unit: int
+
+
+@dataclass(frozen=True)
+class Model:
+    """Steps make new models; only `symbols` is shared, and it only ever grows.
+
+    `launched` gives the range of each iterator over global ids, dimension 0 first. `private` gives, for each variable that statements share, the iterators
+    whose values tell its copies apart. `context` is what holds of any launch, and `parameters` are
+    those that the model relies on.
+    """
+
+    kernel: Kernel
+    symbols: Symbols
+    tree: Tree
+    launched: dict[str, tuple[Poly, Poly]]
+    private: dict[Var, tuple[str, ...]]
+    context: isl.Set
+    parameters: tuple[str, ...]
+    assumptions: tuple[Assumption, ...]
+    shares: dict[str, Share] = field(default_factory=dict)
+
+    @property
+    def work_items(self) -> list[str]:
+        """The iterators over global ids. Instances that differ in one of them are independent."""
+        return list(self.launched)
+
+    def assuming(self, more: list[Assumption]) -> "Model":
+        return replace(self, assumptions=self.assumptions + tuple(more))
+
+    def place(self, statement: str) -> Place:
+        for place in places(self.tree):
+            if place.statement.name == statement:
+                return place
+        raise Refusal(Reason.BAD_STEP, f"there is no statement {statement}")
+
+    def loop(self, name: str, statement: str) -> Loop:
+        """The loop called `name` around `statement`."""
+        for loop in self.place(statement).loops:
+            if loop.name == name:
+                return loop
+        raise Refusal(Reason.BAD_STEP, f"there is no loop {name} around {statement}")

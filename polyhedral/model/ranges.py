@@ -1,0 +1,72 @@
+"""Reads the header of a counted loop as a range of one ascending iterator."""
+
+from dataclasses import dataclass, replace
+
+import islpy as isl
+
+from polycl.ir.build import conjuncts
+from polycl.ir.nodes import Assign, Binary, Expr, For
+from polycl.ir.types import scalar_of
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.reader import Reader
+from polycl.polyhedral.model.symbols import LIMIT, NotAffine
+from polycl.polyhedral.normalise.form import counter_of
+
+
+@dataclass(frozen=True)
+class Range:
+    """`own` constrains the iterator. What `reader` needs must hold throughout `tested`.
+
+    That is every turn for which the loop's condition is evaluated, the one that ends it included.
+    """
+
+    first: Poly
+    own: isl.Set
+    tested: isl.Set
+    reader: Reader
+
+
+def read_range(loop: For, name: str, reader: Reader, *, counts_turns: bool) -> Range:
+    """The range of the iterator `name`: the turn, from 0, or else the counter itself.
+
+    `reader` comes to know the counter. Raises `NotAffine` unless the step is a constant and the
+    condition, once false, stays false.
+    """
+    assert loop.condition and isinstance(loop.step, Assign)
+    (counter, init), iterator, outer = counter_of(loop), Poly.of(name), reader.domain
+    first = reader.exact(init)
+    reader.known[counter] = iterator
+    needs = len(reader.needs)
+    step = (reader.modular(loop.step.value) - iterator).constant
+    if not step or len(reader.needs) > needs or not (counts_turns or step == 1):
+        raise NotAffine
+    start = Poly() if counts_turns else reader.symbols.linear(first)
+    reader.known[counter] = value = first + iterator * step if counts_turns else iterator
+    started = sets.compare(iterator, ">=", start)
+    reader.domain = outer & started
+    tests = (_test(test, name, reader) for test in conjuncts(loop.condition))
+    own = (started & sets.intersection(tests)).coalesce()
+
+    turns = outer & own
+    stays_false = (sets.shift(turns, name, -1) & started).is_subset(turns)
+    if not stays_false or sets.bounds(turns, iterator, [name]) is None:
+        raise NotAffine
+    t = scalar_of(counter.type)
+    assert t is not None
+    reader.require(value, (max(t.limits[0], -LIMIT - 1), min(t.limits[1], LIMIT)), loop.loc)
+    if counts_turns:
+        reader.require(iterator, (0, LIMIT), loop.loc)
+    tested = (outer & sets.compare(iterator, "==", start)) | sets.shift(turns, name, 1)
+    return Range(first, own, tested.coalesce(), reader)
+
+
+def _test(test: Expr, name: str, reader: Reader) -> isl.Set:
+    """`i != n` is `i < n` if `i` goes up by one and starts no higher than `n`."""
+    if isinstance(test, Binary) and test.op == "!=":
+        gap = reader.exact(test.left) - reader.exact(test.right)
+        slope = (gap.slope(name) or Poly()).constant
+        if slope in (1, -1):
+            reader.require(gap * slope, (-4 * LIMIT, 0), test.loc)
+            test = replace(test, op="<" if slope == 1 else ">")
+    return reader.condition(test)

@@ -1,0 +1,198 @@
+"""Reads integer expressions as polynomials, and conditions as sets.
+
+C's integers wrap and truncate, and polynomials do not. Each place where the two could differ is
+noted in `needs`, for the caller to turn into assumptions if it uses the result.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import islpy as isl
+
+from polycl.ir.build import COMPARISONS, holds, is_integer, is_truth
+from polycl.ir.diagnostics import Location
+from polycl.ir.nodes import (
+    Binary,
+    Call,
+    Cast,
+    Conditional,
+    Constant,
+    Expr,
+    IntLit,
+    Ref,
+    SizeOf,
+    Unary,
+    Var,
+)
+from polycl.ir.types import BOOL, Family, Scalar, scalar_of
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.poly import Poly, extreme
+from polycl.polyhedral.model.symbols import LIMIT, NotAffine, Symbols
+
+MAX_COEFFICIENT = 1 << 24
+MAX_TERMS = 32
+MAX_PIECES = 8
+_INT24 = (-(1 << 23), (1 << 23) - 1)
+
+
+@dataclass(frozen=True)
+class Need:
+    """`value` must keep within `limits` wherever `where` holds."""
+
+    value: Poly
+    limits: tuple[int, int]
+    where: isl.Set
+    location: Location | None
+
+
+class Reader:
+    """Reads expressions that are evaluated throughout `domain`. Raises `NotAffine` if it cannot.
+
+    `known` gives the polynomial of each counter and id; `steady` are the variables that are the
+    same for the whole launch.
+    """
+
+    def __init__(
+        self, symbols: Symbols, known: Mapping[Var, Poly], steady: set[Var], domain: isl.Set
+    ) -> None:
+        self.needs: list[Need] = []
+        self.used: list[str] = []
+        self.symbols, self.known, self.domain, self._steady = symbols, dict(known), domain, steady
+        self._where = sets.everything()
+
+    def exact(self, e: Expr) -> Poly:
+        """The value of `e`."""
+        poly, is_exact = self._read(e)
+        if not is_exact:
+            self.require(poly, _type(e).limits, e.loc)
+        return poly
+
+    def modular(self, e: Expr) -> Poly:
+        """A polynomial whose low bits are those of `e`."""
+        return self._read(e)[0]
+
+    def require(self, value: Poly, limits: tuple[int, int], at: Location | None) -> None:
+        self.needs.append(Need(value, limits, self._where, at))
+
+    def condition(self, e: Expr) -> isl.Set:
+        """Where `e` is true."""
+        match e:
+            case Binary(op="&&" | "||"):
+                left = self.condition(e.left)
+                outer = self._where
+                self._where = outer & left if e.op == "&&" else outer - left
+                right = self.condition(e.right)
+                self._where = outer
+                result = (left & right if e.op == "&&" else left | right).coalesce()
+            case Unary(op="!"):
+                result = self.condition(e.operand).complement().coalesce()
+            case Binary() if e.op in COMPARISONS:
+                gap = self.symbols.linear(self.exact(e.left) - self.exact(e.right))
+                result = sets.compare(gap, e.op, 0).coalesce()
+            case _:
+                result = sets.compare(self.symbols.linear(self.exact(e)), "!=", 0)
+        if result.n_basic_set() > MAX_PIECES:
+            raise NotAffine
+        return result
+
+    def _read(self, e: Expr) -> tuple[Poly, bool]:
+        """A polynomial with the low bits of `e`, and whether it is surely all of its value."""
+        if not is_integer(e) or is_truth(e):
+            raise NotAffine
+        poly, is_exact = self._operation(e, _type(e))
+        too_big = any(abs(f) > (MAX_COEFFICIENT if m else 2 * LIMIT + 1) for m, f in poly.terms)
+        if too_big or len(poly.terms) > MAX_TERMS or len(str(poly)) > 20 * MAX_TERMS:
+            raise NotAffine
+        self.used += poly.symbols
+        return poly, is_exact
+
+    def _operation(self, e: Expr, t: Scalar) -> tuple[Poly, bool]:
+        signed = t.family is Family.SIGNED
+        match e:
+            case IntLit():
+                return Poly.of(e.value), True
+            case Ref(var=var) if var in self.known:
+                return self.known[var], True
+            case Ref(var=var) if var in self._steady:
+                return self.symbols.given(e, var.name), True
+            case Constant() | SizeOf():
+                return self.symbols.given(e, e.name if isinstance(e, Constant) else "size"), True
+            case Cast(operand=inner) if t != BOOL and is_integer(inner):
+                source = _type(inner)
+                poly, is_exact = (
+                    (self.exact(inner), True) if t.bits > source.bits else self._read(inner)
+                )
+                return poly, is_exact and holds(t, source)
+            case Unary(op="-"):
+                poly, is_exact = self._read(e.operand)
+                return -poly, signed and is_exact
+            case Binary(op="+" | "-" | "*"):
+                (a, a_exact), (b, b_exact) = self._read(e.left), self._read(e.right)
+                poly = a * b if e.op == "*" else a + b if e.op == "+" else a - b
+                return poly, signed and a_exact and b_exact
+            case Binary(op="<<"):
+                return self.modular(e.left) * self._power_of_two(e.right, t), False
+            case Binary(op="/" | "%" | ">>" | "&" | "|" | "^"):
+                return self._division(e, t), True
+            case Conditional():
+                return self._choice(e), True
+            case Call(callee="mul24" | "mad24"):
+                factors = [self.exact(arg) for arg in e.args[:2]]
+                for factor in factors:
+                    self.require(factor, _INT24 if signed else (0, (1 << 24) - 1), e.loc)
+                addend = self.modular(e.args[2]) if e.callee == "mad24" else Poly()
+                return factors[0] * factors[1] + addend, False
+        raise NotAffine
+
+    def _power_of_two(self, count: Expr, t: Scalar) -> Poly:
+        """What a shift by `count` multiplies or divides by."""
+        poly = self.exact(count)
+        if poly.constant is not None:
+            return Poly.of(1 << poly.constant % t.bits)
+        if self.symbols.varies(poly):
+            raise NotAffine
+        return self.symbols.derived(Poly.of(1), "<<", poly)
+
+    def _division(self, e: Binary, t: Scalar) -> Poly:
+        """The operations that are, or can be, a division with remainder."""
+        left = self.exact(e.left)
+        right = self._power_of_two(e.right, t) if e.op == ">>" else self.exact(e.right)
+        by = right.constant
+        is_mask = e.op == "&" and by is not None and by >= 0 and by & (by + 1) == 0
+        if by is not None and by > 0 and (is_mask or e.op in ("/", "%", ">>")):
+            by += is_mask
+            left = self.symbols.linear(left)
+            quotient = left // by
+            if e.op in ("/", "%") and not self._always(left, ">=", Poly()):
+                above, below = (extreme("max", [p, Poly()]) for p in (left, -left))
+                quotient = above // by - below // by
+            return quotient if e.op in ("/", ">>") else left - quotient * by
+        if self.symbols.varies(left) or self.symbols.varies(right):
+            raise NotAffine
+        if e.op == ">>":
+            return self.symbols.derived(left, ">>", self.exact(e.right))
+        return self.symbols.derived(left, e.op, right)
+
+    def _always(self, left: Poly, op: str, right: Poly, where: isl.Set | None = None) -> bool:
+        scope = self.domain & self._where & self.symbols.ranges((left - right).symbols)
+        return (scope if where is None else scope & where).is_subset(sets.compare(left, op, right))
+
+    def _choice(self, e: Conditional) -> Poly:
+        """A choice that amounts to a minimum or a maximum, or to a clamp between ordered bounds."""
+        test = self.condition(e.condition)
+        a, b = (self.symbols.linear(self.exact(arm)) for arm in (e.then, e.otherwise))
+        ops: tuple[tuple[Literal["min", "max"], str, str], ...] = (
+            ("min", "<=", ">="),
+            ("max", ">=", "<="),
+        )
+        for op, if_so, if_not in ops:
+            if self._always(a, if_so, b, test) and self._always(a, if_not, b, test.complement()):
+                return extreme(op, [a, b])
+        raise NotAffine
+
+
+def _type(e: Expr) -> Scalar:
+    t = scalar_of(e.type)
+    assert t is not None
+    return t

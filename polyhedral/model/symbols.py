@@ -1,0 +1,237 @@
+"""The names that a kernel's model speaks of, and the code that gives each its value."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+
+import islpy as isl
+
+from polycl.ir.build import binary, cast, choose, literal, long, maximum, minimum, negative, ref
+from polycl.ir.nodes import Cast, Expr, IntLit, Node, Unary, Var
+from polycl.ir.rewrite import N, rewrite
+from polycl.ir.types import INT, LONG, Scalar, scalar_of
+from polycl.polyhedral.launch import PREFIX
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.poly import Atom, Extreme, Floor, Poly, operands
+from polycl.polyhedral.normalise.form import temporary
+
+LIMIT = INT.limits[1]
+"""The guard holds every symbol to this magnitude, so the product of two fits in a `long`."""
+
+_RESERVED = "exists and or implies not infty infinity nan min max mod ceil floor rat true false ceild floord"
+
+
+class NotAffine(Exception):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Affine(Expr):
+    """The `long` value of a polynomial. Statements of the model use it for all that isl knows."""
+
+    poly: Poly
+
+
+def affine(poly: Poly) -> Expr:
+    value = poly.constant
+    return Affine(LONG, poly) if value is None else long(value)
+
+
+@dataclass(frozen=True)
+class Given:
+    """A parameter that is an argument, a size of the launch or a constant of unknown value."""
+
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A parameter that stands for `left op right`, or for just `left`."""
+
+    var: Var
+    left: Poly
+    op: str | None = None
+    right: Poly | None = None
+
+
+class Symbols:
+    """Iterators vary within a launch; parameters do not."""
+
+    def __init__(self) -> None:
+        self.iterators: dict[str, Var] = {}
+        self.parameters: dict[str, Given | Derived] = {}
+        self._named: dict[object, str] = {}
+
+    def _fresh(self, hint: str) -> str:
+        stem = re.sub(r"[\W_]+", "_", hint.removeprefix(PREFIX), flags=re.ASCII).strip("_")
+        name = stem = stem if stem[:1].isalpha() else "v" + stem
+        count = 1
+        while (
+            name in self.iterators or name in self.parameters or name.lower() in _RESERVED.split()
+        ):
+            count += 1
+            name = f"{stem}{count}"
+        return name
+
+    def new_iterator(self, hint: str) -> str:
+        name = self._fresh(hint)
+        self.iterators[name] = Var(hint, LONG)
+        return name
+
+    def companion(self, iterator: str, role: str) -> str:
+        """The iterator that serves `iterator` in `role`; always the same one."""
+        name = f"{iterator}__{role}"
+        self.iterators.setdefault(name, temporary(f"{iterator}_{role}".replace("__", "_"), LONG))
+        return name
+
+    def given(self, value: Expr, hint: str) -> Poly:
+        if value not in self._named:
+            self._named[value] = name = self._fresh(hint)
+            self.parameters[name] = Given(value)
+        return Poly.of(self._named[value])
+
+    def derived(self, left: Poly, op: str | None = None, right: Poly | None = None) -> Poly:
+        """A parameter for an operation on two polynomials of parameters."""
+        left, right = self.linear(left), None if right is None else self.linear(right)
+        if op is None and (left.constant is not None or str(left) in self.parameters):
+            return left
+        if op == "*" and right is not None:
+            if left.constant is not None or right.constant is not None:
+                return left * right
+            left, right = sorted((self.derived(left), self.derived(right)), key=str)
+        key = (left, op, right)
+        if key not in self._named:
+            self._named[key] = name = self._fresh({"*": "product", None: "bound"}.get(op, "value"))
+            self.parameters[name] = Derived(temporary(name, LONG), left, op, right)
+        return Poly.of(self._named[key])
+
+    def varies(self, value: Poly | Atom) -> bool:
+        return Poly.of(value).involves(self.iterators)
+
+    def linear(self, poly: Poly) -> Poly:
+        """`poly` with a parameter for each product of parameters. Raises `NotAffine` on others."""
+        total = Poly()
+        for monomial, factor in poly.terms:
+            if len(monomial) > 1 and any(map(self.varies, monomial)):
+                raise NotAffine
+            factors = [Poly.of(atom) for atom in monomial] or [Poly.of(1)]
+            total += reduce(lambda a, b: self.derived(a, "*", b), factors) * factor
+        return total
+
+    def delinearise(self, poly: Poly) -> dict[Poly, Poly]:
+        """`poly` as a sum of stride times subscript, such as {n: row, 1: k + 1}.
+
+        Strides are free of iterators, and subscripts affine in them.
+        """
+        scales: dict[Atom, Poly] = {}
+        rest = Poly()
+        for monomial, factor in poly.terms:
+            moving = [atom for atom in monomial if self.varies(atom)]
+            if len(moving) > 1:
+                raise NotAffine
+            scale = Poly.sum([(tuple(a for a in monomial if a not in moving), factor)])
+            if moving:
+                scales[moving[0]] = scales.get(moving[0], Poly()) + scale
+            else:
+                rest += scale
+        one = Poly.of(1)
+        parts: dict[Poly, Poly] = {}
+        for atom, scale in scales.items():
+            stride = scale // scale.content
+            parts[stride] = parts.get(stride, Poly()) + Poly.of(atom) * scale.content
+        strides = sorted((s for s in parts if s != one), key=lambda s: -len(s.terms[0][0]))
+        for stride in strides:
+            quotient, rest = rest.divide(stride)
+            parts[stride] += quotient
+        return {**{s: parts[s] for s in strides}, one: parts.get(one, Poly()) + rest}
+
+    def closure(self, names: Iterable[str]) -> list[str]:
+        """The parameters among `names` and those that they are derived from, in order of need."""
+        needed = set(names)
+        for name, parameter in reversed(self.parameters.items()):
+            if name in needed and isinstance(parameter, Derived):
+                needed.update(parameter.left.symbols, (parameter.right or Poly()).symbols)
+        return [name for name in self.parameters if name in needed]
+
+    def type_of(self, name: str) -> Scalar:
+        parameter = self.parameters[name]
+        return (scalar_of(parameter.value.type) if isinstance(parameter, Given) else None) or LONG
+
+    def ranges(self, names: Iterable[str]) -> isl.Set:
+        """The values that the parameters among `names` can have once the guard has seen them."""
+        tests = []
+        known = [name for name in names if name in self.parameters]
+        for name in known:
+            low, high = self.type_of(name).limits
+            tests.append(f"{max(low, -LIMIT - 1)} <= {name} <= {min(high, LIMIT)}")
+        return sets.parse(" and ".join(tests) or "true", known)
+
+    # Back to code
+
+    def value(self, name: str) -> Expr:
+        parameter = self.parameters.get(name)
+        if isinstance(parameter, Given):
+            return long(parameter.value)
+        return ref(parameter.var if parameter else self.iterators[name])
+
+    def definition(self, derived: Derived) -> Expr:
+        left = self.code(derived.left)
+        return binary(derived.op, left, self.code(derived.right or Poly())) if derived.op else left
+
+    def code(self, poly: Poly, values: Mapping[str, Expr] | None = None) -> Expr:
+        """`poly` as a `long` expression. `values` stand in for iterators."""
+        try:
+            parts = self.delinearise(poly)
+        except NotAffine:
+            parts = {Poly.of(1): poly}
+        products = (
+            binary("*", self._terms(subscript, values or {}), self._terms(stride, values or {}))
+            for stride, subscript in parts.items()
+        )
+        return reduce(_add, products)
+
+    def _terms(self, poly: Poly, values: Mapping[str, Expr]) -> Expr:
+        total = long(0)
+        for monomial, factor in sorted(poly.terms, key=lambda t: (not t[0], t[1] < 0)):
+            atoms = (self._atom(atom, values) for atom in monomial)
+            product = reduce(lambda a, b: binary("*", a, b), atoms, long(abs(factor)))
+            total = _add(total, product if factor > 0 else negative(product))
+        return total
+
+    def _atom(self, atom: Atom, values: Mapping[str, Expr]) -> Expr:
+        if isinstance(atom, str):
+            return values[atom] if atom in values else self.value(atom)
+        inner = [self._terms(operand, values) for operand in operands(atom)]
+        if isinstance(atom, Floor):
+            return floor_division(inner[0], atom.divisor)
+        assert isinstance(atom, Extreme)
+        return (minimum if atom.op == "min" else maximum)(*inner)
+
+    def lower(self, node: N, values: Mapping[str, Expr] | None = None) -> N:
+        """`node` with ordinary expressions for its `Affine` ones."""
+
+        def rule(n: Node) -> Node:
+            if isinstance(n, Affine):
+                return self.code(n.poly, values)
+            return cast(n.operand, n.type) if isinstance(n, Cast) else n
+
+        return rewrite(node, rule)
+
+
+def _add(a: Expr, b: Expr) -> Expr:
+    if a != long(0) and isinstance(b, Unary) and b.op == "-":
+        return binary("-", a, b.operand)
+    if a != long(0) and isinstance(b, IntLit) and b.value < 0:
+        return binary("-", a, -b.value)
+    return binary("+", a, b)
+
+
+def floor_division(dividend: Expr, divisor: int) -> Expr:
+    """The `long` quotient, rounded down. C's `/` rounds towards zero."""
+    if divisor & (divisor - 1) == 0:
+        return binary(">>", dividend, literal(divisor.bit_length() - 1))
+    lowered = choose(binary("<", dividend, 0), binary("-", dividend, divisor - 1), dividend)
+    return binary("/", lowered, divisor)

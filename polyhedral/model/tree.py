@@ -1,0 +1,118 @@
+"""The schedule tree: loops, each over one named iterator, around sequences of statements.
+
+Steps edit this tree. `codegen.isl_tree` hands it to isl, band for loop and sequence for sequence.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import islpy as isl
+
+from polycl.ir.diagnostics import Location
+from polycl.ir.nodes import Stmt, Var
+from polycl.polyhedral.model.accesses import Access, accesses_of
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """`body` runs once for each value of the enclosing loops' iterators that lies in `domain`.
+
+    Whatever is not affine stays inside a body, with its accesses over-approximated.
+    """
+
+    name: str
+    domain: isl.Set
+    body: tuple[Stmt, ...]
+    location: Location | None = None
+
+    @cached_property
+    def accesses(self) -> list[Access]:
+        return accesses_of(self.body)
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """An ascending loop. `lanes` turns run as one vector, and `copies` such vectors side by side.
+
+    The reads of the `transposed` arrays are made for several turns at once.
+    """
+
+    name: str
+    body: Tree
+    lanes: int = 1
+    copies: int = 1
+    transposed: tuple[Var, ...] = ()
+
+    @property
+    def interleaves(self) -> bool:
+        """Whether its turns overlap, so that none is sure to come before another."""
+        return self.lanes * self.copies > 1
+
+
+Node: TypeAlias = Loop | Statement
+Tree: TypeAlias = tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a statement is: the loops around it, and its position in each sequence on the way."""
+
+    statement: Statement
+    loops: tuple[Loop, ...]
+    positions: tuple[int, ...]
+
+    @property
+    def iterators(self) -> list[str]:
+        return [loop.name for loop in self.loops]
+
+
+def places(tree: Iterable[Node]) -> Iterator[Place]:
+    """Every statement of `tree`, in order."""
+    for at, node in enumerate(tree):
+        if isinstance(node, Statement):
+            yield Place(node, (), (at,))
+        else:
+            for inner in places(node.body):
+                yield Place(inner.statement, (node, *inner.loops), (at, *inner.positions))
+
+
+def statements(tree: Iterable[Node]) -> list[Statement]:
+    return [place.statement for place in places(tree)]
+
+
+def splice(tree: Tree, old: Node, new: Iterable[Node]) -> Tree:
+    """`tree` with `new` in the place of the node `old`."""
+    result: list[Node] = []
+    for node in tree:
+        if node is old:
+            result += new
+        elif isinstance(node, Loop):
+            result.append(replace(node, body=splice(node.body, old, new)))
+        else:
+            result.append(node)
+    return tuple(result)
+
+
+def map_statements(tree: Tree, change: Callable[[Statement], Statement]) -> Tree:
+    return tuple(
+        replace(node, body=map_statements(node.body, change))
+        if isinstance(node, Loop)
+        else change(node)
+        for node in tree
+    )
+
+
+def restrict(tree: Tree, where: isl.Set) -> Tree:
+    """`tree` with only the instances that lie in `where`."""
+    return map_statements(tree, lambda s: replace(s, domain=(s.domain & where).coalesce()))
+
+
+def nest(iterators: Iterable[str], body: Tree) -> Tree:
+    """`body` inside loops over `iterators`, the first outermost."""
+    for name in reversed(list(iterators)):
+        body = (Loop(name, body),)
+    return body

@@ -1,0 +1,163 @@
+"""Finds the functions that a kernel reaches, and refuses kernels whose work-items may talk."""
+
+from dataclasses import dataclass
+
+from polycl.ir import builtins, nodes
+from polycl.ir.builtins import Effect
+from polycl.ir.nodes import (
+    AddressOf,
+    Block,
+    Call,
+    Cast,
+    Declare,
+    DeclareType,
+    Deref,
+    Evaluate,
+    Expr,
+    Function,
+    Index,
+    Member,
+    Module,
+    Node,
+    Pragma,
+    Ref,
+    Swizzle,
+)
+from polycl.ir.rewrite import children
+from polycl.ir.types import (
+    VOID,
+    Array,
+    Opaque,
+    Pipe,
+    Record,
+    Space,
+    bare,
+    element_of,
+    pointee_of,
+    qualifiers,
+)
+from polycl.polyhedral.normalise.form import root
+from polycl.polyhedral.refusal import Reason, Refusal
+
+_UNDERSTOOD = (
+    *(nodes.IntLit, nodes.FloatLit, nodes.StringLit, nodes.Constant, Ref, nodes.SizeOf),
+    *(nodes.Unary, nodes.Binary, nodes.Conditional, Cast, nodes.Reinterpret, Call),
+    *(nodes.Assign, nodes.Increment, AddressOf, Deref, Index, Member, Swizzle),
+    *(nodes.VectorLit, nodes.Designated, nodes.InitList, nodes.CompoundLit, nodes.StmtExpr),
+    *(Block, Declare, DeclareType, Evaluate, nodes.If, nodes.For, nodes.While, nodes.DoWhile),
+    *(nodes.Switch, nodes.Case, nodes.Break, nodes.Continue, nodes.Return, nodes.Label),
+    *(Pragma, nodes.Comment),
+)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The helpers that a kernel calls, by name, and whether all of that code may fuse."""
+
+    helpers: dict[str, Function]
+    contracts: bool
+
+
+def contraction_after(item: Node, before: bool) -> bool:
+    if isinstance(item, Pragma) and item.text.split()[1:2] == ["FP_CONTRACT"]:
+        return item.text.split()[-1] != "OFF"
+    return before
+
+
+def reach(kernel: Function, module: Module) -> Reach:
+    survey = _Survey(module)
+    survey.function(kernel, ())
+    if len(survey.contraction) > 1:
+        raise Refusal(Reason.MIXED_CONTRACTION)
+    return Reach(survey.helpers, False not in survey.contraction)
+
+
+class _Survey:
+    def __init__(self, module: Module) -> None:
+        self.helpers: dict[str, Function] = {}
+        self.contraction: set[bool] = set()
+        self._definitions: dict[str, list[tuple[Function, bool]]] = {}
+        contracts = True
+        for item in module.items:
+            contracts = contraction_after(item, contracts)
+            if isinstance(item, Function) and item.body:
+                self._definitions.setdefault(item.name, []).append((item, contracts))
+
+    def function(self, function: Function, callers: tuple[str, ...]) -> None:
+        assert function.body
+        for param in function.params:
+            t = bare(param.type)
+            if isinstance(t, Pipe) or (isinstance(t, Opaque) and "read_write" in (t.access or "")):
+                raise Refusal(Reason.COMMUNICATION, f"'{param.name}'", function.loc)
+        contracts = self._definitions[function.name][0][1]
+        self._visit(function.body, function, contracts, (*callers, function.name))
+
+    def _visit(self, node: Node, parent: Node, contracts: bool, callers: tuple[str, ...]) -> None:
+        _check(node, parent)
+        if isinstance(node, nodes.Binary | nodes.Assign) and node.op in ("+", "-"):
+            operands = [element_of(c.type) for c in children(node) if isinstance(c, Expr)]
+            if any(t and not t.is_integer for t in operands):
+                self.contraction.add(contracts)
+        if isinstance(node, Call) and not node.builtin:
+            self._call(node, callers)
+        discards = isinstance(node, Cast) and node.type == VOID
+        for child in children(node):
+            contracts = contraction_after(child, contracts)
+            self._visit(child, parent if discards else node, contracts, callers)
+
+    def _call(self, call: Call, callers: tuple[str, ...]) -> None:
+        if call.callee in callers:
+            raise Refusal(Reason.RECURSION, call.callee, call.loc)
+        if len(found := self._definitions.get(call.callee, [])) != 1:
+            raise Refusal(Reason.UNKNOWN_FUNCTION, call.callee, call.loc)
+        if call.callee not in self.helpers:
+            self.function(found[0][0], callers)
+            self.helpers[call.callee] = found[0][0]
+
+
+def _check(node: Node, parent: Node) -> None:
+    if isinstance(node, nodes.Goto):
+        raise Refusal(Reason.UNSUPPORTED, "goto", node.loc)
+    if not isinstance(node, _UNDERSTOOD):
+        raise Refusal(Reason.UNSUPPORTED, type(node).__name__.lower(), node.loc)
+    if isinstance(node, DeclareType) and isinstance(node.declared, Record):
+        raise Refusal(Reason.UNSUPPORTED, "a struct that is defined in a function", node.loc)
+    if isinstance(node, Pragma) and node.text.split()[0] in ("clang", "STDC", "float_control"):
+        raise Refusal(Reason.UNSUPPORTED, f"#pragma {node.text}", node.loc)
+    if isinstance(node, Call) and node.builtin:
+        _check_builtin(node, used=not isinstance(parent, Evaluate))
+    if isinstance(node, Ref):
+        space = qualifiers(node.var.type).space
+        if space is Space.GLOBAL and not isinstance(bare(node.type), Opaque):
+            raise Refusal(Reason.UNSUPPORTED, f"the global variable '{node.var.name}'", node.loc)
+    is_whole = not isinstance(parent, AddressOf | Member | Swizzle)
+    if is_whole and isinstance(node, Expr) and _is_volatile(node):
+        raise Refusal(Reason.VOLATILE, at=node.loc)
+
+
+def _check_builtin(call: Call, *, used: bool) -> None:
+    known = builtins.lookup(call.callee)
+    if known is None:
+        raise Refusal(Reason.UNKNOWN_FUNCTION, call.callee, call.loc)
+    if known.effect is Effect.BARRIER:
+        raise Refusal(Reason.BARRIER, at=call.loc)
+    if known.effect is Effect.COMMUNICATES:
+        raise Refusal(Reason.COMMUNICATION, call.callee, call.loc)
+    if known.effect is Effect.ATOMIC and used:
+        raise Refusal(Reason.ATOMIC_RESULT, call.callee, call.loc)
+
+
+def _is_volatile(e: Expr) -> bool:
+    """Whether `e` is a volatile object or a part of one. Naming an array reads nothing."""
+    if isinstance(bare(e.type), Array):
+        return False
+    match root(e):
+        case Ref(var=var):
+            whole = var.type
+        case Index(base=pointer) | Deref(pointer=pointer):
+            whole = pointee_of(pointer.type)
+        case _:
+            return False
+    record = bare(e.base.type) if isinstance(e, Member) else None
+    fields = (record.fields or ()) if isinstance(record, Record) else ()
+    return any(qualifiers(t).volatile for t in (whole, e.type, *(f.type for f in fields)))

@@ -1,0 +1,389 @@
+"""Inlines helpers and gives every side effect a statement of its own.
+
+    out[i++] += twice(x);           x1 = x; result = x1 + x1;
+                                    old = i; i = i + 1;
+                                    out[old] = out[old] + result;
+
+Operands are evaluated from left to right, and an assignment's value before its target, as clang
+does. Products stay under the sums that they were under, and no others come to be there.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from polycl.ir.build import (
+    LOGICAL,
+    assign,
+    binary,
+    cast,
+    is_truth,
+    literal,
+    negation,
+    ref,
+    truth,
+    when,
+)
+from polycl.ir.builtins import Effect
+from polycl.ir.nodes import (
+    AddressOf,
+    Assign,
+    Binary,
+    Block,
+    Call,
+    Cast,
+    CompoundLit,
+    Conditional,
+    Constant,
+    Declare,
+    Deref,
+    Evaluate,
+    Expr,
+    Function,
+    If,
+    Increment,
+    Index,
+    InitList,
+    IntLit,
+    Member,
+    Node,
+    Ref,
+    SizeOf,
+    Stmt,
+    StmtExpr,
+    Swizzle,
+    Unary,
+    Var,
+    While,
+)
+from polycl.ir.rewrite import children, map_children, rewrite, variables, walk
+from polycl.ir.types import (
+    INT,
+    VOID,
+    Array,
+    Opaque,
+    Pointer,
+    Space,
+    Type,
+    Vector,
+    bare,
+    qualifiers,
+    scalar_of,
+)
+from polycl.polyhedral.launch import Launch
+from polycl.polyhedral.normalise.form import (
+    assigned,
+    effect_of,
+    has_effect,
+    is_harmless,
+    is_load,
+    is_product,
+    temporary,
+    touches_memory,
+)
+from polycl.polyhedral.normalise.initialisers import initialise
+from polycl.polyhedral.normalise.jumps import remove_jumps
+from polycl.polyhedral.normalise.plain import plain
+from polycl.polyhedral.refusal import Reason, Refusal
+
+MAX_STATEMENTS = 2000
+"""The most statements that a kernel may have once its helpers are inlined."""
+
+T = TypeVar("T")
+_NOTHING = literal(0)
+
+
+@dataclass
+class Flattener:
+    """`constants` gathers the samplers and constant tables that functions declare."""
+
+    helpers: dict[str, Function]
+    launch: Launch
+    constants: list[Declare] = field(default_factory=list)
+    _out: list[Stmt] = field(default_factory=list)
+    _names: dict[Var, Expr] = field(default_factory=dict)
+    _escaped: dict[Var, None] = field(default_factory=dict)
+    _size: int = 0
+
+    def kernel(self, kernel: Function) -> list[Stmt]:
+        """The kernel's body. It changes copies of its parameters, never the parameters."""
+        assert kernel.body
+        changed = assigned(kernel.body)
+        for param in kernel.params:
+            has_arrays = any(
+                isinstance(n, Member) and isinstance(bare(n.type), Array) and param in variables(n)
+                for n in walk(kernel.body)
+            )
+            if param in changed or has_arrays:
+                self._bind(param, Ref(plain(param.type), param))
+        self._body(kernel.body, None)
+        return self._out
+
+    # Statements
+
+    def _body(self, body: Block, result: Var | None) -> None:
+        addressed = [n for n in walk(body) if isinstance(n, AddressOf)]
+        self._escaped |= assigned(*addressed)
+        self._statements(remove_jumps(body, result).stmts)
+
+    def _emit(self, *stmts: Stmt) -> None:
+        self._size += len(stmts)
+        if self._size > MAX_STATEMENTS:
+            raise Refusal(Reason.TOO_LARGE, f"more than {MAX_STATEMENTS} statements")
+        self._out += stmts
+
+    def _aside(self, work: Callable[[], T]) -> tuple[list[Stmt], T]:
+        """The statements that `work` emits, kept out of the output, and its result."""
+        outer, self._out = self._out, []
+        result = work()
+        inner, self._out = self._out, outer
+        return inner, result
+
+    def _block(self, block: Block) -> list[Stmt]:
+        return self._aside(lambda: self._statements(block.stmts))[0]
+
+    def _statements(self, stmts: Sequence[Stmt]) -> None:
+        for s in stmts:
+            match s:
+                case Declare():
+                    self._declare(s)
+                case Evaluate(e):
+                    self._value(e, used=False)
+                case If(condition, then, otherwise):
+                    test = self._value(condition)
+                    self._emit(*when(test, self._block(then), self._block(otherwise)))
+                case While():
+                    self._loop(s)
+
+    def _loop(self, loop: While) -> None:
+        before, test = self._aside(lambda: self._value(loop.condition))
+        if before:
+            again = temporary("again", INT)
+            update = assign(again, negation(negation(loop.condition)))
+            self._emit(Declare(again), *before, assign(again, negation(negation(test))))
+            loop, test = replace(loop, body=Block((*loop.body.stmts, update))), ref(again)
+        self._emit(While(test, Block(tuple(self._block(loop.body))), loc=loop.loc))
+
+    def _declare(self, s: Declare) -> None:
+        kind = qualifiers(s.var.type)
+        if s.var.storage == "extern":
+            raise Refusal(Reason.UNSUPPORTED, "an extern declaration in a function", s.loc)
+        if s.init and _is_constant_data(s):
+            var = Var(s.var.name, plain(s.var.type, qualified=True))
+            self.constants.append(Declare(var, rewrite(s.init, self._resolve), loc=s.loc))
+            self._names[s.var] = ref(var)
+        elif isinstance(kind.type, Opaque):
+            self._bind(s.var, self._value(s.init) if s.init else None)
+        else:
+            place = self._bind(s.var, None)
+            if s.init:
+                self._initialise(place, s.init)
+
+    def _resolve(self, node: Node) -> Node:
+        return self._value(node) if isinstance(node, Ref | Constant | SizeOf) else node
+
+    def _bind(self, var: Var, value: Expr | None) -> Expr:
+        """Make this instance of the user's `var`. A handle just becomes a name for `value`."""
+        if isinstance(bare(var.type), Opaque):
+            if value is None:
+                raise Refusal(Reason.UNSUPPORTED, f"the handle '{var.name}'")
+            self._names[var] = value
+            return value
+        is_local = qualifiers(var.type).space is Space.LOCAL
+        fresh = Var(var.name, plain(var.type, qualified=is_local))
+        if var in self._escaped:
+            self._escaped[fresh] = None
+        self._names[var] = ref(fresh)
+        self._emit(Declare(fresh), *([assign(fresh, value)] if value else []))
+        return ref(fresh)
+
+    def _initialise(self, place: Expr, init: Expr) -> None:
+        for part, value in initialise(place, init):
+            self._emit(assign(part, self._value(value)))
+
+    # Expressions
+
+    def _value(self, e: Expr, *, used: bool = True) -> Expr:
+        """Emit the side effects of `e`, and return what is left of it."""
+        t = plain(e.type)
+        match e:
+            case Ref():
+                return replace(self._names.get(e.var, Ref(t, e.var)), loc=e.loc)
+            case Constant(value=int(value)) | IntLit(value=value):
+                return literal(value, t)
+            case SizeOf(subject=subject):
+                return SizeOf(
+                    t, e.op, plain(subject.type if isinstance(subject, Expr) else subject)
+                )
+            case Assign():
+                return self._assign(e, used=used)
+            case Increment():
+                return self._increment(e, used=used)
+            case Binary(op=","):
+                self._value(e.left, used=False)
+                return self._value(e.right, used=used)
+            case Binary() if e.op in LOGICAL and not isinstance(t, Vector):
+                return self._logical(e)
+            case Conditional() if not isinstance(bare(e.condition.type), Vector):
+                return self._conditional(e, t)
+            case Cast():
+                operand = self._value(e.operand, used=t != VOID)
+                return _NOTHING if t == VOID else cast(operand, t)
+            case Unary(op="+"):
+                return self._value(e.operand)
+            case Call():
+                return self._call(e, t, used=used)
+            case CompoundLit() | InitList():
+                var = temporary("literal", t)
+                self._emit(Declare(var))
+                self._initialise(ref(var), e.init if isinstance(e, CompoundLit) else e)
+                return ref(var)
+            case StmtExpr(body=Block((*first, Evaluate(last)))):
+                self._statements(first)
+                return self._keep(self._value(last)) if t != VOID else self._value(last, used=False)
+            case StmtExpr():
+                self._statements(e.body.stmts)
+                return _NOTHING
+        operands = iter(self._operands([c for c in children(e) if isinstance(c, Expr)]))
+        return replace(map_children(e, lambda _: next(operands)), type=t)
+
+    def _operands(self, operands: Sequence[Expr]) -> list[Expr]:
+        """The values of `operands`, each saved before a later one's effects can change it."""
+        values: list[Expr] = []
+        for operand in operands:
+            effects, value = self._aside(lambda: self._value(operand))  # noqa: B023
+            if effects:
+                values = [self._hold(v) if self._disturbs(effects, v) else v for v in values]
+                self._out += effects
+            values.append(value)
+        return values
+
+    def _disturbs(self, effects: list[Stmt], value: Expr) -> bool:
+        changed, read = assigned(*effects), variables(value)
+        shared = any(is_load(n) for n in walk(value)) or any(v in self._escaped for v in read)
+        writes_shared = touches_memory(*effects) or any(v in self._escaped for v in changed)
+        return (shared and writes_shared) or any(v in changed for v in read)
+
+    def _hold(self, value: Expr) -> Expr:
+        """`value` as it is now. A product stays one, of held factors."""
+        return map_children(value, self._hold) if is_product(value) else self._keep(value)
+
+    def _keep(self, value: Expr) -> Expr:
+        if isinstance(bare(value.type), Opaque) or not children(value) + variables(value):
+            return value
+        var = temporary("value", value.type)
+        self._emit(Declare(var), assign(var, value))
+        return ref(var)
+
+    def _assign(self, e: Assign, *, used: bool) -> Expr:
+        if isinstance(e.value, InitList):
+            self._initialise(self._value(e.target), e.value)
+            return _NOTHING
+        value, target = self._operands([e.value, e.target])
+        if e.op:
+            value = _combine(e.op, cast(target, plain(e.computed_in or e.type)), value)
+        value = cast(value, target.type)
+        value = self._keep(value) if used else value
+        self._emit(replace(assign(target, value), loc=e.loc))
+        return value
+
+    def _increment(self, e: Increment, *, used: bool) -> Expr:
+        target = self._value(e.target)
+        old = self._keep(target) if used and not e.prefix else target
+        new = cast(_combine(e.op[0], old, literal(1)), target.type)
+        new = self._keep(new) if used and e.prefix else new
+        self._emit(replace(assign(target, new), loc=e.loc))
+        return new if e.prefix else old
+
+    def _logical(self, e: Binary) -> Expr:
+        left = _test(self._value(e.left))
+        effects, right = self._aside(lambda: _test(self._value(e.right)))
+        if not effects and self._is_harmless(right):
+            return binary(e.op, left, right)
+        var = temporary("holds", INT)
+        undecided = left if e.op == "&&" else negation(left)
+        decided = [assign(var, literal(e.op == "||"))]
+        self._emit(Declare(var), *when(undecided, [*effects, assign(var, right)], decided))
+        return ref(var)
+
+    def _conditional(self, e: Conditional, t: Type) -> Expr:
+        test = _test(self._value(e.condition))
+        yes, then = self._aside(lambda: self._value(e.then, used=t != VOID))
+        no, otherwise = self._aside(lambda: self._value(e.otherwise, used=t != VOID))
+        if t == VOID:
+            self._emit(*when(test, yes, no))
+            return _NOTHING
+        if scalar_of(t) and not yes and not no and self._is_harmless(then, otherwise):
+            return Conditional(t, test, then, otherwise, loc=e.loc)
+        if isinstance(t, Opaque):
+            raise Refusal(Reason.UNSUPPORTED, "a choice between handles", e.loc)
+        var = temporary("choice", t)
+        self._emit(
+            Declare(var), *when(test, [*yes, assign(var, then)], [*no, assign(var, otherwise)])
+        )
+        return ref(var)
+
+    def _is_harmless(self, *values: Expr) -> bool:
+        """Like `is_harmless`, but also of what later passes turn into loads or statements."""
+        return is_harmless(*values) and not any(
+            isinstance(n, Member | Swizzle | Deref | Index)
+            or (isinstance(n, Ref) and n.var in self._escaped)
+            or (isinstance(n, Expr) and isinstance(bare(n.type), Vector))
+            for n in walk(*values)
+        )
+
+    def _call(self, e: Call, t: Type, *, used: bool) -> Expr:
+        args = tuple(self._operands(e.args))
+        if not e.builtin:
+            return self._inline(self.helpers[e.callee], args, t)
+        if e.callee == "prefetch":
+            return _NOTHING
+        if effect_of(e) is Effect.LAUNCH:
+            dimension = args[0] if args else literal(0)
+            if isinstance(dimension, IntLit) and (
+                found := self.launch.answer(e.callee, dimension.value)
+            ):
+                return cast(replace(found, loc=e.loc), t)
+            raise Refusal(Reason.UNSUPPORTED, f"{e.callee} with these arguments", e.loc)
+        call = Call(t, e.callee, args, loc=e.loc)
+        if not has_effect(call):
+            return call
+        if used and t != VOID:
+            return self._keep(call)
+        self._emit(Evaluate(call, loc=e.loc))
+        return _NOTHING
+
+    def _inline(self, helper: Function, args: tuple[Expr, ...], t: Type) -> Expr:
+        assert helper.body
+        if isinstance(t, Opaque):
+            raise Refusal(Reason.UNSUPPORTED, "a function that returns a handle", helper.loc)
+        result = None if t == VOID else temporary(helper.name, t)
+        self._emit(*([Declare(result)] if result else []))
+        self._escaped |= assigned(*(n for n in walk(helper.body) if isinstance(n, AddressOf)))
+        for param, arg in zip(helper.params, args, strict=True):
+            self._bind(param, arg)
+        self._body(helper.body, result)
+        return ref(result) if result else _NOTHING
+
+
+def _is_constant_data(s: Declare) -> bool:
+    """Whether `s` declares a sampler or a table that is the same for every work-item."""
+    assert s.init
+    kind = qualifiers(s.var.type)
+    if kind.space is Space.CONSTANT:
+        return True
+    is_table = kind.const and isinstance(kind.type, Array)
+    computed = variables(s.init) or any(isinstance(n, Call | StmtExpr) for n in walk(s.init))
+    return (is_table or isinstance(kind.type, Opaque)) and not computed
+
+
+def _test(e: Expr) -> Expr:
+    if scalar_of(e.type) is None:
+        return negation(negation(e))
+    return e if is_truth(e) else truth(e)
+
+
+def _combine(op: str, left: Expr, right: Expr) -> Expr:
+    if isinstance(bare(left.type), Pointer | Vector):
+        return Binary(left.type, op, left, right, loc=left.loc)
+    return binary(op, left, right)

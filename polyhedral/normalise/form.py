@@ -1,0 +1,198 @@
+"""The normal form that analysis works on: its rules, a check of them, and questions about it.
+
+* The statements are `Declare`, `If`, `While`, `For`, and `Evaluate` of a plain assignment, of a
+  builtin with effects, or of the assignment of such a builtin's result. Nothing jumps.
+* `For` declares its own counter, which only its step changes.
+* All other expressions are pure, and all of their parts can be evaluated: nothing that loads or
+  divides hides behind `?:`, `&&` or `||`.
+* Every conversion is explicit. No function of the user's is called, and no work-item function.
+* Variables are scalars or one-dimensional arrays. Memory is reached only as `array[index]`, maybe
+  under a member or a swizzle, and as `vload_half(index, array)` or `vstore_half(x, index, array)`,
+  where `array` is a variable that never changes.
+* Vectors occur only as arguments and results of builtins that mix their components.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from polycl.ir import builtins
+from polycl.ir.build import LOGICAL, is_integer
+from polycl.ir.builtins import Effect
+from polycl.ir.nodes import (
+    AddressOf,
+    Assign,
+    Binary,
+    Block,
+    Call,
+    Cast,
+    Conditional,
+    Declare,
+    Deref,
+    Evaluate,
+    Expr,
+    For,
+    If,
+    Increment,
+    Index,
+    IntLit,
+    Member,
+    Node,
+    Ref,
+    Stmt,
+    StmtExpr,
+    Swizzle,
+    Unary,
+    Var,
+    While,
+)
+from polycl.ir.rewrite import children, map_children, rewrite, walk
+from polycl.ir.types import Array, Pointer, Type, Vector, bare
+from polycl.polyhedral.launch import PREFIX
+
+
+def temporary(hint: str, t: Type) -> Var:
+    return Var(PREFIX + hint.removeprefix(PREFIX), t)
+
+
+def is_array(var: Var) -> bool:
+    return isinstance(bare(var.type), Array | Pointer)
+
+
+def effect_of(e: Node) -> Effect:
+    known = builtins.lookup(e.callee) if isinstance(e, Call) and e.builtin else None
+    return known.effect if known else Effect.NONE
+
+
+def has_effect(e: Node) -> bool:
+    """Whether `e` itself is a call that changes something."""
+    return effect_of(e) not in (Effect.NONE, Effect.LAUNCH, Effect.READS)
+
+
+def is_load(e: Node) -> bool:
+    return isinstance(e, Index | Deref) or effect_of(e) is Effect.READS
+
+
+def may_trap(e: Node) -> bool:
+    if not (isinstance(e, Binary) and e.op in ("/", "%") and is_integer(e)):
+        return False
+    return not (isinstance(e.right, IntLit) and e.right.value > 0)
+
+
+def is_harmless(*roots: Node) -> bool:
+    """Whether `roots` may be run where the program would not have: no memory, and no traps."""
+    return not any(is_load(n) or may_trap(n) or has_effect(n) for n in walk(*roots))
+
+
+def is_product(e: Expr) -> bool:
+    """Whether `e` is something that a compiler may fuse with a sum around it."""
+    if isinstance(e, Unary) and e.op == "-":
+        return is_product(e.operand)
+    return isinstance(e, Binary) and e.op == "*" and not is_integer(e)
+
+
+def subscript(e: Node) -> tuple[Var, Expr] | None:
+    """The array and the index, if `e` itself reaches memory."""
+    match e:
+        case Index(base=Ref(var=array)) if is_array(array):
+            return array, e.index
+        case Call(args=(*_, index, Ref(var=array))) if e.callee.startswith(HALF_ACCESSES):
+            return array, index
+    return None
+
+
+HALF_ACCESSES = ("vload_half", "vstore_half")
+
+
+def with_subscript(e: Expr, array: Var, index: Expr) -> Expr:
+    """The access `e`, made to `array[index]` instead."""
+    base = Ref(bare(array.type), array)
+    if isinstance(e, Call):
+        return replace(e, args=(*e.args[:-2], index, base))
+    return Index(e.type, base, index, loc=e.loc)
+
+
+def root(place: Expr) -> Expr:
+    """The variable or the element of memory that the lvalue `place` is, or is a part of."""
+    while True:
+        match place:
+            case Member(base=inner) | Swizzle(base=inner):
+                place = inner
+            case Index(base=Cast(operand=inner)) if isinstance(bare(inner.type), Array):
+                place = inner
+            case Index(base=inner) if isinstance(bare(inner.type), Vector):
+                place = inner
+            case _:
+                return place
+
+
+def written_places(*roots: Node) -> Iterator[Expr]:
+    """The root of everything that `roots` assign to, or hand to a builtin to write to."""
+    for node in walk(*roots):
+        if isinstance(node, Assign | Increment):
+            yield root(node.target)
+        elif isinstance(node, AddressOf):
+            yield root(node.operand)
+        elif isinstance(node, Call) and has_effect(node) and subscript(node):
+            yield node
+
+
+def assigned(*roots: Node) -> dict[Var, None]:
+    """The variables that `roots` change as a whole or in part, arrays aside, as an ordered set."""
+    return {p.var: None for p in written_places(*roots) if isinstance(p, Ref)}
+
+
+def declared(*roots: Node) -> dict[Var, None]:
+    return {n.var: None for n in walk(*roots) if isinstance(n, Declare)}
+
+
+def touches_memory(*roots: Node) -> bool:
+    """Whether `roots` change anything other than variables."""
+    stores = any(not isinstance(p, Ref) for p in written_places(*roots))
+    return stores or any(has_effect(n) for n in walk(*roots))
+
+
+def has_loop(*roots: Node) -> bool:
+    return any(isinstance(n, For | While) for n in walk(*roots))
+
+
+def counter_of(loop: For) -> tuple[Var, Expr]:
+    """A loop's counter and its first value."""
+    (start,) = loop.init
+    assert isinstance(start, Declare) and start.init is not None
+    return start.var, start.init
+
+
+def map_blocks(s: Stmt, change: Callable[[tuple[Stmt, ...]], Iterable[Stmt]]) -> Stmt:
+    """`s` with `change` applied to the statements of each of its bodies."""
+    if isinstance(s, Block):
+        return Block(tuple(change(s.stmts)))
+    return map_children(s, lambda c: Block(tuple(change(c.stmts))) if isinstance(c, Block) else c)
+
+
+def rename(stmts: Iterable[Stmt], names: dict[Var, Var]) -> list[Stmt]:
+    """`stmts` with variables exchanged, in declarations too."""
+
+    def rule(n: Node) -> Node:
+        return (
+            replace(n, var=names[n.var]) if isinstance(n, Ref | Declare) and n.var in names else n
+        )
+
+    return [rewrite(s, rule) for s in stmts]
+
+
+def check(body: Block) -> None:
+    """Assert that `body` is in normal form."""
+    for node in walk(body):
+        if isinstance(node, Stmt):
+            assert isinstance(node, Block | Declare | Evaluate | If | While | For), node
+        assert not isinstance(node, Deref | Increment | StmtExpr), node
+        assert not (isinstance(node, Cast) and node.implicit), node
+        assert not (isinstance(node, Assign) and node.op), node
+        if isinstance(node, Call):
+            assert node.builtin and effect_of(node) is not Effect.LAUNCH, node
+        if isinstance(node, Conditional):
+            assert is_harmless(node.then, node.otherwise), node
+        if isinstance(node, Binary) and node.op in LOGICAL:
+            assert is_harmless(node.right), node
+        if isinstance(node, Expr) and not isinstance(node, Assign):
+            assert not any(isinstance(c, Assign) or has_effect(c) for c in children(node)), node

@@ -1,0 +1,190 @@
+"""Turns `return`, `break`, `continue` and `switch` into flags and `if`s, and all loops into `while`.
+
+if (i >= n) return;             if (i >= n) returned = 1;
+for (k = 0; k < n; k++) {       else {
+    if (a[k]) break;                k = 0;
+    sum += k;                       while (!left && k < n) {
+}                                       if (a[k]) left = 1; else sum += k;
+                                        if (!left) k++;
+                                    }
+                                }
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from polycl.ir.build import all_of, any_of, assign, binary, declare, literal, negation, ref
+from polycl.ir.nodes import (
+    Block,
+    Break,
+    Case,
+    Continue,
+    Declare,
+    DoWhile,
+    Evaluate,
+    Expr,
+    For,
+    If,
+    Loop,
+    Node,
+    Return,
+    Stmt,
+    StmtExpr,
+    Switch,
+    Var,
+    While,
+)
+from polycl.ir.rewrite import rewrite, walk
+from polycl.ir.types import INT, bare
+from polycl.polyhedral.normalise.form import temporary
+from polycl.polyhedral.refusal import Reason, Refusal
+
+
+@dataclass(frozen=True)
+class _Exits:
+    """The flag that each kind of jump sets, where it can be made."""
+
+    result: Var | None = None
+    returned: Var | None = None
+    left: Var | None = None
+    skipped: Var | None = None
+
+
+@dataclass(frozen=True)
+class _Code:
+    """Statements without jumps, and the flags that they may set."""
+
+    stmts: tuple[Stmt, ...] = ()
+    flags: tuple[Var, ...] = ()
+
+    def then(self, rest: "_Code") -> "_Code":
+        """This code, and then `rest` unless a flag is set."""
+        later = rest.stmts
+        if self.flags and later:
+            later = (If(_clear(self.flags), Block(later), loc=later[0].loc),)
+        return _Code(self.stmts + later, tuple(dict.fromkeys(self.flags + rest.flags)))
+
+    def owning(self, flag: Var) -> "_Code":
+        """This code as the whole scope of `flag`."""
+        if flag not in self.flags:
+            return self
+        others = tuple(f for f in self.flags if f is not flag)
+        return _Code((declare(flag, literal(0)), *self.stmts), others)
+
+
+def remove_jumps(body: Block, result: Var | None) -> Block:
+    """A function's `body` without jumps. What it returned is assigned to `result`."""
+    returned = temporary("returned", INT)
+    code = _sequence(rewrite(body, _close_statement_expression).stmts, _Exits(result, returned))
+    return Block(code.owning(returned).stmts)
+
+
+def _close_statement_expression(node: Node) -> Node:
+    if isinstance(node, StmtExpr):
+        return replace(node, body=Block(_sequence(node.body.stmts, _Exits()).stmts))
+    return node
+
+
+def _clear(flags: Iterable[Var]) -> Expr:
+    return all_of(negation(ref(flag)) for flag in flags)
+
+
+def _always_jumps(block: Block) -> bool:
+    return bool(block.stmts) and isinstance(block.stmts[-1], Break | Continue | Return)
+
+
+def _sequence(stmts: Sequence[Stmt], exits: _Exits) -> _Code:
+    done: list[Stmt] = []
+    for at, s in enumerate(stmts):
+        rest = tuple(stmts[at + 1 :])
+        if isinstance(s, If) and _always_jumps(s.then):
+            s, rest = replace(s, otherwise=Block(s.otherwise.stmts + rest)), ()
+        elif isinstance(s, If) and _always_jumps(s.otherwise):
+            s, rest = replace(s, then=Block(s.then.stmts + rest)), ()
+        elif isinstance(s, Break | Continue | Return):
+            rest = ()
+        code = _statement(s, exits)
+        if code.flags or not rest:
+            return _Code((*done, *code.stmts), code.flags).then(_sequence(rest, exits))
+        done += code.stmts
+    return _Code()
+
+
+def _statement(s: Stmt, exits: _Exits) -> _Code:
+    match s:
+        case Block():
+            return _sequence(s.stmts, exits)
+        case If():
+            yes, no = _sequence(s.then.stmts, exits), _sequence(s.otherwise.stmts, exits)
+            branch = replace(s, then=Block(yes.stmts), otherwise=Block(no.stmts))
+            return _Code((branch,), tuple(dict.fromkeys(yes.flags + no.flags)))
+        case For() | While() | DoWhile():
+            return _loop(s, exits)
+        case Switch():
+            left = temporary("left", INT)
+            return _sequence(_cases(s), replace(exits, left=left)).owning(left)
+        case Return(value):
+            jump = _jump(s, exits.returned)
+            if value is None:
+                return jump
+            give = assign(exits.result, value) if exits.result else Evaluate(value)
+            return _Code((give,)).then(jump)
+        case Break():
+            return _jump(s, exits.left)
+        case Continue():
+            return _jump(s, exits.skipped)
+        case Case():
+            raise Refusal(Reason.UNSUPPORTED, "a case label inside another statement", s.loc)
+    return _Code((s,))
+
+
+def _jump(s: Stmt, flag: Var | None) -> _Code:
+    if flag is None:
+        raise Refusal(Reason.UNSUPPORTED, "a jump out of a statement expression", s.loc)
+    return _Code((assign(flag, literal(1)),), (flag,))
+
+
+def _loop(loop: Loop, exits: _Exits) -> _Code:
+    start: tuple[Stmt, ...] = ()
+    step: tuple[Stmt, ...] = ()
+    test, stmts = loop.condition or literal(1), loop.body.stmts
+    if isinstance(loop, For):
+        start, step = loop.init, (Evaluate(loop.step, loc=loop.loc),) if loop.step else ()
+    elif isinstance(loop, DoWhile):
+        again = temporary("again", INT)
+        start, step = (declare(again, literal(1)),), (assign(again, negation(negation(test))),)
+        test = ref(again)
+    match stmts:
+        case (If(stop, Block((Break(),)), Block(())), *_):
+            test, stmts = binary("&&", test, negation(stop)), stmts[1:]
+
+    left, skipped = temporary("left", INT), temporary("skipped", INT)
+    body = _sequence(stmts, replace(exits, left=left, skipped=skipped)).owning(skipped)
+    turn = body.then(_Code(step))
+    test = binary("&&", _clear(turn.flags), test) if turn.flags else test
+    return _Code((*start, While(test, Block(turn.stmts), loc=loop.loc)), turn.flags).owning(left)
+
+
+def _cases(switch: Switch) -> list[Stmt]:
+    """The switch as a row of `if`s, each of which runs once its label or an earlier one is hit."""
+    subject, hit = temporary("subject", bare(switch.subject.type)), temporary("hit", INT)
+    head: list[Stmt] = [declare(subject, switch.subject), declare(hit, literal(0))]
+    arms: list[tuple[Case, list[Stmt]]] = []
+    for s in switch.body.stmts:
+        if isinstance(s, Case):
+            arms.append((s, []))
+        elif isinstance(s, Declare):
+            head.append(Declare(s.var, loc=s.loc))
+            if s.init and arms:
+                arms[-1][1].append(assign(s.var, s.init))
+        elif arms:
+            arms[-1][1].append(s)
+        elif any(isinstance(n, Case) for n in walk(s)):
+            head.append(s)
+    tests = {
+        label.value: binary("==", ref(subject), label.value) for label, _ in arms if label.value
+    }
+    for label, stmts in arms:
+        test = tests[label.value] if label.value else negation(any_of(tests.values()))
+        head += [assign(hit, binary("||", ref(hit), test)), If(ref(hit), Block(tuple(stmts)))]
+    return head

@@ -1,0 +1,41 @@
+"""Types as the normal form spells them."""
+
+from dataclasses import replace
+
+from polycl.ir.types import (
+    Array,
+    Named,
+    Pointer,
+    Qualified,
+    Record,
+    Type,
+    bare,
+    qualifiers,
+    scalar_of,
+)
+
+
+def plain(t: Type, *, qualified: bool = False) -> Type:
+    """`t` without typedefs, enumerations and, unless it is to stay `qualified`, outer qualifiers.
+
+    The result means the same anywhere in the file. A struct without a tag keeps its first name.
+    """
+    core = bare(t)
+    if isinstance(core, Array):
+        inner = qualifiers(t)
+        element = Qualified(core.element, inner.space, inner.const)
+        return Array(plain(element, qualified=qualified), core.length)
+    if isinstance(core, Pointer):
+        result: Type = Pointer(plain(core.pointee, qualified=True))
+    elif isinstance(core, Record):
+        result = _first_name(t, core) if core.tag is None else core
+    else:
+        result = scalar_of(core) or core
+    return replace(qualifiers(t), type=result) if qualified else result
+
+
+def _first_name(t: Type, record: Record) -> Type:
+    name: Type = record
+    while isinstance(t, Named | Qualified):
+        name, t = (t, t.target) if isinstance(t, Named) else (name, t.type)
+    return name

@@ -1,0 +1,160 @@
+"""Substitutes integer variables forward, so that indices and conditions speak of their causes.
+
+    at = y * n + x;                         out[y * n + (x < 0 ? 0 : x)] = 1;
+    if (x < 0) at = y * n;
+    out[at] = 1;
+
+The assignments stay; `dead_code` removes those that are no longer needed.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+
+from polycl.ir.build import (
+    LOGICAL,
+    binary,
+    cast,
+    choose,
+    is_integer,
+    is_truth,
+    negation,
+    negative,
+    truth,
+    when,
+)
+from polycl.ir.nodes import (
+    Assign,
+    Binary,
+    Block,
+    Cast,
+    Conditional,
+    Declare,
+    Evaluate,
+    Expr,
+    For,
+    If,
+    IntLit,
+    Node,
+    Ref,
+    Stmt,
+    Unary,
+    Var,
+    While,
+)
+from polycl.ir.rewrite import N, children, map_children, variables, walk
+from polycl.ir.types import BOOL, scalar_of
+from polycl.polyhedral.normalise.form import assigned, declared, is_harmless, is_load
+
+MAX_NODES = 150
+"""Larger expressions stay in their variables."""
+
+Known = dict[Var, Expr]
+
+
+def propagate(stmts: Iterable[Stmt], known: Known) -> list[Stmt]:
+    """`stmts` with what is `known` substituted. Leaves in `known` what holds after them."""
+    return [new for s in stmts for new in _statement(s, known)]
+
+
+def _statement(s: Stmt, known: Known) -> list[Stmt]:
+    match s:
+        case If():
+            return _branch(s, known)
+        case While() | For():
+            _forget(known, assigned(s) | declared(s))
+            body = Block(tuple(propagate(s.body.stmts, dict(known))))
+            return [map_children(s, lambda c: body if c is s.body else _use(c, known))]
+        case Evaluate(Assign(target=Ref(var=var)) as change):
+            value = _use(change.value, known)
+            _forget(known, [var])
+            _learn(known, var, value)
+            return [replace(s, expr=replace(change, value=value))]
+        case Declare(var):
+            _forget(known, [var])
+    return [_use(s, known)]
+
+
+def _branch(s: If, known: Known) -> list[Stmt]:
+    test = _as_condition(_use(s.condition, known))
+    if isinstance(test, IntLit):
+        return propagate((s.then if test.value else s.otherwise).stmts, known)
+    after_yes, after_no = dict(known), dict(known)
+    yes, no = propagate(s.then.stmts, after_yes), propagate(s.otherwise.stmts, after_no)
+    changed = assigned(s) | declared(s)
+    _forget(known, changed)
+    for var in changed:
+        if var in after_yes and var in after_no:
+            a, b = after_yes[var], after_no[var]
+            value = a if a == b else _simplify(choose(test, a, b))
+            if is_harmless(a, b) and not any(v in changed for v in variables(value)):
+                _learn(known, var, value)
+    return when(test, yes, no)
+
+
+def _forget(known: Known, changed: Iterable[Var]) -> None:
+    changed = set(changed)
+    for var, value in list(known.items()):
+        if var in changed or not changed.isdisjoint(variables(value)):
+            del known[var]
+
+
+def _learn(known: Known, var: Var, value: Expr) -> None:
+    parts = list(islice(walk(value), MAX_NODES + 1))
+    if len(parts) > MAX_NODES or var in variables(value):
+        return
+    if all(isinstance(p, Expr) and is_integer(p) and not is_load(p) for p in parts):
+        known[var] = value
+
+
+def _use(node: N, known: Known) -> N:
+    """`node` with known values for the variables that it reads."""
+
+    def visit(n: Node, *, may_trap: bool) -> Node:
+        if isinstance(n, Ref):
+            value = known.get(n.var)
+            return value if value and (may_trap or is_harmless(value)) else n
+        if isinstance(n, Assign) and isinstance(n.target, Ref):
+            return replace(n, value=visit(n.value, may_trap=may_trap))  # type: ignore[arg-type]
+        lazy = isinstance(n, Conditional) or (isinstance(n, Binary) and n.op in LOGICAL)
+        return _simplify(map_children(n, lambda c: visit(c, may_trap=may_trap and not lazy)))
+
+    return visit(node, may_trap=True)  # type: ignore[return-value]
+
+
+def _simplify(n: N) -> N | Expr:
+    """`n`, whose operands are simplified already, with constants and tests of flags folded."""
+    if not all(isinstance(c, Expr) and is_integer(c) for c in (n, *children(n))):
+        return n
+    match n:
+        case Binary(_, "!=" | "==", flag, IntLit(value=0)) if (test := _as_condition(flag)) != flag:
+            return truth(test) if n.op == "!=" else negation(test)
+        case Binary(_, "!=" | "==", flag, IntLit(value=0)) if is_truth(flag):
+            return flag if n.op == "!=" else negation(flag)
+        case Binary(t, op, left, right):
+            if op in LOGICAL:
+                left, right = _as_condition(left), _as_condition(right)
+            return cast(binary(op, left, right), t)
+        case Unary(op="!"):
+            return negation(_as_condition(n.operand))
+        case Unary(op="-"):
+            return negative(n.operand)
+        case Cast():
+            return cast(n.operand, n.type)
+        case Conditional():
+            return choose(_as_condition(n.condition), n.then, n.otherwise)
+    return n
+
+
+def _as_condition(e: Expr) -> Expr:
+    """Something that is true exactly when `e` is, with choices between flags as logic."""
+    match e:
+        case Cast(operand=inner) if is_integer(inner) and BOOL in (e.type, scalar_of(inner.type)):
+            return _as_condition(inner)
+        case Conditional(_, test, IntLit(value=value), other) if is_harmless(other):
+            rest = _as_condition(other)
+            return binary("||", test, rest) if value else binary("&&", negation(test), rest)
+        case Conditional(_, test, other, IntLit(value=value)) if is_harmless(other):
+            rest = _as_condition(other)
+            return binary("||", negation(test), rest) if value else binary("&&", test, rest)
+    return e

@@ -1,0 +1,36 @@
+"""Shares the work-items out among the work-groups."""
+
+from dataclasses import dataclass, replace
+
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.model import Model, Share
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.tree import restrict
+from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.steps.step import Step
+
+
+@dataclass(frozen=True)
+class Distribute(Step):
+    """Cut a work-item loop into shares of at most `size`, in multiples of `unit`.
+
+        for x in launch: S      ->      for each share, on any group:
+                                            for x in share: S
+
+    Always legal: no work-item is divided. The shares' lengths are chosen at run time.
+    """
+
+    loop: str
+    size: int
+    unit: int = 1
+
+    def apply(self, model: Model) -> Model:
+        if self.loop not in model.work_items or self.loop in model.shares:
+            raise Refusal(Reason.BAD_STEP, f"{self.loop} is not an undivided loop over work-items")
+        if not 0 < self.unit <= self.size or self.size % self.unit:
+            raise Refusal(Reason.BAD_STEP, f"{self.size} is not a multiple of {self.unit}")
+        begin, end = (model.symbols.companion(self.loop, role) for role in ("begin", "end"))
+        inside = sets.between(Poly.of(begin), Poly.of(self.loop), Poly.of(end))
+        inside &= sets.compare(Poly.of(end) - begin, "<=", self.size)
+        shares = {**model.shares, self.loop: Share(begin, end, self.size, self.unit)}
+        return replace(model, tree=restrict(model.tree, inside), shares=shares)

@@ -1,0 +1,127 @@
+"""Steps that change the order of statement instances, and nothing else."""
+
+from dataclasses import dataclass, replace
+
+from polycl.ir.types import VECTOR_LANES
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.dependences import reschedule
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.tree import Loop, places, restrict, splice, statements
+from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.steps.step import Step
+
+
+@dataclass(frozen=True)
+class Tile(Step):
+    """Cut a loop into runs of `size` turns. The order stays, so this is always legal.
+
+    for k: S      ->      for k__tile:  for k in that tile: S
+    """
+
+    loop: str
+    size: int
+    at: str
+
+    @property
+    def outer(self) -> str:
+        return f"{self.loop}__tile"
+
+    def apply(self, model: Model) -> Model:
+        loop = model.loop(self.loop, self.at)
+        if self.size < 1 or self.outer in model.place(self.at).iterators:
+            raise Refusal(Reason.BAD_STEP, f"{self.loop} cannot be cut into tiles of {self.size}")
+        tile = model.symbols.companion(self.loop, "tile")
+        share = model.shares.get(self.loop)
+        first = Poly.of(tile) * self.size + (share.begin if share else 0)
+        inside = restrict((loop,), sets.between(first, Poly.of(self.loop), first + self.size))
+        return replace(model, tree=splice(model.tree, loop, [Loop(tile, inside)]))
+
+
+@dataclass(frozen=True)
+class Interchange(Step):
+    """Move a loop outside the one around it, of which it must be the whole body.
+
+    for x:  for k: S      ->      for k:  for x: S
+    """
+
+    loop: str
+    at: str
+
+    def apply(self, model: Model) -> Model:
+        inner, loops = model.loop(self.loop, self.at), model.place(self.at).loops
+        depth = loops.index(inner)
+        if depth == 0 or len(loops[depth - 1].body) > 1:
+            raise Refusal(Reason.BAD_STEP, f"{self.loop} is not the whole body of another loop")
+        outer = loops[depth - 1]
+        swapped = replace(inner, body=(replace(outer, body=inner.body),))
+        return reschedule(model, splice(model.tree, outer, [swapped]))
+
+
+@dataclass(frozen=True)
+class Fission(Step):
+    """Give the part of a loop's body that holds `at` a copy of the loop to itself.
+
+    for x: A; S; B      ->      for x: A;  for x: S;  for x: B
+    """
+
+    loop: str
+    at: str
+
+    def apply(self, model: Model) -> Model:
+        loop = model.loop(self.loop, self.at)
+        at = next(p.positions[0] for p in places(loop.body) if p.statement.name == self.at)
+        parts = (loop.body[:at], loop.body[at : at + 1], loop.body[at + 1 :])
+        copies = [replace(loop, body=part) for part in parts if part]
+        return reschedule(model, splice(model.tree, loop, copies))
+
+
+@dataclass(frozen=True)
+class Vectorise(Step):
+    """Run `lanes` turns of a loop as one, with vector types. The loops inside it stay inside.
+
+    for x:  for k: S(x, k)      ->      for x by 8:  for k: S(x..x+7, k)
+    """
+
+    loop: str
+    lanes: int
+    at: str
+
+    def apply(self, model: Model) -> Model:
+        loop = model.loop(self.loop, self.at)
+        if self.lanes not in VECTOR_LANES or self.lanes == 3:
+            raise Refusal(Reason.BAD_STEP, f"there are no vectors of {self.lanes} lanes")
+        inside = {s.name for s in statements(loop.body)}
+        for place in places(model.tree):
+            if place.statement.name in inside and any(other.lanes > 1 for other in place.loops):
+                raise Refusal(Reason.BAD_STEP, f"{place.statement.name} is vectorised already")
+        return _interleave(model, loop, replace(loop, lanes=self.lanes))
+
+
+@dataclass(frozen=True)
+class Jam(Step):
+    """Unroll a loop and merge the copies of its body: register tiling.
+
+    for y:  for k: S(y, k)      ->      for y by 2:  for k: S(y, k); S(y+1, k)
+    """
+
+    loop: str
+    copies: int
+    at: str
+
+    def apply(self, model: Model) -> Model:
+        loop = model.loop(self.loop, self.at)
+        if self.copies < 1:
+            raise Refusal(Reason.BAD_STEP, f"there cannot be {self.copies} copies")
+        return _interleave(model, loop, replace(loop, copies=self.copies))
+
+
+def _interleave(model: Model, loop: Loop, interleaved: Loop) -> Model:
+    """Each turn needs its own copy of the variables that it assigns."""
+    for statement in statements(loop.body):
+        for access in statement.accesses:
+            scope = model.private.get(access.target)
+            if access.writes and not access.is_memory and scope and loop.name not in scope:
+                culprit = f"the assignments to '{access.target.name}'"
+                raise Refusal(Reason.DEPENDENCE, culprit, access.expr.loc)
+    return reschedule(model, splice(model.tree, loop, [interleaved]))

@@ -1,0 +1,225 @@
+"""Steps that keep values of global memory in private variables.
+
+Neither touches an element that the original would not have: the new statements' domains are exact
+projections of accesses that are certain.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import islpy as isl
+
+from polycl.ir.build import assign, ref
+from polycl.ir.nodes import Expr, Index, Node, Stmt, Var
+from polycl.ir.rewrite import map_children, variables, walk
+from polycl.ir.types import scalar_of
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.accesses import Access
+from polycl.polyhedral.model.assumptions import Assumption
+from polycl.polyhedral.model.dependences import Pair
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.symbols import Affine
+from polycl.polyhedral.model.tree import (
+    Place,
+    Statement,
+    map_statements,
+    nest,
+    places,
+    splice,
+    statements,
+)
+from polycl.polyhedral.normalise.form import temporary
+from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.steps.step import Step
+
+Use = tuple[Place, Access]
+
+
+@dataclass(frozen=True)
+class Promote(Step):
+    """Keep the elements of `array` that `at` uses throughout a loop in variables.
+
+        for k: c[x] += S(k)     ->      t = c[x];  for k: t += S(k);  c[x] = t
+
+    Nothing else in the loop may touch them.
+    """
+
+    array: str
+    loop: str
+    at: str
+
+    def apply(self, model: Model) -> Model:
+        inner = _Region(model, self.loop, self.at).inner
+
+        def is_steady(access: Access) -> bool:
+            return isinstance(access.expr, Index) and not iterators_of(access.expr, inner)
+
+        for expr in _candidates(model, self.array, self.at, is_steady):
+            model = self._promote(_Region(model, self.loop, self.at), expr)
+        return model
+
+    def _promote(self, region: "_Region", expr: Expr) -> Model:
+        uses = region.uses(expr)
+        touched = region.footprint([use for use in uses if use[1].certain], [])
+        stored = region.footprint([use for use in uses if use[1].certain and use[1].writes], [])
+        loaded = region.footprint([use for use in uses if not use[1].writes], [])
+        changed = region.footprint([use for use in uses if use[1].writes], [])
+        if not (loaded.is_subset(touched) and changed.is_subset(stored)):
+            raise Refusal(
+                Reason.BAD_STEP, f"'{self.array}' is used only under a condition", expr.loc
+            )
+        var = temporary(self.array, expr.type)
+        before = region.statement("load", loaded, assign(var, expr))
+        after = region.statement("store", stored, assign(expr, ref(var)))
+        return region.stage(uses, var, [], before, after)
+
+
+@dataclass(frozen=True)
+class Pack(Step):
+    """Copy what `at` reads of `array` in a loop to a dense buffer, ahead of that loop.
+
+        for y, x, k: S(b[x * n + k])    ->      for k, x: t[k][x] = b[x * n + k]
+                                                for y, x, k: S(t[k][x])
+
+    Takes the reads that change with `along` and that some loop repeats; `along` becomes the
+    buffer's contiguous dimension. Nothing in the loop may write what they read.
+    """
+
+    array: str
+    loop: str
+    along: str
+    at: str
+
+    def apply(self, model: Model) -> Model:
+        place = model.place(self.at)
+        inner = [n for n in _Region(model, self.loop, self.at).inner if n in place.iterators]
+
+        def is_reused(access: Access) -> bool:
+            used = iterators_of(access.expr, inner)
+            return access.certain and not access.writes and self.along in used and used != inner
+
+        for expr in _candidates(model, self.array, self.at, is_reused):
+            region = _Region(model, self.loop, self.at)
+            used = sorted(iterators_of(expr, inner), key=lambda name: name == self.along)
+            uses = [u for u in region.uses(expr) if u[0].statement.name == self.at]
+            if any(access.writes for _, access in uses):
+                raise Refusal(Reason.BAD_STEP, f"'{self.array}' is written", expr.loc)
+            var = temporary(self.array, expr.type)
+            copy = region.statement("pack", region.footprint(uses, used), assign(var, expr))
+            model = region.stage(uses, var, used, copy, ())
+        return model
+
+
+@dataclass(frozen=True)
+class Transpose(Step):
+    """Inside a vectorised loop, read `array` along its rows, several turns of `loop` ahead.
+
+        for x by 8:  for k: S(a[x..x+7][k])     ->      for x by 8:  for k by 8:
+                                                            t = transpose(a[x..x+7][k..k+7])
+                                                            S(t[0]); ... S(t[7])
+
+    Takes the reads that are contiguous along `loop`. Nothing in the loop may write what they read.
+    """
+
+    array: str
+    loop: str
+    at: str
+
+    def apply(self, model: Model) -> Model:
+        loop, region = model.loop(self.loop, self.at), _Region(model, self.loop, self.at)
+        reads = [
+            (place, access)
+            for place, access in region.all_uses()
+            if access.target.name == self.array and access.is_memory and not access.writes
+        ]
+        if not reads or any(access.target in model.private for _, access in reads):
+            raise Refusal(Reason.BAD_STEP, f"{self.at} does not read a buffer '{self.array}'")
+        needs = [need for use in reads for need in region.isolate([use])]
+        arrays = tuple(dict.fromkeys((*loop.transposed, *(access.target for _, access in reads))))
+        tree = splice(model.tree, loop, [replace(loop, transposed=arrays)])
+        return replace(model, tree=tree).assuming(needs)
+
+
+def iterators_of(e: Node, among: list[str]) -> list[str]:
+    """Those of `among` that `e` depends on directly."""
+    symbols = {name for n in walk(e) if isinstance(n, Affine) for name in n.poly.symbols}
+    return [name for name in among if name in symbols]
+
+
+def _candidates(model: Model, array: str, at: str, wanted: Callable[[Access], bool]) -> list[Expr]:
+    """The scalar elements of `array`, with known subscripts, that `at` uses in the `wanted` way."""
+    found = [
+        access.expr
+        for access in model.place(at).statement.accesses
+        if access.target.name == array and access.is_memory and access.target not in model.private
+        if access.index is not None and variables(access.expr) == [access.target]
+        if scalar_of(access.expr.type) and wanted(access)
+    ]
+    if not found:
+        raise Refusal(Reason.BAD_STEP, f"{at} has no such use of '{array}'")
+    return list(dict.fromkeys(found))
+
+
+class _Region:
+    """One run of a loop: all that happens between two turns of the loops around it."""
+
+    def __init__(self, model: Model, loop: str, at: str) -> None:
+        self._model, self._loop = model, model.loop(loop, at)
+        self._places = [place for place in places(model.tree) if self._loop in place.loops]
+        depth = self._places[0].loops.index(self._loop)
+        self._outer = self._places[0].iterators[:depth]
+        self.inner = list(dict.fromkeys(n for p in self._places for n in p.iterators[depth:]))
+
+    def uses(self, expr: Expr) -> list[Use]:
+        return [use for use in self.all_uses() if use[1].expr == expr]
+
+    def all_uses(self) -> list[Use]:
+        return [(p, a) for p in self._places for a in dict.fromkeys(p.statement.accesses)]
+
+    def footprint(self, uses: list[Use], kept: list[str]) -> isl.Set:
+        """The values of the outer iterators and of `kept` for which there is one of `uses`."""
+        gone = [name for name in self.inner if name not in kept]
+        return sets.union(sets.eliminate(place.statement.domain, gone) for place, _ in uses)
+
+    def statement(self, verb: str, domain: isl.Set, body: Stmt) -> tuple[Statement, ...]:
+        taken = {s.name for s in statements(self._model.tree)}
+        names = (f"{verb}{count}" for count in range(len(taken) + 1))
+        name = next(name for name in names if name not in taken)
+        return () if domain.is_empty() else (Statement(name, domain, (body,), body.loc),)
+
+    def isolate(self, uses: list[Use]) -> list[Assumption]:
+        """What it takes for no other access in the region to depend on one of `uses`."""
+        needs: list[Assumption] = []
+        for place, access in uses:
+            for other_place, other in self.all_uses():
+                pair = Pair(self._model, place, other_place)
+                if (other_place, other) not in uses and pair.clash(access, other):
+                    needs += pair.separate(access, other, pair.instances(pair.alike(self._outer)))
+        return needs
+
+    def stage(
+        self,
+        uses: list[Use],
+        var: Var,
+        spread: list[str],
+        before: tuple[Statement, ...],
+        after: tuple[Statement, ...],
+    ) -> Model:
+        """Make `uses` use `var`, which has a copy for each value of the iterators `spread`."""
+        needs = self.isolate(uses)
+        users, expr = [place.statement for place, _ in uses], uses[0][1].expr
+
+        def use_variable(node: Node) -> Node:
+            return ref(var) if node == expr else map_children(node, use_variable)
+
+        def change(s: Statement) -> Statement:
+            return (
+                replace(s, body=tuple(map_children(b, use_variable) for b in s.body))
+                if s in users
+                else s
+            )
+
+        new = (*nest(spread, before), *map_statements((self._loop,), change), *after)
+        private = {**self._model.private, var: (*self._outer, *spread)}
+        tree = splice(self._model.tree, self._loop, new)
+        return replace(self._model, tree=tree, private=private).assuming(needs)

@@ -1,0 +1,113 @@
+"""Index-set splitting: separates a loop's regular turns from those at the border."""
+
+from dataclasses import dataclass, replace
+
+import islpy as isl
+
+from polycl.ir.nodes import Node, Var
+from polycl.ir.rewrite import rewrite, variables
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.dependences import reschedule
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.poly import Atom, Extreme, Poly
+from polycl.polyhedral.model.symbols import Affine, affine
+from polycl.polyhedral.model.tree import (
+    Loop,
+    Statement,
+    map_statements,
+    places,
+    restrict,
+    splice,
+    statements,
+)
+from polycl.polyhedral.normalise.form import rename
+from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.steps.step import Step
+
+
+@dataclass(frozen=True)
+class Split(Step):
+    """Give the turns in which no inner bound and no clamp depends on the loop a loop of their own.
+
+        for x: for d: S(a[max(x + d, 0)])   ->      for x in the interior: for d: S(a[x + d])
+                                                    for the other x: for d: S_border(...)
+
+    The loop's turns must be independent.
+    """
+
+    loop: str
+    at: str
+
+    def apply(self, model: Model) -> Model:
+        loop = model.loop(self.loop, self.at)
+        unordered = reschedule(model, splice(model.tree, loop, [replace(loop, copies=2)]))
+        inner = list(dict.fromkeys(name for place in places(loop.body) for name in place.iterators))
+        turns = sets.eliminate(model.place(self.at).statement.domain, inner) & model.context
+        interior, regular = sets.everything(), {}
+        for s in sorted(statements(loop.body), key=lambda s: s.name != self.at):
+            simpler, where = _regular(s, self.loop, inner)
+            within = (interior & where).coalesce()
+            if not (turns & within & sets.shift(within, self.loop, 1)).is_empty():
+                interior, regular[s.name] = within, simpler
+        if turns.is_subset(interior):
+            raise Refusal(Reason.BAD_STEP, f"{self.loop} has no border, or no interior")
+        inside = restrict(map_statements((loop,), lambda s: regular.get(s.name, s)), interior)
+        border, private = _border(model, loop, interior)
+        return replace(
+            unordered, tree=splice(model.tree, loop, (*inside, *border)), private=private
+        )
+
+
+def coupling(domain: isl.Set, loop: str, inner: list[str]) -> list[Poly]:
+    """The constraints of `domain` that tie `loop` to the `inner` iterators."""
+    found = (c for piece in domain.get_basic_sets() for c in sets.constraints(piece))
+    return [c for c in found if c.involves([loop]) and c.involves(inner)]
+
+
+def _regular(s: Statement, loop: str, inner: list[str]) -> tuple[Statement, isl.Set]:
+    """`s` without its borders, and the turns in which that makes no difference."""
+    tests, loose = coupling(s.domain, loop, inner), s.domain
+    if tests:
+        (piece, *others) = s.domain.get_basic_sets()
+        kept = [c for c in sets.constraints(piece) if c not in tests]
+        loose = sets.intersection(sets.compare(c, ">=", 0) for c in kept)
+        if others or piece.dim(isl.dim_type.div):
+            return s, sets.nothing()
+
+    def unclamp(atom: Atom) -> Poly:
+        if isinstance(atom, Extreme) and atom.left.involves([loop]) != atom.right.involves([loop]):
+            moving, limit = sorted((atom.left, atom.right), key=lambda p: not p.involves([loop]))
+            tests.append(moving - limit if atom.op == "max" else limit - moving)
+            return moving
+        return Poly.of(atom)
+
+    def rule(node: Node) -> Node:
+        return affine(node.poly.map_atoms(unclamp)) if isinstance(node, Affine) else node
+
+    body = tuple(rewrite(part, rule) for part in s.body)
+    broken = sets.union(sets.eliminate(loose & sets.compare(t, "<", 0), inner) for t in tests)
+    where = broken.gist(sets.eliminate(loose, inner)).complement()
+    return replace(s, domain=loose, body=body), where
+
+
+def _border(
+    model: Model, loop: Loop, interior: isl.Set
+) -> tuple[tuple[Loop, ...], dict[Var, tuple[str, ...]]]:
+    """A copy of `loop` for the other turns, with its own copy of the variables inside it."""
+    inside = statements(loop.body)
+    outside = variables(
+        *(part for s in statements(model.tree) if s not in inside for part in s.body)
+    )
+    used = variables(*(part for s in inside for part in s.body))
+    copies = {
+        var: replace(var)
+        for var, scope in model.private.items()
+        if loop.name in scope and var in used and var not in outside
+    }
+
+    def change(s: Statement) -> Statement:
+        domain = (s.domain - interior).coalesce()
+        return Statement(f"{s.name}_{loop.name}", domain, tuple(rename(s.body, copies)), s.location)
+
+    private = model.private | {copy: model.private[var] for var, copy in copies.items()}
+    return (replace(loop, body=map_statements(loop.body, change)),), private

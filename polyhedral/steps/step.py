@@ -1,0 +1,18 @@
+"""What all steps have in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import astuple, dataclass
+
+from polycl.polyhedral.model.model import Model
+
+
+@dataclass(frozen=True)
+class Step(ABC):
+    """A step's fields are its options."""
+
+    @abstractmethod
+    def apply(self, model: Model) -> Model:
+        """The transformed model. Raises `Refusal` if the step does not fit or is not legal."""
+
+    def __str__(self) -> str:
+        return " ".join([type(self).__name__.lower(), *map(str, astuple(self))])

@@ -1,0 +1,135 @@
+"""What the scheduler needs to know of a statement: how often it runs, and how it walks memory."""
+
+from enum import Enum, auto
+from functools import cached_property
+from math import prod
+
+from polycl.ir.nodes import Binary, Call, Conditional, Expr, For, If, Node, While
+from polycl.ir.rewrite import children, variables, walk
+from polycl.ir.types import scalar_of
+from polycl.polyhedral.codegen.widen import is_widenable
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.accesses import Access
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.tree import Place, statements
+from polycl.polyhedral.normalise.form import has_effect, is_load, root, subscript
+from polycl.polyhedral.variance import Variance
+
+UNKNOWN_TRIPS = 100
+"""The guess for a loop whose length is not a constant."""
+
+
+class Walk(Enum):
+    """Where an access goes from one turn of a loop to the next."""
+
+    SAME = auto()
+    NEXT = auto()
+    FAR = auto()
+    ANYWHERE = auto()
+
+
+class Survey:
+    """Facts about the statement `name` in `model`."""
+
+    def __init__(self, model: Model, name: str) -> None:
+        self.model, self.name = model, name
+        self.place: Place = model.place(name)
+        self.loops = self.place.iterators
+        self.own_loops = [n for n in self.loops if n.split("__")[0] not in model.work_items]
+        self._variances: dict[str, Variance] = {}
+
+    @cached_property
+    def body(self) -> list[Node]:
+        return [self.model.symbols.lower(s) for s in self.place.statement.body]
+
+    @cached_property
+    def memory(self) -> list[Access]:
+        """The accesses to arrays that outlive the statement."""
+        return [a for a in dict.fromkeys(self.place.statement.accesses) if a.is_memory]
+
+    @cached_property
+    def trips(self) -> dict[str, int]:
+        """A guess at the length of each loop around the statement."""
+        domain, found = self.place.statement.domain, {}
+        for name in self.loops:
+            other = self.model.symbols.companion(name, "other")
+            inner = self.loops[self.loops.index(name) + 1 :]
+            turns = sets.eliminate(domain, inner)
+            span = sets.greatest(turns & sets.rename(turns, {name: other}), Poly.of(name) - other)
+            found[name] = UNKNOWN_TRIPS if span is None or span > 1 << 20 else span + 1
+        return found
+
+    @cached_property
+    def operations(self) -> int:
+        """A guess at the arithmetic in one instance."""
+        return max(1, sum(map(_operations, self.place.statement.body)))
+
+    @cached_property
+    def weight(self) -> int:
+        """A guess at the arithmetic in one work-item."""
+        return self.operations * prod(self.trips[name] for name in self.own_loops)
+
+    @cached_property
+    def element_bytes(self) -> int:
+        """The size of the widest data that it computes with; at least that of an `int`."""
+        data = (scalar_of(a.expr.type) for a in self.place.statement.accesses)
+        floats = (
+            t
+            for n in walk(*self.body)
+            if isinstance(n, Expr) and (t := scalar_of(n.type)) and not t.is_integer
+        )
+        return max([4, *(t.bits // 8 for t in (*data, *floats) if t)])
+
+    def variance(self, loop: str) -> Variance:
+        if loop not in self._variances:
+            symbols = self.model.symbols
+            whole = [symbols.lower(part) for s in statements(self.model.tree) for part in s.body]
+            self._variances[loop] = Variance(whole, symbols.iterators[loop])
+        return self._variances[loop]
+
+    def walk(self, access: Access, loop: str) -> Walk:
+        found, variance = subscript(root(access.expr)), self.variance(loop)
+        assert found
+        index = self.model.symbols.lower(found[1])
+        if not variance.varies(index):
+            return Walk.SAME
+        slope = variance.slope(index)
+        if slope and abs(slope.step) == 1 and root(access.expr) is access.expr:
+            return Walk.NEXT
+        by_data = any(v in variance.varying and v is not variance.turn for v in variables(index))
+        by_data |= any(is_load(n) and variance.varies(n) for n in walk(index))
+        return Walk.ANYWHERE if by_data else Walk.FAR
+
+    def frequency(self, access: Access) -> float:
+        """In what share of the instances `access` is a new element, to a compiler that hoists."""
+        share = 1.0
+        for name in reversed(self.own_loops):
+            if access.index is None or access.index.involves([name]):
+                break
+            share /= self.trips[name]
+        return share
+
+    def serial_calls(self, loop: str) -> list[Call]:
+        """The calls that would run lane by lane."""
+        calls = (n for n in walk(*self.body) if isinstance(n, Call) and not subscript(n))
+        return [
+            c
+            for c in calls
+            if has_effect(c) or (self.variance(loop).varies(c) and not is_widenable(c))
+        ]
+
+    def divergent(self, loop: str) -> list[If | For | While]:
+        """The branches and loops inside the statement in which the turns of `loop` may part ways."""
+        found = (n for n in walk(*self.body) if isinstance(n, If | For | While))
+        return [s for s in found if self.variance(loop).diverges(s)]
+
+
+def _operations(node: Node) -> int:
+    own = (
+        4
+        if isinstance(node, Call) and not subscript(node)
+        else isinstance(node, Binary | Conditional)
+    )
+    inside = own + sum(map(_operations, children(node)))
+    return inside * UNKNOWN_TRIPS if isinstance(node, For | While) else inside

@@ -1,0 +1,148 @@
+"""Which values and branches differ between the turns of a loop, when those run side by side."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from polycl.ir.build import holds, is_integer, ref
+from polycl.ir.nodes import (
+    Assign,
+    Binary,
+    Block,
+    Cast,
+    Conditional,
+    Declare,
+    Evaluate,
+    Expr,
+    For,
+    If,
+    IntLit,
+    Node,
+    Ref,
+    Stmt,
+    Unary,
+    Var,
+    While,
+)
+from polycl.ir.rewrite import variables, walk
+from polycl.ir.types import BOOL, INT, Array, Family, bare, scalar_of
+from polycl.polyhedral.normalise.form import has_effect, root
+
+
+@dataclass(frozen=True)
+class Slope:
+    """From one turn to the next, a value grows by `step`.
+
+    Unless that is `sure`, the step is 1, but the value may wrap or be `clamped`. It has then done
+    neither over a run of turns exactly if it has grown by one less than their number.
+    """
+
+    step: int
+    sure: bool = True
+    clamped: bool = False
+
+
+class Variance:
+    """`turn` is the variable that tells the turns apart; `body` is what each of them runs.
+    `counter` is the loop's counter in terms of `turn`, and fits in an `int`.
+
+    A variable varies if it is given a varying value, or is assigned under a varying condition
+    that its declaration is not under. `masked` are those of the second kind.
+    """
+
+    def __init__(self, body: Iterable[Stmt], turn: Var, counter: Expr | None = None) -> None:
+        self.turn = turn
+        self._counter = counter or ref(turn)
+        self.varying: dict[Var, None] = {turn: None}
+        self.masked: dict[Var, None] = {}
+        self._depths: dict[Var, int] = {}
+        body, known = list(body), -1
+        while known < len(self.varying):
+            known = len(self.varying)
+            self._visit(body, 0)
+
+    def varies(self, *roots: Node | None) -> bool:
+        return any(var in self.varying for var in variables(*(r for r in roots if r)))
+
+    def diverges(self, s: Stmt) -> bool:
+        """Whether the turns may take different ways through `s` itself."""
+        return isinstance(s, If | While | For) and self.varies(s.condition)
+
+    def _visit(self, stmts: Iterable[Stmt], depth: int) -> None:
+        for s in stmts:
+            inner = depth + self.diverges(s)
+            match s:
+                case Declare(var, init):
+                    self._depths[var] = depth
+                    if isinstance(bare(var.type), Array) or self.varies(init):
+                        self.varying[var] = None
+                case Evaluate(Assign(target=target) as change):
+                    if isinstance(whole := root(target), Ref):
+                        self._assign(whole.var, change, depth)
+                case If():
+                    self._visit((*s.then.stmts, *s.otherwise.stmts), inner)
+                case For():
+                    self._visit(
+                        (*s.init, *s.body.stmts, *([Evaluate(s.step)] if s.step else [])), inner
+                    )
+                case While():
+                    self._visit(s.body.stmts, inner)
+                case Block():
+                    self._visit(s.stmts, depth)
+
+    def _assign(self, var: Var, change: Assign, depth: int) -> None:
+        if depth > self._depths.get(var, 0):
+            self.masked[var] = None
+        if var in self.masked or self.varies(change) or any(map(has_effect, walk(change))):
+            self.varying[var] = None
+
+    def slope(self, e: Expr) -> Slope | None:
+        """How the integer `e` changes, if it does so regularly."""
+        t = scalar_of(e.type)
+        if not self.varies(e):
+            return Slope(0)
+        if t is None or not t.is_integer or t == BOOL:
+            return None
+        wraps = t.family is Family.UNSIGNED and t.bits < 64
+        match e:
+            case Ref() if e.var is self.turn:
+                return Slope(1)
+            case Cast(operand=inner) if (source := scalar_of(inner.type)) and is_integer(inner):
+                keeps = holds(t, source) or t.bits == 64 or (t == INT and inner == self._counter)
+                return _through(self.slope(inner), wraps=not keeps)
+            case Unary(op="-"):
+                return _through(_scaled(self.slope(e.operand), -1), wraps=wraps)
+            case Binary(_, "*", IntLit(value=factor), other) | Binary(
+                _, "*", other, IntLit(value=factor)
+            ):
+                return _through(_scaled(self.slope(other), factor), wraps=wraps)
+            case Binary(_, "+" | "-", left, right):
+                a, b = self.slope(left), _scaled(self.slope(right), -1 if e.op == "-" else 1)
+                return _through(_sum(a, b), wraps=wraps)
+            case Conditional(_, Binary(_, "<" | "<=" | ">" | ">=", a, b), then, otherwise):
+                if {a, b} == {then, otherwise} and not (self.varies(a) and self.varies(b)):
+                    moving = self.slope(a if self.varies(a) else b)
+                    return (
+                        Slope(1, sure=False, clamped=True) if moving and moving.step == 1 else None
+                    )
+        return None
+
+
+def _scaled(slope: Slope | None, factor: int) -> Slope | None:
+    if slope is None or not (slope.sure or factor == 1):
+        return None
+    return replace(slope, step=slope.step * factor)
+
+
+def _sum(a: Slope | None, b: Slope | None) -> Slope | None:
+    if a is None or b is None:
+        return None
+    if a.sure and b.sure:
+        return Slope(a.step + b.step)
+    return a if b == Slope(0) else b if a == Slope(0) else None
+
+
+def _through(slope: Slope | None, *, wraps: bool) -> Slope | None:
+    """The slope after an operation that may wrap."""
+    if slope is None or not wraps:
+        return slope
+    return Slope(1, sure=False) if slope.step == 1 and not slope.clamped else None
