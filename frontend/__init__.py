@@ -1,8 +1,12 @@
 """OpenCL C to IR, by walking libclang's typed syntax tree of the original source.
 
-`parser` is the place to start. `options` and `predefined` set up the compilation; `libclang`,
-`unit`, `internals` and `isolation` run it; `types`, `expressions`, `declarations`, `statements` and
-`toplevel` read the tree; `directives`, `macros` and `printed` recover what the tree leaves out.
+`parser` is the place to start. The other files, in the order of their work:
+
+* `options`, `predefined`, `standard` and `vendors` set up the compilation;
+* `libclang`, `unit`, `internals` and `isolation` run it, within `limits`;
+* `toplevel`, `statements`, `declarations`, `expressions` and `types` read the tree;
+* `directives`, `macros`, `pragmas` and `printed` recover what the tree leaves out;
+* `verbatim` keeps as text what the IR cannot hold.
 """
 
 from polycl.frontend.options import BuildOptions, parse_options

@@ -85,7 +85,7 @@ class DeclarationReader(ExpressionReader):
         return printed.outline(self.unit.printed(cursor)).attributes
 
     def _var(self, cursor: Cursor, parts: list[Cursor]) -> ir.Var:
-        t = self.written(lambda: self.types.of(cursor), parts)
+        t = self.written(lambda: self.types.spelled(cursor), parts)
         if cursor.kind == Kind.PARAMETER and isinstance(ty.bare(t), ty.Array):
             t = ty.Qualified(decayed(t), ty.Space.PRIVATE)
         storage = _STORAGE.get(self.api.clang_Cursor_getStorageClass(cursor))
@@ -103,14 +103,11 @@ class DeclarationReader(ExpressionReader):
             self.samplers[init.children[0].stmt] = self.values[cursor.decl]
         return ir.Declare(var, value, loc=self.unit.location(cursor))
 
-    def is_kernel(self, function: Cursor) -> bool:
-        name, words = self.unit.spelling(function), self._outline(function).words
-        if "kernel" in words or "__kernel" in words:
+    def is_kernel(self, name: str, outline: printed.Outline) -> bool:
+        """One declaration with `__kernel` makes kernels of those that follow."""
+        if "kernel" in outline.words or "__kernel" in outline.words:
             self._kernels.add(name)
         return name in self._kernels
-
-    def _outline(self, function: Cursor) -> printed.Outline:
-        return printed.outline(self.unit.printed(function))
 
     def _function(self, cursor: Cursor) -> ir.Function:
         self.functions.add(cursor.decl)
@@ -119,13 +116,18 @@ class DeclarationReader(ExpressionReader):
         )
         params = [self._var(c, c.children) for c in cursor.children if c.kind == Kind.PARAMETER]
         bodies = [self.block(child) for child in cursor.children if child.kind == Kind.BLOCK]
-        outline = self._outline(cursor)
+        name, head = self.unit.spelling(cursor), self.unit.printed(cursor)
+        if params and f"{name}({', '.join(param.name for param in params)})" in head:
+            raise Unsupported("an old-style parameter list")
+        if self.api.clang_Cursor_getNumArguments(cursor) != len(params):
+            raise Unsupported("a typedef of a function")
+        outline = printed.outline(head)
         return ir.Function(
-            self.unit.spelling(cursor),
+            name,
             result,
             tuple(params),
             bodies[0] if bodies else None,
-            self.is_kernel(cursor),
+            self.is_kernel(name, outline),
             tuple(word for word in ("static", "extern", "inline") if word in outline.words),
             outline.attributes,
             bool(params and self.api.clang_Cursor_isVariadic(cursor)),
@@ -180,7 +182,7 @@ class DeclarationReader(ExpressionReader):
                 yield self._field(child)
 
     def _field(self, cursor: Cursor) -> ty.Field:
-        t = self.written(lambda: self.types.of(cursor), cursor.children)
+        t = self.written(lambda: self.types.spelled(cursor), cursor.children)
         return ty.Field(self.unit.spelling(cursor), t, self._attributes(cursor))
 
     def _find_packing(self, record: ty.Record, cursor: Cursor) -> None:

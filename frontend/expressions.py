@@ -156,7 +156,7 @@ class ExpressionReader(ABC):
         return operand if bare(t) == bare(operand.type) else ir.Cast(t, operand, True)
 
     def _cast(self, cursor: Cursor) -> ir.Expr:
-        t = self.written(lambda: self.types.of(cursor), cursor.children[:-1])
+        t = self.written(lambda: self.types.spelled(cursor), cursor.children[:-1])
         return ir.Cast(t, self.expression(cursor.children[-1]))
 
     def _reinterpret(self, cursor: Cursor) -> ir.Expr:

@@ -25,7 +25,7 @@ def rehearse(invocation: Invocation) -> None:
     """Raise `InputError` unless clang finishes `invocation` within the limits."""
     library()
     with warnings.catch_warnings():
-        # The child takes no lock that another thread could be holding.
+        # The child only parses, and the caller lets one thread do that at a time.
         warnings.simplefilter("ignore", DeprecationWarning)
         child = os.fork()
     if child == 0:

@@ -1,6 +1,7 @@
 """From the text of an OpenCL C file to a module of the IR."""
 
 import re
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,8 +22,16 @@ from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import Dialect
 
 _BASELINE = Dialect()
-_LEADING_COMMENTS = re.compile(r"(?:\s*(?:/\*.*?\*/|//(?:\\\n|[^\n])*))+", re.DOTALL)
-_NOTICE = re.compile(r"copyright|licen[cs]e|spdx|\(c\)|©|public domain", re.IGNORECASE)
+# `rehearse` forks, and no other thread may be holding one of libclang's locks then.
+_ONE_AT_A_TIME = threading.Lock()
+_COMMENT = r"(?:/\*.*?\*/|//(?:\\\n|[^\n])*)"
+# Comments with no blank line between them.
+_PARAGRAPH = re.compile(rf"\s*{_COMMENT}(?:[ \t]*\n?[ \t]*{_COMMENT})*", re.DOTALL)
+_NOTICE = re.compile(
+    r"copyright|licen[cs]e|spdx|\(c\)|©|public domain|permission|warrant|rights|author"
+    r"|\b(?:MIT|BSD|[AL]?GPL|MPL|Apache)(?:v?\d|\b)",
+    re.IGNORECASE,
+)
 _UNFOLDED_INITIALISER = "initializer element is not a compile-time constant"
 
 
@@ -55,7 +64,10 @@ def parse(
     main = f"./{filename}" if filename.startswith("-") else filename or "<source>"
     texts = [*preludes, (main, source)]
     files = [(name, _checked(name, text)) for name, text in texts]
-    parsed = with_deep_stack(lambda: _parse(setup, main, files))
+    if len(dict(files)) < len(set(files)):
+        raise InputError.at(None, "the source and its preludes need different file names")
+    with _ONE_AT_A_TIME:
+        parsed = with_deep_stack(lambda: _parse(setup, main, files))
     licence = "\n".join(dict.fromkeys(filter(None, (_licence(text) for _, text in texts))))
     return replace(parsed, module=replace(parsed.module, licence=licence))
 
@@ -84,8 +96,14 @@ def _checked(name: str, text: str) -> bytes:
 
 
 def _licence(text: str) -> str:
-    comments = _LEADING_COMMENTS.match(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
-    return comments[0].strip() if comments and _NOTICE.search(comments[0]) else ""
+    """The opening comments, up to the last paragraph that reads like a legal notice."""
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    position = end = 0
+    while paragraph := _PARAGRAPH.match(text, position):
+        position = paragraph.end()
+        if _NOTICE.search(paragraph[0]):
+            end = position
+    return text[:end].strip()
 
 
 def _parse(setup: Setup, main: str, files: list[tuple[str, bytes]]) -> Parsed:

@@ -8,8 +8,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
 
+from polycl.frontend.vendors import vendor_declarations
 from polycl.ir.types import SCALARS, VECTOR_LANES
 
 ELEMENTS = tuple(name for name in SCALARS if name != "bool")
@@ -119,14 +119,6 @@ typedef int clk_profiling_info;
 typedef struct { uint dimensions; size_t offset[3], global_size[3], local_size[3]; } ndrange_t;
 #define ATOMIC_VAR_INIT(value) (value)
 """
-# Extension: element of its block transfers, suffixes of their names, elements that it shuffles.
-_INTEL_SUBGROUPS = {
-    "cl_intel_subgroups": ("uint", ("", "_ui"), ("int", "uint", "float")),
-    "cl_intel_subgroups_char": ("uchar", ("_uc",), ("char", "uchar")),
-    "cl_intel_subgroups_short": ("ushort", ("_us",), ("short", "ushort")),
-    "cl_intel_subgroups_long": ("ulong", ("_ul",), ("long", "ulong")),
-}
-_OPTIONAL = {"half": "cl_khr_fp16", "double": "cl_khr_fp64"}
 _KERNEL_EXEC = (
     "(size, type) __kernel __attribute__((work_group_size_hint(size, 1, 1), vec_type_hint(type)))"
 )
@@ -207,27 +199,4 @@ def _declarations(version: int, extensions: tuple[str, ...]) -> Iterator[str]:
         yield _MEMORY_MODEL
     if version >= 200:
         yield _TYPES_SINCE_2_0
-    if functions := [f for extension in extensions for f in _intel(extension, extensions)]:
-        yield "#pragma OPENCL EXTENSION cl_khr_fp16 : enable"
-        yield from (f"__attribute__((overloadable)) {function};" for function in functions)
-        yield "#pragma OPENCL EXTENSION cl_khr_fp16 : disable"
-
-
-def _intel(extension: str, extensions: tuple[str, ...]) -> Iterator[str]:
-    """The functions of Intel's sub-group extensions, which clang does not declare."""
-    if extension not in _INTEL_SUBGROUPS:
-        return
-    element, suffixes, shuffled = _INTEL_SUBGROUPS[extension]
-    widths = ("", *map(str, VECTOR_LANES))
-    kinds = [f"{name}{width}" for name in shuffled for width in widths]
-    if extension == "cl_intel_subgroups":
-        kinds += ["long", "ulong", *(t for t, needs in _OPTIONAL.items() if needs in extensions)]
-    for t in kinds:
-        yield from (f"{t} intel_sub_group_shuffle{way}({t}, uint)" for way in ("", "_xor"))
-        yield from (f"{t} intel_sub_group_shuffle{way}({t}, {t}, uint)" for way in ("_up", "_down"))
-    for suffix, width in product(suffixes, ("", "2", "4", "8", "16")):
-        t, tail = element + width, suffix + width
-        yield f"{t} intel_sub_group_block_read{tail}(const __global {element} *)"
-        yield f"{t} intel_sub_group_block_read{tail}(__read_only image2d_t, int2)"
-        yield f"void intel_sub_group_block_write{tail}(__global {element} *, {t})"
-        yield f"void intel_sub_group_block_write{tail}(__write_only image2d_t, int2, {t})"
+    yield from vendor_declarations(extensions)

@@ -6,6 +6,7 @@ from polycl.frontend.directives import Sources
 from polycl.frontend.libclang import TAGS, Cursor, Kind
 from polycl.frontend.pragmas import Pragmas
 from polycl.frontend.predefined import Setup
+from polycl.frontend.printed import outline
 from polycl.frontend.statements import StatementReader
 from polycl.frontend.types import TypeReader, Unsupported
 from polycl.frontend.unit import Point, Unit
@@ -86,7 +87,8 @@ class ModuleReader:
         for cursor in group.cursors:
             self._forget(cursor)
         names = tuple(filter(str.isidentifier, map(unit.spelling, group.cursors)))
-        kernels = tuple(unit.spelling(f) for f in functions if reader.is_kernel(f))
+        outlines = {unit.spelling(f): outline(unit.printed(f)) for f in functions}
+        kernels = tuple(name for name, head in outlines.items() if reader.is_kernel(name, head))
         loc = unit.location(group.cursors[0])
         subject = f"'{names[0]}'" if names else "a declaration"
         message = f"{subject} is kept as written, because it uses {construct}"

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from polycl.frontend.libclang import EXPRESSIONS, CType, Cursor, Kind, take
+from polycl.frontend.libclang import CType, Cursor, Kind, take
 from polycl.frontend.standard import ELEMENTS, VECTORS
 from polycl.frontend.unit import Unit
 from polycl.ir import types as ty
@@ -66,13 +66,14 @@ class TypeReader:
         self._by_spelling: dict[str, Type] = dict(ty.SCALARS)
         self._by_spelling |= {f"unsigned {n[1:]}": t for n, t in ty.SCALARS.items() if n[0] == "u"}
 
-    def of(self, cursor: Cursor) -> Type:
-        """The type of an expression or a declaration. Only the latter keeps `unsigned int`."""
-        t = self.api.clang_getCursorType(cursor)
+    def of(self, expression: Cursor) -> Type:
+        t = self.api.clang_getCursorType(expression)
         known = self._known.get(t.identity) or self.read(t)
-        if t.kind in _UNSIGNED and cursor.kind in EXPRESSIONS and known is _BUILTIN[t.kind]:
-            return _UNSIGNED[t.kind]
-        return known
+        return _UNSIGNED[t.kind] if t.kind in _UNSIGNED and known is _BUILTIN[t.kind] else known
+
+    def spelled(self, cursor: Cursor) -> Type:
+        """The type of a declaration or a cast, in which `unsigned int` does not become `uint`."""
+        return self.read(self.api.clang_getCursorType(cursor))
 
     def read(self, t: CType) -> Type:
         if t.identity not in self._known:

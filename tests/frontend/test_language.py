@@ -143,6 +143,11 @@ def test_sub_group_extensions(regenerate):
     assert squeeze(regenerate(source, dialect=dialect)) == source
 
 
+def test_amd_extensions(regenerate):
+    source = "uint2 f(uint2 x) { return amd_bitalign(x, x, x); }"
+    assert squeeze(regenerate(source, dialect=Dialect(extensions=("cl_amd_media_ops",)))) == source
+
+
 def test_array_parameters_are_pointers(regenerate):
     output = regenerate("typedef int row[4]; int f(const row r, __global int g[][2]) { r++; }")
     assert "int f(const int *r, __global int (*g)[2])" in output
@@ -196,6 +201,7 @@ def test_pragmas_keep_their_places(regenerate, tmp_path):
 def test_licence_is_kept_and_other_comments_are_not(regenerate):
     licence = "/* Copyright \udca9 someone\n * MIT */"
     assert regenerate(licence.replace("\n", "\r\n") + "\r\nvoid f(void);").startswith(licence)
+    assert regenerate("// MIT\n// X\n\n// f\nvoid f(void);") == "// MIT\n// X\n\nvoid f(void);\n"
     assert regenerate("// scratch\nvoid f(void);") == "void f(void);\n"
 
 
@@ -223,6 +229,21 @@ def test_blocks_are_kept_as_written(regenerate):
     output = regenerate(BLOCKS, options=CL2)
     assert re.search(r"#define N 4\n.*ndrange_1D\(N\).*#undef N\n.*int N = 1", output, re.DOTALL)
     assert "never" not in output
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "int f(a, b) int a; float b; { return a + b; }",
+        "typedef int F(int);\nF f;",
+        "int f(int a) { return _Generic(a, int: 1, default: 2); }",
+        "__constant int f[4] = {[0 ... 3] = 1};",
+        "__attribute__((noinline)) int f(int a) { return a ?: 1; }",
+    ],
+)
+def test_rare_constructs_are_kept_as_written(regenerate, source):
+    assert parse(source).module.items[-1].names == ("f",)
+    assert squeeze(regenerate(source)) == squeeze(source)
 
 
 def test_text_and_ir_work_together(regenerate, run_kernel):
