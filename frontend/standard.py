@@ -146,7 +146,8 @@ def standard_header(version: int, extensions: tuple[str, ...]) -> Header:
         bodies |= {f"CLK_{name}": str(n) for n, name in enumerate(names.split(), first)}
     if version >= 200:
         bodies |= _SINCE_2_0
-    text, constants = "#pragma clang system_header\n", {}
+    text = "#pragma clang system_header\n"
+    constants: dict[int, str] = {}
     for name, body in bodies.items():
         text += f"#define {name} "
         # After a vector type, one pair of parentheses becomes part of the vector literal.

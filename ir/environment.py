@@ -6,7 +6,7 @@ The IR has no macros, so it stands for the source only where these facts hold.
 import re
 from dataclasses import dataclass
 
-_NUMBER = r"-?\s*(?:0[xX][0-9a-fA-F]+|\d+)"
+_NUMBER = r"-?\s*(?:0[xX][0-9a-fA-F]{1,16}|0[0-7]{0,20}|[1-9][0-9]{0,17})"
 _INTEGER = re.compile(rf"{_NUMBER}|\(\s*{_NUMBER}\s*\)")
 
 

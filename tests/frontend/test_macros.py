@@ -16,6 +16,7 @@ USES_X = "void f(void) { X; }"
     [
         (USES_X, "-DX=4", ["", "-DX=4", "-DX=0x4", "-DX=4 -DY=1"], ["-DX=5"]),
         (USES_X, "-DX=1.5f", ["", "-DX=1.5f"], ["-DX=2.5f", "-DX=1.5"]),
+        ("#define J(a) f##a\n#define K(a) J(a)\nint K(X)();", "-DX=09", ["-DX=09"], ["-DX=08"]),
         (USES_X, "-DX=", ["", "-DX="], ["-DX"]),
         ("X f(void);", "-DX=float", ["", "-DX=float"], ["-DX=int", "-DX=short"]),
         ("int f(void) { return X(1, 2); }", "-DX(a,b)=a+b", ["-DX(p,q)=p+q"], ["-DX(a,b)=a-b"]),
