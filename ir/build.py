@@ -214,6 +214,15 @@ def choose(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
     return cast(Conditional(t, condition, cast(then, t), cast(otherwise, t), loc=condition.loc), a)
 
 
+def as_extreme(e: Expr) -> tuple[str, Expr, Expr] | None:
+    """("min" or "max", a, b) if the integer `e` picks the lesser or the greater of two values."""
+    match e:
+        case Conditional(_, Binary(_, "<" | "<=" | ">" | ">=" as op, a, b), then, otherwise):
+            if is_integer(a) and (then, otherwise) in ((a, b), (b, a)):
+                return "min" if op.startswith("<") == (then == a) else "max", a, b
+    return None
+
+
 def minimum(a: Expr, b: Expr) -> Expr:
     return a if a == b else choose(binary("<", a, b), a, b)
 

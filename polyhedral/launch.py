@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from polycl.ir.build import binary, call, cast, literal, ref
-from polycl.ir.nodes import Expr, Var
+from polycl.ir.nodes import Cast, Expr, Var
 from polycl.ir.types import UINT, Scalar, integer, size_t
 
 PREFIX = "pcl_"
@@ -60,7 +60,7 @@ class Launch:
         spelled = size_t(self.size_type.bits)
         made = [Var(f"{PREFIX}{query}_{'xyz'[number]}", spelled) for query in _QUERIES]
         for var, query in zip(made, _QUERIES, strict=True):
-            self.queries[var] = call("get_" + query, spelled, literal(number, UINT))
+            self.queries[var] = call("get_" + query, spelled, Cast(UINT, literal(number), implicit=True))
         return Axis(number, *made)
 
     def answer(self, function: str, dimension: int) -> Expr | None:

@@ -1,6 +1,6 @@
 """Optimises each kernel of a module, and puts the results in the originals' places."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from polycl.ir.diagnostics import Remark
@@ -20,7 +20,11 @@ _GPU_MACROS = (
 
 
 def optimise(
-    module: Module, machine: Machine, *, force: bool = False
+    module: Module,
+    machine: Machine,
+    *,
+    force: bool = False,
+    wanted: Callable[[str], bool] = lambda _: True,
 ) -> tuple[Module, tuple[Remark, ...]]:
     """The new module, and a remark on each kernel. `force` skips the tests of profitability."""
     scope, remarks = FileScope(module), []
@@ -28,6 +32,8 @@ def optimise(
     for item in module.items:
         if isinstance(item, Function) and item.is_kernel and item.body:
             try:
+                if not wanted(item.name):
+                    raise Refusal(Reason.NOT_CHOSEN)
                 done[item.name] = _optimise_kernel(item, module, machine, scope, force=force)
             except Refusal as refusal:
                 remarks.append(refusal.remark(item.name, item.loc))

@@ -8,6 +8,7 @@ from polycl.ir.diagnostics import Location, Remark
 class Reason(Enum):
     """The value is the sentence for the user; `{}` stands for the culprit."""
 
+    NOT_CHOSEN = "it was not chosen"
     GPU_TARGET = "there are no schedules for GPUs"
     BARRIER = "its work-items meet at a barrier"
     COMMUNICATION = "its work-items may talk to each other through {}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from polycl.ir.build import holds, is_integer, ref
+from polycl.ir.build import as_extreme, holds, is_integer, ref
 from polycl.ir.nodes import (
     Assign,
     Binary,
@@ -118,12 +118,10 @@ class Variance:
             case Binary(_, "+" | "-", left, right):
                 a, b = self.slope(left), _scaled(self.slope(right), -1 if e.op == "-" else 1)
                 return _through(_sum(a, b), wraps=wraps)
-            case Conditional(_, Binary(_, "<" | "<=" | ">" | ">=", a, b), then, otherwise):
-                if {a, b} == {then, otherwise} and not (self.varies(a) and self.varies(b)):
-                    moving = self.slope(a if self.varies(a) else b)
-                    return (
-                        Slope(1, sure=False, clamped=True) if moving and moving.step == 1 else None
-                    )
+            case Conditional() if found := as_extreme(e):
+                moving = [self.slope(side) for side in found[1:] if self.varies(side)]
+                if len(moving) == 1 and moving[0] and moving[0].step == 1:
+                    return Slope(1, sure=False, clamped=True)
         return None
 
 

@@ -25,14 +25,17 @@ from polycl.ir.nodes import (
     Evaluate,
     Expr,
     Function,
+    Node,
     Pragma,
+    Ref,
     Stmt,
     Var,
 )
-from polycl.ir.rewrite import substitute, variables, walk
+from polycl.ir.rewrite import rewrite, substitute, variables, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import (
     BOOL,
+    LONG,
     ULONG,
     VOID,
     Array,
@@ -47,7 +50,7 @@ from polycl.ir.types import (
 from polycl.polyhedral.codegen.fallback import fallback
 from polycl.polyhedral.codegen.fast import fast_path
 from polycl.polyhedral.codegen.guard import guard
-from polycl.polyhedral.codegen.tidy import tidy
+from polycl.polyhedral.codegen.tidy import Tidier, hide_conversions
 from polycl.polyhedral.codegen.wide import LooseVectors
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
@@ -57,6 +60,7 @@ from polycl.polyhedral.normalise.form import rename, temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 
 MAX_PRIVATE_BYTES = 128 * 1024
+_CONTRACTION = {True: "DEFAULT", False: "OFF"}
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,7 @@ class _Assembler:
         self._kernel = model.kernel
         self._prefix = scope.prefix(self._kernel.source.name)
         self._group, self._groups = temporary("group", ULONG), temporary("groups", ULONG)
+        self._tidier = Tidier(self._prefix, scope)
         self._helpers: list[Function] = []
         self._tables = {
             d.var: replace(d.var, name=f"{self._prefix}constant{at}")
@@ -88,12 +93,12 @@ class _Assembler:
     def build(self, fallback_lanes: int) -> Rewritten:
         kernel, loose = self._kernel, LooseVectors(self._prefix)
         with sets.budget("simplifying the guard"):
-            holds = self._helper("guard", BOOL, guard(self._model))
+            holds = self._helper("guard", BOOL, guard(self._model), signed=True)
         fast = fast_path(self._model, self._machine, self._group, self._groups, loose)
         choice = when(
             holds,
-            [Evaluate(self._helper("fast", VOID, fast))],
-            [Evaluate(self._helper("fallback", VOID, fallback(kernel, fallback_lanes, loose)))],
+            [Evaluate(self._helper("fast", VOID, fast, signed=True))],
+            [Evaluate(self._helper("fallback", VOID, fallback(kernel, fallback_lanes, loose), signed=False))],
         )
         leads = all_of(
             binary("<", kernel.launch.queries[a.local_id], 1) for a in kernel.launch.axes
@@ -104,9 +109,9 @@ class _Assembler:
         )
         attributes = [a for a in kernel.source.attributes if a.name != "vec_type_hint"]
         attributes.append(Attribute("vec_type_hint", "float8"))
-        entry = replace(kernel.source, body=Block(tuple(body)), attributes=tuple(attributes))
+        entry = replace(kernel.source, body=hide_conversions(Block(tuple(body))), attributes=tuple(attributes))
         tables = rename((d for d in kernel.constants if d.var in self._tables), self._tables)
-        return Rewritten((*loose.typedefs(), *tables), tuple(self._helpers), entry)
+        return Rewritten((*loose.typedefs(), *tables, *self._tidier.support.values()), tuple(self._helpers), entry)
 
     def _numbering(self) -> dict[Var, Expr]:
         group, groups = literal(0, ULONG), literal(1, ULONG)
@@ -120,39 +125,46 @@ class _Assembler:
             groups = binary("*", groups, count)
         return {self._group: group, self._groups: groups}
 
-    def _helper(self, role: str, result: Type, body: Sequence[Stmt]) -> Expr:
-        """Make a function of `body`, taking whatever it uses, and return a call of it."""
+    def _helper(self, role: str, result: Type, body: Sequence[Stmt], *, signed: bool) -> Expr:
+        """Make a function of `body`, taking whatever it uses, and return a call of it.
+
+        If `signed`, it takes the launch's sizes as `long`s, as isl's loops want them.
+        """
         kernel = self._kernel
-        used = variables(*body)
-        views = [
-            declare(view, _viewed(view, whole))
-            for view, whole in kernel.views.items()
-            if view in used
-        ]
-        used += variables(*views)
-        constants = [d for d in kernel.constants if d.var in used and d.var not in self._tables]
-        body = rename((*constants, *views, *body), self._tables)
+        body = self._with_constants(body)
+        attributes = [Attribute("noinline")]
         if result == VOID:
             _check_private_memory(body, kernel.launch.size_type.bits)
-            body.insert(
-                0, Pragma(f"OPENCL FP_CONTRACT {'DEFAULT' if kernel.reach.contracts else 'OFF'}")
-            )
+            body = [Pragma(f"OPENCL FP_CONTRACT {_CONTRACTION[kernel.reach.contracts]}"), *body]
+            attributes.append(Attribute("min_vector_width", str(8 * self._machine.vector_bytes)))
+        used = variables(*body)
         inputs = (*kernel.source.params, *kernel.launch.queries, self._group, self._groups)
-        params = [var for var in inputs if var in used]
-        bare_params = {var: Var(var.name, _without_restrict(var.type)) for var in params}
-        width = Attribute("min_vector_width", str(8 * self._machine.vector_bytes))
-        function = Function(
-            self._prefix + role,
-            result,
-            tuple(bare_params.values()),
-            Block(tuple(rename(body, bare_params))),
-            specifiers=self._scope.internal,
-            attributes=(Attribute("noinline"), width)
-            if result == VOID
-            else (Attribute("noinline"),),
-        )
-        self._helpers.append(tidy(function, self._scope.names))
-        return Call(result, function.name, tuple(map(ref, params)), builtin=False)
+        sizes = kernel.launch.queries if signed else {}
+        params = {
+            var: Var(var.name, LONG if var in sizes else _without_restrict(var.type))
+            for var in inputs
+            if var in used
+        }
+
+        def rule(node: Node) -> Node:
+            if isinstance(node, Ref) and node.var in params:
+                return cast(ref(params[node.var]), node.type)
+            return cast(node.operand, node.type) if isinstance(node, Cast) else node
+
+        block = rewrite(Block(tuple(body)), rule)
+        name, specifiers = self._prefix + role, self._scope.internal
+        function = Function(name, result, (*params.values(),), block, False, specifiers, (*attributes,))
+        self._helpers.append(self._tidier.tidy(function))
+        args = (cast(ref(var), bare(param.type)) for var, param in params.items())
+        return Call(result, name, tuple(args), builtin=False)
+
+    def _with_constants(self, body: Sequence[Stmt]) -> list[Stmt]:
+        """`body` after the declarations of the views and the private constants that it uses."""
+        kernel, used = self._kernel, variables(*body)
+        views = [declare(v, _viewed(v, whole)) for v, whole in kernel.views.items() if v in used]
+        used += variables(*views)
+        constants = [d for d in kernel.constants if d.var in used and d.var not in self._tables]
+        return rename((*constants, *views, *body), self._tables)
 
 
 def _without_restrict(t: Type) -> Type:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from functools import reduce
 
-import islpy as isl
-
 from polycl.ir.build import any_of, assign, binary, cast, count, declare, long, minimum, ref, when
 from polycl.ir.nodes import Comment, Expr, Return, Stmt, Var
 from polycl.ir.rewrite import variables
@@ -18,7 +16,7 @@ from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly, extreme
 from polycl.polyhedral.model.symbols import Derived
-from polycl.polyhedral.model.tree import statements
+from polycl.polyhedral.model.tree import places
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 
@@ -45,7 +43,8 @@ def fast_path(
 def _range(model: Model, name: str) -> tuple[Poly, Poly]:
     """The ids along `name` for which any statement may run: from the first to before the second."""
     others = [other for other in model.symbols.iterators if other != name]
-    ids: isl.Set = sets.union(sets.eliminate(s.domain, others) for s in statements(model.tree))
+    inside = (place.statement for place in places(model.tree) if name in place.iterators)
+    ids = sets.union(sets.eliminate(s.domain, others) for s in inside)
     lows, highs = sets.limits(ids.simple_hull(), name)
     first, end = model.launched[name]
     return extreme("max", [first, *lows]), extreme("min", [end, *(high + 1 for high in highs)])

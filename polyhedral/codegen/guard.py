@@ -5,8 +5,6 @@ overflow: each value is held to 32 bits before anything is computed from it in 6
 """
 
 from collections.abc import Iterator
-from functools import reduce
-from typing import Literal
 
 import islpy as isl
 
@@ -53,7 +51,7 @@ from polycl.polyhedral.refusal import Reason, Refusal
 def guard(model: Model) -> list[Stmt]:
     """The body of a function that returns whether the assumptions hold."""
     pairs = [a for a in model.assumptions if isinstance(a, Apart)]
-    spans = _spans(model, [f for pair in pairs for f in (pair.one, pair.other)])
+    spans = _spans([f for pair in pairs for f in (pair.one, pair.other)])
     excluded = [a for a in model.assumptions if isinstance(a, Excluded)]
     names = [*model.parameters, *(n for a in excluded for n in sets.names_in(a.values))]
     names += (n for span in spans.values() for end in span for n in end.symbols)
@@ -120,12 +118,13 @@ def _parameters(model: Model, names: list[str]) -> Iterator[Stmt]:
 
 def _exclusions(model: Model, excluded: list[Excluded]) -> Iterator[Stmt]:
     """isl simplifies each assumption, given the ones before it."""
-    known = model.context
+    known, seen = model.context, sets.nothing()
     for assumption in excluded:
         known &= model.symbols.ranges(sets.names_in(assumption.values))
         values = assumption.values & known
-        if values.is_empty():
+        if values.is_subset(seen):
             continue
+        seen = (seen | values).coalesce()
         values = values.coalesce().gist(known).compute_divs()
         build = isl.AstBuild.from_context(isl.Set.universe(values.get_space()))
         test = expression(build.expr_from_set(values), model.symbols.value)
@@ -134,28 +133,15 @@ def _exclusions(model: Model, excluded: list[Excluded]) -> Iterator[Stmt]:
             known = rest
 
 
-def _spans(model: Model, footprints: list[Footprint]) -> dict[Var, tuple[Poly, Poly]]:
+def _spans(footprints: list[Footprint]) -> dict[Var, tuple[Poly, Poly]]:
     """For each array, one run that holds all of its `footprints`."""
-    spans = {}
-    for array in dict.fromkeys(f.array for f in footprints):
-        own = [f for f in footprints if f.array is array]
-        firsts, lasts = dict.fromkeys(f.first for f in own), dict.fromkeys(f.last for f in own)
-        ends = (_extreme(model, "min", list(firsts)), _extreme(model, "max", list(lasts)))
-        spans[array] = ends
-    return spans
-
-
-def _extreme(model: Model, op: Literal["min", "max"], values: list[Poly]) -> Poly:
-    """With a parameter for each partial result, so that the code does not repeat itself."""
-    derived = model.symbols.derived
-    return derived(
-        reduce(
-            lambda a, b: extreme(
-                op, [derived(a), derived(b)] if (a - b).constant is None else [a, b]
-            ),
-            values,
+    return {
+        array: (
+            extreme("min", (f.first for f in footprints if f.array is array)),
+            extreme("max", (f.last for f in footprints if f.array is array)),
         )
-    )
+        for array in dict.fromkeys(f.array for f in footprints)
+    }
 
 
 def _overlaps(

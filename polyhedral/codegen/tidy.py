@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from polycl.ir.build import SHIFTS, common_type, holds, is_integer
+from polycl.ir.build import SHIFTS, as_extreme, common_type, holds, maximum, minimum, ref
 from polycl.ir.nodes import (
     Assign,
     Binary,
@@ -15,29 +15,57 @@ from polycl.ir.nodes import (
     Expr,
     For,
     Function,
+    Increment,
     Index,
     IntLit,
     Node,
     Ref,
+    Return,
     Stmt,
     Var,
 )
 from polycl.ir.rewrite import N, map_children, rewrite, variables, walk
-from polycl.ir.types import INT, LONG, Array, Pointer, Qualified, Space, qualifiers, scalar_of
+from polycl.ir.types import INT, LONG, ULONG, Array, Pointer, Qualified, Space, qualifiers, scalar_of
 from polycl.polyhedral.launch import PREFIX
-from polycl.polyhedral.normalise.form import declared, is_product, map_blocks
+from polycl.polyhedral.names import FileScope
+from polycl.polyhedral.normalise.form import declared, map_blocks, temporary
 
 
-def tidy(function: Function, taken: Iterable[str]) -> Function:
-    """`taken` are the names at file scope."""
-    assert function.body
-    body = rewrite(Block(tuple(_flatten(function.body.stmts))), _simplify)
-    own = {*function.params, *declared(body)}
-    outside = {var.name for var in variables(body) if var not in own}
-    outside |= {n.callee for n in walk(body) if isinstance(n, Call)}
-    namer = _Namer({*taken, *outside})
-    params = tuple(map(namer.bind, function.params))
-    return replace(function, params=params, body=namer.visit(body))
+_COMPOUNDS = ("+", "-", "*", "/", "&", "|", "^")
+
+
+class Tidier:
+    """`support` gathers the functions that results call."""
+
+    def __init__(self, prefix: str, scope: FileScope) -> None:
+        self.support: dict[str, Function] = {}
+        self._prefix, self._scope = prefix, scope
+
+    def tidy(self, function: Function) -> Function:
+        assert function.body
+        body = self._extremes(Block(tuple(_flatten(function.body.stmts))))
+        body = hide_conversions(body)
+        own = {*function.params, *declared(body)}
+        outside = {var.name for var in variables(body) if var not in own}
+        outside |= {n.callee for n in walk(body) if isinstance(n, Call)}
+        namer = _Namer({*self._scope.names, *outside})
+        params = tuple(map(namer.bind, function.params))
+        return replace(function, params=params, body=namer.visit(body))
+
+    def _extremes(self, node: N) -> N:
+        """Call a function for the least or greatest of two `long`s: not all runtimes inline `min`."""
+
+        def visit(n: Node) -> Node:
+            found = as_extreme(n) if isinstance(n, Expr) and n.type == LONG else None
+            if found is None:
+                return map_children(n, visit)
+            name = self._prefix + found[0]
+            a, b = params = (temporary("a", LONG), temporary("b", LONG))
+            body = Block((Return((minimum if found[0] == "min" else maximum)(ref(a), ref(b))),))
+            self.support.setdefault(name, Function(name, LONG, params, body, specifiers=self._scope.internal))
+            return map_children(Call(LONG, name, found[1:], builtin=False), visit)
+
+        return map_children(node, visit)
 
 
 def _flatten(stmts: Iterable[Stmt]) -> list[Stmt]:
@@ -65,57 +93,54 @@ def _flatten(stmts: Iterable[Stmt]) -> list[Stmt]:
     return [s for s in result if s]
 
 
+def hide_conversions(body: Block) -> Block:
+    """Leave to the compiler the conversions that it would make, and use `+=` and `++`."""
+    return rewrite(body, _simplify)
+
+
 def _simplify(node: Node) -> Node:
     match node:
         case Index(base=Ref(type=Array(element)) as array):
-            kind = qualifiers(array.var.type)
-            pointer = Pointer(Qualified(element, kind.space or Space.PRIVATE))
-            return replace(
-                node, base=Cast(pointer, array, implicit=True), index=_hidden(node.index)
-            )
+            space = qualifiers(array.var.type).space or Space.PRIVATE
+            first = Cast(Pointer(Qualified(element, space)), array, implicit=True)
+            return replace(node, base=first, index=_hidden(node.index))
         case Index():
             return replace(node, index=_hidden(node.index))
-        case Binary(_, op, left, right) if (
-            op not in SHIFTS and scalar_of(left.type) and left.type == right.type
-        ):
+        case Binary(op=op, left=left, right=right) if op not in SHIFTS:
             if _adapts(right, left):
                 return replace(node, right=_hidden(right))
             return replace(node, left=_hidden(left)) if _adapts(left, right) else node
-        case Assign(t, target, Binary(_, op, left, right), None) if (
-            left == target and op in "+-*/&|^"
-        ):
-            if not (isinstance(left, Cast) or is_product(left)):
-                return Assign(t, target, right, op, t)
+        case Assign(t, target, Binary(_, op, left, right), None) if left == target:
+            return _simplify(Assign(t, target, right, op, t)) if op in _COMPOUNDS else node
+        case Assign(t, target, IntLit(value=1) | Cast(operand=IntLit(value=1)), "+") if scalar_of(t):
+            return Increment(t, "++", target)
+        case Assign():
+            return replace(node, value=_hidden(node.value))
         case Declare(init=Expr() as init):
             return replace(node, init=_hidden(init))
+        case Call(builtin=False):
+            return replace(node, args=tuple(map(_hidden, node.args)))
     return node
 
 
 def _hidden(e: Expr) -> Expr:
     """`e` with a widening at its top left to the compiler."""
-    if isinstance(e, IntLit) and e.type == LONG and abs(e.value) <= INT.limits[1]:
-        return Cast(LONG, IntLit(INT, e.value), implicit=True)
-    goal, source = scalar_of(e.type), scalar_of(e.operand.type) if isinstance(e, Cast) else None
-    if (
-        isinstance(e, Cast)
-        and goal
-        and source
-        and is_integer(e)
-        and source.is_integer
-        and holds(goal, source)
-    ):
-        return replace(e, implicit=True)
+    if isinstance(e, IntLit) and e.type in (LONG, ULONG) and abs(e.value) <= INT.limits[1]:
+        return Cast(e.type, IntLit(INT, e.value), implicit=True)
+    if isinstance(e, Cast):
+        goal, source = scalar_of(e.type), scalar_of(e.operand.type)
+        if goal and source and goal.is_integer and source.is_integer and holds(goal, source):
+            return replace(e, implicit=True)
     return e
 
 
 def _adapts(e: Expr, other: Expr) -> bool:
     """Whether C would convert `e` as it is converted now, next to `other` as it is printed."""
     hidden, t = _hidden(e), scalar_of(e.type)
-    source = (
-        scalar_of(hidden.operand.type) if isinstance(hidden, Cast) and hidden.implicit else None
-    )
-    is_plain = isinstance(other, Cast) and other.implicit
-    return bool(t and source and not is_plain and common_type(source, t) == t)
+    if not (t and isinstance(hidden, Cast) and hidden.implicit and e.type == other.type):
+        return False
+    is_hidden = isinstance(other, Cast) and other.implicit
+    return not is_hidden and common_type(scalar_of(hidden.operand.type) or t, t) == t
 
 
 class _Namer:
@@ -138,8 +163,8 @@ class _Namer:
         if isinstance(node, Ref):
             return replace(node, var=self._names.get(node.var, node.var))
         if isinstance(node, Declare):
-            inner = map_children(node, self.visit)
-            return replace(inner, var=self.bind(node.var))
+            init = node.init and self.visit(node.init)
+            return replace(node, var=self.bind(node.var), init=init)
         if not isinstance(node, Block | For):
             return map_children(node, self.visit)
         outer = set(self._taken), dict(self._names)

@@ -58,7 +58,7 @@ from polycl.polyhedral.normalise.form import (
     temporary,
     with_subscript,
 )
-from polycl.polyhedral.variance import Variance
+from polycl.polyhedral.variance import Slope, Variance
 
 
 def is_widenable(e: Expr) -> bool:
@@ -104,8 +104,10 @@ class Widener:
                     return cast(Index(shape(whole).element, whole, lane), n.type)
                 case Assign(target=Cast(operand=part)):
                     return Assign(part.type, part, cast(n.value, part.type))
-                case Binary(t, "+" | "*", left, right) if scalar_of(t) and scalar_of(left.type):
+                case Binary(t, "+" | "*", left, right) if scalar_of(t):
                     return binary(n.op, left, right)
+                case Cast(t, operand):
+                    return cast(operand, t)
             return n
 
         return rewrite(node, rule)
@@ -284,8 +286,8 @@ class Widener:
 
     def store_half(self, s: Call) -> bool:
         """`vstore_half` in every lane, if the lanes are sure to be neighbours."""
-        found, slope = subscript(s), self.variance.slope(s.args[1])
-        if not found or not slope or not slope.sure or slope.step != 1:
+        found = subscript(s)
+        if not found or self.variance.slope(found[1]) != Slope(1):
             return False
         address = self.loose.address(found[0], self.in_lane(found[1], 0))
         name = s.callee.replace("half", f"half{self.lanes}")

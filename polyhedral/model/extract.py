@@ -258,7 +258,7 @@ class _Extractor:
         return found[0] if self._commit(found[1], scope.domain) else None
 
     def _localise(self, tree: Tree) -> Tree:
-        """Declare a variable inside a statement if it lives no longer than one instance of it."""
+        """Number the statements in order, and move into each the variables that only it uses."""
         users: dict[Var, list[Place]] = {}
         for place in places(tree):
             for var in variables(*place.statement.body):
@@ -271,7 +271,10 @@ class _Extractor:
                 found = []
             if not found:
                 del self._private[var]
-        return map_statements(tree, lambda s: replace(s, body=(*own.get(s.name, ()), *s.body)))
+        names = {place.statement.name: f"S{at}" for at, place in enumerate(places(tree))}
+        return map_statements(
+            tree, lambda s: replace(s, name=names[s.name], body=(*own.get(s.name, ()), *s.body))
+        )
 
 
 def _expr(node: Node) -> Expr:

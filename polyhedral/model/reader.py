@@ -25,7 +25,7 @@ from polycl.ir.nodes import (
     Unary,
     Var,
 )
-from polycl.ir.types import BOOL, Family, Scalar, scalar_of
+from polycl.ir.types import BOOL, INT, Family, Scalar, scalar_of
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.poly import Poly, extreme
 from polycl.polyhedral.model.symbols import LIMIT, NotAffine, Symbols
@@ -119,11 +119,7 @@ class Reader:
             case Constant() | SizeOf():
                 return self.symbols.given(e, e.name if isinstance(e, Constant) else "size"), True
             case Cast(operand=inner) if t != BOOL and is_integer(inner):
-                source = _type(inner)
-                poly, is_exact = (
-                    (self.exact(inner), True) if t.bits > source.bits else self._read(inner)
-                )
-                return poly, is_exact and holds(t, source)
+                return self._conversion(inner, t)
             case Unary(op="-"):
                 poly, is_exact = self._read(e.operand)
                 return -poly, signed and is_exact
@@ -144,6 +140,14 @@ class Reader:
                 addend = self.modular(e.args[2]) if e.callee == "mad24" else Poly()
                 return factors[0] * factors[1] + addend, False
         raise NotAffine
+
+    def _conversion(self, e: Expr, t: Scalar) -> tuple[Poly, bool]:
+        """An `int` takes an id or a size as it is: the guard holds those to its range."""
+        source = _type(e)
+        poly, is_exact = (self.exact(e), True) if t.bits > source.bits else self._read(e)
+        is_known = isinstance(e, Ref) and (e.var in self.known or e.var in self._steady)
+        is_size = is_known and source.family is Family.UNSIGNED and t.bits >= INT.bits
+        return poly, is_exact and (holds(t, source) or is_size)
 
     def _power_of_two(self, count: Expr, t: Scalar) -> Poly:
         """What a shift by `count` multiplies or divides by."""

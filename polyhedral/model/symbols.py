@@ -139,9 +139,9 @@ class Symbols:
                 rest += scale
         one = Poly.of(1)
         parts: dict[Poly, Poly] = {}
-        for atom, scale in scales.items():
-            stride = scale // scale.content
-            parts[stride] = parts.get(stride, Poly()) + Poly.of(atom) * scale.content
+        for atom, scale in sorted(scales.items(), key=lambda item: len(item[1].terms)):
+            for stride, factor in _shares(scale, [s for s in parts if s != one]):
+                parts[stride] = parts.get(stride, Poly()) + Poly.of(atom) * factor
         strides = sorted((s for s in parts if s != one), key=lambda s: -len(s.terms[0][0]))
         for stride in strides:
             quotient, rest = rest.divide(stride)
@@ -219,6 +219,18 @@ class Symbols:
             return cast(n.operand, n.type) if isinstance(n, Cast) else n
 
         return rewrite(node, rule)
+
+
+def _shares(scale: Poly, strides: list[Poly]) -> list[tuple[Poly, int]]:
+    """`scale` as multiples of the known `strides` and of 1, as on a diagonal; or as a new stride."""
+    shares, rest = [], scale
+    for stride in strides:
+        quotient, remainder = rest.divide(stride)
+        if quotient.constant:
+            shares, rest = [*shares, (stride, quotient.constant)], remainder
+    if rest.constant is None:
+        return [(scale // scale.content, scale.content)]
+    return [*shares, (Poly.of(1), rest.constant)]
 
 
 def _add(a: Expr, b: Expr) -> Expr:

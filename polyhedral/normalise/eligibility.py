@@ -118,6 +118,8 @@ class _Survey:
 def _check(node: Node, parent: Node) -> None:
     if isinstance(node, nodes.Goto):
         raise Refusal(Reason.UNSUPPORTED, "goto", node.loc)
+    if isinstance(node, nodes.Case) and node.last:
+        raise Refusal(Reason.UNSUPPORTED, "a range of cases", node.loc)
     if not isinstance(node, _UNDERSTOOD):
         raise Refusal(Reason.UNSUPPORTED, type(node).__name__.lower(), node.loc)
     if isinstance(node, DeclareType) and isinstance(node.declared, Record):
