@@ -1,0 +1,33 @@
+"""Checks a range of seeds, and prints those that fail."""
+
+import argparse
+import sys
+import traceback
+from collections import Counter
+
+from fuzz.check import check
+from fuzz.kernels import generate
+from polycl.runtime.discovery import choose
+from polycl.runtime.runner import Runner
+from polycl.runtime.target import target_of
+
+parser = argparse.ArgumentParser(prog="python -m fuzz", description=__doc__)
+parser.add_argument("first", type=int)
+parser.add_argument("count", type=int)
+parser.add_argument("--device")
+parser.add_argument("--show", action="store_true", help="print the kernels too")
+options = parser.parse_args()
+
+device, totals = choose(options.device), Counter()
+target = target_of(device)
+with Runner(device) as runner:
+    for seed in range(options.first, options.first + options.count):
+        if options.show:
+            print(generate(seed, floats="Intel" not in target.device).source)
+        try:
+            totals += check(seed, target, runner.run_kernel)
+        except Exception:
+            totals["failures"] += 1
+            print(f"seed {seed}: {traceback.format_exc(limit=-3)}", flush=True)
+print(dict(totals))
+sys.exit(bool(totals["failures"]))
