@@ -32,6 +32,7 @@ _NOTICE = re.compile(
     r"|\b(?:MIT|BSD|[AL]?GPL|MPL|Apache)(?:v?\d|\b)",
     re.IGNORECASE,
 )
+_ENABLE = re.compile(r"OPENCL\s+EXTENSION\s+(cl_\w+)\s*:\s*enable")
 _UNFOLDED_INITIALISER = "initializer element is not a compile-time constant"
 
 
@@ -113,6 +114,10 @@ def _parse(setup: Setup, main: str, files: list[tuple[str, bytes]]) -> Parsed:
     with Unit(invocation) as unit:
         sources = Sources(unit)
         reports = list(unit.reports())
+        if lacking := _lacking_extensions(unit, sources, reports, setup):
+            wider = replace(setup.dialect, extensions=(*setup.dialect.extensions, *lacking))
+            parsed = _parse(replace(setup, dialect=wider), main, files)
+            return replace(parsed, warnings=(*lacking.values(), *parsed.warnings))
         environment = MacroRecorder(unit, setup, sources).environment(_macro_uses(unit, reports))
         if setup.symbols:
             _judge(unit, [r for r in reports if r.severity is Severity.ERROR], setup)
@@ -124,6 +129,25 @@ def _parse(setup: Setup, main: str, files: list[tuple[str, bytes]]) -> Parsed:
     module = Module(items, setup.version, setup.dialect.address_bits, environment=environment)
     includes = [str(Path(name)) for name in sources.files if name not in invocation.files]
     return Parsed(module, warnings, tuple(reader.remarks), tuple(includes))
+
+
+def _lacking_extensions(
+    unit: Unit, sources: Sources, reports: list[Report], setup: Setup
+) -> dict[str, Diagnostic]:
+    """If there are errors, the extensions that the source enables and the device does not have.
+
+    Such a file is valid OpenCL C for another device, so it gets a warning rather than a refusal.
+    """
+    if all(report.severity is not Severity.ERROR for report in reports):
+        return {}
+    lacking = {}
+    for pragma in (directive for directive in sources.directives if directive.name == "pragma"):
+        enabled = _ENABLE.fullmatch(pragma.text)
+        if enabled and enabled[1] not in setup.dialect.extensions:
+            message = f"the device lacks {enabled[1]}; the output is for one that has it"
+            place = unit.place_at(pragma.point)
+            lacking[enabled[1]] = unit.diagnostic(Severity.WARNING, message, place)
+    return lacking
 
 
 def _macro_uses(unit: Unit, reports: Iterable[Report]) -> list[tuple[str, Point]]:

@@ -6,6 +6,7 @@ from polycl.cbackend import print_module
 from polycl.frontend import limits, parse, parse_options
 from polycl.ir.diagnostics import InputError
 from polycl.ir.environment import Macro
+from polycl.ir.target import Dialect
 
 
 def in_function(code):
@@ -63,6 +64,15 @@ def test_warnings():
     assert not parse(source, options=["-w"]).warnings
     with pytest.raises(InputError, match="error: division by zero"):
         parse(source, options=["-Werror"])
+
+
+def test_extension_that_the_device_lacks():
+    source, dialect = "half f(half x) { return x * 2.0h; }", Dialect(extensions=())
+    with pytest.raises(InputError, match="half"):
+        parse(source, dialect=dialect)
+    parsed = parse(f"#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{source}", dialect=dialect)
+    assert parsed.module.items[1].result.name == "half"
+    assert ["lacks cl_khr_fp16" in warning.message for warning in parsed.warnings] == [True]
 
 
 def test_empty_file():
