@@ -18,6 +18,7 @@ from polycl.ir.nodes import (
     If,
     Index,
     IntLit,
+    Node,
     Ref,
     Stmt,
     Unary,
@@ -96,6 +97,11 @@ def cast(e: Expr, t: Type) -> Expr:
             if truncates or holds(source, inner):
                 return cast(e.operand, t)
     return Cast(t, e, loc=e.loc)
+
+
+def fold_casts(node: Node) -> Node:
+    """A rule for `rewrite` that drops the conversions which a substitution has made needless."""
+    return cast(node.operand, node.type) if isinstance(node, Cast) and not node.implicit else node
 
 
 def promoted(t: Scalar) -> Scalar:

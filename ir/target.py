@@ -41,6 +41,7 @@ class Machine:
     kind: Kind = "cpu"
     vector_bytes: int = 32
     compute_units: int = 8
+    cache_bytes: int = 512 * 1024
 
 
 @dataclass(frozen=True, slots=True)

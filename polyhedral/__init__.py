@@ -1,9 +1,12 @@
 """The optimiser: IR in, IR out.
 
-Each kernel is normalised (`normalise`), modelled (`model`), given a schedule (`scheduler`) of checked
-`steps`, and generated again (`codegen`). Wherever one of these refuses, the kernel stays as it was.
+Each kernel is normalised (`normalise`), modelled (`model`), given a schedule (`scheduler`) of
+checked `steps`, and generated again (`codegen`). Wherever one of these refuses, the kernel stays as
+it was.
 """
 
+from polycl.polyhedral.explanation import Explanation, explain
 from polycl.polyhedral.optimiser import optimise
+from polycl.polyhedral.steps import Step, parse_step
 
-__all__ = ["optimise"]
+__all__ = ["Explanation", "Step", "explain", "optimise", "parse_step"]

@@ -1,21 +1,24 @@
-"""The cost model: which loops to vectorise and to jam, how large to make tiles, and whether to bother."""
+"""The cost model: which loops to vectorise and to jam, and how large to make tiles."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from math import prod
 
-from polycl.ir.nodes import If
-from polycl.ir.rewrite import walk
+from polycl.ir.nodes import Node
 from polycl.ir.target import Machine
 from polycl.polyhedral.model.accesses import Access
-from polycl.polyhedral.normalise.form import has_loop, is_load
-from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.survey import UNKNOWN_TRIPS, Survey, Walk
-
-LEAST_WEIGHT = 24
-"""With fewer operations to a work-item than this, a kernel is bound by memory or by its launch."""
+from polycl.polyhedral.normalise.form import has_loop
+from polycl.polyhedral.steps.images import pixels
+from polycl.polyhedral.survey import UNKNOWN_TRIPS, Survey, Walk, element_bytes
 
 PACK_BYTES = 32 * 1024
 """Packed operands should stay in the first-level cache."""
+
+STREAM_ROWS, STREAM_BYTES = 8, 4096
+"""A streamed array is read in this many runs at a time, each of this length."""
+
+HALO = 24
+"""How many more pixels than its own a tile may read across, where the source does not say."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,8 @@ class Shape:
 
     `vector` runs `lanes * copies` turns at a time, and `row`, if there is one, `rows` turns. These
     share the `packed` reads. `transposed` pairs the reads that cross rows with the loop along them.
-    A shape that `streams` sweeps whole rows of an array that is read once.
+    A shape that `streams` sweeps whole rows of an array that is read once; one that `reduces` has a
+    sum for its `vector` loop. `images` are fetched. Tiles are `shrink` times smaller than usual.
     """
 
     vector: str
@@ -35,105 +39,136 @@ class Shape:
     packed: tuple[Access, ...] = ()
     transposed: tuple[tuple[Access, str], ...] = ()
     streams: bool = False
+    reduces: bool = False
+    images: tuple[str, ...] = ()
+    shrink: int = 1
 
     @property
     def width(self) -> int:
         return self.lanes * self.copies
 
 
-def lanes_for(survey: Survey, machine: Machine) -> int:
-    return max(2, min(16, machine.vector_bytes // survey.element_bytes))
+def lanes_for(body: Iterable[Node], machine: Machine) -> int:
+    return max(2, min(16, machine.vector_bytes // element_bytes(body)))
 
 
-def best_shape(survey: Survey, parallel: Sequence[str], machine: Machine) -> tuple[Shape, float]:
-    """The cheapest shape over the `parallel` loops, and the cost of its memory accesses per vector."""
-    lanes = lanes_for(survey, machine)
+def best_shape(survey: Survey, parallel: Sequence[str], machine: Machine) -> Shape:
+    """The shape over the `parallel` loops whose memory accesses cost least. Work-items win ties."""
+    lanes = lanes_for(survey.body, machine)
     candidates = [n for n in parallel if n not in survey.own_loops or survey.trips[n] >= lanes]
-    shapes = [_shape(survey, name, parallel, lanes, machine) for name in reversed(candidates)]
-    costs = [
-        _memory_cost(survey, shape) + 0.05 * (shape.vector in survey.own_loops) for shape in shapes
-    ]
-    return shapes[costs.index(min(costs))], min(costs)
+    shapes = (_shape(survey, name, parallel, lanes, machine) for name in reversed(candidates))
+    best = min(shapes, key=lambda s: memory_cost(survey, s) + 0.05 * (s.vector in survey.own_loops))
+    return replace(best, images=_reused_images(survey))
+
+
+def reducing_shape(survey: Survey, shape: Shape) -> Shape | None:
+    """A shape that vectorises the innermost loop, if that reads memory better than `shape` does."""
+    for name in survey.own_loops[-1:]:
+        rival = Shape(name, shape.lanes, 2, survey.model.work_items[0], 4, reduces=True)
+        is_long = survey.trips[name] >= min(UNKNOWN_TRIPS, 2 * rival.width)
+        if is_long and 2 * memory_cost(survey, rival) < memory_cost(survey, shape):
+            return rival
+    return None
+
+
+def _reused_images(survey: Survey) -> tuple[str, ...]:
+    """The images of which a work-item reads several pixels."""
+    reads = [pixel.image for pixel in pixels(survey.place.statement)]
+    turns = prod(survey.trips[name] for name in survey.own_loops)
+    return tuple(image for image in dict.fromkeys(reads) if reads.count(image) * turns >= 3)
 
 
 def _shape(
     survey: Survey, vector: str, parallel: Sequence[str], lanes: int, machine: Machine
 ) -> Shape:
+    if has_loop(*survey.divergent(vector)):
+        return Shape(vector, lanes)
     moving = [a for a in survey.memory if survey.walk(a, vector) is not Walk.SAME]
     reads = [a for a in moving if not a.writes and survey.frequency(a) == 1]
     known = [a for a in reads if a.certain and a.index is not None]
-    registers = 32 if machine.vector_bytes >= 64 else 16
-    if survey.divergent(vector) and has_loop(*survey.divergent(vector)):
-        return Shape(vector, lanes)
 
     def shared(row: str) -> list[Access]:
         return [a for a in reads if survey.walk(a, row) is Walk.SAME]
 
     rows = [n for n in reversed(parallel) if n != vector and shared(n) and not survey.divergent(n)]
     if rows and set(survey.own_loops) - {vector, rows[0]}:
-        row = max(rows, key=lambda name: len(shared(name)))
-        sums = max(1, len({a.expr for a in survey.place.statement.accesses if a.writes}))
-        copies = 4 if registers == 32 and sums == 1 else 2
-        height = max(2, min(6, registers * 3 // 4 // (copies * sums), survey.trips[row]))
+        row = max(rows, key=lambda name: (len(shared(name)), min(survey.trips[name], 6)))
+        copies, height = _register_tile(survey, row, machine)
         return Shape(
             vector, lanes, copies, row, height, tuple(a for a in shared(row) if a in known)
         )
-
-    far = [a for a in known if survey.walk(a, vector) is Walk.FAR]
-    inner = survey.own_loops[-1:] or [n for n in survey.loops if n != vector][-1:]
-    along = [n for n in inner if n != vector and survey.trips[n] >= lanes]
-    if transposed := tuple((a, n) for a in far for n in along if survey.walk(a, n) is Walk.NEXT):
+    if transposed := _crossings(survey, known, vector, lanes):
         return Shape(vector, lanes, transposed=transposed)
-    sweeps = [n for n in survey.own_loops if n != vector]
-    streams = (
-        len(sweeps) == 1
-        and survey.trips[sweeps[0]] >= UNKNOWN_TRIPS
-        and any(
-            survey.walk(a, vector) is Walk.NEXT and _jumps_rows(survey, a, sweeps[0]) for a in known
-        )
-    )
-    is_light = survey.operations <= 12
-    copies = 1 if not sweeps and not has_loop(*survey.body) else 4 if is_light else 2
-    return Shape(vector, lanes, copies, streams=streams)
+    sweeps = [name for name in survey.own_loops if name != vector]
+    if not sweeps and not has_loop(*survey.body):
+        return Shape(vector, lanes)
+    along_rows = [a for a in known if survey.walk(a, vector) is Walk.NEXT]
+    streams = len(sweeps) == 1 and any(_jumps_rows(survey, a, sweeps[0]) for a in along_rows)
+    return Shape(vector, lanes, 4 if survey.operations <= 16 else 2, streams=streams)
+
+
+def _register_tile(survey: Survey, row: str, machine: Machine) -> tuple[int, int]:
+    """Vectors across and rows down, such that the sums fill three quarters of the registers."""
+    registers = 32 if machine.vector_bytes >= 64 else 16
+    sums = max(1, len({a.expr for a in survey.place.statement.accesses if a.writes}))
+    copies = 4 if registers == 32 and sums == 1 else 2
+    return copies, max(2, min(6, registers * 3 // 4 // (copies * sums), survey.trips[row]))
+
+
+def _crossings(
+    survey: Survey, reads: list[Access], vector: str, lanes: int
+) -> tuple[tuple[Access, str], ...]:
+    """The `reads` that are far apart along `vector` but next to each other in the innermost loop."""
+    others = [name for name in survey.loops if name != vector]
+    inner = [name for name in others[-1:] if survey.trips[name] >= lanes]
+    far = (a for a in reads if survey.walk(a, vector) is Walk.FAR)
+    return tuple((a, name) for a in far for name in inner if survey.walk(a, name) is Walk.NEXT)
 
 
 def _jumps_rows(survey: Survey, access: Access, loop: str) -> bool:
     slope = access.index.slope(loop) if access.index else None
-    return slope is not None and (slope.constant is None or abs(slope.constant) >= 256)
+    is_long = survey.trips[loop] >= UNKNOWN_TRIPS
+    return is_long and slope is not None and (slope.constant is None or abs(slope.constant) >= 256)
 
 
-def _memory_cost(survey: Survey, shape: Shape) -> float:
+def memory_cost(survey: Survey, shape: Shape) -> float:
     return sum(access_cost(survey, shape, a) * survey.frequency(a) for a in survey.memory)
 
 
 def access_cost(survey: Survey, shape: Shape, access: Access) -> float:
-    """In units of one vector load."""
+    """For one vector of turns, in units of one vector load."""
     kind = survey.walk(access, shape.vector)
-    if kind in (Walk.SAME, Walk.NEXT):
-        return 1 / shape.rows if access in shape.packed or kind is Walk.SAME else 1
-    if access in shape.packed:
-        return 1.5 / shape.rows
+    if kind is Walk.SAME or access in shape.packed:
+        return (1 if kind in (Walk.SAME, Walk.NEXT) else 1.5) / shape.rows
+    if kind is Walk.NEXT:
+        return 1
     return 4 if any(access == read for read, _ in shape.transposed) else 2 * shape.lanes
 
 
-def require_gain(survey: Survey, shape: Shape) -> None:
-    """Refuse unless the result is sure to beat a compiler that vectorises across work-items itself."""
-    at = survey.place.statement.location
-    if survey.weight < LEAST_WEIGHT and not shape.transposed:
-        raise Refusal(Reason.NO_GAIN, "a work-item does too little for its order to matter", at)
-    if calls := survey.serial_calls(shape.vector):
-        raise Refusal(
-            Reason.NO_GAIN, f"{calls[0].callee} has no form for many work-items", calls[0].loc
-        )
-    variance = survey.variance(shape.vector)
-    for s in survey.divergent(shape.vector):
-        if not isinstance(s, If) or any(
-            is_load(n) and variance.varies(n) for n in walk(s.then, s.otherwise)
-        ):
-            raise Refusal(
-                Reason.NO_GAIN, "neighbouring work-items take different paths", s.loc or at
-            )
-    for access in survey.memory:
-        if access_cost(survey, shape, access) * survey.frequency(access) > shape.lanes:
-            why = f"neighbouring work-items use '{access.target.name}' far apart"
-            raise Refusal(Reason.NO_GAIN, why, access.expr.loc or at)
+def extent(survey: Survey, shape: Shape, loop: str, machine: Machine) -> tuple[int, int]:
+    """The length of a tile along a parallel `loop`, and what that should be a multiple of."""
+    crosses = [name for _, name in shape.transposed]
+    unit = {shape.vector: shape.width, shape.row: shape.rows}.get(loop, 1)
+    if shape.images:
+        size = 64 if loop == shape.vector else 32 // shape.shrink
+    elif loop == shape.row:
+        row_bytes = PACK_BYTES // shape.width
+        size = min(264, machine.cache_bytes // 2 // row_bytes) // shape.shrink
+    elif loop == shape.vector and shape.streams:
+        size = STREAM_BYTES // survey.element_bytes // shape.shrink
+    elif loop == shape.vector:
+        size = shape.width if shape.packed else 64 if crosses else 1024 // shape.shrink
+    else:
+        size, unit = (64, shape.lanes) if loop in crosses else (8 // shape.shrink, 1)
+    return max(1, size // unit) * unit, unit
+
+
+def sum_tile(survey: Survey, shape: Shape, sums: list[str]) -> int | None:
+    """How many turns of the outermost of the loops `sums` to take at a time, if not all."""
+    if shape.streams:
+        return STREAM_ROWS
+    if not shape.packed or any(survey.trips[name] >= UNKNOWN_TRIPS for name in sums[1:]):
+        return None
+    turn_bytes = shape.width * survey.element_bytes * len(shape.packed)
+    depth = max(1, PACK_BYTES // turn_bytes // prod(survey.trips[name] for name in sums[1:]))
+    return None if survey.trips[sums[0]] <= min(depth, UNKNOWN_TRIPS - 1) else depth

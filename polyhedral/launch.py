@@ -60,7 +60,9 @@ class Launch:
         spelled = size_t(self.size_type.bits)
         made = [Var(f"{PREFIX}{query}_{'xyz'[number]}", spelled) for query in _QUERIES]
         for var, query in zip(made, _QUERIES, strict=True):
-            self.queries[var] = call("get_" + query, spelled, Cast(UINT, literal(number), implicit=True))
+            self.queries[var] = call(
+                "get_" + query, spelled, Cast(UINT, literal(number), implicit=True)
+            )
         return Axis(number, *made)
 
     def answer(self, function: str, dimension: int) -> Expr | None:

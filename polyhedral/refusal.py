@@ -6,27 +6,51 @@ from polycl.ir.diagnostics import Location, Remark
 
 
 class Reason(Enum):
-    """The value is the sentence for the user; `{}` stands for the culprit."""
+    """A sentence for the user, in which `{}` stands for the culprit, and what they could change."""
 
-    NOT_CHOSEN = "it was not chosen"
-    GPU_TARGET = "there are no schedules for GPUs"
-    BARRIER = "its work-items meet at a barrier"
-    COMMUNICATION = "its work-items may talk to each other through {}"
-    ATOMIC_RESULT = "it uses the result of {}, so its work-items may talk to each other"
-    VOLATILE = "it uses volatile data"
-    LOCAL_MEMORY = "it uses the __local memory '{}', of which each work-group has its own"
-    UNKNOWN_FUNCTION = "it calls {}, whose effects are not known"
-    RECURSION = "{} calls itself"
-    UNSUPPORTED = "it uses {}, which the optimiser cannot follow"
-    POINTER = "the optimiser cannot tell which buffer a pointer points into"
-    MIXED_CONTRACTION = "it mixes code with FP_CONTRACT on and off"
-    NO_WORK_ITEMS = "it never asks which work-item it is"
-    NO_EFFECT = "it writes nothing"
-    TOO_LARGE = "it is too large to analyse: {}"
-    NO_GAIN = "no gain is expected: {}"
-    BAD_STEP = "the step does not apply: {}"
-    DEPENDENCE = "it would change the order of {}"
-    PRIVATE_MEMORY = "it would need too much private memory for '{}'"
+    NOT_CHOSEN = "it was not chosen", "Choose it, or choose no kernel to have all."
+    GPU_TARGET = "there are no schedules for GPUs", "Optimise for a CPU device."
+    BARRIER = (
+        "its work-items may not all reach a barrier",
+        "Put the barrier under conditions that do not depend on the work-item.",
+    )
+    COMMUNICATION = (
+        "its work-items may talk to each other through {}",
+        "Use barriers alone, or move that part to a kernel of its own.",
+    )
+    ATOMIC_RESULT = (
+        "it uses the result of {}, so its work-items may talk to each other",
+        "Move that part to a kernel of its own.",
+    )
+    VOLATILE = "it uses volatile data", "Drop `volatile` from what only one work-item uses."
+    UNKNOWN_FUNCTION = "it calls {}, whose effects are not known", "Define it in this file, once."
+    RECURSION = "{} calls itself", "Use a loop; OpenCL C does not allow recursion."
+    UNSUPPORTED = "it uses {}, which the optimiser cannot follow", "Spell that another way."
+    POINTER = (
+        "the optimiser cannot tell which buffer a pointer points into",
+        "Keep each pointer variable to one buffer and one element type.",
+    )
+    MIXED_CONTRACTION = (
+        "it mixes code with FP_CONTRACT on and off",
+        "Use one setting for the kernel and its helpers.",
+    )
+    NO_WORK_ITEMS = "it never asks which work-item it is", "Spread the work over an NDRange."
+    NO_EFFECT = "it writes nothing", "Check that its results are stored."
+    TOO_LARGE = "it is too large to analyse: {}", "Split it into smaller kernels."
+    NO_GAIN = "no gain is expected: {}", "Try `polycl compare --force` to measure it anyway."
+    BAD_STEP = "the step does not apply: {}", "`polycl explain` lists the loops and statements."
+    DEPENDENCE = (
+        "it would change the order of {}",
+        "If these never overlap, use affine subscripts or `restrict` pointers.",
+    )
+    REASSOCIATION = "it would add up '{}' in another order", "Allow that with --reassociate."
+    PRIVATE_MEMORY = (
+        "it would need too much private memory for '{}'",
+        "Use smaller private arrays, or smaller tiles.",
+    )
+
+    def __init__(self, sentence: str, advice: str) -> None:
+        self.sentence, self.advice = sentence, advice
 
     @property
     def identifier(self) -> str:
@@ -37,7 +61,7 @@ class Refusal(Exception):
     """Raised where a transformation cannot go on. Nothing has been changed."""
 
     def __init__(self, reason: Reason, culprit: str = "", at: Location | None = None) -> None:
-        super().__init__(reason.value.format(culprit))
+        super().__init__(reason.sentence.format(culprit))
         self.reason = reason
         self.location = at
 

@@ -1,4 +1,4 @@
-"""Finds schedules: lists of steps that give the statements, busiest first, the shapes that suit them.
+"""Finds schedules: lists of steps that give statements, busiest first, the shapes that suit them.
 
 A statement's loops are brought into the order
 
@@ -11,81 +11,70 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from polycl.ir.target import Machine
-from polycl.polyhedral.cost import PACK_BYTES, Shape, best_shape, lanes_for, require_gain
+from polycl.polyhedral import steps
+from polycl.polyhedral.cost import HALO, Shape, best_shape, extent, reducing_shape, sum_tile
+from polycl.polyhedral.gain import require_gain
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import statements
-from polycl.polyhedral.refusal import Refusal
-from polycl.polyhedral.steps import (
-    Distribute,
-    Fission,
-    Interchange,
-    Jam,
-    Pack,
-    Promote,
-    Split,
-    Step,
-    Tile,
-    Transpose,
-    Vectorise,
-)
+from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.steps import Step
 from polycl.polyhedral.steps.split import coupling
-from polycl.polyhedral.survey import UNKNOWN_TRIPS, Survey, Walk
+from polycl.polyhedral.survey import Survey, Walk
 
 MAX_SHAPED = 4
 """How many statements get more than plain vectorisation."""
 
-STREAM_ROWS = 8
-STREAM_BYTES = 4096
+_VERBS: dict[type[Step], str] = {
+    steps.Tile: "tiled",
+    steps.Skew: "skewed",
+    steps.Fuse: "fused",
+    steps.Interchange: "interchanged",
+    steps.Split: "borders split off",
+    steps.Fetch: "pixels reused",
+    steps.Pack: "operands packed",
+    steps.Transpose: "reads transposed",
+    steps.Promote: "sums kept in registers",
+    steps.Reassociate: "sums reassociated",
+    steps.Vectorise: "vectorised",
+    steps.Jam: "register-tiled",
+}
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """`model` is the result of `steps`."""
+    """`model` is the result of `steps`. `declined` are the steps that were wanted but not legal."""
 
     steps: tuple[Step, ...]
     model: Model
-    fallback_lanes: int
+    declined: tuple[tuple[Step, Refusal], ...] = ()
 
     @property
     def summary(self) -> str:
-        verbs = {
-            Tile: "tiled",
-            Interchange: "interchanged",
-            Split: "borders split off",
-            Pack: "operands packed",
-            Transpose: "reads transposed",
-            Promote: "sums kept in registers",
-            Vectorise: "vectorised",
-            Jam: "register-tiled",
-        }
-        done = [
-            verb for kind, verb in verbs.items() if any(isinstance(s, kind) for s in self.steps)
-        ]
+        done = (verb for kind, verb in _VERBS.items() if kind in map(type, self.steps))
         return ", ".join(["work-items regrouped", *done])
 
 
 def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedule]:
     """Proposals, most ambitious first. Raises `Refusal` if there is none that is worth having."""
+    chooser = _Builder(Schedule((), model), machine)
     with sets.budget("scheduling"):
-        surveys = sorted(
-            (Survey(model, s.name) for s in statements(model.tree)), key=lambda s: -s.weight
-        )
-        shape = _Builder(model, machine).choose(surveys[0])
-        if not force:
-            require_gain(surveys[0], shape)
-    plain = Shape(
-        shape.vector if shape.vector in model.work_items else model.work_items[0], shape.lanes
-    )
-    attempts = [(shape, 1), (shape, 4), (replace(shape, packed=(), streams=False), 4)]
-    attempts += [(plain, 1), (replace(plain, lanes=1), 1)] * force
+        surveys = [Survey(model, s.name) for s in statements(model.tree)]
+        surveys.sort(key=lambda survey: -survey.weight)
+        best = chooser.choose(surveys[0])
+        shapes = [best, replace(best, shrink=4), replace(best, shrink=4, packed=(), streams=False)]
+        if force:
+            plain = Shape(model.work_items[0], best.lanes)
+            shapes += [plain, replace(plain, lanes=1)]
     failure = None
-    for first, shrink in dict.fromkeys(attempts):
+    for shape in dict.fromkeys(shapes):
         try:
             with sets.budget("scheduling"):
-                schedule = _Builder(model, machine).build(surveys, first, shrink)
+                if not force:
+                    require_gain(surveys[0], shape)
+                schedule = _Builder(chooser.schedule, machine).build(surveys, shape)
         except Refusal as refusal:
-            failure = refusal
+            failure = failure or refusal
         else:
             yield schedule
     if failure:
@@ -93,196 +82,179 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
 
 
 class _Builder:
-    def __init__(self, model: Model, machine: Machine) -> None:
-        self._model, self._machine = model, machine
-        self._steps: list[Step] = []
-        self._borders: set[str] = set()
+    def __init__(self, schedule: Schedule, machine: Machine) -> None:
+        self.schedule, self._machine = schedule, machine
+        self._left_scalar: set[str] = set()
 
-    def _apply(self, step: Step) -> None:
-        self._model = step.apply(self._model)
-        self._steps.append(step)
+    @property
+    def _model(self) -> Model:
+        return self.schedule.model
 
-    def _try(self, step: Step) -> bool:
+    def _apply(self, step: Step) -> list[str]:
+        """Returns the names of the statements that `step` adds."""
+        known = {s.name for s in statements(self._model.tree)}
+        model = step.apply(self._model)
+        self.schedule = replace(self.schedule, steps=(*self.schedule.steps, step), model=model)
+        return [s.name for s in statements(model.tree) if s.name not in known]
+
+    def _try(self, step: Step) -> list[str] | None:
         try:
-            self._apply(step)
-        except Refusal:
-            return False
-        return True
+            return self._apply(step)
+        except Refusal as refusal:
+            if refusal.reason is not Reason.BAD_STEP:
+                declined = (*self.schedule.declined, (step, refusal))
+                self.schedule = replace(self.schedule, declined=declined)
+            return None
+
+    def _allows(self, *wanted: Step) -> bool:
+        before = self.schedule
+        allowed = [self._try(step) is not None for step in wanted][-1]
+        self.schedule = replace(before, declined=self.schedule.declined)
+        return allowed
 
     def _loops(self, at: str) -> list[str]:
         return self._model.place(at).iterators
 
     def choose(self, survey: Survey) -> Shape:
-        def is_parallel(name: str) -> bool:
-            return _Builder(self._model, self._machine)._try(Jam(name, 2, survey.name))
+        at = survey.name
+        sequential = [n for n in survey.own_loops if not self._is_parallel(n, at)]
+        shape = best_shape(survey, [n for n in survey.loops if n not in sequential], self._machine)
+        if (rival := reducing_shape(survey, shape)) and rival.vector in sequential:
+            promotions = (steps.Promote(array, rival.vector, at) for array in self._written(at))
+            if self._allows(*promotions, steps.Reassociate(rival.vector, rival.lanes, at)):
+                return rival
+        return shape
 
-        parallel = [
-            name for name in survey.loops if name not in survey.own_loops or is_parallel(name)
-        ]
-        return best_shape(survey, parallel, self._machine)[0]
+    def _is_parallel(self, loop: str, at: str) -> bool:
+        return _Builder(self.schedule, self._machine)._allows(steps.Jam(loop, 2, at))
 
-    def build(self, surveys: list[Survey], shape: Shape, shrink: int) -> Schedule:
+    def build(self, surveys: list[Survey], shape: Shape) -> Schedule:
         """`surveys` are in order of weight, and `shape` is for the first."""
-        self._distribute(surveys[0], shape, shrink)
-        if shape.lanes > 1:
-            self._shape(surveys[0], shape, shrink)
-            for survey in surveys[1:MAX_SHAPED]:
-                if survey.weight >= surveys[0].weight // 4 and self._is_free(survey.name):
-                    self._shape_too(survey, shrink)
-            self._finish(shape)
-        return Schedule(
-            tuple(self._steps),
-            self._model,
-            lanes_for(surveys[0], self._machine) if shape.lanes > 1 else 1,
-        )
-
-    def _distribute(self, survey: Survey, shape: Shape, shrink: int) -> None:
+        busiest = surveys[0]
         for name in reversed(self._model.work_items):
-            size, unit = self._extent(survey, shape, name, shrink)
-            self._apply(Distribute(name, size, unit))
-
-    def _extent(self, survey: Survey, shape: Shape, loop: str, shrink: int) -> tuple[int, int]:
-        """The length of a tile along `loop`, and what that should be a multiple of."""
-        crosses = [name for _, name in shape.transposed]
-        if loop == shape.row:
-            return shape.rows * max(1, 44 // shrink), shape.rows
-        if loop == shape.vector and shape.streams:
-            return max(shape.width, STREAM_BYTES // survey.element_bytes // shrink), shape.width
-        if loop == shape.vector and (shape.packed or crosses):
-            return max(shape.width, 64 if crosses else 0), shape.width
-        if loop == shape.vector:
-            return max(shape.width, 1024 // shrink), shape.width
-        return (64, shape.lanes) if loop in crosses else (max(1, 8 // shrink), 1)
-
-    def _is_free(self, at: str) -> bool:
-        return not any(loop.interleaves for loop in self._model.place(at).loops)
+            self._apply(steps.Distribute(name, *extent(busiest, shape, name, self._machine)))
+        if shape.lanes > 1:
+            self._shape(busiest, shape)
+            for survey in surveys[1:MAX_SHAPED]:
+                around = self._model.place(survey.name).loops
+                if survey.weight >= busiest.weight // 4 and not any(n.interleaves for n in around):
+                    self._shape_too(survey, shape.shrink)
+            self._finish(shape)
+        return self.schedule
 
     def _shape_too(self, survey: Survey, shrink: int) -> None:
         """Shape a second busy statement, if that goes with what is done already."""
-        before = self._model, list(self._steps)
+        before = self.schedule
         try:
-            shape = _Builder(survey.model, self._machine).choose(survey)
-            self._shape(survey, shape, shrink)
+            shape = _Builder(Schedule((), survey.model), self._machine).choose(survey)
+            self._shape(survey, replace(shape, shrink=shrink))
         except Refusal:
-            self._model, self._steps = before
+            self.schedule = before
 
-    def _shape(self, survey: Survey, shape: Shape, shrink: int) -> None:
-        at = survey.name
-        block = [name for name in (shape.row, shape.vector) if name]
-        own = [name for name in block if name in survey.own_loops]
-        deepest = max((survey.own_loops.index(name) + 1 for name in own), default=0)
-        sums = survey.own_loops[deepest:]
-        crosses = [name for _, name in shape.transposed if name not in survey.own_loops]
-        outer = [name for name in self._loops(at) if name not in (*block, *sums, *crosses)]
-
-        tiles = []
-        if shape.row or shape.streams:
-            for name in reversed(block):
-                size = self._extent(survey, shape, name, shrink)[0]
-                share = self._model.shares.get(name)
-                if share is None or share.size > size:
-                    tiles.append(self._tile(name, size, at))
-        if sums and (depth := self._sum_tile(survey, shape, sums)):
-            tiles.append(self._tile(sums[0], depth, at))
-        self._arrange([*outer, *tiles, *block], at)
-
-        for array in dict.fromkeys(access.target.name for access in shape.packed):
-            known = {s.name for s in statements(self._model.tree)}
-            if self._try(Pack(array, block[0], shape.vector, at)):
-                for s in statements(self._model.tree):
-                    if s.name not in known:
-                        self._vectorise(s.name, shape.vector, shape.lanes)
-        self._promote_under(block[0], at)
+    def _shape(self, survey: Survey, shape: Shape) -> None:
+        at, vector = survey.name, shape.vector
+        if shape.reduces:
+            self._promote(at)
+            self._apply(steps.Reassociate(vector, shape.lanes, at))
+        else:
+            top = self._arrange(survey, shape)
+            self._stage(survey, shape, top)
         if shape.row and self._is_regular(shape.row, at):
-            self._try(Jam(shape.row, shape.rows, at))
-        self._split(shape.vector, at)
-        self._apply(Vectorise(shape.vector, shape.lanes, at))
+            self._try(steps.Jam(shape.row, shape.rows, at))
+        if not shape.reduces:
+            self._left_scalar.update(self._try(steps.Split(vector, at)) or ())
+            self._apply(steps.Vectorise(vector, shape.lanes, at))
         if shape.copies > 1:
-            self._apply(Jam(shape.vector, shape.copies, at))
+            self._apply(steps.Jam(vector, shape.copies, at))
         for access, loop in shape.transposed:
-            self._try(Transpose(access.target.name, loop, at))
+            self._apply(steps.Transpose(access.target.name, loop, at))
 
-    def _tile(self, loop: str, size: int, at: str) -> str:
-        step = Tile(loop, size, at)
-        self._apply(step)
-        return step.outer
-
-    def _sum_tile(self, survey: Survey, shape: Shape, sums: list[str]) -> int | None:
-        """How many turns of the outermost sum to take at a time, if not all."""
-        if shape.streams:
-            return STREAM_ROWS
-        if not shape.packed or any(survey.trips[name] >= UNKNOWN_TRIPS for name in sums[1:]):
-            return None
-        depth = PACK_BYTES // (shape.width * survey.element_bytes * len(shape.packed))
-        for name in sums[1:]:
-            depth //= survey.trips[name]
-        return None if survey.trips[sums[0]] <= min(depth, UNKNOWN_TRIPS - 1) else max(depth, 1)
-
-    def _arrange(self, order: list[str], at: str) -> None:
-        """Make `order` the outermost loops around `at`."""
-        for depth, name in enumerate(order):
+    def _arrange(self, survey: Survey, shape: Shape) -> str:
+        """Tile and reorder the loops. Returns the outermost loop of the register tile."""
+        at, block = survey.name, [name for name in (shape.row, shape.vector) if name]
+        own = survey.own_loops
+        sums = own[max((own.index(name) + 1 for name in block if name in own), default=0) :]
+        crosses = [name for _, name in shape.transposed if name not in own]
+        outer = [name for name in self._loops(at) if name not in (*block, *sums, *crosses)]
+        tiles = []
+        for name in reversed(block) if shape.row or shape.streams else ():
+            size, share = (
+                extent(survey, shape, name, self._machine)[0],
+                self._model.shares.get(name),
+            )
+            tiles += [steps.Tile(name, size, at)] if share is None or share.size > size else []
+        if sums and (depth := sum_tile(survey, shape, sums)):
+            tiles.append(steps.Tile(sums[0], depth, at))
+        for tile in tiles:
+            self._apply(tile)
+        for depth, name in enumerate([*outer, *(tile.outer for tile in tiles), *block]):
             while (now := self._loops(at).index(name)) > depth:
                 parent = self._model.place(at).loops[now - 1]
                 if len(parent.body) > 1:
-                    self._apply(Fission(parent.name, at))
-                self._apply(Interchange(name, at))
+                    self._apply(steps.Fission(parent.name, at))
+                self._apply(steps.Interchange(name, at))
+        return block[0]
 
-    def _split(self, loop: str, at: str) -> None:
-        known = {s.name for s in statements(self._model.tree)}
-        if self._try(Split(loop, at)):
-            self._borders |= {s.name for s in statements(self._model.tree)} - known
+    def _stage(self, survey: Survey, shape: Shape, top: str) -> None:
+        """Bring what the loops from `top` inwards reuse into private memory."""
+        at = survey.name
+        for image in shape.images:
+            sides = [self._model.shares[n].size for n in self._model.work_items] + [1]
+            fetch = steps.Fetch(image, self._loops(at)[0], sides[0] + HALO, sides[1] + HALO, at)
+            self._left_scalar.update(self._apply(fetch))
+        for array in dict.fromkeys(access.target.name for access in shape.packed):
+            for copy in self._try(steps.Pack(array, top, shape.vector, at)) or ():
+                self._vectorise(copy, shape.vector, shape.lanes)
+        for s in statements(self._model.loop(top, at).body):
+            self._promote(s.name)
 
     def _is_regular(self, loop: str, at: str) -> bool:
         """Whether the loops inside `loop` are the same in all its turns, after a split if need be."""
 
         def is_coupled() -> bool:
-            place = self._model.place(at)
-            inner = place.iterators[place.iterators.index(loop) + 1 :]
-            return bool(coupling(place.statement.domain, loop, inner))
+            inner = self._loops(at)[self._loops(at).index(loop) + 1 :]
+            return bool(coupling(self._model.place(at).statement.domain, loop, inner))
 
         if is_coupled():
-            self._try(Split(loop, at))
+            self._try(steps.Split(loop, at))
         return not is_coupled()
 
-    def _promote_under(self, loop: str, at: str) -> None:
-        for s in statements(self._model.loop(loop, at).body):
-            self._promote(s.name)
+    def _written(self, at: str) -> list[str]:
+        accesses = self._model.place(at).statement.accesses
+        return list(dict.fromkeys(a.target.name for a in accesses if a.is_memory and a.writes))
 
     def _promote(self, at: str) -> None:
         """Keep what `at` writes in variables, across as many of its own loops as possible."""
-        place = self._model.place(at)
-        for array in dict.fromkeys(
-            a.target.name for a in place.statement.accesses if a.is_memory and a.writes
-        ):
-            own = [n for n in place.iterators if "__" not in n and n not in self._model.work_items]
-            any(self._try(Promote(array, name, at)) for name in own)
+        own = [n for n in self._loops(at) if "__" not in n and n not in self._model.work_items]
+        for array in self._written(at):
+            for name in own:
+                if self._try(steps.Promote(array, name, at)) is not None:
+                    break
+
+    def _unvectorised(self) -> Iterator[str]:
+        for s in statements(self._model.tree):
+            is_scalar = all(loop.lanes == 1 for loop in self._model.place(s.name).loops)
+            if is_scalar and s.name not in self._left_scalar:
+                yield s.name
 
     def _finish(self, shape: Shape) -> None:
         """Vectorise the statements that are left, along the same loop where they have it."""
-        for s in statements(self._model.tree):
-            if s.name not in self._borders and not any(
-                n.lanes > 1 for n in self._model.place(s.name).loops
-            ):
-                self._promote(s.name)
-        for s in statements(self._model.tree):
-            if s.name not in self._borders and not any(
-                n.lanes > 1 for n in self._model.place(s.name).loops
-            ):
-                loops = self._loops(s.name)
-                for name in (n for n in (shape.vector, *self._model.work_items) if n in loops):
-                    if self._vectorise(s.name, name, shape.lanes):
-                        break
+        for at in self._unvectorised():
+            self._promote(at)
+        for at in self._unvectorised():
+            wanted = (n for n in (shape.vector, *self._model.work_items) if n in self._loops(at))
+            any(self._vectorise(at, name, shape.lanes) for name in wanted)
 
     def _vectorise(self, at: str, loop: str, lanes: int) -> bool:
-        """Vectorise a light statement, with its reads transposed if it is a plain copy across rows."""
+        """Vectorise a light statement, with its reads transposed where they cross rows."""
         survey = Survey(self._model, at)
         others = [name for name in survey.loops if name != loop][-1:]
         far = [a for a in survey.memory if not a.writes and survey.walk(a, loop) is Walk.FAR]
         crossing = [(a, n) for a in far for n in others if survey.walk(a, n) is Walk.NEXT]
         if crossing and survey.loops[-1] == loop:
-            self._try(Interchange(loop, at))
-        if not self._try(Vectorise(loop, lanes, at)):
+            self._try(steps.Interchange(loop, at))
+        if self._try(steps.Vectorise(loop, lanes, at)) is None:
             return False
         for access, name in crossing:
-            self._try(Transpose(access.target.name, name, at))
+            self._try(steps.Transpose(access.target.name, name, at))
         return True

@@ -1,19 +1,20 @@
 """What the scheduler needs to know of a statement: how often it runs, and how it walks memory."""
 
+from collections.abc import Iterable
 from enum import Enum, auto
 from functools import cached_property
 from math import prod
 
+from polycl.ir.build import is_integer
 from polycl.ir.nodes import Binary, Call, Conditional, Expr, For, If, Node, While
-from polycl.ir.rewrite import children, variables, walk
+from polycl.ir.rewrite import children, walk
 from polycl.ir.types import scalar_of
-from polycl.polyhedral.codegen.widen import is_widenable
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import Place, statements
-from polycl.polyhedral.normalise.form import has_effect, is_load, root, subscript
+from polycl.polyhedral.normalise.form import is_load, root, subscript
 from polycl.polyhedral.variance import Variance
 
 UNKNOWN_TRIPS = 100
@@ -63,7 +64,7 @@ class Survey:
     @cached_property
     def operations(self) -> int:
         """A guess at the arithmetic in one instance."""
-        return max(1, sum(map(_operations, self.place.statement.body)))
+        return max(1, sum(map(operations, self.place.statement.body)))
 
     @cached_property
     def weight(self) -> int:
@@ -72,14 +73,7 @@ class Survey:
 
     @cached_property
     def element_bytes(self) -> int:
-        """The size of the widest data that it computes with; at least that of an `int`."""
-        data = (scalar_of(a.expr.type) for a in self.place.statement.accesses)
-        floats = (
-            t
-            for n in walk(*self.body)
-            if isinstance(n, Expr) and (t := scalar_of(n.type)) and not t.is_integer
-        )
-        return max([4, *(t.bits // 8 for t in (*data, *floats) if t)])
+        return element_bytes(self.body)
 
     def variance(self, loop: str) -> Variance:
         if loop not in self._variances:
@@ -89,17 +83,7 @@ class Survey:
         return self._variances[loop]
 
     def walk(self, access: Access, loop: str) -> Walk:
-        found, variance = subscript(root(access.expr)), self.variance(loop)
-        assert found
-        index = self.model.symbols.lower(found[1])
-        if not variance.varies(index):
-            return Walk.SAME
-        slope = variance.slope(index)
-        if slope and abs(slope.step) == 1 and root(access.expr) is access.expr:
-            return Walk.NEXT
-        by_data = any(v in variance.varying and v is not variance.turn for v in variables(index))
-        by_data |= any(is_load(n) and variance.varies(n) for n in walk(index))
-        return Walk.ANYWHERE if by_data else Walk.FAR
+        return walk_of(self.model.symbols.lower(access.expr), self.variance(loop))
 
     def frequency(self, access: Access) -> float:
         """In what share of the instances `access` is a new element, to a compiler that hoists."""
@@ -110,26 +94,35 @@ class Survey:
             share /= self.trips[name]
         return share
 
-    def serial_calls(self, loop: str) -> list[Call]:
-        """The calls that would run lane by lane."""
-        calls = (n for n in walk(*self.body) if isinstance(n, Call) and not subscript(n))
-        return [
-            c
-            for c in calls
-            if has_effect(c) or (self.variance(loop).varies(c) and not is_widenable(c))
-        ]
-
     def divergent(self, loop: str) -> list[If | For | While]:
         """The branches and loops inside the statement in which the turns of `loop` may part ways."""
         found = (n for n in walk(*self.body) if isinstance(n, If | For | While))
         return [s for s in found if self.variance(loop).diverges(s)]
 
 
-def _operations(node: Node) -> int:
-    own = (
-        4
-        if isinstance(node, Call) and not subscript(node)
-        else isinstance(node, Binary | Conditional)
-    )
-    inside = own + sum(map(_operations, children(node)))
+def element_bytes(body: Iterable[Node]) -> int:
+    """The size of the widest data that `body` computes with; at least that of an `int`."""
+    exprs = (n for n in walk(*body) if isinstance(n, Expr))
+    data = (scalar_of(e.type) for e in exprs if is_load(e) or not is_integer(e))
+    return max([4, *(t.bits // 8 for t in data if t)])
+
+
+def walk_of(access: Expr, variance: Variance) -> Walk:
+    found = subscript(root(access))
+    assert found
+    index = found[1]
+    if not variance.varies(index):
+        return Walk.SAME
+    slope = variance.slope(index)
+    if slope and abs(slope.step) == 1 and root(access) is access:
+        return Walk.NEXT
+    return Walk.ANYWHERE if variance.depends_on_data(index) else Walk.FAR
+
+
+def operations(node: Node) -> int:
+    """A guess at the arithmetic in `node`, subscripts aside."""
+    if subscript(node):
+        return 1
+    own = 4 if isinstance(node, Call) else isinstance(node, Binary | Conditional)
+    inside = own + sum(map(operations, children(node)))
     return inside * UNKNOWN_TRIPS if isinstance(node, For | While) else inside

@@ -25,7 +25,7 @@ from polycl.ir.nodes import (
 )
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.types import BOOL, INT, Array, Family, bare, scalar_of
-from polycl.polyhedral.normalise.form import has_effect, root
+from polycl.polyhedral.normalise.form import has_effect, is_load, root
 
 
 @dataclass(frozen=True)
@@ -43,16 +43,19 @@ class Slope:
 
 class Variance:
     """`turn` is the variable that tells the turns apart; `body` is what each of them runs.
-    `counter` is the loop's counter in terms of `turn`, and fits in an `int`.
+    `counter` is the loop's counter in terms of `turn`, and fits in an `int`. `also` are other
+    variables that differ from the start.
 
     A variable varies if it is given a varying value, or is assigned under a varying condition
     that its declaration is not under. `masked` are those of the second kind.
     """
 
-    def __init__(self, body: Iterable[Stmt], turn: Var, counter: Expr | None = None) -> None:
+    def __init__(
+        self, body: Iterable[Stmt], turn: Var, counter: Expr | None = None, also: Iterable[Var] = ()
+    ) -> None:
         self.turn = turn
         self._counter = counter or ref(turn)
-        self.varying: dict[Var, None] = {turn: None}
+        self.varying: dict[Var, None] = dict.fromkeys((turn, *also))
         self.masked: dict[Var, None] = {}
         self._depths: dict[Var, int] = {}
         body, known = list(body), -1
@@ -62,6 +65,11 @@ class Variance:
 
     def varies(self, *roots: Node | None) -> bool:
         return any(var in self.varying for var in variables(*(r for r in roots if r)))
+
+    def depends_on_data(self, e: Expr) -> bool:
+        """Whether `e` varies for some other reason than the turn itself."""
+        loads = any(is_load(n) and self.varies(n) for n in walk(e))
+        return loads or any(var in self.varying and var is not self.turn for var in variables(e))
 
     def diverges(self, s: Stmt) -> bool:
         """Whether the turns may take different ways through `s` itself."""

@@ -7,7 +7,7 @@ for (; x < end; x++) one turn
 
 from collections.abc import Iterable, Sequence
 
-from polycl.ir.build import advance, binary, declare, ref
+from polycl.ir.build import advance, binary, declare, long, ref
 from polycl.ir.nodes import Block, Expr, For, Stmt, Var
 from polycl.polyhedral.codegen.jam import jam
 from polycl.polyhedral.codegen.planned import Planned
@@ -34,8 +34,10 @@ def _statement(s: Stmt, loose: LooseVectors) -> Stmt:
 def _cascade(loop: Planned, loose: LooseVectors) -> Stmt:
     counter, start = counter_of(loop)
     end = temporary(counter.name + "_stop", counter.type)
-    shapes = [(loop.lanes, loop.copies), (loop.lanes, 1)]
+    shapes = [(loop.lanes, loop.copies), (loop.lanes, max(1, loop.copies // 4)), (loop.lanes, 1)]
     shapes += [(NARROW, 1)] * (loop.lanes > 2 * NARROW) + [(1, 1)]
+    if start == long(0) and loop.end == long(loop.lanes * loop.copies * loop.stride):
+        shapes = shapes[:1]
     loops = (
         strip(loop.body.stmts, counter, ref(end), shape, loop.stride, loose)
         for shape in dict.fromkeys(shapes)

@@ -21,30 +21,26 @@ from polycl.ir.nodes import Binary, Block, Conditional, Declare, Expr, IntLit, S
 from polycl.ir.types import LONG
 from polycl.polyhedral.codegen.planned import Planned
 from polycl.polyhedral.codegen.storage import Scopes
+from polycl.polyhedral.codegen.sums import partial_sums
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.symbols import Symbols, floor_division
 from polycl.polyhedral.model.tree import Loop, Place, Statement, Tree, places
 
-Op = isl.ast_expr_op_type
-Kind = isl.ast_node_type
-
 _OPERATORS = {
-    Op.and_: "&&",
-    Op.and_then: "&&",
-    Op.or_: "||",
-    Op.or_else: "||",
-    Op.add: "+",
-    Op.sub: "-",
-    Op.mul: "*",
-    Op.div: "/",
-    Op.pdiv_q: "/",
-    Op.pdiv_r: "%",
-    Op.zdiv_r: "%",
-    Op.eq: "==",
-    Op.le: "<=",
-    Op.lt: "<",
-    Op.ge: ">=",
-    Op.gt: ">",
+    **dict.fromkeys(("and_", "and_then"), "&&"),
+    **dict.fromkeys(("or_", "or_else"), "||"),
+    **dict.fromkeys(("div", "pdiv_q"), "/"),
+    **dict.fromkeys(("pdiv_r", "zdiv_r"), "%"),
+    **{
+        "add": "+",
+        "sub": "-",
+        "mul": "*",
+        "eq": "==",
+        "le": "<=",
+        "lt": "<",
+        "ge": ">=",
+        "gt": ">",
+    },
 }
 
 
@@ -98,12 +94,12 @@ class IslTree:
         def value(e: isl.AstExpr) -> Expr:
             return expression(e, lambda name: values.get(name) or self._symbols.value(name))
 
-        match node.get_type():
-            case Kind.block:
+        match isl.ast_node_type(node.get_type()).name:
+            case "block":
                 nodes = node.block_get_children()
                 inside = (nodes.get_at(at) for at in range(nodes.n_ast_node()))
                 return [s for child in inside for s in self._statements(child, loops, values)]
-            case Kind.mark:
+            case "mark":
                 label = node.mark_get_id().get_name()
                 if label in self._loops:
                     loop, depth = self._loops[label]
@@ -111,12 +107,12 @@ class IslTree:
                 body = self._statements(node.mark_get_node(), loops, values)
                 variables = self._declarations.get(label)
                 return [Block((*map(Declare, variables), *body))] if variables else body
-            case Kind.if_:
+            case "if_":
                 yes = self._statements(node.if_get_then_node(), loops, values)
                 has_else = node.if_has_else_node()
                 no = self._statements(node.if_get_else_node(), loops, values) if has_else else []
                 return when(value(node.if_get_cond()), yes, no)
-            case Kind.for_:
+            case "for_":
                 return self._for(node, loops, values, value)
         call = node.user_get_expr()
         place = self._places[call.get_op_arg(0).get_id().get_name()]
@@ -140,17 +136,22 @@ class IslTree:
             tuple(self._statements(node.for_get_body(), loops, {**values, name: ref(counter)}))
         )
         test, stride = node.for_get_cond(), node.for_get_inc().get_val().to_python()
-        assert test.get_op_type() in (Op.lt, Op.le) and test.get_op_arg(0).is_equal(
+        assert _operator(test) in ("lt", "le") and test.get_op_arg(0).is_equal(
             node.for_get_iterator()
         )
         end = value(test.get_op_arg(1))
-        end = _successor(end) if test.get_op_type() == Op.le else end
+        end = _successor(end) if _operator(test) == "le" else end
         header = (
             (declare(counter, start),),
             binary("<", ref(counter), end),
             advance(counter, stride),
         )
-        return [Planned(*header, body, (), stride, loop.lanes, loop.copies, loop.transposed)]
+        planned = Planned(*header, body, (), stride, loop.lanes, loop.copies, loop.transposed)
+        return [Block(tuple(partial_sums(planned, loop.sums))) if loop.sums else planned]
+
+
+def _operator(e: isl.AstExpr) -> str:
+    return isl.ast_expr_op_type(e.get_op_type()).name
 
 
 def _counter(depth: int) -> str:
@@ -178,20 +179,21 @@ def _successor(e: Expr) -> Expr:
 
 def expression(e: isl.AstExpr, value: Callable[[str], Expr]) -> Expr:
     """`e` in `long` arithmetic; `value` gives the expression for each name."""
-    if e.get_type() == isl.ast_expr_type.id:
+    kind = isl.ast_expr_type(e.get_type()).name
+    if kind == "id":
         return value(e.get_id().get_name())
-    if e.get_type() == isl.ast_expr_type.int:
+    if kind == "int":
         return long(e.get_val().to_python())
-    op = e.get_op_type()
+    op = _operator(e)
     args = [expression(e.get_op_arg(at), value) for at in range(e.get_op_n_arg())]
     match op:
-        case Op.min | Op.max:
-            return reduce(minimum if op == Op.min else maximum, args)
-        case Op.minus:
+        case "min" | "max":
+            return reduce(minimum if op == "min" else maximum, args)
+        case "minus":
             return negative(args[0])
-        case Op.cond | Op.select:
+        case "cond" | "select":
             return choose(*args)
-        case Op.fdiv_q:
+        case "fdiv_q":
             assert isinstance(args[1], IntLit)
             return floor_division(args[0], args[1].value)
     return binary(_OPERATORS[op], *args)

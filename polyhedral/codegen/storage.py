@@ -49,6 +49,8 @@ def allocate(model: Model) -> tuple[Tree, Scopes]:
         depth = _depth(found, model.private[var])
         fixed = found[0].iterators[:depth]
         if free := [name for name in model.private[var] if name not in fixed]:
+            if any(var in loop.sums for place in found for loop in place.loops):
+                raise Refusal(Reason.BAD_STEP, f"the sum '{var.name}' must be promoted first")
             expansions[var] = _expand(model, var, found, fixed, free)
         declared = expansions[var].array if free else var
         scopes.setdefault(found[0].positions[:depth], []).append(declared)

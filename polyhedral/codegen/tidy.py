@@ -25,11 +25,20 @@ from polycl.ir.nodes import (
     Var,
 )
 from polycl.ir.rewrite import N, map_children, rewrite, variables, walk
-from polycl.ir.types import INT, LONG, ULONG, Array, Pointer, Qualified, Space, qualifiers, scalar_of
+from polycl.ir.types import (
+    INT,
+    LONG,
+    ULONG,
+    Array,
+    Pointer,
+    Qualified,
+    Space,
+    qualifiers,
+    scalar_of,
+)
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise.form import declared, map_blocks, temporary
-
 
 _COMPOUNDS = ("+", "-", "*", "/", "&", "|", "^")
 
@@ -62,7 +71,9 @@ class Tidier:
             name = self._prefix + found[0]
             a, b = params = (temporary("a", LONG), temporary("b", LONG))
             body = Block((Return((minimum if found[0] == "min" else maximum)(ref(a), ref(b))),))
-            self.support.setdefault(name, Function(name, LONG, params, body, specifiers=self._scope.internal))
+            self.support.setdefault(
+                name, Function(name, LONG, params, body, specifiers=self._scope.internal)
+            )
             return map_children(Call(LONG, name, found[1:], builtin=False), visit)
 
         return map_children(node, visit)
@@ -93,9 +104,9 @@ def _flatten(stmts: Iterable[Stmt]) -> list[Stmt]:
     return [s for s in result if s]
 
 
-def hide_conversions(body: Block) -> Block:
+def hide_conversions(node: N) -> N:
     """Leave to the compiler the conversions that it would make, and use `+=` and `++`."""
-    return rewrite(body, _simplify)
+    return rewrite(node, _simplify)
 
 
 def _simplify(node: Node) -> Node:
@@ -112,7 +123,9 @@ def _simplify(node: Node) -> Node:
             return replace(node, left=_hidden(left)) if _adapts(left, right) else node
         case Assign(t, target, Binary(_, op, left, right), None) if left == target:
             return _simplify(Assign(t, target, right, op, t)) if op in _COMPOUNDS else node
-        case Assign(t, target, IntLit(value=1) | Cast(operand=IntLit(value=1)), "+") if scalar_of(t):
+        case Assign(t, target, IntLit(value=1) | Cast(operand=IntLit(value=1)), "+") if scalar_of(
+            t
+        ):
             return Increment(t, "++", target)
         case Assign():
             return replace(node, value=_hidden(node.value))

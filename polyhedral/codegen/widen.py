@@ -37,7 +37,7 @@ from polycl.ir.nodes import (
     Var,
     VectorLit,
 )
-from polycl.ir.rewrite import N, children, rewrite, variables, walk
+from polycl.ir.rewrite import N, children, rewrite
 from polycl.ir.types import BOOL, INT, Scalar, scalar_of
 from polycl.polyhedral.codegen.wide import (
     LooseVectors,
@@ -51,7 +51,6 @@ from polycl.polyhedral.codegen.wide import (
 )
 from polycl.polyhedral.normalise.form import (
     is_array,
-    is_load,
     is_product,
     root,
     subscript,
@@ -228,17 +227,12 @@ class Widener:
     def _elements(self, access: Expr) -> list[Expr]:
         """Each lane's element. An index that depends on data is computed as a vector."""
         found = subscript(access)
-        if found and self._depends_on_data(found[1]):
+        if found and self.variance.depends_on_data(found[1]):
             index = found[1].operand if isinstance(found[1], Cast) else found[1]
             indices = self.keep(self.value(index), "index")
             lanes = (cast(pick(indices, [lane]), found[1].type) for lane in range(self.lanes))
             return [with_subscript(access, found[0], index) for index in lanes]
         return [self.in_lane(access, lane) for lane in range(self.lanes)]
-
-    def _depends_on_data(self, e: Expr) -> bool:
-        reads = [var for var in variables(e) if var is not self.variance.turn]
-        loads = any(is_load(n) and self.variance.varies(n) for n in walk(e))
-        return loads or any(var in self.variance.varying for var in reads)
 
     def contiguous(self, access: Expr, index: Expr) -> Expr:
         """The vector that starts where `access` would with `index`."""

@@ -48,6 +48,18 @@ def reschedule(model: Model, tree: Tree) -> Model:
     return replace(model, tree=tree).assuming(needs)
 
 
+def dependences(model: Model) -> Iterator[str]:
+    """For each pair of accesses that may touch one place, the instances that do, in order."""
+    for a in places(model.tree):
+        for b in places(model.tree):
+            pair = Pair(model, a, b)
+            ordered = pair.instances(pair.order())
+            for first, second in pair.clashes() if not ordered.is_empty() else ():
+                if not (meeting := pair.meeting(first, second, ordered)[0]).is_empty():
+                    names = dict.fromkeys((first.target.name, second.target.name))
+                    yield f"{' or '.join(names)}: {pair.relation(meeting)}"
+
+
 def origin(model: Model, array: Var) -> Var:
     return model.kernel.views.get(array, array)
 
@@ -75,10 +87,12 @@ class Pair:
         }
 
     def clashes(self) -> Iterator[tuple[Access, Access]]:
-        """The pairs of accesses whose order might matter."""
+        """The pairs of accesses whose order might matter. That of a reassociated sum's does not."""
+        shared = (loop for loop in self._first.loops if loop in self._second.loops)
+        sums = [var for loop in shared for var in loop.sums]
         for a in dict.fromkeys(self._first.statement.accesses):
             for b in dict.fromkeys(self._second.statement.accesses):
-                if self.clash(a, b):
+                if self.clash(a, b) and a.target not in sums:
                     yield a, b
 
     def clash(self, a: Access, b: Access) -> bool:
@@ -88,7 +102,7 @@ class Pair:
     def order(self, *, backwards: bool = False) -> list[str]:
         """When the first instance may run before the second, or after it: a list of alternatives."""
         a, b, same = self._first, self._second, ["true"]
-        cases = []
+        cases: list[str] = []
         for depth, (p, q) in enumerate(zip(a.positions, b.positions, strict=False)):
             if p != q:
                 return [*cases, " and ".join(same)] if (p > q) == backwards else cases
@@ -109,21 +123,43 @@ class Pair:
         second = sets.rename(self._second.statement.domain, self._other)
         return chosen & self._first.statement.domain & second
 
-    def separate(self, a: Access, b: Access, instances: isl.Set) -> list[Assumption]:
-        """What it takes for `a` and `b` to touch different places in all of these `instances`."""
+    def relation(self, instances: isl.Set) -> isl.Map:
+        """`instances` as a map from the first statement to the second."""
+        mine, theirs = self._first.iterators, self._second.iterators
+        others = [self._model.symbols.companion(name, "other") for name in theirs]
+        for name, other in zip(theirs, others, strict=True):
+            instances &= (
+                sets.everything()
+                if name in self._other
+                else sets.compare(Poly.of(name), "==", Poly.of(other))
+            )
+        points = isl.Map.from_domain(sets.instances(instances, "S", [*mine, *others]))
+        points = points.move_dims(isl.dim_type.out, 0, isl.dim_type.in_, len(mine), len(others))
+        points = points.set_tuple_name(isl.dim_type.in_, self._first.statement.name)
+        return (
+            points.set_tuple_name(isl.dim_type.out, self._second.statement.name)
+            .drop_unused_params()
+            .coalesce()
+        )
+
+    def meeting(self, a: Access, b: Access, instances: isl.Set) -> tuple[isl.Set, list[Assumption]]:
+        """Those of `instances` in which `a` and `b` may touch one place, given the assumptions."""
         try:
             if a.target is not b.target:
-                return self._apart(a, b)
+                return sets.nothing(), self._apart(a, b)
             instances &= self.instances(self.alike(list(self._model.private.get(a.target, ()))))
-            if instances.is_empty():
-                return []
-            if a.index is not None and b.index is not None:
+            if a.index is not None and b.index is not None and not instances.is_empty():
                 renamed = b.index.substitute({n: Poly.of(o) for n, o in self._other.items()})
-                meeting, needs = self._zero(a.index - renamed, instances)
-                if meeting.is_empty() and not rules_out(self._model.symbols, needs, instances):
-                    return needs
+                return self._zero(a.index - renamed, instances)
         except NotAffine:
             pass
+        return instances, []
+
+    def separate(self, a: Access, b: Access, instances: isl.Set) -> list[Assumption]:
+        """What it takes for `a` and `b` to touch different places in all of these `instances`."""
+        meeting, needs = self.meeting(a, b, instances)
+        if meeting.is_empty() and not rules_out(self._model.symbols, needs, instances):
+            return needs
         where = [f" at line {x.expr.loc.line}" if x.expr.loc else "" for x in (a, b)]
         verbs = ["write" if x.writes else "read" for x in (a, b)]
         culprit = (

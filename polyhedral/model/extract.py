@@ -10,18 +10,29 @@ from typing import TypeVar
 
 import islpy as isl
 
-from polycl.ir.build import all_of, binary, cast, conjuncts, ref, when
-from polycl.ir.nodes import Binary, Cast, Declare, Expr, For, If, Node, Ref, Stmt, Var
+from polycl.ir.build import all_of, cast, conjuncts, fold_casts, is_integer, when
+from polycl.ir.nodes import Binary, Call, Declare, Expr, For, If, Node, Ref, Stmt, Var, VectorLit
 from polycl.ir.rewrite import N, map_children, variables, walk
-from polycl.polyhedral.launch import Axis
+from polycl.ir.types import INT
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, never, rules_out, within
+from polycl.polyhedral.model.dependences import reschedule
+from polycl.polyhedral.model.ids import WorkItems
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.poly import Extreme, Poly
 from polycl.polyhedral.model.ranges import Range, read_range
 from polycl.polyhedral.model.reader import Reader
-from polycl.polyhedral.model.symbols import LIMIT, NotAffine, Symbols, affine
-from polycl.polyhedral.model.tree import Loop, Place, Statement, Tree, map_statements, nest, places
+from polycl.polyhedral.model.symbols import NotAffine, Symbols, affine
+from polycl.polyhedral.model.tree import (
+    Loop,
+    Place,
+    Statement,
+    Tree,
+    map_statements,
+    nest,
+    places,
+    splice,
+)
 from polycl.polyhedral.model.tree import Node as TreeNode
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import counter_of, subscript, with_subscript
@@ -44,77 +55,40 @@ def extract(kernel: Kernel) -> Model:
     if not kernel.axes:
         raise Refusal(Reason.NO_WORK_ITEMS)
     with sets.budget("building the model"):
-        return _Extractor(kernel).model()
+        try:
+            return _Extractor(kernel, strides=True).model()
+        except Refusal as refusal:
+            if refusal.reason is not Reason.DEPENDENCE:
+                raise
+        return _Extractor(kernel, strides=False).model()
 
 
 class _Extractor:
-    def __init__(self, kernel: Kernel) -> None:
-        self._kernel = kernel
-        self._symbols = Symbols()
-        self._assumptions: list[Assumption] = []
-        self._used: list[str] = []
-        self._private: dict[Var, tuple[str, ...]] = {}
-        self._count = 0
-        self._context = sets.everything()
+    def __init__(self, kernel: Kernel, *, strides: bool) -> None:
         launch = kernel.launch
         sizes = (size for axis in launch.axes for size in axis.sizes)
         self._steady = {*kernel.source.params, launch.work_dim, *sizes}
-        self._work_items: dict[str, tuple[Poly, Poly]] = {}
-        self._in_group: list[str] = []
-        self._formulas: dict[Var, Expr] = {}
-        self._usual = sets.everything()
+        self._symbols = Symbols()
+        self._ids = WorkItems(kernel, self._symbols, self._steady, kernel.body.stmts)
+        for axis in kernel.axes:
+            self._ids.add(axis, strides=strides)
+        self._assumptions, self._used = list(self._ids.assumptions), list(self._ids.used)
+        self._private: dict[Var, tuple[str, ...]] = {}
+        self._count = 0
 
     def model(self) -> Model:
-        scope = _Scope(sets.everything(), (), {})
-        for axis in self._kernel.axes:
-            scope = self._axis(axis, scope)
-        outermost_first = tuple(reversed(self._work_items))
-        body = self._block(self._kernel.body.stmts, replace(scope, iterators=outermost_first))
+        ids, outermost_first = self._ids, tuple(reversed(self._ids.launched))
+        body = self._block(ids.body, _Scope(ids.domain, outermost_first, ids.known))
         if not body:
             raise Refusal(Reason.NO_EFFECT)
-        return Model(
-            self._kernel,
-            self._symbols,
-            self._localise(nest(outermost_first, body)),
-            self._work_items,
-            self._private,
-            self._context,
-            tuple(self._symbols.closure(self._used)),
-            tuple(self._assumptions),
+        tree = self._localise(nest(outermost_first, body))
+        outside = sets.union(place.statement.domain & ids.phantoms for place in places(tree))
+        self._assumptions += never(self._symbols, outside, "the launch ends with a whole row")
+        parameters = tuple(self._symbols.closure(self._used))
+        model = Model(
+            ids.kernel, self._symbols, tree, ids.launched, self._private, ids.context, parameters
         )
-
-    def _size(self, var: Var) -> Poly:
-        poly = self._symbols.given(ref(var), var.name)
-        self._used += poly.symbols
-        return poly
-
-    def _axis(self, axis: Axis, scope: _Scope) -> _Scope:
-        """Add the loop over one dimension's global ids.
-
-        The group's id is not affine, but it cancels where a global id is built from it.
-        """
-        name = self._symbols.new_iterator(
-            self._kernel.id_names.get(axis.global_id, "pcl_" + axis.letter)
-        )
-        position, first, size = (
-            Poly.of(name),
-            self._size(axis.global_offset),
-            self._size(axis.global_size),
-        )
-        self._context &= sets.compare(first, ">=", 0) & sets.compare(size, ">=", 1)
-        self._work_items[name] = first, first + size
-        self._usual &= sets.compare(first, "==", 0)
-        too_far = sets.compare(first + size, ">", LIMIT)
-        self._assumptions += never(self._symbols, too_far, "global ids fit in an int")
-        known = {**scope.known, axis.global_id: position}
-        if {axis.local_id, axis.group_id} & set(variables(self._kernel.body)):
-            group, width = self._symbols.companion(name, "group"), self._size(axis.local_size)
-            known[axis.group_id] = Poly.of(group)
-            known[axis.local_id] = position - first - width * group
-            self._in_group.append(group)
-            for var, op in ((axis.group_id, "/"), (axis.local_id, "%")):
-                self._formulas[var] = binary(op, affine(position - first), affine(width))
-        return _Scope(scope.domain & sets.between(first, position, first + size), (), known)
+        return _prove(model.assuming(self._assumptions), ids.unproven)
 
     # Reading
 
@@ -130,13 +104,13 @@ class _Extractor:
         made: list[Assumption] = []
         for need in reader.needs:
             where = domain & need.where
-            if need.value.involves(self._in_group):
+            if need.value.involves(self._ids.groups):
                 return False
             try:
                 made += within(self._symbols, need.value, need.limits, where, need.location)
             except NotAffine:
                 return False
-        if rules_out(self._symbols, made, domain & self._context & self._usual):
+        if rules_out(self._symbols, made, domain & self._ids.context & self._ids.usual):
             return False
         self._assumptions += made
         self._used += reader.used
@@ -144,7 +118,7 @@ class _Extractor:
 
     def _condition(self, e: Expr, scope: _Scope) -> isl.Set | None:
         found = self._attempt(scope, lambda reader: reader.condition(e))
-        if found is None or not set(sets.names_in(found[0])).isdisjoint(self._in_group):
+        if found is None or not set(sets.names_in(found[0])).isdisjoint(self._ids.groups):
             return None
         return found[0] if self._commit(found[1], scope.domain) else None
 
@@ -190,10 +164,9 @@ class _Extractor:
         Turns are counted where the step is not 1, or where that gives all work-items one range.
         """
         name = self._symbols.new_iterator(counter_of(loop)[0].name)
-        found = self._range(loop, name, scope, counts_turns=True)
-        differs = found and not set(sets.names_in(found.own)).isdisjoint(self._work_items)
-        if found and (differs or not found.first.involves(self._work_items)):
-            found = self._range(loop, name, scope, counts_turns=False) or found
+        found, ids = self._range(loop, name, scope, None), list(self._ids.launched)
+        if found and (set(sets.names_in(found.own)) & {*ids} or not found.first.involves(ids)):
+            found = self._range(loop, name, scope, _centre(found.first, ids)) or found
         if found is None or not self._commit(found.reader, found.tested):
             return None
         inside = _Scope(
@@ -202,16 +175,14 @@ class _Extractor:
         body = self._block(loop.body.stmts, inside)
         return (Loop(name, body),) if body else ()
 
-    def _range(self, loop: For, name: str, scope: _Scope, *, counts_turns: bool) -> Range | None:
+    def _range(self, loop: For, name: str, scope: _Scope, origin: Poly | None) -> Range | None:
         reader = Reader(self._symbols, scope.known, self._steady, scope.domain)
         try:
-            found = read_range(loop, name, reader, counts_turns=counts_turns)
+            found = read_range(loop, name, reader, origin)
         except NotAffine:
             return None
-        moves = found.first.involves(self._in_group) or set(sets.names_in(found.own)) & {
-            *self._in_group
-        }
-        return None if moves else found
+        names = {*found.first.symbols, *sets.names_in(found.own)}
+        return found if names.isdisjoint(self._ids.groups) else None
 
     # Statements
 
@@ -229,22 +200,37 @@ class _Extractor:
         """`node` with polynomials for its subscripts, its counters and its ids."""
 
         def visit(n: Node) -> Node:
-            if not isinstance(n, Expr):
-                return map_children(n, visit)
-            if (found := subscript(n)) and (poly := self._modular(found[1], scope)) is not None:
-                return map_children(with_subscript(n, found[0], affine(poly)), visit)
-            in_group = isinstance(n, Binary) and not self._formulas.keys().isdisjoint(variables(n))
-            if in_group and (poly := self._modular(n, scope)) is not None:
-                return cast(affine(poly), n.type)
-            if isinstance(n, Ref) and n.var in scope.known:
-                return cast(self._formulas.get(n.var) or affine(scope.known[n.var]), n.type)
-            return (
-                cast(_expr(visit(n.operand)), n.type)
-                if isinstance(n, Cast)
-                else map_children(n, visit)
-            )
+            if isinstance(n, Expr) and (found := subscript(n)):
+                poly = self._modular(found[1], scope)
+                n = n if poly is None else with_subscript(n, found[0], affine(poly))
+            elif isinstance(n, Call) and n.callee.startswith("read_image"):
+                n = replace(n, args=(*n.args[:-1], self._coordinates(n.args[-1], scope)))
+            elif isinstance(n, Binary) and self._simplifies(n):
+                poly = self._modular(n, scope)
+                n = n if poly is None else cast(affine(poly), n.type)
+            elif isinstance(n, Ref) and n.var in scope.known:
+                return cast(self._ids.formulas.get(n.var) or affine(scope.known[n.var]), n.type)
+            return fold_casts(map_children(n, visit))
 
-        return visit(node)  # type: ignore[return-value]
+        return map_children(node, visit)
+
+    def _simplifies(self, e: Binary) -> bool:
+        """Whether `e` may undo how the model takes an id apart."""
+        used, ids = variables(e), self._ids
+        splits = (
+            e.op in ("/", "%") and not ids.phantoms.is_empty() and any(v in ids.known for v in used)
+        )
+        return splits or any(var in ids.formulas for var in used)
+
+    def _coordinates(self, e: Expr, scope: _Scope) -> Expr:
+        """An image's integer coordinates as polynomials, where they are such."""
+        if not isinstance(e, VectorLit) or not all(map(is_integer, e.parts)):
+            return e
+        found = self._attempt(scope, lambda r: [r.symbols.linear(r.exact(p)) for p in e.parts])
+        if found is None or any(poly.involves(self._ids.groups) for poly in found[0]):
+            return e
+        parts = tuple(cast(affine(poly), INT) for poly in found[0])
+        return replace(e, parts=parts) if self._commit(found[1], scope.domain) else e
 
     def _modular(self, e: Expr, scope: _Scope) -> Poly | None:
         def read(reader: Reader) -> Poly:
@@ -253,7 +239,7 @@ class _Extractor:
             return poly
 
         found = self._attempt(scope, read)
-        if found is None or found[0].involves(self._in_group):
+        if found is None or found[0].involves(self._ids.groups):
             return None
         return found[0] if self._commit(found[1], scope.domain) else None
 
@@ -277,6 +263,21 @@ class _Extractor:
         )
 
 
-def _expr(node: Node) -> Expr:
-    assert isinstance(node, Expr)
-    return node
+def _centre(first: Poly, ids: list[str]) -> Poly:
+    """Where a window that is cut off at a border, from `max(x - r, 0)`, would start; else 0."""
+    match first.terms:
+        case (((Extreme("max", a, b),), 1),) if a.involves(ids) != b.involves(ids):
+            return a if a.involves(ids) else b
+    return Poly()
+
+
+def _prove(model: Model, iterators: list[str]) -> Model:
+    """`model` with what it takes for the turns of these loops to be as independent as work-items."""
+    launched = {name: ends for name, ends in model.launched.items() if name not in iterators}
+    at = next(places(model.tree)).statement.name
+    for name in iterators:
+        loop = model.loop(name, at)
+        unordered = splice(model.tree, loop, [replace(loop, copies=2)])
+        proved = reschedule(replace(model, launched=launched), unordered)
+        model = replace(model, assumptions=proved.assumptions)
+    return model

@@ -1,6 +1,7 @@
 """A kernel's whole launch as one loop nest, together with what that takes for granted."""
 
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 import islpy as isl
 
@@ -42,8 +43,9 @@ class Model:
     private: dict[Var, tuple[str, ...]]
     context: isl.Set
     parameters: tuple[str, ...]
-    assumptions: tuple[Assumption, ...]
+    assumptions: tuple[Assumption, ...] = ()
     shares: dict[str, Share] = field(default_factory=dict)
+    may_reassociate: bool = False
 
     @property
     def work_items(self) -> list[str]:
@@ -52,6 +54,11 @@ class Model:
 
     def assuming(self, more: list[Assumption]) -> "Model":
         return replace(self, assumptions=self.assumptions + tuple(more))
+
+    def new_name(self, stem: str) -> str:
+        """A name that no statement has."""
+        taken = {place.statement.name for place in places(self.tree)}
+        return next(name for at in count() if (name := f"{stem}{at}") not in taken)
 
     def place(self, statement: str) -> Place:
         for place in places(self.tree):

@@ -27,8 +27,8 @@ class Range:
     reader: Reader
 
 
-def read_range(loop: For, name: str, reader: Reader, *, counts_turns: bool) -> Range:
-    """The range of the iterator `name`: the turn, from 0, or else the counter itself.
+def read_range(loop: For, name: str, reader: Reader, origin: Poly | None) -> Range:
+    """The range of the iterator `name`: the counter less `origin` or, with none, the turn from 0.
 
     `reader` comes to know the counter. Raises `NotAffine` unless the step is a constant and the
     condition, once false, stays false.
@@ -39,10 +39,10 @@ def read_range(loop: For, name: str, reader: Reader, *, counts_turns: bool) -> R
     reader.known[counter] = iterator
     needs = len(reader.needs)
     step = (reader.modular(loop.step.value) - iterator).constant
-    if not step or len(reader.needs) > needs or not (counts_turns or step == 1):
+    if not step or len(reader.needs) > needs or not (origin is None or step == 1):
         raise NotAffine
-    start = Poly() if counts_turns else reader.symbols.linear(first)
-    reader.known[counter] = value = first + iterator * step if counts_turns else iterator
+    start = Poly() if origin is None else reader.symbols.linear(first - origin)
+    reader.known[counter] = value = first + iterator * step if origin is None else origin + iterator
     started = sets.compare(iterator, ">=", start)
     reader.domain = outer & started
     tests = (_test(test, name, reader) for test in conjuncts(loop.condition))
@@ -55,8 +55,7 @@ def read_range(loop: For, name: str, reader: Reader, *, counts_turns: bool) -> R
     t = scalar_of(counter.type)
     assert t is not None
     reader.require(value, (max(t.limits[0], -LIMIT - 1), min(t.limits[1], LIMIT)), loop.loc)
-    if counts_turns:
-        reader.require(iterator, (0, LIMIT), loop.loc)
+    reader.require(iterator, (-LIMIT - 1, LIMIT), loop.loc)
     tested = (outer & sets.compare(iterator, "==", start)) | sets.shift(turns, name, 1)
     return Range(first, own, tested.coalesce(), reader)
 

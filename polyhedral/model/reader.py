@@ -88,13 +88,42 @@ class Reader:
             case Unary(op="!"):
                 result = self.condition(e.operand).complement().coalesce()
             case Binary() if e.op in COMPARISONS:
-                gap = self.symbols.linear(self.exact(e.left) - self.exact(e.right))
-                result = sets.compare(gap, e.op, 0).coalesce()
+                result = self._compare(self.exact(e.left) - self.exact(e.right), e).coalesce()
             case _:
                 result = sets.compare(self.symbols.linear(self.exact(e)), "!=", 0)
         if result.n_basic_set() > MAX_PIECES:
             raise NotAffine
         return result
+
+    def _compare(self, gap: Poly, e: Binary) -> isl.Set:
+        """`rows * n + rest < 0` is `rows < 0` if `0 <= rest < n`."""
+        strides = [s for s in self.symbols.delinearise(gap) if s.constant is None]
+        if not strides or e.op in ("==", "!="):
+            return sets.compare(self.symbols.linear(gap), e.op, 0)
+        gap, is_below = gap - (e.op in ("<=", ">")), e.op in ("<", "<=")
+        for flipped, value in enumerate((gap, -gap - 1)):
+            rows, rest = value.divide(strides[0])
+            steady = Poly.sum(t for t in rest.terms if not self.symbols.varies(Poly((t,))))
+            if not steady.constant and self._is_digit(rest - steady, strides[0]):
+                if steady:
+                    self.require(self.symbols.derived(steady, "%", strides[0]), (0, 0), e.loc)
+                    rows += self.symbols.derived(steady, "/", strides[0])
+                self.used += rows.symbols
+                return sets.compare(
+                    self.symbols.linear(rows), "<" if is_below != flipped else ">=", 0
+                )
+        raise NotAffine
+
+    def _is_digit(self, value: Poly, radix: Poly | None) -> bool:
+        """Whether surely `0 <= value < radix`; with no radix, just `0 <= value`."""
+        strides = [s for s in self.symbols.delinearise(value) if s.constant is None]
+        if not strides:
+            value = self.symbols.linear(value)
+            is_low = radix is None or self._always(value, "<", self.symbols.linear(radix))
+            return is_low and self._always(value, ">=", Poly())
+        rows, rest = value.divide(strides[-1])
+        height, spare = radix.divide(strides[-1]) if radix else (None, Poly())
+        return not spare and self._is_digit(rest, strides[-1]) and self._is_digit(rows, height)
 
     def _read(self, e: Expr) -> tuple[Poly, bool]:
         """A polynomial with the low bits of `e`, and whether it is surely all of its value."""
@@ -164,6 +193,11 @@ class Reader:
         right = self._power_of_two(e.right, t) if e.op == ">>" else self.exact(e.right)
         by = right.constant
         is_mask = e.op == "&" and by is not None and by >= 0 and by & (by + 1) == 0
+        divides = (is_mask or e.op in ("/", "%", ">>")) and not self.symbols.varies(right)
+        if divides and self.symbols.varies(left) and (radix := right + is_mask):
+            rows, rest = left.divide(radix)
+            if self._is_digit(rest, radix) and self._is_digit(rows, None):
+                return rows if e.op in ("/", ">>") else rest
         if by is not None and by > 0 and (is_mask or e.op in ("/", "%", ">>")):
             by += is_mask
             left = self.symbols.linear(left)

@@ -95,7 +95,7 @@ def rename(s: isl.Set, names: Mapping[str, str]) -> isl.Set:
     return s
 
 
-def shift(s: isl.Set, name: str, by: int) -> isl.Set:
+def shift(s: isl.Set, name: str, by: Poly | int) -> isl.Set:
     """`s` moved along `name`."""
     moved = rename(s, {name: _VALUE}) & compare(Poly.of(name), "==", Poly.of(_VALUE) + by)
     return eliminate(moved, [_VALUE])

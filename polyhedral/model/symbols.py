@@ -9,8 +9,18 @@ from functools import reduce
 
 import islpy as isl
 
-from polycl.ir.build import binary, cast, choose, literal, long, maximum, minimum, negative, ref
-from polycl.ir.nodes import Cast, Expr, IntLit, Node, Unary, Var
+from polycl.ir.build import (
+    binary,
+    choose,
+    fold_casts,
+    literal,
+    long,
+    maximum,
+    minimum,
+    negative,
+    ref,
+)
+from polycl.ir.nodes import Expr, IntLit, Node, Unary, Var
 from polycl.ir.rewrite import N, rewrite
 from polycl.ir.types import INT, LONG, Scalar, scalar_of
 from polycl.polyhedral.launch import PREFIX
@@ -21,7 +31,9 @@ from polycl.polyhedral.normalise.form import temporary
 LIMIT = INT.limits[1]
 """The guard holds every symbol to this magnitude, so the product of two fits in a `long`."""
 
-_RESERVED = "exists and or implies not infty infinity nan min max mod ceil floor rat true false ceild floord"
+_RESERVED = """exists and or implies not infty infinity nan min max mod ceil floor rat true false
+    ceild floord the"""
+"""isl's keywords, and the stem of names that belong to no loop."""
 
 
 class NotAffine(Exception):
@@ -84,7 +96,9 @@ class Symbols:
     def companion(self, iterator: str, role: str) -> str:
         """The iterator that serves `iterator` in `role`; always the same one."""
         name = f"{iterator}__{role}"
-        self.iterators.setdefault(name, temporary(f"{iterator}_{role}".replace("__", "_"), LONG))
+        self.iterators.setdefault(
+            name, temporary(name.removeprefix("the__").replace("__", "_"), LONG)
+        )
         return name
 
     def given(self, value: Expr, hint: str) -> Poly:
@@ -97,6 +111,8 @@ class Symbols:
         """A parameter for an operation on two polynomials of parameters."""
         left, right = self.linear(left), None if right is None else self.linear(right)
         if op is None and (left.constant is not None or str(left) in self.parameters):
+            return left
+        if op == "/" and right is not None and right.constant == 1:
             return left
         if op == "*" and right is not None:
             if left.constant is not None or right.constant is not None:
@@ -214,16 +230,15 @@ class Symbols:
         """`node` with ordinary expressions for its `Affine` ones."""
 
         def rule(n: Node) -> Node:
-            if isinstance(n, Affine):
-                return self.code(n.poly, values)
-            return cast(n.operand, n.type) if isinstance(n, Cast) else n
+            return self.code(n.poly, values) if isinstance(n, Affine) else fold_casts(n)
 
         return rewrite(node, rule)
 
 
 def _shares(scale: Poly, strides: list[Poly]) -> list[tuple[Poly, int]]:
     """`scale` as multiples of the known `strides` and of 1, as on a diagonal; or as a new stride."""
-    shares, rest = [], scale
+    shares: list[tuple[Poly, int]] = []
+    rest = scale
     for stride in strides:
         quotient, remainder = rest.divide(stride)
         if quotient.constant:

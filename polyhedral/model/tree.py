@@ -38,7 +38,8 @@ class Statement:
 class Loop:
     """An ascending loop. `lanes` turns run as one vector, and `copies` such vectors side by side.
 
-    The reads of the `transposed` arrays are made for several turns at once.
+    The reads of the `transposed` arrays are made for several turns at once. Each lane adds up
+    its own part of the `sums`.
     """
 
     name: str
@@ -46,6 +47,7 @@ class Loop:
     lanes: int = 1
     copies: int = 1
     transposed: tuple[Var, ...] = ()
+    sums: tuple[Var, ...] = ()
 
     @property
     def interleaves(self) -> bool:

@@ -14,7 +14,6 @@ from polycl.polyhedral.normalise.liveness import narrow_scopes, remove_dead_code
 from polycl.polyhedral.normalise.pointers import PointerResolver
 from polycl.polyhedral.normalise.propagate import propagate
 from polycl.polyhedral.normalise.vectors import split_vectors
-from polycl.polyhedral.refusal import Reason, Refusal
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Kernel:
     """What one work-item of `source` does, in normal form.
 
     Besides its own variables, `body` refers to the parameters of `source`, the variables of
-    `launch`, the `constants`, the `views` (each of a parameter or a constant) and file-scope
+    `launch`, the `constants`, the pointers to `shared` (`__local`) variables, the `views` (each of a parameter or a constant) and file-scope
     constants. `id_names` has the user's names for the global ids.
     """
 
@@ -30,9 +29,17 @@ class Kernel:
     body: Block
     launch: Launch
     constants: tuple[Declare, ...]
+    shared: dict[Var, Var]
     views: dict[Var, Var]
     reach: Reach
     id_names: dict[Var, str]
+
+    @property
+    def cooperates(self) -> bool:
+        """Whether the work-items of a group meet at barriers or share `__local` memory."""
+        arrays = (var for var in variables(self.body) if form.is_array(var))
+        is_shared = any(qualifiers(pointee_of(var.type)).space is Space.LOCAL for var in arrays)
+        return is_shared or form.has_barrier(self.body)
 
     @property
     def axes(self) -> list[Axis]:
@@ -53,12 +60,8 @@ def normalise(source: Function, module: Module) -> Kernel:
     stmts = propagate(find_counters(stmts), {})
     body = Block(tuple(narrow_scopes(remove_dead_code(stmts, set()))))
     form.check(body)
-    for var in variables(body):
-        if form.is_array(var) and qualifiers(pointee_of(var.type)).space is Space.LOCAL:
-            raise Refusal(Reason.LOCAL_MEMORY, resolver.views.get(var, var).name)
-    return Kernel(
-        source, body, launch, tuple(flattener.constants), resolver.views, reached, id_names
-    )
+    constants, shared, views = tuple(flattener.constants), flattener.shared, resolver.views
+    return Kernel(source, body, launch, constants, shared, views, reached, id_names)
 
 
 def _id_names(stmts: list[Stmt], launch: Launch) -> dict[Var, str]:

@@ -141,8 +141,6 @@ def _check_builtin(call: Call, *, used: bool) -> None:
     known = builtins.lookup(call.callee)
     if known is None:
         raise Refusal(Reason.UNKNOWN_FUNCTION, call.callee, call.loc)
-    if known.effect is Effect.BARRIER:
-        raise Refusal(Reason.BARRIER, at=call.loc)
     if known.effect is Effect.COMMUNICATES:
         raise Refusal(Reason.COMMUNICATION, call.callee, call.loc)
     if known.effect is Effect.ATOMIC and used:

@@ -63,6 +63,7 @@ from polycl.ir.types import (
     Array,
     Opaque,
     Pointer,
+    Qualified,
     Space,
     Type,
     Vector,
@@ -83,7 +84,7 @@ from polycl.polyhedral.normalise.form import (
 )
 from polycl.polyhedral.normalise.initialisers import initialise
 from polycl.polyhedral.normalise.jumps import remove_jumps
-from polycl.polyhedral.normalise.plain import plain
+from polycl.polyhedral.normalise.plain import leaf_of, plain
 from polycl.polyhedral.refusal import Reason, Refusal
 
 MAX_STATEMENTS = 2000
@@ -95,11 +96,15 @@ _NOTHING = literal(0)
 
 @dataclass
 class Flattener:
-    """`constants` gathers the samplers and constant tables that functions declare."""
+    """`constants` gathers the samplers and constant tables that functions declare.
+
+    `shared` gives, for the pointer that stands for it, each `__local` variable.
+    """
 
     helpers: dict[str, Function]
     launch: Launch
     constants: list[Declare] = field(default_factory=list)
+    shared: dict[Var, Var] = field(default_factory=dict)
     _out: list[Stmt] = field(default_factory=list)
     _names: dict[Var, Expr] = field(default_factory=dict)
     _escaped: dict[Var, None] = field(default_factory=dict)
@@ -172,12 +177,22 @@ class Flattener:
             var = Var(s.var.name, plain(s.var.type, qualified=True))
             self.constants.append(Declare(var, rewrite(s.init, self._resolve), loc=s.loc))
             self._names[s.var] = ref(var)
+        elif kind.space is Space.LOCAL:
+            self._share(s)
         elif isinstance(kind.type, Opaque):
             self._bind(s.var, self._value(s.init) if s.init else None)
         else:
             place = self._bind(s.var, None)
             if s.init:
                 self._initialise(place, s.init)
+
+    def _share(self, s: Declare) -> None:
+        """Reach a `__local` variable through a pointer, as if it were an argument."""
+        t = plain(s.var.type, qualified=True)
+        start = Pointer(Qualified(leaf_of(t), Space.LOCAL))
+        pointer = Var(s.var.name, Qualified(start, restrict=True))
+        self.shared[pointer] = s.var
+        self._names[s.var] = Deref(plain(t), cast(ref(pointer), Pointer(t)))
 
     def _resolve(self, node: Node) -> Node:
         return self._value(node) if isinstance(node, Ref | Constant | SizeOf) else node
@@ -189,8 +204,7 @@ class Flattener:
                 raise Refusal(Reason.UNSUPPORTED, f"the handle '{var.name}'")
             self._names[var] = value
             return value
-        is_local = qualifiers(var.type).space is Space.LOCAL
-        fresh = Var(var.name, plain(var.type, qualified=is_local))
+        fresh = Var(var.name, plain(var.type))
         if var in self._escaped:
             self._escaped[fresh] = None
         self._names[var] = ref(fresh)

@@ -151,6 +151,10 @@ def touches_memory(*roots: Node) -> bool:
     return stores or any(has_effect(n) for n in walk(*roots))
 
 
+def has_barrier(*roots: Node) -> bool:
+    return any(effect_of(n) is Effect.BARRIER for n in walk(*roots))
+
+
 def has_loop(*roots: Node) -> bool:
     return any(isinstance(n, For | While) for n in walk(*roots))
 

@@ -25,7 +25,7 @@ from polycl.ir.nodes import (
     While,
 )
 from polycl.ir.rewrite import children, rewrite, variables, walk
-from polycl.ir.types import Array, Space, bare, qualifiers, scalar_of
+from polycl.ir.types import Array, bare, scalar_of
 from polycl.polyhedral.normalise.form import (
     declared,
     has_effect,
@@ -43,7 +43,6 @@ def scalarise_arrays(body: Block) -> Block:
         var: t.length or 0
         for var in declared(body)
         if isinstance(t := bare(var.type), Array) and scalar_of(t.element)
-        if qualifiers(t).space is not Space.LOCAL
     }
     used: dict[Var, dict[int, Var]] = {var: {} for var in candidates}
     for node in walk(body):

@@ -9,7 +9,9 @@ from polycl.ir.types import (
     Qualified,
     Record,
     Type,
+    Vector,
     bare,
+    pointee_of,
     qualifiers,
     scalar_of,
 )
@@ -32,6 +34,11 @@ def plain(t: Type, *, qualified: bool = False) -> Type:
     else:
         result = scalar_of(core) or core
     return replace(qualifiers(t), type=result) if qualified else result
+
+
+def leaf_of(t: Type) -> Type:
+    """The scalar or struct that `t` is made of."""
+    return leaf_of(pointee_of(t)) if isinstance(bare(t), Array | Vector) else plain(t)
 
 
 def _first_name(t: Type, record: Record) -> Type:

@@ -50,7 +50,7 @@ from polycl.ir.types import (
     qualifiers,
 )
 from polycl.polyhedral.normalise.form import assigned, declared, map_blocks, root, temporary
-from polycl.polyhedral.normalise.plain import plain
+from polycl.polyhedral.normalise.plain import leaf_of, plain
 from polycl.polyhedral.refusal import Reason, Refusal
 
 _TRANSFER = re.compile(r"v(load|store)(a?)(_half)?(\d*)(_rt.)?")
@@ -63,11 +63,6 @@ class _Address:
 
     def plus(self, count: Expr, size: int = 1) -> "_Address":
         return _Address(self.array, binary("+", self.offset, binary("*", long(count), size)))
-
-
-def _leaf(t: Type) -> Type:
-    """The scalar or struct that `t` is made of."""
-    return _leaf(pointee_of(t)) if isinstance(bare(t), Array | Vector) else plain(t)
 
 
 def _size(t: Type) -> int:
@@ -97,10 +92,8 @@ class PointerResolver:
             kind = qualifiers(var.type)
             if isinstance(kind.type, Pointer) and var not in escaped:
                 self._offsets[var] = Var(var.name, LONG)
-            elif (
-                var in escaped or kind.space is Space.LOCAL or isinstance(kind.type, Array | Record)
-            ):
-                leaf = Qualified(_leaf(var.type), kind.space or Space.PRIVATE)
+            elif var in escaped or isinstance(kind.type, Array | Record):
+                leaf = Qualified(leaf_of(var.type), Space.PRIVATE)
                 self._arrays[var] = Var(var.name, Array(leaf, _size(var.type)))
 
     def statements(self, stmts: Iterable[Stmt]) -> list[Stmt]:
@@ -202,7 +195,7 @@ class PointerResolver:
             return [element(first.array, offset) for offset in offsets]
         if isinstance(bare(first.array.type), Array):
             raise Refusal(Reason.UNSUPPORTED, "an array of half values", call.loc)
-        t = _leaf(lanes)
+        t = leaf_of(lanes)
         return [
             Call(t, "vload_half", (offset, ref(first.array)), loc=call.loc) for offset in offsets
         ]
@@ -236,7 +229,7 @@ class PointerResolver:
             case Ref(var=var) if var in self._arrays:
                 return _Address(self._arrays[var], long(0))
             case Ref(var=var) if isinstance(bare(var.type), Array):
-                return _Address(self._view(var, _leaf(var.type)), long(0))
+                return _Address(self._view(var, leaf_of(var.type)), long(0))
             case Deref(pointer=pointer):
                 return self._address(pointer)
             case Index(base=base) if _is_pointer(base) and not isinstance(_array_in(base), Member):
@@ -250,13 +243,13 @@ class PointerResolver:
             case Ref(var=var) if var in self._targets:
                 found = _Address(self._targets[var], ref(self._offsets[var]))
             case Ref(var=var) if var not in self._offsets and var not in self._arrays:
-                found = _Address(self._view(var, _leaf(pointee_of(var.type))), long(0))
+                found = _Address(self._view(var, leaf_of(pointee_of(var.type))), long(0))
             case AddressOf(operand=place):
                 found = self._place(place)
             case Cast(operand=inner) if isinstance(bare(inner.type), Array):
                 found = self._place(inner)
             case Cast(operand=inner) if _is_pointer(inner):
-                found = self._retype(self._address(inner), _leaf(pointee_of(e.type)))
+                found = self._retype(self._address(inner), leaf_of(pointee_of(e.type)))
             case Binary(_, "+" | "-", pointer, count):
                 pointer, count = (pointer, count) if _is_pointer(pointer) else (count, pointer)
                 count = long(self._value(count))
@@ -267,7 +260,7 @@ class PointerResolver:
         return found
 
     def _retype(self, address: _Address, new: Type) -> _Address | None:
-        old = _leaf(pointee_of(address.array.type))
+        old = leaf_of(pointee_of(address.array.type))
         if bare(old) == bare(new):
             return address
         if isinstance(bare(address.array.type), Array):

@@ -7,7 +7,7 @@ from polycl.polyhedral.model.model import Model, Share
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import restrict
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.steps.step import Step
+from polycl.polyhedral.steps.step import MAX_SIZE, Step
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,15 @@ class Distribute(Step):
 
     loop: str
     size: int
-    unit: int = 1
+    unit: int
 
     def apply(self, model: Model) -> Model:
         if self.loop not in model.work_items or self.loop in model.shares:
             raise Refusal(Reason.BAD_STEP, f"{self.loop} is not an undivided loop over work-items")
-        if not 0 < self.unit <= self.size or self.size % self.unit:
-            raise Refusal(Reason.BAD_STEP, f"{self.size} is not a multiple of {self.unit}")
+        if not 0 < self.unit <= self.size <= MAX_SIZE or self.size % self.unit:
+            raise Refusal(
+                Reason.BAD_STEP, f"{self.size} is not a multiple of {self.unit}, or is too large"
+            )
         begin, end = (model.symbols.companion(self.loop, role) for role in ("begin", "end"))
         inside = sets.between(Poly.of(begin), Poly.of(self.loop), Poly.of(end))
         inside &= sets.compare(Poly.of(end) - begin, "<=", self.size)

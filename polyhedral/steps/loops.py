@@ -9,7 +9,9 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import Loop, places, restrict, splice, statements
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.steps.step import Step
+from polycl.polyhedral.steps.step import MAX_SIZE, Step
+
+MAX_COPIES = 32
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Tile(Step):
 
     def apply(self, model: Model) -> Model:
         loop = model.loop(self.loop, self.at)
-        if self.size < 1 or self.outer in model.place(self.at).iterators:
+        if not 1 <= self.size <= MAX_SIZE or self.outer in model.place(self.at).iterators:
             raise Refusal(Reason.BAD_STEP, f"{self.loop} cannot be cut into tiles of {self.size}")
         tile = model.symbols.companion(self.loop, "tile")
         share = model.shares.get(self.loop)
@@ -111,7 +113,7 @@ class Jam(Step):
 
     def apply(self, model: Model) -> Model:
         loop = model.loop(self.loop, self.at)
-        if self.copies < 1:
+        if not 1 <= self.copies <= MAX_COPIES:
             raise Refusal(Reason.BAD_STEP, f"there cannot be {self.copies} copies")
         return _interleave(model, loop, replace(loop, copies=self.copies))
 
@@ -121,7 +123,8 @@ def _interleave(model: Model, loop: Loop, interleaved: Loop) -> Model:
     for statement in statements(loop.body):
         for access in statement.accesses:
             scope = model.private.get(access.target)
-            if access.writes and not access.is_memory and scope and loop.name not in scope:
+            is_carried = scope and loop.name not in scope and access.target not in loop.sums
+            if access.writes and not access.is_memory and is_carried:
                 culprit = f"the assignments to '{access.target.name}'"
                 raise Refusal(Reason.DEPENDENCE, culprit, access.expr.loc)
     return reschedule(model, splice(model.tree, loop, [interleaved]))

@@ -26,7 +26,6 @@ from polycl.polyhedral.model.tree import (
     nest,
     places,
     splice,
-    statements,
 )
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -182,9 +181,7 @@ class _Region:
         return sets.union(sets.eliminate(place.statement.domain, gone) for place, _ in uses)
 
     def statement(self, verb: str, domain: isl.Set, body: Stmt) -> tuple[Statement, ...]:
-        taken = {s.name for s in statements(self._model.tree)}
-        names = (f"{verb}{count}" for count in range(len(taken) + 1))
-        name = next(name for name in names if name not in taken)
+        name = self._model.new_name(verb)
         return () if domain.is_empty() else (Statement(name, domain, (body,), body.loc),)
 
     def isolate(self, uses: list[Use]) -> list[Assumption]:

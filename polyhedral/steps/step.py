@@ -5,6 +5,9 @@ from dataclasses import astuple, dataclass
 
 from polycl.polyhedral.model.model import Model
 
+MAX_SIZE = 1 << 20
+"""The most turns in a tile or a share."""
+
 
 @dataclass(frozen=True)
 class Step(ABC):

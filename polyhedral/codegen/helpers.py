@@ -1,0 +1,113 @@
+"""Makes functions of generated code.
+
+They are never inlined and call no work-item function: some runtimes would otherwise give each
+work-item its own copy of their buffers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from polycl.ir.build import cast, declare, fold_casts, ref
+from polycl.ir.layout import size_of
+from polycl.ir.nodes import Block, Call, Cast, Declare, Expr, Function, Pragma, Stmt, Var
+from polycl.ir.rewrite import rewrite, substitute, variables, walk
+from polycl.ir.target import Machine
+from polycl.ir.types import (
+    LONG,
+    VOID,
+    Array,
+    Attribute,
+    Pointer,
+    Qualified,
+    Space,
+    Type,
+    bare,
+    qualifiers,
+)
+from polycl.polyhedral.codegen.tidy import Tidier
+from polycl.polyhedral.codegen.wide import LooseVectors
+from polycl.polyhedral.launch import PREFIX
+from polycl.polyhedral.names import FileScope
+from polycl.polyhedral.normalise import Kernel
+from polycl.polyhedral.normalise.form import rename
+from polycl.polyhedral.refusal import Reason, Refusal
+
+MAX_PRIVATE_BYTES = 128 * 1024
+
+
+class Helpers:
+    """The functions that serve one kernel. Besides its own, they may take the variables `extra`."""
+
+    def __init__(
+        self, kernel: Kernel, machine: Machine, scope: FileScope, extra: Sequence[Var]
+    ) -> None:
+        self._kernel, self._machine, self._scope, self._extra = kernel, machine, scope, extra
+        self._prefix = scope.prefix(kernel.source.name)
+        self._tidier = Tidier(self._prefix, scope)
+        self.loose = LooseVectors(self._prefix)
+        self.functions: list[Function] = []
+        self._tables = {
+            d.var: replace(d.var, name=f"{self._prefix}constant{at}")
+            for at, d in enumerate(kernel.constants)
+            if qualifiers(d.var.type).space is Space.CONSTANT
+        }
+
+    def support(self) -> tuple[Stmt, ...]:
+        """The types, tables and small functions that `functions` need."""
+        tables = rename((d for d in self._kernel.constants if d.var in self._tables), self._tables)
+        return (*self.loose.typedefs(), *tables, *self._tidier.support.values())
+
+    def add(self, role: str, result: Type, body: Sequence[Stmt], *, signed: bool = True) -> Expr:
+        """Make a function of `body`, taking whatever it uses, and return a call of it.
+
+        If `signed`, it takes the launch's sizes as `long`s, as isl's loops want them.
+        """
+        kernel, body = self._kernel, self._with_constants(body)
+        attributes: tuple[Attribute, ...] = (Attribute("noinline"),)
+        if result == VOID:
+            _check_private_memory(body, kernel.launch.size_type.bits)
+            contraction = "DEFAULT" if kernel.reach.contracts else "OFF"
+            body = [Pragma(f"OPENCL FP_CONTRACT {contraction}"), *body]
+            attributes += (Attribute("min_vector_width", str(8 * self._machine.vector_bytes)),)
+        used = variables(*body)
+        inputs = (*kernel.source.params, *kernel.launch.queries, *self._extra)
+        params = {var: self._parameter(var, signed=signed) for var in inputs if var in used}
+        values = {var: cast(ref(param), bare(var.type)) for var, param in params.items()}
+        block = rewrite(substitute(Block(tuple(body)), values), fold_casts)
+        function = Function(self._prefix + role, result, tuple(params.values()), block)
+        function = replace(function, specifiers=self._scope.internal, attributes=attributes)
+        self.functions.append(self._tidier.tidy(function))
+        args = (cast(ref(var), bare(param.type)) for var, param in params.items())
+        return Call(result, function.name, tuple(args), builtin=False)
+
+    def _parameter(self, var: Var, *, signed: bool) -> Var:
+        """A helper spans many work-items, of which the user's `restrict` promises nothing."""
+        if var in self._kernel.source.params and qualifiers(var.type).restrict:
+            return Var(var.name, bare(var.type))
+        return Var(var.name, LONG if signed and var in self._kernel.launch.queries else var.type)
+
+    def _with_constants(self, body: Sequence[Stmt]) -> list[Stmt]:
+        """`body` after the declarations of the views and the private constants that it uses."""
+        kernel, used = self._kernel, variables(*body)
+        views = [declare(v, _first(whole)) for v, whole in kernel.views.items() if v in used]
+        used += variables(*views)
+        constants = [d for d in kernel.constants if d.var in used and d.var not in self._tables]
+        return rename((*constants, *views, *body), self._tables)
+
+
+def _first(array: Var) -> Expr:
+    """A pointer, or an array that has decayed to one."""
+    t = bare(array.type)
+    if not isinstance(t, Array):
+        return ref(array)
+    space = qualifiers(array.type).space or Space.PRIVATE
+    return Cast(Pointer(Qualified(t.element, space)), ref(array), implicit=True)
+
+
+def _check_private_memory(body: Sequence[Stmt], address_bits: int) -> None:
+    declared = (n.var for n in walk(*body) if isinstance(n, Declare))
+    sizes = [
+        (size_of(v.type, address_bits), v.name) for v in declared if isinstance(bare(v.type), Array)
+    ]
+    if sum(size for size, _ in sizes) >= MAX_PRIVATE_BYTES:
+        raise Refusal(Reason.PRIVATE_MEMORY, max(sizes)[1].removeprefix(PREFIX))

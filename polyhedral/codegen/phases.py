@@ -1,0 +1,238 @@
+"""Kernels whose work-items cooperate: the group's leader runs them all, phase by phase.
+
+    for t:                              for t:
+        tile[l] = a[t + l];                 for l: tile[l] = a[t + l];
+        barrier();              ->          for l: sum = sums[l];
+        for k: sum += tile[k];                     for k: sum += tile[k];
+        barrier();                                 sums[l] = sum;
+
+Between barriers the work-items are independent, so each phase's loops over them are vectorised and
+jammed with no assumption. Variables that outlive a phase get one copy for each work-item, unless
+they are the same in all.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from polycl.ir.build import (
+    all_of,
+    assign,
+    binary,
+    cast,
+    count,
+    declare,
+    element,
+    fold_casts,
+    long,
+    ref,
+)
+from polycl.ir.layout import size_of
+from polycl.ir.nodes import Block, Declare, Evaluate, Expr, Node, Stmt, Var
+from polycl.ir.rewrite import children, rewrite, substitute, variables, walk
+from polycl.ir.types import INT, LONG, Array, Attribute, Qualified, Space, bare
+from polycl.polyhedral.codegen.planned import Planned
+from polycl.polyhedral.launch import PREFIX
+from polycl.polyhedral.model.symbols import LIMIT
+from polycl.polyhedral.normalise import Kernel
+from polycl.polyhedral.normalise.form import (
+    assigned,
+    has_barrier,
+    has_loop,
+    is_array,
+    map_blocks,
+    rename,
+    subscript,
+    temporary,
+    touches_memory,
+    with_subscript,
+)
+from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.variance import Variance
+
+BUDGET_BYTES = 112 * 1024
+MOST_ITEMS, FEWEST_ITEMS = 8192, 256
+_PADDING = 16
+"""Keeps the copies of an array's elements out of each other's cache sets."""
+
+
+@dataclass(frozen=True)
+class Phased:
+    """`body` does a whole group's work if `guard` holds. `phases` are what one work-item does in each.
+
+    `counters` stand for the local ids in them, dimension 0 first.
+    """
+
+    guard: Expr
+    body: list[Stmt]
+    phases: list[list[Stmt]]
+    counters: list[Var]
+    capacity: int
+
+
+def split_at_barriers(kernel: Kernel, lanes: int) -> Phased:
+    if not any(
+        var in variables(kernel.body) for a in kernel.axes for var in (a.global_id, a.local_id)
+    ):
+        raise Refusal(Reason.NO_WORK_ITEMS)
+    return _Splitter(kernel, lanes).split()
+
+
+class _Splitter:
+    def __init__(self, kernel: Kernel, lanes: int) -> None:
+        self._kernel, self._lanes = kernel, lanes
+        used = variables(kernel.body)
+        axes = [a for a in kernel.launch.axes if a.global_id in used or a.local_id in used]
+        self._counters = {
+            a: Var(kernel.id_names.get(a.local_id, f"{PREFIX}local_{a.letter}"), LONG) for a in axes
+        }
+        self._item, values = long(0), {}
+        for axis, counter in reversed(self._counters.items()):
+            outer = (
+                self._item
+                if self._item == long(0)
+                else binary("*", self._item, long(ref(axis.local_size)))
+            )
+            self._item = binary("+", outer, ref(counter))
+            first = binary(
+                "+", ref(axis.global_offset), binary("*", ref(axis.group_id), ref(axis.local_size))
+            )
+            position = binary("+", cast(first, INT), cast(ref(counter), INT))
+            values[axis.global_id] = cast(position, kernel.launch.size_type)
+            values[axis.local_id] = cast(ref(counter), kernel.launch.size_type)
+        self._body = rewrite(substitute(kernel.body, values), fold_casts)
+        leading, *others = self._counters.values()
+        self._variance = Variance(self._body.stmts, leading, also=others)
+        self._lasting = _lasting(self._body.stmts)
+        self._phases: list[list[Stmt]] = []
+
+        own = [var for var in self._lasting if var in self._variance.varying]
+        bits = kernel.launch.size_type.bits
+        fitting = BUDGET_BYTES // max(1, sum(size_of(var.type, bits) for var in own)) - _PADDING
+        if fitting < FEWEST_ITEMS:
+            raise Refusal(Reason.PRIVATE_MEMORY, max(own, key=lambda v: size_of(v.type, bits)).name)
+        self._capacity = min(MOST_ITEMS, 1 << fitting.bit_length() - 1)
+        self._copies = {var: self._copies_of(var) for var in own}
+
+    def _copies_of(self, var: Var) -> Var:
+        t = bare(var.type)
+        leaf, length = (
+            (t.element, t.length or 1) if isinstance(t, Array) else (Qualified(t, Space.PRIVATE), 1)
+        )
+        array = Array(leaf, length * (self._capacity + _PADDING))
+        return Var(
+            f"{PREFIX}{var.name.removeprefix(PREFIX)}_of",
+            array,
+            attributes=(Attribute("aligned", "64"),),
+        )
+
+    def split(self) -> Phased:
+        body = [*map(Declare, self._copies.values()), *self._skeleton(self._body.stmts)]
+        return Phased(
+            self._guard(), body, self._phases, list(self._counters.values()), self._capacity
+        )
+
+    def _guard(self) -> Expr:
+        """Groups are all alike, fit the buffers, and have ids that fit in an `int`."""
+        tests, items = [], long(1)
+        for axis in self._kernel.launch.axes:
+            size = ref(axis.local_size)
+            if axis not in self._counters:
+                tests.append(binary("==", size, 1))
+                continue
+            tests.append(
+                binary("==", binary("*", size, ref(axis.num_groups)), ref(axis.global_size))
+            )
+            tests.append(
+                binary("<=", binary("+", ref(axis.global_offset), ref(axis.global_size)), LIMIT)
+            )
+            items = binary("*", items, long(size))
+        return all_of([*tests, binary("<=", items, self._capacity)])
+
+    def _skeleton(self, stmts: Sequence[Stmt]) -> list[Stmt]:
+        """The control flow around the barriers, which is the same in all work-items."""
+        done: list[Stmt] = []
+        run: list[Stmt] = []
+        for s in stmts:
+            if not has_barrier(s):
+                run.append(s)
+                continue
+            done += self._phase(run)
+            run = []
+            if self._variance.varies(*(c for c in children(s) if not isinstance(c, Block))):
+                raise Refusal(Reason.BARRIER, at=s.loc)
+            if not isinstance(s, Evaluate):
+                done.append(map_blocks(s, self._skeleton))
+        return done + self._phase(run)
+
+    def _phase(self, stmts: list[Stmt]) -> list[Stmt]:
+        fresh = [s.var for s in stmts if isinstance(s, Declare) and s.var in self._lasting]
+        ahead: list[Stmt] = [Declare(var) for var in fresh if var not in self._copies]
+        stmts = [s for s in stmts if not (isinstance(s, Declare) and s.var in self._lasting)]
+        if not (self._variance.varies(*stmts) or touches_memory(*stmts)):
+            return ahead + stmts
+        changed = assigned(*stmts)
+        scalars = [var for var in variables(*stmts) if var in self._lasting and not is_array(var)]
+        own = {
+            var: Var(var.name, var.type) for var in scalars if var in self._copies or var in changed
+        }
+        after = {
+            var: temporary(var.name + "_next", var.type) for var in own if var not in self._copies
+        }
+
+        def home(var: Var) -> Expr:
+            return element(self._copies[var], self._item) if var in self._copies else ref(var)
+
+        body = [
+            *(
+                Declare(copy) if var in fresh else declare(copy, home(var))
+                for var, copy in own.items()
+            ),
+            *rename((rewrite(s, self._own_element) for s in stmts), own),
+            *(assign(after.get(var) or home(var), ref(own[var])) for var in own if var in changed),
+        ]
+        self._phases.append(body)
+        return [
+            *ahead,
+            *map(Declare, after.values()),
+            *self._over_work_items(body),
+            *(assign(var, ref(new)) for var, new in after.items()),
+        ]
+
+    def _own_element(self, node: Node) -> Node:
+        if isinstance(node, Expr) and (found := subscript(node)) and found[0] in self._copies:
+            index = binary("+", binary("*", long(found[1]), self._capacity + _PADDING), self._item)
+            return with_subscript(node, self._copies[found[0]], index)
+        return node
+
+    def _over_work_items(self, body: list[Stmt]) -> list[Stmt]:
+        """Vectorise along the first dimension. Jam the second where it shares loads, else the first."""
+        counters = list(self._counters.values())
+        is_busy = has_loop(*body)
+        rows = _rows(body, counters) if is_busy and len(counters) > 1 else 1
+        shapes = [(self._lanes, 2 if is_busy and len(counters) == 1 else 1), (1, rows), (1, 1)]
+        for (axis, counter), shape in zip(self._counters.items(), shapes, strict=False):
+            loop = count(counter, long(0), long(ref(axis.local_size)), body)
+            body = [Planned(loop.init, loop.condition, loop.step, loop.body, (), 1, *shape)]
+        return body
+
+
+def _rows(body: list[Stmt], counters: list[Var]) -> int:
+    """How many rows of the group to run side by side: enough sums to fill the pipelines."""
+    along_y = Variance(body, counters[1])
+    if any(isinstance(n, Stmt) and along_y.diverges(n) and has_loop(n) for n in walk(*body)):
+        return 1
+    stores = sum(1 for loop in body if has_loop(loop) and touches_memory(loop))
+    return 2 if stores or len(assigned(*(s for s in body if has_loop(s)))) > 8 else 8
+
+
+def _lasting(stmts: Iterable[Stmt]) -> dict[Var, None]:
+    """The variables that are used after a barrier that follows their declaration."""
+    stmts = list(stmts)
+    found: dict[Var, None] = {}
+    for at, s in enumerate(stmts):
+        if has_barrier(s):
+            later = variables(*stmts[at:])
+            found |= {d.var: None for d in stmts[:at] if isinstance(d, Declare) and d.var in later}
+            for inner in (c for c in children(s) if isinstance(c, Block)):
+                found |= _lasting(inner.stmts)
+    return found

@@ -1,0 +1,153 @@
+"""Takes one kernel through the optimiser, and keeps what was found on the way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from polycl.ir.diagnostics import InputError, Remark
+from polycl.ir.nodes import Call, Function, Module, Verbatim
+from polycl.ir.rewrite import variables, walk
+from polycl.ir.target import Machine
+from polycl.polyhedral.codegen.assemble import Rewritten, assemble, assemble_phases
+from polycl.polyhedral.codegen.phases import Phased, split_at_barriers
+from polycl.polyhedral.cost import lanes_for
+from polycl.polyhedral.gain import require_phase_gain
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.extract import extract
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.names import FileScope
+from polycl.polyhedral.normalise import Kernel, normalise
+from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.scheduler import Schedule, schedules
+from polycl.polyhedral.steps import Distribute, Step
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`force` skips the tests of profitability; `reassociate` allows sums to be reordered."""
+
+    machine: Machine
+    force: bool = False
+    reassociate: bool = False
+
+
+@dataclass
+class Decision:
+    """Either `rewritten` or `refusal` is set. The other fields are set as far as the work got."""
+
+    source: Function
+    kernel: Kernel | None = None
+    model: Model | None = None
+    schedule: Schedule | None = None
+    phased: Phased | None = None
+    rewritten: Rewritten | None = None
+    refusal: Refusal | None = None
+
+    @property
+    def summary(self) -> str:
+        return self.schedule.summary if self.schedule else "split at barriers, vectorised"
+
+    @property
+    def remark(self) -> Remark:
+        name, where = self.source.name, self.source.loc
+        if self.refusal:
+            return self.refusal.remark(name, where)
+        return Remark("optimised", f"optimised: {self.summary}", name, where, transformed=True)
+
+
+def decide(
+    source: Function, module: Module, settings: Settings, steps: Sequence[Step] | None
+) -> Decision:
+    """With the user's `steps`, a refusal is an `InputError`: they asked for exactly these."""
+    decision = Decision(source)
+    try:
+        _Decider(decision, module, settings).run(steps)
+    except Refusal as refusal:
+        if steps is not None:
+            message = f"the schedule of '{source.name}' cannot be used because {refusal}"
+            raise InputError.at(refusal.location or source.loc, message) from None
+        decision.refusal, decision.schedule, decision.phased = refusal, None, None
+    return decision
+
+
+class _Decider:
+    def __init__(self, decision: Decision, module: Module, settings: Settings) -> None:
+        self._decision, self._module, self._settings = decision, module, settings
+        self._machine, self._scope = settings.machine, FileScope(module)
+
+    def run(self, steps: Sequence[Step] | None) -> None:
+        source = self._decision.source
+        if self._machine.kind != "cpu":
+            raise Refusal(Reason.GPU_TARGET)
+        if any(isinstance(i, Verbatim) and source.name in i.mentions for i in self._module.items):
+            raise Refusal(Reason.UNSUPPORTED, "a caller that is kept as text")
+        self._decision.kernel = kernel = normalise(source, self._module)
+        if kernel.cooperates:
+            if steps:
+                raise Refusal(
+                    Reason.BAD_STEP, "a kernel with barriers or __local memory takes no steps"
+                )
+            self._in_phases(kernel)
+            return
+        self._decision.model = model = replace(
+            extract(kernel), may_reassociate=self._settings.reassociate
+        )
+        if steps is not None:
+            self._generate(self._scripted(model, steps))
+            return
+        try:
+            self._automatically(model)
+        except Refusal:
+            if all(
+                {a.local_id, a.group_id}.isdisjoint(variables(kernel.body)) for a in kernel.axes
+            ):
+                raise
+            self._in_phases(kernel)
+
+    def _automatically(self, model: Model) -> None:
+        """Take the first of the scheduler's proposals that code can be generated for."""
+        failure = None
+        for schedule in schedules(model, self._machine, force=self._settings.force):
+            try:
+                self._generate(schedule)
+            except Refusal as refusal:
+                failure = refusal
+            else:
+                return
+        assert failure
+        raise failure
+
+    def _scripted(self, model: Model, steps: Sequence[Step]) -> Schedule:
+        """Work-item loops that `steps` do not distribute get shares of a default size."""
+        named = {step.loop for step in steps if isinstance(step, Distribute)}
+        sizes = (
+            Distribute(n, 8 if at else 256, 1 if at else 16)
+            for at, n in enumerate(model.work_items)
+        )
+        steps = (*(step for step in sizes if step.loop not in named), *steps)
+        for step in steps:
+            try:
+                with sets.budget("checking it"):
+                    model = step.apply(model)
+            except Refusal as refusal:
+                message = f"'{step}' is refused in '{self._decision.source.name}': {refusal}"
+                raise InputError.at(
+                    refusal.location or self._decision.source.loc, message
+                ) from None
+        return Schedule(steps, model)
+
+    def _generate(self, schedule: Schedule) -> None:
+        lanes = lanes_for(schedule.model.kernel.body.stmts, self._machine)
+        self._decision.rewritten = assemble(schedule.model, self._machine, lanes, self._scope)
+        self._decision.schedule = schedule
+
+    def _in_phases(self, kernel: Kernel) -> None:
+        name = kernel.source.name
+        if kernel.shared and any(
+            isinstance(n, Call) and n.callee == name for n in walk(*self._module.items)
+        ):
+            raise Refusal(Reason.UNSUPPORTED, "__local variables in a kernel that is called")
+        lanes = lanes_for(kernel.body.stmts, self._machine)
+        self._decision.phased = phased = split_at_barriers(kernel, lanes)
+        if not self._settings.force:
+            require_phase_gain(phased)
+        self._decision.rewritten = assemble_phases(kernel, phased, self._machine, self._scope)
