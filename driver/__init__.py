@@ -12,25 +12,32 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "polycl.batch": ("optimize_tree",),
     "polycl.comparison": ("Comparison", "LaunchResult", "Timing", "compare"),
     "polycl.ir.diagnostics": ("Diagnostic", "InputError", "Remark"),
     "polycl.ir.target": ("Target",),
-    "polycl.pipeline": ("Result", "emit", "optimize"),
+    "polycl.pipeline": ("emit", "optimize"),
+    "polycl.results": ("Batch", "FileResult", "Result", "Status"),
     "polycl.runtime.device": ("Device",),
     "polycl.runtime.discovery": ("devices",),
     "polycl.runtime.errors": ("DeviceError",),
+    "polycl.sandbox": ("Limits",),
     "polycl.targets": ("find_target",),
 }
 
 __all__ = [
+    "Batch",
     "Comparison",
     "Device",
     "DeviceError",
     "Diagnostic",
+    "FileResult",
     "InputError",
     "LaunchResult",
+    "Limits",
     "Remark",
     "Result",
+    "Status",
     "Target",
     "Timing",
     "compare",
@@ -38,16 +45,20 @@ __all__ = [
     "emit",
     "find_target",
     "optimize",
+    "optimize_tree",
 ]
 
 if TYPE_CHECKING:
+    from polycl.batch import optimize_tree
     from polycl.comparison import Comparison, LaunchResult, Timing, compare
     from polycl.ir.diagnostics import Diagnostic, InputError, Remark
     from polycl.ir.target import Target
-    from polycl.pipeline import Result, emit, optimize
+    from polycl.pipeline import emit, optimize
+    from polycl.results import Batch, FileResult, Result, Status
     from polycl.runtime.device import Device
     from polycl.runtime.discovery import devices
     from polycl.runtime.errors import DeviceError
+    from polycl.sandbox import Limits
     from polycl.targets import find_target
 else:
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from typing import NoReturn
 
@@ -13,6 +14,9 @@ INTERRUPTED = 130
 def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _unwind)
     try:
         sys.exit(_run())
     except KeyboardInterrupt:
@@ -21,10 +25,17 @@ def main() -> NoReturn:
         os._exit(FAILED)  # An orderly exit would try the pipe again.
 
 
+def _unwind(number: int, _frame: object) -> NoReturn:
+    """Being told to stop removes drafts and ends children, as Ctrl-C does."""
+    sys.exit(128 + number)
+
+
 def _run() -> int:
-    from polycl import DeviceError, InputError
+    from polycl import DeviceError, InputError, sandbox
 
     try:
+        if sys.argv[1:2] in (["opt"], ["emit"]):
+            sandbox.start_early()  # The compiler takes as long to load as the commands do.
         from polycl.commands import app
 
         app(prog_name="polycl")

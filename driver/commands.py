@@ -1,20 +1,21 @@
-"""The commands and their options. Each calls one function of the API and shows its result."""
+"""The commands. Each hands its arguments to the driver and shows the result."""
 
-import shlex
+import os
 import sys
-from collections.abc import Iterable, Iterator
-from enum import StrEnum
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperCommand
 
 import polycl
+from polycl import arguments as arg
+from polycl import files, jobs
 from polycl.cli import FAILED
-from polycl.files import read_text, write_text
-from polycl.ir.target import Kind
-from polycl.runtime.options import TAKING_A_VALUE, split_options
+from polycl.results import Batch, FileResult, Result
+from polycl.sandbox import Limits, Sandbox
+from polycl.settings import Settings, names
 
 app = typer.Typer(
     help="Make existing OpenCL C kernels faster, with no change to the host program.",
@@ -25,67 +26,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-
-class Schedule(StrEnum):
-    CPU = "cpu"
-    GPU = "gpu"
-
-
-class Format(StrEnum):
-    IR = "ir"
-
-
-File = Annotated[Path, typer.Argument(metavar="FILE", help="An OpenCL C file.", readable=False)]
-Output = Annotated[
-    Path | None,
-    typer.Option("-o", "--output", help="Write here, not to standard output.", readable=False),
-]
-Level = Annotated[int, typer.Option("-O", min=0, max=3, help="-O0 only round-trips the source.")]
-Force = Annotated[
-    bool, typer.Option("--force", help="Transform wherever it is legal, profitable or not.")
-]
-DeviceName = Annotated[
-    str | None,
-    typer.Option(
-        "--device",
-        metavar="DEVICE",
-        help="An id from 'polycl devices', part of a name, or 'none'. Default: pyopencl's choice.",
-    ),
-]
-TargetKind = Annotated[
-    Schedule | None,
-    typer.Option("--target", help="The kind of schedule. Default: the device's kind."),
-]
-BuildOptions = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--options",
-        metavar="STRING",
-        help="OpenCL build options. -D, -U, -I, -cl-*, -w and -Werror also work on their own.",
-    ),
-]
-
-
-class _TakesBuildOptions(TyperCommand):
-    """Left alone, the parser would read `-cl-opt-disable` as a run of one-letter options."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, list(_gather_build_options(args)))
-
-
-def _gather_build_options(args: list[str]) -> Iterator[str]:
-    rest = iter(args)
-    for word in rest:
-        if word == "--":
-            yield from (word, *rest)
-        elif word == "--options":
-            yield f"--options={next(rest, '')}"
-        elif word in TAKING_A_VALUE:
-            yield f"--options={shlex.quote(word + next(rest, ''))}"
-        elif word.startswith((*TAKING_A_VALUE, "-cl-")) or word in ("-w", "-Werror"):
-            yield f"--options={shlex.quote(word)}"
-        else:
-            yield word
+_LIMITS = Limits()
 
 
 def _show_version(wanted: bool) -> None:
@@ -103,57 +44,95 @@ def _common_options(
     pass
 
 
-@app.command(cls=_TakesBuildOptions)
+@app.command(cls=arg.TakesBuildOptions)
 def opt(
-    file: File,
-    output: Output = None,
-    level: Level = 2,
-    force: Force = False,
-    device: DeviceName = None,
-    target: TargetKind = None,
-    options: BuildOptions = None,
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...", help="Files or folders; - is standard input.", readable=False
+        ),
+    ],
+    output: Annotated[
+        str | None,
+        typer.Option("-o", "--output", metavar="OUT", help="The output file, or a batch's folder."),
+    ] = None,
+    level: arg.Level = 2,
+    force: arg.Force = False,
+    device: arg.DeviceName = None,
+    target: arg.TargetKind = None,
+    options: arg.BuildOptions = None,
+    preludes: arg.Preludes = None,
+    params: arg.Params = None,
+    kernels: arg.Kernels = None,
+    skip_kernels: arg.SkipKernels = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Leave out such files and folders. Repeatable."),
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option("-j", "--jobs", min=1, help="Files at once. Default: one for each processor."),
+    ] = None,
+    timeout: arg.Timeout = _LIMITS.seconds,
+    memory: arg.Memory = _LIMITS.megabytes,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
-    """Optimise the kernels of an OpenCL C file."""
-    source = read_text(file)
-    result = polycl.optimize(
-        source,
-        filename=str(file),
-        options=_checked(options),
-        target=_announced_target(device, target),
-        level=level,
-        force=force,
-    )
-    _tell([*result.warnings, *result.remarks])
-    write_text(output, result.source)
+    """Optimise the kernels of an OpenCL C file, or of whole folders."""
+    limits, is_batch = arg.limits_of(timeout, memory), _is_batch(paths, output)
+    out = Path(output or files.STANDARD_STREAM)
+    if is_batch and Path(files.STANDARD_STREAM) in (out, *paths):
+        raise typer.BadParameter("a batch reads files and folders, and needs -o FOLDER")
+    if as_json and files.is_standard_output(out):
+        raise typer.BadParameter("--json takes standard output, so it needs -o")
+    chosen = (params, kernels, skip_kernels)
+    settings = _settings(device, target, options, level, force, preludes, *chosen)
+    if is_batch:
+        batch = _compile_tree(paths, out, settings, exclude or [], workers, limits)
+    else:
+        batch = _compile_alone(jobs.Job(str(paths[0]), settings), out, limits)
+    if as_json:
+        files.write_text(None, batch.as_json())
+    elif is_batch:
+        from polycl import display
+
+        display.show_batch(batch)
+    if not batch.passed:
+        raise typer.Exit(FAILED)
 
 
-@app.command(cls=_TakesBuildOptions)
+@app.command(cls=arg.TakesBuildOptions)
 def emit(
-    file: File,
-    format: Annotated[Format, typer.Option("--format", help="What to write.")] = Format.IR,
-    output: Output = None,
-    level: Level = 2,
-    force: Force = False,
-    device: DeviceName = None,
-    target: TargetKind = None,
-    options: BuildOptions = None,
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="OpenCL C; - is standard input.", readable=False),
+    ],
+    format: Annotated[arg.Format, typer.Option("--format", help="What to write.")] = arg.Format.IR,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", help="Write here, not to standard output.", readable=False),
+    ] = None,
+    level: arg.Level = 2,
+    force: arg.Force = False,
+    device: arg.DeviceName = None,
+    target: arg.TargetKind = None,
+    options: arg.BuildOptions = None,
+    preludes: arg.Preludes = None,
+    params: arg.Params = None,
+    kernels: arg.Kernels = None,
+    skip_kernels: arg.SkipKernels = None,
+    timeout: arg.Timeout = _LIMITS.seconds,
+    memory: arg.Memory = _LIMITS.megabytes,
 ) -> None:
     """Write an optimised file in another form. With -O0, it is the source's own IR."""
-    source = read_text(file)
-    result = polycl.emit(
-        source,
-        format=format.value,
-        filename=str(file),
-        options=_checked(options),
-        target=_announced_target(device, target),
-        level=level,
-        force=force,
-    )
-    _tell([*result.warnings, *result.remarks])
-    write_text(output, result.source)
+    limits = arg.limits_of(timeout, memory)
+    chosen = (params, kernels, skip_kernels)
+    settings = _settings(device, target, options, level, force, preludes, *chosen)
+    job = jobs.Job(str(file), settings, format=format.value)
+    if not _compile_alone(job, output or Path(files.STANDARD_STREAM), limits).passed:
+        raise typer.Exit(FAILED)
 
 
-@app.command(cls=_TakesBuildOptions)
+@app.command(cls=arg.TakesBuildOptions)
 def compare(
     a: Annotated[Path, typer.Argument(metavar="A", help="The reference.", readable=False)],
     b: Annotated[
@@ -164,23 +143,35 @@ def compare(
     ] = None,
     time: Annotated[bool, typer.Option(help="Time the kernels, or only check them.")] = True,
     timeout: Annotated[float, typer.Option(min=0.1, max=1e4, help="Seconds for one run.")] = 120,
-    force: Force = False,
-    device: DeviceName = None,
-    target: TargetKind = None,
-    options: BuildOptions = None,
+    force: arg.Force = False,
+    device: arg.DeviceName = None,
+    target: arg.TargetKind = None,
+    options: arg.BuildOptions = None,
+    preludes: arg.Preludes = None,
+    params: arg.Params = None,
+    kernels: arg.Kernels = None,
+    skip_kernels: arg.SkipKernels = None,
 ) -> None:
     """Run two versions of a file, check the results and time them."""
     from polycl import display
 
+    if b is not None and (params or kernels or skip_kernels):
+        raise typer.BadParameter("with B nothing is optimised: drop --param and the kernels' names")
+    words = arg.words_of(options)
+    arg.check_usage(words, params)
     with display.progress() as progress:
         comparison = polycl.compare(
             a,
             b,
             launches=launches,
-            options=_checked(options),
+            options=words,
             device=device,
-            target=_kind(target),
+            target=arg.kind_of(target),
             force=force,
+            preludes=preludes or (),
+            params=params or (),
+            kernels=kernels or (),
+            skip_kernels=skip_kernels or (),
             time=time,
             timeout=timeout,
             progress=progress,
@@ -199,26 +190,68 @@ def devices() -> None:
     display.show_devices(polycl.devices())
 
 
-def _checked(options: list[str] | None) -> tuple[str, ...]:
-    """A bad build option is wrong usage here, where the API calls it bad input."""
-    from polycl.frontend import parse_options
-
-    try:
-        words = tuple(word for string in options or () for word in split_options(string))
-        parse_options(words)
-    except polycl.InputError as error:
-        raise typer.BadParameter(error.diagnostics[0].message) from None
-    return words
+def _is_batch(paths: list[Path], output: str | None) -> bool:
+    into_folder = output is not None and (output.endswith("/") or os.path.isdir(output))
+    return into_folder or len(paths) > 1 or os.path.isdir(paths[0])
 
 
-def _kind(schedule: Schedule | None) -> Kind | None:
-    return None if schedule is None else schedule.value
-
-
-def _announced_target(device: str | None, schedule: Schedule | None) -> "polycl.Target":
-    target = polycl.find_target(device, _kind(schedule))
+def _settings(
+    device: str | None,
+    schedule: arg.Schedule | None,
+    options: list[str] | None,
+    level: int,
+    force: bool,
+    preludes: list[Path] | None,
+    *chosen: list[str] | None,
+) -> Settings:
+    """Also announces the target. `chosen` are the params, the kernels and the skipped kernels."""
+    words, texts = arg.words_of(options), files.read_preludes(preludes or ())
+    target = polycl.find_target(device, arg.kind_of(schedule))
     _tell([f"target: {target}"])
-    return target
+    return Settings(target, words, level, force, texts, *(names(given or ()) for given in chosen))
+
+
+def _compile_alone(job: jobs.Job, output: Path, limits: Limits) -> Batch:
+    """One file, whose messages go to standard error, reported as a batch of one."""
+    settings, unmatched = job.settings, []
+    try:
+        file = FileResult.of(job.filename, str(output), _compile_to(output, job, limits))
+        unmatched = list(settings.unmatched(file.kernels, file.params))
+    except polycl.InputError as error:
+        arg.check_usage(settings.options, settings.params)  # Only now: it loads the front end.
+        file = FileResult(job.filename, str(output), errors=error.diagnostics)
+    _tell([*file.errors, *file.warnings, *unmatched, *file.remarks])
+    return Batch(settings.target, settings.options, settings.level, (file,), tuple(unmatched))
+
+
+def _compile_to(output: Path, job: jobs.Job, limits: Limits) -> Result:
+    """The file is read here, since a child has neither our standard input nor our descriptors."""
+    files.refuse_to_overwrite(output, [job.filename, *(name for name, _ in job.settings.preludes)])
+    path = Path(job.filename)
+    job = replace(job, filename=files.name_of(path), source=files.read_text(path))
+    with Sandbox(limits) as sandbox:
+        result = jobs.run(job, sandbox)
+    files.refuse_to_overwrite(output, result.includes)
+    files.write_text(output, result.source)
+    return result
+
+
+def _compile_tree(
+    paths: list[Path],
+    output: Path,
+    settings: Settings,
+    exclude: list[str],
+    workers: int | None,
+    limits: Limits,
+) -> Batch:
+    from polycl import display
+    from polycl.batch import run_batch
+
+    arg.check_usage(settings.options, settings.params)
+    with display.batch_progress() as progress:
+        batch = run_batch(paths, output, settings, exclude, workers, limits, progress)
+    _tell(batch.warnings)
+    return batch
 
 
 def _tell(messages: Iterable[object]) -> None:

@@ -2,12 +2,12 @@
 
 import os
 import statistics
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from polycl import checking
-from polycl.files import read_text
+from polycl import checking, jobs
+from polycl.files import SIGNATURE, read_preludes, read_text
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Remark
 from polycl.ir.nodes import Module
 from polycl.ir.target import Kind, Target
@@ -21,6 +21,8 @@ from polycl.runtime.launchfile.document import Document
 from polycl.runtime.launchfile.plan import read_plans
 from polycl.runtime.options import anchored, split_options
 from polycl.runtime.runner import Runner
+from polycl.sandbox import Limits, Sandbox
+from polycl.settings import Settings, names
 from polycl.targets import NO_DEVICE, find_target
 
 _TIMING_SECONDS = 1.0
@@ -77,6 +79,10 @@ def compare(
     device: Device | str | None = None,
     target: Kind | None = None,
     force: bool = False,
+    preludes: Sequence[str | os.PathLike[str]] = (),
+    params: Collection[str] = (),
+    kernels: Collection[str] = (),
+    skip_kernels: Collection[str] = (),
     time: bool = True,
     timeout: float = 120,
     progress: Callable[[str], None] = lambda _: None,
@@ -86,30 +92,36 @@ def compare(
     `launches` is the launch file, by default `a` with the suffix `.toml`. `timeout` is the seconds
     allowed for one run, and `progress` hears what is being done. A kernel that fails to build,
     crashes or hangs is a result. Bad files raise `InputError`, and a bad device `DeviceError`.
+
+    The files `preludes` come before each version that is not polycl's output, which has them
+    already. `params`, `kernels` and `skip_kernels` are those of `optimize`, and need `b` left out.
     """
+    chosen = names(params), names(kernels), names(skip_kernels)
+    if b is not None and any(chosen):
+        raise ValueError("params, kernels and skip_kernels apply only where there is no b")
     files = [(Path(path), read_text(Path(path))) for path in (a, b) if path is not None]
     plans = read_plans(_launch_file(Path(a), launches))
     device = _device(device)
-    found = find_target(device, target)
-    names = ("original", "optimised") if b is None else ("A", "B")
+    found, texts = find_target(device, target), read_preludes(preludes)
+    settings = Settings(found, split_options(options), 2, force, texts, *chosen)
+    labels = ("original", "optimised") if b is None else ("A", "B")
 
     progress(f"compiling {os.fspath(a)}")
-    option_sets = dict.fromkeys(plan.options for plan in plans)
-    pairs = {o: _prepare(files, o + split_options(options), found, force) for o in option_sets}
-    kernels = [(plan, kernel_of(plan, pairs[plan.options].module)) for plan in plans]
-    check_names(kernels)
-    cases = [make_case(plan, kernel, device.max_buffer_bytes) for plan, kernel in kernels]
+    pairs = _prepare_all(files, settings, dict.fromkeys(plan.options for plan in plans))
+    launched = [(plan, kernel_of(plan, pairs[plan.options].module)) for plan in plans]
+    check_names(launched)
+    cases = [make_case(plan, kernel, device.max_buffer_bytes) for plan, kernel in launched]
 
     results = []
     with Runner(device, timeout=timeout) as runner:
         for plan, case in zip(plans, cases, strict=True):
             progress(f"running {case.launch.kernel}" + (f" ({plan.name})" if plan.name else ""))
-            programs = dict(zip(names, pairs[plan.options].programs, strict=True))
+            programs = dict(zip(labels, pairs[plan.options].programs, strict=True))
             failures, timing = _Trial(runner, case, programs).run(time and plan.timed)
             results.append(LaunchResult(case.launch.kernel, plan.name, failures, timing))
     remarks = dict.fromkeys(remark for pair in pairs.values() for remark in pair.remarks)
     warnings = dict.fromkeys(warning for pair in pairs.values() for warning in pair.warnings)
-    return Comparison(*names, found, tuple(results), tuple(remarks), tuple(warnings))
+    return Comparison(*labels, found, tuple(results), tuple(remarks), tuple(warnings))
 
 
 def _launch_file(source: Path, given: str | os.PathLike[str] | None) -> Document:
@@ -136,24 +148,36 @@ class _Pair:
     warnings: tuple[Diagnostic, ...]
 
 
-def _prepare(
-    files: list[tuple[Path, str]], options: tuple[str, ...], target: Target, force: bool
-) -> _Pair:
-    a, *others = (Unit(text, str(path), options, target) for path, text in files)
-    parsed, reference = a.parse(), _program(a, a.source)
+def _prepare_all(
+    files: list[tuple[Path, str]], settings: Settings, option_sets: Collection[tuple[str, ...]]
+) -> dict[tuple[str, ...], _Pair]:
+    with Sandbox(Limits()) as sandbox:
+        return {
+            options: _prepare(files, replace(settings, options=options + settings.options), sandbox)
+            for options in option_sets
+        }
+
+
+def _prepare(files: list[tuple[Path, str]], settings: Settings, sandbox: Sandbox) -> _Pair:
+    bare = replace(settings, preludes=())
+    a, *others = (Unit(text, str(p), bare if SIGNATURE in text else settings) for p, text in files)
+    parsed = a.parse()
     if others:
         (b,) = others
         warnings = parsed.warnings + b.parse().warnings
-        return _Pair(parsed.module, (reference, _program(b, b.source)), (), warnings)
-    result = a.translate(parsed, a.as_opencl, level=2, force=force)
-    programs = (reference, _program(a, result.source))
-    return _Pair(parsed.module, programs, result.remarks, result.warnings)
+        return _Pair(parsed.module, (_program(a), _program(b)), (), warnings)
+    result = jobs.run(jobs.Job(a.filename, a.settings, a.source), sandbox)
+    programs = (_program(a), _program(Unit(result.source, a.filename, bare)))
+    warnings = (*result.warnings, *settings.unmatched(result.kernels, result.params))
+    return _Pair(parsed.module, programs, result.remarks, warnings)
 
 
-def _program(unit: Unit, source: str) -> Program:
-    """A runtime gets only text, so it must be told of the includes that lie beside the file."""
-    beside = f"-I{Path(unit.filename).parent}"
-    return Program(source, anchored([beside, *unit.options], Path.cwd()))
+def _program(unit: Unit) -> Program:
+    """A runtime gets only text, so it must be told of the includes that lie beside each file."""
+    parts = (*unit.settings.preludes, (unit.filename, unit.source))
+    beside = dict.fromkeys(f"-I{Path(name).parent}" for name, _ in reversed(parts))
+    source = "\n#line 1\n".join(text for _, text in parts)
+    return Program(source, anchored([*beside, *unit.settings.options], Path.cwd()))
 
 
 @dataclass(frozen=True, slots=True)

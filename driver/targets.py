@@ -34,6 +34,15 @@ def find_target(device: Device | str | None = None, kind: Kind | None = None) ->
     return replace(target, machine=Machine(kind))
 
 
+def resolve_target(device: Device | str | None, target: Target | Kind | None) -> Target:
+    """As `find_target`, but a `target` that has been found already stands."""
+    if not isinstance(target, Target):
+        return find_target(device, target)
+    if device is not None:
+        raise ValueError("a Target already names its device")
+    return target
+
+
 def _baseline(kind: Kind | None, reason: str) -> Target:
     if kind is None:
         raise DeviceError(f"--target cpu or --target gpu is required, because {reason}")

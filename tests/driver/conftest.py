@@ -10,9 +10,10 @@ def command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("POLYCL_TRACEBACK", raising=False)
 
-    def run(*words, stdout=subprocess.PIPE):
+    def run(*words, stdout=subprocess.PIPE, input=""):
         done = subprocess.run(
             [sys.executable, "-m", "polycl", *words],
+            input=input,
             stdout=stdout,
             stderr=subprocess.PIPE,
             encoding="utf-8",

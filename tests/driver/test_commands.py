@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -68,6 +69,54 @@ def test_windows_text_with_a_latin_1_comment(command):
     assert command("opt", "k.cl", *BASELINE).stdout == expected
 
 
+def test_standard_input(command):
+    expected = command("opt", "k.cl", *BASELINE).stdout
+    assert command("opt", "-", "-o", "-", *BASELINE, input=SOURCE).stdout == expected
+    assert "<stdin>:1:1: error: unknown type" in command("opt", "-", *BASELINE, input="a b;").stderr
+
+
+def test_an_empty_file_gives_only_the_header(command):
+    done = command("opt", "-", *BASELINE)
+    assert (done.returncode, done.stdout.count("\n")) == (0, 2)
+
+
+def test_clangs_warnings_are_shown(command):
+    done = command("opt", "-", *BASELINE, input="int f(void) { return 1 / 0; }")
+    assert done.returncode == 0
+    assert "<stdin>:1:24: warning: division by zero is undefined" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "int f(int x) { return x" + " + x" * 300_000 + "; }",
+        "".join(f"#define M{i + 1} M{i}, M{i}\n" for i in range(60))
+        + "__constant int a[] = {M60};",
+        '#include "k.cl"\n',
+    ],
+    ids=["long expression", "exploding macro", "include cycle"],
+)
+def test_input_past_the_limits_is_refused(command, source):
+    Path("k.cl").write_text("#define M0 1\n" + source)
+    done = command("opt", "k.cl", *BASELINE)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert re.search(r"k\.cl:\d+:\d+: error: ", done.stderr)
+    assert len(done.stderr) < 2000
+
+
+def test_the_memory_limit(command):
+    Path("k.cl").write_text("int f(int x) {" + "x += x * x;" * 50_000 + "return x; }")
+    done = command("opt", "k.cl", "--memory", "32", *BASELINE)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "k.cl:1:1: error: compiling needs more than 32 MiB of memory" in done.stderr
+
+
+def test_an_included_file_is_not_overwritten(command):
+    Path("main.cl").write_text('#include "k.cl"')
+    assert command("opt", "main.cl", "-o", "k.cl", *BASELINE).returncode == 1
+    assert Path("k.cl").read_text() == SOURCE
+
+
 def test_bad_input_leaves_the_output_alone(command):
     Path("k.cl").write_text("__kernel void k(__global int *a) {\n  a[0] = b[0];\n}\n")
     Path("out.cl").write_text("precious")
@@ -81,7 +130,26 @@ def test_bad_input_leaves_the_output_alone(command):
     ("words", "status", "message"),
     [
         (["opt", "[/b].cl", *BASELINE], 1, "[/b].cl:1:1: error: cannot read the file: No such"),
-        (["opt", ".", *BASELINE], 1, "cannot read the file: Is a directory"),
+        (["emit", ".", *BASELINE], 1, "cannot read the file: Is a directory"),
+        (
+            ["opt", "/dev/zero", *BASELINE],
+            1,
+            "/dev/zero:1:1: error: the file is larger than 16 MiB",
+        ),
+        (["opt", sys.executable, *BASELINE], 1, ":1:1: error: "),
+        (["opt", "k.cl", "-o", "./k.cl", *BASELINE], 1, "would overwrite this input"),
+        (["opt", "k.cl", "--prelude", "p.cl", *BASELINE], 1, "p.cl:1:1: error: cannot read"),
+        (["opt", "k.cl", "--param", "N=4", *BASELINE], 2, "--param takes a macro's name"),
+        (["opt", "k.cl", "--timeout", "nan", *BASELINE], 2, "the time limit must be above 0"),
+        (["opt", "k.cl", "--memory", "0", *BASELINE], 2, "the memory limit must be at least 1"),
+        (["opt", "k.cl", "--timeout", "1e-6", *BASELINE], 1, "did not finish within 1e-06 s"),
+        (["opt", "k.cl", "--json", *BASELINE], 2, "--json takes standard output"),
+        (["opt", ".", *BASELINE], 2, "needs -o FOLDER"),
+        (["opt", "k.cl", "-", "-o", "out", *BASELINE], 2, "a batch reads files and folders"),
+        (["opt", ".", "-o", "out", "-cl-quick", *BASELINE], 2, "unknown build option"),
+        (["opt", ".", "-o", ".", *BASELINE], 1, "the output folder, ., is an input"),
+        (["opt", ".", "-o", "k.cl", *BASELINE], 1, "cannot make the folder k.cl"),
+        (["compare", "k.cl", "k.cl", "--kernel", "k"], 2, "with B nothing is optimised"),
         (["opt", "k.cl", "-o", "no/out.cl", *BASELINE], 1, "no/out.cl:1:1: error: cannot write"),
         (["opt", "k.cl", "-o", "/dev/full", *BASELINE], 1, "No space left on device"),
         (["opt", "k.cl", *BASELINE, "-D"], 2, "-D"),
@@ -89,7 +157,7 @@ def test_bad_input_leaves_the_output_alone(command):
         (["opt", "k.cl", "--device", "abacus"], 2, "no device matches 'abacus'"),
         (["opt", "k.cl", "--target", "fpga"], 2, "fpga"),
         (["opt", "k.cl", "--fast"], 2, "--fast"),
-        (["opt", "k.cl", "-cl-quick"], 2, "unknown build option '-cl-quick'"),
+        (["opt", "k.cl", "-cl-quick", *BASELINE], 2, "unknown build option '-cl-quick'"),
         (["opt"], 2, "Missing argument"),
         (["emit", "k.cl", "--format", "pdf"], 2, "pdf"),
         (["compare", "k.cl"], 1, "k.cl:1:1: error: there is no launch file: write k.toml"),
@@ -120,7 +188,7 @@ def test_a_closed_pipe_is_silent(command, words):
 
 def test_ctrl_c_is_silent(tmp_path):
     os.mkfifo(tmp_path / "slow.cl")
-    words = [sys.executable, "-m", "polycl", "opt", tmp_path / "slow.cl"]
+    words = [sys.executable, "-m", "polycl", "opt", tmp_path / "slow.cl", *BASELINE]
     process = subprocess.Popen(
         words,
         stderr=subprocess.PIPE,
@@ -128,7 +196,7 @@ def test_ctrl_c_is_silent(tmp_path):
     )
     with (tmp_path / "slow.cl").open("w"):
         process.send_signal(signal.SIGINT)
-        assert process.communicate()[1].strip() == b""
+        assert process.communicate()[1].strip() == b"target: cpu (no device)"
     assert process.returncode == 128 + signal.SIGINT
 
 

@@ -4,7 +4,8 @@ import stat
 
 import pytest
 
-from polycl.files import read_text, write_text
+from polycl.files import MOST_CHARACTERS, read_text, write_text
+from polycl.frontend import limits
 from polycl.ir.diagnostics import InputError
 
 
@@ -12,6 +13,10 @@ def test_any_bytes_survive(tmp_path):
     (tmp_path / "in").write_bytes(b"\xe9 \xc3\xa9\n")
     write_text(tmp_path / "out", read_text(tmp_path / "in"))
     assert (tmp_path / "out").read_bytes() == b"\xe9 \xc3\xa9\n"
+
+
+def test_reading_stops_at_the_front_ends_limit():
+    assert MOST_CHARACTERS == limits.SOURCE_BYTES
 
 
 def test_links_and_permissions_are_kept(tmp_path):
@@ -40,11 +45,11 @@ def test_a_pipe_is_written_in_place(tmp_path):
 
 def test_a_write_that_fails_halfway_damages_nothing(tmp_path):
     (tmp_path / "out").write_text("precious")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
     with pytest.raises(InputError, match="File too large"):
         try:
-            resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, usual[1]))
             write_text(tmp_path / "out", "x" * 200)
         finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"out": "precious"}

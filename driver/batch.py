@@ -1,0 +1,182 @@
+"""Optimises many files at once, into a folder that mirrors theirs."""
+
+import os
+import sys
+from collections.abc import Callable, Collection, Generator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
+
+from polycl import jobs
+from polycl.files import is_generated, read_preludes, real, refuse_to_overwrite, write_text
+from polycl.ir.diagnostics import InputError, Location
+from polycl.ir.target import Kind, Target
+from polycl.records import Records
+from polycl.results import Batch, FileResult, Result
+from polycl.runtime.device import Device
+from polycl.runtime.options import split_options
+from polycl.sandbox import Limits, Sandbox
+from polycl.settings import Settings, names
+from polycl.targets import resolve_target
+from polycl.tree import SUFFIX, Entry, find_entries
+
+Progress: TypeAlias = Callable[[FileResult | None, int, int], None]
+_Path: TypeAlias = str | os.PathLike[str]
+_USUAL_LIMITS = Limits()
+
+
+def optimize_tree(
+    paths: _Path | Sequence[_Path],
+    output: _Path,
+    *,
+    options: str | Sequence[str] = (),
+    device: Device | str | None = None,
+    target: Target | Kind | None = None,
+    level: int = 2,
+    force: bool = False,
+    preludes: Sequence[_Path] = (),
+    params: Collection[str] = (),
+    kernels: Collection[str] = (),
+    skip_kernels: Collection[str] = (),
+    exclude: Collection[str] = (),
+    workers: int | Executor | None = None,
+    limits: Limits = _USUAL_LIMITS,
+    progress: Progress = lambda *_: None,
+) -> Batch:
+    """Optimise the files among `paths`, and the `.cl` files below the folders, into `output`.
+
+    The settings are those of `optimize`, but `preludes` are files. `exclude` holds patterns of
+    names not to search. `workers` is how many files to compile at once, by default one for each
+    processor, or an executor that sees the same files. Either way, each is compiled in a child
+    process within `limits`. `progress` hears the latest result (at first None), how many there are,
+    and how many there will be.
+
+    A bad file is a result. `InputError` means that the batch as a whole makes no sense.
+    """
+    sources = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    chosen = names(params), names(kernels), names(skip_kernels)
+    found, texts = resolve_target(device, target), read_preludes(preludes)
+    settings = Settings(found, split_options(options), level, force, texts, *chosen)
+    settings.check()
+    return run_batch(sources, Path(output), settings, names(exclude), workers, limits, progress)
+
+
+def run_batch(
+    sources: Sequence[Path],
+    output: Path,
+    settings: Settings,
+    exclude: Collection[str],
+    workers: int | Executor | None,
+    limits: Limits,
+    progress: Progress,
+) -> Batch:
+    """`optimize_tree`, for settings that have been gathered and checked."""
+    entries = _entries(sources, output, exclude, [Path(name) for name, _ in settings.preludes])
+    run = _Run(settings, Records(output, settings), tuple(map(real, sources)))
+    results: dict[Entry, FileResult] = {}
+    progress(None, 0, len(entries))
+    with closing(run.records), closing(run.results(entries, workers, limits)) as arriving:
+        for entry, result in arriving:
+            results[entry] = result
+            progress(result, len(results), len(entries))
+    files = tuple(results[entry] for entry in entries)
+    unmatched = settings.unmatched(
+        {name for file in files for name in file.kernels},
+        {name for file in files for name in file.params},
+    )
+    return Batch(settings.target, settings.options, settings.level, files, tuple(unmatched))
+
+
+def _entries(
+    sources: Sequence[Path], output: Path, exclude: Collection[str], preludes: list[Path]
+) -> list[Entry]:
+    if real(output) in map(real, sources):
+        raise InputError.at(None, f"the output folder, {output}, is an input: choose another")
+    entries = find_entries(sources, output, exclude=exclude, preludes=preludes) if sources else []
+    if not entries:
+        raise InputError.at(None, f"there is no {SUFFIX} file in {', '.join(map(str, sources))}")
+    _make_folder(output)
+    return entries
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError.at(None, f"cannot make the folder {folder}: {error.strerror}") from None
+
+
+def _processors() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    """Only the calling thread writes files, so stopping the workers can damage none."""
+
+    settings: Settings
+    records: Records
+    roots: tuple[Path, ...]
+
+    def results(
+        self, entries: list[Entry], workers: int | Executor | None, limits: Limits
+    ) -> Generator[tuple[Entry, FileResult], None, None]:
+        """Results as they come. The largest files start first, so that none holds up the end."""
+        stale = []
+        for entry in entries:
+            if problem := entry.problem or self._danger(entry):
+                yield entry, _failure(entry, _about(entry, problem))
+            elif earlier := self.records.current(entry):
+                yield entry, earlier
+            else:
+                stale.append(entry)
+        with ExitStack() as stack:
+            if not isinstance(workers, Executor):
+                count = _processors() if workers is None else workers
+                workers = stack.enter_context(ThreadPoolExecutor(count))
+            sandbox = stack.enter_context(Sandbox(limits))
+            pending: dict[Future[Result], Entry] = {}
+            stack.callback(lambda: [future.cancel() for future in pending])
+            for entry in sorted(stale, key=lambda entry: -entry.size):
+                job = jobs.Job(str(entry.source), self.settings)
+                pending[workers.submit(jobs.run, job, sandbox)] = entry
+            for future in as_completed(pending):
+                entry = pending.pop(future)
+                yield entry, self._finish(entry, future)
+
+    def _danger(self, entry: Entry) -> str | None:
+        """An output folder inside an input folder is not searched, yet it may hold sources."""
+        destination = real(entry.output)
+        if entry in self.records or not any(map(destination.is_relative_to, self.roots)):
+            return None
+        if os.path.isfile(destination) and not is_generated(destination):
+            return f"its output, {entry.output}, would overwrite a source that polycl did not write"
+        return None
+
+    def _finish(self, entry: Entry, future: Future[Result]) -> FileResult:
+        try:
+            result = future.result()
+            refuse_to_overwrite(entry.output, result.includes)
+            _make_folder(entry.output.parent)
+            write_text(entry.output, result.source)
+        except InputError as error:
+            return _failure(entry, error)
+        except OSError as error:
+            return _failure(entry, _about(entry, f"cannot compile it: {error.strerror}"))
+        file = FileResult.of(str(entry.source), str(entry.output), result)
+        if all(remark.identifier != jobs.OPTIMISER_FAILED for remark in result.remarks):
+            self.records.add(entry, file, result.includes)
+        return file
+
+
+def _about(entry: Entry, message: str) -> InputError:
+    return InputError.at(Location(str(entry.source), 1, 1), message)
+
+
+def _failure(entry: Entry, error: InputError) -> FileResult:
+    """Among many files, a message with no position of its own needs the file's."""
+    start = Location(str(entry.source), 1, 1)
+    errors = tuple(replace(line, location=line.location or start) for line in error.diagnostics)
+    return FileResult(str(entry.source), str(entry.output), errors=errors)

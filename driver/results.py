@@ -1,0 +1,96 @@
+"""What compiling gives, for one source and for a batch of files."""
+
+import json
+from collections import Counter
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+
+from polycl import __version__
+from polycl.ir.diagnostics import Diagnostic, Remark
+from polycl.ir.target import Target
+
+JSON_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The new `source`, and `remarks` that say what was done to each kernel, or why nothing was.
+
+    `kernels` are those that the source defines, `params` the symbolic macros that it uses, and
+    `includes` the files that were read from disk.
+    """
+
+    source: str
+    remarks: tuple[Remark, ...]
+    warnings: tuple[Diagnostic, ...]
+    target: Target
+    kernels: tuple[str, ...] = ()
+    params: tuple[str, ...] = ()
+    includes: tuple[str, ...] = ()
+
+
+class Status(StrEnum):
+    OPTIMISED = "optimised"
+    UNCHANGED = "unchanged"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class FileResult:
+    """One file of a batch. If it is `up_to_date`, an earlier run wrote `output` and all of this."""
+
+    source: str
+    output: str
+    kernels: tuple[str, ...] = ()
+    params: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()
+    errors: tuple[Diagnostic, ...] = ()
+    up_to_date: bool = False
+
+    @classmethod
+    def of(cls, source: str, output: str, result: Result) -> "FileResult":
+        return cls(source, output, result.kernels, result.params, result.remarks, result.warnings)
+
+    @property
+    def status(self) -> Status:
+        """A file counts as optimised if any of its kernels is."""
+        if self.errors:
+            return Status.FAILED
+        return Status.OPTIMISED if any(r.transformed for r in self.remarks) else Status.UNCHANGED
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """`files` are in the order of their paths. `warnings` are about the batch as a whole."""
+
+    target: Target
+    options: tuple[str, ...]
+    level: int
+    files: tuple[FileResult, ...]
+    warnings: tuple[Diagnostic, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return not any(file.errors for file in self.files)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many files have each status, and how many of all those were up to date."""
+        statuses = Counter(file.status for file in self.files)
+        up_to_date = sum(file.up_to_date for file in self.files)
+        return {status.value: statuses[status] for status in Status} | {"up_to_date": up_to_date}
+
+    def as_json(self) -> str:
+        """The report that `docs/batches.md` describes."""
+        report = {
+            "version": JSON_VERSION,
+            "polycl": __version__,
+            "target": {"kind": self.target.machine.kind, "device": self.target.device},
+            "options": self.options,
+            "level": self.level,
+            "counts": self.counts,
+            "warnings": [asdict(warning) for warning in self.warnings],
+            "files": [{"status": file.status, **asdict(file)} for file in self.files],
+        }
+        return json.dumps(report, indent=2) + "\n"
