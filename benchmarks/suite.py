@@ -1,0 +1,70 @@
+"""Finds the benchmarks, and makes their launches."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import image_runner
+
+from polycl import Device, Target
+from polycl.frontend import parse
+from polycl.runtime.launchfile.arguments import Case, kernel_of, make_case
+from polycl.runtime.launchfile.document import Document
+from polycl.runtime.launchfile.plan import Plan, read_plans
+
+ROOT = Path(__file__).parent
+FOLDERS = (ROOT.parent / "samples", ROOT / "kernels", ROOT / "images", ROOT / "spellings")
+
+
+@dataclass(frozen=True, slots=True)
+class Benchmark:
+    """One kernel. Its launches are made on demand, because their buffers are large."""
+
+    path: Path
+    kernel: str
+    timed: Callable[[], Case]
+    untimed: tuple[Callable[[], Case], ...]
+    sizes: dict[str, int]
+
+    @property
+    def spelling_of(self) -> str | None:
+        return self.path.stem if self.path.parent.name == "spellings" else None
+
+    @property
+    def takes_images(self) -> bool:
+        return self.path.parent.name == "images"
+
+    @property
+    def name(self) -> str:
+        return file_name(self.path) + (f"/{self.kernel}" if self.spelling_of else "")
+
+
+def files() -> list[Path]:
+    return [path for folder in FOLDERS for path in sorted(folder.glob("*.cl"))]
+
+
+def file_name(path: Path) -> str:
+    return f"{path.parent.name}/{path.stem}"
+
+
+def load(path: Path, device: Device, target: Target) -> list[Benchmark]:
+    """A benchmark for each timed launch of the file."""
+    if path.parent.name == "images":
+        timed, untimed = (partial(image_runner.case, path.stem, s) for s in image_runner.SIZES)
+        return [Benchmark(path, path.stem, timed, (untimed,), {})]
+
+    module = parse(path.read_text(), filename=str(path), dialect=target.dialect).module
+    launch_file = path.with_suffix(".toml")
+    plans = read_plans(Document(launch_file, launch_file.read_text()))
+
+    def maker(plan: Plan) -> Callable[[], Case]:
+        return partial(make_case, plan, kernel_of(plan, module), device.max_buffer_bytes)
+
+    def benchmark(plan: Plan) -> Benchmark:
+        kernel = kernel_of(plan, module)
+        untimed = [p for p in plans if not p.timed and kernel_of(p, module) is kernel]
+        sizes = {name: plan.sizes.integer(*at) for name, at in plan.sizes.definitions.items()}
+        return Benchmark(path, kernel.name, maker(plan), tuple(map(maker, untimed)), sizes)
+
+    return [benchmark(plan) for plan in plans if plan.timed]
