@@ -26,7 +26,7 @@ class Shape:
     """How a statement's loops are to be arranged.
 
     `vector` runs `lanes * copies` turns at a time, and `row`, if there is one, `rows` turns. These
-    share the `packed` reads. `transposed` pairs the reads that cross rows with the loop along them.
+    share the `packed` reads. `transposed` pairs the accesses that cross rows with the loop along them.
     A shape that `streams` sweeps whole rows of an array that is read once; one that `reduces` has a
     sum for its `vector` loop. `images` are fetched. Tiles are `shrink` times smaller than usual.
     """
@@ -97,12 +97,12 @@ def _shape(
         return Shape(
             vector, lanes, copies, row, height, tuple(a for a in shared(row) if a in known)
         )
-    if transposed := _crossings(survey, known, vector, lanes):
+    if transposed := _crossings(survey, moving, vector, lanes):
         return Shape(vector, lanes, transposed=transposed)
     sweeps = [name for name in survey.own_loops if name != vector]
     if not sweeps and not has_loop(*survey.body):
         return Shape(vector, lanes)
-    along_rows = [a for a in known if survey.walk(a, vector) is Walk.NEXT]
+    along_rows = [a for a in known if survey.walk(a, vector) in (Walk.NEXT, Walk.WOVEN)]
     streams = len(sweeps) == 1 and any(_jumps_rows(survey, a, sweeps[0]) for a in along_rows)
     return Shape(vector, lanes, 4 if survey.operations <= 16 else 2, streams=streams)
 
@@ -116,12 +116,12 @@ def _register_tile(survey: Survey, row: str, machine: Machine) -> tuple[int, int
 
 
 def _crossings(
-    survey: Survey, reads: list[Access], vector: str, lanes: int
+    survey: Survey, accesses: list[Access], vector: str, lanes: int
 ) -> tuple[tuple[Access, str], ...]:
-    """The `reads` that are far apart along `vector` but next to each other in the innermost loop."""
+    """The `accesses` that are far apart along `vector` but next to each other in the innermost loop."""
     others = [name for name in survey.loops if name != vector]
     inner = [name for name in others[-1:] if survey.trips[name] >= lanes]
-    far = (a for a in reads if survey.walk(a, vector) is Walk.FAR)
+    far = (a for a in accesses if a.certain and survey.walk(a, vector) is Walk.FAR)
     return tuple((a, name) for a in far for name in inner if survey.walk(a, name) is Walk.NEXT)
 
 
@@ -140,8 +140,8 @@ def access_cost(survey: Survey, shape: Shape, access: Access) -> float:
     kind = survey.walk(access, shape.vector)
     if kind is Walk.SAME or access in shape.packed:
         return (1 if kind in (Walk.SAME, Walk.NEXT) else 1.5) / shape.rows
-    if kind is Walk.NEXT:
-        return 1
+    if kind in (Walk.NEXT, Walk.WOVEN):
+        return 1 if kind is Walk.NEXT else 2.5
     return 4 if any(access == read for read, _ in shape.transposed) else 2 * shape.lanes
 
 
@@ -157,7 +157,13 @@ def extent(survey: Survey, shape: Shape, loop: str, machine: Machine) -> tuple[i
     elif loop == shape.vector and shape.streams:
         size = STREAM_BYTES // survey.element_bytes // shape.shrink
     elif loop == shape.vector:
-        size = shape.width if shape.packed else 64 if crosses else 1024 // shape.shrink
+        size = (
+            shape.width
+            if shape.packed or shape.row in survey.own_loops
+            else 64
+            if crosses
+            else 1024 // shape.shrink
+        )
     else:
         size, unit = (64, shape.lanes) if loop in crosses else (8 // shape.shrink, 1)
     return max(1, size // unit) * unit, unit

@@ -126,7 +126,9 @@ class _Builder:
         return shape
 
     def _is_parallel(self, loop: str, at: str) -> bool:
-        return _Builder(self.schedule, self._machine)._allows(steps.Jam(loop, 2, at))
+        """Whether the turns of `loop` are independent, as far as its part that holds `at` goes."""
+        trial = _Builder(self.schedule, self._machine)
+        return trial._allows(steps.Fission(loop, at), steps.Jam(loop, 2, at))
 
     def build(self, surveys: list[Survey], shape: Shape) -> Schedule:
         """`surveys` are in order of weight, and `shape` is for the first."""
@@ -166,8 +168,8 @@ class _Builder:
             self._apply(steps.Vectorise(vector, shape.lanes, at))
         if shape.copies > 1:
             self._apply(steps.Jam(vector, shape.copies, at))
-        for access, loop in shape.transposed:
-            self._apply(steps.Transpose(access.target.name, loop, at))
+        for array, loop in dict.fromkeys((a.target.name, loop) for a, loop in shape.transposed):
+            self._apply(steps.Transpose(array, loop, at))
 
     def _arrange(self, survey: Survey, shape: Shape) -> str:
         """Tile and reorder the loops. Returns the outermost loop of the register tile."""
@@ -193,6 +195,11 @@ class _Builder:
                 if len(parent.body) > 1:
                     self._apply(steps.Fission(parent.name, at))
                 self._apply(steps.Interchange(name, at))
+        for name in (name for name in reversed(block) if name in own):
+            if len(self._model.loop(name, at).body) > 1 and not self._allows(
+                steps.Jam(name, 2, at)
+            ):
+                self._apply(steps.Fission(name, at))
         return block[0]
 
     def _stage(self, survey: Survey, shape: Shape, top: str) -> None:
@@ -249,7 +256,7 @@ class _Builder:
         """Vectorise a light statement, with its reads transposed where they cross rows."""
         survey = Survey(self._model, at)
         others = [name for name in survey.loops if name != loop][-1:]
-        far = [a for a in survey.memory if not a.writes and survey.walk(a, loop) is Walk.FAR]
+        far = [a for a in survey.memory if survey.walk(a, loop) is Walk.FAR]
         crossing = [(a, n) for a in far for n in others if survey.walk(a, n) is Walk.NEXT]
         if crossing and survey.loops[-1] == loop:
             self._try(steps.Interchange(loop, at))

@@ -15,6 +15,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import Place, statements
 from polycl.polyhedral.normalise.form import is_load, root, subscript
+from polycl.polyhedral.patterns import weaves
 from polycl.polyhedral.variance import Variance
 
 UNKNOWN_TRIPS = 100
@@ -26,6 +27,7 @@ class Walk(Enum):
 
     SAME = auto()
     NEXT = auto()
+    WOVEN = auto()
     FAR = auto()
     ANYWHERE = auto()
 
@@ -38,6 +40,7 @@ class Survey:
         self.place: Place = model.place(name)
         self.loops = self.place.iterators
         self.own_loops = [n for n in self.loops if n.split("__")[0] not in model.work_items]
+        self._walks: dict[tuple[Access, str], Walk] = {}
         self._variances: dict[str, Variance] = {}
 
     @cached_property
@@ -83,7 +86,15 @@ class Survey:
         return self._variances[loop]
 
     def walk(self, access: Access, loop: str) -> Walk:
-        return walk_of(self.model.symbols.lower(access.expr), self.variance(loop))
+        lower, variance = self.model.symbols.lower, self.variance(loop)
+        if (access, loop) not in self._walks:
+            kind = walk_of(lower(access.expr), variance)
+            if kind is Walk.FAR:
+                alike = (a for a in self.memory if a.certain and a.writes == access.writes)
+                found = weaves((lower(a.expr) for a in alike), variance, {})
+                kind = Walk.WOVEN if any(lower(access.expr) in weave for weave in found) else kind
+            self._walks[access, loop] = kind
+        return self._walks[access, loop]
 
     def frequency(self, access: Access) -> float:
         """In what share of the instances `access` is a new element, to a compiler that hoists."""

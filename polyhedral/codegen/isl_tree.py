@@ -31,16 +31,14 @@ _OPERATORS = {
     **dict.fromkeys(("or_", "or_else"), "||"),
     **dict.fromkeys(("div", "pdiv_q"), "/"),
     **dict.fromkeys(("pdiv_r", "zdiv_r"), "%"),
-    **{
-        "add": "+",
-        "sub": "-",
-        "mul": "*",
-        "eq": "==",
-        "le": "<=",
-        "lt": "<",
-        "ge": ">=",
-        "gt": ">",
-    },
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "eq": "==",
+    "le": "<=",
+    "lt": "<",
+    "ge": ">=",
+    "gt": ">",
 }
 
 

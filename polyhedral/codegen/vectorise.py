@@ -10,8 +10,22 @@ statement that has no vector form.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
-from polycl.ir.build import advance, assign, binary, cast, declare, literal, long, ref, truth, when
+from polycl.ir.build import (
+    advance,
+    assign,
+    binary,
+    cast,
+    count,
+    declare,
+    element,
+    literal,
+    long,
+    ref,
+    truth,
+    when,
+)
 from polycl.ir.nodes import (
     Assign,
     Block,
@@ -22,6 +36,7 @@ from polycl.ir.nodes import (
     Expr,
     For,
     If,
+    Index,
     Node,
     Ref,
     Stmt,
@@ -29,13 +44,13 @@ from polycl.ir.nodes import (
     Var,
     While,
 )
-from polycl.ir.rewrite import rewrite, substitute, walk
+from polycl.ir.rewrite import children, rewrite, substitute, walk
 from polycl.ir.types import INT, LONG, Array, bare, scalar_of
 from polycl.polyhedral.codegen.planned import Planned
-from polycl.polyhedral.codegen.transpose import element_index, transposable, transpose
+from polycl.polyhedral.codegen.shuffles import Shuffler
 from polycl.polyhedral.codegen.wide import LooseVectors, reduce_mask, resize, shape
-from polycl.polyhedral.codegen.widen import Widener
 from polycl.polyhedral.normalise.form import (
+    assigned,
     counter_of,
     declared,
     has_effect,
@@ -47,8 +62,10 @@ from polycl.polyhedral.normalise.form import (
     may_trap,
     subscript,
     temporary,
+    touches_memory,
     with_subscript,
 )
+from polycl.polyhedral.patterns import MAX_WEAVE, crossings, weaves
 from polycl.polyhedral.variance import Variance
 
 
@@ -79,15 +96,51 @@ def vectorise(
     return _Vectoriser(Variance(stmts, lane, position), lanes, loose).block(stmts, None)
 
 
-class _Vectoriser(Widener):
+class _Vectoriser(Shuffler):
     """A mask is a variable. Statements that are not harmless run only if some lane is active."""
 
     def block(self, stmts: Iterable[Stmt], mask: Expr | None) -> list[Stmt]:
         def work() -> None:
-            for s in stmts:
-                self._statement(s, mask)
+            rest = list(stmts)
+            while rest:
+                done = 0 if mask else self._woven_stores(rest) or self._straight_run(rest)
+                if not done:
+                    self._statement(rest[0], mask)
+                del rest[: done or 1]
 
         return self._aside(work)
+
+    def _straight_run(self, stmts: list[Stmt]) -> int:
+        """Take the leading assignments, up to the first store, with their woven loads first."""
+        run = list(takewhile(lambda s: isinstance(s, Declare | Evaluate), stmts))
+        run = run[: next((at + 1 for at, s in enumerate(run) if touches_memory(s)), len(run))]
+        values = (c.value if isinstance(c, Assign) else c for s in run for c in children(s))
+        loads = [n for n in walk(*values) if isinstance(n, Expr) and is_load(n)]
+        outer = dict(self.ready)
+        if not any(map(has_effect, walk(*run))):
+            for weave in weaves(loads, self.variance, {**assigned(*run), **declared(*run)}):
+                self.ready |= self.load_weave(weave)
+        for s in run:
+            self._statement(s, None)
+        self.ready = outer
+        return len(run)
+
+    def _woven_stores(self, stmts: list[Stmt]) -> int:
+        """Take the leading stores, if they form a weave and load nothing."""
+        stores: dict[Expr, Expr] = {}
+        for s in stmts[:MAX_WEAVE]:
+            match s:
+                case Evaluate(Assign(_, Index() as target, value)) if (
+                    is_harmless(value) and target not in stores
+                ):
+                    stores[target] = value
+                case _:
+                    break
+            for weave in weaves(stores, self.variance, {}):
+                if len(weave) == len(stores) and not self.pending:
+                    self.store_weave(weave, [stores[target] for target in weave])
+                    return len(weave)
+        return 0
 
     def _aside(self, work: Callable[[], object]) -> list[Stmt]:
         outer, self.out = self.out, []
@@ -113,31 +166,35 @@ class _Vectoriser(Widener):
                 self._loop(s, mask)
             case While() if self.variance.diverges(s):
                 self._loop(s, mask)
-            case Planned() if mask is None and (reads := transposable(s, self.variance)):
-                self._transposing(s, reads)
+            case Planned(stride=1, lanes=1, copies=1, transposed=(_, *_)) if mask is None:
+                self._transposing(s)
             case _:
                 self.out.append(map_blocks(s, lambda inner: self.block(inner, mask)))
 
-    def _transposing(self, loop: Planned, reads: list[Expr]) -> None:
-        """Run `loop` by as many turns as there are lanes, with each of `reads` as a square block."""
+    def _transposing(self, loop: Planned) -> None:
+        """Run `loop` by as many turns as there are lanes, with squares for what crosses rows."""
         counter, start = counter_of(loop)
+        reads, writes = crossings(loop.body, counter, loop.transposed, self.variance)
+        turn = temporary("turn", LONG)
+        later = {counter: binary("+", ref(counter), ref(turn))}
+
+        def cells(squares: dict[Expr, Var]) -> dict[Expr, Expr]:
+            return {substitute(e, later): element(var, ref(turn)) for e, var in squares.items()}
 
         def square() -> None:
-            columns = {}
-            for read in reads:
-                index = element_index(read)
-                rows = [self.contiguous(read, self.in_lane(index, at)) for at in range(self.lanes)]
-                columns[read] = transpose(rows, self.keep)
-            for at in range(self.lanes):
-                turn = {counter: binary("+", ref(counter), at)}
-                self.ready = {substitute(read, turn): found[at] for read, found in columns.items()}
-                self.out.append(Block(tuple(self.block(substitute(loop.body, turn).stmts, None))))
-            self.ready = {}
+            loaded = {e: self.load_square(e) for e in reads}
+            stored = {e: self.new_square(e) for e in writes}
+            self.ready, self.pending = cells(loaded), cells(stored)
+            body = self.block(substitute(loop.body, later).stmts, None)
+            self.ready, self.pending = {}, {}
+            self.out.append(count(turn, long(0), long(self.lanes), body))
+            for e, var in stored.items():
+                self.store_square(e, var)
 
         fits = binary("<", binary("+", ref(counter), self.lanes - 1), loop.end)
         blocks = For((), fits, advance(counter, self.lanes), Block(tuple(self._aside(square))))
         rest = For((), loop.condition, loop.step, Block(tuple(self.block(loop.body.stmts, None))))
-        self.out.append(Block((declare(counter, start), blocks, rest)))
+        self.out.append(Block((declare(counter, start), *[blocks] * bool(reads or writes), rest)))
 
     def _evaluate(self, s: Stmt, mask: Expr | None) -> None:
         assert isinstance(s, Evaluate)

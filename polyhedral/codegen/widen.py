@@ -69,12 +69,16 @@ def is_widenable(e: Expr) -> bool:
 
 
 class Widener:
-    """Statements that an expression needs first are appended to `out`."""
+    """Statements that an expression needs first are appended to `out`.
+
+    `ready` has the vectors of loads that are made already; `pending` those of stores that are made later.
+    """
 
     def __init__(self, variance: Variance, lanes: int, loose: LooseVectors) -> None:
         self.variance, self.lanes, self.loose = variance, lanes, loose
         self.out: list[Stmt] = []
         self.ready: dict[Expr, Expr] = {}
+        self.pending: dict[Expr, Expr] = {}
         self._vectors: dict[Var, Var] = {}
 
     def variable(self, var: Var) -> Var:
@@ -264,7 +268,9 @@ class Widener:
     def store(self, target: Expr, value: Expr) -> None:
         """`target = value` in every lane, for an element of memory."""
         wide, run = self.value(value), self._run(target)
-        if run and run[0] == literal(1):
+        if target in self.pending:
+            self.out.append(assign(self.pending[target], wide))
+        elif run and run[0] == literal(1):
             place = self.contiguous(target, run[1])
             self.out.append(assign(place, self._reversed(wide, backwards=run[2])))
         elif run:

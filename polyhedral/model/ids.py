@@ -65,7 +65,7 @@ class WorkItems:
         before = list(self.launched)
         stride_end = self._take_stride_loop(axis, name) if strides else None
         end = first + size if stride_end is None else stride_end
-        if radices := self._radices(name, first) if len(self.kernel.axes) == 1 else []:
+        if radices := self._radices(name, first):
             self._assume(sets.compare(first, "!=", 0), "the launch has no offset")
             self._identify(axis, name, self._digits(name, radices, end), first)
         else:
@@ -197,7 +197,8 @@ class WorkItems:
                 return Poly.of(1)
             return scale(e.left) if isinstance(e, Binary) and e.op in ("%", "-", "&") else None
 
-        if not any(map(divisor, divisions)):
+        has_rest = len(self.kernel.axes) == 1 or any(map(divisor, remainders))
+        if not (has_rest and any(map(divisor, divisions))):
             return []
         found = dict.fromkeys(d for e in divisions + remainders if (d := divisor(e)))
         radices: list[Poly] = []

@@ -30,7 +30,7 @@ class Range:
 def read_range(loop: For, name: str, reader: Reader, origin: Poly | None) -> Range:
     """The range of the iterator `name`: the counter less `origin` or, with none, the turn from 0.
 
-    `reader` comes to know the counter. Raises `NotAffine` unless the step is a constant and the
+    `reader` comes to know the counter. Raises `NotAffine` unless the step never changes and the
     condition, once false, stays false.
     """
     assert loop.condition and isinstance(loop.step, Assign)
@@ -38,8 +38,10 @@ def read_range(loop: For, name: str, reader: Reader, origin: Poly | None) -> Ran
     first = reader.exact(init)
     reader.known[counter] = iterator
     needs = len(reader.needs)
-    step = (reader.modular(loop.step.value) - iterator).constant
-    if not step or len(reader.needs) > needs or not (origin is None or step == 1):
+    step = reader.modular(loop.step.value) - iterator
+    is_steady = step and not reader.symbols.varies(step)
+    is_exact = not any(reader.symbols.varies(need.value) for need in reader.needs[needs:])
+    if not (is_steady and is_exact and (origin is None or step.constant == 1)):
         raise NotAffine
     start = Poly() if origin is None else reader.symbols.linear(first - origin)
     reader.known[counter] = value = first + iterator * step if origin is None else origin + iterator

@@ -29,6 +29,7 @@ from polycl.ir.types import BOOL, INT, Family, Scalar, scalar_of
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.poly import Poly, extreme
 from polycl.polyhedral.model.symbols import LIMIT, NotAffine, Symbols
+from polycl.polyhedral.normalise.form import is_image_size
 
 MAX_COEFFICIENT = 1 << 24
 MAX_TERMS = 32
@@ -145,6 +146,8 @@ class Reader:
                 return self.known[var], True
             case Ref(var=var) if var in self._steady:
                 return self.symbols.given(e, var.name), True
+            case Call(args=(Ref(var=image),)) if is_image_size(e) and image in self._steady:
+                return self.symbols.given(e, f"{image.name}_{e.callee.split('_')[-1]}"), True
             case Constant() | SizeOf():
                 return self.symbols.given(e, e.name if isinstance(e, Constant) else "size"), True
             case Cast(operand=inner) if t != BOOL and is_integer(inner):

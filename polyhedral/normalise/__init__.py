@@ -13,6 +13,7 @@ from polycl.polyhedral.normalise.flatten import Flattener
 from polycl.polyhedral.normalise.liveness import narrow_scopes, remove_dead_code, scalarise_arrays
 from polycl.polyhedral.normalise.pointers import PointerResolver
 from polycl.polyhedral.normalise.propagate import propagate
+from polycl.polyhedral.normalise.tested_loads import reuse_tested_loads
 from polycl.polyhedral.normalise.vectors import split_vectors
 
 
@@ -57,7 +58,7 @@ def normalise(source: Function, module: Module) -> Kernel:
     stmts = propagate(split_vectors(resolver.statements(stmts)), {})
     id_names = _id_names(stmts, launch)
     stmts = propagate(scalarise_arrays(Block(tuple(stmts))).stmts, {})
-    stmts = propagate(find_counters(stmts), {})
+    stmts = reuse_tested_loads(propagate(find_counters(stmts), {}))
     body = Block(tuple(narrow_scopes(remove_dead_code(stmts, set()))))
     form.check(body)
     constants, shared, views = tuple(flattener.constants), flattener.shared, resolver.views

@@ -68,6 +68,15 @@ def has_effect(e: Node) -> bool:
     return effect_of(e) not in (Effect.NONE, Effect.LAUNCH, Effect.READS)
 
 
+def is_image_size(e: Node) -> bool:
+    """Whether `e` asks for a side of an image, which is as steady as an argument."""
+    return isinstance(e, Call) and e.callee in (
+        "get_image_width",
+        "get_image_height",
+        "get_image_depth",
+    )
+
+
 def is_load(e: Node) -> bool:
     return isinstance(e, Index | Deref) or effect_of(e) is Effect.READS
 

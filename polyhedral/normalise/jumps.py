@@ -13,20 +13,38 @@ for (k = 0; k < n; k++) {       else {
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from polycl.ir.build import all_of, any_of, assign, binary, declare, literal, negation, ref
+from polycl.ir.build import (
+    COMPARISONS,
+    all_of,
+    any_of,
+    assign,
+    binary,
+    declare,
+    literal,
+    negation,
+    ref,
+)
 from polycl.ir.nodes import (
+    Assign,
+    Binary,
     Block,
     Break,
+    Call,
     Case,
+    Cast,
     Continue,
     Declare,
+    Deref,
     DoWhile,
     Evaluate,
     Expr,
     For,
     If,
+    Increment,
+    Index,
     Loop,
     Node,
+    Ref,
     Return,
     Stmt,
     StmtExpr,
@@ -154,15 +172,37 @@ def _loop(loop: Loop, exits: _Exits) -> _Code:
         again = temporary("again", INT)
         start, step = (declare(again, literal(1)),), (assign(again, negation(negation(test))),)
         test = ref(again)
+    end: tuple[Stmt, ...] = ()
+    if found := _counting(test):
+        change, test = Evaluate(found[0]), found[1]
+        if found[0].prefix:
+            start, step = (*start, change), (*step, change)
+        else:
+            stmts, end = (change, *stmts), (change,)
     match stmts:
-        case (If(stop, Block((Break(),)), Block(())), *_):
+        case (If(stop, Block((Break(),)), Block(())), *_) if not found:
             test, stmts = binary("&&", test, negation(stop)), stmts[1:]
 
     left, skipped = temporary("left", INT), temporary("skipped", INT)
     body = _sequence(stmts, replace(exits, left=left, skipped=skipped)).owning(skipped)
     turn = body.then(_Code(step))
     test = binary("&&", _clear(turn.flags), test) if turn.flags else test
-    return _Code((*start, While(test, Block(turn.stmts), loc=loop.loc)), turn.flags).owning(left)
+    whole = _Code((*start, While(test, Block(turn.stmts), loc=loop.loc)), turn.flags)
+    return whole.then(_Code(end)).owning(left)
+
+
+def _counting(test: Expr) -> tuple[Increment, Expr] | None:
+    """For a test such as `n--` or `++i < n`: the increment, and the test without it."""
+    side = test.left if isinstance(test, Binary) and test.op in COMPARISONS else test
+    while isinstance(side, Cast):
+        side = side.operand
+    if not (isinstance(side, Increment) and isinstance(side.target, Ref)):
+        return None
+    rest = rewrite(Evaluate(test), lambda n: side.target if n == side else n).expr
+    is_pure = not any(
+        isinstance(n, Assign | Increment | Call | StmtExpr | Deref | Index) for n in walk(rest)
+    )
+    return (side, rest) if is_pure and sum(n == side.target for n in walk(rest)) == 1 else None
 
 
 def _cases(switch: Switch) -> list[Stmt]:

@@ -44,7 +44,7 @@ from polycl.ir.nodes import (
 )
 from polycl.ir.rewrite import N, children, map_children, variables, walk
 from polycl.ir.types import BOOL, scalar_of
-from polycl.polyhedral.normalise.form import assigned, declared, is_harmless, is_load
+from polycl.polyhedral.normalise.form import assigned, declared, is_harmless, is_image_size, is_load
 
 MAX_NODES = 150
 """Larger expressions stay in their variables."""
@@ -103,7 +103,10 @@ def _learn(known: Known, var: Var, value: Expr) -> None:
     parts = list(islice(walk(value), MAX_NODES + 1))
     if len(parts) > MAX_NODES or var in variables(value):
         return
-    if all(isinstance(p, Expr) and is_integer(p) and not is_load(p) for p in parts):
+    images = [image for p in parts if is_image_size(p) for image in children(p)]
+    if all(
+        p in images or (isinstance(p, Expr) and is_integer(p) and not is_load(p)) for p in parts
+    ):
         known[var] = value
 
 

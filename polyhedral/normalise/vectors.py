@@ -236,6 +236,8 @@ class _Splitter:
         if e.callee in ("any", "all"):
             tests = [_top_bit(self._simple(part)) for part in self._split(e.args[0])]
             return [any_of(tests) if e.callee == "any" else all_of(tests)]
+        if e.callee == "get_image_dim" and lanes == 2:
+            return [Call(INT, f"get_image_{side}", e.args) for side in ("width", "height")]
         if e.callee == "dot":
             products = [binary("*", a, b) for a, b in self._across(e.args, _lanes(e.args[0]))]
             return [self._keep(reduce(lambda a, b: binary("+", a, b), products))]

@@ -111,13 +111,13 @@ class Pack(Step):
 
 @dataclass(frozen=True)
 class Transpose(Step):
-    """Inside a vectorised loop, read `array` along its rows, several turns of `loop` ahead.
+    """Inside a vectorised loop, move `array` along its rows, several turns of `loop` at a time.
 
         for x by 8:  for k: S(a[x..x+7][k])     ->      for x by 8:  for k by 8:
                                                             t = transpose(a[x..x+7][k..k+7])
                                                             S(t[0]); ... S(t[7])
 
-    Takes the reads that are contiguous along `loop`. Nothing in the loop may write what they read.
+    Takes the accesses that are contiguous along `loop`. No other in the loop may depend on them.
     """
 
     array: str
@@ -126,15 +126,12 @@ class Transpose(Step):
 
     def apply(self, model: Model) -> Model:
         loop, region = model.loop(self.loop, self.at), _Region(model, self.loop, self.at)
-        reads = [
-            (place, access)
-            for place, access in region.all_uses()
-            if access.target.name == self.array and access.is_memory and not access.writes
-        ]
-        if not reads or any(access.target in model.private for _, access in reads):
-            raise Refusal(Reason.BAD_STEP, f"{self.at} does not read a buffer '{self.array}'")
-        needs = [need for use in reads for need in region.isolate([use])]
-        arrays = tuple(dict.fromkeys((*loop.transposed, *(access.target for _, access in reads))))
+        found = [a for _, a in region.all_uses() if a.target.name == self.array and a.is_memory]
+        if not found or any(access.target in model.private for access in found):
+            raise Refusal(Reason.BAD_STEP, f"{self.at} does not use a buffer '{self.array}'")
+        exprs = dict.fromkeys(access.expr for access in found)
+        needs = [need for expr in exprs for need in region.isolate(region.uses(expr))]
+        arrays = tuple(dict.fromkeys((*loop.transposed, *(access.target for access in found))))
         tree = splice(model.tree, loop, [replace(loop, transposed=arrays)])
         return replace(model, tree=tree).assuming(needs)
 
