@@ -1,5 +1,6 @@
 """Generic traversal and rebuilding of the IR."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any, TypeVar, cast
@@ -8,12 +9,15 @@ from polycl.ir.nodes import Expr, Node, Ref, Var
 
 N = TypeVar("N", bound=Node)
 
+_LEAVES = {"str", "int", "bool", "Var", "Type", "Location", "Attribute", "None", "tuple"}
 _FIELD_NAMES: dict[type[Node], tuple[str, ...]] = {}
 
 
 def _field_names(kind: type[Node]) -> tuple[str, ...]:
+    """The fields of `kind` that may hold nodes, as their annotations say."""
     if kind not in _FIELD_NAMES:
-        _FIELD_NAMES[kind] = tuple(f.name for f in fields(kind) if f.name not in ("loc", "type"))
+        found = (f for f in fields(kind) if not _LEAVES.issuperset(re.findall(r"\w+", str(f.type))))
+        _FIELD_NAMES[kind] = tuple(f.name for f in found)
     return _FIELD_NAMES[kind]
 
 

@@ -7,8 +7,8 @@ from math import prod
 from polycl.ir.nodes import Node
 from polycl.ir.target import Machine
 from polycl.polyhedral.model.accesses import Access
+from polycl.polyhedral.model.pixels import pixels
 from polycl.polyhedral.normalise.form import has_loop
-from polycl.polyhedral.steps.images import pixels
 from polycl.polyhedral.survey import UNKNOWN_TRIPS, Survey, Walk, element_bytes
 
 PACK_BYTES = 32 * 1024
@@ -94,6 +94,8 @@ def _shape(
     if rows and set(survey.own_loops) - {vector, rows[0]}:
         row = max(rows, key=lambda name: (len(shared(name)), min(survey.trips[name], 6)))
         copies, height = _register_tile(survey, row, machine)
+        later_sums = sums_of(survey, [row, vector])[1:]
+        known = known if all(survey.trips[name] < UNKNOWN_TRIPS for name in later_sums) else []
         return Shape(
             vector, lanes, copies, row, height, tuple(a for a in shared(row) if a in known)
         )
@@ -105,6 +107,12 @@ def _shape(
     along_rows = [a for a in known if survey.walk(a, vector) in (Walk.NEXT, Walk.WOVEN)]
     streams = len(sweeps) == 1 and any(_jumps_rows(survey, a, sweeps[0]) for a in along_rows)
     return Shape(vector, lanes, 4 if survey.operations <= 16 else 2, streams=streams)
+
+
+def sums_of(survey: Survey, block: list[str]) -> list[str]:
+    """The kernel's own loops that lie inside those of the register tile."""
+    own = survey.own_loops
+    return own[max((own.index(name) + 1 for name in block if name in own), default=0) :]
 
 
 def _register_tile(survey: Survey, row: str, machine: Machine) -> tuple[int, int]:
@@ -173,7 +181,7 @@ def sum_tile(survey: Survey, shape: Shape, sums: list[str]) -> int | None:
     """How many turns of the outermost of the loops `sums` to take at a time, if not all."""
     if shape.streams:
         return STREAM_ROWS
-    if not shape.packed or any(survey.trips[name] >= UNKNOWN_TRIPS for name in sums[1:]):
+    if not shape.packed:
         return None
     turn_bytes = shape.width * survey.element_bytes * len(shape.packed)
     depth = max(1, PACK_BYTES // turn_bytes // prod(survey.trips[name] for name in sums[1:]))

@@ -110,7 +110,7 @@ class _Decider:
             try:
                 self._generate(schedule)
             except Refusal as refusal:
-                failure = refusal
+                failure = failure or refusal
             else:
                 return
         assert failure

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from islpy import Printer, Schedule, yaml_style
+
 from polycl.ir.diagnostics import Location, Remark
 from polycl.ir.nodes import Module
 from polycl.ir.target import Machine
@@ -124,7 +126,9 @@ def _statements(model: Model) -> Iterator[StatementFound]:
     for place in places(model.tree):
         s = place.statement
         accesses = (_access(model, a) for a in dict.fromkeys(s.accesses) if a.is_memory)
-        yield StatementFound(s.name, tuple(place.iterators), tuple(accesses), s.location)
+        yield StatementFound(
+            s.name, tuple(place.iterators), tuple(dict.fromkeys(accesses)), s.location
+        )
 
 
 def _access(model: Model, access: Access) -> AccessFound:
@@ -153,11 +157,16 @@ def _isl_view(original: Model, final: Model) -> IslView | None:
             domains = (
                 sets.instances(p.statement.domain, p.statement.name, p.iterators) for p in found
             )
-            tree = IslTree(final.tree, {}, final.symbols).schedule.get_root()
+            tree = _outline(IslTree(final.tree, {}, final.symbols).schedule)
             return IslView(
                 tuple(str(d.drop_unused_params()) for d in domains),
-                tuple(dependences(original)),
-                str(tree),
+                tuple(dict.fromkeys(dependences(original))),
+                tree,
             )
     except Refusal:
         return None
+
+
+def _outline(schedule: Schedule) -> str:
+    printer = Printer.to_str(schedule.get_ctx()).set_yaml_style(yaml_style.BLOCK)
+    return printer.print_schedule(schedule).get_str().rstrip()

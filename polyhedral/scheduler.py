@@ -12,7 +12,15 @@ from dataclasses import dataclass, replace
 
 from polycl.ir.target import Machine
 from polycl.polyhedral import steps
-from polycl.polyhedral.cost import HALO, Shape, best_shape, extent, reducing_shape, sum_tile
+from polycl.polyhedral.cost import (
+    HALO,
+    Shape,
+    best_shape,
+    extent,
+    reducing_shape,
+    sum_tile,
+    sums_of,
+)
 from polycl.polyhedral.gain import require_gain
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
@@ -174,8 +182,7 @@ class _Builder:
     def _arrange(self, survey: Survey, shape: Shape) -> str:
         """Tile and reorder the loops. Returns the outermost loop of the register tile."""
         at, block = survey.name, [name for name in (shape.row, shape.vector) if name]
-        own = survey.own_loops
-        sums = own[max((own.index(name) + 1 for name in block if name in own), default=0) :]
+        own, sums = survey.own_loops, sums_of(survey, block)
         crosses = [name for _, name in shape.transposed if name not in own]
         outer = [name for name in self._loops(at) if name not in (*block, *sums, *crosses)]
         tiles = []

@@ -23,7 +23,7 @@ from polycl.ir.nodes import (
     Var,
     While,
 )
-from polycl.ir.rewrite import variables, walk
+from polycl.ir.rewrite import children, variables, walk
 from polycl.ir.types import BOOL, INT, Array, Family, bare, scalar_of
 from polycl.polyhedral.normalise.form import has_effect, is_load, root
 
@@ -58,13 +58,23 @@ class Variance:
         self.varying: dict[Var, None] = dict.fromkeys((turn, *also))
         self.masked: dict[Var, None] = {}
         self._depths: dict[Var, int] = {}
+        self._answers: dict[int, tuple[Node, bool]] = {}
         body, known = list(body), -1
         while known < len(self.varying):
             known = len(self.varying)
+            self._answers.clear()
             self._visit(body, 0)
 
     def varies(self, *roots: Node | None) -> bool:
-        return any(var in self.varying for var in variables(*(r for r in roots if r)))
+        return any(map(self._varies, filter(None, roots)))
+
+    def _varies(self, node: Node) -> bool:
+        """Answers are kept by the node's identity, and so the node is kept too."""
+        if isinstance(node, Ref):
+            return node.var in self.varying
+        if id(node) not in self._answers:
+            self._answers[id(node)] = node, any(map(self._varies, children(node)))
+        return self._answers[id(node)][1]
 
     def depends_on_data(self, e: Expr) -> bool:
         """Whether `e` varies for some other reason than the turn itself."""
@@ -102,6 +112,21 @@ class Variance:
             self.masked[var] = None
         if var in self.masked or self.varies(change) or any(map(has_effect, walk(change))):
             self.varying[var] = None
+
+    def is_linear(self, e: Expr) -> bool:
+        """Whether the integer `e` surely grows by the same from each turn to the next."""
+        t = scalar_of(e.type)
+        if (slope := self.slope(e)) or t is None or not t.is_integer:
+            return bool(slope and slope.sure)
+        match e:
+            case Cast(operand=inner) if (source := scalar_of(inner.type)) and is_integer(inner):
+                return (holds(t, source) or t.bits == 64) and self.is_linear(inner)
+            case Binary(_, "+" | "-" | "*", left, right) if (
+                t.family is Family.SIGNED or t.bits == 64
+            ):
+                is_square = e.op == "*" and self.varies(left) and self.varies(right)
+                return not is_square and self.is_linear(left) and self.is_linear(right)
+        return False
 
     def slope(self, e: Expr) -> Slope | None:
         """How the integer `e` changes, if it does so regularly."""

@@ -117,20 +117,16 @@ def _parameters(model: Model, names: list[str]) -> Iterator[Stmt]:
 
 
 def _exclusions(model: Model, excluded: list[Excluded]) -> Iterator[Stmt]:
-    """isl simplifies each assumption, given the ones before it."""
-    known, seen = model.context, sets.nothing()
-    for assumption in excluded:
-        known &= model.symbols.ranges(sets.names_in(assumption.values))
-        values = assumption.values & known
-        if values.is_subset(seen):
-            continue
-        seen = (seen | values).coalesce()
-        values = values.coalesce().gist(known).compute_divs()
+    """isl simplifies each assumption, given what holds of any launch that has come this far."""
+    claims: dict[Expr, str] = {}
+    for assumption in {str(a.values): a for a in excluded}.values():
+        known = model.context & model.symbols.ranges(sets.names_in(assumption.values))
+        values = assumption.values.gist(known).compute_divs()
         build = isl.AstBuild.from_context(isl.Set.universe(values.get_space()))
         test = expression(build.expr_from_set(values), model.symbols.value)
-        yield from _require(f"Assumed: {assumption.claim}.", [negation(test)])
-        if (rest := (known - values).coalesce()).n_basic_set() == 1:
-            known = rest
+        claims.setdefault(negation(test), assumption.claim)
+    for test, claim in claims.items():
+        yield from _require(f"Assumed: {claim}.", [test])
 
 
 def _spans(footprints: list[Footprint]) -> dict[Var, tuple[Poly, Poly]]:

@@ -37,7 +37,7 @@ from polycl.ir.nodes import (
     Var,
     VectorLit,
 )
-from polycl.ir.rewrite import N, children, rewrite
+from polycl.ir.rewrite import N, children, map_children, rewrite
 from polycl.ir.types import BOOL, INT, Scalar, scalar_of
 from polycl.polyhedral.codegen.wide import (
     LooseVectors,
@@ -229,14 +229,28 @@ class Widener:
         return pick(e, list(reversed(range(self.lanes)))) if backwards else e
 
     def _elements(self, access: Expr) -> list[Expr]:
-        """Each lane's element. An index that depends on data is computed as a vector."""
-        found = subscript(access)
-        if found and self.variance.depends_on_data(found[1]):
-            index = found[1].operand if isinstance(found[1], Cast) else found[1]
-            indices = self.keep(self.value(index), "index")
-            lanes = (cast(pick(indices, [lane]), found[1].type) for lane in range(self.lanes))
-            return [with_subscript(access, found[0], index) for index in lanes]
-        return [self.in_lane(access, lane) for lane in range(self.lanes)]
+        """Each lane's element, at a first index and a stride, or else at a vector of indices."""
+        found = subscript(root(access))
+        assert found
+        (array, index), lanes = found, range(self.lanes)
+        if self.variance.is_linear(index):
+            first = self.keep(long(self.in_lane(index, 0)), "first")
+            slope = self.variance.slope(index)
+            second = long(self.in_lane(index, 1))
+            step = long(slope.step) if slope else self.keep(binary("-", second, first), "step")
+            indices = [binary("+", first, binary("*", step, lane) if lane else 0) for lane in lanes]
+        else:
+            wide = self.keep(
+                self.value(index.operand if isinstance(index, Cast) else index), "index"
+            )
+            indices = [cast(pick(wide, [lane]), index.type) for lane in lanes]
+        whole = root(access)
+
+        def at(lane: int) -> Expr:
+            element = with_subscript(whole, array, indices[lane])
+            return element if whole is access else self.in_lane(_swap(access, whole, element), lane)
+
+        return [at(lane) for lane in lanes]
 
     def contiguous(self, access: Expr, index: Expr) -> Expr:
         """The vector that starts where `access` would with `index`."""
@@ -294,6 +308,11 @@ class Widener:
         args = (self.value(s.args[0]), long(0), address)
         self.out.append(Evaluate(replace(s, callee=name, args=args)))
         return True
+
+
+def _swap(place: Expr, whole: Expr, new: Expr) -> Expr:
+    """`place`, which is a part of `whole`, as that part of `new`."""
+    return new if place is whole else map_children(place, lambda child: _swap(child, whole, new))
 
 
 def _truncates(e: Cast) -> bool:

@@ -8,7 +8,7 @@ import islpy as isl
 from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import Var
 from polycl.polyhedral.model import sets
-from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.poly import Poly, extreme
 from polycl.polyhedral.model.symbols import NotAffine, Symbols
 
 
@@ -64,17 +64,20 @@ def rules_out(symbols: Symbols, assumptions: list[Assumption], instances: isl.Se
 def extent(symbols: Symbols, value: Poly, domain: isl.Set) -> tuple[Poly, Poly, list[Assumption]]:
     """Affine bounds on `value` over `domain`, and what they take for granted.
 
-    Each subscript is bounded by itself, which is sound as long as no stride is negative.
+    Each subscript is bounded by itself, and a stride that is a product is taken not to be negative.
     """
     first, last, needs = Poly(), Poly(), []
     for stride, subscript in symbols.delinearise(value).items():
         found = sets.bounds(domain, symbols.linear(subscript), symbols.iterators)
         if found is None:
             raise NotAffine
-        first += symbols.derived(found[0], "*", stride)
-        last += symbols.derived(found[1], "*", stride)
-        backwards = domain & sets.compare(symbols.linear(stride), "<", 0)
-        needs += never(symbols, backwards, f"the stride {stride} is not negative")
+        ends = [symbols.derived(end, "*", stride) for end in found]
+        if len(stride.terms) > 1:
+            ends = [symbols.derived(extreme("min", ends)), symbols.derived(extreme("max", ends))]
+        else:
+            backwards = sets.compare(symbols.linear(stride), "<", 0)
+            needs += never(symbols, backwards, f"the stride {stride} is not negative")
+        first, last = first + ends[0], last + ends[1]
     return first, last, needs
 
 
@@ -87,5 +90,6 @@ def within(
         first = last = symbols.linear(value)
     except NotAffine:
         first, last, needs = extent(symbols, value, domain)
+        domain = sets.everything()
     outside = sets.compare(first, "<", limits[0]) | sets.compare(last, ">", limits[1])
     return needs + never(symbols, domain & outside, f"{value} does not wrap", at)

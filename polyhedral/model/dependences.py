@@ -23,7 +23,7 @@ from polycl.polyhedral.model.assumptions import (
     rules_out,
 )
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.poly import Poly, extreme
 from polycl.polyhedral.model.symbols import NotAffine
 from polycl.polyhedral.model.tree import Place, Tree, places
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -184,6 +184,7 @@ class Pair:
         stride = _common_factor(strides) * scale
         rows, rest = gap.divide(stride)
         width, rest = symbols.linear(stride), symbols.linear(rest)
+        width = extreme("max", [width, -width]) if len(stride.terms) > 1 else width
         spills = sets.compare(rest, ">=", width) | sets.compare(rest, "<=", -width)
         needs = never(symbols, instances & spills, f"rows that are {stride} apart do not overlap")
         meeting, more = self._zero(rows, instances & sets.compare(rest, "==", 0))

@@ -92,8 +92,11 @@ class _Extractor:
 
     # Reading
 
+    def _reader(self, scope: _Scope) -> Reader:
+        return Reader(self._symbols, scope.known, self._steady, scope.domain & self._ids.context)
+
     def _attempt(self, scope: _Scope, read: Callable[[Reader], T]) -> tuple[T, Reader] | None:
-        reader = Reader(self._symbols, scope.known, self._steady, scope.domain)
+        reader = self._reader(scope)
         try:
             return read(reader), reader
         except NotAffine:
@@ -176,7 +179,7 @@ class _Extractor:
         return (Loop(name, body),) if body else ()
 
     def _range(self, loop: For, name: str, scope: _Scope, origin: Poly | None) -> Range | None:
-        reader = Reader(self._symbols, scope.known, self._steady, scope.domain)
+        reader = self._reader(scope)
         try:
             found = read_range(loop, name, reader, origin)
         except NotAffine:

@@ -174,12 +174,20 @@ class Reader:
         raise NotAffine
 
     def _conversion(self, e: Expr, t: Scalar) -> tuple[Poly, bool]:
-        """An `int` takes an id or a size as it is: the guard holds those to its range."""
+        """An `int` takes an id or a size as it is: the guard holds those to its range.
+
+        An affine value is cheap to bound, so that is done at once, not after it is multiplied.
+        """
         source = _type(e)
         poly, is_exact = (self.exact(e), True) if t.bits > source.bits else self._read(e)
         is_known = isinstance(e, Ref) and (e.var in self.known or e.var in self._steady)
         is_size = is_known and source.family is Family.UNSIGNED and t.bits >= INT.bits
-        return poly, is_exact and (holds(t, source) or is_size)
+        if is_exact and (holds(t, source) or is_size):
+            return poly, True
+        is_coordinate = t == INT and all(len(monomial) < 2 for monomial, _ in poly.terms)
+        if is_coordinate:
+            self.require(poly, t.limits, e.loc)
+        return poly, is_coordinate
 
     def _power_of_two(self, count: Expr, t: Scalar) -> Poly:
         """What a shift by `count` multiplies or divides by."""

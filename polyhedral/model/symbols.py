@@ -244,7 +244,8 @@ def _shares(scale: Poly, strides: list[Poly]) -> list[tuple[Poly, int]]:
         if quotient.constant:
             shares, rest = [*shares, (stride, quotient.constant)], remainder
     if rest.constant is None:
-        return [(scale // scale.content, scale.content)]
+        factor = scale.content if len(scale.terms) == 1 else abs(scale.content)
+        return [(scale // factor, factor)]
     return [*shares, (Poly.of(1), rest.constant)]
 
 

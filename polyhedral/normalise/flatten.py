@@ -161,11 +161,11 @@ class Flattener:
                     self._loop(s)
 
     def _loop(self, loop: While) -> None:
-        before, test = self._aside(lambda: self._value(loop.condition))
+        before, test = self._aside(lambda: _test(self._value(loop.condition)))
         if before:
             again = temporary("again", INT)
             update = assign(again, negation(negation(loop.condition)))
-            self._emit(Declare(again), *before, assign(again, negation(negation(test))))
+            self._emit(Declare(again), *before, assign(again, test))
             loop, test = replace(loop, body=Block((*loop.body.stmts, update))), ref(again)
         self._emit(While(test, Block(tuple(self._block(loop.body))), loc=loop.loc))
 

@@ -1,79 +1,29 @@
 """Reads of an image as reads of an array."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import islpy as isl
 
 from polycl.ir.build import assign, cast, element, long
-from polycl.ir.nodes import (
-    Assign,
-    Call,
-    Cast,
-    Declare,
-    Evaluate,
-    Expr,
-    Index,
-    IntLit,
-    Node,
-    Ref,
-    Stmt,
-    Swizzle,
-    Var,
-    VectorLit,
-)
-from polycl.ir.rewrite import map_children, variables, walk
-from polycl.ir.types import INT, Array, Qualified, Space, Vector, bare, element_of
+from polycl.ir.nodes import Call, Declare, Expr, Node, Stmt, Swizzle, Var, VectorLit
+from polycl.ir.rewrite import map_children, walk
+from polycl.ir.types import INT, Array, Qualified, Space, Vector, element_of
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, never, rules_out
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.model.poly import Poly
-from polycl.polyhedral.model.symbols import Affine, affine
+from polycl.polyhedral.model.pixels import Pixel, box_in, box_of, pixels
+from polycl.polyhedral.model.poly import Extreme, Poly, extreme
+from polycl.polyhedral.model.symbols import affine
 from polycl.polyhedral.model.tree import Statement, map_statements, nest, places, splice, statements
-from polycl.polyhedral.normalise.form import declared, temporary
+from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.steps.step import Step
 
 MAX_SIDE = 1 << 12
 
-
-@dataclass(frozen=True)
-class Pixel:
-    """`box[0] = read_image(..., (x, y))` at the top of a statement. `source` is the call less (x, y)."""
-
-    box: Var
-    call: Call
-    position: tuple[Poly, ...]
-
-    @property
-    def source(self) -> tuple[object, ...]:
-        return self.call.callee, *self.call.args[:-1]
-
-    @property
-    def image(self) -> str:
-        return variables(self.call.args[0])[0].name
-
-
-def pixels(s: Statement) -> list[Pixel]:
-    """The reads of 2-D images that every instance of `s` makes, at affine coordinates."""
-    found, own = [], declared(*s.body)
-    for part in s.body:
-        match part:
-            case Evaluate(
-                Assign(
-                    _, Index(base=Ref(var=box)), Call(args=(Ref(), *_, VectorLit(_, xy))) as call
-                )
-            ):
-                position = [_poly(coordinate) for coordinate in xy]
-                is_read = call.callee.startswith("read_image") and box in own
-                if is_read and len(xy) == 2 and None not in position:
-                    found.append(Pixel(box, call, tuple(p for p in position if p is not None)))
-    return found
-
-
-def _poly(e: Expr) -> Poly | None:
-    if isinstance(e, IntLit):
-        return Poly.of(e.value)
-    return e.operand.poly if isinstance(e, Cast) and isinstance(e.operand, Affine) else None
+Clamps = tuple[tuple[Literal["min", "max"], Poly], ...]
 
 
 @dataclass(frozen=True)
@@ -95,109 +45,144 @@ class Fetch(Step):
 
     def apply(self, model: Model) -> Model:
         loop, around = model.loop(self.loop, self.at), model.place(self.at).iterators
-        chosen = [p for p in pixels(model.place(self.at).statement) if p.image == self.image]
-        if (
-            not chosen
-            or not 0 < min(self.width, self.height) <= max(self.width, self.height) <= MAX_SIDE
-        ):
+        first = next(
+            (p for p in pixels(model.place(self.at).statement) if p.image == self.image), None
+        )
+        if first is None or not all(0 < side <= MAX_SIDE for side in (self.width, self.height)):
             raise Refusal(Reason.BAD_STEP, f"{self.at} reads no window of the image '{self.image}'")
-        outer, first = around[: around.index(self.loop)], chosen[0]
         reads = {
             s: [p for p in pixels(s) if p.source == first.source] for s in statements(loop.body)
         }
-        inner = [name for place in places((loop,)) for name in place.iterators]
-        names = [model.symbols.companion("the", axis) for axis in ("column", "row")]
-        area = sets.union(
-            sets.eliminate(
-                s.domain
-                & sets.intersection(
-                    sets.compare(Poly.of(n), "==", c)
-                    for n, c in zip(names, p.position, strict=True)
-                ),
-                inner,
+        area = _Area(model, reads, [name for place in places((loop,)) for name in place.iterators])
+        planes = _Planes(first, area.reads, [area.side(0, self.width), area.side(1, self.height)])
+        here = tuple(map(Poly.of, area.names))
+        fetch = Statement(model.new_name("fetch"), area.points, planes.fill(here), first.call.loc)
+        new = (*nest(reversed(area.names), (fetch,)), *map_statements((loop,), planes.use))
+        private = {**model.private, planes.array: tuple(around[: around.index(self.loop)])}
+        return replace(model, tree=splice(model.tree, loop, new), private=private).assuming(
+            area.needs
+        )
+
+
+class _Area:
+    """The `points` that most of `reads` touch while the `inner` loops run, over `names`.
+
+    Reads are grouped by their clamps, which are applied last to keep the sets small. The largest
+    group decides the area; `reads` keeps it and those groups that can be assumed to lie within it.
+    """
+
+    def __init__(self, model: Model, reads: dict[Statement, list[Pixel]], inner: list[str]) -> None:
+        self._symbols = symbols = model.symbols
+        self.names = [symbols.companion("the", axis) for axis in ("column", "row")]
+        self._free = [symbols.companion(name, "free") for name in self.names]
+        groups: dict[tuple[Clamps, ...], dict[Pixel, isl.Set]] = {}
+        for s, pixel in ((s, pixel) for s, some in reads.items() for pixel in some):
+            cores, clamps = zip(*(_unclamped(c, inner) for c in pixel.position), strict=True)
+            groups.setdefault(clamps, {})[pixel] = sets.eliminate(
+                s.domain & _at(self._free, cores), inner
             )
-            for s, found in reads.items()
-            for p in found
+        self._clamps = max(
+            groups,
+            key=lambda c: (
+                len({n for p in groups[c] for x in p.position for n in x.symbols}) * 100
+                + len(groups[c])
+            ),
         )
-        (left, width, needs), (top, height, more) = (
-            _side(model, area, names, name, limit)
-            for name, limit in zip(names, (self.width, self.height), strict=True)
+        self._cores = sets.union(groups[self._clamps].values())
+        self.points = self._clamped(self._cores, self._clamps)
+        self.needs: list[Assumption] = []
+        served = set(groups.pop(self._clamps))
+        for clamps, group in groups.items():
+            points = self._clamped(sets.union(group.values()), clamps)
+            needs = never(symbols, points - self.points, "the pixels that are read form one window")
+            if not rules_out(symbols, needs, points & model.context):
+                served.update(group)
+                self.needs += needs
+        self.reads = {s: [pixel for pixel in some if pixel in served] for s, some in reads.items()}
+
+    def _clamped(self, cores: isl.Set, clamps: tuple[Clamps, ...]) -> isl.Set:
+        position = map(_clamped, map(Poly.of, self._free), clamps)
+        return sets.eliminate(cores & _at(self.names, position), self._free)
+
+    def side(self, axis: int, limit: int) -> tuple[Poly, int]:
+        """Where the points start along `axis`, and how many there are at most.
+
+        A clamp never moves two points further apart.
+        """
+        core = Poly.of(self._free[axis])
+        ends = sets.bounds(self._cores, core, self._free)
+        if ends is None:
+            raise Refusal(Reason.BAD_STEP, "the pixels have no bounds")
+        first, most = (
+            _clamped(ends[0], self._clamps[axis]),
+            sets.greatest(self._cores, core - ends[0]),
         )
-        channels = sorted(
-            {c for s, found in reads.items() for c in _channels(s, [p.box for p in found])}
-        )
-        t = element_of(first.call.type)
-        assert t is not None
-        planes = temporary(
-            self.image, Array(Qualified(t, Space.PRIVATE), len(channels) * width * height)
-        )
+        if most is not None and most < limit:
+            return first, max(most, 0) + 1
+        wider = self._cores & sets.compare(core - ends[0], ">=", limit)
+        needs = never(self._symbols, wider, f"a tile reads at most {limit} pixels across")
+        if rules_out(self._symbols, needs, self._cores):
+            raise Refusal(Reason.BAD_STEP, f"the pixels are more than {limit} across")
+        self.needs += needs
+        return first, limit
 
-        def cell(position: tuple[Poly, ...], channel: int) -> Expr:
-            row = position[1] - top + channels.index(channel) * height
-            return element(planes, affine(row * width + position[0] - left))
 
-        def change(s: Statement) -> Statement:
-            at = {p.box: p.position for p in reads[s]}
+def _at(names: list[str], position: Iterable[Poly]) -> isl.Set:
+    pairs = zip(names, position, strict=True)
+    return sets.intersection(sets.compare(Poly.of(name), "==", value) for name, value in pairs)
 
-            def visit(node: Node) -> Node:
-                if isinstance(node, Swizzle) and (box := _box(node.base)) in at and box:
-                    return cell(at[box], node.components[0])
-                return map_children(node, visit)
 
-            kept = (part for part in s.body if _filled(part) not in at)
-            return replace(s, body=tuple(map_children(part, visit) for part in kept))
+def _unclamped(value: Poly, inner: list[str]) -> tuple[Poly, Clamps]:
+    match value.terms:
+        case (((Extreme(op, a, b),), 1),) if a.involves(inner) != b.involves(inner):
+            core, clamps = _unclamped(a if a.involves(inner) else b, inner)
+            return core, (*clamps, (op, b if a.involves(inner) else a))
+    return value, ()
 
-        here, box = tuple(map(Poly.of, names)), replace(first.box)
+
+def _clamped(value: Poly, clamps: Clamps) -> Poly:
+    for op, limit in clamps:
+        value = extreme(op, [value, limit])
+    return value
+
+
+class _Planes:
+    """The private copy of the pixels. `sides` has the start and the length along each axis."""
+
+    def __init__(
+        self, first: Pixel, reads: dict[Statement, list[Pixel]], sides: list[tuple[Poly, int]]
+    ) -> None:
+        self._first, self._reads, self._sides = first, reads, sides
+        boxes = [pixel.box for some in reads.values() for pixel in some]
+        picks = (n for s in reads for n in walk(*s.body) if isinstance(n, Swizzle))
+        self._channels = sorted({n.components[0] for n in picks if box_of(n.base) in boxes})
+        self._type = element_of(first.call.type) or INT
+        cells = max(1, len(self._channels)) * sides[0][1] * sides[1][1]
+        self.array = temporary(first.image, Array(Qualified(self._type, Space.PRIVATE), cells))
+
+    def _cell(self, position: tuple[Poly, ...], channel: int) -> Expr:
+        (left, width), (top, height) = self._sides
+        row = position[1] - top + self._channels.index(channel) * height
+        return element(self.array, affine(row * width + position[0] - left))
+
+    def fill(self, position: tuple[Poly, ...]) -> tuple[Stmt, ...]:
+        call: Call = self._first.call
+        box: Var = replace(self._first.box)
         whole = element(box, long(0))
-        xy = VectorLit(Vector(INT, 2), tuple(cast(affine(c), INT) for c in here))
-        body = [Declare(box), assign(whole, replace(first.call, args=(*first.call.args[:-1], xy)))]
-        body += (assign(cell(here, c), Swizzle(t, whole, (c,))) for c in channels)
-        fetch = Statement(model.new_name("fetch"), area, tuple(body), first.call.loc)
-        tree = splice(
-            model.tree, loop, (*nest(reversed(names), (fetch,)), *map_statements((loop,), change))
+        xy = VectorLit(Vector(INT, 2), tuple(cast(affine(c), INT) for c in position))
+        copies = (
+            assign(self._cell(position, c), Swizzle(self._type, whole, (c,)))
+            for c in self._channels
         )
-        return replace(model, tree=tree, private={**model.private, planes: tuple(outer)}).assuming(
-            needs + more
-        )
+        return (Declare(box), assign(whole, replace(call, args=(*call.args[:-1], xy))), *copies)
 
+    def use(self, s: Statement) -> Statement:
+        positions: dict[Var | None, tuple[Poly, ...]] = {p.box: p.position for p in self._reads[s]}
 
-def _side(
-    model: Model, area: isl.Set, names: list[str], name: str, limit: int
-) -> tuple[Poly, int, list[Assumption]]:
-    """Where `area` starts along `name`, how long it is at most, and what that takes for granted."""
-    found = sets.bounds(area, Poly.of(name), names)
-    if found is None:
-        raise Refusal(Reason.BAD_STEP, "the pixels have no bounds")
-    offset = Poly.of(name) - found[0]
-    last = sets.greatest(area, offset)
-    if last is not None and last < limit:
-        return found[0], last + 1, []
-    needs = never(
-        model.symbols,
-        area & sets.compare(offset, ">=", limit),
-        f"a tile reads at most {limit} pixels across",
-    )
-    if rules_out(model.symbols, needs, area):
-        raise Refusal(Reason.BAD_STEP, f"the pixels are more than {limit} across")
-    return found[0], limit, needs
+        def visit(node: Node) -> Node:
+            if isinstance(node, Swizzle) and box_of(node.base) in positions:
+                return self._cell(positions[box_of(node.base)], node.components[0])
+            return map_children(node, visit)
 
-
-def _box(e: Expr) -> Var | None:
-    return (
-        e.base.var
-        if isinstance(e, Index) and isinstance(e.base, Ref) and isinstance(bare(e.type), Vector)
-        else None
-    )
-
-
-def _filled(s: Stmt) -> Var | None:
-    """The box that `s` declares or fills."""
-    if isinstance(s, Evaluate) and isinstance(s.expr, Assign):
-        return _box(s.expr.target)
-    return s.var if isinstance(s, Declare) else None
-
-
-def _channels(s: Statement, boxes: list[Var]) -> list[int]:
-    return [
-        n.components[0] for n in walk(*s.body) if isinstance(n, Swizzle) and _box(n.base) in boxes
-    ]
+        kept = (part for part in s.body if box_in(part) not in positions)
+        return replace(s, body=tuple(map_children(part, visit) for part in kept))
