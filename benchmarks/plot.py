@@ -21,6 +21,7 @@ def draw(rows: Sequence[Row], path: Path) -> None:
     names = list(dict.fromkeys(row.name for row in rows))
     figure = Figure((2 + 4 * len(means), 1.5 + 0.22 * len(names)), layout="constrained")
     (panels,) = figure.subplots(1, len(means), sharex=True, sharey=True, squeeze=False)
+    figure.get_layout_engine().set(wspace=0.06)
     for axes, (device, mean) in zip(panels, means.items(), strict=True):
         _panel(axes, {names.index(row.name): row for row in rows if row.device == device})
         axes.set_title(f"{device}: geometric mean {mean:.1f}")
@@ -46,11 +47,13 @@ def _panel(axes: Axes, rows: dict[int, Row]) -> None:
             axes.scatter(list(marks.values()), list(marks), 22, colour, marker=marker, label=label)
     for y, row in rows.items():
         place = axes.get_yaxis_transform()
-        axes.text(1.1, y, f"{row.speedup:.1f}", transform=place, ha="right", va="center", size=9)
+        axes.text(0.99, y, f"{row.speedup:.1f}", transform=place, ha="right", va="center", size=9)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(xscale="log", xlabel="speed-up over the original kernel", axisbelow=True)
     axes.use_sticky_edges = False
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")
+    axes.margins(x=0.15)
+    axes.tick_params(left=False)
     axes.grid(color="#eeeeee")
     axes.spines[["top", "right"]].set_visible(False)
