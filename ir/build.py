@@ -259,11 +259,12 @@ def declare(var: Var, value: Expr) -> Declare:
 def when(condition: Expr, then: Iterable[Stmt], otherwise: Iterable[Stmt] = ()) -> list[Stmt]:
     """An `if` statement, or as little of it as is needed."""
     yes, no = tuple(then), tuple(otherwise)
+    at = next((s.loc for s in (*yes, *no) if s.loc), condition.loc)
     if isinstance(condition, IntLit):
         return list(yes if condition.value else no)
     if not yes:
-        return [If(negation(condition), Block(no), loc=condition.loc)] if no else []
-    return [If(condition, Block(yes), Block(no), loc=condition.loc)]
+        return [If(negation(condition), Block(no), loc=at)] if no else []
+    return [If(condition, Block(yes), Block(no), loc=at)]
 
 
 def advance(counter: Var, step: int) -> Expr:

@@ -8,7 +8,7 @@ from polycl.ir.nodes import Node
 from polycl.ir.target import Machine
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.pixels import pixels
-from polycl.polyhedral.normalise.form import has_loop
+from polycl.polyhedral.normalise.form import has_loop, is_harmless
 from polycl.polyhedral.survey import UNKNOWN_TRIPS, Survey, Walk, element_bytes
 
 PACK_BYTES = 32 * 1024
@@ -81,8 +81,8 @@ def _reused_images(survey: Survey) -> tuple[str, ...]:
 def _shape(
     survey: Survey, vector: str, parallel: Sequence[str], lanes: int, machine: Machine
 ) -> Shape:
-    if has_loop(*survey.divergent(vector)):
-        return Shape(vector, lanes)
+    if has_loop(*(divergent := survey.divergent(vector))):
+        return Shape(vector, lanes, 2 if is_harmless(*divergent) else 1)
     moving = [a for a in survey.memory if survey.walk(a, vector) is not Walk.SAME]
     reads = [a for a in moving if not a.writes and survey.frequency(a) == 1]
     known = [a for a in reads if a.certain and a.index is not None]

@@ -17,11 +17,11 @@ A kernel whose work-items cooperate keeps its own body as the fallback:
 
 from dataclasses import dataclass, replace
 
-from polycl.ir.build import all_of, binary, cast, ref, when
+from polycl.ir.build import all_of, binary, cast, declare, ref, when
 from polycl.ir.nodes import AddressOf, Block, Declare, Evaluate, Expr, Function, Stmt
 from polycl.ir.rewrite import N, substitute
 from polycl.ir.target import Machine
-from polycl.ir.types import BOOL, ULONG, VOID, Attribute, Pointer, bare
+from polycl.ir.types import BOOL, ULONG, VOID, Attribute, Pointer, Qualified, bare
 from polycl.polyhedral.codegen.fallback import fallback
 from polycl.polyhedral.codegen.fast import fast_path
 from polycl.polyhedral.codegen.guard import guard
@@ -65,27 +65,28 @@ def assemble(model: Model, machine: Machine, fallback_lanes: int, scope: FileSco
 def assemble_phases(
     kernel: Kernel, phased: Phased, machine: Machine, scope: FileScope
 ) -> Rewritten:
-    """`__local` variables must be declared outermost, so they move ahead of the guard."""
-    source = kernel.source
+    """`__local` variables must be declared outermost, so they move ahead of the guard.
+
+    Their addresses pass through volatile pointers. A compiler that saw them as constants would put
+    them into the helper, where PoCL gives all groups the same memory.
+    """
+    source, shared = kernel.source, kernel.shared
     assert source.body
-    moved = {
-        var: replace(var, type=plain(var.type, qualified=True)) for var in kernel.shared.values()
-    }
+    moved = {var: replace(var, type=plain(var.type, qualified=True)) for var in shared.values()}
     kept = [s for s in source.body.stmts if not (isinstance(s, Declare) and s.var in moved)]
-    if len(kept) + len(moved) != len(source.body.stmts) or any(
-        v.name in scope.names for v in moved
-    ):
-        raise Refusal(
-            Reason.UNSUPPORTED, "a __local variable that is declared like this", source.loc
-        )
-    addresses = {
-        pointer: cast(AddressOf(Pointer(moved[var].type), ref(moved[var])), bare(pointer.type))
-        for pointer, var in kernel.shared.items()
-    }
-    helpers = Helpers(kernel, machine, scope, tuple(kernel.shared))
-    fast = substitute(helpers.add("fast", VOID, interleave(phased.body, helpers.loose)), addresses)
-    by_leader = _with_queries(kernel, Block(tuple(when(_leads(kernel), [Evaluate(fast)]))))
-    choice = when(_with_queries(kernel, phased.guard), by_leader.stmts, rename(kept, moved))
+    is_outermost = len(kept) + len(moved) == len(source.body.stmts)
+    if not is_outermost or any(var.name in scope.names for var in moved):
+        raise Refusal(Reason.UNSUPPORTED, "a __local variable that is declared so", source.loc)
+    veiled = {p: temporary(p.name, Qualified(bare(p.type), volatile=True)) for p in shared}
+    veils = [
+        declare(veiled[pointer], AddressOf(Pointer(moved[var].type), ref(moved[var])))
+        for pointer, var in shared.items()
+    ]
+    helpers = Helpers(kernel, machine, scope, tuple(shared))
+    fast = Evaluate(helpers.add("fast", VOID, interleave(phased.body, helpers.loose)))
+    by_leader = Block(tuple(when(_leads(kernel), [*veils, *rename([fast], veiled)])))
+    holds, by_leader = _with_queries(kernel, phased.guard), _with_queries(kernel, by_leader)
+    choice = when(holds, by_leader.stmts, rename(kept, moved))
     return _rewritten(kernel, helpers, Block((*map(Declare, moved.values()), *choice)))
 
 

@@ -8,10 +8,12 @@ What is the same in every turn is done once. Where the turns may part ways, each
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial, reduce
 
 from polycl.ir.build import binary, ref
-from polycl.ir.nodes import Binary, Declare, Evaluate, For, IntLit, Node, Ref, Stmt, Var
-from polycl.ir.rewrite import rewrite
+from polycl.ir.nodes import Binary, Block, Declare, Evaluate, For, IntLit, Node, Ref, Stmt, Var
+from polycl.ir.rewrite import N, rewrite
+from polycl.polyhedral.codegen.planned import Idling
 from polycl.polyhedral.normalise.form import declared, map_blocks, temporary, touches_memory
 from polycl.polyhedral.variance import Variance
 
@@ -25,7 +27,7 @@ def jam(body: Sequence[Stmt], counter: Var, offsets: Sequence[int]) -> list[Stmt
         for at in range(len(offsets))
     ]
 
-    def copy(s: Stmt, at: int) -> Stmt:
+    def copy(s: N, at: int) -> N:
         def rule(node: Node) -> Node:
             match node:
                 case Ref(var=var) if var is counter:
@@ -41,6 +43,12 @@ def jam(body: Sequence[Stmt], counter: Var, offsets: Sequence[int]) -> list[Stmt
     def merge(stmts: Iterable[Stmt]) -> list[Stmt]:
         merged: list[Stmt] = []
         for s in stmts:
+            if isinstance(s, Idling):
+                tests = [copy(s.condition, at) for at in range(len(offsets))]
+                merged.append(
+                    Idling(reduce(partial(binary, "|"), tests), Block(tuple(merge(s.body.stmts))))
+                )
+                continue
             if isinstance(s, Declare):
                 differs = s.var in variance.varying
             elif isinstance(s, Evaluate):

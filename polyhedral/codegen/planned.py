@@ -1,8 +1,8 @@
-"""A loop from isl, with what the schedule still wants done to it."""
+"""Loops that carry something for a later pass to know."""
 
 from dataclasses import dataclass
 
-from polycl.ir.nodes import Binary, Expr, For, Var
+from polycl.ir.nodes import Binary, Expr, For, Var, While
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,3 +18,8 @@ class Planned(For):
     def end(self) -> Expr:
         assert isinstance(self.condition, Binary)
         return self.condition.right
+
+
+@dataclass(frozen=True, slots=True)
+class Idling(While):
+    """A loop under a mask. Turns in which no lane is active are harmless, and change nothing."""

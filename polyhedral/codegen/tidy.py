@@ -23,6 +23,7 @@ from polycl.ir.nodes import (
     Return,
     Stmt,
     Var,
+    While,
 )
 from polycl.ir.rewrite import N, map_children, rewrite, variables, walk
 from polycl.ir.types import (
@@ -36,6 +37,7 @@ from polycl.ir.types import (
     qualifiers,
     scalar_of,
 )
+from polycl.polyhedral.codegen.planned import Idling
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise.form import declared, map_blocks, temporary
@@ -115,6 +117,8 @@ def _simplify(node: Node) -> Node:
             space = qualifiers(array.var.type).space or Space.PRIVATE
             first = Cast(Pointer(Qualified(element, space)), array, implicit=True)
             return replace(node, base=first, index=_hidden(node.index))
+        case Idling(condition, body):
+            return While(condition, body)
         case Index():
             return replace(node, index=_hidden(node.index))
         case Binary(op=op, left=left, right=right) if op not in SHIFTS:

@@ -46,7 +46,7 @@ from polycl.ir.nodes import (
 )
 from polycl.ir.rewrite import children, rewrite, substitute, walk
 from polycl.ir.types import INT, LONG, Array, bare, scalar_of
-from polycl.polyhedral.codegen.planned import Planned
+from polycl.polyhedral.codegen.planned import Idling, Planned
 from polycl.polyhedral.codegen.shuffles import Shuffler
 from polycl.polyhedral.codegen.wide import LooseVectors, reduce_mask, resize, shape
 from polycl.polyhedral.normalise.form import (
@@ -275,7 +275,8 @@ class _Vectoriser(Shuffler):
             lambda: self.out.append(assign(active, self._test(condition, ref(active))))
         )
         turn = Block((*self.block(body, ref(active)), *again))
-        self.out += [declare(active, first), While(reduce_mask(ref(active), every=False), turn)]
+        kind = Idling if is_harmless(loop) and not has_loop(loop.body) else While
+        self.out += [declare(active, first), kind(reduce_mask(ref(active), every=False), turn)]
 
 
 def _plain(e: Assign) -> Expr:

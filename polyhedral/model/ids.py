@@ -85,10 +85,11 @@ class WorkItems:
         self.domain &= sets.between(first, Poly.of(name), end)
         self.used += end.symbols
 
-    def _read(self, e: Expr) -> Poly | None:
+    def _read(self, e: Expr, counters: dict[Var, Poly] | None = None) -> Poly | None:
         """`e` up to wrapping, which is enough to spot a pattern."""
         try:
-            return Reader(self.symbols, self.known, self.steady, self.domain).modular(e)
+            known = self.known | (counters or {})
+            return Reader(self.symbols, known, self.steady, self.domain).modular(e)
         except NotAffine:
             return None
 
@@ -117,16 +118,11 @@ class WorkItems:
                 case (For() as loop,) if end := self._stride_end(loop, axis, name):
                     ends.append(end)
                     counter = counter_of(loop)[0]
-                    return substitute(
-                        loop.body, {counter: cast(ref(axis.global_id), counter.type)}
-                    ).stmts
+                    position = cast(ref(axis.global_id), counter.type)
+                    return substitute(loop.body, {counter: position}).stmts
                 case (If(condition, then, Block(())) as s,) if not _mentions(condition, axis):
                     return (replace(s, then=Block(visit(then.stmts))),)
-                case (For() as loop,) if not any(
-                    _mentions(part, axis)
-                    for part in (*loop.init, loop.condition, loop.step)
-                    if part
-                ):
+                case (For() as loop,) if not _mentions(replace(loop, body=Block()), axis):
                     if any(_mentions(loop.init[0], other) for other in self.kernel.axes):
                         return (replace(loop, body=Block(visit(loop.body.stmts))),)
             return stmts
@@ -135,39 +131,32 @@ class WorkItems:
         return ends[0] if ends else None
 
     def _stride_end(self, loop: For, axis: Axis, name: str) -> Poly | None:
-        counter, start = counter_of(loop)
-        t, test = scalar_of(counter.type), loop.condition
-        if not (t and t.bits >= 32 and isinstance(test, Binary) and test.op == "<"):
+        (counter, start), test = counter_of(loop), loop.condition
+        position, first = Poly.of(name), self._size(axis.global_offset)
+        if not (isinstance(test, Binary) and test.op == "<" and _keeps_ints(test.left)):
             return None
         assert isinstance(loop.step, Assign)
-        reader = Reader(
-            self.symbols, {**self.known, counter: Poly.of(name)}, self.steady, self.domain
+        begin, left, step = (
+            self._read(e, {counter: position}) for e in (start, test.left, loop.step.value)
         )
-        whole = self._size(axis.num_groups) * self._size(axis.local_size)
+        sizes = (
+            self._size(axis.global_size),
+            self._size(axis.num_groups) * self._size(axis.local_size),
+        )
+        is_stride = left == position and step is not None and step - position in sizes
+        if not is_stride or begin not in (position, position - first) or _mentions(loop.body, axis):
+            return None
+        reader = Reader(self.symbols, {}, self.steady, self.domain)
         try:
-            begin, step = reader.modular(start), reader.modular(loop.step.value) - name
-            offset = Poly.of(name) - begin
-            left, end = reader.exact(test.left), reader.exact(test.right)
-            if self.symbols.varies(end):
-                return None
-            end = self.symbols.derived(end)
+            end = self.symbols.derived(reader.exact(test.right))
         except NotAffine:
             return None
-        is_stride = step in (self._size(axis.global_size), whole) and left == Poly.of(name)
-        if (
-            not is_stride
-            or _mentions(loop.body, axis)
-            or offset not in (Poly(), self._size(axis.global_offset))
-        ):
-            return None
-        if any(self.symbols.varies(need.value) and need.value != begin for need in reader.needs):
-            return None
-        for need in (n for n in reader.needs if not self.symbols.varies(n.value)):
+        for need in reader.needs:
             self.assumptions += within(
                 self.symbols, need.value, need.limits, need.where, need.location
             )
-        if offset:
-            self._assume(sets.compare(offset, "!=", 0), "the launch has no offset")
+        if begin != position:
+            self._assume(sets.compare(first, "!=", 0), "the launch has no offset")
         self.used += (*reader.used, *end.symbols)
         return end
 
@@ -231,6 +220,13 @@ def _mentions(node: Stmt | Expr, axis: Axis) -> bool:
 
 def _bare(e: Expr) -> Expr:
     return _bare(e.operand) if isinstance(e, Cast) else e
+
+
+def _keeps_ints(e: Expr) -> bool:
+    """Whether `e` is a variable, converted only to types that hold any id."""
+    t = scalar_of(e.type)
+    is_wide = t is not None and t.is_integer and t.bits >= 32
+    return is_wide and (_keeps_ints(e.operand) if isinstance(e, Cast) else isinstance(e, Ref))
 
 
 def _spelled_width(body: tuple[Stmt, ...], axis: Axis) -> int | None:

@@ -5,8 +5,7 @@ import sys
 import traceback
 from collections import Counter
 
-from fuzz.check import check
-from fuzz.kernels import generate
+from fuzz.check import case_for, check
 from polycl.runtime.discovery import choose
 from polycl.runtime.runner import Runner
 from polycl.runtime.target import target_of
@@ -23,11 +22,13 @@ target = target_of(device)
 with Runner(device) as runner:
     for seed in range(options.first, options.first + options.count):
         if options.show:
-            print(generate(seed, floats="Intel" not in target.device).source)
+            print(case_for(seed, target).source)
         try:
             totals += check(seed, target, runner.run_kernel)
         except Exception:
             totals["failures"] += 1
             print(f"seed {seed}: {traceback.format_exc(limit=-3)}", flush=True)
+        if (seed + 1) % 100 == 0:
+            print(f"up to seed {seed}: {dict(totals)}", flush=True)
 print(dict(totals))
 sys.exit(bool(totals["failures"]))

@@ -29,14 +29,15 @@ GROUP = 8  # the width of the groups of kernels with barriers
 @dataclass
 class Case:
     source: str
-    launches: list  # keyword arguments for `run_kernel`; the last buffer is not the kernel's
+    launches: list  # keyword arguments for `run_kernel`
+    vector_bytes: int
 
 
 def generate(seed, *, floats=True):
     rng = random.Random(seed)
     kernel = _Kernel(rng, floats)
     source = kernel.source()
-    return Case(source, [kernel.launch() for _ in range(3)])
+    return Case(source, [kernel.launch() for _ in range(3)], rng.choice([16, 32, 32, 64]))
 
 
 class _Kernel:
@@ -49,6 +50,8 @@ class _Kernel:
         self.ids = ["x", "y", "z"][: self.pick([1, 1, 2, 2, 2, 3])]
         self.id_type = self.pick(["int"] * 4 + ["uint", "size_t", "long"])
         self.has_barriers = rng.random() < 0.12
+        spellings = [None] * 8 + ["flat", "strided"] * (not self.has_barriers)
+        self.spelling = self.pick(spellings)
         self.is_wild = rng.random() < 0.5
         self.by_rows = rng.random() < 0.5
         self.lines, self.counters, self.values, self.count = [], [], [], 0
@@ -124,8 +127,9 @@ class _Kernel:
 
     # Data
 
-    def value(self, depth=2):
+    def value(self, depth=None):
         t = self.sum_type
+        depth = self.pick([1, 1, 1, 2]) if depth is None else depth
         if depth == 0:
             leaves = [self.read] * 5 + [lambda: self.own("mine"), lambda: self.small()]
             leaves += [lambda: self.pick(self.values)] * 3 * bool(self.values) + [lambda: "scale"]
@@ -143,7 +147,7 @@ class _Kernel:
     # Statements
 
     def statements(self, depth):
-        for _ in range(self.pick([1, 1, 2, 2, 3])):
+        for _ in range(self.pick([1, 1, 1, 2, 2])):
             kinds = [self.update] * 4 + [self.declare, self.store, self.store]
             if depth:
                 kinds += [lambda: self.loop(depth - 1)] * 5 + [lambda: self.branch(depth - 1)] * 2
@@ -247,21 +251,35 @@ class _Kernel:
             ]))  # fmt: skip
             self.say("barrier(CLK_LOCAL_MEM_FENCE);")
 
+    def flat_ids(self):
+        """One launch dimension, split into coordinates, maybe under a grid-stride loop."""
+        t, total = self.id_type, " * ".join("whd"[: len(self.ids)])
+        if self.spelling == "strided":
+            self.say(f"for ({t} id = get_global_id(0); id < {total}; id += get_global_size(0)) {{")
+        else:
+            self.say(f"{t} id = get_global_id(0);")
+            self.say(f"if (id >= {total}) return;")
+        digits = [["id"], ["id % w", "id / w"], ["id % w", "id / w % h", "id / (w * h)"]]
+        for name, digit in zip(self.ids, digits[len(self.ids) - 1], strict=True):
+            self.say(f"{t} {name} = {digit};")
+
     def source(self):
         t, s = self.type, self.sum_type
         if self.has_barriers:
             self.say(f"__local {s} shared[{GROUP} * 16];")
             self.say(f"int row = (get_local_id(2) * 4 + get_local_id(1)) * {GROUP};")
             self.say("int lx = get_local_id(0), seat = row + lx;")
-        for d, name in enumerate(self.ids):
+        for d, name in enumerate(self.ids if self.spelling is None else ()):
             built = f"get_group_id({d}) * get_local_size({d}) + get_local_id({d}) + get_global_offset({d})"
             self.say(
                 f"{self.id_type} {name} = {built if self.chance(0.1) else f'get_global_id({d})'};"
             )
+        if self.spelling:
+            self.flat_ids()
         outside = " || ".join(
             f"{name} >= {size}" for name, size in zip(self.ids, "whd", strict=False)
         )
-        self.say("" if self.has_barriers else f"if ({outside}) return;")
+        self.say("" if self.has_barriers or self.spelling else f"if ({outside}) return;")
         item = ["x", "y * w + x", "(z * h + y) * w + x"][len(self.ids) - 1]
         self.say(f"{self.id_type} item = {item};")
         self.say(f"{s} s0 = 0, s1 = {self.value(0)}, table[4] = {{1, 2}};")
@@ -271,15 +289,16 @@ class _Kernel:
             self.exchange()
         if self.chance(0.7):
             self.loop(self.pick([0, 1, 1, 2]))
-        if self.chance(0.5):
+        if self.chance(0.35):
             self.statements(2)
         self.say(f"{self.own('out')} += s0 - s1 + table[1] + table[2];")
+        self.say("}" * (self.spelling == "strided"))
         body = "\n    ".join(line for line in self.lines if line)
         return f"""{s} blend({s} p, {s} q) {{ if (p < q) return p; p += q; return p * 3; }}
 void bump({s} *place, {s} by) {{ *place += by; }}
 __kernel void k(__global const {t} *a, __global const {t} *b, __global {t} *out,
         __global const {t} *mine, __global const int *keys, __global int *tally, {s} scale,
-        int n, int m, int r, int w, int h, int d, int slots, int items, __global int *spare) {{
+        int n, int m, int r, int w, int h, int d, int slots, int items) {{
     {body}
 }}
 """
@@ -296,6 +315,9 @@ __kernel void k(__global const {t} *a, __global const {t} *b, __global {t} *out,
             for s, o in zip(size, offset, strict=True)
         ]
         w, h, d = [max(1, extent) for extent in box] + [1] * (3 - rank)
+        if self.spelling:
+            covering = -(-w * h * d // local[0]) if self.spelling == "flat" else self.pick([1, 3])
+            size, local, offset = [covering * local[0]], local[:1], offset[:1]
         data = np.random.default_rng(rng.randrange(1 << 32))
 
         def fill(count):
@@ -311,6 +333,5 @@ __kernel void k(__global const {t} *a, __global const {t} *b, __global {t} *out,
             *(data.integers(0, 7, 256).astype(np.int32), np.zeros(8, np.int32)),
             DTYPES[self.sum_type](3),
             *map(np.int32, sizes),
-            np.zeros(1, np.int32),
         ]
         return {"global_size": size, "local_size": local, "offset": offset, "args": args}

@@ -1,0 +1,71 @@
+import pickle
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from fuzz.check import check
+from fuzz.kernels import generate
+from polycl.ir.target import Target
+from twins import Twins, data, ints
+
+SAMPLES = Path(__file__).parents[2] / "samples"
+needs_oclgrind = pytest.mark.skipif(
+    not shutil.which("oclgrind"), reason="oclgrind is not installed"
+)
+
+
+@pytest.mark.parametrize("first", range(0, 48, 8))
+def test_random_kernels_keep_their_results_and_mostly_run_fast(first, target, run_kernel):
+    counts = sum((check(seed, target, run_kernel) for seed in range(first, first + 8)), Counter())
+    assert counts["optimised"] >= 6
+    assert counts["fast launches"] >= counts["launches"] / 2
+
+
+def complaints(source, name, launches, tmp_path):
+    """What Oclgrind has to say about stray accesses, races and divergent barriers."""
+    job, log = tmp_path / "job.pickle", tmp_path / "oclgrind.log"
+    job.write_bytes(pickle.dumps((source, name, launches)))
+    script = Path(__file__).with_name("plain_host.py")
+    command = ["oclgrind", "--data-races", "--log", log, sys.executable, script, job]
+    subprocess.run(command, check=True, timeout=300)
+    return log.read_text()
+
+
+@needs_oclgrind
+def test_oclgrind_notices_a_stray_read(tmp_path):
+    source = "__kernel void k(__global int *a) { a[0] = a[4]; }"
+    launch = {"global_size": [1], "args": [data("i", 4)]}
+    assert "Invalid read" in complaints(source, "k", [launch], tmp_path)
+
+
+@needs_oclgrind
+@pytest.mark.parametrize("seed", range(100, 110))
+def test_random_kernels_have_no_races_or_stray_accesses(seed, tmp_path):
+    case = generate(seed)
+    smallest = min(case.launches, key=lambda launch: launch["args"][2].size)
+    assert complaints(Twins.of(case.source, Target()).optimised, "k", [smallest], tmp_path) == ""
+
+
+EXACT_BUFFERS = {
+    "matmul": (
+        [40, 8],
+        [data("f", 7 * 11), data("f", 11 * 37), data("f", 7 * 37), *ints(7, 37, 11)],
+    ),
+    "distances": ([21, 7], [data("f", 7 * 19), data("f", 21 * 19), data("f", 147), *ints(21, 19)]),
+    "moments": ([48], [data("f", 9 * 45), data("f", 45), data("f", 45), *ints(9, 45)]),
+    "erode": ([48, 4], [data("f", 45 * 3), data("f", 45 * 3), *ints(45, 3, 2)]),
+    "potential": ([21], [data("f", 5 * 4), data("f", 21 * 4), data("f", 21), *ints(5)]),
+}
+
+
+@needs_oclgrind
+@pytest.mark.parametrize("name", EXACT_BUFFERS)
+def test_samples_stay_inside_buffers_with_no_slack(name, tmp_path):
+    source = (SAMPLES / f"{name}.cl").read_text().replace(f"void {name}(", "void k(")
+    twins, (size, args) = Twins.of(source, Target()), EXACT_BUFFERS[name]
+    assert twins.remark.transformed
+    assert complaints(twins.optimised, "k", [{"global_size": size, "args": args}], tmp_path) == ""

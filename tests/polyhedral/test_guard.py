@@ -1,0 +1,140 @@
+"""Each assumption has a launch that keeps it and runs fast, and one that breaks it and does not."""
+
+import numpy as np
+import pytest
+
+from polycl.runtime.launch import Alias
+from twins import data, ints
+
+RUNNING_TOTAL = """
+__kernel void k(__global const int *in, __global int *total, int n, int skip) {
+    int x = get_global_id(0);
+    for (int row = 0; row < n; row++)
+        total[skip + x] += in[row * 64 + x];
+}"""
+
+
+@pytest.mark.parametrize(
+    ("total", "skip", "fast"),
+    [
+        (data("i", 64), 0, True),
+        (Alias(0), 0, False),
+        (Alias(0), 4 * 64, False),
+        (Alias(0), 5 * 64, True),
+        (Alias(0, offset=4 * 256), 0, False),
+        (Alias(0, offset=5 * 256), 0, True),
+    ],
+)
+def test_overlap_is_tested_on_footprints(twins, run_kernel, total, skip, fast):
+    args = [data("i", 6 * 64), total, *ints(5, skip)]
+    assert twins(RUNNING_TOTAL).agree(run_kernel, [64], [16], args) == fast
+
+
+def test_an_in_place_call_stays_fast_where_nothing_is_reordered(twins, run_kernel):
+    pair = twins("""
+    __kernel void k(__global const int *in, __global int *out, int n) {
+        int value = in[get_global_id(0)];
+        for (int turn = 0; turn < n; turn++) value = (value * 3 + turn) & 1023;
+        out[get_global_id(0)] = value;
+    }""")
+    assert pair.agree(run_kernel, [90], None, [data("i", 90), Alias(0), *ints(9)])
+
+
+@pytest.mark.parametrize(("pitch", "fast"), [(20, True), (19, False), (0, False), (-20, False)])
+def test_rows_must_not_run_into_each_other(twins, run_kernel, pitch, fast):
+    source = """
+    __kernel void k(__global uint *cells, int pitch, int width) {
+        __global uint *own = cells + 300 * get_global_id(0) + 100;
+        for (int c = 0; c < width; c++)
+            for (int r = 0; r < 4; r++)
+                own[r * pitch + c] = own[r * pitch + c] * 5 + r + 2 * c;
+    }"""
+    pair = twins(source, steps="interchange r S0")
+    assert pair.agree(run_kernel, [3], None, [data("u", 900), *ints(pitch, 20)]) == fast
+
+
+@pytest.mark.parametrize(("base", "fast"), [(7, True), (2**32 - 3, False)])
+def test_an_unsigned_subscript_may_wrap(twins, run_kernel, base, fast):
+    pair = twins("""
+    __kernel void k(__global const int *in, __global int *out, uint base) {
+        uint x = get_global_id(0);
+        for (uint step = 3; step < 9; step++) out[x] += in[base + x + step];
+    }""")
+    args = [data("i", 99), data("i", 40), np.uint32(base)]
+    assert pair.agree(run_kernel, [40], None, args) == fast
+
+
+@pytest.mark.parametrize(("first", "last", "fast"), [(3, 9, True), (250, 4, False)])
+def test_a_narrow_counter_may_wrap(twins, run_kernel, first, last, fast):
+    pair = twins("""
+    __kernel void k(__global const int *in, __global int *out, uchar first, uchar last) {
+        for (uchar c = first; c != last; c++) out[get_global_id(0)] += in[c];
+    }""")
+    args = [data("i", 256), data("i", 33), np.uint8(first), np.uint8(last)]
+    assert pair.agree(run_kernel, [33], None, args) == fast
+
+
+@pytest.mark.parametrize(
+    ("size", "offset", "fast"), [([70], [5], True), ([70], [2**31 - 9], False)]
+)
+def test_ids_beyond_an_int(twins, run_kernel, size, offset, fast):
+    pair = twins("""
+    __kernel void k(__global ulong *out, int n) {
+        for (int turn = 0; turn < n; turn++)
+            out[get_global_id(0) - get_global_offset(0)] += get_global_id(0) * turn;
+    }""")
+    args = [np.zeros(70, np.uint64), *ints(3)]
+    assert pair.agree(run_kernel, size, None, args, offset=offset) == fast
+
+
+@pytest.mark.parametrize(("size", "fast"), [([48], True), ([48, 3], False), ([48, 1, 2], False)])
+def test_dimensions_that_the_kernel_ignores_still_run(twins, run_kernel, size, fast):
+    pair = twins("""
+    __kernel void k(__global int *tally) {
+        for (int turn = 0; turn < 4; turn++) atomic_add(&tally[get_global_id(0) % 5], turn);
+    }""")
+    assert pair.agree(run_kernel, size, None, [data("i", 5)]) == fast
+
+
+@pytest.mark.parametrize(("local", "fast"), [(16, True), (8, False)])
+def test_a_group_size_that_is_spelled_out(twins, run_kernel, local, fast):
+    pair = twins("""
+    __kernel void k(__global int *out, int n) {
+        int x = get_group_id(0) * 16 + get_local_id(0);
+        for (int turn = 0; turn < n; turn++) out[x] += x ^ turn;
+    }""")
+    assert pair.agree(run_kernel, [64], [local], [data("i", 128), *ints(5)]) == fast
+
+
+@pytest.mark.parametrize(("size", "fast"), [(35 * 4, True), (35 * 4 - 3, False)])
+def test_a_flat_launch_must_end_with_a_whole_row(twins, run_kernel, size, fast):
+    pair = twins("""
+    __kernel void k(__global int *out, int width) {
+        int row = get_global_id(0) / width, column = get_global_id(0) % width;
+        for (int turn = 0; turn < 3; turn++) out[row * width + column] += row - column * turn;
+    }""")
+    assert pair.agree(run_kernel, [size], None, [data("i", 140), *ints(35)]) == fast
+
+
+@pytest.mark.parametrize(("parts", "big", "fast"), [(2, 9, True), (0, 9, False), (2, 2**30, False)])
+def test_the_guard_neither_traps_nor_overflows(twins, run_kernel, parts, big, fast):
+    pair = twins("""
+    __kernel void k(__global int *out, int n, int parts, int big) {
+        out[get_global_id(0)] = 1;
+        if (parts > 0 && big < 100)
+            for (int turn = 0; turn < n / parts + big * big * big; turn++)
+                out[get_global_id(0)] += turn;
+    }""")
+    assert pair.agree(run_kernel, [20], None, [data("i", 20), *ints(8, parts, big)]) == fast
+
+
+@pytest.mark.parametrize(("local", "fast"), [(64, True), (1024, False)])
+def test_a_group_too_large_for_the_buffers_runs_the_original(twins, run_kernel, local, fast):
+    pair = twins("""
+    __kernel void k(__global int *values) {
+        int kept[40], x = get_global_id(0);
+        for (int at = 0; at < 40; at++) kept[at] = values[x ^ 1] + at;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        values[x] = kept[x % 40];
+    }""")
+    assert pair.agree(run_kernel, [1024], [local], [data("i", 1024)]) == fast

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from polycl.runtime.device import child_environment
+from polycl.runtime.worker import Worker
+from twins import ints, run_on_images
+
+HEAD = """
+__kernel void k(__read_only image2d_t in, __write_only image2d_t out, int reach) {
+    const sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+    int2 at = (int2)(get_global_id(0), get_global_id(1)), size = get_image_dim(in);
+    if (at.x >= size.x || at.y >= size.y) return;
+    float4 sum = read_imagef(in, edge, at);
+"""
+WINDOW = "for (int v = -reach; v <= reach; v++) for (int u = -reach; u <= reach; u++)"
+BODIES = {
+    "window": f"{WINDOW} sum += read_imagef(in, edge, at + (int2)(u, v)) * (float)(u + 2 * v);",
+    "clamped": f"{WINDOW} sum.x += read_imagef(in, edge, clamp(at + (int2)(u, v), (int2)(0), size - 1)).z;",
+    "cross": """sum += read_imagef(in, edge, at + (int2)(1, 0)) - read_imagef(in, edge, at - (int2)(2, 0))
+        + read_imagef(in, edge, at + (int2)(0, 1)).wzyx;""",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "reach", "fast"),
+    [("window", 2, True), ("clamped", 3, True), ("cross", 0, True), ("window", 13, False)],
+)
+def test_pixels_are_read_once_with_the_same_results(twins, device, name, reach, fast):
+    pair = twins(f"{HEAD}{BODIES[name]}\nwrite_imagef(out, at, sum);\n}}", force=False)
+    assert "pixels reused" in pair.remark.message
+    picture = np.random.default_rng(0).integers(0, 8, (70, 150, 4)).astype(np.float32)
+    with Worker(child_environment(device.address.library)) as child:
+        expected, _ = child.call(
+            run_on_images, device.address, pair.original, picture, ints(reach), timeout=120
+        )
+        found, ran = child.call(
+            run_on_images, device.address, pair.watched(), picture, ints(reach), timeout=120
+        )
+    np.testing.assert_array_equal(found, expected)
+    assert ran == fast

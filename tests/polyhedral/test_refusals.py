@@ -1,0 +1,58 @@
+"""Every reason for leaving a kernel alone is given, with its line."""
+
+import pytest
+
+from polycl.ir.target import Machine
+from polycl.polyhedral.refusal import Reason
+
+KERNEL = """{before}
+__kernel void k(__global int *a, __global int *b, int n) {{ int x = get_global_id(0);
+    {body}
+}}"""
+BUSY = "for (int d = 0; d < n; d++)"
+OFF = "float f(float v) {\n#pragma OPENCL FP_CONTRACT OFF\nreturn v + 1; }".replace("\n", " \n")
+
+CASES = [
+    (Reason.BARRIER, "", "if (x < n) barrier(CLK_LOCAL_MEM_FENCE); a[x] = 1;"),
+    (Reason.COMMUNICATION, "", "a[x] = 1; mem_fence(CLK_GLOBAL_MEM_FENCE);"),
+    (Reason.COMMUNICATION, "", "__local int t[4]; async_work_group_copy(t, a, 4, 0);"),
+    (Reason.ATOMIC_RESULT, "", "a[atomic_inc(b)] = x;"),
+    (Reason.VOLATILE, "", "a[x] = *(volatile __global int *)b;"),
+    (Reason.UNKNOWN_FUNCTION, "int f(int);", "a[x] = f(x);"),
+    (Reason.UNSUPPORTED, "", "if (x) goto end; a[x] = 1; end:;"),
+    (Reason.UNSUPPORTED, "", '__asm__ volatile(""); a[x] = 1;'),
+    (Reason.POINTER, "", "__global int *p = a; if (x & 1) p = b; p[x] = 1;"),
+    (Reason.NO_GAIN, "", "a[x] = b[x] + 1;"),
+    (Reason.NO_GAIN, "", f"{BUSY} atomic_inc(&a[b[x + d]]);"),
+]
+
+
+@pytest.mark.parametrize(("reason", "before", "body"), CASES)
+def test_refusal_names_its_line(explained, reason, before, body):
+    found = explained(KERNEL.format(before=before, body=body))
+    assert (found.remark.identifier, found.remark.location.line) == (reason.identifier, 3)
+    assert not found.remark.transformed
+    assert found.declined[0].advice == reason.advice
+
+
+@pytest.mark.parametrize(
+    ("reason", "before", "body"),
+    [
+        (Reason.RECURSION, "int f(int v) { return v ? f(v - 1) : 0; }", "a[x] = f(x);"),
+        (Reason.MIXED_CONTRACTION, OFF, "a[x] = f(x * 0.5f + 1);"),
+        (Reason.NO_WORK_ITEMS, "", "a[0] = n;"),
+        (Reason.NO_EFFECT, "", "int unused = a[x];"),
+        (Reason.TOO_LARGE, "", "a[x] += 1;" * 2001),
+        (Reason.PRIVATE_MEMORY, "", f"int t[40000]; {BUSY} t[d] = d; a[x] = t[b[x]];"),
+    ],
+)
+def test_refusal_of_a_whole_kernel(explained, reason, before, body):
+    found = explained(KERNEL.format(before=before, body=body), force=True)
+    assert found.remark.identifier == reason.identifier
+
+
+def test_kernels_that_are_not_wanted_or_for_a_gpu(explained):
+    source = KERNEL.format(before="", body=f"{BUSY} a[x] += b[d];")
+    assert explained(source).remark.transformed
+    assert explained(source, wanted=lambda _: False).remark.identifier == "not-chosen"
+    assert explained(source, machine=Machine("gpu")).remark.identifier == "gpu-target"

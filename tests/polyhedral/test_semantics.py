@@ -1,0 +1,165 @@
+"""The language's fine print survives normalisation and vectorisation, on the fast path."""
+
+import numpy as np
+import pytest
+
+from polycl.runtime.launch import Local
+from twins import data, ints
+
+HEAD = """
+typedef struct { int id; float weight; int pair[2]; } item;
+__constant int primes[2][3] = {{2, 3, 5}, {7, 11, 13}};
+int next(int *state) { return *state = (*state * 13 + 7) & 255; }
+int first_odd(__global const int *p, int n) {
+    for (int at = 0; at < n; at++) if (p[at] & 1) return at;
+    return -1;
+}
+item made(int id) { item it = {id, 0.5f, {id + 1}}; return it; }
+__kernel void k(__global const int *in, __global int *out, int n) {
+    int x = get_global_id(0), r = in[x];
+"""
+
+BODIES = {
+    "truncating division": "for (int j = -n; j < n; j++) r += in[200 + (x - 40 + j) / 3 + j % 4];",
+    "promotion": "uchar u = r * 37; char c = -r; r = (u + u >> 1) + (c < u) + !u + (bool)(u & 6);",
+    "shifts": "r = (r << (x & 63) >> 3) + ((uint)r >> x) + (int)((long)r << 33 >> (x & 31));",
+    "guarded division": "if (r != 0) r = 1000 / r; else r = x > 90 ? 5 % (x - 90) : 0;",
+    "guarded load": "r += x < 60 && in[x + 340] > 2; if (in[x] > 100) r += in[1 << 28];",
+    "order of effects": "int s = x; r = r * 2 + next(&s) - 3 * next(&s); r += s++ + 1; r ^= --s;",
+    "break and continue": """int j; for (j = 0; j < n; j++) {
+        if (in[x + j] == 7) break; if (in[x + j] & 1) continue; r += j; } r += 100 * j;""",
+    "return from a loop": "r += first_odd(in + x, n);",
+    "do while": "do r -= 3; while (r > x % 5);",
+    "counting tests": "int a = n, b = 0; while (a--) r += a; while (++b < n) r += b; r += a * b;",
+    "switch": """switch (r & 3) { case 0: r += 5; default: r *= 2; break;
+        case 2: if (x & 1) break; r = -r; }""",
+    "counter after its loop": "int j = x; for (; j < 50; j += 4) r++; r += j;",
+    "pointer walk": """__global const int *p = in + x, *end = p + n;
+        for (; p != end; p++) r += *p; r += end - in;""",
+    "changed argument": "n += x & 1; in += 2; while (n > 0) r += in[n--];",
+    "private array": """int seen[8] = {1, 2}; for (int j = 0; j < n; j++) seen[in[x + j]]++;
+        r = seen[r] + seen[1];""",
+    "structs": "item a = made(r), b = a; b.pair[x & 1] += 4; r = b.id + b.pair[0] * b.pair[1];",
+    "tables": "const int own[3] = {4, 5, 6}; r += primes[x & 1][r % 3] * own[x % 3];",
+    "vector operators": """char4 c = convert_char4(vload4(x, in)) * (char)50;
+        c.wx = c.xw; c = (c << 9) + (c > c.yzwx) + (c ? !c.wzyx : c); r = c.x + c.y * c.z - c.w;""",
+    "vector builtins": """int4 v = vload4(x, in); float2 f = convert_float2(v.xy) * 90.5f;
+        r = any(v > 5) + 2 * all(v > 0) + convert_uchar2_sat_rte(f).y + (int)dot(f, (float2)(2, 0))
+            + select(v, -v, v - 4).z + as_uchar4(r << 8).y + shuffle(v, (uint4)(r)).x;""",
+    "scalar tests": "r = isgreater((float)r, 3.5f) + 2 * isnan(sqrt(r - 2.0f)) + select(4, 8, r);",
+    "builtin with a pointer": "int e; float m = frexp(r + 1.0f, &e); r = e + (int)(16 * m);",
+    "reversed and scattered": "r += in[399 - x] + in[in[x] * 9] + in[x * 4] + in[min(x + n, 70)];",
+    "bytes of words": "r += ((__global const uchar *)(in + 1))[4 * x];",
+    "launch": """r += get_local_id(0) - 10 * get_group_id(0) + get_num_groups(0) * get_work_dim()
+        + get_local_size(0) * get_global_size(1) + get_global_offset(0);""",
+    "statement expression": "r += ({ int t = r + x; t * t; });",
+}
+
+
+@pytest.mark.parametrize("name", BODIES)
+def test_construct(twins, run_kernel, name):
+    pair = twins(f"{HEAD}{BODIES[name]}\nout[x] = r;\n}}")
+    args = [data("i", 400), data("i", 95), *ints(6)]
+    assert pair.agree(run_kernel, [93], [31], args, offset=[2])
+
+
+SUMS = """
+{pragma}
+float times(float a, float b) {{ return a * b; }}
+__kernel void k(__global const float *in, __global float *out, float u, float v) {{
+    int x = get_global_id(0);
+    float a = in[x], b = in[x + 1], c = in[x + 2];
+    out[x] = {value};
+}}"""
+
+
+@pytest.mark.parametrize("pragma", ["", "#pragma OPENCL FP_CONTRACT OFF"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "a * b + c",
+        "u * v + c",
+        "times(a, b) + c",
+        "c - a * b",
+        "((float2)(a * b) + c).y",
+        "a * b + c++ * a",
+    ],
+)
+def test_no_fusion_is_made_or_lost(twins, run_kernel, pragma, value):
+    noise = np.random.default_rng(1).uniform(-1, 1, 202).astype(np.float32)
+    args = [noise, data("f", 200), np.float32(0.3), np.float32(0.7)]
+    assert twins(SUMS.format(pragma=pragma, value=value)).agree(run_kernel, [200], None, args)
+
+
+def test_half_storage_keeps_its_rounding(twins, run_kernel):
+    pair = twins("""
+    __kernel void k(__global const half *in, __global half *out) {
+        int x = get_global_id(0);
+        vstore_half_rtp(vload_half(x, in) / 4096 + 1, x, out);
+        vstore_half2_rtn(vload_half2(x, in) / 4096 - 1, x, out + 64);
+    }""")
+    args = [data("f", 100).astype(np.float16), np.zeros(164, np.float16)]
+    assert pair.agree(run_kernel, [50], None, args)
+
+
+def test_interleaved_channels(twins, run_kernel):
+    pair = twins("""
+    __kernel void k(__global const uchar4 *in, __global uchar *out) {
+        uchar4 p = in[get_global_id(0)];
+        vstore3(p.zyx + p.w, get_global_id(0), out);
+    }""")
+    assert pair.agree(run_kernel, [53], None, [data("b", 212, 256), data("b", 159)])
+
+
+def test_a_kernel_that_is_called_stays_a_function(twins, run_kernel):
+    pair = twins("""
+    __kernel void fill(__global int *out, int n) {
+        for (int turn = 0; turn < n; turn++) out[get_global_id(0)] += turn;
+    }
+    __kernel void twice(__global int *out, int n) { fill(out, n); if (n) goto end; end:; }
+    int late(int);
+    __kernel void k(__global int *out, int n) { fill(out, n); out[get_global_id(0)] *= late(n); }
+    __constant int factor = 3;
+    int late(int n) { return n * factor; }""")
+    args = [data("i", 40), *ints(4)]
+    assert pair.agree(run_kernel, [40], [8], args)
+    assert list(run_kernel(pair.optimised, "twice", [40], [8], args)[0]) == list(args[0] + 6)
+
+
+def test_names_that_generated_code_might_want(twins, run_kernel):
+    pair = twins("""
+    int pcl_lane(int floor) { return floor + 1; }
+    __kernel void k(__global int *pcl_tile, int mod, int exists) {
+        int the = get_global_id(0), pcl_first = 2, convert_int4 = 1;
+        for (int min = 0; min < mod + exists; min++)
+            pcl_tile[the] += pcl_lane(min) * pcl_first + convert_int4 * (uchar)the;
+    }""")
+    assert pair.agree(run_kernel, [40], None, [data("i", 40), *ints(2, 3)])
+
+
+COOPERATING = {
+    "tree": """s[l] = v; for (int gap = size / 2; gap > 0; gap >>= 1) {
+        barrier(CLK_LOCAL_MEM_FENCE); if (l < gap) s[l] += s[l + gap]; }
+        barrier(CLK_LOCAL_MEM_FENCE); v = s[0];""",
+    "shared scalar": """__local int total; if (l == 0) total = 0; barrier(CLK_LOCAL_MEM_FENCE);
+        atomic_add(&total, v); barrier(CLK_LOCAL_MEM_FENCE); v = total - v;""",
+    "uniform variable": """int turn = 1; while (turn < 9) { s[l] = v + turn; turn += 2;
+        v = turn; barrier(CLK_LOCAL_MEM_FENCE); v += s[size - 1 - l]; barrier(CLK_LOCAL_MEM_FENCE); }""",
+    "global memory": """int other = values[at - l + (l + 1) % size];
+        barrier(CLK_GLOBAL_MEM_FENCE); v += other;""",
+    "scratch without barriers": "s[l] = v; for (int j = 0; j < 3; j++) s[l] += j; v = s[l];",
+}
+
+
+@pytest.mark.parametrize("local", [[32, 1], [2, 1], [16, 8]])
+@pytest.mark.parametrize("name", COOPERATING)
+def test_cooperating_work_items(twins, run_kernel, name, local):
+    pair = twins(f"""
+    __kernel void k(__global int *values, __local int *s) {{
+        int size = get_local_size(0) * get_local_size(1);
+        int l = get_local_id(1) * get_local_size(0) + get_local_id(0);
+        int at = (get_group_id(1) * get_num_groups(0) + get_group_id(0)) * size + l, v = values[at];
+        {COOPERATING[name]}
+        values[at] = v;
+    }}""")
+    assert pair.agree(run_kernel, [64, 8], local, [data("i", 512), Local(512)])

@@ -1,0 +1,149 @@
+from dataclasses import replace
+
+import pytest
+
+from polycl.ir.diagnostics import InputError
+from polycl.polyhedral import parse_step
+from twins import data, ints
+
+PRODUCT = """
+__kernel void k(__global const float *a, __global const float *b, __global float *c, int n) {
+    int x = get_global_id(0), y = get_global_id(1);
+    c[y * n + x] *= 2;
+    for (int d = 0; d < n; d++) c[y * n + x] += a[y * n + d] * b[x * n + d];
+}"""
+PRODUCT_LAUNCH = ([37, 37], None, [data("f", 1369), data("f", 1370), data("f", 1371), *ints(37)])
+SWAP = "fission x S1; interchange d__tile S1; fission y S1; interchange d__tile S1"
+
+WAVE = """
+__kernel void k(__global uint *all, int n) {
+    __global uint *a = all + get_global_id(0) * 200;
+    for (int i = 1; i < n; i++)
+        for (int j = 0; j < min(n, 19); j++) a[i * 20 + j] += a[(i - 1) * 20 + j + 1];
+}"""
+TWO_LOOPS = """
+__kernel void k(__global uint *all, int n) {{
+    __global uint *a = all + get_global_id(0) * 200;
+    for (int i = 1; i < min(n, 50); i++) a[i] += 3;
+    for (int j = 1; j < min(n, 50); j++) a[100 + j] += a[j + {reach}];
+}}"""
+CHAIN = """
+__kernel void k(__global uint *all, int n) {
+    __global uint *a = all + get_global_id(0) * 200;
+    for (int i = 1; i < n; i++) {
+        a[i] += a[100 + i - 1];
+        for (int j = 0; j < 2; j++) a[100 + i] += a[i];
+    }
+}"""
+ROWS_LAUNCH = ([5], None, [data("u", 1000), *ints(9)])
+DOT = """
+__kernel void k(__global const {0} *a, __global {0} *out, int n) {{
+    {0} sum = 1;
+    for (int d = 0; d < n; d++) sum += a[get_global_id(0) * n + d] * a[d];
+    out[get_global_id(0)] = sum;
+}}"""
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "distribute x 8 4; distribute y 5 1",
+        "interchange x S0",
+        "fission x S1; interchange d S1",
+        "tile x 4 S0; tile d 7 S1",
+        "promote c d S1; jam y 3 S1; jam x 2 S1",
+        "vectorise x 4 S1; transpose b d S1",
+        "skew d x -2 S1",
+        f"distribute x 16 8; tile d 8 S1; {SWAP}; pack b y x S1; promote c d S1; vectorise x 8 S1",
+        "promote c d S1; reassociate d 4 S1; jam d 2 S1; jam x 3 S1",
+    ],
+)
+def test_legal_schedules_keep_the_results(twins, run_kernel, steps):
+    assert twins(PRODUCT, steps=steps, reassociate=True).agree(run_kernel, *PRODUCT_LAUNCH)
+
+
+def test_skewing_makes_an_interchange_legal(twins, run_kernel):
+    with pytest.raises(InputError, match="order of the read of 'all' at line 5 and the write"):
+        twins(WAVE, steps="interchange j S0")
+    assert twins(WAVE, steps="skew j i 1 S0; interchange j S0").agree(run_kernel, *ROWS_LAUNCH)
+
+
+def test_fusion_must_not_read_ahead(twins, run_kernel):
+    assert twins(TWO_LOOPS.format(reach=-1), steps="fuse i S0").agree(run_kernel, *ROWS_LAUNCH)
+    with pytest.raises(
+        InputError, match="write of 'all' at line 4 and the read of 'all' at line 5"
+    ):
+        twins(TWO_LOOPS.format(reach=1), steps="fuse i S0")
+
+
+@pytest.mark.parametrize(
+    ("source", "steps", "message"),
+    [
+        (CHAIN, "fission i S1", "change the order of the read of 'all' at line 6"),
+        (CHAIN, "jam i 2 S1", "change the order of"),
+        (WAVE, "vectorise i 4 S0", "change the order of"),
+        (WAVE, "promote all j S0", "S0 has no such use of 'all'"),
+        (PRODUCT, "vectorise d 4 S1", "change the order of the read of 'c'"),
+        (PRODUCT, "vectorise x 5 S1", "no vectors of 5 lanes"),
+        (PRODUCT, "vectorise x 4 S1; vectorise y 4 S1", "vectorised already"),
+        (PRODUCT, "interchange d S1", "not the whole body"),
+        (PRODUCT, "tile q 4 S1", "no loop q around S1"),
+        (PRODUCT, "tile d 4 S9", "no statement S9"),
+        (PRODUCT, "tile d 0 S1", "tiles of 0"),
+        (PRODUCT, "distribute d 4 1", "not an undivided loop over work-items"),
+        (PRODUCT, "pack b y x S1", "too much private memory"),
+        (PRODUCT, "pack c y x S1", "'c' is written"),
+        (DOT.format("float"), "reassociate d 4 S1", "add up 'sum' in another order"),
+        (DOT.format("float"), "jam d 2 S1", "the assignments to 'sum'"),
+    ],
+)
+def test_illegal_steps_are_refused(twins, source, steps, message):
+    with pytest.raises(InputError, match=message):
+        twins(source, steps=steps)
+
+
+def test_a_conditional_store_is_not_promoted(twins):
+    source = """
+    __kernel void k(__global const int *a, __global int *out, int n) {
+        for (int d = 0; d < n; d++) if (a[d] > 0) out[get_global_id(0)] += d;
+    }"""
+    with pytest.raises(InputError, match="only under a condition"):
+        twins(source, steps="promote out d S0")
+
+
+def test_a_gather_keeps_its_order_unless_restrict_vouches_for_it(twins, run_kernel):
+    source = """
+    __kernel void k(__global const int *a, __global int *{}out, int n) {{
+        for (int d = 0; d < n; d++) out[get_global_id(0)] += a[a[d]];
+    }}"""
+    with pytest.raises(InputError, match="change the order of"):
+        twins(source.format(""), steps="promote out d S0")
+    pair = twins(source.format("restrict "), steps="promote out d S0")
+    assert pair.agree(run_kernel, [9], None, [data("i", 20), data("i", 9), *ints(20)])
+
+
+@pytest.mark.parametrize(
+    ("kind", "allowed", "reorders"),
+    [("float", False, False), ("float", True, True), ("int", False, True)],
+)
+def test_sums_are_reordered_only_with_leave(twins, run_kernel, kind, allowed, reorders):
+    pair = twins(DOT.format(kind), reassociate=allowed, force=False)
+    assert ("reassociated" in pair.remark.message) == reorders
+    assert pair.agree(
+        run_kernel, [11], None, [data(kind[0], 11 * 77), data(kind[0], 11), *ints(77)]
+    )
+
+
+@pytest.mark.parametrize("source", [PRODUCT, DOT.format("int"), WAVE])
+def test_the_automatic_schedule_replays_to_the_same_bytes(twins, explained, target, source):
+    steps = explained(source, machine=target.machine, force=True).schedule
+    assert twins(source, steps=";".join(steps)).optimised == twins(source).optimised
+
+
+def test_steps_read_back_as_they_print():
+    step = parse_step("  tile d   32 S1")
+    assert str(replace(step, size=64)) == "tile d 64 S1"
+    with pytest.raises(ValueError, match="not of the form 'tile LOOP SIZE AT'"):
+        parse_step("tile d many S1")
+    with pytest.raises(ValueError, match="there is no step 'unroll'"):
+        parse_step("unroll d 4")
