@@ -12,7 +12,7 @@ they are the same in all.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from polycl.ir.build import (
     all_of,
@@ -20,7 +20,6 @@ from polycl.ir.build import (
     binary,
     cast,
     count,
-    declare,
     element,
     fold_casts,
     long,
@@ -45,12 +44,15 @@ from polycl.polyhedral.normalise.form import (
     temporary,
     touches_memory,
     with_subscript,
+    written_places,
 )
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.variance import Variance
 
 BUDGET_BYTES = 112 * 1024
 MOST_ITEMS, FEWEST_ITEMS = 8192, 256
+MOST_REGISTERS = 64
+"""A lasting array of more elements than this is used where it is kept."""
 _PADDING = 16
 """Keeps the copies of an array's elements out of each other's cache sets."""
 
@@ -165,38 +167,56 @@ class _Splitter:
         return done + self._phase(run)
 
     def _phase(self, stmts: list[Stmt]) -> list[Stmt]:
+        """Each work-item works on its own copy of the lasting variables.
+
+        One that is the same in all takes, afterwards, the value that the last work-item gave it.
+        """
         fresh = [s.var for s in stmts if isinstance(s, Declare) and s.var in self._lasting]
         ahead: list[Stmt] = [Declare(var) for var in fresh if var not in self._copies]
         stmts = [s for s in stmts if not (isinstance(s, Declare) and s.var in self._lasting)]
         if not (self._variance.varies(*stmts) or touches_memory(*stmts)):
             return ahead + stmts
-        changed = assigned(*stmts)
-        scalars = [var for var in variables(*stmts) if var in self._lasting and not is_array(var)]
+        changed = [
+            *assigned(*stmts),
+            *(f[0] for p in written_places(*stmts) if (f := subscript(p))),
+        ]
+        in_loops = variables(*(s for s in stmts if has_loop(s)))
         own = {
-            var: Var(var.name, var.type) for var in scalars if var in self._copies or var in changed
+            var: replace(var)
+            for var in variables(*stmts)
+            if var in self._lasting and (var in self._copies or var in changed)
+            if not is_array(var) or (var in in_loops and _length(var) <= MOST_REGISTERS)
         }
         after = {
             var: temporary(var.name + "_next", var.type) for var in own if var not in self._copies
         }
-
-        def home(var: Var) -> Expr:
-            return element(self._copies[var], self._item) if var in self._copies else ref(var)
-
-        body = [
-            *(
-                Declare(copy) if var in fresh else declare(copy, home(var))
-                for var, copy in own.items()
-            ),
-            *rename((rewrite(s, self._own_element) for s in stmts), own),
-            *(assign(after.get(var) or home(var), ref(own[var])) for var in own if var in changed),
-        ]
+        body: list[Stmt] = [*map(Declare, own.values())]
+        body += (
+            assign(mine, kept)
+            for var in own
+            if var not in fresh
+            for mine, kept in self._cells(var, own[var])
+        )
+        body += (rewrite(s, self._own_element) for s in rename(stmts, own))
+        for var in (var for var in own if var in changed):
+            body += (
+                assign(after.get(var) or kept, mine) for mine, kept in self._cells(var, own[var])
+            )
         self._phases.append(body)
-        return [
-            *ahead,
-            *map(Declare, after.values()),
-            *self._over_work_items(body),
-            *(assign(var, ref(new)) for var, new in after.items()),
-        ]
+        settled = [assign(var, ref(new)) for var, new in after.items()]
+        return [*ahead, *map(Declare, after.values()), *self._over_work_items(body), *settled]
+
+    def _cells(self, var: Var, own: Var) -> list[tuple[Expr, Expr]]:
+        """Each part of `own`, and where that part of `var` is kept between phases."""
+        if not is_array(var):
+            return [
+                (
+                    ref(own),
+                    element(self._copies[var], self._item) if var in self._copies else ref(var),
+                )
+            ]
+        indices = map(long, range(_length(var)))
+        return [(element(own, at), rewrite(element(var, at), self._own_element)) for at in indices]
 
     def _own_element(self, node: Node) -> Node:
         if isinstance(node, Expr) and (found := subscript(node)) and found[0] in self._copies:
@@ -214,6 +234,11 @@ class _Splitter:
             loop = count(counter, long(0), long(ref(axis.local_size)), body)
             body = [Planned(loop.init, loop.condition, loop.step, loop.body, (), 1, *shape)]
         return body
+
+
+def _length(var: Var) -> int:
+    t = bare(var.type)
+    return (t.length or 1) if isinstance(t, Array) else 1
 
 
 def _rows(body: list[Stmt], counters: list[Var]) -> int:

@@ -9,16 +9,17 @@ from dataclasses import dataclass, replace
 
 import islpy as isl
 
-from polycl.ir.build import binary, element, long
+from polycl.ir.build import assign, binary, element, long, ref
 from polycl.ir.nodes import Expr, Node, Ref, Var
 from polycl.ir.rewrite import rewrite
 from polycl.ir.types import Array, Attribute, Qualified, Space, bare
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.region import Region
 from polycl.polyhedral.model.symbols import affine
 from polycl.polyhedral.model.tree import Place, Statement, Tree, map_statements, places
-from polycl.polyhedral.normalise.form import subscript, with_subscript
+from polycl.polyhedral.normalise.form import is_array, subscript, temporary, with_subscript
 from polycl.polyhedral.refusal import Reason, Refusal
 
 MAX_ELEMENTS = 1 << 17
@@ -37,23 +38,60 @@ class _Expansion:
     copies: int
 
 
-def allocate(model: Model) -> tuple[Tree, Scopes]:
+@dataclass(frozen=True)
+class _Life:
+    """A variable is declared `depth` loops deep, where the iterators `free` are not yet fixed."""
+
+    users: list[Place]
+    depth: int
+    free: list[str]
+
+
+def _lives(model: Model) -> dict[Var, _Life]:
     users: dict[Var, list[Place]] = {}
     for place in places(model.tree):
         for var in dict.fromkeys(access.target for access in place.statement.accesses):
             if var in model.private:
                 users.setdefault(var, []).append(place)
-    scopes: Scopes = {}
-    expansions: dict[Var, _Expansion] = {}
+    lives = {}
     for var, found in users.items():
         depth = _depth(found, model.private[var])
-        fixed = found[0].iterators[:depth]
-        if free := [name for name in model.private[var] if name not in fixed]:
-            if any(var in loop.sums for place in found for loop in place.loops):
-                raise Refusal(Reason.BAD_STEP, f"the sum '{var.name}' must be promoted first")
-            expansions[var] = _expand(model, var, found, fixed, free)
-        declared = expansions[var].array if free else var
-        scopes.setdefault(found[0].positions[:depth], []).append(declared)
+        free = [name for name in model.private[var] if name not in found[0].iterators[:depth]]
+        lives[var] = _Life(found, depth, free)
+    return lives
+
+
+def _keep_in_registers(model: Model) -> Model:
+    """While a loop changes just one copy of an expanded variable, that copy is a plain variable."""
+    for var, life in _lives(model).items():
+        for place in life.users if life.free and not is_array(var) else ():
+            at = place.statement.name
+            last = max(place.iterators.index(n) for n in life.free if n in place.iterators)
+            accesses = model.place(at).statement.accesses
+            if place.loops[last + 1 :] and any(a.target is var and a.writes for a in accesses):
+                if any(var in loop.sums for loop in place.loops):
+                    raise Refusal(Reason.BAD_STEP, f"the sum '{var.name}' is spread over a buffer")
+                region, own = Region(model, place.iterators[last + 1], at), replace(var)
+                uses = region.uses(ref(var))
+                domain = region.footprint(uses, [])
+                load = region.statement("load", domain, assign(own, ref(var)))
+                store = region.statement("store", domain, assign(var, ref(own)))
+                model = region.stage(uses, own, [], load, store)
+    return model
+
+
+def allocate(model: Model) -> tuple[Tree, Scopes]:
+    model = _keep_in_registers(model)
+    scopes: Scopes = {}
+    expansions: dict[Var, _Expansion] = {}
+    for var, life in _lives(model).items():
+        first = life.users[0]
+        if life.free:
+            expansions[var] = _expand(
+                model, var, life.users, first.iterators[: life.depth], life.free
+            )
+        declared = expansions[var].array if life.free else var
+        scopes.setdefault(first.positions[: life.depth], []).append(declared)
 
     def rule(node: Node) -> Node:
         if isinstance(node, Ref) and node.var in expansions and not isinstance(node.type, Array):
@@ -100,7 +138,13 @@ def _expand(
     if copies * length > MAX_ELEMENTS:
         raise Refusal(Reason.PRIVATE_MEMORY, var.name)
     return _Expansion(
-        Var(var.name, Array(leaf, copies * length), attributes=(_CACHE_LINE,)), offset, copies
+        Var(
+            temporary(var.name + "_buffer", t).name,
+            Array(leaf, copies * length),
+            attributes=(_CACHE_LINE,),
+        ),
+        offset,
+        copies,
     )
 
 

@@ -7,31 +7,20 @@ projections of accesses that are certain.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import islpy as isl
-
 from polycl.ir.build import assign, ref
-from polycl.ir.nodes import Expr, Index, Node, Stmt, Var
-from polycl.ir.rewrite import map_children, variables, walk
+from polycl.ir.nodes import Expr, Index, Node
+from polycl.ir.rewrite import variables, walk
 from polycl.ir.types import scalar_of
-from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access
-from polycl.polyhedral.model.assumptions import Assumption
-from polycl.polyhedral.model.dependences import Pair
 from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.region import Region
 from polycl.polyhedral.model.symbols import Affine
 from polycl.polyhedral.model.tree import (
-    Place,
-    Statement,
-    map_statements,
-    nest,
-    places,
     splice,
 )
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.steps.step import Step
-
-Use = tuple[Place, Access]
 
 
 @dataclass(frozen=True)
@@ -48,16 +37,16 @@ class Promote(Step):
     at: str
 
     def apply(self, model: Model) -> Model:
-        inner = _Region(model, self.loop, self.at).inner
+        inner = Region(model, self.loop, self.at).inner
 
         def is_steady(access: Access) -> bool:
             return isinstance(access.expr, Index) and not iterators_of(access.expr, inner)
 
         for expr in _candidates(model, self.array, self.at, is_steady):
-            model = self._promote(_Region(model, self.loop, self.at), expr)
+            model = self._promote(Region(model, self.loop, self.at), expr)
         return model
 
-    def _promote(self, region: "_Region", expr: Expr) -> Model:
+    def _promote(self, region: Region, expr: Expr) -> Model:
         uses = region.uses(expr)
         touched = region.footprint([use for use in uses if use[1].certain], [])
         stored = region.footprint([use for use in uses if use[1].certain and use[1].writes], [])
@@ -91,14 +80,14 @@ class Pack(Step):
 
     def apply(self, model: Model) -> Model:
         place = model.place(self.at)
-        inner = [n for n in _Region(model, self.loop, self.at).inner if n in place.iterators]
+        inner = [n for n in Region(model, self.loop, self.at).inner if n in place.iterators]
 
         def is_reused(access: Access) -> bool:
             used = iterators_of(access.expr, inner)
             return access.certain and not access.writes and self.along in used and used != inner
 
         for expr in _candidates(model, self.array, self.at, is_reused):
-            region = _Region(model, self.loop, self.at)
+            region = Region(model, self.loop, self.at)
             used = sorted(iterators_of(expr, inner), key=lambda name: name == self.along)
             uses = [u for u in region.uses(expr) if u[0].statement.name == self.at]
             if any(access.writes for _, access in uses):
@@ -125,7 +114,7 @@ class Transpose(Step):
     at: str
 
     def apply(self, model: Model) -> Model:
-        loop, region = model.loop(self.loop, self.at), _Region(model, self.loop, self.at)
+        loop, region = model.loop(self.loop, self.at), Region(model, self.loop, self.at)
         found = [a for _, a in region.all_uses() if a.target.name == self.array and a.is_memory]
         if not found or any(access.target in model.private for access in found):
             raise Refusal(Reason.BAD_STEP, f"{self.at} does not use a buffer '{self.array}'")
@@ -154,66 +143,3 @@ def _candidates(model: Model, array: str, at: str, wanted: Callable[[Access], bo
     if not found:
         raise Refusal(Reason.BAD_STEP, f"{at} has no such use of '{array}'")
     return list(dict.fromkeys(found))
-
-
-class _Region:
-    """One run of a loop: all that happens between two turns of the loops around it."""
-
-    def __init__(self, model: Model, loop: str, at: str) -> None:
-        self._model, self._loop = model, model.loop(loop, at)
-        self._places = [place for place in places(model.tree) if self._loop in place.loops]
-        depth = self._places[0].loops.index(self._loop)
-        self._outer = self._places[0].iterators[:depth]
-        self.inner = list(dict.fromkeys(n for p in self._places for n in p.iterators[depth:]))
-
-    def uses(self, expr: Expr) -> list[Use]:
-        return [use for use in self.all_uses() if use[1].expr == expr]
-
-    def all_uses(self) -> list[Use]:
-        return [(p, a) for p in self._places for a in dict.fromkeys(p.statement.accesses)]
-
-    def footprint(self, uses: list[Use], kept: list[str]) -> isl.Set:
-        """The values of the outer iterators and of `kept` for which there is one of `uses`."""
-        gone = [name for name in self.inner if name not in kept]
-        return sets.union(sets.eliminate(place.statement.domain, gone) for place, _ in uses)
-
-    def statement(self, verb: str, domain: isl.Set, body: Stmt) -> tuple[Statement, ...]:
-        name = self._model.new_name(verb)
-        return () if domain.is_empty() else (Statement(name, domain, (body,), body.loc),)
-
-    def isolate(self, uses: list[Use]) -> list[Assumption]:
-        """What it takes for no other access in the region to depend on one of `uses`."""
-        needs: list[Assumption] = []
-        for place, access in uses:
-            for other_place, other in self.all_uses():
-                pair = Pair(self._model, place, other_place)
-                if (other_place, other) not in uses and pair.clash(access, other):
-                    needs += pair.separate(access, other, pair.instances(pair.alike(self._outer)))
-        return needs
-
-    def stage(
-        self,
-        uses: list[Use],
-        var: Var,
-        spread: list[str],
-        before: tuple[Statement, ...],
-        after: tuple[Statement, ...],
-    ) -> Model:
-        """Make `uses` use `var`, which has a copy for each value of the iterators `spread`."""
-        needs = self.isolate(uses)
-        users, expr = [place.statement for place, _ in uses], uses[0][1].expr
-
-        def use_variable(node: Node) -> Node:
-            return ref(var) if node == expr else map_children(node, use_variable)
-
-        def change(s: Statement) -> Statement:
-            return (
-                replace(s, body=tuple(map_children(b, use_variable) for b in s.body))
-                if s in users
-                else s
-            )
-
-        new = (*nest(spread, before), *map_statements((self._loop,), change), *after)
-        private = {**self._model.private, var: (*self._outer, *spread)}
-        tree = splice(self._model.tree, self._loop, new)
-        return replace(self._model, tree=tree, private=private).assuming(needs)
