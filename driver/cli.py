@@ -1,5 +1,6 @@
 """The `polycl` command's entry point: however a command ends, it ends in a message and a status."""
 
+import gc
 import io
 import os
 import signal
@@ -12,6 +13,7 @@ INTERRUPTED = 130
 
 
 def main() -> NoReturn:
+    _occupy_standard_descriptors()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -23,6 +25,15 @@ def main() -> NoReturn:
         os._exit(INTERRUPTED)  # The compiler's thread may be deep in a C library.
     except BrokenPipeError:
         os._exit(FAILED)  # An orderly exit would try the pipe again.
+    finally:
+        gc.freeze()  # Spares a short run the cost of collecting every module on the way out.
+
+
+def _occupy_standard_descriptors() -> None:
+    """If the caller closed one, the pipe to a child would take its number and be read as input."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
 
 
 def _unwind(number: int, _frame: object) -> NoReturn:

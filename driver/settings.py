@@ -22,9 +22,10 @@ class Settings:
 
     def check(self) -> None:
         """Raise `InputError` for what would be wrong with any source."""
-        from polycl.frontend import parse_options
+        if self.options:
+            from polycl.frontend import parse_options
 
-        parse_options(self.options)
+            parse_options(self.options)
         for name in self.params:
             if not (name.isidentifier() and name.isascii()):
                 raise InputError.at(None, f"--param takes a macro's name, not {name!r}")

@@ -80,6 +80,12 @@ def test_an_empty_file_gives_only_the_header(command):
     assert (done.returncode, done.stdout.count("\n")) == (0, 2)
 
 
+def test_a_closed_standard_input_is_empty(command):
+    words = [sys.executable, "-m", "polycl", "opt", "-", *BASELINE]
+    output = subprocess.check_output(words, preexec_fn=lambda: os.close(0), text=True, timeout=100)
+    assert output == command("opt", "-", *BASELINE).stdout
+
+
 def test_clangs_warnings_are_shown(command):
     done = command("opt", "-", *BASELINE, input="int f(void) { return 1 / 0; }")
     assert done.returncode == 0
