@@ -115,10 +115,9 @@ class _Builder:
             return None
 
     def _allows(self, *wanted: Step) -> bool:
-        before = self.schedule
-        allowed = [self._try(step) is not None for step in wanted][-1]
-        self.schedule = replace(before, declined=self.schedule.declined)
-        return allowed
+        """Whether the last of `wanted` could be applied after the others."""
+        trial = _Builder(self.schedule, self._machine)
+        return [trial._try(step) is not None for step in wanted][-1]
 
     def _loops(self, at: str) -> list[str]:
         return self._model.place(at).iterators
@@ -135,8 +134,7 @@ class _Builder:
 
     def _is_parallel(self, loop: str, at: str) -> bool:
         """Whether the turns of `loop` are independent, as far as its part that holds `at` goes."""
-        trial = _Builder(self.schedule, self._machine)
-        return trial._allows(steps.Fission(loop, at), steps.Jam(loop, 2, at))
+        return self._allows(steps.Fission(loop, at), steps.Jam(loop, 2, at))
 
     def build(self, surveys: list[Survey], shape: Shape) -> Schedule:
         """`surveys` are in order of weight, and `shape` is for the first."""
@@ -196,17 +194,15 @@ class _Builder:
             tiles.append(steps.Tile(sums[0], depth, at))
         for tile in tiles:
             self._apply(tile)
+        for name in (name for name in reversed(block) if name in own):
+            if not self._allows(steps.Jam(name, 2, at)):
+                self._apply(steps.Fission(name, at))
         for depth, name in enumerate([*outer, *(tile.outer for tile in tiles), *block]):
             while (now := self._loops(at).index(name)) > depth:
                 parent = self._model.place(at).loops[now - 1]
                 if len(parent.body) > 1:
                     self._apply(steps.Fission(parent.name, at))
                 self._apply(steps.Interchange(name, at))
-        for name in (name for name in reversed(block) if name in own):
-            if len(self._model.loop(name, at).body) > 1 and not self._allows(
-                steps.Jam(name, 2, at)
-            ):
-                self._apply(steps.Fission(name, at))
         return block[0]
 
     def _stage(self, survey: Survey, shape: Shape, top: str) -> None:

@@ -130,10 +130,10 @@ def walk_of(access: Expr, variance: Variance) -> Walk:
     return Walk.ANYWHERE if variance.depends_on_data(index) else Walk.FAR
 
 
-def operations(node: Node) -> int:
-    """A guess at the arithmetic in `node`, subscripts aside."""
+def operations(node: Node, turns: int = UNKNOWN_TRIPS) -> int:
+    """A guess at the arithmetic in `node`, subscripts aside, with `turns` turns to each loop."""
     if subscript(node):
         return 1
     own = 4 if isinstance(node, Call) else isinstance(node, Binary | Conditional)
-    inside = own + sum(map(operations, children(node)))
-    return inside * UNKNOWN_TRIPS if isinstance(node, For | While) else inside
+    inside = own + sum(operations(child, turns) for child in children(node))
+    return inside * turns if isinstance(node, For | While) else inside

@@ -20,6 +20,7 @@ from polycl.ir.build import (
     binary,
     cast,
     count,
+    declare,
     element,
     fold_casts,
     long,
@@ -35,6 +36,7 @@ from polycl.polyhedral.model.symbols import LIMIT
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import (
     assigned,
+    declared,
     has_barrier,
     has_loop,
     is_array,
@@ -44,15 +46,12 @@ from polycl.polyhedral.normalise.form import (
     temporary,
     touches_memory,
     with_subscript,
-    written_places,
 )
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.variance import Variance
 
 BUDGET_BYTES = 112 * 1024
 MOST_ITEMS, FEWEST_ITEMS = 8192, 256
-MOST_REGISTERS = 64
-"""A lasting array of more elements than this is used where it is kept."""
 _PADDING = 16
 """Keeps the copies of an array's elements out of each other's cache sets."""
 
@@ -176,47 +175,21 @@ class _Splitter:
         stmts = [s for s in stmts if not (isinstance(s, Declare) and s.var in self._lasting)]
         if not (self._variance.varies(*stmts) or touches_memory(*stmts)):
             return ahead + stmts
-        changed = [
-            *assigned(*stmts),
-            *(f[0] for p in written_places(*stmts) if (f := subscript(p))),
+        changed = assigned(*stmts)
+        lasting = (var for var in variables(*stmts) if var in self._lasting and not is_array(var))
+        own = {var: replace(var) for var in lasting if var in self._copies or var in changed}
+        homes = {
+            v: element(self._copies[v], self._item) if v in self._copies else ref(v) for v in own
+        }
+        after = {v: temporary(v.name + "_next", v.type) for v in own if v not in self._copies}
+        body = [
+            *(Declare(own[v]) if v in fresh else declare(own[v], homes[v]) for v in own),
+            *(rewrite(s, self._own_element) for s in rename(stmts, own)),
+            *(assign(after.get(v) or homes[v], ref(own[v])) for v in own if v in changed),
         ]
-        in_loops = variables(*(s for s in stmts if has_loop(s)))
-        own = {
-            var: replace(var)
-            for var in variables(*stmts)
-            if var in self._lasting and (var in self._copies or var in changed)
-            if not is_array(var) or (var in in_loops and _length(var) <= MOST_REGISTERS)
-        }
-        after = {
-            var: temporary(var.name + "_next", var.type) for var in own if var not in self._copies
-        }
-        body: list[Stmt] = [*map(Declare, own.values())]
-        body += (
-            assign(mine, kept)
-            for var in own
-            if var not in fresh
-            for mine, kept in self._cells(var, own[var])
-        )
-        body += (rewrite(s, self._own_element) for s in rename(stmts, own))
-        for var in (var for var in own if var in changed):
-            body += (
-                assign(after.get(var) or kept, mine) for mine, kept in self._cells(var, own[var])
-            )
         self._phases.append(body)
         settled = [assign(var, ref(new)) for var, new in after.items()]
         return [*ahead, *map(Declare, after.values()), *self._over_work_items(body), *settled]
-
-    def _cells(self, var: Var, own: Var) -> list[tuple[Expr, Expr]]:
-        """Each part of `own`, and where that part of `var` is kept between phases."""
-        if not is_array(var):
-            return [
-                (
-                    ref(own),
-                    element(self._copies[var], self._item) if var in self._copies else ref(var),
-                )
-            ]
-        indices = map(long, range(_length(var)))
-        return [(element(own, at), rewrite(element(var, at), self._own_element)) for at in indices]
 
     def _own_element(self, node: Node) -> Node:
         if isinstance(node, Expr) and (found := subscript(node)) and found[0] in self._copies:
@@ -236,18 +209,14 @@ class _Splitter:
         return body
 
 
-def _length(var: Var) -> int:
-    t = bare(var.type)
-    return (t.length or 1) if isinstance(t, Array) else 1
-
-
 def _rows(body: list[Stmt], counters: list[Var]) -> int:
     """How many rows of the group to run side by side: enough sums to fill the pipelines."""
     along_y = Variance(body, counters[1])
     if any(isinstance(n, Stmt) and along_y.diverges(n) and has_loop(n) for n in walk(*body)):
         return 1
-    stores = sum(1 for loop in body if has_loop(loop) and touches_memory(loop))
-    return 2 if stores or len(assigned(*(s for s in body if has_loop(s)))) > 8 else 8
+    loops = [s for s in body if has_loop(s)]
+    sums = [var for var in assigned(*loops) if var not in declared(*loops)]
+    return 2 if touches_memory(*loops) else max(1, min(8, 16 // max(1, len(sums))))
 
 
 def _lasting(stmts: Iterable[Stmt]) -> dict[Var, None]:

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from polycl.ir.nodes import Binary, Expr, For, Var, While
 
+UNROLL = ("#pragma unroll",)
+"""Some runtimes unroll no loop unless they are asked to."""
+
 
 @dataclass(frozen=True, slots=True)
 class Planned(For):

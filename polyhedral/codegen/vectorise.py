@@ -44,9 +44,9 @@ from polycl.ir.nodes import (
     Var,
     While,
 )
-from polycl.ir.rewrite import children, rewrite, substitute, walk
+from polycl.ir.rewrite import children, rewrite, substitute, variables, walk
 from polycl.ir.types import INT, LONG, Array, bare, scalar_of
-from polycl.polyhedral.codegen.planned import Idling, Planned
+from polycl.polyhedral.codegen.planned import UNROLL, Idling, Planned
 from polycl.polyhedral.codegen.shuffles import Shuffler
 from polycl.polyhedral.codegen.wide import LooseVectors, reduce_mask, resize, shape
 from polycl.polyhedral.normalise.form import (
@@ -97,14 +97,25 @@ def vectorise(
 
 
 class _Vectoriser(Shuffler):
-    """A mask is a variable. Statements that are not harmless run only if some lane is active."""
+    """A mask is a variable. Statements that are not harmless run only if some lane is active.
+
+    `_spent` are the variables that nothing uses after the current statement. If that is a loop, the
+    lanes that have left it need not keep their values: `_unblended` has them by the loop's mask.
+    """
+
+    def __init__(self, variance: Variance, lanes: int, loose: LooseVectors) -> None:
+        super().__init__(variance, lanes, loose)
+        self._spent: list[Var] = []
+        self._unblended: dict[Expr, list[Var]] = {}
 
     def block(self, stmts: Iterable[Stmt], mask: Expr | None) -> list[Stmt]:
         def work() -> None:
             rest = list(stmts)
+            own = [s.var for s in rest if isinstance(s, Declare)] if has_loop(*rest) else []
             while rest:
                 done = 0 if mask else self._woven_stores(rest) or self._straight_run(rest)
                 if not done:
+                    self._spent = [var for var in own if var not in variables(*rest[1:])]
                     self._statement(rest[0], mask)
                 del rest[: done or 1]
 
@@ -149,6 +160,13 @@ class _Vectoriser(Shuffler):
         return inner
 
     def _statement(self, s: Stmt, mask: Expr | None) -> None:
+        outer = self.changing
+        if isinstance(s, For | While):
+            self.changing = {*assigned(s), *declared(s)}
+        self._dispatch(s, mask)
+        self.changing = outer
+
+    def _dispatch(self, s: Stmt, mask: Expr | None) -> None:
         match s:
             case Declare(var, init) if var in self.variance.varying and not is_array(var):
                 wide = self.variable(var)
@@ -187,7 +205,7 @@ class _Vectoriser(Shuffler):
             self.ready, self.pending = cells(loaded), cells(stored)
             body = self.block(substitute(loop.body, later).stmts, None)
             self.ready, self.pending = {}, {}
-            self.out.append(count(turn, long(0), long(self.lanes), body))
+            self.out.append(replace(count(turn, long(0), long(self.lanes), body), hints=UNROLL))
             for e, var in stored.items():
                 self.store_square(e, var)
 
@@ -208,6 +226,9 @@ class _Vectoriser(Shuffler):
         elif mask is None:
             self._in_all_lanes(s)
         elif isinstance(e, Assign) and isinstance(e.target, Ref) and not self._is_risky(e.value):
+            if e.target.var in self._unblended.get(mask, ()):
+                self._in_all_lanes(s)
+                return
             wide = ref(self.variable(e.target.var))
             choice = resize(mask, shape(wide).element.bits)
             self.out.append(
@@ -265,7 +286,7 @@ class _Vectoriser(Shuffler):
 
     def _loop(self, loop: For | While, mask: Expr | None) -> None:
         assert loop.condition
-        condition, body = loop.condition, list(loop.body.stmts)
+        condition, body, spent = loop.condition, list(loop.body.stmts), self._spent
         if isinstance(loop, For):
             self.out += self.block(loop.init, mask)
             body += [Evaluate(loop.step)] if loop.step else []
@@ -274,6 +295,7 @@ class _Vectoriser(Shuffler):
         again = self._aside(
             lambda: self.out.append(assign(active, self._test(condition, ref(active))))
         )
+        self._unblended[ref(active)] = spent
         turn = Block((*self.block(body, ref(active)), *again))
         kind = Idling if is_harmless(loop) and not has_loop(loop.body) else While
         self.out += [declare(active, first), kind(reduce_mask(ref(active), every=False), turn)]

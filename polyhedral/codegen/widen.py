@@ -37,8 +37,18 @@ from polycl.ir.nodes import (
     Var,
     VectorLit,
 )
-from polycl.ir.rewrite import N, children, map_children, rewrite
-from polycl.ir.types import BOOL, INT, Scalar, scalar_of
+from polycl.ir.rewrite import N, children, map_children, rewrite, variables
+from polycl.ir.types import (
+    BOOL,
+    INT,
+    Array,
+    Pointer,
+    Scalar,
+    bare,
+    pointee_of,
+    qualifiers,
+    scalar_of,
+)
 from polycl.polyhedral.codegen.wide import (
     LooseVectors,
     convert,
@@ -71,7 +81,8 @@ def is_widenable(e: Expr) -> bool:
 class Widener:
     """Statements that an expression needs first are appended to `out`.
 
-    `ready` has the vectors of loads that are made already; `pending` those of stores that are made later.
+    `ready` has the vectors of loads that are made already, and `pending` those of stores that are
+    made later. `changing` are the variables of the innermost loop around the expression, if any.
     """
 
     def __init__(self, variance: Variance, lanes: int, loose: LooseVectors) -> None:
@@ -79,6 +90,7 @@ class Widener:
         self.out: list[Stmt] = []
         self.ready: dict[Expr, Expr] = {}
         self.pending: dict[Expr, Expr] = {}
+        self.changing: set[Var] | None = None
         self._vectors: dict[Var, Var] = {}
 
     def variable(self, var: Var) -> Var:
@@ -228,7 +240,7 @@ class Widener:
     def _reversed(self, e: Expr, *, backwards: bool) -> Expr:
         return pick(e, list(reversed(range(self.lanes)))) if backwards else e
 
-    def _elements(self, access: Expr) -> list[Expr]:
+    def _elements(self, access: Expr, through: Var | None = None) -> list[Expr]:
         """Each lane's element, at a first index and a stride, or else at a vector of indices."""
         found = subscript(root(access))
         assert found
@@ -247,10 +259,29 @@ class Widener:
         whole = root(access)
 
         def at(lane: int) -> Expr:
-            element = with_subscript(whole, array, indices[lane])
+            element = with_subscript(whole, through or array, indices[lane])
             return element if whole is access else self.in_lane(_swap(access, whole, element), lane)
 
         return [at(lane) for lane in lanes]
+
+    def _one_by_one(self, load: Expr) -> Var | None:
+        """A volatile pointer to load through, unless `load` can be hoisted out of its loop.
+
+        A compiler would make a gather instruction of plain loads, which is slower on many CPUs.
+        """
+        found = subscript(load)
+        is_steady = self.changing is not None and self.changing.isdisjoint(variables(load))
+        if (
+            not found
+            or is_steady
+            or isinstance(load, Call)
+            or isinstance(bare(found[0].type), Array)
+        ):
+            return None
+        kind = replace(qualifiers(pointee_of(found[0].type)), volatile=True)
+        pointer = temporary(found[0].name, Pointer(kind))
+        self.out.append(declare(pointer, ref(found[0])))
+        return pointer
 
     def contiguous(self, access: Expr, index: Expr) -> Expr:
         """The vector that starts where `access` would with `index`."""
@@ -265,7 +296,8 @@ class Widener:
     def _load(self, e: Expr) -> Expr:
         t, run = vector_of(e.type, self.lanes), self._run(e)
         if run is None:
-            return VectorLit(t, tuple(cast(part, t.element) for part in self._elements(e)))
+            parts = self._elements(e, self._one_by_one(e))
+            return VectorLit(t, tuple(cast(part, t.element) for part in parts))
         test, index, backwards = run
         whole = self._reversed(self.contiguous(e, index), backwards=backwards)
         if test == literal(1):

@@ -14,6 +14,7 @@ from polycl.polyhedral.normalise.liveness import narrow_scopes, remove_dead_code
 from polycl.polyhedral.normalise.pointers import PointerResolver
 from polycl.polyhedral.normalise.propagate import propagate
 from polycl.polyhedral.normalise.tested_loads import reuse_tested_loads
+from polycl.polyhedral.normalise.unroll import unroll
 from polycl.polyhedral.normalise.vectors import split_vectors
 
 
@@ -57,12 +58,17 @@ def normalise(source: Function, module: Module) -> Kernel:
     resolver = PointerResolver(stmts)
     stmts = propagate(split_vectors(resolver.statements(stmts)), {})
     id_names = _id_names(stmts, launch)
-    stmts = propagate(scalarise_arrays(Block(tuple(stmts))).stmts, {})
-    stmts = reuse_tested_loads(propagate(find_counters(stmts), {}))
+    stmts = propagate(find_counters(_in_variables(stmts)), {})
+    stmts = _in_variables(propagate(unroll(stmts, form.declared(*stmts)), {}))
+    stmts = reuse_tested_loads(stmts)
     body = Block(tuple(narrow_scopes(remove_dead_code(stmts, set()))))
     form.check(body)
     constants, shared, views = tuple(flattener.constants), flattener.shared, resolver.views
     return Kernel(source, body, launch, constants, shared, views, reached, id_names)
+
+
+def _in_variables(stmts: list[Stmt]) -> list[Stmt]:
+    return propagate(scalarise_arrays(Block(tuple(stmts))).stmts, {})
 
 
 def _id_names(stmts: list[Stmt], launch: Launch) -> dict[Var, str]:

@@ -64,19 +64,19 @@ def _statement(s: Stmt, known: Known) -> list[Stmt]:
         case While() | For():
             _forget(known, assigned(s) | declared(s))
             body = Block(tuple(propagate(s.body.stmts, dict(known))))
-            return [map_children(s, lambda c: body if c is s.body else _use(c, known))]
+            return [map_children(s, lambda c: body if c is s.body else evaluate(c, known))]
         case Evaluate(Assign(target=Ref(var=var)) as change):
-            value = _use(change.value, known)
+            value = evaluate(change.value, known)
             _forget(known, [var])
             _learn(known, var, value)
             return [replace(s, expr=replace(change, value=value))]
         case Declare(var):
             _forget(known, [var])
-    return [_use(s, known)]
+    return [evaluate(s, known)]
 
 
 def _branch(s: If, known: Known) -> list[Stmt]:
-    test = _as_condition(_use(s.condition, known))
+    test = _as_condition(evaluate(s.condition, known))
     if isinstance(test, IntLit):
         return propagate((s.then if test.value else s.otherwise).stmts, known)
     after_yes, after_no = dict(known), dict(known)
@@ -110,7 +110,7 @@ def _learn(known: Known, var: Var, value: Expr) -> None:
         known[var] = value
 
 
-def _use(node: N, known: Known) -> N:
+def evaluate(node: N, known: Known) -> N:
     """`node` with known values for the variables that it reads."""
 
     def visit(n: Node, *, may_trap: bool) -> Node:

@@ -25,6 +25,7 @@ from polycl.ir.build import (
     choose,
     element,
     is_integer,
+    literal,
     long,
     maximum,
     minimum,
@@ -254,6 +255,10 @@ class _Splitter:
             name = re.sub(r"\d+", "", name)
             if name == "convert_" + t.name:
                 return cast(self._simple(args[0]) if is_product(args[0]) else args[0], t)
+        if name in ("abs", "abs_diff"):
+            a, b = self._simple(args[0]), self._simple(args[1] if args[1:] else literal(0))
+            up, down = (binary("-", cast(x, t), cast(y, t)) for x, y in ((a, b), (b, a)))
+            return cast(choose(binary("<", a, cast(b, a.type)), down, up), t)
         if t.is_integer and name in ("min", "max", "clamp"):
             x, *bounds = (self._simple(arg) for arg in args)
             if name == "clamp":
