@@ -1,5 +1,6 @@
 """The cost model: which loops to vectorise and to jam, and how large to make tiles."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import prod
@@ -72,10 +73,13 @@ def reducing_shape(survey: Survey, shape: Shape) -> Shape | None:
 
 
 def _reused_images(survey: Survey) -> tuple[str, ...]:
-    """The images of which a work-item reads several pixels."""
-    reads = [pixel.image for pixel in pixels(survey.place.statement)]
-    turns = prod(survey.trips[name] for name in survey.own_loops)
-    return tuple(image for image in dict.fromkeys(reads) if reads.count(image) * turns >= 3)
+    """The images of which several work-items read each pixel."""
+    ids, readers = survey.model.work_items, Counter[str]()
+    for pixel in pixels(survey.place.statement):
+        shared = (c for c in pixel.position if c.involves(ids))
+        sweeps = {name for c in shared for name in c.symbols if name in survey.own_loops}
+        readers[pixel.image] += prod(survey.trips[name] for name in sweeps)
+    return tuple(image for image, count in readers.items() if count >= 3)
 
 
 def _shape(
@@ -106,7 +110,13 @@ def _shape(
         return Shape(vector, lanes)
     along_rows = [a for a in known if survey.walk(a, vector) in (Walk.NEXT, Walk.WOVEN)]
     streams = len(sweeps) == 1 and any(_jumps_rows(survey, a, sweeps[0]) for a in along_rows)
-    return Shape(vector, lanes, 4 if survey.operations <= 16 else 2, streams=streams)
+    chains = 4 if survey.operations <= 16 else 2
+    return Shape(vector, lanes, max(1, min(chains, 4 // _sums(survey))), streams=streams)
+
+
+def _sums(survey: Survey) -> int:
+    """How many values the statement keeps from one instance to the next."""
+    return max(1, len({a.expr for a in survey.place.statement.accesses if a.writes}))
 
 
 def sums_of(survey: Survey, block: list[str]) -> list[str]:
@@ -118,7 +128,7 @@ def sums_of(survey: Survey, block: list[str]) -> list[str]:
 def _register_tile(survey: Survey, row: str, machine: Machine) -> tuple[int, int]:
     """Vectors across and rows down, such that the sums fill three quarters of the registers."""
     registers = 32 if machine.vector_bytes >= 64 else 16
-    sums = max(1, len({a.expr for a in survey.place.statement.accesses if a.writes}))
+    sums = _sums(survey)
     copies = 4 if registers == 32 and sums == 1 else 2
     return copies, max(2, min(6, registers * 3 // 4 // (copies * sums), survey.trips[row]))
 

@@ -136,8 +136,8 @@ class _Decider:
         return Schedule(steps, model)
 
     def _generate(self, schedule: Schedule) -> None:
-        lanes = lanes_for(schedule.model.kernel.body.stmts, self._machine)
-        self._decision.rewritten = assemble(schedule.model, self._machine, lanes, self._scope)
+        force = self._settings.force
+        self._decision.rewritten = assemble(schedule.model, self._machine, self._scope, force=force)
         self._decision.schedule = schedule
 
     def _in_phases(self, kernel: Kernel) -> None:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 from polycl.ir.target import Machine
 from polycl.polyhedral import steps
+from polycl.polyhedral.codegen.interleave import NARROW
 from polycl.polyhedral.cost import (
     HALO,
     Shape,
@@ -70,7 +71,11 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
         surveys = [Survey(model, s.name) for s in statements(model.tree)]
         surveys.sort(key=lambda survey: -survey.weight)
         best = chooser.choose(surveys[0])
-        shapes = [best, replace(best, shrink=4), replace(best, shrink=4, packed=(), streams=False)]
+        shapes = [
+            best,
+            replace(best, shrink=4),
+            replace(best, shrink=4, packed=(), streams=False, images=()),
+        ]
         if force:
             plain = Shape(model.work_items[0], best.lanes)
             shapes += [plain, replace(plain, lanes=1)]
@@ -82,7 +87,7 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
                     require_gain(surveys[0], shape)
                 schedule = _Builder(chooser.schedule, machine).build(surveys, shape)
         except Refusal as refusal:
-            failure = failure or refusal
+            failure = refusal if refusal.reason is Reason.NO_GAIN else failure or refusal
         else:
             yield schedule
     if failure:
@@ -170,7 +175,7 @@ class _Builder:
         if shape.row and self._is_regular(shape.row, at):
             self._try(steps.Jam(shape.row, shape.rows, at))
         if not shape.reduces:
-            self._left_scalar.update(self._try(steps.Split(vector, at)) or ())
+            self._split_off_border(vector, at)
             self._apply(steps.Vectorise(vector, shape.lanes, at))
         if shape.copies > 1:
             self._apply(steps.Jam(vector, shape.copies, at))
@@ -218,16 +223,22 @@ class _Builder:
         for s in statements(self._model.loop(top, at).body):
             self._promote(s.name)
 
+    def _split_off_border(self, loop: str, at: str) -> None:
+        """A border is narrow. It gets short vectors, or none if its lanes would part ways."""
+        border = self._try(steps.Split(loop, at)) or []
+        self._left_scalar.update(border)
+        if border and not any(self._is_coupled(loop, name) for name in border):
+            self._try(steps.Vectorise(loop, NARROW, border[0]))
+
+    def _is_coupled(self, loop: str, at: str) -> bool:
+        inner = self._loops(at)[self._loops(at).index(loop) + 1 :]
+        return bool(coupling(self._model.place(at).statement.domain, loop, inner))
+
     def _is_regular(self, loop: str, at: str) -> bool:
         """Whether the loops inside `loop` are the same in all its turns, after a split if need be."""
-
-        def is_coupled() -> bool:
-            inner = self._loops(at)[self._loops(at).index(loop) + 1 :]
-            return bool(coupling(self._model.place(at).statement.domain, loop, inner))
-
-        if is_coupled():
+        if self._is_coupled(loop, at):
             self._try(steps.Split(loop, at))
-        return not is_coupled()
+        return not self._is_coupled(loop, at)
 
     def _written(self, at: str) -> list[str]:
         accesses = self._model.place(at).statement.accesses

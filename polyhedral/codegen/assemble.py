@@ -1,10 +1,10 @@
 """Puts the new kernel together.
 
     static bool guard(arguments, sizes) { ... }
-    static void fast(arguments, sizes, group, groups) { private buffers; this group's tiles }
-    static void fallback(arguments, ids, sizes) { this group's work-items }
+    static void fast(arguments, sizes, dealer, dealers) { private buffers; this dealer's tiles }
+    static void fallback(arguments, sizes, dealer, dealers) { likewise, in the original order }
     __kernel void name(arguments) {
-        if (this work-item leads its group)
+        if (this work-item leads a group that deals)
             if (guard(...)) fast(...); else fallback(...);
     }
 
@@ -17,18 +17,20 @@ A kernel whose work-items cooperate keeps its own body as the fallback:
 
 from dataclasses import dataclass, replace
 
-from polycl.ir.build import all_of, binary, cast, declare, ref, when
+from polycl.ir.build import all_of, binary, declare, ref, when
 from polycl.ir.nodes import AddressOf, Block, Declare, Evaluate, Expr, Function, Stmt
 from polycl.ir.rewrite import N, substitute
 from polycl.ir.target import Machine
-from polycl.ir.types import BOOL, ULONG, VOID, Attribute, Pointer, Qualified, bare
-from polycl.polyhedral.codegen.fallback import fallback
+from polycl.ir.types import BOOL, VOID, Attribute, Pointer, Qualified, bare
+from polycl.polyhedral.codegen.dealing import Dealers
+from polycl.polyhedral.codegen.fallback import fallback, is_bound_to_groups
 from polycl.polyhedral.codegen.fast import fast_path
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.helpers import Helpers
 from polycl.polyhedral.codegen.interleave import interleave
 from polycl.polyhedral.codegen.phases import Phased
 from polycl.polyhedral.codegen.tidy import hide_conversions
+from polycl.polyhedral.cost import lanes_for
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.names import FileScope
@@ -47,18 +49,20 @@ class Rewritten:
     kernel: Function
 
 
-def assemble(model: Model, machine: Machine, fallback_lanes: int, scope: FileScope) -> Rewritten:
-    kernel = model.kernel
-    group, groups = temporary("group", ULONG), temporary("groups", ULONG)
-    helpers = Helpers(kernel, machine, scope, (group, groups))
+def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -> Rewritten:
+    kernel, dealers = model.kernel, Dealers(machine.compute_units)
+    helpers = Helpers(kernel, machine, scope, (dealers.number, dealers.total))
     with sets.budget("simplifying the guard"):
-        holds = helpers.add("guard", BOOL, guard(model))
-    fast = helpers.add("fast", VOID, fast_path(model, machine, group, groups, helpers.loose))
-    slow = helpers.add(
-        "fallback", VOID, fallback(kernel, fallback_lanes, helpers.loose), signed=False
-    )
-    body = Block(tuple(when(_leads(kernel), when(holds, [Evaluate(fast)], [Evaluate(slow)]))))
-    body = substitute(body, dict(zip((group, groups), _numbering(kernel), strict=True)))
+        holds = helpers.add("guard", BOOL, guard(model, force=force))
+    fast = Evaluate(helpers.add("fast", VOID, fast_path(model, dealers, helpers.loose)))
+    plain_path = fallback(kernel, lanes_for(kernel.body.stmts, machine), dealers, helpers.loose)
+    slow = Evaluate(helpers.add("fallback", VOID, plain_path, signed=False))
+    election, deals = dealers.elect(kernel.launch)
+    if is_bound_to_groups(kernel):
+        choice = when(holds, when(deals, [fast]), [slow])
+    else:
+        choice = when(deals, when(holds, [fast], [slow]))
+    body = Block(tuple(when(_leads(kernel), [*election, *choice])))
     return _rewritten(kernel, helpers, _with_queries(kernel, body))
 
 
@@ -93,16 +97,6 @@ def assemble_phases(
 def _leads(kernel: Kernel) -> Expr:
     """Spelled so that the other work-items cost next to nothing."""
     return all_of(binary("<", ref(axis.local_id), 1) for axis in kernel.launch.axes)
-
-
-def _numbering(kernel: Kernel) -> tuple[Expr, Expr]:
-    """This group's number, and how many there are."""
-    *lower, top = kernel.launch.axes
-    group, groups = cast(ref(top.group_id), ULONG), cast(ref(top.num_groups), ULONG)
-    for axis in reversed(lower):
-        group = binary("+", binary("*", group, ref(axis.num_groups)), ref(axis.group_id))
-        groups = binary("*", groups, ref(axis.num_groups))
-    return group, groups
 
 
 def _with_queries(kernel: Kernel, node: N) -> N:

@@ -1,48 +1,64 @@
-"""The path for launches that fail the guard: the group's leader runs the group's work-items.
+"""The path for launches that fail the guard.
 
 It assumes nothing. Each work-item does what it did, in its order; neighbours run as one vector,
 which is legal whatever overlaps, and stands in for the vendor's own vectoriser.
 """
 
-from polycl.ir.build import advance, binary, count, declare, minimum, ref, when
+from polycl.ir.build import advance, binary, count, declare, long, ref, when
 from polycl.ir.nodes import Block, Expr, For, Stmt, Var
 from polycl.ir.rewrite import substitute, variables
+from polycl.polyhedral.codegen.dealing import Cut, Dealers
 from polycl.polyhedral.codegen.interleave import strip
 from polycl.polyhedral.codegen.wide import LooseVectors
+from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model.symbols import LIMIT
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import temporary
 
-
-def fallback(kernel: Kernel, lanes: int, loose: LooseVectors) -> list[Stmt]:
-    """The launch's variables are the leader's, so its global ids are the group's first."""
-    t, (x, *others) = kernel.launch.size_type, kernel.launch.axes
-    ids = {
-        a: Var(kernel.id_names.get(a.global_id, "pcl_" + a.letter), t) for a in kernel.launch.axes
-    }
-    values: dict[Var, Expr] = {a.global_id: ref(var) for a, var in ids.items()}
-    values |= {a.local_id: binary("-", ref(var), ref(a.global_id)) for a, var in ids.items()}
-    body = substitute(kernel.body, values).stmts
-
-    first, end = temporary("first", t), temporary("end", t)
-    bounds: list[Expr] = [ref(x.global_id), binary("+", ref(x.global_id), ref(x.local_size))]
-    if lanes > 1 and {x.local_id, x.group_id, x.local_size}.isdisjoint(variables(kernel.body)):
-        bounds = [_aligned(kernel, bound, lanes) for bound in bounds]
-
-    row: list[Stmt] = [declare(ids[x], ref(first))]
-    if lanes > 1:
-        vectors = strip(body, ids[x], ref(end), (lanes, 1), 1, loose)
-        row += when(binary("<=", ref(end), LIMIT), [vectors])
-    row.append(For((), binary("<", ref(ids[x]), ref(end)), advance(ids[x], 1), Block(body)))
-    for axis in others:
-        stop = binary("+", ref(axis.global_id), ref(axis.local_size))
-        row = [count(ids[axis], ref(axis.global_id), stop, row)]
-    return [declare(first, bounds[0]), declare(end, bounds[1]), *row]
+TILE = (64, 16, 1)
+"""The most work-items along each dimension that run together, much as in a work-group."""
 
 
-def _aligned(kernel: Kernel, bound: Expr, lanes: int) -> Expr:
-    """`bound` moved up to the next whole vector, so that narrow groups do not spoil the vectors."""
-    x = kernel.launch.axes[0]
-    within = binary("-", bound, ref(x.global_offset))
-    rounded = binary("*", binary("/", binary("+", within, lanes - 1), lanes), lanes)
-    return binary("+", ref(x.global_offset), minimum(rounded, ref(x.global_size)))
+def is_bound_to_groups(kernel: Kernel) -> bool:
+    """Whether `kernel` asks about its own group. Then each leader runs just that in the fallback."""
+    used = variables(kernel.body)
+    return any(
+        v in used for a in kernel.launch.axes for v in (a.local_id, a.group_id, a.local_size)
+    )
+
+
+def fallback(kernel: Kernel, lanes: int, dealers: Dealers, loose: LooseVectors) -> list[Stmt]:
+    """The launch's variables are the leader's, so its global ids are the first of its group."""
+    axes, t = kernel.launch.axes, kernel.launch.size_type
+    boxes = [(temporary(f"{a.letter}_begin", t), temporary(f"{a.letter}_end", t)) for a in axes]
+    box = _run_box(kernel, [(ref(begin), ref(end)) for begin, end in boxes], lanes, loose)
+    if is_bound_to_groups(kernel):
+        bounds: list[Stmt] = []
+        for axis, (begin, end) in zip(axes, boxes, strict=True):
+            bounds.append(declare(begin, ref(axis.global_id)))
+            bounds.append(declare(end, binary("+", ref(begin), ref(axis.local_size))))
+        return bounds + box
+    cuts = [
+        Cut(a.letter, ref(a.global_offset), long(ref(a.global_size)), size, unit, *ends)
+        for a, size, unit, ends in zip(axes, TILE, (lanes, 1, 1), boxes, strict=True)
+    ]
+    return dealers.deal(cuts, box)
+
+
+def _run_box(
+    kernel: Kernel, box: list[tuple[Expr, Expr]], lanes: int, loose: LooseVectors
+) -> list[Stmt]:
+    axes, t = kernel.launch.axes, kernel.launch.size_type
+    ids = [Var(kernel.id_names.get(a.global_id, PREFIX + a.letter), t) for a in axes]
+    values: dict[Var, Expr] = {}
+    for axis, var, (begin, _) in zip(axes, ids, box, strict=True):
+        values |= {axis.global_id: ref(var), axis.local_id: binary("-", ref(var), begin)}
+    body, x, (begin, end) = substitute(kernel.body, values).stmts, ids[0], box[0]
+    row: list[Stmt] = [
+        declare(x, begin),
+        *when(binary("<=", end, LIMIT), [strip(body, x, end, (lanes, 1), 1, loose)]),
+        For((), binary("<", ref(x), end), advance(x, 1), Block(body)),
+    ]
+    for var, (begin, end) in zip(ids[1:], box[1:], strict=True):
+        row = [count(var, begin, end, row)]
+    return row

@@ -37,19 +37,24 @@ from polycl.ir.nodes import (
 )
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.types import BOOL, LONG, ULONG, Family, pointee_of, scalar_of
+from polycl.polyhedral.codegen.interleave import NARROW
 from polycl.polyhedral.codegen.isl_tree import expression
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Apart, Excluded, Footprint
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly, extreme
 from polycl.polyhedral.model.symbols import LIMIT, Derived, Given
+from polycl.polyhedral.model.tree import places
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
 
 
-def guard(model: Model) -> list[Stmt]:
-    """The body of a function that returns whether the assumptions hold."""
+def guard(model: Model, *, force: bool) -> list[Stmt]:
+    """The body of a function that returns whether the assumptions hold.
+
+    Unless `force`d, it also turns away launches that are too narrow to fill a vector.
+    """
     pairs = [a for a in model.assumptions if isinstance(a, Apart)]
     spans = _spans([f for pair in pairs for f in (pair.one, pair.other)])
     excluded = [a for a in model.assumptions if isinstance(a, Excluded)]
@@ -58,6 +63,7 @@ def guard(model: Model) -> list[Stmt]:
     body = [
         *_require("The launch has the expected shape.", _launch_tests(model)),
         *_parameters(model, model.symbols.closure(names)),
+        *_require("There is a vector's worth of work-items.", [] if force else _widths(model)),
         *_exclusions(model, excluded),
         *_overlaps(model, pairs, spans),
         Return(literal(1, BOOL)),
@@ -86,6 +92,18 @@ def _launch_tests(model: Model) -> list[Expr]:
             whole = binary("*", ref(axis.local_size), ref(axis.num_groups))
             tests.append(binary("==", whole, ref(axis.global_size)))
     return tests
+
+
+def _widths(model: Model) -> list[Expr]:
+    vectors = {
+        loop.name for place in places(model.tree) for loop in place.loops if loop.lanes >= NARROW
+    }
+    lengths = (end - first for name, (first, end) in model.launched.items() if name in vectors)
+    return (
+        [any_of(tests)]
+        if (tests := [binary(">=", model.symbols.code(n), NARROW) for n in lengths])
+        else []
+    )
 
 
 def _fits(value: Expr) -> list[Expr]:

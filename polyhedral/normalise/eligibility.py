@@ -37,6 +37,7 @@ from polycl.ir.types import (
     qualifiers,
 )
 from polycl.polyhedral.normalise.form import root
+from polycl.polyhedral.normalise.plain import punned_bits
 from polycl.polyhedral.refusal import Reason, Refusal
 
 _UNDERSTOOD = (
@@ -87,6 +88,8 @@ class _Survey:
         assert function.body
         for param in function.params:
             t = bare(param.type)
+            if punned_bits(t):
+                raise Refusal(Reason.UNSUPPORTED, "a union as an argument", function.loc)
             if isinstance(t, Pipe) or (isinstance(t, Opaque) and "read_write" in (t.access or "")):
                 raise Refusal(Reason.COMMUNICATION, f"'{param.name}'", function.loc)
         contracts = self._definitions[function.name][0][1]
@@ -122,12 +125,24 @@ def _check(node: Node, parent: Node) -> None:
         raise Refusal(Reason.UNSUPPORTED, "a range of cases", node.loc)
     if not isinstance(node, _UNDERSTOOD):
         raise Refusal(Reason.UNSUPPORTED, type(node).__name__.lower(), node.loc)
-    if isinstance(node, DeclareType) and isinstance(node.declared, Record):
+    if (
+        isinstance(node, DeclareType)
+        and isinstance(node.declared, Record)
+        and not punned_bits(node.declared)
+    ):
         raise Refusal(Reason.UNSUPPORTED, "a struct that is defined in a function", node.loc)
     if isinstance(node, Pragma) and node.text.split()[0] in ("clang", "STDC", "float_control"):
         raise Refusal(Reason.UNSUPPORTED, f"#pragma {node.text}", node.loc)
     if isinstance(node, Call) and node.builtin:
         _check_builtin(node, used=not isinstance(parent, Evaluate))
+    if isinstance(node, Expr) and punned_bits(node.type) and not _is_plain_pun(node, parent):
+        raise Refusal(Reason.UNSUPPORTED, "a union outside a variable of its own", node.loc)
+    if (
+        isinstance(node, AddressOf)
+        and isinstance(node.operand, Member)
+        and punned_bits(node.operand.base.type)
+    ):
+        raise Refusal(Reason.UNSUPPORTED, "the address of a union's member", node.loc)
     if isinstance(node, Ref):
         space = qualifiers(node.var.type).space
         if space is Space.GLOBAL and not isinstance(bare(node.type), Opaque):
@@ -135,6 +150,14 @@ def _check(node: Node, parent: Node) -> None:
     is_whole = not isinstance(parent, AddressOf | Member | Swizzle)
     if is_whole and isinstance(node, Expr) and _is_volatile(node):
         raise Refusal(Reason.VOLATILE, at=node.loc)
+
+
+def _is_plain_pun(e: Expr, parent: Node) -> bool:
+    """Whether the union `e` is a private variable whose member is used, or its initialiser."""
+    if isinstance(e, Ref):
+        is_private = qualifiers(e.var.type).space in (None, Space.PRIVATE)
+        return is_private and isinstance(parent, Member)
+    return isinstance(e, nodes.InitList) and isinstance(parent, Declare)
 
 
 def _check_builtin(call: Call, *, used: bool) -> None:

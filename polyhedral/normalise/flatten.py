@@ -25,6 +25,7 @@ from polycl.ir.build import (
     when,
 )
 from polycl.ir.builtins import Effect
+from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import (
     AddressOf,
     Assign,
@@ -37,6 +38,7 @@ from polycl.ir.nodes import (
     Constant,
     Declare,
     Deref,
+    Designated,
     Evaluate,
     Expr,
     Function,
@@ -48,6 +50,7 @@ from polycl.ir.nodes import (
     Member,
     Node,
     Ref,
+    Reinterpret,
     SizeOf,
     Stmt,
     StmtExpr,
@@ -84,7 +87,7 @@ from polycl.polyhedral.normalise.form import (
 )
 from polycl.polyhedral.normalise.initialisers import initialise
 from polycl.polyhedral.normalise.jumps import remove_jumps
-from polycl.polyhedral.normalise.plain import leaf_of, plain
+from polycl.polyhedral.normalise.plain import leaf_of, plain, punned_bits
 from polycl.polyhedral.refusal import Reason, Refusal
 
 MAX_STATEMENTS = 2000
@@ -109,6 +112,7 @@ class Flattener:
     _names: dict[Var, Expr] = field(default_factory=dict)
     _escaped: dict[Var, None] = field(default_factory=dict)
     _size: int = 0
+    _at: Location | None = None
 
     def kernel(self, kernel: Function) -> list[Stmt]:
         """The kernel's body. It changes copies of its parameters, never the parameters."""
@@ -135,7 +139,7 @@ class Flattener:
         self._size += len(stmts)
         if self._size > MAX_STATEMENTS:
             raise Refusal(Reason.TOO_LARGE, f"more than {MAX_STATEMENTS} statements")
-        self._out += stmts
+        self._out += (s if s.loc else replace(s, loc=self._at) for s in stmts)
 
     def _aside(self, work: Callable[[], T]) -> tuple[list[Stmt], T]:
         """The statements that `work` emits, kept out of the output, and its result."""
@@ -149,6 +153,7 @@ class Flattener:
 
     def _statements(self, stmts: Sequence[Stmt]) -> None:
         for s in stmts:
+            self._at = s.loc or self._at
             match s:
                 case Declare():
                     self._declare(s)
@@ -183,7 +188,11 @@ class Flattener:
             self._bind(s.var, self._value(s.init) if s.init else None)
         else:
             place = self._bind(s.var, None)
-            if s.init:
+            if isinstance(s.init, InitList) and punned_bits(s.var.type):
+                value = s.init.items[-1] if s.init.items else literal(0, place.type)
+                value = self._value(value.value if isinstance(value, Designated) else value)
+                self._emit(assign(place, Reinterpret(place.type, value)))
+            elif s.init:
                 self._initialise(place, s.init)
 
     def _share(self, s: Declare) -> None:
@@ -229,6 +238,8 @@ class Flattener:
                 return SizeOf(
                     t, e.op, plain(subject.type if isinstance(subject, Expr) else subject)
                 )
+            case Member() if punned_bits(e.base.type):
+                return Reinterpret(t, self._value(e.base), loc=e.loc)
             case Assign():
                 return self._assign(e, used=used)
             case Increment():
@@ -298,15 +309,21 @@ class Flattener:
             value = _combine(e.op, cast(target, plain(e.computed_in or e.type)), value)
         value = cast(value, target.type)
         value = self._keep(value) if used else value
-        self._emit(replace(assign(target, value), loc=e.loc))
+        self._store(target, value, e)
         return value
+
+    def _store(self, target: Expr, value: Expr, source: Expr) -> None:
+        if isinstance(target, Reinterpret):
+            value = Reinterpret(target.operand.type, value)
+            target = target.operand
+        self._emit(replace(assign(target, value), loc=source.loc))
 
     def _increment(self, e: Increment, *, used: bool) -> Expr:
         target = self._value(e.target)
         old = self._keep(target) if used and not e.prefix else target
         new = cast(_combine(e.op[0], old, literal(1)), target.type)
         new = self._keep(new) if used and e.prefix else new
-        self._emit(replace(assign(target, new), loc=e.loc))
+        self._store(target, new, e)
         return new if e.prefix else old
 
     def _logical(self, e: Binary) -> Expr:

@@ -105,10 +105,10 @@ class PointerResolver:
                 return [Declare(self._arrays.get(var) or self._offsets.get(var, var))]
             case Evaluate(Assign(target=Ref(var=var), value=value)) if var in self._offsets:
                 if _is_null(value):
-                    raise Refusal(Reason.POINTER, at=s.loc or value.loc)
+                    raise Refusal(Reason.POINTER, at=s.loc)
                 address = self._address(value)
                 if self._targets.setdefault(var, address.array) is not address.array:
-                    raise Refusal(Reason.POINTER, at=s.loc or value.loc)
+                    raise Refusal(Reason.POINTER, at=s.loc)
                 return [assign(self._offsets[var], address.offset)]
             case Evaluate(Call() as call) if _TRANSFER.fullmatch(call.callee):
                 return self._store(call)

@@ -137,6 +137,8 @@ def _unclamped(value: Poly, inner: list[str]) -> tuple[Poly, Clamps]:
         case (((Extreme(op, a, b),), 1),) if a.involves(inner) != b.involves(inner):
             core, clamps = _unclamped(a if a.involves(inner) else b, inner)
             return core, (*clamps, (op, b if a.involves(inner) else a))
+    if any(isinstance(atom, Extreme) for atom in value.atoms()):
+        raise Refusal(Reason.BAD_STEP, "the coordinates are folded, not just clamped")
     return value, ()
 
 

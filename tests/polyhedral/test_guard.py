@@ -128,6 +128,18 @@ def test_the_guard_neither_traps_nor_overflows(twins, run_kernel, parts, big, fa
     assert pair.agree(run_kernel, [20], None, [data("i", 20), *ints(8, parts, big)]) == fast
 
 
+@pytest.mark.parametrize(("force", "fast"), [(True, True), (False, False)])
+def test_only_force_sends_a_narrow_launch_down_the_fast_path(twins, run_kernel, force, fast):
+    args = [data("i", 6 * 64), data("i", 64), *ints(5, 0)]
+    assert twins(RUNNING_TOTAL, force=force).agree(run_kernel, [3], None, args) == fast
+
+
+@pytest.mark.parametrize("total", [data("i", 5 * 64 + 60_000), Alias(0)])
+def test_every_work_item_runs_once_however_many_groups_there_are(twins, run_kernel, total):
+    args = [data("i", 5 * 64 + 60_000), total, *ints(1, 0)]
+    assert twins(RUNNING_TOTAL).agree(run_kernel, [59_999], [1], args) != isinstance(total, Alias)
+
+
 @pytest.mark.parametrize(("local", "fast"), [(64, True), (1024, False)])
 def test_a_group_too_large_for_the_buffers_runs_the_original(twins, run_kernel, local, fast):
     pair = twins("""

@@ -52,6 +52,14 @@ BODIES = {
     "bytes of words": "r += ((__global const uchar *)(in + 1))[4 * x];",
     "launch": """r += get_local_id(0) - 10 * get_group_id(0) + get_num_groups(0) * get_work_dim()
         + get_local_size(0) * get_global_size(1) + get_global_offset(0);""",
+    "union": """union { float f; uint bits; } u = {.f = r + 1.0f}; u.bits += 1 << 23; u.bits++;
+        r = u.f * 4; u.f = -2; r += u.bits >> 28;""",
+    "absolute values": "char c = r * 30; r = abs(c) + abs(r - 4) + abs_diff(c, (char)x) + abs_diff(3u, x + 0u);",
+    "unrolled array": """int s[3]; for (int j = 0; j < 3; j++) s[j] = r + j;
+        for (int i = 0; i < n; i++) for (int j = 2; j >= 0; j--) s[j] += in[i + j] * s[0];
+        r = s[1] - s[2];""",
+    "lanes that leave a loop": """int a = x, steps = 0; while (a > 1 && steps < 50) {
+        a = a & 1 ? 3 * a + 1 : a / 2; steps++; } r = steps;""",
     "statement expression": "r += ({ int t = r + x; t * t; });",
 }
 

@@ -63,7 +63,7 @@ def test_legal_schedules_keep_the_results(twins, run_kernel, steps):
 
 
 def test_skewing_makes_an_interchange_legal(twins, run_kernel):
-    with pytest.raises(InputError, match="order of the read of 'all' at line 5 and the write"):
+    with pytest.raises(InputError, match="order of the write of 'all' at line 5 and the read"):
         twins(WAVE, steps="interchange j S0")
     assert twins(WAVE, steps="skew j i 1 S0; interchange j S0").agree(run_kernel, *ROWS_LAUNCH)
 
