@@ -21,7 +21,9 @@ _TEXT_HELPERS = """\
 
 def guards(environment: Environment, code: str) -> str:
     """The lines that go before `code`."""
-    textual = [macro for macro in environment.values if not macro.is_integer]
+    # Equal values are not enough for a `-D`: `4u` has another type, `2+2` binds differently, an
+    # identifier counts as 0 in `#if`, and `0x4` pastes into another name.
+    textual = [m for m in environment.values if m.name in environment.defined or not m.is_integer]
     checks = [
         *map(_condition, environment.conditions),
         *(_integer(macro) for macro in environment.values if macro.is_integer),

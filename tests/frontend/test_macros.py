@@ -14,7 +14,10 @@ USES_X = "void f(void) { X; }"
 @pytest.mark.parametrize(
     ("source", "made_with", "accepted", "refused"),
     [
-        (USES_X, "-DX=4", ["", "-DX=4", "-DX=0x4", "-DX=4 -DY=1"], ["-DX=5"]),
+        (USES_X, "-DX=4", ["", "-DX=4", "-DX=4 -DY=1"], ["-DX=5", "-DX=4u", "-DX=4L", "-DX=2+2"]),
+        (USES_X, "-DX=0", ["", "-DX=0"], ["-DX=n", "-DX=float", "-DX=false"]),
+        (USES_X, "-DX=-1", ["-DX=-1"], ["-DX=-1UL"]),
+        ("#define J(a) f##a\n#define K(a) J(a)\nint K(X)();", "-DX=4", ["-DX=4"], ["-DX=0x4"]),
         (USES_X, "-DX=1.5f", ["", "-DX=1.5f"], ["-DX=2.5f", "-DX=1.5"]),
         ("#define J(a) f##a\n#define K(a) J(a)\nint K(X)();", "-DX=09", ["-DX=09"], ["-DX=08"]),
         (USES_X, "-DX=", ["", "-DX="], ["-DX"]),
