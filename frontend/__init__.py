@@ -6,7 +6,8 @@
 * `libclang`, `unit`, `internals` and `isolation` run it, within `limits`;
 * `toplevel`, `statements`, `declarations`, `expressions` and `types` read the tree;
 * `directives`, `macros`, `pragmas` and `printed` recover what the tree leaves out;
-* `verbatim` keeps as text what the IR cannot hold.
+* `verbatim` keeps as text what the IR cannot hold;
+* `characters` explains errors whose cause cannot be seen.
 """
 
 from polycl.frontend.options import BuildOptions, parse_options

@@ -1,14 +1,12 @@
-"""A trial run of clang in a child process, so that no input can crash or hang the caller.
-
-clang is deterministic: what the child gets through, the caller will too. Parsing twice is much
-cheaper than sending the IR from one process to another.
-"""
+"""Runs clang within limits on time and memory, which it can only meet by dying."""
 
 import os
 import resource
 import signal
+import time
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -21,8 +19,26 @@ from polycl.ir.diagnostics import InputError, Location
 _PATIENCE = 6
 
 
-def rehearse(invocation: Invocation) -> None:
-    """Raise `InputError` unless clang finishes `invocation` within the limits."""
+def parse_confined(invocation: Invocation) -> Unit:
+    """Passing a limit ends this process."""
+    library()
+    with ExitStack() as stack:
+        stack.enter_context(_limit(resource.RLIMIT_CORE, 0))
+        seconds = round(time.process_time()) + limits.CLANG_SECONDS
+        stack.enter_context(_limit(resource.RLIMIT_CPU, seconds))
+        with suppress(OSError):
+            pages = int(Path("/proc/self/statm").read_text().split()[0])
+            size = pages * resource.getpagesize() + limits.CLANG_MEMORY_BYTES
+            stack.enter_context(_limit(resource.RLIMIT_AS, size))
+        return Unit(invocation)
+
+
+def parse_rehearsed(invocation: Invocation) -> Unit:
+    """Passing a limit raises `InputError`, because a child process tries first.
+
+    clang is deterministic: what the child gets through, the caller will too. Parsing twice is much
+    cheaper than sending the IR from one process to another.
+    """
     library()
     with warnings.catch_warnings():
         # The child only parses, and the caller lets one thread do that at a time.
@@ -35,6 +51,7 @@ def rehearse(invocation: Invocation) -> None:
         raise KeyboardInterrupt
     if status:
         raise InputError.at(Location(invocation.main, 1, 1), _explain(-status))
+    return Unit(invocation)
 
 
 def _parse_and_exit(invocation: Invocation) -> NoReturn:
@@ -43,19 +60,20 @@ def _parse_and_exit(invocation: Invocation) -> NoReturn:
         for number in (signal.SIGINT, signal.SIGALRM, signal.SIGSEGV, signal.SIGABRT):
             signal.signal(number, signal.SIG_DFL)
         signal.alarm(limits.CLANG_SECONDS * _PATIENCE)
-        _limit(resource.RLIMIT_CORE, 0)
-        _limit(resource.RLIMIT_CPU, limits.CLANG_SECONDS)
-        with suppress(OSError):
-            pages = int(Path("/proc/self/statm").read_text().split()[0])
-            _limit(resource.RLIMIT_AS, pages * resource.getpagesize() + limits.CLANG_MEMORY_BYTES)
-        Unit(invocation)
+        parse_confined(invocation)
     finally:
         os._exit(0)  # An orderly failure will happen again in the caller, which reports it.
 
 
-def _limit(which: int, value: int) -> None:
+@contextmanager
+def _limit(which: int, value: int) -> Iterator[None]:
+    soft, hard = resource.getrlimit(which)
     with suppress(ValueError):  # The hard limit is lower already.
-        resource.setrlimit(which, (value, resource.getrlimit(which)[1]))
+        resource.setrlimit(which, (value, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(which, (soft, hard))
 
 
 def _explain(number: int) -> str:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from polycl.frontend import limits
+from polycl.frontend.characters import about_nul, with_cause
 from polycl.frontend.directives import Sources
 from polycl.frontend.internals import internals
-from polycl.frontend.isolation import rehearse
+from polycl.frontend.isolation import parse_confined, parse_rehearsed
 from polycl.frontend.libclang import encode
 from polycl.frontend.macros import MacroRecorder
 from polycl.frontend.options import parse_options
@@ -22,7 +23,7 @@ from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import Dialect
 
 _BASELINE = Dialect()
-# `rehearse` forks, and no other thread may be holding one of libclang's locks then.
+# `parse_rehearsed` forks, and no other thread may be holding one of libclang's locks then.
 _ONE_AT_A_TIME = threading.Lock()
 _COMMENT = r"(?:/\*.*?\*/|//(?:\\\n|[^\n])*)"
 # Comments with no blank line between them.
@@ -54,11 +55,14 @@ def parse(
     dialect: Dialect = _BASELINE,
     preludes: Sequence[tuple[str, str]] = (),
     params: Sequence[str] = (),
+    expendable: bool = False,
 ) -> Parsed:
     """Read OpenCL C as a compiler of `dialect` would under the build `options`.
 
     `preludes` are (file name, text) pairs that come before the source. `params` name integer macros
     that stay symbolic. Raises `InputError` if the input is not valid or passes a limit.
+
+    An `expendable` process dies instead if clang passes its limits, which saves a fork.
     """
     setup = Setup(dialect, parse_options(options), tuple(dict.fromkeys(params)))
     _check_symbols(setup)
@@ -68,7 +72,7 @@ def parse(
     if len(dict(files)) < len(set(files)):
         raise InputError.at(None, "the source and its preludes need different file names")
     with _ONE_AT_A_TIME:
-        parsed = with_deep_stack(lambda: _parse(setup, main, files))
+        parsed = with_deep_stack(lambda: _parse(setup, main, files, expendable))
     licence = "\n".join(dict.fromkeys(filter(None, (_licence(text) for _, text in texts))))
     return replace(parsed, module=replace(parsed.module, licence=licence))
 
@@ -92,7 +96,7 @@ def _checked(name: str, text: str) -> bytes:
         raise InputError.at(start, f"the file is larger than {limits.SOURCE_BYTES >> 20} MiB")
     data = data.rstrip(b"\0")  # Hosts often count a C string's terminator.
     if b"\0" in data:
-        raise InputError.at(start, "this is a binary file, not OpenCL C")
+        raise InputError(about_nul(name, data))
     return data
 
 
@@ -107,16 +111,15 @@ def _licence(text: str) -> str:
     return text[:end].strip()
 
 
-def _parse(setup: Setup, main: str, files: list[tuple[str, bytes]]) -> Parsed:
+def _parse(setup: Setup, main: str, files: list[tuple[str, bytes]], expendable: bool) -> Parsed:
     internals()
     invocation = setup.invocation(main, files)
-    rehearse(invocation)
-    with Unit(invocation) as unit:
+    with parse_confined(invocation) if expendable else parse_rehearsed(invocation) as unit:
         sources = Sources(unit)
         reports = list(unit.reports())
         if lacking := _lacking_extensions(unit, sources, reports, setup):
             wider = replace(setup.dialect, extensions=(*setup.dialect.extensions, *lacking))
-            parsed = _parse(replace(setup, dialect=wider), main, files)
+            parsed = _parse(replace(setup, dialect=wider), main, files, expendable)
             return replace(parsed, warnings=(*lacking.values(), *parsed.warnings))
         environment = MacroRecorder(unit, setup, sources).environment(_macro_uses(unit, reports))
         if setup.symbols:
@@ -170,7 +173,8 @@ def _judge(unit: Unit, reports: list[Report], setup: Setup) -> tuple[Diagnostic,
 
 
 def _diagnostic(unit: Unit, report: Report) -> Diagnostic:
-    return unit.diagnostic(report.severity, report.message.replace(SYMBOL_PREFIX, ""), report.place)
+    message = report.message.replace(SYMBOL_PREFIX, "")
+    return with_cause(unit.diagnostic(report.severity, message, report.place))
 
 
 def _with_notes(unit: Unit, report: Report) -> list[Diagnostic]:

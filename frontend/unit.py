@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from ctypes import byref, c_char_p, c_size_t, c_uint
 from dataclasses import dataclass
 from typing import Any, Self
@@ -62,6 +62,26 @@ class Report:
     place: Place
 
 
+def _traverse(function: Any, root: object, prototype: Any, visit: Callable[..., Any]) -> bool:
+    """Have libclang's `function` call `visit`, and say whether that stopped early.
+
+    ctypes would print an exception from `visit` and go on without it, so it is raised afterwards.
+    """
+    failures: list[BaseException] = []
+
+    def guarded(*arguments: object) -> Any:
+        try:
+            return visit(*arguments)
+        except BaseException as error:
+            failures.append(error)
+            return _BREAK
+
+    stopped = function(root, prototype(guarded), None)
+    if failures:
+        raise failures[0]
+    return bool(stopped)
+
+
 class Unit:
     """A translation unit. Its cursors are valid until the `with` block ends."""
 
@@ -110,7 +130,7 @@ class Unit:
             found.append(cursor)
             return _CONTINUE
 
-        self.api.clang_visitChildren(parent, CursorVisitor(visit), None)
+        _traverse(self.api.clang_visitChildren, parent, CursorVisitor, visit)
         return found
 
     def expand(self, root: Cursor) -> Cursor:
@@ -134,7 +154,7 @@ class Unit:
             budget -= 1
             return _RECURSE if budget > 0 and len(keys) <= limits.TREE_DEPTH else _BREAK
 
-        if self.api.clang_visitChildren(root, CursorVisitor(visit), None):
+        if _traverse(self.api.clang_visitChildren, root, CursorVisitor, visit):
             what = f"is nested more than {limits.TREE_DEPTH:,} levels deep"
             if budget <= 0:
                 what = f"takes the program past {limits.TREE_NODES:,} syntax nodes"
@@ -242,7 +262,7 @@ class Unit:
             route = tuple(self.point(stack[i]) for i in reversed(range(depth)))
             found.append((self._name(Handle(file)), route))
 
-        self.api.clang_getInclusions(self.handle, InclusionVisitor(visit), None)
+        _traverse(self.api.clang_getInclusions, self.handle, InclusionVisitor, visit)
         return found
 
     def skipped(self) -> list[tuple[Point, Point]]:

@@ -113,7 +113,7 @@ class Worker:
 
     def _await_reply(self, timeout: float, memory: float) -> None:
         """Memory is watched from outside. A limit on the child would make allocations fail inside
-        ctypes callbacks, which swallow the error and go on with part of the work missing.
+        libraries, few of which survive that or report it.
         """
         deadline = time.monotonic() + timeout
         while not self._connection.poll(min(timeout, _WATCH_SECONDS)):

@@ -73,7 +73,7 @@ def test_bad_files_stop_no_other():
     Path("src/loop.cl").symlink_to("loop.cl")
     os.mkfifo("src/pipe.cl")
     assert errors(run(["src", "src/missing.cl"])) == {
-        "src/binary.cl": "this is a binary file, not OpenCL C",
+        "src/binary.cl": "there is a NUL byte here, so this is a binary file, not OpenCL C",
         "src/blocked/k.cl": "cannot make the folder out/blocked: File exists",
         "src/dangling.cl": "cannot read it: No such file or directory",
         "src/loop.cl": "cannot read it: Too many levels of symbolic links",

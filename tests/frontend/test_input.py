@@ -4,6 +4,7 @@ import pytest
 
 from polycl.cbackend import print_module
 from polycl.frontend import limits, parse, parse_options
+from polycl.frontend.unit import Invocation, Unit
 from polycl.ir.diagnostics import InputError
 from polycl.ir.environment import Macro
 from polycl.ir.target import Dialect
@@ -94,6 +95,32 @@ def test_empty_file():
 def test_refused(source, message):
     with pytest.raises(InputError, match=message):
         parse(source)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("int f();\n\x1b[32mint g();", "2:1: .*a terminal's colour code"),
+        ("int f() { return 2 \u2212 1; }", "1:20: .*U\\+2212 minus sign"),
+        ("int f\udce9();", "1:6: .*the byte 0xE9, which is not UTF-8"),
+        ("int f();\r\n// a\0\nint g();", "2:5: .*NUL byte"),
+        ("int f();".encode("utf-16").decode(errors="surrogateescape"), "save it as UTF-8"),
+    ],
+)
+def test_stray_characters_are_named(source, message):
+    with pytest.raises(InputError, match=message) as error:
+        parse(source)
+    assert "\x1b" not in str(error.value)
+
+
+def test_a_fault_in_a_visitor_is_not_swallowed(monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    with Unit(Invocation("k.cl", {"k.cl": b"int f();"}, ("-x", "c"))) as unit:
+        monkeypatch.setattr(unit, "_name", exhausted)
+        with pytest.raises(MemoryError):
+            unit.inclusions()
 
 
 def test_include_cycle(tmp_path):
