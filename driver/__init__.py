@@ -16,7 +16,8 @@ _EXPORTS = {
     "polycl.comparison": ("Comparison", "LaunchResult", "Timing", "compare"),
     "polycl.ir.diagnostics": ("Diagnostic", "InputError", "Remark"),
     "polycl.ir.target": ("Target",),
-    "polycl.pipeline": ("emit", "optimize"),
+    "polycl.pipeline": ("emit", "explain", "optimize"),
+    "polycl.report": ("Report",),
     "polycl.results": ("Batch", "FileResult", "Result", "Status"),
     "polycl.runtime.device": ("Device",),
     "polycl.runtime.discovery": ("devices",),
@@ -36,6 +37,7 @@ __all__ = [
     "LaunchResult",
     "Limits",
     "Remark",
+    "Report",
     "Result",
     "Status",
     "Target",
@@ -43,6 +45,7 @@ __all__ = [
     "compare",
     "devices",
     "emit",
+    "explain",
     "find_target",
     "optimize",
     "optimize_tree",
@@ -53,7 +56,8 @@ if TYPE_CHECKING:
     from polycl.comparison import Comparison, LaunchResult, Timing, compare
     from polycl.ir.diagnostics import Diagnostic, InputError, Remark
     from polycl.ir.target import Target
-    from polycl.pipeline import emit, optimize
+    from polycl.pipeline import emit, explain, optimize
+    from polycl.report import Report
     from polycl.results import Batch, FileResult, Result, Status
     from polycl.runtime.device import Device
     from polycl.runtime.discovery import devices

@@ -16,7 +16,7 @@ from polycl.sandbox import Limits
 from polycl.settings import Settings
 
 
-class Schedule(StrEnum):
+class TargetChoice(StrEnum):
     CPU = "cpu"
     GPU = "gpu"
 
@@ -38,7 +38,7 @@ DeviceName = Annotated[
     ),
 ]
 TargetKind = Annotated[
-    Schedule | None,
+    TargetChoice | None,
     typer.Option("--target", help="The kind of schedule. Default: the device's kind."),
 ]
 BuildOptions = Annotated[
@@ -67,6 +67,19 @@ SkipKernels = Annotated[
     list[str] | None,
     typer.Option("--skip-kernel", metavar="NAME", help="Leave this kernel alone. Repeatable."),
 ]
+Reassociate = Annotated[
+    bool, typer.Option("--reassociate", help="Allow floating-point sums to be reordered.")
+]
+ScheduleFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--schedule", metavar="FILE", help="Your own steps, for some kernels.", readable=False
+    ),
+]
+Source = Annotated[
+    Path, typer.Argument(metavar="FILE", help="OpenCL C; - is standard input.", readable=False)
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 Timeout = Annotated[
     float, typer.Option("--timeout", metavar="SECONDS", help="The time limit for one file.")
 ]
@@ -112,8 +125,8 @@ def check_usage(options: tuple[str, ...], params: Collection[str] | None) -> Non
         raise typer.BadParameter(error.diagnostics[0].message) from None
 
 
-def kind_of(schedule: Schedule | None) -> Kind | None:
-    return None if schedule is None else schedule.value
+def kind_of(choice: TargetChoice | None) -> Kind | None:
+    return None if choice is None else choice.value
 
 
 def limits_of(seconds: float, megabytes: int) -> Limits:

@@ -18,6 +18,7 @@ from polycl.results import Batch, FileResult, Result
 from polycl.runtime.device import Device
 from polycl.runtime.options import split_options
 from polycl.sandbox import Limits, Sandbox
+from polycl.schedules import Schedules, gather
 from polycl.settings import Settings, names
 from polycl.targets import resolve_target
 from polycl.tree import SUFFIX, Entry, find_entries
@@ -40,6 +41,8 @@ def optimize_tree(
     params: Collection[str] = (),
     kernels: Collection[str] = (),
     skip_kernels: Collection[str] = (),
+    reassociate: bool = False,
+    schedules: Schedules = None,
     exclude: Collection[str] = (),
     workers: int | Executor | None = None,
     limits: Limits = _USUAL_LIMITS,
@@ -57,8 +60,9 @@ def optimize_tree(
     """
     sources = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     chosen = names(params), names(kernels), names(skip_kernels)
-    found, texts = resolve_target(device, target), read_preludes(preludes)
-    settings = Settings(found, split_options(options), level, force, texts, *chosen)
+    words, texts = split_options(options), read_preludes(preludes)
+    found, own = resolve_target(device, target, words), gather(schedules)
+    settings = Settings(found, words, level, force, texts, *chosen, reassociate, own)
     settings.check()
     return run_batch(sources, Path(output), settings, names(exclude), workers, limits, progress)
 
@@ -73,7 +77,7 @@ def run_batch(
     progress: Progress,
 ) -> Batch:
     """`optimize_tree`, for settings that have been gathered and checked."""
-    entries = _entries(sources, output, exclude, [Path(name) for name, _ in settings.preludes])
+    entries = _entries(sources, output, exclude, [*map(Path, settings.inputs)])
     run = _Run(settings, Records(output, settings), tuple(map(real, sources)))
     results: dict[Entry, FileResult] = {}
     progress(None, 0, len(entries))
@@ -82,6 +86,8 @@ def run_batch(
             results[entry] = result
             progress(result, len(results), len(entries))
     files = tuple(results[entry] for entry in entries)
+    if any(file.errors for file in files):  # Their kernels are not known, and may be the ones.
+        settings = replace(settings, schedules=())
     unmatched = settings.unmatched(
         {name for file in files for name in file.kernels},
         {name for file in files for name in file.params},

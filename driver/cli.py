@@ -45,7 +45,7 @@ def _run() -> int:
     from polycl import DeviceError, InputError, sandbox
 
     try:
-        if sys.argv[1:2] in (["opt"], ["emit"]):
+        if sys.argv[1:2] in (["opt"], ["emit"], ["explain"]):
             sandbox.start_early()  # The compiler takes as long to load as the commands do.
         from polycl.commands import app
 

@@ -11,7 +11,7 @@ import typer
 
 import polycl
 from polycl import arguments as arg
-from polycl import files, jobs
+from polycl import files, jobs, schedules
 from polycl.cli import FAILED
 from polycl.results import Batch, FileResult, Result
 from polycl.sandbox import Limits, Sandbox
@@ -65,6 +65,8 @@ def opt(
     params: arg.Params = None,
     kernels: arg.Kernels = None,
     skip_kernels: arg.SkipKernels = None,
+    reassociate: arg.Reassociate = False,
+    schedule: arg.ScheduleFile = None,
     exclude: Annotated[
         list[str] | None,
         typer.Option(metavar="PATTERN", help="Leave out such files and folders. Repeatable."),
@@ -75,7 +77,7 @@ def opt(
     ] = None,
     timeout: arg.Timeout = _LIMITS.seconds,
     memory: arg.Memory = _LIMITS.megabytes,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    as_json: arg.AsJson = False,
 ) -> None:
     """Optimise the kernels of an OpenCL C file, or of whole folders."""
     limits, is_batch = arg.limits_of(timeout, memory), _is_batch(paths, output)
@@ -85,7 +87,9 @@ def opt(
     if as_json and files.is_standard_output(out):
         raise typer.BadParameter("--json takes standard output, so it needs -o")
     chosen = (params, kernels, skip_kernels)
-    settings = _settings(device, target, options, level, force, preludes, *chosen)
+    settings = _settings(
+        device, target, options, level, force, reassociate, schedule, preludes, *chosen
+    )
     if is_batch:
         batch = _compile_tree(paths, out, settings, exclude or [], workers, limits)
     else:
@@ -101,11 +105,53 @@ def opt(
 
 
 @app.command(cls=arg.TakesBuildOptions)
+def explain(
+    file: arg.Source,
+    isl: Annotated[
+        bool, typer.Option("--isl", help="Add the domains, dependences and schedule tree.")
+    ] = False,
+    as_json: arg.AsJson = False,
+    write_schedule: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the steps, for --schedule.", readable=False),
+    ] = None,
+    force: arg.Force = False,
+    device: arg.DeviceName = None,
+    target: arg.TargetKind = None,
+    options: arg.BuildOptions = None,
+    preludes: arg.Preludes = None,
+    params: arg.Params = None,
+    kernels: arg.Kernels = None,
+    skip_kernels: arg.SkipKernels = None,
+    reassociate: arg.Reassociate = False,
+    schedule: arg.ScheduleFile = None,
+    timeout: arg.Timeout = _LIMITS.seconds,
+    memory: arg.Memory = _LIMITS.megabytes,
+) -> None:
+    """Say what opt finds in each kernel and does to it, or why it does nothing."""
+    limits = arg.limits_of(timeout, memory)
+    only_schedule = write_schedule is not None and files.is_standard_output(write_schedule)
+    if only_schedule and as_json:
+        raise typer.BadParameter("--json takes standard output, so --write-schedule needs a file")
+    chosen = (params, kernels, skip_kernels)
+    settings = _settings(
+        device, target, options, 2, force, reassociate, schedule, preludes, *chosen
+    )
+    arg.check_usage(settings.options, settings.params)
+    job = jobs.Job(files.name_of(file), settings, files.read_text(file))
+    with Sandbox(limits) as sandbox:
+        report = jobs.explain(job, sandbox, isl=isl)
+    _tell(report.warnings)
+    if write_schedule:
+        files.refuse_to_overwrite(write_schedule, [str(file), *settings.inputs, *report.includes])
+        files.write_text(write_schedule, report.as_schedule_file())
+    if not only_schedule:
+        files.write_text(None, report.as_json() if as_json else f"{report}\n")
+
+
+@app.command(cls=arg.TakesBuildOptions)
 def emit(
-    file: Annotated[
-        Path,
-        typer.Argument(metavar="FILE", help="OpenCL C; - is standard input.", readable=False),
-    ],
+    file: arg.Source,
     format: Annotated[arg.Format, typer.Option("--format", help="What to write.")] = arg.Format.IR,
     output: Annotated[
         Path | None,
@@ -120,13 +166,17 @@ def emit(
     params: arg.Params = None,
     kernels: arg.Kernels = None,
     skip_kernels: arg.SkipKernels = None,
+    reassociate: arg.Reassociate = False,
+    schedule: arg.ScheduleFile = None,
     timeout: arg.Timeout = _LIMITS.seconds,
     memory: arg.Memory = _LIMITS.megabytes,
 ) -> None:
     """Write an optimised file in another form. With -O0, it is the source's own IR."""
     limits = arg.limits_of(timeout, memory)
     chosen = (params, kernels, skip_kernels)
-    settings = _settings(device, target, options, level, force, preludes, *chosen)
+    settings = _settings(
+        device, target, options, level, force, reassociate, schedule, preludes, *chosen
+    )
     job = jobs.Job(str(file), settings, format=format.value)
     if not _compile_alone(job, output or Path(files.STANDARD_STREAM), limits).passed:
         raise typer.Exit(FAILED)
@@ -151,12 +201,14 @@ def compare(
     params: arg.Params = None,
     kernels: arg.Kernels = None,
     skip_kernels: arg.SkipKernels = None,
+    reassociate: arg.Reassociate = False,
+    schedule: arg.ScheduleFile = None,
 ) -> None:
     """Run two versions of a file, check the results and time them."""
     from polycl import display
 
-    if b is not None and (params or kernels or skip_kernels):
-        raise typer.BadParameter("with B nothing is optimised: drop --param and the kernels' names")
+    if b is not None and (params or kernels or skip_kernels or reassociate or schedule):
+        raise typer.BadParameter("with B nothing is optimised: drop the options that say how")
     words = arg.words_of(options)
     arg.check_usage(words, params)
     with display.progress() as progress:
@@ -172,6 +224,8 @@ def compare(
             params=params or (),
             kernels=kernels or (),
             skip_kernels=skip_kernels or (),
+            reassociate=reassociate,
+            schedules=schedule,
             time=time,
             timeout=timeout,
             progress=progress,
@@ -197,18 +251,24 @@ def _is_batch(paths: list[Path], output: str | None) -> bool:
 
 def _settings(
     device: str | None,
-    schedule: arg.Schedule | None,
+    kind: arg.TargetChoice | None,
     options: list[str] | None,
     level: int,
     force: bool,
+    reassociate: bool,
+    schedule: Path | None,
     preludes: list[Path] | None,
     *chosen: list[str] | None,
 ) -> Settings:
     """Also announces the target. `chosen` are the params, the kernels and the skipped kernels."""
+    if schedule and level == 0:
+        raise typer.BadParameter("-O0 only round-trips, so it takes no --schedule")
     words, texts = arg.words_of(options), files.read_preludes(preludes or ())
-    target = polycl.find_target(device, arg.kind_of(schedule))
+    target = polycl.find_target(device, arg.kind_of(kind), words)
     _tell([f"target: {target}"])
-    return Settings(target, words, level, force, texts, *(names(given or ()) for given in chosen))
+    params, kernels, skipped = (names(given or ()) for given in chosen)
+    own = schedules.gather(schedule)
+    return Settings(target, words, level, force, texts, params, kernels, skipped, reassociate, own)
 
 
 def _compile_alone(job: jobs.Job, output: Path, limits: Limits) -> Batch:
@@ -226,11 +286,12 @@ def _compile_alone(job: jobs.Job, output: Path, limits: Limits) -> Batch:
 
 def _compile_to(output: Path, job: jobs.Job, limits: Limits) -> Result:
     """The file is read here, since a child has neither our standard input nor our descriptors."""
-    files.refuse_to_overwrite(output, [job.filename, *(name for name, _ in job.settings.preludes)])
+    files.refuse_to_overwrite(output, [job.filename, *job.settings.inputs])
     path = Path(job.filename)
     job = replace(job, filename=files.name_of(path), source=files.read_text(path))
     with Sandbox(limits) as sandbox:
         result = jobs.run(job, sandbox)
+    job.settings.require_scheduled(result.kernels)
     files.refuse_to_overwrite(output, result.includes)
     files.write_text(output, result.source)
     return result

@@ -22,6 +22,7 @@ from polycl.runtime.launchfile.plan import read_plans
 from polycl.runtime.options import anchored, split_options
 from polycl.runtime.runner import Runner
 from polycl.sandbox import Limits, Sandbox
+from polycl.schedules import Schedules, gather
 from polycl.settings import Settings, names
 from polycl.targets import NO_DEVICE, find_target
 
@@ -83,6 +84,8 @@ def compare(
     params: Collection[str] = (),
     kernels: Collection[str] = (),
     skip_kernels: Collection[str] = (),
+    reassociate: bool = False,
+    schedules: Schedules = None,
     time: bool = True,
     timeout: float = 120,
     progress: Callable[[str], None] = lambda _: None,
@@ -94,20 +97,22 @@ def compare(
     crashes or hangs is a result. Bad files raise `InputError`, and a bad device `DeviceError`.
 
     The files `preludes` come before each version that is not polycl's output, which has them
-    already. `params`, `kernels` and `skip_kernels` are those of `optimize`, and need `b` left out.
+    already. `params`, `kernels`, `skip_kernels`, `reassociate` and `schedules` are those of
+    `optimize`, and need `b` left out.
     """
     chosen = names(params), names(kernels), names(skip_kernels)
-    if b is not None and any(chosen):
-        raise ValueError("params, kernels and skip_kernels apply only where there is no b")
+    if b is not None and any((*chosen, reassociate, schedules)):
+        raise ValueError("the arguments that choose how to optimise apply only where there is no b")
     files = [(Path(path), read_text(Path(path))) for path in (a, b) if path is not None]
     plans = read_plans(_launch_file(Path(a), launches))
     device = _device(device)
-    found, texts = find_target(device, target), read_preludes(preludes)
-    settings = Settings(found, split_options(options), 2, force, texts, *chosen)
+    words, texts = split_options(options), read_preludes(preludes)
+    found, own = find_target(device, target, words), gather(schedules)
+    settings = Settings(found, words, 2, force, texts, *chosen, reassociate, own)
     labels = ("original", "optimised") if b is None else ("A", "B")
 
     progress(f"compiling {os.fspath(a)}")
-    pairs = _prepare_all(files, settings, dict.fromkeys(plan.options for plan in plans))
+    pairs = _prepare_all(files, settings, device, dict.fromkeys(plan.options for plan in plans))
     launched = [(plan, kernel_of(plan, pairs[plan.options].module)) for plan in plans]
     check_names(launched)
     cases = [make_case(plan, kernel, device.max_buffer_bytes) for plan, kernel in launched]
@@ -149,13 +154,17 @@ class _Pair:
 
 
 def _prepare_all(
-    files: list[tuple[Path, str]], settings: Settings, option_sets: Collection[tuple[str, ...]]
+    files: list[tuple[Path, str]],
+    settings: Settings,
+    device: Device,
+    option_sets: Collection[tuple[str, ...]],
 ) -> dict[tuple[str, ...], _Pair]:
+    def under(options: tuple[str, ...]) -> Settings:
+        target = find_target(device, settings.target.machine.kind, options)
+        return replace(settings, target=target, options=options)
+
     with Sandbox(Limits()) as sandbox:
-        return {
-            options: _prepare(files, replace(settings, options=options + settings.options), sandbox)
-            for options in option_sets
-        }
+        return {own: _prepare(files, under(own + settings.options), sandbox) for own in option_sets}
 
 
 def _prepare(files: list[tuple[Path, str]], settings: Settings, sandbox: Sandbox) -> _Pair:
@@ -167,6 +176,7 @@ def _prepare(files: list[tuple[Path, str]], settings: Settings, sandbox: Sandbox
         warnings = parsed.warnings + b.parse().warnings
         return _Pair(parsed.module, (_program(a), _program(b)), (), warnings)
     result = jobs.run(jobs.Job(a.filename, a.settings, a.source), sandbox)
+    settings.require_scheduled(result.kernels)
     programs = (_program(a), _program(Unit(result.source, a.filename, bare)))
     warnings = (*result.warnings, *settings.unmatched(result.kernels, result.params))
     return _Pair(parsed.module, programs, result.remarks, warnings)

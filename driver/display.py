@@ -13,6 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Column, Table
 from rich.text import Text
 
+from polycl.report import printable
 from polycl.results import Batch, FileResult, Status
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def batch_progress() -> Iterator[Callable[[FileResult | None, int, int], None]]:
             bar.update(task, completed=done, total=total)
             if file is not None:
                 if not console.is_terminal:
-                    line = f"[{done}/{total}] {_printable(file.source)}: {_verdict(file)}"
+                    line = f"[{done}/{total}] {printable(file.source)}: {_verdict(file)}"
                     print(line, file=sys.stderr)
                 for message in (*file.errors, *file.warnings):
                     print(message, file=sys.stderr)
@@ -54,9 +55,9 @@ def batch_progress() -> Iterator[Callable[[FileResult | None, int, int], None]]:
 def show_batch(batch: Batch) -> None:
     table = _table("file", "result", "kernel", "what was done, or why not")
     for file in batch.files:
-        heads = [Text(_printable(file.source)), Text(_verdict(file), _STYLES[file.status])]
+        heads = [Text(printable(file.source)), Text(_verdict(file), _STYLES[file.status])]
         for kernel, detail in _details(file, batch.level):
-            table.add_row(*heads, _printable(kernel), _printable(detail))
+            table.add_row(*heads, printable(kernel), printable(detail))
             heads = [Text(), Text()]
     _console().print(table)
     counts = batch.counts
@@ -76,11 +77,6 @@ def _details(file: FileResult, level: int) -> list[tuple[str, str]]:
     if file.remarks:
         return [(r.kernel or "", f"{r.message} [{r.identifier}]") for r in file.remarks]
     return [("", "-O0 only round-trips" if level == 0 else "it has no kernel")]
-
-
-def _printable(text: str) -> str:
-    """A file's name may hold line breaks, terminal escapes and bytes that are not text."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def show_devices(devices: Sequence[Device]) -> None:

@@ -1,19 +1,26 @@
 """Compiles one file in a sandbox, so that whatever goes wrong is a message about that file."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from polycl.files import read_text
 from polycl.ir.diagnostics import InputError, Location, Remark
+from polycl.report import Report
 from polycl.results import Result
 from polycl.runtime.errors import CrashError, HangError
 from polycl.sandbox import Limits, Sandbox
 from polycl.settings import Settings
 
+if TYPE_CHECKING:
+    from polycl.pipeline import Unit
+
 OPTIMISER_FAILED = "optimiser-failed"
 
+_Result = TypeVar("_Result")
 _FAULTS = (HangError, CrashError, MemoryError, RuntimeError)
 
 
@@ -29,23 +36,45 @@ class Job:
 
 
 def run(job: Job, sandbox: Sandbox) -> Result:
-    """Raises `InputError`. A file that only the optimiser fails on is regenerated unchanged."""
-    start = Location(job.filename, 1, 1)
+    """Raises `InputError`. A file that only the optimiser fails on is regenerated unchanged,
+    unless the user has asked for a schedule in it.
+    """
+    start, settings = Location(job.filename, 1, 1), job.settings
     try:
-        return sandbox.call(_compile, job)
+        return _call(_compile, job, sandbox)
     except _FAULTS as fault:
-        if isinstance(fault, RuntimeError) and os.environ.get("POLYCL_TRACEBACK"):
-            raise
         what_happened = _describe(fault, sandbox.limits)
-    if job.settings.level == 0:
+    if settings.level == 0:
         raise InputError.at(start, f"compiling {what_happened}")
-    result = run(replace(job, settings=replace(job.settings, level=0)), sandbox)
+    result = run(replace(job, settings=replace(settings, level=0, schedules=())), sandbox)
+    if settings.schedules_of(result.kernels):
+        raise InputError.at(start, f"applying the schedule {what_happened}")
     message = f"left unchanged because the optimiser {what_happened}"
     remark = Remark(OPTIMISER_FAILED, message, location=start)
     return replace(result, remarks=(*result.remarks, remark))
 
 
+def explain(job: Job, sandbox: Sandbox, *, isl: bool) -> Report:
+    """Raises `InputError`."""
+    try:
+        return _call(partial(_explain, isl=isl), job, sandbox)
+    except _FAULTS as fault:
+        message = f"explaining {_describe(fault, sandbox.limits)}"
+        raise InputError.at(Location(job.filename, 1, 1), message) from None
+
+
+def _call(function: Callable[[Job], _Result], job: Job, sandbox: Sandbox) -> _Result:
+    """A child dies if clang passes its limits. Only then is a slower parse needed, to say why."""
+    try:
+        return sandbox.call(function, job)
+    except CrashError:
+        sandbox.call(_diagnose, job)
+        raise
+
+
 def _describe(fault: Exception, limits: Limits) -> str:
+    if isinstance(fault, RuntimeError) and os.environ.get("POLYCL_TRACEBACK"):
+        raise fault
     match fault:
         case HangError():
             return f"{fault}; --timeout sets the limit"
@@ -57,10 +86,22 @@ def _describe(fault: Exception, limits: Limits) -> str:
 
 
 def _compile(job: Job) -> Result:
+    unit = _unit(job, expendable=True)
+    return unit.translate(unit.as_ir if job.format == "ir" else unit.as_opencl)
+
+
+def _explain(job: Job, isl: bool) -> Report:
+    return _unit(job, expendable=True).explain(isl=isl)
+
+
+def _diagnose(job: Job) -> None:
+    _unit(job, expendable=False).parse()
+
+
+def _unit(job: Job, *, expendable: bool) -> "Unit":
     """The child's side, and the only one that needs the compiler loaded."""
     from polycl.pipeline import Unit
 
     os.chdir(job.folder)
     source = read_text(Path(job.filename)) if job.source is None else job.source
-    unit = Unit(source, job.filename, job.settings)
-    return unit.translate(unit.as_ir if job.format == "ir" else unit.as_opencl)
+    return Unit(source, job.filename, job.settings, expendable)

@@ -2,22 +2,27 @@
 
 import re
 import shlex
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from polycl import __version__
 from polycl.cbackend import print_module
-from polycl.files import SIGNATURE
-from polycl.frontend import Parsed, parse
+from polycl.files import SIGNATURE, read_text
+from polycl.frontend import Parsed, parse, parse_options
+from polycl.ir.diagnostics import InputError, Location
 from polycl.ir.environment import Environment
 from polycl.ir.nodes import Function, Module
 from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import Kind, Target
 from polycl.ir.verify import verify
+from polycl.report import Report
 from polycl.results import Result
 from polycl.runtime.device import Device
 from polycl.runtime.options import split_options
+from polycl.schedules import Schedules, gather
 from polycl.settings import Settings, names
 from polycl.targets import resolve_target
 
@@ -35,6 +40,8 @@ def optimize(
     params: Collection[str] = (),
     kernels: Collection[str] = (),
     skip_kernels: Collection[str] = (),
+    reassociate: bool = False,
+    schedules: Schedules = None,
 ) -> Result:
     """OpenCL C that takes the place of `source`, for the build `options` that the host uses.
 
@@ -44,11 +51,15 @@ def optimize(
 
     `preludes` are (file name, text) pairs that come before the source, and `params` are integer
     macros that stay symbolic. If any `kernels` are named, only they are optimised; `skip_kernels`
-    never are. Raises `InputError` or `DeviceError`.
+    never are.
+
+    `reassociate` allows floating-point sums to be reordered. `schedules` replace the automatic
+    ones: lists of steps by kernel, or the path of a file. Raises `InputError` or `DeviceError`.
     """
     chosen = names(params), names(kernels), names(skip_kernels)
-    found = resolve_target(device, target)
-    settings = Settings(found, split_options(options), level, force, tuple(preludes), *chosen)
+    words = split_options(options)
+    found, own = resolve_target(device, target, words), gather(schedules)
+    settings = Settings(found, words, level, force, tuple(preludes), *chosen, reassociate, own)
     unit = Unit(source, filename, settings)
     return _with_unmatched(unit.translate(unit.as_opencl), settings)
 
@@ -67,29 +78,63 @@ def emit(
     params: Collection[str] = (),
     kernels: Collection[str] = (),
     skip_kernels: Collection[str] = (),
+    reassociate: bool = False,
+    schedules: Schedules = None,
 ) -> Result:
     """As `optimize`, but the result is in another `format`: "ir" is a readable dump of the IR."""
     if format != "ir":
         raise ValueError(f"unknown format {format!r}")
     chosen = names(params), names(kernels), names(skip_kernels)
-    found = resolve_target(device, target)
-    settings = Settings(found, split_options(options), level, force, tuple(preludes), *chosen)
+    words = split_options(options)
+    found, own = resolve_target(device, target, words), gather(schedules)
+    settings = Settings(found, words, level, force, tuple(preludes), *chosen, reassociate, own)
     unit = Unit(source, filename, settings)
     return _with_unmatched(unit.translate(unit.as_ir), settings)
 
 
+def explain(
+    source: str,
+    *,
+    filename: str = "<source>",
+    options: str | Sequence[str] = (),
+    device: Device | str | None = None,
+    target: Target | Kind | None = None,
+    force: bool = False,
+    preludes: Sequence[tuple[str, str]] = (),
+    params: Collection[str] = (),
+    kernels: Collection[str] = (),
+    skip_kernels: Collection[str] = (),
+    reassociate: bool = False,
+    schedules: Schedules = None,
+    isl: bool = False,
+) -> Report:
+    """What `optimize` does with the same arguments, and why. `isl` adds the polyhedral view."""
+    chosen = names(params), names(kernels), names(skip_kernels)
+    words = split_options(options)
+    found, own = resolve_target(device, target, words), gather(schedules)
+    settings = Settings(found, words, 2, force, tuple(preludes), *chosen, reassociate, own)
+    return Unit(source, filename, settings).explain(isl=isl)
+
+
 def _with_unmatched(result: Result, settings: Settings) -> Result:
+    settings.require_scheduled(result.kernels)
     unmatched = settings.unmatched(result.kernels, result.params)
     return replace(result, warnings=(*result.warnings, *unmatched))
 
 
 @dataclass(frozen=True, slots=True)
 class Unit:
-    """A source with all that decides its meaning."""
+    """A source with all that decides its meaning. An `expendable` process may die of bad input."""
 
     source: str
     filename: str
     settings: Settings
+    expendable: bool = False
+
+    @property
+    def reassociates(self) -> bool:
+        settings = self.settings
+        return settings.reassociate or parse_options(settings.options).allows_reassociation
 
     def parse(self) -> Parsed:
         def run() -> Parsed:
@@ -100,6 +145,7 @@ class Unit:
                 dialect=self.settings.target.dialect,
                 preludes=self.settings.preludes,
                 params=self.settings.params,
+                expendable=self.expendable,
             )
             verify(parsed.module)
             return replace(parsed, module=_without_unused_symbols(parsed.module))
@@ -111,31 +157,80 @@ class Unit:
 
     def _translate(self, write: Callable[[Module], str]) -> Result:
         parsed, settings = self.parse(), self.settings
-        module, remarks = parsed.module, parsed.remarks
+        module, remarks, kernels = parsed.module, parsed.remarks, _kernels(parsed)
         if settings.level > 0:
             from polycl.polyhedral import optimise
 
-            module, decisions = optimise(
-                module, settings.target.machine, force=settings.force, wanted=settings.wants
-            )
+            with self._citing_schedules():
+                module, decisions = optimise(
+                    module,
+                    settings.target.machine,
+                    force=settings.force,
+                    reassociate=self.reassociates,
+                    wanted=settings.wants,
+                    schedules={s.kernel: s.steps for s in settings.schedules_of(kernels)},
+                )
             verify(module)
             remarks += decisions
-        kernels, params = _kernels(parsed), tuple(s.name for s in module.environment.symbols)
         return Result(
             write(module),
             remarks,
             parsed.warnings,
             settings.target,
             kernels,
-            params,
+            _params(module),
             parsed.includes,
         )
+
+    def explain(self, *, isl: bool) -> Report:
+        return with_deep_stack(lambda: self._explain(isl))
+
+    def _explain(self, isl: bool) -> Report:
+        from polycl import polyhedral
+
+        parsed, settings = self.parse(), self.settings
+        kernels = _kernels(parsed)
+        settings.require_scheduled(kernels)
+        with self._citing_schedules():
+            found = polyhedral.explain(
+                parsed.module,
+                settings.target.machine,
+                force=settings.force,
+                reassociate=self.reassociates,
+                wanted=settings.wants,
+                schedules={s.kernel: s.steps for s in settings.schedules_of(kernels)},
+                isl=isl,
+            )
+        warnings = (*parsed.warnings, *settings.unmatched(kernels, _params(parsed.module)))
+        cited = (d.location for kernel in found for d in kernel.declined if d.location)
+        lines = self._lines_at(cited, parsed.includes)
+        return Report(settings.target, found, parsed.remarks, warnings, lines, parsed.includes)
+
+    @contextmanager
+    def _citing_schedules(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            notes = (note for own in self.settings.schedules for note in own.notes_on(error))
+            raise InputError(*error.diagnostics, *notes) from None
+
+    def _lines_at(self, places: Iterable[Location], includes: Iterable[str]) -> dict[Location, str]:
+        texts = [*((name, read_text(Path(name))) for name in includes), *self.settings.preludes]
+        texts.append((self.filename, self.source))
+        files = {Path(name).absolute(): re.split(r"\r\n?|\n", text) for name, text in texts}
+        return {
+            place: line
+            for place in places
+            for line in files.get(Path(place.file).absolute(), [])[place.line - 1 : place.line]
+        }
 
     def as_opencl(self, module: Module) -> str:
         """Include paths stay out of the header: the output does not depend on where it was made."""
         header = [f"{SIGNATURE} {__version__}.", f"target: {self.settings.target}"]
         if options := [word for word in self.settings.options if not word.startswith("-I")]:
             header.append(f"options: {shlex.join(options)}")
+        if self.settings.level > 0 and self.reassociates:
+            header.append("reassociation: allowed, so floating-point sums may round differently")
         return print_module(module, header=header)
 
     def as_ir(self, module: Module) -> str:
@@ -149,6 +244,10 @@ def _kernels(parsed: Parsed) -> tuple[str, ...]:
     functions = (item for item in parsed.module.items if isinstance(item, Function))
     defined = [function.name for function in functions if function.is_kernel and function.body]
     return names([*defined, *(remark.kernel for remark in parsed.remarks if remark.kernel)])
+
+
+def _params(module: Module) -> tuple[str, ...]:
+    return tuple(symbol.name for symbol in module.environment.symbols)
 
 
 def _without_unused_symbols(module: Module) -> Module:

@@ -41,7 +41,7 @@ class Records:
     def __init__(self, folder: Path, settings: Settings) -> None:
         self._path = folder / FILENAME
         self._settings = settings
-        self._settings_digest = _digest_of_settings(settings)
+        self._settings_digest = _digest_of_settings(replace(settings, schedules=()))
         self._started = time.time_ns()
         self._inputs: dict[str, str | None] = {}
         self._asks_for_files: set[str] = set()
@@ -60,7 +60,8 @@ class Records:
         record = self._records.get(entry.name.as_posix())
         if (
             record is None
-            or (record.settings, record.result.source) != (self._settings_digest, str(entry.source))
+            or record.settings != self._settings_of(record.result)
+            or record.result.source != str(entry.source)
             or any(self._input(path) != digest for path, digest in record.inputs.items())
             or _digest(_contents(entry.output)) != record.output
         ):
@@ -76,7 +77,7 @@ class Records:
             return
         if all(self._is_settled(path) for path, digest in inputs.items() if digest or path in read):
             output = _digest(_contents(entry.output))
-            record = _Record(self._settings_digest, inputs, output, result)
+            record = _Record(self._settings_of(result), inputs, output, result)
             self._records[entry.name.as_posix()] = record
             self._changed = True
 
@@ -85,6 +86,11 @@ class Records:
             records = {name: asdict(self._records[name]) for name in sorted(self._records)}
             with suppress(InputError):
                 write_text(self._path, json.dumps(records))
+
+    def _settings_of(self, result: FileResult) -> str:
+        """Only the schedules of a file's own kernels bear on it."""
+        schedules = ascii(self._settings.schedules_of(result.kernels))
+        return hashlib.sha256((self._settings_digest + schedules).encode()).hexdigest()
 
     def _rivals(self, entry: Entry, includes: tuple[str, ...]) -> list[str]:
         """Where else a header of the same name could appear, and then be found first."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from polycl.ir.diagnostics import Diagnostic, InputError, Severity
 from polycl.ir.target import Target
+from polycl.schedules import Schedule
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,18 @@ class Settings:
     params: tuple[str, ...] = ()
     kernels: tuple[str, ...] = ()
     skip_kernels: tuple[str, ...] = ()
+    reassociate: bool = False
+    schedules: tuple[Schedule, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.schedules and self.level == 0:
+            raise InputError.at(None, "-O0 only round-trips, so it takes no schedule")
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The files that the settings were read from."""
+        places = filter(None, (schedule.origin.location for schedule in self.schedules))
+        return names([*(name for name, _ in self.preludes), *(place.file for place in places)])
 
     def check(self) -> None:
         """Raise `InputError` for what would be wrong with any source."""
@@ -33,6 +46,14 @@ class Settings:
     def wants(self, kernel: str) -> bool:
         return kernel not in self.skip_kernels and (not self.kernels or kernel in self.kernels)
 
+    def schedules_of(self, kernels: Collection[str]) -> tuple[Schedule, ...]:
+        return tuple(s for s in self.schedules if s.kernel in kernels and self.wants(s.kernel))
+
+    def require_scheduled(self, kernels: Collection[str]) -> None:
+        """A source on its own must have each kernel that has a schedule."""
+        if strays := [s for s in self.schedules if s.kernel not in kernels]:
+            raise InputError(*(schedule.without_kernel(Severity.ERROR) for schedule in strays))
+
     def unmatched(self, kernels: Collection[str], params: Collection[str]) -> Iterator[Diagnostic]:
         """A warning for each name given here that is not among those that the sources have."""
         for option, given, found, complaint in (
@@ -43,6 +64,9 @@ class Settings:
             for name in given:
                 if name not in found:
                     yield Diagnostic(Severity.WARNING, f"{option} {name}: {complaint}")
+        yield from (
+            s.without_kernel(Severity.WARNING) for s in self.schedules if s.kernel not in kernels
+        )
 
 
 def names(given: Collection[str]) -> tuple[str, ...]:

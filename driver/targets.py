@@ -1,19 +1,24 @@
 """Decides what to compile for."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from polycl.ir.target import Kind, Machine, Target
 from polycl.runtime.device import Device
 from polycl.runtime.errors import DeviceError, NoDeviceError
+from polycl.runtime.options import split_options
 
 NO_DEVICE = "none"
 
 
-def find_target(device: Device | str | None = None, kind: Kind | None = None) -> Target:
+def find_target(
+    device: Device | str | None = None, kind: Kind | None = None, options: str | Sequence[str] = ()
+) -> Target:
     """The target for `device`: one of `devices()`, its id, part of its name, or pyopencl's choice.
 
     `kind` overrides the kind of schedule. It is required where `device` is "none" or no runtime is
-    installed; the language is then OpenCL C 1.2. Raises `DeviceError`.
+    installed; the language is then OpenCL C 1.2. Of the build `options`, `-cl-std` matters,
+    since a device's macros vary with it. Raises `DeviceError`.
     """
     if kind not in (None, "cpu", "gpu"):
         raise ValueError(f"the target must be 'cpu' or 'gpu', not {kind!r}")
@@ -23,8 +28,9 @@ def find_target(device: Device | str | None = None, kind: Kind | None = None) ->
     from polycl.runtime.discovery import choose
     from polycl.runtime.target import target_of
 
+    words = split_options(options)
     try:
-        target = target_of(device if isinstance(device, Device) else choose(device))
+        target = target_of(device if isinstance(device, Device) else choose(device), words)
     except NoDeviceError as error:
         if device is not None:
             raise
@@ -34,10 +40,12 @@ def find_target(device: Device | str | None = None, kind: Kind | None = None) ->
     return replace(target, machine=Machine(kind))
 
 
-def resolve_target(device: Device | str | None, target: Target | Kind | None) -> Target:
+def resolve_target(
+    device: Device | str | None, target: Target | Kind | None, options: Sequence[str]
+) -> Target:
     """As `find_target`, but a `target` that has been found already stands."""
     if not isinstance(target, Target):
-        return find_target(device, target)
+        return find_target(device, target, options)
     if device is not None:
         raise ValueError("a Target already names its device")
     return target

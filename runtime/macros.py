@@ -36,16 +36,16 @@ _UNLISTED_EXTENSIONS = """
 """
 
 
-def predefined_macros(device: Device) -> dict[str, str]:
-    """The macros that are defined with no build options, and their values. Cached on disk."""
+def predefined_macros(device: Device, options: tuple[str, ...] = ()) -> dict[str, str]:
+    """The macros that are defined under the build `options`, and their values. Cached on disk."""
     names = " ".join([_STANDARD, _VENDORS, _UNLISTED_EXTENSIONS]).split()
-    names = sorted({*names, *Dialect().extensions, *device.extensions})
-    identity = (str(device), device.platform_version, device.version, names)
+    names = sorted({*names, *Dialect().extensions, *device.extensions, *device.features})
+    identity = (str(device), device.platform_version, device.version, names, options)
     key = hashlib.sha256(repr(identity).encode()).hexdigest()
     path = user_cache_path("polycl") / "macros" / f"{key}.json"
     with suppress(OSError, ValueError):
         return dict(json.loads(path.read_bytes()))
-    macros = _probe(device, names)
+    macros = _probe(device, names, options)
     with suppress(OSError):  # A read-only home only costs time.
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
@@ -54,7 +54,7 @@ def predefined_macros(device: Device) -> dict[str, str]:
     return macros
 
 
-def _probe(device: Device, names: list[str]) -> dict[str, str]:
+def _probe(device: Device, names: list[str], options: tuple[str, ...]) -> dict[str, str]:
     """Macro number 7, if defined as 300, yields a kernel called `m7_300`. Nothing need be run."""
     source = "#define PASTE(a, b) a##b\n#define NAME(a, b) PASTE(a, b)\n" + "".join(
         f"#ifdef {name}\n__kernel void NAME(m{number}_, {name})(void) {{}}\n#endif\n"
@@ -63,7 +63,9 @@ def _probe(device: Device, names: list[str]) -> dict[str, str]:
     environment = {**child_environment(device.address.library), "PYOPENCL_BUILD_OPTIONS": ""}
     try:
         with Worker(environment) as worker:
-            kernels = worker.call(kernel_names, device.address, source, (), timeout=QUERY_SECONDS)
+            kernels = worker.call(
+                kernel_names, device.address, source, options, timeout=QUERY_SECONDS
+            )
     except RunError as error:
         raise DeviceError(f"a trivial program for {device} {error}") from None
     pairs = (kernel.removeprefix("m").split("_", 1) for kernel in kernels)

@@ -1,13 +1,42 @@
 """What a device means to the compiler."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
 from polycl.ir.target import Dialect, Machine, Target
 from polycl.runtime.device import Device
+from polycl.runtime.errors import DeviceError
 from polycl.runtime.macros import predefined_macros
 
+_LEVEL_2_CACHE = Path("/sys/devices/system/cpu/cpu0/cache/index2")
 
-def target_of(device: Device) -> Target:
+
+def target_of(device: Device, options: Sequence[str] = ()) -> Target:
+    """The dialect is the one that the device has under the build `options`."""
     machine = Machine(device.kind, device.vector_bytes, device.compute_units)
-    return Target(dialect_of(device, predefined_macros(device)), machine, str(device))
+    if device.kind == "cpu":
+        machine = replace(machine, cache_bytes=cache_share(_LEVEL_2_CACHE) or machine.cache_bytes)
+    dialect = dialect_of(device, predefined_macros(device))
+    if standards := [word for word in options if word.startswith("-cl-std=")]:
+        with suppress(DeviceError):  # The device lacks that version: the output is for another.
+            chosen = dialect_of(device, predefined_macros(device, (standards[-1],)))
+            dialect = replace(chosen, language_version=dialect.language_version)
+    return Target(dialect, machine, str(device))
+
+
+def cache_share(cache: Path) -> int | None:
+    """The bytes of a cache that fall to one of its processors, if Linux describes it.
+
+    A CPU device is this machine. OpenCL will not do: by "the cache", some runtimes mean one core's
+    and others the one that all share.
+    """
+    with suppress(OSError, ValueError):
+        kilobytes = int((cache / "size").read_text().strip().removesuffix("K"))
+        sharers = int((cache / "shared_cpu_map").read_text().replace(",", ""), 16).bit_count()
+        return (kilobytes << 10) // max(sharers, 1)
+    return None
 
 
 def dialect_of(device: Device, predefined: dict[str, str]) -> Dialect:
@@ -16,11 +45,13 @@ def dialect_of(device: Device, predefined: dict[str, str]) -> Dialect:
     # `__OPENCL_C_VERSION__` came with OpenCL 1.2. Before that, a device had just one language.
     language_version = int(macros.pop("__OPENCL_C_VERSION__", device_version))
     extensions = tuple(name for name in macros if name.startswith(("cl_", "cles_")))
+    # Some compilers define features' macros before OpenCL C 3.0. From then on, `features` do it.
+    implied = (*extensions, *device.features) if language_version >= 300 else extensions
     return Dialect(
         device_version=device_version,
         language_version=language_version,
         address_bits=device.address_bits,
         extensions=extensions,
         features=tuple(name for name in device.features if name.startswith("__opencl_c_")),
-        macros=tuple((name, value) for name, value in macros.items() if name not in extensions),
+        macros=tuple((name, value) for name, value in macros.items() if name not in implied),
     )

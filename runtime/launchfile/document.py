@@ -1,4 +1,4 @@
-"""Reads a launch file, and turns a fault at one of its keys into a diagnostic with a line."""
+"""Reads a TOML file, and turns a fault at one of its keys into a diagnostic with a line."""
 
 import difflib
 import re
@@ -36,15 +36,18 @@ class Document:
     path: Path
     text: str
 
-    def contents(self) -> Contents:
+    def data(self, newest_version: int) -> dict[str, Any]:
         try:
             data = tomllib.loads(self.text)
         except tomllib.TOMLDecodeError as error:
             raise InputError(self._syntax_error(str(error))) from None
         with self.reporting():
-            _check_version(data.get("version"))
+            _check_version(data.get("version"), newest_version)
+        return data
+
+    def contents(self) -> Contents:
         try:
-            return Contents.model_validate(data)
+            return Contents.model_validate(self.data(VERSION))
         except ValidationError as error:
             raise InputError(*(self._diagnostic(_mistake(e)) for e in error.errors())) from None
 
@@ -70,11 +73,15 @@ class Document:
         return self._error(message, len(self._lines), 1)
 
     def _diagnostic(self, mistake: Mistake) -> Diagnostic:
-        names = [part for part in mistake.key if isinstance(part, str)]
-        line = self._line_of(mistake.key)
-        found = re.search(rf"\b{re.escape(names[-1])}\b(?=\s*=)", self._lines[line - 1])
+        path = ".".join(part for part in mistake.key if isinstance(part, str))
+        return self.pointing_at(mistake.key, f"{path}: {mistake.message}")
+
+    def pointing_at(self, key: Key, message: str) -> Diagnostic:
+        name = [part for part in key if isinstance(part, str)][-1]
+        line = self._line_of(key)
+        found = re.search(rf"\b{re.escape(name)}\b(?=\s*=)", self._lines[line - 1])
         column = found.start() + 1 if found else 1
-        return self._error(f"{'.'.join(names)}: {mistake.message}", line, column)
+        return self._error(message, line, column)
 
     def _line_of(self, key: Key) -> int:
         """Where as much of `key` as exists is defined.
@@ -102,11 +109,13 @@ def _depth(data: Any, key: Key) -> int:
     return len(key)
 
 
-def _check_version(version: object) -> None:
+def _check_version(version: object, newest: int) -> None:
     if version is None:
-        raise Mistake(("version",), f"missing; begin the file with 'version = {VERSION}'")
-    if isinstance(version, int) and version > VERSION:
-        raise Mistake(("version",), f"this polycl reads up to version {VERSION}; upgrade it")
+        raise Mistake(("version",), f"missing; begin the file with 'version = {newest}'")
+    if type(version) is not int or version < 1:
+        raise Mistake(("version",), f"expected a format's number, as in 'version = {newest}'")
+    if version > newest:
+        raise Mistake(("version",), f"this polycl reads up to version {newest}; upgrade it")
 
 
 def _mistake(error: ErrorDetails) -> Mistake:

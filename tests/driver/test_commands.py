@@ -142,7 +142,7 @@ def test_bad_input_leaves_the_output_alone(command):
             1,
             "/dev/zero:1:1: error: the file is larger than 16 MiB",
         ),
-        (["opt", sys.executable, *BASELINE], 1, ":1:1: error: "),
+        (["opt", sys.executable, *BASELINE], 1, "this is a binary file"),
         (["opt", "k.cl", "-o", "./k.cl", *BASELINE], 1, "would overwrite this input"),
         (["opt", "k.cl", "--prelude", "p.cl", *BASELINE], 1, "p.cl:1:1: error: cannot read"),
         (["opt", "k.cl", "--param", "N=4", *BASELINE], 2, "--param takes a macro's name"),
@@ -212,3 +212,10 @@ def test_an_internal_error_is_one_message(monkeypatch):
     done = subprocess.run([sys.executable, "-c", broken, "devices"], capture_output=True, text=True)
     assert done.returncode == 1
     assert done.stderr.startswith("polycl: internal error: ZeroDivisionError: division by zero\n")
+
+
+def test_a_macro_that_explodes_is_named_as_the_cause(command):
+    macros = "".join(f"#define M{n + 1} M{n} + M{n}\n" for n in range(40))
+    done = command("opt", "-", *BASELINE, input=f"{macros}int f(int M0) {{ return M40; }}")
+    assert done.returncode == 1
+    assert "look for a macro that expands without bound" in done.stderr

@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 
+import polycl
 from polycl.runtime.macros import predefined_macros
-from polycl.runtime.target import dialect_of
+from polycl.runtime.target import cache_share, dialect_of
 
 
 def test_the_dialect_is_what_the_compiler_does(target, run_kernel):
@@ -47,3 +49,23 @@ def test_the_cache_is_used_repaired_and_optional(device, monkeypatch, tmp_path):
     assert predefined_macros(device) == probed
     monkeypatch.setenv("XDG_CACHE_HOME", str(entry))
     assert predefined_macros(device) == probed
+
+
+@pytest.mark.parametrize("standard", ["CL1.2", "CL2.0", "CL3.0"])
+def test_guards_hold_under_another_language_version(device, run_kernel, standard):
+    names = sorted({*device.extensions, *device.features, "cl_khr_depth_images", "cl_khr_fp16"})
+    tests = "".join(f"#ifdef {name}\nout[{i}] = 1;\n#endif\n" for i, name in enumerate(names))
+    source, options = f"__kernel void k(__global int *out) {{\n{tests}}}", [f"-cl-std={standard}"]
+    output = polycl.optimize(source, options=options, device=device, level=0).source
+    expected, found = (
+        run_kernel(text, "k", (1,), args=[np.zeros(len(names), np.int32)], options=options)[0]
+        for text in (source, output)
+    )
+    assert found.tolist() == expected.tolist()
+
+
+def test_a_cache_is_divided_among_its_processors(tmp_path):
+    assert cache_share(tmp_path) is None
+    (tmp_path / "size").write_text("1280K\n")
+    (tmp_path / "shared_cpu_map").write_text("00000001,00000001\n")
+    assert cache_share(tmp_path) == 640 * 1024
