@@ -129,7 +129,8 @@ def binary(op: str, left: Expr, right: Expr | int) -> Expr:
         right = literal(right, kind.element) if isinstance(right, int) else right
         result = mask_type(kind) if op in COMPARISONS + LOGICAL else kind
         return Binary(result, op, left, cast(right, kind), loc=left.loc)
-    right = literal(right) if isinstance(right, int) else right
+    if isinstance(right, int):
+        right = literal(right, INT if INT.limits[0] <= right <= INT.limits[1] else LONG)
     if op in LOGICAL:
         return _logical(op, left, right)
     a, b = scalar_of(left.type), scalar_of(right.type)
@@ -173,7 +174,9 @@ def is_truth(e: Expr) -> bool:
 
 
 def truth(e: Expr) -> Expr:
-    """1 where the scalar `e` is true, else 0."""
+    """1 where the scalar or pointer `e` is true, else 0."""
+    if scalar_of(e.type) is None:
+        return Unary(INT, "!", Unary(INT, "!", e))
     return e if is_truth(e) else binary("!=", e, 0)
 
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from polycl.ir.diagnostics import InputError, Remark
-from polycl.ir.nodes import Call, Function, Module, Verbatim
-from polycl.ir.rewrite import variables, walk
+from polycl.ir.nodes import Function, Module, Verbatim
+from polycl.ir.rewrite import variables
 from polycl.ir.target import Machine
+from polycl.ir.types import Space, qualifiers
 from polycl.polyhedral.codegen.assemble import Rewritten, assemble, assemble_phases
 from polycl.polyhedral.codegen.phases import Phased, split_at_barriers
 from polycl.polyhedral.cost import lanes_for
@@ -16,6 +17,7 @@ from polycl.polyhedral.model.extract import extract
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel, normalise
+from polycl.polyhedral.normalise.form import declared
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduler import Schedule, schedules
 from polycl.polyhedral.steps import Distribute, Step
@@ -80,6 +82,9 @@ class _Decider:
             raise Refusal(Reason.GPU_TARGET)
         if any(isinstance(i, Verbatim) and source.name in i.mentions for i in self._module.items):
             raise Refusal(Reason.UNSUPPORTED, "a caller that is kept as text")
+        spaces = {qualifiers(var.type).space for var in declared(source)}
+        if spaces & {Space.LOCAL, Space.CONSTANT} and source.name in self._scope.called:
+            raise Refusal(Reason.UNSUPPORTED, "__local or __constant variables, and is called")
         self._decision.kernel = kernel = normalise(source, self._module)
         if kernel.cooperates:
             if steps:
@@ -141,11 +146,6 @@ class _Decider:
         self._decision.schedule = schedule
 
     def _in_phases(self, kernel: Kernel) -> None:
-        name = kernel.source.name
-        if kernel.shared and any(
-            isinstance(n, Call) and n.callee == name for n in walk(*self._module.items)
-        ):
-            raise Refusal(Reason.UNSUPPORTED, "__local variables in a kernel that is called")
         lanes = lanes_for(kernel.body.stmts, self._machine)
         self._decision.phased = phased = split_at_barriers(kernel, lanes)
         if not self._settings.force:

@@ -1,6 +1,9 @@
 """Names for what is added at file scope."""
 
-from polycl.ir.nodes import Declare, DeclareType, Function, Module, Verbatim
+from functools import cached_property
+
+from polycl.ir.nodes import Call, Declare, DeclareType, Function, Module, Verbatim
+from polycl.ir.rewrite import walk
 from polycl.ir.types import Enumeration, Named
 from polycl.polyhedral.launch import PREFIX
 
@@ -9,6 +12,7 @@ class FileScope:
     """`names` are those that a module declares. `internal` specifies a function that is not linked."""
 
     def __init__(self, module: Module) -> None:
+        self._items = module.items
         self.names: set[str] = set()
         self.internal = ("static",) if module.language_version >= 120 else ()
         for item in module.items:
@@ -21,6 +25,11 @@ class FileScope:
                     self.names.update(e.name for e in enumerators)
                 case Verbatim():
                     self.names.update(item.names)
+
+    @cached_property
+    def called(self) -> set[str]:
+        calls = (n for n in walk(*self._items) if isinstance(n, Call))
+        return {call.callee for call in calls if not call.builtin}
 
     def prefix(self, kernel: str) -> str:
         """What the names that serve `kernel` start with. One word follows, so no two clash."""

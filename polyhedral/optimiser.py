@@ -6,7 +6,7 @@ from textwrap import wrap
 
 from polycl.ir.diagnostics import InputError, Remark
 from polycl.ir.nodes import Call, Comment, FeatureTest, Function, Module, Node, Stmt
-from polycl.ir.rewrite import rewrite, walk
+from polycl.ir.rewrite import rewrite
 from polycl.ir.target import Machine
 from polycl.polyhedral.decision import Decision, Settings, decide
 from polycl.polyhedral.names import FileScope
@@ -62,7 +62,7 @@ class _Merger:
 
     def __init__(self, module: Module, done: dict[str, Decision]) -> None:
         self._module, self._done, self._scope = module, done, FileScope(module)
-        called = {n.callee for n in walk(*module.items) if isinstance(n, Call) and not n.builtin}
+        called = self._scope.called
         self._copies = {
             name: self._scope.prefix(name) + "original" for name in done if name in called
         }

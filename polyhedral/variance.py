@@ -24,7 +24,7 @@ from polycl.ir.nodes import (
     While,
 )
 from polycl.ir.rewrite import children, variables, walk
-from polycl.ir.types import BOOL, INT, Array, Family, bare, scalar_of
+from polycl.ir.types import BOOL, INT, ULONG, Array, Family, bare, scalar_of
 from polycl.polyhedral.normalise.form import has_effect, is_load, root
 
 
@@ -151,7 +151,7 @@ class Variance:
             case Binary(_, "+" | "-", left, right):
                 a, b = self.slope(left), _scaled(self.slope(right), -1 if e.op == "-" else 1)
                 return _through(_sum(a, b), wraps=wraps)
-            case Conditional() if found := as_extreme(e):
+            case Conditional() if t != ULONG and (found := as_extreme(e)):
                 moving = [self.slope(side) for side in found[1:] if self.varies(side)]
                 if len(moving) == 1 and moving[0] and moving[0].step == 1:
                     return Slope(1, sure=False, clamped=True)

@@ -18,8 +18,8 @@ A kernel whose work-items cooperate keeps its own body as the fallback:
 from dataclasses import dataclass, replace
 
 from polycl.ir.build import all_of, binary, declare, ref, when
-from polycl.ir.nodes import AddressOf, Block, Declare, Evaluate, Expr, Function, Stmt
-from polycl.ir.rewrite import N, substitute
+from polycl.ir.nodes import AddressOf, Block, Call, Declare, Evaluate, Expr, Function, Stmt, Var
+from polycl.ir.rewrite import N, substitute, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, VOID, Attribute, Pointer, Qualified, bare
 from polycl.polyhedral.codegen.dealing import Dealers
@@ -31,6 +31,7 @@ from polycl.polyhedral.codegen.interleave import interleave
 from polycl.polyhedral.codegen.phases import Phased
 from polycl.polyhedral.codegen.tidy import hide_conversions
 from polycl.polyhedral.cost import lanes_for
+from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.names import FileScope
@@ -69,28 +70,46 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
 def assemble_phases(
     kernel: Kernel, phased: Phased, machine: Machine, scope: FileScope
 ) -> Rewritten:
-    """`__local` variables must be declared outermost, so they move ahead of the guard.
+    """`__local` variables must be declared outermost, so they move ahead of the guard, and
+    `__constant` ones to file scope.
 
     Their addresses pass through volatile pointers. A compiler that saw them as constants would put
     them into the helper, where PoCL gives all groups the same memory.
     """
-    source, shared = kernel.source, kernel.shared
+    source, shared, helpers = (
+        kernel.source,
+        kernel.shared,
+        Helpers(kernel, machine, scope, (*kernel.shared,)),
+    )
     assert source.body
-    moved = {var: replace(var, type=plain(var.type, qualified=True)) for var in shared.values()}
-    kept = [s for s in source.body.stmts if not (isinstance(s, Declare) and s.var in moved)]
-    is_outermost = len(kept) + len(moved) == len(source.body.stmts)
-    if not is_outermost or any(var.name in scope.names for var in moved):
-        raise Refusal(Reason.UNSUPPORTED, "a __local variable that is declared so", source.loc)
-    veiled = {p: temporary(p.name, Qualified(bare(p.type), volatile=True)) for p in shared}
+    mentioned = {n.callee for n in walk(source) if isinstance(n, Call)} | scope.names
+    moved = {
+        var: Var(
+            PREFIX * (var.name in mentioned) + var.name,
+            plain(var.type, qualified=True),
+            None,
+            var.attributes,
+        )
+        for var in shared.values()
+    }
+    tables = {
+        var: helpers.tables[d.var] for var, d in kernel.constants.items() if d.var in helpers.tables
+    }
+    outermost = [s.var for s in source.body.stmts if isinstance(s, Declare)]
+    if any(var not in outermost for var in moved):
+        raise Refusal(Reason.UNSUPPORTED, "a __local variable of another kernel", source.loc)
+    kept = [
+        s for s in source.body.stmts if not (isinstance(s, Declare) and s.var in moved | tables)
+    ]
+    veiled = {p: temporary(p.name + "_at", Qualified(bare(p.type), volatile=True)) for p in shared}
     veils = [
         declare(veiled[pointer], AddressOf(Pointer(moved[var].type), ref(moved[var])))
         for pointer, var in shared.items()
     ]
-    helpers = Helpers(kernel, machine, scope, tuple(shared))
     fast = Evaluate(helpers.add("fast", VOID, interleave(phased.body, helpers.loose)))
     by_leader = Block(tuple(when(_leads(kernel), [*veils, *rename([fast], veiled)])))
     holds, by_leader = _with_queries(kernel, phased.guard), _with_queries(kernel, by_leader)
-    choice = when(holds, by_leader.stmts, rename(kept, moved))
+    choice = when(holds, by_leader.stmts, rename(kept, moved | tables))
     return _rewritten(kernel, helpers, Block((*map(Declare, moved.values()), *choice)))
 
 

@@ -46,15 +46,17 @@ class Helpers:
         self._tidier = Tidier(self._prefix, scope)
         self.loose = LooseVectors(self._prefix)
         self.functions: list[Function] = []
-        self._tables = {
+        self.tables = {
             d.var: replace(d.var, name=f"{self._prefix}constant{at}")
-            for at, d in enumerate(kernel.constants)
+            for at, d in enumerate(kernel.constants.values())
             if qualifiers(d.var.type).space is Space.CONSTANT
         }
 
     def support(self) -> tuple[Stmt, ...]:
         """The types, tables and small functions that `functions` need."""
-        tables = rename((d for d in self._kernel.constants if d.var in self._tables), self._tables)
+        tables = rename(
+            (d for d in self._kernel.constants.values() if d.var in self.tables), self.tables
+        )
         return (*self.loose.typedefs(), *tables, *self._tidier.support.values())
 
     def add(self, role: str, result: Type, body: Sequence[Stmt], *, signed: bool = True) -> Expr:
@@ -89,10 +91,13 @@ class Helpers:
     def _with_constants(self, body: Sequence[Stmt]) -> list[Stmt]:
         """`body` after the declarations of the views and the private constants that it uses."""
         kernel, used = self._kernel, variables(*body)
-        views = [declare(v, _first(whole)) for v, whole in kernel.views.items() if v in used]
+        aliases = {view: self.loose.aliasing(view) for view in kernel.views if view in used}
+        views = [declare(new, _first(kernel.views[view])) for view, new in aliases.items()]
         used += variables(*views)
-        constants = [d for d in kernel.constants if d.var in used and d.var not in self._tables]
-        return rename((*constants, *views, *body), self._tables)
+        constants = [
+            d for d in kernel.constants.values() if d.var in used and d.var not in self.tables
+        ]
+        return rename((*constants, *views, *body), self.tables | aliases)
 
 
 def _first(array: Var) -> Expr:

@@ -64,13 +64,13 @@ def _lives(model: Model) -> dict[Var, _Life]:
 def _keep_in_registers(model: Model) -> Model:
     """While a loop changes just one copy of an expanded variable, that copy is a plain variable."""
     for var, life in _lives(model).items():
+        if life.free and any(var in loop.sums for place in life.users for loop in place.loops):
+            raise Refusal(Reason.BAD_STEP, f"the sum '{var.name}' is spread over a buffer")
         for place in life.users if life.free and not is_array(var) else ():
             at = place.statement.name
             last = max(place.iterators.index(n) for n in life.free if n in place.iterators)
             accesses = model.place(at).statement.accesses
             if place.loops[last + 1 :] and any(a.target is var and a.writes for a in accesses):
-                if any(var in loop.sums for loop in place.loops):
-                    raise Refusal(Reason.BAD_STEP, f"the sum '{var.name}' is spread over a buffer")
                 region, own = Region(model, place.iterators[last + 1], at), replace(var)
                 uses = region.uses(ref(var))
                 domain = region.footprint(uses, [])

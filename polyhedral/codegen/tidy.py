@@ -34,6 +34,8 @@ from polycl.ir.types import (
     Pointer,
     Qualified,
     Space,
+    Vector,
+    bare,
     qualifiers,
     scalar_of,
 )
@@ -55,7 +57,7 @@ class Tidier:
     def tidy(self, function: Function) -> Function:
         assert function.body
         body = self._extremes(Block(tuple(_flatten(function.body.stmts))))
-        body = hide_conversions(body)
+        body = rewrite(hide_conversions(body), _hands_off)
         own = {*function.params, *declared(body)}
         outside = {var.name for var in variables(body) if var not in own}
         outside |= {n.callee for n in walk(body) if isinstance(n, Call)}
@@ -109,6 +111,19 @@ def _flatten(stmts: Iterable[Stmt]) -> list[Stmt]:
 def hide_conversions(node: N) -> N:
     """Leave to the compiler the conversions that it would make, and use `+=` and `++`."""
     return rewrite(node, _simplify)
+
+
+def _hands_off(node: Node) -> Node:
+    """Keep the vendor's loop vectoriser away from the loops that are meant to be scalar.
+
+    They are rarely run, so it would only cost build time; and Intel's reorders sums, and gets the
+    last value of some variables wrong.
+    """
+    if isinstance(node, For | While) and not node.hints:
+        types = (bare(n.type) for n in walk(node) if isinstance(n, Expr))
+        if not any(isinstance(t, Vector) for t in types):
+            return replace(node, hints=("#pragma clang loop vectorize(disable)",))
+    return node
 
 
 def _simplify(node: Node) -> Node:

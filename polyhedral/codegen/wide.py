@@ -1,5 +1,7 @@
 """Operations on whole vectors, spelled so that every clang-based CPU compiler makes them fast."""
 
+from dataclasses import replace
+
 from polycl.ir.build import binary, call, cast, element, literal
 from polycl.ir.nodes import (
     AddressOf,
@@ -91,10 +93,20 @@ class LooseVectors:
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
-        self._types: dict[Vector, Named] = {}
+        self._types: dict[Vector | Scalar, Named] = {}
 
     def typedefs(self) -> list[DeclareType]:
         return [DeclareType(named) for named in self._types.values()]
+
+    def aliasing(self, pointer: Var) -> Var:
+        """`pointer`, allowed to alias anything, as the pointer to vectors that it stands for was."""
+        kind = qualifiers(pointee_of(pointer.type))
+        if not isinstance(t := kind.type, Scalar):
+            return pointer
+        named = self._types.setdefault(
+            t, Named(self._prefix + t.name, t, (Attribute("may_alias"),))
+        )
+        return Var(pointer.name, Pointer(replace(kind, type=named)))
 
     @staticmethod
     def address(array: Var, index: Expr) -> Expr:

@@ -31,6 +31,7 @@ from polycl.polyhedral.refusal import Reason, Refusal
 
 def reschedule(model: Model, tree: Tree) -> Model:
     """`model` with a new `tree` of the same statements. Raises `Refusal` if that is not legal."""
+    require_own_copies(replace(model, tree=tree))
     old = {place.statement.name: place for place in places(model.tree)}
     new, needs = list(places(tree)), []
     for a in new:
@@ -46,6 +47,17 @@ def reschedule(model: Model, tree: Tree) -> Model:
                     for first, second in clashes if not swapped.is_empty() else ():
                         needs += pair.separate(first, second, swapped)
     return replace(model, tree=tree).assuming(needs)
+
+
+def require_own_copies(model: Model) -> None:
+    """Turns that run side by side each need their own copy of the variables that they assign."""
+    for place in places(model.tree):
+        for access in (a for a in place.statement.accesses if a.writes and not a.is_memory):
+            scope = model.private.get(access.target)
+            sharing = (n for n in place.loops if n.interleaves and access.target not in n.sums)
+            if scope is not None and any(loop.name not in scope for loop in sharing):
+                culprit = f"the assignments to '{access.target.name}'"
+                raise Refusal(Reason.DEPENDENCE, culprit, access.expr.loc)
 
 
 def dependences(model: Model) -> Iterator[str]:
@@ -79,7 +91,7 @@ class Pair:
 
     def __init__(self, model: Model, first: Place, second: Place) -> None:
         self._model, self._first, self._second = model, first, second
-        shared = {name for name in first.iterators if name.split("__")[0] in model.work_items}
+        shared = {name for name in first.iterators if name in model.launched}
         self._other = {
             name: model.symbols.companion(name, "other")
             for name in second.iterators

@@ -136,6 +136,8 @@ class WorkItems:
         if not (isinstance(test, Binary) and test.op == "<" and _keeps_ints(test.left)):
             return None
         assert isinstance(loop.step, Assign)
+        if not (_keeps_ints(start) and _keeps_ints(loop.step.value)):
+            return None
         begin, left, step = (
             self._read(e, {counter: position}) for e in (start, test.left, loop.step.value)
         )
@@ -223,10 +225,15 @@ def _bare(e: Expr) -> Expr:
 
 
 def _keeps_ints(e: Expr) -> bool:
-    """Whether `e` is a variable, converted only to types that hold any id."""
+    """Whether `e` only adds and multiplies ids and sizes, in types that hold any of them."""
     t = scalar_of(e.type)
     is_wide = t is not None and t.is_integer and t.bits >= 32
-    return is_wide and (_keeps_ints(e.operand) if isinstance(e, Cast) else isinstance(e, Ref))
+    match e:
+        case Cast(operand=inner):
+            return is_wide and _keeps_ints(inner)
+        case Binary(_, "+" | "*", left, right):
+            return _keeps_ints(left) and _keeps_ints(right)
+    return is_wide and (isinstance(e, Ref) or (isinstance(e, IntLit) and e.value > 0))
 
 
 def _spelled_width(body: tuple[Stmt, ...], axis: Axis) -> int | None:

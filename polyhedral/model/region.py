@@ -5,14 +5,15 @@ from dataclasses import replace
 import islpy as isl
 
 from polycl.ir.build import ref
-from polycl.ir.nodes import Expr, Node, Stmt, Var
-from polycl.ir.rewrite import map_children
+from polycl.ir.nodes import AddressOf, Expr, Node, Stmt, Var
+from polycl.ir.rewrite import map_children, walk
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.assumptions import Assumption
-from polycl.polyhedral.model.dependences import Pair
+from polycl.polyhedral.model.dependences import Pair, require_own_copies
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import Place, Statement, map_statements, nest, places, splice
+from polycl.polyhedral.refusal import Reason, Refusal
 
 Use = tuple[Place, Access]
 
@@ -61,6 +62,13 @@ class Region:
         after: tuple[Statement, ...],
     ) -> Model:
         """Make `uses` use `var`, which has a copy for each value of the iterators `spread`."""
+        addressed = (
+            n.operand for p, _ in uses for n in walk(*p.statement.body) if isinstance(n, AddressOf)
+        )
+        if uses[0][1].expr in addressed:
+            raise Refusal(
+                Reason.BAD_STEP, f"a builtin takes the address of '{uses[0][1].target.name}'"
+            )
         needs = self.isolate(uses)
         users, expr = [place.statement for place, _ in uses], uses[0][1].expr
 
@@ -74,4 +82,6 @@ class Region:
         new = (*nest(spread, before), *map_statements((self._loop,), change), *after)
         private = {**self._model.private, var: (*self._outer, *spread)}
         tree = splice(self._model.tree, self._loop, new)
-        return replace(self._model, tree=tree, private=private).assuming(needs)
+        staged = replace(self._model, tree=tree, private=private)
+        require_own_copies(staged)
+        return staged.assuming(needs)

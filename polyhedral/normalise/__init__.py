@@ -16,6 +16,7 @@ from polycl.polyhedral.normalise.propagate import propagate
 from polycl.polyhedral.normalise.tested_loads import reuse_tested_loads
 from polycl.polyhedral.normalise.unroll import unroll
 from polycl.polyhedral.normalise.vectors import split_vectors
+from polycl.polyhedral.refusal import Reason, Refusal
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Kernel:
     source: Function
     body: Block
     launch: Launch
-    constants: tuple[Declare, ...]
+    constants: dict[Var, Declare]
     shared: dict[Var, Var]
     views: dict[Var, Var]
     reach: Reach
@@ -63,7 +64,11 @@ def normalise(source: Function, module: Module) -> Kernel:
     stmts = reuse_tested_loads(stmts)
     body = Block(tuple(narrow_scopes(remove_dead_code(stmts, set()))))
     form.check(body)
-    constants, shared, views = tuple(flattener.constants), flattener.shared, resolver.views
+    for place in form.written_places(body):
+        found = form.subscript(place)
+        if found and qualifiers(pointee_of(found[0].type)).const:
+            raise Refusal(Reason.UNSUPPORTED, "a store through a const pointer", place.loc)
+    constants, shared, views = flattener.constants, flattener.shared, resolver.views
     return Kernel(source, body, launch, constants, shared, views, reached, id_names)
 
 

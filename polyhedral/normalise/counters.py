@@ -38,7 +38,7 @@ from polycl.ir.nodes import (
     While,
 )
 from polycl.ir.rewrite import substitute, variables, walk
-from polycl.ir.types import BOOL, LONG, ULONG, Family, Scalar, scalar_of
+from polycl.ir.types import BOOL, LONG, ULONG, Family, Scalar, integer, scalar_of
 from polycl.polyhedral.normalise.form import (
     assigned,
     declared,
@@ -73,7 +73,8 @@ def _count(loop: While) -> list[Stmt]:
     for var in carried:
         step = _step(leaving[var], entering[var]) if var in leaving else None
         if step and is_harmless(step) and unsteady.isdisjoint(variables(step)):
-            steps[var] = step
+            signed = integer(_type(var).bits, signed=True)
+            steps[var] = long(cast(step, signed)) if isinstance(step, IntLit) else step
     tested = [var for var in variables(loop.condition) if var in changed]
     lead = next((var for var in tested if var in steps), None)
     if lead is None:

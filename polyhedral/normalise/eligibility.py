@@ -25,12 +25,15 @@ from polycl.ir.nodes import (
 )
 from polycl.ir.rewrite import children
 from polycl.ir.types import (
+    VECTOR_LANES,
     VOID,
     Array,
     Opaque,
     Pipe,
     Record,
+    Scalar,
     Space,
+    Vector,
     bare,
     element_of,
     pointee_of,
@@ -68,9 +71,21 @@ def contraction_after(item: Node, before: bool) -> bool:
 def reach(kernel: Function, module: Module) -> Reach:
     survey = _Survey(module)
     survey.function(kernel, ())
+    _check_extensions(kernel, list(survey.helpers.values()), module)
     if len(survey.contraction) > 1:
         raise Refusal(Reason.MIXED_CONTRACTION)
     return Reach(survey.helpers, False not in survey.contraction)
+
+
+def _check_extensions(kernel: Function, helpers: list[Function], module: Module) -> None:
+    """Inlined code goes just ahead of the kernel, or last if a helper follows the kernel."""
+    used = [
+        at for at, item in enumerate(module.items) if any(item is f for f in (kernel, *helpers))
+    ]
+    end = used[-1] if module.items[used[-1]] is kernel else None
+    for item in module.items[used[0] : end]:
+        if isinstance(item, Pragma) and "EXTENSION" in item.text and item.text.endswith("disable"):
+            raise Refusal(Reason.UNSUPPORTED, "an extension that is disabled again", item.loc)
 
 
 class _Survey:
@@ -106,7 +121,11 @@ class _Survey:
         discards = isinstance(node, Cast) and node.type == VOID
         for child in children(node):
             contracts = contraction_after(child, contracts)
-            self._visit(child, parent if discards else node, contracts, callers)
+            gives_value = isinstance(parent, nodes.StmtExpr) and child is children(node)[-1]
+            if gives_value and isinstance(child, Evaluate):
+                self._visit(child.expr, parent, contracts, callers)
+            else:
+                self._visit(child, parent if discards else node, contracts, callers)
 
     def _call(self, call: Call, callers: tuple[str, ...]) -> None:
         if call.callee in callers:
@@ -119,37 +138,44 @@ class _Survey:
 
 
 def _check(node: Node, parent: Node) -> None:
-    if isinstance(node, nodes.Goto):
-        raise Refusal(Reason.UNSUPPORTED, "goto", node.loc)
-    if isinstance(node, nodes.Case) and node.last:
-        raise Refusal(Reason.UNSUPPORTED, "a range of cases", node.loc)
-    if not isinstance(node, _UNDERSTOOD):
-        raise Refusal(Reason.UNSUPPORTED, type(node).__name__.lower(), node.loc)
-    if (
-        isinstance(node, DeclareType)
-        and isinstance(node.declared, Record)
-        and not punned_bits(node.declared)
-    ):
-        raise Refusal(Reason.UNSUPPORTED, "a struct that is defined in a function", node.loc)
-    if isinstance(node, Pragma) and node.text.split()[0] in ("clang", "STDC", "float_control"):
-        raise Refusal(Reason.UNSUPPORTED, f"#pragma {node.text}", node.loc)
+    if what := _unsupported(node, parent):
+        raise Refusal(Reason.UNSUPPORTED, what, node.loc or parent.loc)
     if isinstance(node, Call) and node.builtin:
         _check_builtin(node, used=not isinstance(parent, Evaluate))
-    if isinstance(node, Expr) and punned_bits(node.type) and not _is_plain_pun(node, parent):
-        raise Refusal(Reason.UNSUPPORTED, "a union outside a variable of its own", node.loc)
-    if (
-        isinstance(node, AddressOf)
-        and isinstance(node.operand, Member)
-        and punned_bits(node.operand.base.type)
-    ):
-        raise Refusal(Reason.UNSUPPORTED, "the address of a union's member", node.loc)
-    if isinstance(node, Ref):
-        space = qualifiers(node.var.type).space
-        if space is Space.GLOBAL and not isinstance(bare(node.type), Opaque):
-            raise Refusal(Reason.UNSUPPORTED, f"the global variable '{node.var.name}'", node.loc)
     is_whole = not isinstance(parent, AddressOf | Member | Swizzle)
     if is_whole and isinstance(node, Expr) and _is_volatile(node):
         raise Refusal(Reason.VOLATILE, at=node.loc)
+
+
+def _unsupported(node: Node, parent: Node) -> str | None:
+    """What the user would call `node`, if the normal form has no place for it."""
+    match node:
+        case nodes.Case(last=Expr()):
+            return "a range of cases"
+        case DeclareType(Record() as record) if not punned_bits(record):
+            return "a struct that is defined in a function"
+        case Pragma(text) if text.split()[0] in ("clang", "STDC", "float_control"):
+            return f"#pragma {text}"
+        case nodes.SizeOf(op=op) if "align" in op.lower():
+            return op
+        case AddressOf(operand=Member(base=base)) if punned_bits(base.type):
+            return "the address of a union's member"
+        case Cast(t, operand) if isinstance(bare(operand.type), Vector) and bare(t) not in (
+            VOID,
+            bare(operand.type),
+        ):
+            return "a cast between vector types"
+        case Ref(var=var) if qualifiers(var.type).space is Space.GLOBAL:
+            if not isinstance(bare(var.type), Opaque):
+                return f"the global variable '{var.name}'"
+    if isinstance(node, Expr) and punned_bits(node.type) and not _is_plain_pun(node, parent):
+        return "a union outside a variable of its own"
+    t = bare(node.type) if isinstance(node, Expr) else VOID
+    if (isinstance(t, Vector) and t.lanes not in VECTOR_LANES) or (
+        isinstance(t, Scalar) and t.bits > 64
+    ):
+        return "a type that OpenCL C does not have"
+    return None if isinstance(node, _UNDERSTOOD) else type(node).__name__.lower()
 
 
 def _is_plain_pun(e: Expr, parent: Node) -> bool:

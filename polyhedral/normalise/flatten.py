@@ -17,7 +17,6 @@ from polycl.ir.build import (
     assign,
     binary,
     cast,
-    is_truth,
     literal,
     negation,
     ref,
@@ -57,6 +56,7 @@ from polycl.ir.nodes import (
     Swizzle,
     Unary,
     Var,
+    VectorLit,
     While,
 )
 from polycl.ir.rewrite import children, map_children, rewrite, variables, walk
@@ -88,6 +88,7 @@ from polycl.polyhedral.normalise.form import (
 from polycl.polyhedral.normalise.initialisers import initialise
 from polycl.polyhedral.normalise.jumps import remove_jumps
 from polycl.polyhedral.normalise.plain import leaf_of, plain, punned_bits
+from polycl.polyhedral.normalise.propagate import evaluate
 from polycl.polyhedral.refusal import Reason, Refusal
 
 MAX_STATEMENTS = 2000
@@ -106,7 +107,7 @@ class Flattener:
 
     helpers: dict[str, Function]
     launch: Launch
-    constants: list[Declare] = field(default_factory=list)
+    constants: dict[Var, Declare] = field(default_factory=dict)
     shared: dict[Var, Var] = field(default_factory=dict)
     _out: list[Stmt] = field(default_factory=list)
     _names: dict[Var, Expr] = field(default_factory=dict)
@@ -166,10 +167,10 @@ class Flattener:
                     self._loop(s)
 
     def _loop(self, loop: While) -> None:
-        before, test = self._aside(lambda: _test(self._value(loop.condition)))
+        before, test = self._aside(lambda: truth(self._value(loop.condition)))
         if before:
             again = temporary("again", INT)
-            update = assign(again, negation(negation(loop.condition)))
+            update = assign(again, truth(loop.condition))
             self._emit(Declare(again), *before, assign(again, test))
             loop, test = replace(loop, body=Block((*loop.body.stmts, update))), ref(again)
         self._emit(While(test, Block(tuple(self._block(loop.body))), loc=loop.loc))
@@ -180,8 +181,11 @@ class Flattener:
             raise Refusal(Reason.UNSUPPORTED, "an extern declaration in a function", s.loc)
         if s.init and _is_constant_data(s):
             var = Var(s.var.name, plain(s.var.type, qualified=True))
-            self.constants.append(Declare(var, rewrite(s.init, self._resolve), loc=s.loc))
-            self._names[s.var] = ref(var)
+            init = rewrite(s.init, self._resolve)
+            if any(qualifiers(v.type).space is not Space.CONSTANT for v in variables(init)):
+                raise Refusal(Reason.UNSUPPORTED, "a table made of variables", s.loc)
+            self.constants.setdefault(s.var, Declare(var, init))
+            self._names[s.var] = ref(self.constants[s.var].var)
         elif kind.space is Space.LOCAL:
             self._share(s)
         elif isinstance(kind.type, Opaque):
@@ -194,6 +198,13 @@ class Flattener:
                 self._emit(assign(place, Reinterpret(place.type, value)))
             elif s.init:
                 self._initialise(place, s.init)
+            match self._out[-1]:
+                case Evaluate(Assign(_, target, value)) if kind.const and target == place:
+                    if (
+                        isinstance(known := evaluate(value, {}), IntLit)
+                        and s.var not in self._escaped
+                    ):
+                        self._names[s.var] = known
 
     def _share(self, s: Declare) -> None:
         """Reach a `__local` variable through a pointer, as if it were an argument."""
@@ -204,7 +215,10 @@ class Flattener:
         self._names[s.var] = Deref(plain(t), cast(ref(pointer), Pointer(t)))
 
     def _resolve(self, node: Node) -> Node:
-        return self._value(node) if isinstance(node, Ref | Constant | SizeOf) else node
+        """A part of a constant's initialiser, without the names that only its function knows."""
+        if isinstance(node, Ref | Constant | SizeOf):
+            return self._value(node)
+        return replace(node, type=plain(node.type)) if isinstance(node, Cast | VectorLit) else node
 
     def _bind(self, var: Var, value: Expr | None) -> Expr:
         """Make this instance of the user's `var`. A handle just becomes a name for `value`."""
@@ -254,6 +268,8 @@ class Flattener:
             case Cast():
                 operand = self._value(e.operand, used=t != VOID)
                 return _NOTHING if t == VOID else cast(operand, t)
+            case Reinterpret() if plain(e.operand.type) == t:
+                return self._value(e.operand)
             case Unary(op="+"):
                 return self._value(e.operand)
             case Call():
@@ -327,8 +343,8 @@ class Flattener:
         return new if e.prefix else old
 
     def _logical(self, e: Binary) -> Expr:
-        left = _test(self._value(e.left))
-        effects, right = self._aside(lambda: _test(self._value(e.right)))
+        left = truth(self._value(e.left))
+        effects, right = self._aside(lambda: truth(self._value(e.right)))
         if not effects and self._is_harmless(right):
             return binary(e.op, left, right)
         var = temporary("holds", INT)
@@ -338,14 +354,18 @@ class Flattener:
         return ref(var)
 
     def _conditional(self, e: Conditional, t: Type) -> Expr:
-        test = _test(self._value(e.condition))
+        """A compiler takes just one arm if the test is a constant, and only then may fuse it."""
+        test = evaluate(truth(self._value(e.condition)), {})
+        if isinstance(test, IntLit):
+            return self._value(e.then if test.value else e.otherwise, used=t != VOID)
         yes, then = self._aside(lambda: self._value(e.then, used=t != VOID))
         no, otherwise = self._aside(lambda: self._value(e.otherwise, used=t != VOID))
         if t == VOID:
             self._emit(*when(test, yes, no))
             return _NOTHING
         if scalar_of(t) and not yes and not no and self._is_harmless(then, otherwise):
-            return Conditional(t, test, then, otherwise, loc=e.loc)
+            choice = Conditional(t, test, then, otherwise, loc=e.loc)
+            return self._keep(choice) if is_product(then) or is_product(otherwise) else choice
         if isinstance(t, Opaque):
             raise Refusal(Reason.UNSUPPORTED, "a choice between handles", e.loc)
         var = temporary("choice", t)
@@ -406,12 +426,6 @@ def _is_constant_data(s: Declare) -> bool:
     is_table = kind.const and isinstance(kind.type, Array)
     computed = variables(s.init) or any(isinstance(n, Call | StmtExpr) for n in walk(s.init))
     return (is_table or isinstance(kind.type, Opaque)) and not computed
-
-
-def _test(e: Expr) -> Expr:
-    if scalar_of(e.type) is None:
-        return negation(negation(e))
-    return e if is_truth(e) else truth(e)
 
 
 def _combine(op: str, left: Expr, right: Expr) -> Expr:

@@ -75,6 +75,12 @@ def _size(t: Type) -> int:
     return 1
 
 
+def _has_const_member(t: Type) -> bool:
+    record = bare(leaf_of(t))
+    fields = (record.fields or ()) if isinstance(record, Record) else ()
+    return any(qualifiers(f.type).const or _has_const_member(f.type) for f in fields)
+
+
 def _is_pointer(e: Expr) -> bool:
     return isinstance(bare(e.type), Pointer)
 
@@ -93,6 +99,8 @@ class PointerResolver:
             if isinstance(kind.type, Pointer) and var not in escaped:
                 self._offsets[var] = Var(var.name, LONG)
             elif var in escaped or isinstance(kind.type, Array | Record):
+                if _has_const_member(var.type):
+                    raise Refusal(Reason.UNSUPPORTED, "a struct with a const member")
                 leaf = Qualified(leaf_of(var.type), Space.PRIVATE)
                 self._arrays[var] = Var(var.name, Array(leaf, _size(var.type)))
 

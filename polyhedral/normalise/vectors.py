@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import islice
 
 from polycl.ir import builtins
 from polycl.ir.build import (
@@ -67,11 +68,12 @@ from polycl.polyhedral.normalise.form import (
     is_product,
     map_blocks,
     root,
-    subscript,
     temporary,
-    with_subscript,
 )
 from polycl.polyhedral.refusal import Reason, Refusal
+
+MAX_REPEATED = 12
+"""An expression of more nodes is put in a variable before it is used twice."""
 
 
 def split_vectors(body: Iterable[Stmt]) -> list[Stmt]:
@@ -149,11 +151,10 @@ class _Splitter:
         )
 
     def _pin(self, target: Expr) -> Expr:
-        """`target`, with an index that stores cannot change."""
-        found = subscript(target)
-        if found and any(map(is_load, walk(found[1]))):
-            return with_subscript(target, found[0], self._keep(found[1]))
-        return target
+        """`target`, with indices that stores cannot change."""
+        if isinstance(target, Index) and any(map(is_load, walk(target.index))):
+            return replace(target, base=self._pin(target.base), index=self._keep(target.index))
+        return map_children(target, self._pin)
 
     def _keep(self, e: Expr) -> Expr:
         if isinstance(e, IntLit | FloatLit):
@@ -164,7 +165,9 @@ class _Splitter:
 
     def _simple(self, e: Expr) -> Expr:
         """`e` in a form that is cheap to repeat, and that no sum can fuse with."""
-        return e if isinstance(e, Ref) or (is_integer(e) and is_harmless(e)) else self._keep(e)
+        is_small = len(list(islice(walk(e), MAX_REPEATED + 1))) <= MAX_REPEATED
+        is_cheap = isinstance(e, Ref) or (is_small and is_integer(e) and is_harmless(e))
+        return e if is_cheap else self._keep(e)
 
     def _unfused(self, e: Expr) -> list[Expr]:
         return [self._keep(p) if is_product(p) else p for p in self._split(e)]

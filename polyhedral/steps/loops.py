@@ -97,7 +97,7 @@ class Vectorise(Step):
         for place in places(model.tree):
             if place.statement.name in inside and any(other.lanes > 1 for other in place.loops):
                 raise Refusal(Reason.BAD_STEP, f"{place.statement.name} is vectorised already")
-        return _interleave(model, loop, replace(loop, lanes=self.lanes))
+        return reschedule(model, splice(model.tree, loop, [replace(loop, lanes=self.lanes)]))
 
 
 @dataclass(frozen=True)
@@ -115,16 +115,4 @@ class Jam(Step):
         loop = model.loop(self.loop, self.at)
         if not 1 <= self.copies <= MAX_COPIES:
             raise Refusal(Reason.BAD_STEP, f"there cannot be {self.copies} copies")
-        return _interleave(model, loop, replace(loop, copies=self.copies))
-
-
-def _interleave(model: Model, loop: Loop, interleaved: Loop) -> Model:
-    """Each turn needs its own copy of the variables that it assigns."""
-    for statement in statements(loop.body):
-        for access in statement.accesses:
-            scope = model.private.get(access.target)
-            is_carried = scope and loop.name not in scope and access.target not in loop.sums
-            if access.writes and not access.is_memory and is_carried:
-                culprit = f"the assignments to '{access.target.name}'"
-                raise Refusal(Reason.DEPENDENCE, culprit, access.expr.loc)
-    return reschedule(model, splice(model.tree, loop, [interleaved]))
+        return reschedule(model, splice(model.tree, loop, [replace(loop, copies=self.copies)]))

@@ -78,6 +78,10 @@ class Fuse(Step):
             n.interleaves or n.transposed for n in (first, second)
         ):
             raise Refusal(Reason.BAD_STEP, f"no plain loop follows {self.loop}")
+        if "__" in first.name + second.name:
+            raise Refusal(
+                Reason.BAD_STEP, "loops over tiles cannot be fused; fuse first, then tile"
+            )
         if second.name != first.name:
             model, second = _rename(model, second, first.name)
         first = model.loop(self.loop, self.at)

@@ -140,6 +140,22 @@ def test_every_work_item_runs_once_however_many_groups_there_are(twins, run_kern
     assert twins(RUNNING_TOTAL).agree(run_kernel, [59_999], [1], args) != isinstance(total, Alias)
 
 
+def test_a_subscript_with_a_constant_beyond_an_int(twins, run_kernel):
+    pair = twins("""
+    __kernel void k(__global const int *in, __global int *out, int n) {
+        out[get_global_id(0)] = in[(long)get_global_id(0) + 2L * n - 3000000000L];
+    }""")
+    assert pair.agree(run_kernel, [40], None, [data("i", 40), data("i", 41), *ints(1_500_000_000)])
+
+
+def test_a_loop_that_only_looks_like_a_grid_stride(twins, run_kernel):
+    pair = twins("""
+    __kernel void k(__global int *out, int n) {
+        for (int i = (uchar)get_global_id(0); i < n; i += get_global_size(0)) out[i] = -1;
+    }""")
+    pair.agree(run_kernel, [512], None, [data("i", 400), *ints(400)])
+
+
 @pytest.mark.parametrize(("local", "fast"), [(64, True), (1024, False)])
 def test_a_group_too_large_for_the_buffers_runs_the_original(twins, run_kernel, local, fast):
     pair = twins("""

@@ -17,6 +17,13 @@ CASES = [
     (Reason.COMMUNICATION, "", "a[x] = 1; mem_fence(CLK_GLOBAL_MEM_FENCE);"),
     (Reason.COMMUNICATION, "", "__local int t[4]; async_work_group_copy(t, a, 4, 0);"),
     (Reason.ATOMIC_RESULT, "", "a[atomic_inc(b)] = x;"),
+    (Reason.ATOMIC_RESULT, "", "a[x] = ({ atomic_inc(b); });"),
+    (Reason.UNSUPPORTED, "", "a[x] = __alignof__(float4);"),
+    (
+        Reason.UNSUPPORTED,
+        "typedef int v5 __attribute__((ext_vector_type(5)));",
+        "a[x] = ((__global v5 *)b)[x].x;",
+    ),
     (Reason.VOLATILE, "", "a[x] = *(volatile __global int *)b;"),
     (Reason.UNKNOWN_FUNCTION, "int f(int);", "a[x] = f(x);"),
     (Reason.UNSUPPORTED, "", "if (x) goto end; a[x] = 1; end:;"),
@@ -40,6 +47,7 @@ def test_refusal_names_its_line(explained, reason, before, body):
     [
         (Reason.RECURSION, "int f(int v) { return v ? f(v - 1) : 0; }", "a[x] = f(x);"),
         (Reason.MIXED_CONTRACTION, OFF, "a[x] = f(x * 0.5f + 1);"),
+        (Reason.UNSUPPORTED, "typedef struct { const int v; } s;", "s it = {x}; a[x] = it.v;"),
         (Reason.NO_WORK_ITEMS, "", "a[0] = n;"),
         (Reason.NO_EFFECT, "", "int unused = a[x];"),
         (Reason.TOO_LARGE, "", "a[x] += 1;" * 2001),
@@ -49,6 +57,19 @@ def test_refusal_names_its_line(explained, reason, before, body):
 def test_refusal_of_a_whole_kernel(explained, reason, before, body):
     found = explained(KERNEL.format(before=before, body=body), force=True)
     assert found.remark.identifier == reason.identifier
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "__kernel void k(__global const int *a) { ((__global int *)a)[get_global_id(0)] = 1; }",
+        """__kernel void k(__global int *);
+        __kernel void caller(__global int *a) { k(a); }
+        __kernel void k(__global int *a) { __constant int w[1] = {2}; a[get_global_id(0)] = w[0]; }""",
+    ],
+)
+def test_what_generated_code_could_not_declare(explained, source):
+    assert explained(source, force=True).remark.identifier == "unsupported"
 
 
 def test_kernels_that_are_not_wanted_or_for_a_gpu(explained):

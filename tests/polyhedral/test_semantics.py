@@ -60,6 +60,15 @@ BODIES = {
         r = s[1] - s[2];""",
     "lanes that leave a loop": """int a = x, steps = 0; while (a > 1 && steps < 50) {
         a = a & 1 ? 3 * a + 1 : a / 2; steps++; } r = steps;""",
+    "deep maximum": f"r = {'max(' * 24}r{''.join(f', in[x + {at}])' for at in range(24))};",
+    "local typedef": "typedef short tap; const tap t[2] = {(tap)3, (tap)5}; r *= t[x & 1];",
+    "atomic beside a sum": """for (int j = 0; j < n; j++) {
+        out[x] += in[x + j]; atomic_add(&out[x], 1); } r = out[x];""",
+    "clamp after a wrap": "r = (in + 8)[max(get_global_id(0) - 3, (size_t)2)];",
+    "pointer as a test": "while (in) { if (0) break; r++; if (r > 3) break; }",
+    "long constants": """int j = 0; for (long i = 0; i < (long)n << 32; i += 1L << 32) r += in[j++];
+        for (int i = n; i > 0; i += 0xffffffffu) r += in[j++];
+        r += in[(x + 3000000000L * (n > 0)) / 3000000001L];""",
     "statement expression": "r += ({ int t = r + x; t * t; });",
 }
 
@@ -74,6 +83,7 @@ def test_construct(twins, run_kernel, name):
 SUMS = """
 {pragma}
 float times(float a, float b) {{ return a * b; }}
+float either(float a, float b, float c, int on) {{ return (on ? a * b : a) + c; }}
 __kernel void k(__global const float *in, __global float *out, float u, float v) {{
     int x = get_global_id(0);
     float a = in[x], b = in[x + 1], c = in[x + 2];
@@ -91,6 +101,10 @@ __kernel void k(__global const float *in, __global float *out, float u, float v)
         "c - a * b",
         "((float2)(a * b) + c).y",
         "a * b + c++ * a",
+        "either(a, b, c, 1)",
+        "({ const int on = 1; (on ? a * b : a) + c; })",
+        "(1 ? in[x] * in[x + 1] : a) + c",
+        "as_float(u * v) + c",
     ],
 )
 def test_no_fusion_is_made_or_lost(twins, run_kernel, pragma, value):
@@ -155,6 +169,8 @@ COOPERATING = {
         v = turn; barrier(CLK_LOCAL_MEM_FENCE); v += s[size - 1 - l]; barrier(CLK_LOCAL_MEM_FENCE); }""",
     "global memory": """int other = values[at - l + (l + 1) % size];
         barrier(CLK_GLOBAL_MEM_FENCE); v += other;""",
+    "constants and names": """v = min(v, 5); __constant int w[2] = {2, 3}; __local int min[128];
+        min[l] = v * w[l & 1]; barrier(CLK_LOCAL_MEM_FENCE); v = min[size - 1 - l];""",
     "scratch without barriers": "s[l] = v; for (int j = 0; j < 3; j++) s[l] += j; v = s[l];",
 }
 

@@ -35,6 +35,12 @@ __kernel void k(__global uint *all, int n) {
         for (int j = 0; j < 2; j++) a[100 + i] += a[i];
     }
 }"""
+ONE_SUMS = """
+__kernel void k(__global int *out, int n) {
+    int x = get_global_id(0);
+    if (x == 3) for (int d = 0; d < n; d++) out[0] += d;
+    out[x + 1] = 1;
+}"""
 ROWS_LAUNCH = ([5], None, [data("u", 1000), *ints(9)])
 DOT = """
 __kernel void k(__global const {0} *a, __global {0} *out, int n) {{
@@ -94,6 +100,9 @@ def test_fusion_must_not_read_ahead(twins, run_kernel):
         (PRODUCT, "pack b y x S1", "too much private memory"),
         (PRODUCT, "pack c y x S1", "'c' is written"),
         (DOT.format("float"), "reassociate d 4 S1", "add up 'sum' in another order"),
+        (ONE_SUMS, "vectorise x 8 S0; promote out x S0", "the assignments to"),
+        (PRODUCT, "fission x S0; tile x 4 S0; tile x 8 S1; fuse x__tile S0", "cannot be fused"),
+        (DOT.format("int"), "reassociate d 4 S1; fission x S1; interchange d S1", "a buffer"),
         (DOT.format("float"), "jam d 2 S1", "the assignments to 'sum'"),
     ],
 )
