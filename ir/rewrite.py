@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any, TypeVar, cast
 
 from polycl.ir.nodes import Expr, Node, Ref, Var
@@ -10,21 +10,23 @@ from polycl.ir.nodes import Expr, Node, Ref, Var
 N = TypeVar("N", bound=Node)
 
 _LEAVES = {"str", "int", "bool", "Var", "Type", "Location", "Attribute", "None", "tuple"}
-_FIELD_NAMES: dict[type[Node], tuple[str, ...]] = {}
 
 
-def _field_names(kind: type[Node]) -> tuple[str, ...]:
-    """The fields of `kind` that may hold nodes, as their annotations say."""
-    if kind not in _FIELD_NAMES:
+class _ChildFields(dict[type[Node], tuple[str, ...]]):
+    """The fields of each kind of node that may hold nodes, as their annotations say."""
+
+    def __missing__(self, kind: type[Node]) -> tuple[str, ...]:
         found = (f for f in fields(kind) if not _LEAVES.issuperset(re.findall(r"\w+", str(f.type))))
-        _FIELD_NAMES[kind] = tuple(f.name for f in found)
-    return _FIELD_NAMES[kind]
+        return self.setdefault(kind, tuple(f.name for f in found))
+
+
+_CHILD_FIELDS = _ChildFields()
 
 
 def children(node: Node) -> list[Node]:
     """The nodes directly inside `node`, in source order."""
     found: list[Node] = []
-    for name in _field_names(node.__class__):
+    for name in _CHILD_FIELDS[node.__class__]:
         value = getattr(node, name)
         if isinstance(value, Node):
             found.append(value)
@@ -39,13 +41,14 @@ def walk(*roots: Node) -> Iterator[Node]:
     while pending:
         node = pending.pop()
         yield node
-        pending += reversed(children(node))
+        if _CHILD_FIELDS[node.__class__]:
+            pending += reversed(children(node))
 
 
 def map_children(node: N, change: Callable[[Any], Node]) -> N:
     """`node` with `change` applied to each child; `node` itself if nothing changed."""
     changes: dict[str, Any] = {}
-    for name in _field_names(node.__class__):
+    for name in _CHILD_FIELDS[node.__class__]:
         value = getattr(node, name)
         if isinstance(value, Node):
             if (new := change(value)) is not value:
@@ -54,7 +57,11 @@ def map_children(node: N, change: Callable[[Any], Node]) -> N:
             items = tuple(change(item) if isinstance(item, Node) else item for item in value)
             if any(new is not old for new, old in zip(items, value, strict=True)):
                 changes[name] = items
-    return replace(node, **changes) if changes else node
+    if not changes:
+        return node
+    names: tuple[str, ...] = node.__match_args__
+    values = [changes[name] if name in changes else getattr(node, name) for name in names]
+    return node.__class__(*values, loc=node.loc)
 
 
 def rewrite(node: N, rule: Callable[[Node], Node]) -> N:

@@ -96,8 +96,9 @@ def assemble_phases(
         var: helpers.tables[d.var] for var, d in kernel.constants.items() if d.var in helpers.tables
     }
     outermost = [s.var for s in source.body.stmts if isinstance(s, Declare)]
-    if any(var not in outermost for var in moved):
-        raise Refusal(Reason.UNSUPPORTED, "a __local variable of another kernel", source.loc)
+    arguments = "".join(a.arguments or "" for var in moved for a in var.attributes)
+    if any(var not in outermost for var in moved) or any(c.isalpha() for c in arguments):
+        raise Refusal(Reason.UNSUPPORTED, "a __local variable that cannot be moved", source.loc)
     kept = [
         s for s in source.body.stmts if not (isinstance(s, Declare) and s.var in moved | tables)
     ]

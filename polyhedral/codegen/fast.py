@@ -55,5 +55,6 @@ def _definitions(model: Model, body: list[Stmt]) -> list[Stmt]:
     """The derived parameters that `body` needs. The guard has made sure of their values."""
     symbols, used = model.symbols, variables(*body)
     derived = {name: p for name, p in symbols.parameters.items() if isinstance(p, Derived)}
-    needed = symbols.closure(name for name, p in derived.items() if p.var in used)
+    names = {p.var: name for name, p in derived.items()}
+    needed = symbols.closure(names[var] for var in used if var in names)
     return [declare(derived[n].var, symbols.definition(derived[n])) for n in needed if n in derived]

@@ -44,7 +44,7 @@ from polycl.polyhedral.model.assumptions import Apart, Excluded, Footprint
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly, extreme
 from polycl.polyhedral.model.symbols import LIMIT, Derived, Given
-from polycl.polyhedral.model.tree import places
+from polycl.polyhedral.model.tree import places, statements
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -59,6 +59,7 @@ def guard(model: Model, *, force: bool) -> list[Stmt]:
     spans = _spans([f for pair in pairs for f in (pair.one, pair.other)])
     excluded = [a for a in model.assumptions if isinstance(a, Excluded)]
     names = [*model.parameters, *(n for a in excluded for n in sets.names_in(a.values))]
+    names += (n for s in statements(model.tree) for n in sets.names_in(s.domain))
     names += (n for span in spans.values() for end in span for n in end.symbols)
     body = [
         *_require("The launch has the expected shape.", _launch_tests(model)),

@@ -1,6 +1,7 @@
 """Hands the schedule tree to isl, and reads the loops that isl generates for it back as IR."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce
 
 import islpy as isl
@@ -25,6 +26,7 @@ from polycl.polyhedral.codegen.sums import partial_sums
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.symbols import Symbols, floor_division
 from polycl.polyhedral.model.tree import Loop, Place, Statement, Tree, places
+from polycl.polyhedral.normalise.form import temporary
 
 _OPERATORS = {
     **dict.fromkeys(("and_", "and_then"), "&&"),
@@ -74,7 +76,11 @@ class IslTree:
         return _marked(schedule, label)
 
     def code(self, context: isl.Set) -> list[Stmt]:
-        """The loops, for parameters that lie in `context`."""
+        """The loops, for parameters that lie in `context`.
+
+        isl must keep the statements of one turn together, for they share that turn's variables.
+        """
+        isl.DEFAULT_CONTEXT.set_ast_build_group_coscheduled(1)
         depth = max(len(place.loops) for place in self._places.values())
         names = isl.IdList.alloc(isl.DEFAULT_CONTEXT, depth)
         for at in range(depth):
@@ -126,10 +132,10 @@ class IslTree:
         value: Callable[[isl.AstExpr], Expr],
     ) -> list[Stmt]:
         name = node.for_get_iterator().get_id().get_name()
-        loop, start = loops[name], value(node.for_get_init())
+        loop, start = loops.get(name, Loop("", ())), value(node.for_get_init())
         if node.for_is_degenerate():
             return self._statements(node.for_get_body(), loops, {**values, name: start})
-        counter = Var(self._symbols.iterators[loop.name].name, LONG)
+        counter = replace(self._symbols.iterators.get(loop.name) or temporary("turn", LONG))
         body = Block(
             tuple(self._statements(node.for_get_body(), loops, {**values, name: ref(counter)}))
         )

@@ -35,14 +35,13 @@ from polycl.ir.types import (
     Qualified,
     Space,
     Vector,
-    bare,
     qualifiers,
     scalar_of,
 )
 from polycl.polyhedral.codegen.planned import Idling
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.names import FileScope
-from polycl.polyhedral.normalise.form import declared, map_blocks, temporary
+from polycl.polyhedral.normalise.form import map_blocks, temporary
 
 _COMPOUNDS = ("+", "-", "*", "/", "&", "|", "^")
 
@@ -57,10 +56,11 @@ class Tidier:
     def tidy(self, function: Function) -> Function:
         assert function.body
         body = self._extremes(Block(tuple(_flatten(function.body.stmts))))
-        body = rewrite(hide_conversions(body), _hands_off)
-        own = {*function.params, *declared(body)}
-        outside = {var.name for var in variables(body) if var not in own}
-        outside |= {n.callee for n in walk(body) if isinstance(n, Call)}
+        body = rewrite(body, lambda node: _hands_off(_simplify(node)))
+        nodes = list(walk(body))
+        own = {*function.params, *(n.var for n in nodes if isinstance(n, Declare))}
+        outside = {n.var.name for n in nodes if isinstance(n, Ref) and n.var not in own}
+        outside |= {n.callee for n in nodes if isinstance(n, Call)}
         namer = _Namer({*self._scope.names, *outside})
         params = tuple(map(namer.bind, function.params))
         return replace(function, params=params, body=namer.visit(body))
@@ -102,7 +102,9 @@ def _flatten(stmts: Iterable[Stmt]) -> list[Stmt]:
                 var in waiting and var not in variables(value)
             ):
                 result[waiting[var]], s = None, Declare(var, value)
-        for var in variables(s) + ([s.var] if isinstance(s, Declare) and s.init else []):
+        for var in (
+            variables(s) + ([s.var] if isinstance(s, Declare) and s.init else []) if waiting else ()
+        ):
             waiting.pop(var, None)
         result.append(s)
     return [s for s in result if s]
@@ -119,11 +121,10 @@ def _hands_off(node: Node) -> Node:
     They are rarely run, so it would only cost build time; and Intel's reorders sums, and gets the
     last value of some variables wrong.
     """
-    if isinstance(node, For | While) and not node.hints:
-        types = (bare(n.type) for n in walk(node) if isinstance(n, Expr))
-        if not any(isinstance(t, Vector) for t in types):
-            return replace(node, hints=("#pragma clang loop vectorize(disable)",))
-    return node
+    if not isinstance(node, For | While) or node.hints:
+        return node
+    has_vectors = any(isinstance(n, Expr) and isinstance(n.type, Vector) for n in walk(node))
+    return node if has_vectors else replace(node, hints=("#pragma clang loop vectorize(disable)",))
 
 
 def _simplify(node: Node) -> Node:
@@ -188,12 +189,13 @@ class _Namer:
             count += 1
             name = f"{stem}_{count}"
         self._taken.add(name)
-        self._names[var] = replace(var, name=name)
+        self._names[var] = var if name == var.name else replace(var, name=name)
         return self._names[var]
 
     def visit(self, node: N) -> N:
         if isinstance(node, Ref):
-            return replace(node, var=self._names.get(node.var, node.var))
+            var = self._names.get(node.var, node.var)
+            return node if var is node.var else replace(node, var=var)
         if isinstance(node, Declare):
             init = node.init and self.visit(node.init)
             return replace(node, var=self.bind(node.var), init=init)

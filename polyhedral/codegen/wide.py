@@ -71,6 +71,11 @@ def convert(e: Expr, t: Scalar) -> Expr:
     return call(f"convert_{t.name}{source.lanes}", goal, e)
 
 
+def nonzero(divisor: Expr) -> Expr:
+    """`divisor` with 1 for 0. Dividing by zero may spoil one lane, but with Intel it spoils others."""
+    return binary("-", divisor, convert(binary("==", divisor, 0), shape(divisor).element))
+
+
 def resize(mask: Expr, bits: int) -> Expr:
     return convert(mask, integer(bits, signed=True))
 

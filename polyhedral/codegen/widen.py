@@ -52,6 +52,7 @@ from polycl.ir.types import (
 from polycl.polyhedral.codegen.wide import (
     LooseVectors,
     convert,
+    nonzero,
     pick,
     ramp,
     resize,
@@ -62,6 +63,7 @@ from polycl.polyhedral.codegen.wide import (
 from polycl.polyhedral.normalise.form import (
     is_array,
     is_product,
+    may_trap,
     root,
     subscript,
     temporary,
@@ -176,6 +178,9 @@ class Widener:
                 return Unary(wide, e.op, self.value(e.operand))
             case Binary(op="+" | "-"):
                 return binary(e.op, self._term(e.left), self._term(e.right))
+            case Binary() if may_trap(e):
+                divisor = self.keep(self.value(e.right), "divisor")
+                return binary(e.op, self.value(e.left), nonzero(divisor))
             case Binary():
                 return binary(e.op, self.value(e.left), self.value(cast(e.right, t)))
             case Conditional():

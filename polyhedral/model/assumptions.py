@@ -9,7 +9,7 @@ from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import Var
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.poly import Poly, extreme
-from polycl.polyhedral.model.symbols import NotAffine, Symbols
+from polycl.polyhedral.model.symbols import Derived, NotAffine, Symbols
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +44,15 @@ Assumption: TypeAlias = Excluded | Apart
 def never(
     symbols: Symbols, instances: isl.Set, claim: str, location: Location | None = None
 ) -> list[Assumption]:
-    """The assumption that there are no such `instances`; none where there cannot be any."""
+    """The assumption that there are no such `instances`; none where there cannot be any.
+
+    A derived parameter is in its range only if the guard tests it, so an assumption on one stays.
+    """
     values = sets.eliminate(instances, symbols.iterators)
-    possible = values & symbols.ranges(sets.names_in(values))
-    return [] if possible.is_empty() else [Excluded(values, claim, location)]
+    names = sets.names_in(values)
+    is_derived = any(isinstance(symbols.parameters[name], Derived) for name in names)
+    is_certain = not is_derived and (values & symbols.ranges(names)).is_empty()
+    return [] if is_certain else [Excluded(values, claim, location)]
 
 
 def rules_out(symbols: Symbols, assumptions: list[Assumption], instances: isl.Set) -> bool:

@@ -229,7 +229,7 @@ class _Extractor:
         """An image's integer coordinates as polynomials, where they are such."""
         if not isinstance(e, VectorLit) or not all(map(is_integer, e.parts)):
             return e
-        found = self._attempt(scope, lambda r: [r.symbols.linear(r.exact(p)) for p in e.parts])
+        found = self._attempt(scope, lambda r: [r.linear(r.exact(p)) for p in e.parts])
         if found is None or any(poly.involves(self._ids.groups) for poly in found[0]):
             return e
         parts = tuple(cast(affine(poly), INT) for poly in found[0])

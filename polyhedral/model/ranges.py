@@ -43,7 +43,7 @@ def read_range(loop: For, name: str, reader: Reader, origin: Poly | None) -> Ran
     is_exact = not any(reader.symbols.varies(need.value) for need in reader.needs[needs:])
     if not (is_steady and is_exact and (origin is None or step.constant == 1)):
         raise NotAffine
-    start = Poly() if origin is None else reader.symbols.linear(first - origin)
+    start = Poly() if origin is None else reader.linear(first - origin)
     reader.known[counter] = value = first + iterator * step if origin is None else origin + iterator
     started = sets.compare(iterator, ">=", start)
     reader.domain = outer & started

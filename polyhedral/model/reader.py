@@ -73,6 +73,12 @@ class Reader:
         """A polynomial whose low bits are those of `e`."""
         return self._read(e)[0]
 
+    def linear(self, value: Poly) -> Poly:
+        """`value` with parameters for its products, which the guard will have to test."""
+        value = self.symbols.linear(value)
+        self.used += value.symbols
+        return value
+
     def require(self, value: Poly, limits: tuple[int, int], at: Location | None) -> None:
         self.needs.append(Need(value, limits, self._where, at))
 
@@ -91,7 +97,7 @@ class Reader:
             case Binary() if e.op in COMPARISONS:
                 result = self._compare(self.exact(e.left) - self.exact(e.right), e).coalesce()
             case _:
-                result = sets.compare(self.symbols.linear(self.exact(e)), "!=", 0)
+                result = sets.compare(self.linear(self.exact(e)), "!=", 0)
         if result.n_basic_set() > MAX_PIECES:
             raise NotAffine
         return result
@@ -100,7 +106,7 @@ class Reader:
         """`rows * n + rest < 0` is `rows < 0` if `0 <= rest < n`."""
         strides = [s for s in self.symbols.delinearise(gap) if s.constant is None]
         if not strides or e.op in ("==", "!="):
-            return sets.compare(self.symbols.linear(gap), e.op, 0)
+            return sets.compare(self.linear(gap), e.op, 0)
         gap, is_below = gap - (e.op in ("<=", ">")), e.op in ("<", "<=")
         for flipped, value in enumerate((gap, -gap - 1)):
             rows, rest = value.divide(strides[0])
@@ -109,18 +115,15 @@ class Reader:
                 if steady:
                     self.require(self.symbols.derived(steady, "%", strides[0]), (0, 0), e.loc)
                     rows += self.symbols.derived(steady, "/", strides[0])
-                self.used += rows.symbols
-                return sets.compare(
-                    self.symbols.linear(rows), "<" if is_below != flipped else ">=", 0
-                )
+                return sets.compare(self.linear(rows), "<" if is_below != flipped else ">=", 0)
         raise NotAffine
 
     def _is_digit(self, value: Poly, radix: Poly | None) -> bool:
         """Whether surely `0 <= value < radix`; with no radix, just `0 <= value`."""
         strides = [s for s in self.symbols.delinearise(value) if s.constant is None]
         if not strides:
-            value = self.symbols.linear(value)
-            is_low = radix is None or self._always(value, "<", self.symbols.linear(radix))
+            value = self.linear(value)
+            is_low = radix is None or self._always(value, "<", self.linear(radix))
             return is_low and self._always(value, ">=", Poly())
         rows, rest = value.divide(strides[-1])
         height, spare = radix.divide(strides[-1]) if radix else (None, Poly())
@@ -211,7 +214,7 @@ class Reader:
                 return rows if e.op in ("/", ">>") else rest
         if by is not None and by > 0 and (is_mask or e.op in ("/", "%", ">>")):
             by += is_mask
-            left = self.symbols.linear(left)
+            left = self.linear(left)
             quotient = left // by
             if e.op in ("/", "%") and not self._always(left, ">=", Poly()):
                 above, below = (extreme("max", [p, Poly()]) for p in (left, -left))
@@ -230,7 +233,7 @@ class Reader:
     def _choice(self, e: Conditional) -> Poly:
         """A choice that amounts to a minimum or a maximum, or to a clamp between ordered bounds."""
         test = self.condition(e.condition)
-        a, b = (self.symbols.linear(self.exact(arm)) for arm in (e.then, e.otherwise))
+        a, b = (self.linear(self.exact(arm)) for arm in (e.then, e.otherwise))
         ops: tuple[tuple[Literal["min", "max"], str, str], ...] = (
             ("min", "<=", ">="),
             ("max", ">=", "<="),

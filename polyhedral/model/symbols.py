@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
+from hashlib import sha256
 
 import islpy as isl
 
@@ -108,7 +109,10 @@ class Symbols:
         return Poly.of(self._named[value])
 
     def derived(self, left: Poly, op: str | None = None, right: Poly | None = None) -> Poly:
-        """A parameter for an operation on two polynomials of parameters."""
+        """A parameter for an operation on two polynomials of parameters.
+
+        It is named after its value, so that steps that were tried and dropped leave no trace.
+        """
         left, right = self.linear(left), None if right is None else self.linear(right)
         if op is None and (left.constant is not None or str(left) in self.parameters):
             return left
@@ -118,11 +122,10 @@ class Symbols:
             if left.constant is not None or right.constant is not None:
                 return left * right
             left, right = sorted((self.derived(left), self.derived(right)), key=str)
-        key = (left, op, right)
-        if key not in self._named:
-            self._named[key] = name = self._fresh({"*": "product", None: "bound"}.get(op, "value"))
-            self.parameters[name] = Derived(temporary(name, LONG), left, op, right)
-        return Poly.of(self._named[key])
+        stem = {"*": "product", None: "bound"}.get(op, "value")
+        name = f"{stem}__{sha256(f'{left} | {op} | {right}'.encode()).hexdigest()[:10]}"
+        self.parameters.setdefault(name, Derived(temporary(stem, LONG), left, op, right))
+        return Poly.of(name)
 
     def varies(self, value: Poly | Atom) -> bool:
         return Poly.of(value).involves(self.iterators)
@@ -166,11 +169,14 @@ class Symbols:
 
     def closure(self, names: Iterable[str]) -> list[str]:
         """The parameters among `names` and those that they are derived from, in order of need."""
-        needed = set(names)
-        for name, parameter in reversed(self.parameters.items()):
-            if name in needed and isinstance(parameter, Derived):
-                needed.update(parameter.left.symbols, (parameter.right or Poly()).symbols)
-        return [name for name in self.parameters if name in needed]
+        needed: dict[str, None] = {}
+        for name in names:
+            if isinstance(parameter := self.parameters.get(name), Derived) and name not in needed:
+                sources = [*parameter.left.symbols, *(parameter.right or Poly()).symbols]
+                needed |= dict.fromkeys(self.closure(sources))
+            if parameter:
+                needed[name] = None
+        return list(needed)
 
     def type_of(self, name: str) -> Scalar:
         parameter = self.parameters[name]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from polycl.ir import builtins, nodes
 from polycl.ir.builtins import Effect
+from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import (
     AddressOf,
     Block,
@@ -71,6 +72,11 @@ def contraction_after(item: Node, before: bool) -> bool:
 def reach(kernel: Function, module: Module) -> Reach:
     survey = _Survey(module)
     survey.function(kernel, ())
+    for pragma in (item for item in module.items if isinstance(item, Pragma)):
+        if "fp" in pragma.text.lower().split()[:2] or pragma.text.startswith(
+            ("STDC", "float_control")
+        ):
+            raise Refusal(Reason.UNSUPPORTED, f"#pragma {pragma.text}", pragma.loc)
     _check_extensions(kernel, list(survey.helpers.values()), module)
     if len(survey.contraction) > 1:
         raise Refusal(Reason.MIXED_CONTRACTION)
@@ -92,6 +98,7 @@ class _Survey:
     def __init__(self, module: Module) -> None:
         self.helpers: dict[str, Function] = {}
         self.contraction: set[bool] = set()
+        self._at: Location | None = None
         self._definitions: dict[str, list[tuple[Function, bool]]] = {}
         contracts = True
         for item in module.items:
@@ -111,7 +118,8 @@ class _Survey:
         self._visit(function.body, function, contracts, (*callers, function.name))
 
     def _visit(self, node: Node, parent: Node, contracts: bool, callers: tuple[str, ...]) -> None:
-        _check(node, parent)
+        self._at = node.loc or self._at
+        _check(node, parent, self._at)
         if isinstance(node, nodes.Binary | nodes.Assign) and node.op in ("+", "-"):
             operands = [element_of(c.type) for c in children(node) if isinstance(c, Expr)]
             if any(t and not t.is_integer for t in operands):
@@ -137,14 +145,14 @@ class _Survey:
             self.helpers[call.callee] = found[0][0]
 
 
-def _check(node: Node, parent: Node) -> None:
+def _check(node: Node, parent: Node, at: Location | None) -> None:
     if what := _unsupported(node, parent):
-        raise Refusal(Reason.UNSUPPORTED, what, node.loc or parent.loc)
+        raise Refusal(Reason.UNSUPPORTED, what, at)
     if isinstance(node, Call) and node.builtin:
         _check_builtin(node, used=not isinstance(parent, Evaluate))
     is_whole = not isinstance(parent, AddressOf | Member | Swizzle)
     if is_whole and isinstance(node, Expr) and _is_volatile(node):
-        raise Refusal(Reason.VOLATILE, at=node.loc)
+        raise Refusal(Reason.VOLATILE, at=at)
 
 
 def _unsupported(node: Node, parent: Node) -> str | None:

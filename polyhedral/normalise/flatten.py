@@ -74,7 +74,7 @@ from polycl.ir.types import (
     qualifiers,
     scalar_of,
 )
-from polycl.polyhedral.launch import Launch
+from polycl.polyhedral.launch import PREFIX, Launch
 from polycl.polyhedral.normalise.form import (
     assigned,
     effect_of,
@@ -180,12 +180,7 @@ class Flattener:
         if s.var.storage == "extern":
             raise Refusal(Reason.UNSUPPORTED, "an extern declaration in a function", s.loc)
         if s.init and _is_constant_data(s):
-            var = Var(s.var.name, plain(s.var.type, qualified=True))
-            init = rewrite(s.init, self._resolve)
-            if any(qualifiers(v.type).space is not Space.CONSTANT for v in variables(init)):
-                raise Refusal(Reason.UNSUPPORTED, "a table made of variables", s.loc)
-            self.constants.setdefault(s.var, Declare(var, init))
-            self._names[s.var] = ref(self.constants[s.var].var)
+            self._names[s.var] = self._constant(s)
         elif kind.space is Space.LOCAL:
             self._share(s)
         elif isinstance(kind.type, Opaque):
@@ -205,6 +200,14 @@ class Flattener:
                         and s.var not in self._escaped
                     ):
                         self._names[s.var] = known
+
+    def _constant(self, s: Declare) -> Expr:
+        assert s.init
+        init = rewrite(s.init, self._resolve)
+        if any(qualifiers(v.type).space is not Space.CONSTANT for v in variables(init)):
+            raise Refusal(Reason.UNSUPPORTED, "a table or a sampler made of variables", s.loc)
+        var = Var(s.var.name, plain(s.var.type, qualified=True))
+        return ref(self.constants.setdefault(s.var, Declare(var, init)).var)
 
     def _share(self, s: Declare) -> None:
         """Reach a `__local` variable through a pointer, as if it were an argument."""
@@ -265,6 +268,9 @@ class Flattener:
                 return self._logical(e)
             case Conditional() if not isinstance(bare(e.condition.type), Vector):
                 return self._conditional(e, t)
+            case Cast() if isinstance(t, Opaque) and not isinstance(bare(e.operand.type), Opaque):
+                sampler = Var(PREFIX + "sampler", Qualified(t, const=True))
+                return self._constant(Declare(sampler, replace(e, implicit=True), loc=e.loc))
             case Cast():
                 operand = self._value(e.operand, used=t != VOID)
                 return _NOTHING if t == VOID else cast(operand, t)

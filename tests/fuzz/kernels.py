@@ -118,6 +118,8 @@ class _Kernel:
             f"{left} + {self.small()} - r >= 0",
             f"{left} % 3 == 1",
             f"({left} & 1)",
+            f"{left} == 0",
+            f"{self.pick(self.counters or [left])} == {self.pick(['0', 'n - 1', 'm - 1'])}",
             f"(uint)({left} - 2) < (uint)n",
         ]
         first = self.pick(affine)
@@ -148,7 +150,7 @@ class _Kernel:
 
     def statements(self, depth):
         for _ in range(self.pick([1, 1, 1, 2, 2])):
-            kinds = [self.update] * 4 + [self.declare, self.store, self.store]
+            kinds = [self.update] * 4 + [self.declare] * 2 + [self.store, self.store]
             if depth:
                 kinds += [lambda: self.loop(depth - 1)] * 5 + [lambda: self.branch(depth - 1)] * 2
             if self.is_wild:
@@ -157,7 +159,8 @@ class _Kernel:
 
     def declare(self):
         name = self.name("t")
-        self.say(f"{self.sum_type} {name} = {self.value(1)};")
+        value = f"{self.test()} ? {self.value(0)} : " * self.chance(0.4) + self.value(1)
+        self.say(f"{self.sum_type} {name} = {value};")
         self.values.append(name)
 
     def update(self):

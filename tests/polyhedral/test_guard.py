@@ -148,6 +148,17 @@ def test_a_subscript_with_a_constant_beyond_an_int(twins, run_kernel):
     assert pair.agree(run_kernel, [40], None, [data("i", 40), data("i", 41), *ints(1_500_000_000)])
 
 
+@pytest.mark.parametrize(("side", "fast"), [(6, True), (65536, False)])
+def test_a_product_of_sizes_may_wrap(twins, run_kernel, side, fast):
+    pair = twins("""
+    __kernel void k(__global int *out, uint width, uint height) {
+        int total = width * height, x = get_global_id(0);
+        if (x < total) out[x] = -1;
+    }""")
+    args = [data("i", 64), np.uint32(side), np.uint32(side)]
+    assert pair.agree(run_kernel, [64], None, args) == fast
+
+
 def test_a_loop_that_only_looks_like_a_grid_stride(twins, run_kernel):
     pair = twins("""
     __kernel void k(__global int *out, int n) {

@@ -17,7 +17,7 @@ BODIES = {
     "window": f"{WINDOW} sum += read_imagef(in, edge, at + (int2)(u, v)) * (float)(u + 2 * v);",
     "clamped": f"{WINDOW} sum.x += read_imagef(in, edge, clamp(at + (int2)(u, v), (int2)(0), size - 1)).z;",
     "cross": """sum += read_imagef(in, edge, at + (int2)(1, 0)) - read_imagef(in, edge, at - (int2)(2, 0))
-        + read_imagef(in, edge, at + (int2)(0, 1)).wzyx;""",
+        + read_imagef(in, CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, at + (int2)(0, 1)).wzyx;""",
 }
 
 

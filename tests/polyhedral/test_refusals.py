@@ -48,6 +48,7 @@ def test_refusal_names_its_line(explained, reason, before, body):
         (Reason.RECURSION, "int f(int v) { return v ? f(v - 1) : 0; }", "a[x] = f(x);"),
         (Reason.MIXED_CONTRACTION, OFF, "a[x] = f(x * 0.5f + 1);"),
         (Reason.UNSUPPORTED, "typedef struct { const int v; } s;", "s it = {x}; a[x] = it.v;"),
+        (Reason.UNSUPPORTED, "#pragma clang fp contract(off)", "a[x] = 1;"),
         (Reason.NO_WORK_ITEMS, "", "a[0] = n;"),
         (Reason.NO_EFFECT, "", "int unused = a[x];"),
         (Reason.TOO_LARGE, "", "a[x] += 1;" * 2001),

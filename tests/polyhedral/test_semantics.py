@@ -69,6 +69,10 @@ BODIES = {
     "long constants": """int j = 0; for (long i = 0; i < (long)n << 32; i += 1L << 32) r += in[j++];
         for (int i = n; i > 0; i += 0xffffffffu) r += in[j++];
         r += in[(x + 3000000000L * (n > 0)) / 3000000001L];""",
+    "first and last turns": """for (int j = 0; j < n; j++) {
+        int before = j == 0 ? 1 : in[x + j - 1]; r += before * in[x + j]; if (j == n - 1) r -= before; }""",
+    "first work-item": "int t; if (x == 2) t = 7; else t = in[x - 3]; r += t;",
+    "discarded division by zero": "int4 d = vload4(x, in); r = select(100 / d, (int4)(0), d == 0).x;",
     "statement expression": "r += ({ int t = r + x; t * t; });",
 }
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -41,6 +42,8 @@ __kernel void k(__global int *out, int n) {
     if (x == 3) for (int d = 0; d < n; d++) out[0] += d;
     out[x + 1] = 1;
 }"""
+RANK_TWO = (Path(__file__).parents[2] / "benchmarks/kernels/syr2k.cl").read_text()
+RANK_TWO = RANK_TWO.replace("void syr2k(", "void k(")
 ROWS_LAUNCH = ([5], None, [data("u", 1000), *ints(9)])
 DOT = """
 __kernel void k(__global const {0} *a, __global {0} *out, int n) {{
@@ -143,7 +146,7 @@ def test_sums_are_reordered_only_with_leave(twins, run_kernel, kind, allowed, re
     )
 
 
-@pytest.mark.parametrize("source", [PRODUCT, DOT.format("int"), WAVE])
+@pytest.mark.parametrize("source", [PRODUCT, DOT.format("int"), WAVE, RANK_TWO])
 def test_the_automatic_schedule_replays_to_the_same_bytes(twins, explained, target, source):
     steps = explained(source, machine=target.machine, force=True).schedule
     assert twins(source, steps=";".join(steps)).optimised == twins(source).optimised
