@@ -86,7 +86,11 @@ def _shape(
     survey: Survey, vector: str, parallel: Sequence[str], lanes: int, machine: Machine
 ) -> Shape:
     if has_loop(*(divergent := survey.divergent(vector))):
-        return Shape(vector, lanes, 2 if is_harmless(*divergent) else 1)
+        return Shape(
+            vector,
+            lanes,
+            (4 if machine.vector_bytes >= 64 else 2) if is_harmless(*divergent) else 1,
+        )
     moving = [a for a in survey.memory if survey.walk(a, vector) is not Walk.SAME]
     reads = [a for a in moving if not a.writes and survey.frequency(a) == 1]
     known = [a for a in reads if a.certain and a.index is not None]

@@ -51,9 +51,13 @@ class Twins:
         assert calls == 1, self.remark
         return re.sub(r"(void k\([^{;]*?)\) \{", r"\1, __global int *pcl_ran) {", text)
 
-    def agree(self, run_kernel, global_size, local_size=None, args=(), **launch):
-        """Assert the same results, bit for bit. Returns whether the fast path ran."""
-        expected = run_kernel(self.original, "k", global_size, local_size, args, **launch)
+    def agree(self, run_kernel, global_size, local_size=None, args=(), plain=(), **launch):
+        """Assert the same results, bit for bit. Returns whether the fast path ran.
+
+        `plain` are build options for the original alone.
+        """
+        reference = {"options": plain, **launch}
+        expected = run_kernel(self.original, "k", global_size, local_size, args, **reference)
         watching = [*args, np.zeros(1, np.int32)]
         *found, ran = run_kernel(self.watched(), "k", global_size, local_size, watching, **launch)
         for want, got in zip(expected, found, strict=True):

@@ -1,8 +1,10 @@
 """Spells out the loops that are to be vectorised or jammed, each with loops for its remainder.
 
-for (; x + 31 < end; x += 32) four vectors of 8
-for (; x + 7 < end; x += 8) one vector of 8
-for (; x < end; x++) one turn
+    for (; x + 31 < end; x += 32) four vectors of 8
+    for (; x + 7 < end; x += 8) one vector of 8
+    for (; x < end; x++) one turn
+
+Every remainder loop costs the vendor's compiler time, so the less important ones are left out.
 """
 
 from collections.abc import Iterable, Sequence
@@ -13,35 +15,35 @@ from polycl.polyhedral.codegen.jam import jam
 from polycl.polyhedral.codegen.planned import Planned
 from polycl.polyhedral.codegen.vectorise import vectorise
 from polycl.polyhedral.codegen.wide import LooseVectors
-from polycl.polyhedral.normalise.form import counter_of, map_blocks, temporary
+from polycl.polyhedral.normalise.form import counter_of, has_loop, map_blocks, temporary
 
 NARROW = 4
 """Wider vectors get a remainder loop of this many lanes as well."""
 
 
-def interleave(stmts: Iterable[Stmt], loose: LooseVectors) -> list[Stmt]:
-    return [_statement(s, loose) for s in stmts]
+def interleave(stmts: Iterable[Stmt], loose: LooseVectors, *, rare: bool = False) -> list[Stmt]:
+    """`rare` statements are themselves a remainder."""
+    done = []
+    for s in stmts:
+        if isinstance(s, Planned) and s.lanes * s.copies > 1:
+            done.append(_cascade(s, loose, rare=rare))
+        else:
+            s = For(s.init, s.condition, s.step, s.body) if isinstance(s, Planned) else s
+            done.append(map_blocks(s, lambda body: interleave(body, loose, rare=rare)))
+    return done
 
 
-def _statement(s: Stmt, loose: LooseVectors) -> Stmt:
-    if isinstance(s, Planned):
-        if s.lanes * s.copies > 1:
-            return _cascade(s, loose)
-        s = For(s.init, s.condition, s.step, s.body)
-    return map_blocks(s, lambda body: interleave(body, loose))
-
-
-def _cascade(loop: Planned, loose: LooseVectors) -> Stmt:
+def _cascade(loop: Planned, loose: LooseVectors, *, rare: bool) -> Stmt:
     counter, start = counter_of(loop)
     end = temporary(counter.name + "_stop", counter.type)
     shapes = [(loop.lanes, loop.copies), (loop.lanes, max(1, loop.copies // 4)), (loop.lanes, 1)]
-    shapes += [(NARROW, 1)] * (loop.lanes > 2 * NARROW) + [(1, 1)]
-    if start == long(0) and loop.end == long(loop.lanes * loop.copies * loop.stride):
-        shapes = shapes[:1]
-    loops = (
-        strip(loop.body.stmts, counter, ref(end), shape, loop.stride, loose)
-        for shape in dict.fromkeys(shapes)
-    )
+    if loop.lanes > 2 * NARROW and has_loop(loop.body) and not rare:
+        shapes.append((NARROW, 1))
+    is_whole = start == long(0) and loop.end == long(loop.lanes * loop.copies * loop.stride)
+    loops = []
+    for shape in shapes[:1] if is_whole else dict.fromkeys([*shapes, (1, 1)]):
+        wide = strip(loop.body.stmts, counter, ref(end), shape, loop.stride, loose)
+        loops += interleave([wide], loose, rare=rare or shape != shapes[0])
     return Block((declare(counter, start), declare(end, loop.end), *loops))
 
 
@@ -60,6 +62,4 @@ def strip(
     if copies > 1:
         body = jam(body, counter, [at * lanes * stride for at in range(copies)])
     fits = binary("<", binary("+", ref(counter), (lanes * copies - 1) * stride), end)
-    return For(
-        (), fits, advance(counter, lanes * copies * stride), Block(tuple(interleave(body, loose)))
-    )
+    return For((), fits, advance(counter, lanes * copies * stride), Block(tuple(body)))

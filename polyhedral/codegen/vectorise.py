@@ -226,7 +226,8 @@ class _Vectoriser(Shuffler):
         elif mask is None:
             self._in_all_lanes(s)
         elif isinstance(e, Assign) and isinstance(e.target, Ref) and not self._is_risky(e.value):
-            if e.target.var in self._unblended.get(mask, ()):
+            is_spent = e.target.var in self._unblended.get(mask, ())
+            if is_spent or e.target.var not in self.variance.masked:
                 self._in_all_lanes(s)
                 return
             wide = ref(self.variable(e.target.var))

@@ -72,7 +72,7 @@ def convert(e: Expr, t: Scalar) -> Expr:
 
 
 def nonzero(divisor: Expr) -> Expr:
-    """`divisor` with 1 for 0. Dividing by zero may spoil one lane, but with Intel it spoils others."""
+    """`divisor` with 1 for 0. OpenCL lets a quotient by 0 be discarded; compilers forget that."""
     return binary("-", divisor, convert(binary("==", divisor, 0), shape(divisor).element))
 
 

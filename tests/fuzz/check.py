@@ -7,9 +7,16 @@ from fuzz.kernels import generate
 from twins import Twins
 
 
+def is_intel(target):
+    """Intel's compiler reorders floating-point sums, and miscompiles a few of the originals.
+
+    So there all data is integer, and the reference is built without optimisation.
+    """
+    return "Intel" in (target.device or "")
+
+
 def case_for(seed, target):
-    """Intel's compiler reorders floating-point sums by itself, so there all data is integer."""
-    return generate(seed, floats="Intel" not in (target.device or ""))
+    return generate(seed, floats=not is_intel(target))
 
 
 def check(seed, target, run_kernel):
@@ -19,5 +26,6 @@ def check(seed, target, run_kernel):
     twins = Twins.of(case.source, replace(target, machine=machine))
     counts = Counter({"kernels": 1, twins.remark.identifier: 1})
     for launch in case.launches if twins.remark.transformed else ():
-        counts.update({"launches": 1, "fast launches": int(twins.agree(run_kernel, **launch))})
+        ran_fast = twins.agree(run_kernel, plain=["-cl-opt-disable"] * is_intel(target), **launch)
+        counts.update({"launches": 1, "fast launches": int(ran_fast)})
     return counts

@@ -72,7 +72,6 @@ BODIES = {
     "first and last turns": """for (int j = 0; j < n; j++) {
         int before = j == 0 ? 1 : in[x + j - 1]; r += before * in[x + j]; if (j == n - 1) r -= before; }""",
     "first work-item": "int t; if (x == 2) t = 7; else t = in[x - 3]; r += t;",
-    "discarded division by zero": "int4 d = vload4(x, in); r = select(100 / d, (int4)(0), d == 0).x;",
     "statement expression": "r += ({ int t = r + x; t * t; });",
 }
 
@@ -126,6 +125,17 @@ def test_half_storage_keeps_its_rounding(twins, run_kernel):
     }""")
     args = [data("f", 100).astype(np.float16), np.zeros(164, np.float16)]
     assert pair.agree(run_kernel, [50], None, args)
+
+
+def test_a_division_by_zero_may_be_discarded(twins, run_kernel):
+    pair = twins("""
+    __kernel void k(__global int *v) {
+        int d = v[get_global_id(0)];
+        v[get_global_id(0)] = select(100 / d, -1, d == 0);
+    }""")
+    values = data("i", 4096)
+    (found,) = run_kernel(pair.optimised, "k", [4096], None, [values])
+    assert list(found) == [100 // d if d else -1 for d in values]
 
 
 def test_interleaved_channels(twins, run_kernel):
