@@ -36,12 +36,17 @@ class Dialect:
 
 @dataclass(frozen=True, slots=True)
 class Machine:
-    """What the scheduler needs to know of the hardware. The defaults suit a 256-bit CPU."""
+    """What the scheduler needs to know of the hardware. The defaults suit a 256-bit CPU.
+
+    `cache_bytes` is what one core can count on. `vectorises` says that the device's compiler runs
+    work-items as vectors even through loops, masks and barriers, which leaves less to gain.
+    """
 
     kind: Kind = "cpu"
     vector_bytes: int = 32
     compute_units: int = 8
     cache_bytes: int = 512 * 1024
+    vectorises: bool = True
 
 
 @dataclass(frozen=True, slots=True)

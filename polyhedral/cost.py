@@ -114,7 +114,7 @@ def _shape(
         return Shape(vector, lanes)
     along_rows = [a for a in known if survey.walk(a, vector) in (Walk.NEXT, Walk.WOVEN)]
     streams = len(sweeps) == 1 and any(_jumps_rows(survey, a, sweeps[0]) for a in along_rows)
-    chains = 4 if survey.operations <= 16 else 2
+    chains = 4 if survey.operations <= 16 else 2 if survey.operations <= 200 else 1
     return Shape(vector, lanes, max(1, min(chains, 4 // _sums(survey))), streams=streams)
 
 

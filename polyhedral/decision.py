@@ -149,5 +149,5 @@ class _Decider:
         lanes = lanes_for(kernel.body.stmts, self._machine)
         self._decision.phased = phased = split_at_barriers(kernel, lanes)
         if not self._settings.force:
-            require_phase_gain(phased)
+            require_phase_gain(phased, self._machine)
         self._decision.rewritten = assemble_phases(kernel, phased, self._machine, self._scope)

@@ -6,18 +6,26 @@ from dataclasses import dataclass
 from islpy import Printer, Schedule, yaml_style
 
 from polycl.ir.diagnostics import Location, Remark
-from polycl.ir.nodes import Module
+from polycl.ir.nodes import For, Module, While
+from polycl.ir.rewrite import variables, walk
 from polycl.ir.target import Machine
 from polycl.polyhedral.codegen.isl_tree import IslTree
+from polycl.polyhedral.codegen.phases import Phased
 from polycl.polyhedral.decision import Decision, Settings
+from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
-from polycl.polyhedral.model.accesses import Access
+from polycl.polyhedral.model.accesses import Access, accesses_of
 from polycl.polyhedral.model.assumptions import Excluded
 from polycl.polyhedral.model.dependences import dependences
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.model.tree import places
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.reader import Reader
+from polycl.polyhedral.model.symbols import NotAffine, Symbols
+from polycl.polyhedral.model.tree import Statement, places, statements
+from polycl.polyhedral.normalise.form import assigned, counter_of, root
 from polycl.polyhedral.optimiser import decide_all
-from polycl.polyhedral.refusal import Refusal
+from polycl.polyhedral.patterns import index_of
+from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.steps import Step
 
 
@@ -45,7 +53,7 @@ class StatementFound:
 
 @dataclass(frozen=True)
 class Declined:
-    """`step` is None where the whole kernel was left alone. `advice` is what the user could change."""
+    """`step` is a step or a statement; None for the whole kernel. `advice` is what to change."""
 
     step: str | None
     identifier: str
@@ -94,11 +102,14 @@ def explain(
 
 def _explanation(decision: Decision, *, isl: bool) -> Explanation:
     model, schedule, phased = decision.model, decision.schedule, decision.phased
-    refusals = [(None, decision.refusal)] if decision.refusal else []
-    declined = [
-        *refusals,
-        *((str(step), why) for step, why in (schedule.declined if schedule else ())),
-    ]
+    declined: list[tuple[str | None, Refusal]] = (
+        [(None, decision.refusal)] if decision.refusal else []
+    )
+    declined += (
+        (s.name, why) for s in (statements(model.tree) if model else ()) for why in _opaque_loops(s)
+    )
+    declined += ((str(step), why) for step, why in (schedule.declined if schedule else ()))
+    found = _phases(phased) if phased else _statements(model) if model else ()
     assumed = _assumptions(schedule.model) if schedule else []
     if phased:
         assumed = [
@@ -107,8 +118,10 @@ def _explanation(decision: Decision, *, isl: bool) -> Explanation:
         ]
     return Explanation(
         decision.remark,
-        tuple(model.work_items) if model else (),
-        tuple(_statements(model)) if model else (),
+        tuple(c.name.removeprefix(PREFIX) for c in phased.counters)
+        if phased
+        else tuple(model.work_items if model else ()),
+        tuple(found),
         len(phased.phases) if phased else 0,
         tuple(map(str, schedule.steps)) if schedule else (),
         tuple(dict.fromkeys(assumed)),
@@ -122,19 +135,46 @@ def _declined(step: str | None, refusal: Refusal, decision: Decision) -> Decline
     return Declined(step, reason.identifier, str(refusal), reason.advice, where)
 
 
+def _opaque_loops(s: Statement) -> Iterator[Refusal]:
+    for loop in (n for n in walk(*s.body) if isinstance(n, For | While)):
+        yield Refusal(Reason.NOT_AFFINE, at=loop.loc)
+
+
 def _statements(model: Model) -> Iterator[StatementFound]:
     for place in places(model.tree):
         s = place.statement
-        accesses = (_access(model, a) for a in dict.fromkeys(s.accesses) if a.is_memory)
-        yield StatementFound(
-            s.name, tuple(place.iterators), tuple(dict.fromkeys(accesses)), s.location
-        )
+        accesses = (_access(model.symbols, a, a.index) for a in s.accesses if a.is_memory)
+        loops = tuple(place.iterators)
+        yield StatementFound(s.name, loops, tuple(dict.fromkeys(accesses)), s.location)
 
 
-def _access(model: Model, access: Access) -> AccessFound:
-    parts = {} if access.index is None else model.symbols.delinearise(access.index)
+def _phases(phased: Phased) -> Iterator[StatementFound]:
+    """Each phase as one statement in the loops over local ids. Its subscripts are read for show."""
+    for at, body in enumerate(phased.phases):
+        symbols = Symbols()
+        counters = [
+            *phased.counters,
+            *(counter_of(n)[0] for n in walk(*body) if isinstance(n, For)),
+        ]
+        known = {var: Poly.of(symbols.new_iterator(var.name)) for var in counters}
+        reader = Reader(symbols, known, {*variables(*body)} - {*assigned(*body)}, sets.everything())
+        accesses = []
+        for access in (a for a in accesses_of(body) if a.is_memory):
+            try:
+                accesses.append(
+                    _access(symbols, access, reader.modular(index_of(root(access.expr))))
+                )
+            except NotAffine:
+                accesses.append(_access(symbols, access, None))
+        loops = tuple(var.name.removeprefix(PREFIX) for var in reversed(phased.counters))
+        where = next((n.loc for n in walk(*body) if n.loc), None)
+        yield StatementFound(f"phase {at + 1}", loops, tuple(dict.fromkeys(accesses)), where)
+
+
+def _access(symbols: Symbols, access: Access, index: Poly | None) -> AccessFound:
+    parts = {} if index is None else symbols.delinearise(index)
     subscripts, strides = tuple(map(str, parts.values())), tuple(map(str, parts))
-    name, where = access.target.name.removeprefix("pcl_"), access.expr.loc
+    name, where = access.target.name.removeprefix(PREFIX), access.expr.loc
     return AccessFound(name, subscripts, strides, access.writes, not access.certain, where)
 
 
@@ -144,7 +184,7 @@ def _assumptions(model: Model) -> list[str]:
         if isinstance(a, Excluded):
             claims.append(a.claim)
         else:
-            one, other = sorted(f.array.name.removeprefix("pcl_") for f in (a.one, a.other))
+            one, other = sorted(f.array.name.removeprefix(PREFIX) for f in (a.one, a.other))
             claims.append(f"'{one}' and '{other}' do not overlap")
     return claims
 

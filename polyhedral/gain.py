@@ -1,57 +1,70 @@
-"""Tests of profitability. The rival is a compiler that vectorises across work-items by itself."""
+"""Tests of profitability. The rival is the device's own compiler, on the original."""
 
 from collections.abc import Sequence
+
+import islpy as isl
 
 from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import Call, Expr, If, Node
 from polycl.ir.rewrite import walk
+from polycl.ir.target import Machine
 from polycl.polyhedral.codegen.phases import Phased
 from polycl.polyhedral.codegen.widen import is_widenable
 from polycl.polyhedral.cost import Shape, access_cost
 from polycl.polyhedral.launch import PREFIX
+from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.normalise.form import has_effect, has_loop, is_load, root, subscript
 from polycl.polyhedral.patterns import array_of
 from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.steps.split import coupling
 from polycl.polyhedral.survey import Survey, Walk, operations, walk_of
 from polycl.polyhedral.variance import Variance
 
 LEAST_WEIGHT = 32
 """With fewer operations to a work-item than this, a kernel is bound by memory or by its launch."""
 
-OPERATIONS_PER_GATHER = 6
+OPERATIONS_PER_GATHER = 4
 """Vector arithmetic makes up for loading lane by lane if there is this much more of it."""
 
 _TOO_LITTLE = "a work-item does too little for its order to matter"
 _SCATTERED = (Walk.FAR, Walk.ANYWHERE)
 
 
-def require_gain(survey: Survey, shape: Shape) -> None:
+def require_gain(survey: Survey, shape: Shape, machine: Machine) -> None:
     """`survey` is of the busiest statement."""
-    at = survey.place.statement.location
+    at, variance = survey.place.statement.location, survey.variance(shape.vector)
     if shape.images:
         return
-    if survey.weight < LEAST_WEIGHT and not shape.transposed:
+    is_straight = not survey.own_loops and not has_loop(*survey.body)
+    is_light = survey.weight < LEAST_WEIGHT or (is_straight and machine.vectorises)
+    if is_light and not shape.transposed:
         raise Refusal(Reason.NO_GAIN, _TOO_LITTLE, at)
-    variance = survey.variance(shape.vector)
     _require_vector_forms(survey.body, variance, at)
     for s in survey.divergent(shape.vector):
         inside = (s.then, s.otherwise) if isinstance(s, If) else (s,)
-        if any(is_load(n) and variance.varies(n) for n in walk(*inside)):
+        loads = any(is_load(n) and variance.varies(n) for n in walk(*inside))
+        if loads and (machine.vectorises or has_loop(s)):
             why = "neighbouring work-items take different paths through memory"
             raise Refusal(Reason.NO_GAIN, why, s.loc or at)
-    costly = (
-        a
-        for a in survey.memory
-        if access_cost(survey, shape, a) * survey.frequency(a) > shape.lanes
-    )
-    _require_arithmetic([access.expr for access in costly], survey.body, at)
+    costs = {a.expr: access_cost(survey, shape, a) * survey.frequency(a) for a in survey.memory}
+    _require_arithmetic([e for e, cost in costs.items() if cost > shape.lanes], survey.body, at)
 
 
-def require_phase_gain(phased: Phased) -> None:
+def require_common_start(domain: isl.Set, vector: str, inner: list[str]) -> None:
+    """Lanes whose loops start at different places would each need their own counter."""
+    for constraint in coupling(domain, vector, inner):
+        if any(((constraint.slope(name) or Poly()).constant or 0) > 0 for name in inner):
+            raise Refusal(
+                Reason.NO_GAIN, "neighbouring work-items' loops start at different places"
+            )
+
+
+def require_phase_gain(phased: Phased, machine: Machine) -> None:
     """Barriers are slow on a CPU, so it is enough that the busiest phase is made of vectors."""
     busiest = max(phased.phases, key=lambda body: sum(map(operations, body)), default=[])
     core = [s for s in busiest if has_loop(s)] or [s for body in phased.phases for s in body]
-    if len(phased.phases) == 1 and sum(map(operations, core)) < LEAST_WEIGHT:
+    is_light = not phased.repeats and sum(map(operations, core)) < LEAST_WEIGHT
+    if is_light and (machine.vectorises or len(phased.phases) == 1):
         raise Refusal(Reason.NO_GAIN, _TOO_LITTLE)
     variance = Variance([s for body in phased.phases for s in body], phased.counters[0])
     _require_vector_forms(core, variance, None)

@@ -38,6 +38,10 @@ class Reason(Enum):
     NO_EFFECT = "it writes nothing", "Check that its results are stored."
     TOO_LARGE = "it is too large to analyse: {}", "Split it into smaller kernels."
     NO_GAIN = "no gain is expected: {}", "Try `polycl compare --force` to measure it anyway."
+    NOT_AFFINE = (
+        "this loop stays as it is, since its turns cannot be counted from arguments and counters",
+        "Give it a constant step and an affine bound, with no `break` and no test of data around it.",
+    )
     BAD_STEP = "the step does not apply: {}", "`polycl explain` lists the loops and statements."
     DEPENDENCE = (
         "it would change the order of {}",

@@ -22,7 +22,7 @@ from polycl.polyhedral.cost import (
     sum_tile,
     sums_of,
 )
-from polycl.polyhedral.gain import require_gain
+from polycl.polyhedral.gain import require_common_start, require_gain
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import statements
@@ -70,6 +70,7 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
     with sets.budget("scheduling"):
         surveys = [Survey(model, s.name) for s in statements(model.tree)]
         surveys.sort(key=lambda survey: -survey.weight)
+        surveys = chooser.straighten(surveys)
         best = chooser.choose(surveys[0])
         shapes = [
             best,
@@ -84,8 +85,12 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
         try:
             with sets.budget("scheduling"):
                 if not force:
-                    require_gain(surveys[0], shape)
-                schedule = _Builder(chooser.schedule, machine).build(surveys, shape)
+                    require_gain(surveys[0], shape, machine)
+                schedule = chooser.fork().build(surveys, shape)
+                if not force:
+                    place = schedule.model.place(surveys[0].name)
+                    inner = place.iterators[place.iterators.index(shape.vector) + 1 :]
+                    require_common_start(place.statement.domain, shape.vector, inner)
         except Refusal as refusal:
             failure = refusal if refusal.reason is Reason.NO_GAIN else failure or refusal
         else:
@@ -98,6 +103,11 @@ class _Builder:
     def __init__(self, schedule: Schedule, machine: Machine) -> None:
         self.schedule, self._machine = schedule, machine
         self._left_scalar: set[str] = set()
+
+    def fork(self) -> "_Builder":
+        twin = _Builder(self.schedule, self._machine)
+        twin._left_scalar = set(self._left_scalar)
+        return twin
 
     @property
     def _model(self) -> Model:
@@ -121,11 +131,27 @@ class _Builder:
 
     def _allows(self, *wanted: Step) -> bool:
         """Whether the last of `wanted` could be applied after the others."""
-        trial = _Builder(self.schedule, self._machine)
+        trial = self.fork()
         return [trial._try(step) is not None for step in wanted][-1]
 
     def _loops(self, at: str) -> list[str]:
         return self._model.place(at).iterators
+
+    def straighten(self, surveys: list[Survey]) -> list[Survey]:
+        """Split off the border first if only it keeps the busiest statement from whole vectors."""
+        loop, at = self._model.work_items[0], surveys[0].name
+
+        def scattered(survey: Survey) -> int:
+            return sum(survey.walk(access, loop) is Walk.FAR for access in survey.memory)
+
+        if not scattered(surveys[0]):
+            return surveys
+        trial = self.fork()
+        trial._split_off_border(loop, at)
+        if scattered(Survey(trial._model, at)) >= scattered(surveys[0]):
+            return surveys
+        self.schedule, self._left_scalar = trial.schedule, trial._left_scalar
+        return [Survey(self._model, survey.name) for survey in surveys]
 
     def choose(self, survey: Survey) -> Shape:
         at = survey.name

@@ -18,6 +18,7 @@ def target_of(device: Device, options: Sequence[str] = ()) -> Target:
     machine = Machine(device.kind, device.vector_bytes, device.compute_units)
     if device.kind == "cpu":
         machine = replace(machine, cache_bytes=cache_share(_LEVEL_2_CACHE) or machine.cache_bytes)
+        machine = replace(machine, vectorises=device.platform != "Portable Computing Language")
     dialect = dialect_of(device, predefined_macros(device))
     if standards := [word for word in options if word.startswith("-cl-std=")]:
         with suppress(DeviceError):  # The device lacks that version: the output is for another.

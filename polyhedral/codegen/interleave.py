@@ -8,15 +8,18 @@ Every remainder loop costs the vendor's compiler time, so the less important one
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from polycl.ir.build import advance, binary, declare, long, ref
 from polycl.ir.nodes import Block, Expr, For, Stmt, Var
+from polycl.ir.rewrite import walk
 from polycl.polyhedral.codegen.jam import jam
 from polycl.polyhedral.codegen.planned import Planned
 from polycl.polyhedral.codegen.vectorise import vectorise
 from polycl.polyhedral.codegen.wide import LooseVectors
 from polycl.polyhedral.normalise.form import counter_of, has_loop, map_blocks, temporary
 
+LARGE_NODES = 2000
 NARROW = 4
 """Wider vectors get a remainder loop of this many lanes as well."""
 
@@ -37,7 +40,7 @@ def _cascade(loop: Planned, loose: LooseVectors, *, rare: bool) -> Stmt:
     counter, start = counter_of(loop)
     end = temporary(counter.name + "_stop", counter.type)
     shapes = [(loop.lanes, loop.copies), (loop.lanes, max(1, loop.copies // 4)), (loop.lanes, 1)]
-    if loop.lanes > 2 * NARROW and has_loop(loop.body) and not rare:
+    if loop.lanes > 2 * NARROW and has_loop(loop.body) and not (rare or _is_large(loop)):
         shapes.append((NARROW, 1))
     is_whole = start == long(0) and loop.end == long(loop.lanes * loop.copies * loop.stride)
     loops = []
@@ -45,6 +48,10 @@ def _cascade(loop: Planned, loose: LooseVectors, *, rare: bool) -> Stmt:
         wide = strip(loop.body.stmts, counter, ref(end), shape, loop.stride, loose)
         loops += interleave([wide], loose, rare=rare or shape != shapes[0])
     return Block((declare(counter, start), declare(end, loop.end), *loops))
+
+
+def _is_large(loop: For) -> bool:
+    return next(islice(walk(loop), LARGE_NODES, None), None) is not None
 
 
 def strip(

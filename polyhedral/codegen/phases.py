@@ -23,23 +23,27 @@ from polycl.ir.build import (
     declare,
     element,
     fold_casts,
+    literal,
     long,
     ref,
 )
 from polycl.ir.layout import size_of
-from polycl.ir.nodes import Block, Declare, Evaluate, Expr, Node, Stmt, Var
+from polycl.ir.nodes import Assign, Block, Declare, Evaluate, Expr, For, Node, Stmt, Var, While
 from polycl.ir.rewrite import children, rewrite, substitute, variables, walk
-from polycl.ir.types import INT, LONG, Array, Attribute, Qualified, Space, bare
+from polycl.ir.types import INT, LONG, Array, Attribute, Qualified, Space, bare, scalar_of
 from polycl.polyhedral.codegen.planned import Planned
-from polycl.polyhedral.launch import PREFIX
+from polycl.polyhedral.launch import PREFIX, Axis
 from polycl.polyhedral.model.symbols import LIMIT
 from polycl.polyhedral.normalise import Kernel
+from polycl.polyhedral.normalise.counters import step_of
 from polycl.polyhedral.normalise.form import (
     assigned,
+    counter_of,
     declared,
     has_barrier,
     has_loop,
     is_array,
+    is_harmless,
     map_blocks,
     rename,
     subscript,
@@ -48,6 +52,7 @@ from polycl.polyhedral.normalise.form import (
     with_subscript,
 )
 from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.survey import Walk, walk_of
 from polycl.polyhedral.variance import Variance
 
 BUDGET_BYTES = 112 * 1024
@@ -58,9 +63,10 @@ _PADDING = 16
 
 @dataclass(frozen=True)
 class Phased:
-    """`body` does a whole group's work if `guard` holds. `phases` are what one work-item does in each.
+    """`body` does a whole group's work if `guard` holds, for at most `capacity` work-items.
 
-    `counters` stand for the local ids in them, dimension 0 first.
+    `phases` are what one work-item does between barriers, with `counters` for its local ids, the
+    vectorised one first. A kernel that `repeats` has a barrier in a loop.
     """
 
     guard: Expr
@@ -68,6 +74,7 @@ class Phased:
     phases: list[list[Stmt]]
     counters: list[Var]
     capacity: int
+    repeats: bool
 
 
 def split_at_barriers(kernel: Kernel, lanes: int) -> Phased:
@@ -83,24 +90,17 @@ class _Splitter:
         self._kernel, self._lanes = kernel, lanes
         used = variables(kernel.body)
         axes = [a for a in kernel.launch.axes if a.global_id in used or a.local_id in used]
-        self._counters = {
+        counters = {
             a: Var(kernel.id_names.get(a.local_id, f"{PREFIX}local_{a.letter}"), LONG) for a in axes
         }
-        self._item, values = long(0), {}
-        for axis, counter in reversed(self._counters.items()):
-            outer = (
-                self._item
-                if self._item == long(0)
-                else binary("*", self._item, long(ref(axis.local_size)))
+        self._body = _with_counters(kernel, counters)
+        axes.sort(key=lambda axis: _scatter(self._body, Variance(self._body.stmts, counters[axis])))
+        self._counters = {axis: counters[axis] for axis in axes}
+        self._item: Expr = ref(counters[axes[-1]])
+        for axis in reversed(axes[:-1]):
+            self._item = binary(
+                "+", binary("*", self._item, long(ref(axis.local_size))), ref(counters[axis])
             )
-            self._item = binary("+", outer, ref(counter))
-            first = binary(
-                "+", ref(axis.global_offset), binary("*", ref(axis.group_id), ref(axis.local_size))
-            )
-            position = binary("+", cast(first, INT), cast(ref(counter), INT))
-            values[axis.global_id] = cast(position, kernel.launch.size_type)
-            values[axis.local_id] = cast(ref(counter), kernel.launch.size_type)
-        self._body = rewrite(substitute(kernel.body, values), fold_casts)
         leading, *others = self._counters.values()
         self._variance = Variance(self._body.stmts, leading, also=others)
         self._lasting = _lasting(self._body.stmts)
@@ -128,9 +128,9 @@ class _Splitter:
 
     def split(self) -> Phased:
         body = [*map(Declare, self._copies.values()), *self._skeleton(self._body.stmts)]
-        return Phased(
-            self._guard(), body, self._phases, list(self._counters.values()), self._capacity
-        )
+        repeats = any(isinstance(n, For | While) and has_barrier(n) for n in walk(self._body))
+        counters = list(self._counters.values())
+        return Phased(self._guard(), body, self._phases, counters, self._capacity, repeats)
 
     def _guard(self) -> Expr:
         """Groups are all alike, fit the buffers, and have ids that fit in an `int`."""
@@ -207,6 +207,47 @@ class _Splitter:
             loop = count(counter, long(0), long(ref(axis.local_size)), body)
             body = [Planned(loop.init, loop.condition, loop.step, loop.body, (), 1, *shape)]
         return body
+
+
+def _with_counters(kernel: Kernel, counters: dict[Axis, Var]) -> Block:
+    """The body in terms of `counters`. Ids are added as `int`s, which are known not to wrap."""
+    t = kernel.launch.size_type
+    values: dict[Var, Expr] = {}
+    for axis, counter in counters.items():
+        before = binary("*", ref(axis.group_id), ref(axis.local_size))
+        first = cast(binary("+", ref(axis.global_offset), before), INT)
+        values[axis.global_id] = cast(binary("+", first, cast(ref(counter), INT)), t)
+        values[axis.local_id] = cast(ref(counter), t)
+    body = rewrite(substitute(kernel.body, values), fold_casts)
+    return rewrite(body, lambda node: _from_zero(node, list(counters.values())))
+
+
+def _from_zero(node: Node, ids: list[Var]) -> Node:
+    """`for (i = id; ...; i += n)` with a counter from 0, which all work-items then share."""
+    if not (isinstance(node, For) and isinstance(node.step, Assign) and node.condition):
+        return node
+    (counter, start), step = counter_of(node), node.step.value
+    t, reads = scalar_of(counter.type), variables(start)
+    is_fixed = is_harmless(start) and assigned(node).keys().isdisjoint(reads)
+    stride = step_of(step, counter)
+    if not (t and t.bits >= 32 and is_fixed and stride) or counter in variables(stride):
+        return node
+    if not any(var in ids for var in reads):
+        return node
+    shifted = {counter: binary("+", start, ref(counter))}
+    test, body = substitute(node.condition, shifted), substitute(node.body, shifted)
+    return For((declare(counter, literal(0)),), test, node.step, body, loc=node.loc)
+
+
+def _scatter(node: Node, variance: Variance) -> int:
+    """A guess at how many accesses would go lane by lane."""
+    is_scattered = (
+        isinstance(node, Expr)
+        and subscript(node)
+        and walk_of(node, variance) in (Walk.FAR, Walk.ANYWHERE)
+    )
+    inside = bool(is_scattered) + sum(_scatter(child, variance) for child in children(node))
+    return inside * 16 if isinstance(node, For | While) else inside
 
 
 def _rows(body: list[Stmt], counters: list[Var]) -> int:

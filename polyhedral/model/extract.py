@@ -21,7 +21,7 @@ from polycl.polyhedral.model.ids import WorkItems
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Extreme, Poly
 from polycl.polyhedral.model.ranges import Range, read_range
-from polycl.polyhedral.model.reader import Reader
+from polycl.polyhedral.model.reader import MAX_PIECES, Reader
 from polycl.polyhedral.model.symbols import NotAffine, Symbols, affine
 from polycl.polyhedral.model.tree import (
     Loop,
@@ -39,6 +39,7 @@ from polycl.polyhedral.normalise.form import counter_of, subscript, with_subscri
 from polycl.polyhedral.refusal import Reason, Refusal
 
 MAX_STATEMENTS = 48
+MAX_DIVISIONS = 2
 T = TypeVar("T")
 
 
@@ -65,9 +66,7 @@ def extract(kernel: Kernel) -> Model:
 
 class _Extractor:
     def __init__(self, kernel: Kernel, *, strides: bool) -> None:
-        launch = kernel.launch
-        sizes = (size for axis in launch.axes for size in axis.sizes)
-        self._steady = {*kernel.source.params, launch.work_dim, *sizes}
+        self._steady = kernel.steady
         self._symbols = Symbols()
         self._ids = WorkItems(kernel, self._symbols, self._steady, kernel.body.stmts)
         for axis in kernel.axes:
@@ -123,7 +122,23 @@ class _Extractor:
         found = self._attempt(scope, lambda reader: reader.condition(e))
         if found is None or not set(sets.names_in(found[0])).isdisjoint(self._ids.groups):
             return None
-        return found[0] if self._commit(found[1], scope.domain) else None
+        is_tidy = self._is_tidy(found[0], scope)
+        return found[0] if is_tidy and self._commit(found[1], scope.domain) else None
+
+    def _is_tidy(self, holds: isl.Set, scope: _Scope) -> bool:
+        """Whether a condition is better in the domain than in the code, as a mask.
+
+        It is not if it makes the domain intricate, or punches a hole in each work-item's loop.
+        """
+        pieces = (scope.domain & holds).coalesce().get_basic_sets()
+        if len(pieces) > MAX_PIECES or any(p.dim(isl.dim_type.div) > MAX_DIVISIONS for p in pieces):
+            return False
+        names = sets.names_in(holds)
+        own = [name for name in scope.iterators if name not in self._ids.launched]
+        couples = any(n in own for n in names) and any(n in self._ids.launched for n in names)
+        others = holds.complement().coalesce().get_basic_sets()
+        is_hole = len(others) == 1 and any(c.is_equality() for c in others[0].get_constraints())
+        return not (couples and is_hole)
 
     # Structure
 

@@ -28,7 +28,7 @@ from polycl.ir.nodes import (
 from polycl.ir.types import BOOL, INT, Family, Scalar, scalar_of
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.poly import Poly, extreme
-from polycl.polyhedral.model.symbols import LIMIT, NotAffine, Symbols
+from polycl.polyhedral.model.symbols import LIMIT, Affine, NotAffine, Symbols
 from polycl.polyhedral.normalise.form import is_image_size
 
 MAX_COEFFICIENT = 1 << 24
@@ -145,6 +145,8 @@ class Reader:
         match e:
             case IntLit():
                 return Poly.of(e.value), True
+            case Affine():
+                return e.poly, True
             case Ref(var=var) if var in self.known:
                 return self.known[var], True
             case Ref(var=var) if var in self._steady:

@@ -1,6 +1,7 @@
 """Brings a kernel into the normal form of `form`, so that its spelling no longer matters."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from polycl.ir.nodes import Assign, Block, Cast, Declare, Function, Module, Ref, Stmt, Var
 from polycl.ir.rewrite import variables, walk
@@ -17,6 +18,9 @@ from polycl.polyhedral.normalise.tested_loads import reuse_tested_loads
 from polycl.polyhedral.normalise.unroll import unroll
 from polycl.polyhedral.normalise.vectors import split_vectors
 from polycl.polyhedral.refusal import Reason, Refusal
+
+MAX_NODES = 12_000
+"""The size of the largest normal form that code is generated for."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,12 @@ class Kernel:
         return is_shared or form.has_barrier(self.body)
 
     @property
+    def steady(self) -> set[Var]:
+        """The variables that are the same throughout a launch."""
+        sizes = (size for axis in self.launch.axes for size in axis.sizes)
+        return {*self.source.params, self.launch.work_dim, *sizes}
+
+    @property
     def axes(self) -> list[Axis]:
         """The dimensions along which work-items differ."""
         used = variables(self.body)
@@ -63,6 +73,8 @@ def normalise(source: Function, module: Module) -> Kernel:
     stmts = _in_variables(propagate(unroll(stmts, form.declared(*stmts)), {}))
     stmts = reuse_tested_loads(stmts)
     body = Block(tuple(narrow_scopes(remove_dead_code(stmts, set()))))
+    if next(islice(walk(body), MAX_NODES, None), None):
+        raise Refusal(Reason.TOO_LARGE, f"more than {MAX_NODES} operations")
     form.check(body)
     for place in form.written_places(body):
         found = form.subscript(place)

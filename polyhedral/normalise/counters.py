@@ -71,7 +71,7 @@ def _count(loop: While) -> list[Stmt]:
     unsteady = {*changed, *inner, *entering.values()}
     steps = {}
     for var in carried:
-        step = _step(leaving[var], entering[var]) if var in leaving else None
+        step = step_of(leaving[var], entering[var]) if var in leaving else None
         if step and is_harmless(step) and unsteady.isdisjoint(variables(step)):
             signed = integer(_type(var).bits, signed=True)
             steps[var] = long(cast(step, signed)) if isinstance(step, IntLit) else step
@@ -100,7 +100,7 @@ def _count(loop: While) -> list[Stmt]:
     ]
 
 
-def _step(e: Expr, var: Var) -> Expr | None:
+def step_of(e: Expr, var: Var) -> Expr | None:
     """The `long` by which `e` exceeds `var`, modulo the range of the type of `var`."""
     t = scalar_of(e.type)
     if t is None or t == BOOL or t.bits < _type(var).bits:
@@ -109,10 +109,10 @@ def _step(e: Expr, var: Var) -> Expr | None:
         case Ref() if e.var is var:
             return long(0)
         case Cast():
-            return _step(e.operand, var)
-        case Binary(_, "+" | "-", left, right) if step := _step(left, var):
+            return step_of(e.operand, var)
+        case Binary(_, "+" | "-", left, right) if step := step_of(left, var):
             return binary(e.op, step, long(right))
-        case Binary(_, "+", left, right) if step := _step(right, var):
+        case Binary(_, "+", left, right) if step := step_of(right, var):
             return binary("+", step, long(left))
     return None
 

@@ -57,6 +57,8 @@ from polycl.ir.types import INT, bare
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 
+MAX_CASES = 32
+
 
 @dataclass(frozen=True)
 class _Exits:
@@ -136,6 +138,10 @@ def _statement(s: Stmt, exits: _Exits) -> _Code:
             yes, no = _sequence(s.then.stmts, exits), _sequence(s.otherwise.stmts, exits)
             branch = replace(s, then=Block(yes.stmts), otherwise=Block(no.stmts))
             return _Code((branch,), tuple(dict.fromkeys(yes.flags + no.flags)))
+        case DoWhile(body, test) if not any(
+            isinstance(n, Break | Continue | DoWhile) for n in walk(body)
+        ):
+            return _sequence((body, While(test, body, loc=s.loc)), exits)
         case For() | While() | DoWhile():
             return _loop(s, exits)
         case Switch():
@@ -221,6 +227,8 @@ def _cases(switch: Switch) -> list[Stmt]:
             arms[-1][1].append(s)
         elif any(isinstance(n, Case) for n in walk(s)):
             head.append(s)
+    if len(arms) > MAX_CASES:
+        raise Refusal(Reason.TOO_LARGE, f"a switch of more than {MAX_CASES} cases", switch.loc)
     tests = {
         label.value: binary("==", ref(subject), label.value) for label, _ in arms if label.value
     }

@@ -10,7 +10,7 @@ its result in an array of one vector. A few builtins become the operators that t
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 
 from polycl.ir import builtins
@@ -22,6 +22,7 @@ from polycl.ir.build import (
     any_of,
     assign,
     binary,
+    call,
     cast,
     choose,
     element,
@@ -59,7 +60,7 @@ from polycl.ir.nodes import (
     While,
 )
 from polycl.ir.rewrite import map_children, variables, walk
-from polycl.ir.types import INT, Array, Family, Scalar, Vector, bare, element_of, integer
+from polycl.ir.types import FLOAT, INT, Array, Family, Scalar, Vector, bare, element_of, integer
 from polycl.polyhedral.normalise.form import (
     assigned,
     has_effect,
@@ -242,6 +243,9 @@ class _Splitter:
             return [any_of(tests) if e.callee == "any" else all_of(tests)]
         if e.callee == "get_image_dim" and lanes == 2:
             return [Call(INT, f"get_image_{side}", e.args) for side in ("width", "height")]
+        if e.callee.removeprefix("fast_") in ("length", "distance") and _scalar(e) == FLOAT:
+            rows = self._across(e.args, _lanes(e.args[0]))
+            return [self._length([self._keep(reduce(partial(binary, "-"), row)) for row in rows])]
         if e.callee == "dot":
             products = [binary("*", a, b) for a, b in self._across(e.args, _lanes(e.args[0]))]
             return [self._keep(reduce(lambda a, b: binary("+", a, b), products))]
@@ -251,6 +255,23 @@ class _Splitter:
         if known.signature is Signature.PREDICATE and lanes > 1:
             return [cast(negative(Call(INT, e.callee, row)), _scalar(e)) for row in rows]
         return [self._componentwise(e, row) for row in rows]
+
+    def _length(self, parts: list[Expr]) -> Expr:
+        """Very large and very small vectors are scaled first, so that their squares are floats."""
+
+        def power(exponent: int) -> Expr:
+            return FloatLit(FLOAT, f"0x1p{exponent}f")
+
+        sizes: list[Expr] = [call("fabs", FLOAT, part) for part in parts]
+        top = self._keep(reduce(lambda a, b: binary("+", a, b), sizes))
+        big, tiny = binary(">", top, power(60)), binary("<", top, power(-40))
+        down, up = (
+            self._keep(choose(big, power(-by), choose(tiny, power(by), power(0))))
+            for by in (100, -100)
+        )
+        scaled = [self._keep(binary("*", part, down)) for part in parts]
+        squares = reduce(partial(binary, "+"), (binary("*", part, part) for part in scaled))
+        return self._keep(binary("*", call("sqrt", FLOAT, squares), up))
 
     def _componentwise(self, e: Call, args: tuple[Expr, ...]) -> Expr:
         t, name = _scalar(e), e.callee

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import islpy as isl
 
-from polycl.ir.nodes import Node, Var
-from polycl.ir.rewrite import rewrite, variables
+from polycl.ir.nodes import Var
+from polycl.ir.rewrite import variables
 from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.borders import Straightener
 from polycl.polyhedral.model.dependences import reschedule
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.model.poly import Atom, Extreme, Poly
-from polycl.polyhedral.model.symbols import Affine, affine
+from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import (
     Loop,
     Statement,
@@ -27,7 +27,7 @@ from polycl.polyhedral.steps.step import Step
 
 @dataclass(frozen=True)
 class Split(Step):
-    """Give the turns in which no inner bound and no clamp depends on the loop a loop of their own.
+    """Give the turns in which no inner bound, clamp or wrap-around matters a loop of their own.
 
         for x: for d: S(a[max(x + d, 0)])   ->      for x in the interior: for d: S(a[x + d])
                                                     for the other x: for d: S_border(...)
@@ -45,17 +45,23 @@ class Split(Step):
         turns = sets.eliminate(model.place(self.at).statement.domain, inner) & model.context
         interior, regular = sets.everything(), {}
         for s in sorted(statements(loop.body), key=lambda s: s.name != self.at):
-            simpler, where = _regular(s, self.loop, inner)
+            straightener = Straightener(model, s.domain, self.loop)
+            simpler, where = _regular(s, self.loop, inner, straightener)
             within = (interior & where).coalesce()
             if not (turns & within & sets.shift(within, self.loop, 1)).is_empty():
                 interior, regular[s.name] = within, simpler
+                parameters = (*unordered.parameters, *straightener.used)
+                unordered = replace(unordered, parameters=parameters).assuming(
+                    straightener.assumptions
+                )
         if turns.is_subset(interior):
             raise Refusal(Reason.BAD_STEP, f"{self.loop} has no border, or no interior")
+        if any(other.sums for place in places((loop,)) for other in place.loops):
+            raise Refusal(Reason.BAD_STEP, "a reassociated sum cannot be split; split first")
         inside = restrict(map_statements((loop,), lambda s: regular.get(s.name, s)), interior)
         border, private = _border(model, loop, interior)
-        return replace(
-            unordered, tree=splice(model.tree, loop, (*inside, *border)), private=private
-        )
+        tree = splice(model.tree, loop, (*inside, *border))
+        return replace(unordered, tree=tree, private=private)
 
 
 def coupling(domain: isl.Set, loop: str, inner: list[str]) -> list[Poly]:
@@ -64,7 +70,9 @@ def coupling(domain: isl.Set, loop: str, inner: list[str]) -> list[Poly]:
     return [c for c in found if c.involves([loop]) and c.involves(inner)]
 
 
-def _regular(s: Statement, loop: str, inner: list[str]) -> tuple[Statement, isl.Set]:
+def _regular(
+    s: Statement, loop: str, inner: list[str], straightener: Straightener
+) -> tuple[Statement, isl.Set]:
     """`s` without its borders, and the turns in which that makes no difference."""
     tests, loose = coupling(s.domain, loop, inner), s.domain
     if tests:
@@ -74,17 +82,8 @@ def _regular(s: Statement, loop: str, inner: list[str]) -> tuple[Statement, isl.
         if others or piece.dim(isl.dim_type.div):
             return s, sets.nothing()
 
-    def unclamp(atom: Atom) -> Poly:
-        if isinstance(atom, Extreme) and atom.left.involves([loop]) != atom.right.involves([loop]):
-            moving, limit = sorted((atom.left, atom.right), key=lambda p: not p.involves([loop]))
-            tests.append(moving - limit if atom.op == "max" else limit - moving)
-            return moving
-        return Poly.of(atom)
-
-    def rule(node: Node) -> Node:
-        return affine(node.poly.map_atoms(unclamp)) if isinstance(node, Affine) else node
-
-    body = tuple(rewrite(part, rule) for part in s.body)
+    body = tuple(map(straightener.straighten, s.body))
+    tests += straightener.tests
     broken = sets.union(sets.eliminate(loose & sets.compare(t, "<", 0), inner) for t in tests)
     where = broken.gist(sets.eliminate(loose, inner)).complement()
     return replace(s, domain=loose, body=body), where
@@ -107,7 +106,12 @@ def _border(
 
     def change(s: Statement) -> Statement:
         domain = (s.domain - interior).coalesce()
-        return Statement(f"{s.name}_{loop.name}", domain, tuple(rename(s.body, copies)), s.location)
+        return Statement(
+            model.new_name(f"{s.name}_{loop.name}"),
+            domain,
+            tuple(rename(s.body, copies)),
+            s.location,
+        )
 
     private = model.private | {copy: model.private[var] for var, copy in copies.items()}
     return (replace(loop, body=map_statements(loop.body, change)),), private

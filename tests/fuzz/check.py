@@ -3,8 +3,9 @@
 from collections import Counter
 from dataclasses import replace
 
-from fuzz.kernels import generate
 from twins import Twins
+
+from fuzz.kernels import generate
 
 
 def is_intel(target):

@@ -88,6 +88,8 @@ class _Kernel:
         fancy = [
             f"clamp({self.small()} + {other} - r, 0, n)",
             f"min({other}, m)",
+            f"({other} - r < 0 ? r - {other} : {other} - r)",
+            f"({other} - r + w) % w",
             f"{other} / 2",
             f"({other} - 3) % 5",
             f"({other} >> 1)",
@@ -250,7 +252,7 @@ class _Kernel:
             self.say(self.pick([
                 f"s0 += shared[row + (lx + {self.pick(['1', 'r', *self.counters])}) % {GROUP}];",
                 f"for (int {j} = 0; {j} < {GROUP}; {j}++) s1 += shared[row + {j}] * {self.value(0)};",
-                f"if (lx > 0) s0 -= shared[seat - 1];",
+                "if (lx > 0) s0 -= shared[seat - 1];",
             ]))  # fmt: skip
             self.say("barrier(CLK_LOCAL_MEM_FENCE);")
 

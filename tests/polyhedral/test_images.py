@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from twins import ints, run_on_images
 
 from polycl.runtime.device import child_environment
 from polycl.runtime.worker import Worker
-from twins import ints, run_on_images
 
 HEAD = """
 __kernel void k(__read_only image2d_t in, __write_only image2d_t out, int reach) {

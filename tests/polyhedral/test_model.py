@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from twins import data, ints
 
 from polycl.polyhedral.model.poly import Poly, extreme
-from twins import data, ints
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 HEAD = """

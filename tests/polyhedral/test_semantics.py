@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from twins import data, ints
 
 from polycl.runtime.launch import Local
-from twins import data, ints
 
 HEAD = """
 typedef struct { int id; float weight; int pair[2]; } item;
@@ -72,6 +72,16 @@ BODIES = {
     "first and last turns": """for (int j = 0; j < n; j++) {
         int before = j == 0 ? 1 : in[x + j - 1]; r += before * in[x + j]; if (j == n - 1) r -= before; }""",
     "first work-item": "int t; if (x == 2) t = 7; else t = in[x - 3]; r += t;",
+    "mirrored and wrapped": """for (int j = -2; j <= 2; j++) { int at = x + j - 2;
+        if (at < 0) at = -at; if (at >= 15 * n) at = 30 * n - 2 - at;
+        r += in[at] + in[(x + j + 14 * n) % (14 * n)]; }""",
+    "unsigned border": """for (int j = -3; j < 3; j++) { int at = x + j; uint size = 12 * n;
+        if (at < 0) at = 0; else if (at >= size) at = size - 1; r += in[at]; }""",
+    "hole in a loop": "for (int j = 0; j < 20 * n; j++) { if (j == x) continue; r += in[j] ^ x; }",
+    "sum under a triangle": """for (int j = 0; j < min(x, n); j++)
+        for (int i = 0; i < n; i++) r += in[(x & 31) * n + i];""",
+    "lengths": """float2 v = (float2)(3, -4) * r; float big = 0x1p100f, small = 0x1p-100f;
+        r = rint(length(v * big) * small + 10 * length(v * small) * big + 100 * distance(v, -v));""",
     "statement expression": "r += ({ int t = r + x; t * t; });",
 }
 
@@ -185,6 +195,8 @@ COOPERATING = {
         barrier(CLK_GLOBAL_MEM_FENCE); v += other;""",
     "constants and names": """v = min(v, 5); __constant int w[2] = {2, 3}; __local int min[128];
         min[l] = v * w[l & 1]; barrier(CLK_LOCAL_MEM_FENCE); v = min[size - 1 - l];""",
+    "strided loop": """for (int at = l; at < 128; at += size) s[at] = at * 3;
+        barrier(CLK_LOCAL_MEM_FENCE); for (uint j = l + 1; j < 40; j += size) v += s[j];""",
     "scratch without barriers": "s[l] = v; for (int j = 0; j < 3; j++) s[l] += j; v = s[l];",
 }
 
