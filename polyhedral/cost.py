@@ -27,7 +27,7 @@ class Shape:
     """How a statement's loops are to be arranged.
 
     `vector` runs `lanes * copies` turns at a time, and `row`, if there is one, `rows` turns. These
-    share the `packed` reads. `transposed` pairs the accesses that cross rows with the loop along them.
+    share the `packed` reads. `transposed` pairs accesses across rows with the loop along them.
     A shape that `streams` sweeps whole rows of an array that is read once; one that `reduces` has a
     sum for its `vector` loop. `images` are fetched. Tiles are `shrink` times smaller than usual.
     """
@@ -140,7 +140,7 @@ def _register_tile(survey: Survey, row: str, machine: Machine) -> tuple[int, int
 def _crossings(
     survey: Survey, accesses: list[Access], vector: str, lanes: int
 ) -> tuple[tuple[Access, str], ...]:
-    """The `accesses` that are far apart along `vector` but next to each other in the innermost loop."""
+    """The `accesses` that are far apart along `vector` but neighbours in the innermost loop."""
     others = [name for name in survey.loops if name != vector]
     inner = [name for name in others[-1:] if survey.trips[name] >= lanes]
     far = (a for a in accesses if a.certain and survey.walk(a, vector) is Walk.FAR)

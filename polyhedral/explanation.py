@@ -1,4 +1,4 @@
-"""What the optimiser found in each kernel, what it did and what it took for granted, as plain data."""
+"""What the optimiser found in each kernel, did to it and took for granted, as plain data."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ from polycl.polyhedral.steps import Step
 
 @dataclass(frozen=True)
 class AccessFound:
-    """`subscripts` are outermost first, with a stride each; both are empty if they are not affine."""
+    """`subscripts` are outermost first, each with a stride; there are none unless affine."""
 
     array: str
     subscripts: tuple[str, ...]

@@ -9,7 +9,7 @@ from polycl.polyhedral.launch import PREFIX
 
 
 class FileScope:
-    """`names` are those that a module declares. `internal` specifies a function that is not linked."""
+    """`names` are those that a module declares. `internal` keeps a function from being linked."""
 
     def __init__(self, module: Module) -> None:
         self._items = module.items

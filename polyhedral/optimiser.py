@@ -94,7 +94,7 @@ class _Merger:
         return rewrite(item, rule) if self._copies else item
 
     def _replace(self, original: Function, decision: Decision) -> None:
-        """Code from helpers that are defined later may need what is declared later: it goes last."""
+        """Code from helpers that are defined later may need what is declared later, too."""
         new, kernel = decision.rewritten, decision.kernel
         assert new and kernel
         helpers: Sequence[Stmt] = (*new.support, *new.helpers)

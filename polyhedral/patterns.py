@@ -1,4 +1,4 @@
-"""Accesses that are far apart from lane to lane, but that together cover whole vectors of memory."""
+"""Accesses that are far apart from lane to lane, but together cover whole vectors of memory."""
 
 from collections.abc import Iterable
 
@@ -70,7 +70,7 @@ def _split_constant(e: Expr) -> tuple[Expr, int]:
 def crossings(
     body: Block, counter: Var, arrays: tuple[Var, ...], across: Variance
 ) -> tuple[list[Expr], list[Expr]]:
-    """The reads and the writes of `arrays` that lie next to the last turn's, but not the next lane's.
+    """The reads and the writes of `arrays` that adjoin the last turn's, but not the next lane's.
 
     Every turn of the loop over `counter` makes them, and never uses an element after writing it.
     """

@@ -40,7 +40,7 @@ class Reason(Enum):
     NO_GAIN = "no gain is expected: {}", "Try `polycl compare --force` to measure it anyway."
     NOT_AFFINE = (
         "this loop stays as it is, since its turns cannot be counted from arguments and counters",
-        "Give it a constant step and an affine bound, with no `break` and no test of data around it.",
+        "Give it an affine bound and step, with no `break` and no test of data around it.",
     )
     BAD_STEP = "the step does not apply: {}", "`polycl explain` lists the loops and statements."
     DEPENDENCE = (

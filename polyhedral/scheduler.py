@@ -261,7 +261,7 @@ class _Builder:
         return bool(coupling(self._model.place(at).statement.domain, loop, inner))
 
     def _is_regular(self, loop: str, at: str) -> bool:
-        """Whether the loops inside `loop` are the same in all its turns, after a split if need be."""
+        """Whether the loops inside `loop` are alike in all its turns, if need be once split."""
         if self._is_coupled(loop, at):
             self._try(steps.Split(loop, at))
         return not self._is_coupled(loop, at)

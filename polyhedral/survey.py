@@ -106,7 +106,7 @@ class Survey:
         return share
 
     def divergent(self, loop: str) -> list[If | For | While]:
-        """The branches and loops inside the statement in which the turns of `loop` may part ways."""
+        """The branches and loops in the statement at which the turns of `loop` may part ways."""
         found = (n for n in walk(*self.body) if isinstance(n, If | For | While))
         return [s for s in found if self.variance(loop).diverges(s)]
 

@@ -55,7 +55,7 @@ class Dealers:
         self._cores = cores
 
     def elect(self, launch: Launch) -> tuple[list[Stmt], Expr]:
-        """For the kernel: the declarations of `number` and `total`, and whether this is a dealer."""
+        """For the kernel: declarations of `number` and `total`, and whether this group deals."""
         *lower, top = launch.axes
         number, total = cast(ref(top.group_id), ULONG), cast(ref(top.num_groups), ULONG)
         for axis in reversed(lower):
@@ -96,7 +96,7 @@ class Dealers:
         return [*out, count(counter, first, end, opening + tile)]
 
     def _fill_cores(self, out: list[Stmt], plans: list["_Plan"]) -> None:
-        """Cut finer, outermost first, until there is a tile for each core; at last ignore the units."""
+        """Cut finer, outermost first, until each core has a tile; at last give up the units."""
 
         def spread(plan: _Plan, into: list[Stmt]) -> None:
             others = _product(other.shares for other in plans if other is not plan)
@@ -114,7 +114,7 @@ class Dealers:
 
 
 class _Plan:
-    """The variables that say how one dimension is cut: into `units` of `unit`, and into `shares`."""
+    """The variables that say how one dimension is cut: into `units` of `unit`, and `shares`."""
 
     def __init__(self, out: list[Stmt], cut: Cut, length: Expr) -> None:
         self.cut, self.length = cut, length

@@ -20,7 +20,7 @@ TILE = (64, 16, 1)
 
 
 def is_bound_to_groups(kernel: Kernel) -> bool:
-    """Whether `kernel` asks about its own group. Then each leader runs just that in the fallback."""
+    """Whether `kernel` asks about its group. Then each leader falls back for its own."""
     used = variables(kernel.body)
     return any(
         v in used for a in kernel.launch.axes for v in (a.local_id, a.group_id, a.local_size)

@@ -62,7 +62,7 @@ def strip(
     stride: int,
     loose: LooseVectors,
 ) -> For:
-    """A loop that moves `counter` towards `end` by (lanes, copies) turns, for as long as they fit."""
+    """A loop that moves `counter` towards `end` by (lanes, copies) turns, while they fit."""
     lanes, copies = shape
     if lanes > 1:
         body = vectorise(body, counter, stride, lanes, loose)

@@ -45,7 +45,7 @@ _OPERATORS = {
 
 
 class IslTree:
-    """`schedule` is `tree` as isl's schedule tree: a band for each loop, under a mark that names it."""
+    """`schedule` is `tree` as isl has it: a band for each loop, under a mark that names it."""
 
     def __init__(self, tree: Tree, scopes: Scopes, symbols: Symbols) -> None:
         self._scopes, self._symbols = scopes, symbols

@@ -198,7 +198,7 @@ class _Splitter:
         return node
 
     def _over_work_items(self, body: list[Stmt]) -> list[Stmt]:
-        """Vectorise along the first dimension. Jam the second where it shares loads, else the first."""
+        """Vectorise along the first counter. Jam the second or, if there is none, the first."""
         counters = list(self._counters.values())
         is_busy = has_loop(*body)
         rows = _rows(body, counters) if is_busy and len(counters) > 1 else 1

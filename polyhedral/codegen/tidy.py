@@ -66,7 +66,7 @@ class Tidier:
         return replace(function, params=params, body=namer.visit(body))
 
     def _extremes(self, node: N) -> N:
-        """Call a function for the least or greatest of two `long`s: not all runtimes inline `min`."""
+        """Call a function for the lesser or greater `long`: not all runtimes inline `min`."""
 
         def visit(n: Node) -> Node:
             found = as_extreme(n) if isinstance(n, Expr) and n.type == LONG else None
@@ -177,7 +177,7 @@ def _adapts(e: Expr, other: Expr) -> bool:
 
 
 class _Namer:
-    """Gives each declaration a name that hides nothing. Only its first holder keeps a user's name."""
+    """Gives each declaration a name that hides nothing. A user's name goes to the first to ask."""
 
     def __init__(self, taken: set[str]) -> None:
         self._taken = taken

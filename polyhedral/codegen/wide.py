@@ -104,7 +104,7 @@ class LooseVectors:
         return [DeclareType(named) for named in self._types.values()]
 
     def aliasing(self, pointer: Var) -> Var:
-        """`pointer`, allowed to alias anything, as the pointer to vectors that it stands for was."""
+        """`pointer`, allowed to alias anything, like the pointer to vectors that it replaces."""
         kind = qualifiers(pointee_of(pointer.type))
         if not isinstance(t := kind.type, Scalar):
             return pointer

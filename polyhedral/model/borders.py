@@ -56,7 +56,7 @@ class Straightener:
         return value
 
     def _unclamp(self, atom: Atom) -> Poly:
-        """Take the side that moves with the loop or, of two that do, the one that moves forwards."""
+        """Take the side that moves with the loop or, of two that do, the one going forwards."""
         if not isinstance(atom, Extreme):
             return Poly.of(atom)
 

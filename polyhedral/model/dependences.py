@@ -112,7 +112,7 @@ class Pair:
         return related and (a.writes or b.writes)
 
     def order(self, *, backwards: bool = False) -> list[str]:
-        """When the first instance may run before the second, or after it: a list of alternatives."""
+        """The cases in which the first instance may run before the second, or after it."""
         a, b, same = self._first, self._second, ["true"]
         cases: list[str] = []
         for depth, (p, q) in enumerate(zip(a.positions, b.positions, strict=False)):

@@ -290,7 +290,7 @@ def _centre(first: Poly, ids: list[str]) -> Poly:
 
 
 def _prove(model: Model, iterators: list[str]) -> Model:
-    """`model` with what it takes for the turns of these loops to be as independent as work-items."""
+    """`model` with what it takes for these loops' turns to be as independent as work-items."""
     launched = {name: ends for name, ends in model.launched.items() if name not in iterators}
     at = next(places(model.tree)).statement.name
     for name in iterators:

@@ -110,7 +110,7 @@ class WorkItems:
     # Grid-stride loops
 
     def _take_stride_loop(self, axis: Axis, name: str) -> Poly | None:
-        """If the whole body is `for (i = id; i < end; i += size)`, drop that loop and give `end`."""
+        """If the whole body is `for (i = id; i < end; i += size)`, drop the loop; give `end`."""
         ends: list[Poly] = []
 
         def visit(stmts: tuple[Stmt, ...]) -> tuple[Stmt, ...]:

@@ -31,9 +31,9 @@ class Share:
 class Model:
     """Steps make new models; only `symbols` is shared, and it only ever grows.
 
-    `launched` gives the range of each iterator over global ids, dimension 0 first. `private` gives, for each variable that statements share, the iterators
-    whose values tell its copies apart. `context` is what holds of any launch, and `parameters` are
-    those that the model relies on.
+    `launched` gives the range of each iterator over global ids, dimension 0 first. `private` gives,
+    for each variable that statements share, the iterators whose values tell its copies apart.
+    `context` is what holds of any launch, and `parameters` are those that the model relies on.
     """
 
     kernel: Kernel

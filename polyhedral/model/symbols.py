@@ -242,7 +242,7 @@ class Symbols:
 
 
 def _shares(scale: Poly, strides: list[Poly]) -> list[tuple[Poly, int]]:
-    """`scale` as multiples of the known `strides` and of 1, as on a diagonal; or as a new stride."""
+    """`scale` as multiples of known `strides` and of 1, as on a diagonal; or as a new stride."""
     shares: list[tuple[Poly, int]] = []
     rest = scale
     for stride in strides:

@@ -28,8 +28,9 @@ class Kernel:
     """What one work-item of `source` does, in normal form.
 
     Besides its own variables, `body` refers to the parameters of `source`, the variables of
-    `launch`, the `constants`, the pointers to `shared` (`__local`) variables, the `views` (each of a parameter or a constant) and file-scope
-    constants. `id_names` has the user's names for the global ids.
+    `launch`, the `constants` that functions declare, the pointers to `shared` (`__local`)
+    variables, the `views` of other arrays, and constants at file scope. `id_names` has the user's
+    names for the ids.
     """
 
     source: Function
@@ -62,7 +63,7 @@ class Kernel:
 
 
 def normalise(source: Function, module: Module) -> Kernel:
-    """Raises `Refusal` if the work-items may not be reordered, or if the code cannot be followed."""
+    """Raises `Refusal` if the work-items may not be reordered, or the code not be followed."""
     reached, launch = reach(source, module), Launch(module.address_bits)
     flattener = Flattener(reached.helpers, launch)
     stmts = flattener.kernel(source)

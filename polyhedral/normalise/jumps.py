@@ -1,4 +1,4 @@
-"""Turns `return`, `break`, `continue` and `switch` into flags and `if`s, and all loops into `while`.
+"""Turns `return`, `break`, `continue` and `switch` into flags and `if`s, and loops into `while`.
 
 if (i >= n) return;             if (i >= n) returned = 1;
 for (k = 0; k < n; k++) {       else {

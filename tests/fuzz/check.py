@@ -3,9 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
-from twins import Twins
-
 from fuzz.kernels import generate
+from twins import Twins
 
 
 def is_intel(target):

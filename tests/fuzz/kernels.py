@@ -251,7 +251,8 @@ class _Kernel:
             j = self.name("j")
             self.say(self.pick([
                 f"s0 += shared[row + (lx + {self.pick(['1', 'r', *self.counters])}) % {GROUP}];",
-                f"for (int {j} = 0; {j} < {GROUP}; {j}++) s1 += shared[row + {j}] * {self.value(0)};",
+                f"for (int {j} = 0; {j} < {GROUP}; {j}++)"
+                f" s1 += shared[row + {j}] * {self.value(0)};",
                 "if (lx > 0) s0 -= shared[seat - 1];",
             ]))  # fmt: skip
             self.say("barrier(CLK_LOCAL_MEM_FENCE);")
@@ -275,7 +276,8 @@ class _Kernel:
             self.say(f"int row = (get_local_id(2) * 4 + get_local_id(1)) * {GROUP};")
             self.say("int lx = get_local_id(0), seat = row + lx;")
         for d, name in enumerate(self.ids if self.spelling is None else ()):
-            built = f"get_group_id({d}) * get_local_size({d}) + get_local_id({d}) + get_global_offset({d})"
+            built = f"get_group_id({d}) * get_local_size({d}) + get_local_id({d})"
+            built += f" + get_global_offset({d})"
             self.say(
                 f"{self.id_type} {name} = {built if self.chance(0.1) else f'get_global_id({d})'};"
             )

@@ -6,11 +6,11 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from twins import Twins, data, ints
 
 from fuzz.check import check
 from fuzz.kernels import generate
 from polycl.ir.target import Target
+from twins import Twins, data, ints
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 needs_oclgrind = pytest.mark.skipif(

@@ -1,9 +1,9 @@
 import pytest
-from twins import Twins
 
 from polycl.frontend import parse
 from polycl.ir.target import Machine
 from polycl.polyhedral import explain
+from twins import Twins
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from twins import data, ints
 
 from polycl.runtime.launch import Alias
+from twins import data, ints
 
 RUNNING_TOTAL = """
 __kernel void k(__global const int *in, __global int *total, int n, int skip) {

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from twins import ints, run_on_images
 
 from polycl.runtime.device import child_environment
 from polycl.runtime.worker import Worker
+from twins import ints, run_on_images
 
 HEAD = """
 __kernel void k(__read_only image2d_t in, __write_only image2d_t out, int reach) {
@@ -15,8 +15,10 @@ __kernel void k(__read_only image2d_t in, __write_only image2d_t out, int reach)
 WINDOW = "for (int v = -reach; v <= reach; v++) for (int u = -reach; u <= reach; u++)"
 BODIES = {
     "window": f"{WINDOW} sum += read_imagef(in, edge, at + (int2)(u, v)) * (float)(u + 2 * v);",
-    "clamped": f"{WINDOW} sum.x += read_imagef(in, edge, clamp(at + (int2)(u, v), (int2)(0), size - 1)).z;",
-    "cross": """sum += read_imagef(in, edge, at + (int2)(1, 0)) - read_imagef(in, edge, at - (int2)(2, 0))
+    "clamped": f"""{WINDOW}
+        sum.x += read_imagef(in, edge, clamp(at + (int2)(u, v), (int2)(0), size - 1)).z;""",
+    "cross": """sum += read_imagef(in, edge, at + (int2)(1, 0))
+        - read_imagef(in, edge, at - (int2)(2, 0))
         + read_imagef(in, CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, at + (int2)(0, 1)).wzyx;""",
 }
 

@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from twins import data, ints
 
 from polycl.polyhedral.model.poly import Poly, extreme
+from twins import data, ints
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 HEAD = """
-float at(__global const float *m, int row, int pitch, int column) { return m[mad24(row, pitch, column)]; }
+float at(__global const float *m, int row, int pitch, int x) { return m[mad24(row, pitch, x)]; }
 __kernel void k(__global const float *a, __global const float *b, __global float *c, int n) {
 """
 IDS = "int j = get_global_id(0), i = get_global_id(1);"
@@ -24,10 +24,11 @@ SPELLINGS = {
     "plain": f"{IDS} if (i < n && j < n) {{ {SUM} }}",
     "early return": f"{IDS} if (i >= n) return; if (!(j < n)) return; {SUM}",
     "helpers": f"""{IDS} float s = 0; int d = 0;
-        while (1) {{ if (d >= n) break; s += at(a, i, n, d) * at(b, d, n, j); ++d; }} c[i * n + j] = s;""",
+        while (1) {{ if (d >= n) break; s += at(a, i, n, d) * at(b, d, n, j); ++d; }}
+        c[i * n + j] = s;""",
     "pointers": f"""{IDS} a += i * n; b += j; float s = 0;
         for (int left = n; left--; b += n) s += *a++ * *b; c[i * n + j] = s;""",
-    "unsigned": f"size_t j = get_global_id(0), i = get_global_id(1); {SUM.replace('int d', 'uint d')}",
+    "unsigned": IDS.replace("int", "size_t") + SUM.replace("int d", "uint d"),
     "groups": f"""int j = get_group_id(0) * get_local_size(0) + get_local_id(0);
         int i = 8 * get_group_id(1) + get_local_id(1); {SUM}""",
     "flat": f"int id = get_global_id(0), i = id / n, j = id - i * n; if (id < n * n) {{ {SUM} }}",

@@ -66,7 +66,7 @@ def test_refusal_of_a_whole_kernel(explained, reason, before, body):
         "__kernel void k(__global const int *a) { ((__global int *)a)[get_global_id(0)] = 1; }",
         """__kernel void k(__global int *);
         __kernel void caller(__global int *a) { k(a); }
-        __kernel void k(__global int *a) { __constant int w[1] = {2}; a[get_global_id(0)] = w[0]; }""",
+        __kernel void k(__global int *a) { __constant int w = 2; a[get_global_id(0)] = w; }""",
     ],
 )
 def test_what_generated_code_could_not_declare(explained, source):

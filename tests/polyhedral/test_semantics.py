@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from twins import data, ints
 
 from polycl.runtime.launch import Local
+from twins import data, ints
 
 HEAD = """
 typedef struct { int id; float weight; int pair[2]; } item;
@@ -54,7 +54,8 @@ BODIES = {
         + get_local_size(0) * get_global_size(1) + get_global_offset(0);""",
     "union": """union { float f; uint bits; } u = {.f = r + 1.0f}; u.bits += 1 << 23; u.bits++;
         r = u.f * 4; u.f = -2; r += u.bits >> 28;""",
-    "absolute values": "char c = r * 30; r = abs(c) + abs(r - 4) + abs_diff(c, (char)x) + abs_diff(3u, x + 0u);",
+    "absolute values": """char c = r * 30;
+        r = abs(c) + abs(r - 4) + abs_diff(c, (char)x) + abs_diff(3u, x + 0u);""",
     "unrolled array": """int s[3]; for (int j = 0; j < 3; j++) s[j] = r + j;
         for (int i = 0; i < n; i++) for (int j = 2; j >= 0; j--) s[j] += in[i + j] * s[0];
         r = s[1] - s[2];""",
@@ -70,7 +71,8 @@ BODIES = {
         for (int i = n; i > 0; i += 0xffffffffu) r += in[j++];
         r += in[(x + 3000000000L * (n > 0)) / 3000000001L];""",
     "first and last turns": """for (int j = 0; j < n; j++) {
-        int before = j == 0 ? 1 : in[x + j - 1]; r += before * in[x + j]; if (j == n - 1) r -= before; }""",
+        int before = j == 0 ? 1 : in[x + j - 1]; r += before * in[x + j];
+        if (j == n - 1) r -= before; }""",
     "first work-item": "int t; if (x == 2) t = 7; else t = in[x - 3]; r += t;",
     "mirrored and wrapped": """for (int j = -2; j <= 2; j++) { int at = x + j - 2;
         if (at < 0) at = -at; if (at >= 15 * n) at = 30 * n - 2 - at;
@@ -81,7 +83,8 @@ BODIES = {
     "sum under a triangle": """for (int j = 0; j < min(x, n); j++)
         for (int i = 0; i < n; i++) r += in[(x & 31) * n + i];""",
     "lengths": """float2 v = (float2)(3, -4) * r; float big = 0x1p100f, small = 0x1p-100f;
-        r = rint(length(v * big) * small + 10 * length(v * small) * big + 100 * distance(v, -v));""",
+        r = rint(length(v * big) * small + 10 * length(v * small) * big + 99 * distance(v, -v));
+        """,
     "statement expression": "r += ({ int t = r + x; t * t; });",
 }
 
@@ -190,7 +193,8 @@ COOPERATING = {
     "shared scalar": """__local int total; if (l == 0) total = 0; barrier(CLK_LOCAL_MEM_FENCE);
         atomic_add(&total, v); barrier(CLK_LOCAL_MEM_FENCE); v = total - v;""",
     "uniform variable": """int turn = 1; while (turn < 9) { s[l] = v + turn; turn += 2;
-        v = turn; barrier(CLK_LOCAL_MEM_FENCE); v += s[size - 1 - l]; barrier(CLK_LOCAL_MEM_FENCE); }""",
+        v = turn; barrier(CLK_LOCAL_MEM_FENCE); v += s[size - 1 - l];
+        barrier(CLK_LOCAL_MEM_FENCE); }""",
     "global memory": """int other = values[at - l + (l + 1) % size];
         barrier(CLK_GLOBAL_MEM_FENCE); v += other;""",
     "constants and names": """v = min(v, 5); __constant int w[2] = {2, 3}; __local int min[128];

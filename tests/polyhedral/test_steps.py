@@ -2,10 +2,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from twins import data, ints
 
 from polycl.ir.diagnostics import InputError
 from polycl.polyhedral import parse_step
+from twins import data, ints
 
 PRODUCT = """
 __kernel void k(__global const float *a, __global const float *b, __global float *c, int n) {
