@@ -34,7 +34,6 @@ from polycl.ir.types import (
     Pointer,
     Qualified,
     Space,
-    Vector,
     qualifiers,
     scalar_of,
 )
@@ -116,15 +115,14 @@ def hide_conversions(node: N) -> N:
 
 
 def _hands_off(node: Node) -> Node:
-    """Keep the vendor's loop vectoriser away from the loops that are meant to be scalar.
+    """Keep the vendor's loop vectoriser away: a loop is vectorised already, or rarely run.
 
-    They are rarely run, so it would only cost build time; and Intel's reorders sums, and gets the
-    last value of some variables wrong.
+    It would only cost build time; and Intel's reorders sums, and gets the last value of some
+    variables wrong, even in outer loops that hold vectors.
     """
     if not isinstance(node, For | While) or node.hints:
         return node
-    has_vectors = any(isinstance(n, Expr) and isinstance(n.type, Vector) for n in walk(node))
-    return node if has_vectors else replace(node, hints=("#pragma clang loop vectorize(disable)",))
+    return replace(node, hints=("#pragma clang loop vectorize(disable)",))
 
 
 def _simplify(node: Node) -> Node:
