@@ -13,7 +13,8 @@ source, name, launches = pickle.loads(Path(sys.argv[1]).read_bytes())
 context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
 assert "Oclgrind" in context.devices[0].name
 queue = cl.CommandQueue(context)
-kernel = cl.Kernel(cl.Program(context, source).build(cache_dir=False), name)
+# Unoptimised code keeps every access, and has none of the intrinsics that Oclgrind lacks.
+kernel = cl.Kernel(cl.Program(context, source).build("-cl-opt-disable", cache_dir=False), name)
 for launch in launches:
     args = []
     for arg in launch["args"]:
