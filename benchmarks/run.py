@@ -1,7 +1,7 @@
 """Checks and times the samples and the benchmark kernels against their optimised selves.
 
 Prints a Markdown table. Exits with 1 if a result is wrong, or if the spellings of one computation
-differ too much in speed. A full run with no filter also saves its figures and draws the plot.
+differ too much in speed. A full run with no filter also draws the plot.
 """
 
 import argparse
@@ -62,11 +62,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--device", action="append", help="as for polycl; may be repeated")
     add("--quick", action="store_true", help="only speed-ups, from few rounds")
     add("--spread", type=float, default=2, help="limit of slowest over fastest spelling (2)")
-    add("--json", type=Path, help="where to save the figures (docs/performance.json)")
+    add("--json", type=Path, help="where to save the figures")
     add("--plot", type=Path, help="where to draw the plot (docs/performance.svg)")
     options = parser.parse_intermixed_args()
     if not (options.quick or options.filters):
-        options.json = options.json or DOCS / "performance.json"
         options.plot = options.plot or DOCS / "performance.svg"
     return options
 
