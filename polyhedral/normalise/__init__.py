@@ -19,7 +19,7 @@ from polycl.polyhedral.normalise.unroll import unroll
 from polycl.polyhedral.normalise.vectors import split_vectors
 from polycl.polyhedral.refusal import Reason, Refusal
 
-MAX_NODES = 12_000
+MAX_NODES = 5_000
 """The size of the largest normal form that code is generated for."""
 
 

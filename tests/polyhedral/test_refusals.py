@@ -52,6 +52,7 @@ def test_refusal_names_its_line(explained, reason, before, body):
         (Reason.NO_WORK_ITEMS, "", "a[0] = n;"),
         (Reason.NO_EFFECT, "", "int unused = a[x];"),
         (Reason.TOO_LARGE, "", "a[x] += 1;" * 2001),
+        (Reason.TOO_LARGE, "", f"a[x] += {' + '.join(['b[x]'] * 20)};" * 80),
         (Reason.PRIVATE_MEMORY, "", f"int t[40000]; {BUSY} t[d] = d; a[x] = t[b[x]];"),
     ],
 )
