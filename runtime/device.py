@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from polycl.ir.target import Kind
 
+# Tells `guest/sitecustomize.py` of a socket. Where it is unset or empty, pyopencl is left alone.
+HOST_VARIABLE = "POLYCL_HOST"
+
 
 @dataclass(frozen=True, slots=True)
 class Address:
@@ -42,5 +45,9 @@ class Device:
 
 
 def child_environment(library: str | None) -> dict[str, str]:
-    """Shows a child the driver `library` beside the user's own, and has it build every source."""
-    return {"PYOPENCL_NO_CACHE": "1"} | ({"OCL_ICD_FILENAMES": library} if library else {})
+    """Shows a child the driver `library` beside the user's own, and has it build every source.
+
+    It builds them as they are, even if polycl itself runs under `polycl run`.
+    """
+    plain = {"PYOPENCL_NO_CACHE": "1", HOST_VARIABLE: ""}
+    return plain | ({"OCL_ICD_FILENAMES": library} if library else {})

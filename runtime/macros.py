@@ -8,7 +8,9 @@ import hashlib
 import json
 import os
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from platformdirs import user_cache_path
 
@@ -16,6 +18,7 @@ from polycl.ir.target import Dialect
 from polycl.runtime.device import Device, child_environment
 from polycl.runtime.discovery import QUERY_SECONDS
 from polycl.runtime.errors import DeviceError, RunError
+from polycl.runtime.guest.wire import Probe
 from polycl.runtime.query import kernel_names
 from polycl.runtime.worker import Worker
 
@@ -36,8 +39,13 @@ _UNLISTED_EXTENSIONS = """
 """
 
 
-def predefined_macros(device: Device, options: tuple[str, ...] = ()) -> dict[str, str]:
-    """The macros that are defined under the build `options`, and their values. Cached on disk."""
+def predefined_macros(
+    device: Device, options: tuple[str, ...] = (), probe: Probe | None = None
+) -> dict[str, str]:
+    """The macros that are defined under the build `options`, and their values. Cached on disk.
+
+    `probe` builds on a device that another process has open. Without it, a child opens `device`.
+    """
     names = " ".join([_STANDARD, _VENDORS, _UNLISTED_EXTENSIONS]).split()
     names = sorted({*names, *Dialect().extensions, *device.extensions, *device.features})
     identity = (str(device), device.platform_version, device.version, names, options)
@@ -45,7 +53,7 @@ def predefined_macros(device: Device, options: tuple[str, ...] = ()) -> dict[str
     path = user_cache_path("polycl") / "macros" / f"{key}.json"
     with suppress(OSError, ValueError):
         return dict(json.loads(path.read_bytes()))
-    macros = _probe(device, names, options)
+    macros = _probe(device, names, options, probe or partial(_in_child, device))
     with suppress(OSError):  # A read-only home only costs time.
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
@@ -54,19 +62,27 @@ def predefined_macros(device: Device, options: tuple[str, ...] = ()) -> dict[str
     return macros
 
 
-def _probe(device: Device, names: list[str], options: tuple[str, ...]) -> dict[str, str]:
+def _probe(
+    device: Device, names: list[str], options: tuple[str, ...], probe: Probe
+) -> dict[str, str]:
     """Macro number 7, if defined as 300, yields a kernel called `m7_300`. Nothing need be run."""
     source = "#define PASTE(a, b) a##b\n#define NAME(a, b) PASTE(a, b)\n" + "".join(
         f"#ifdef {name}\n__kernel void NAME(m{number}_, {name})(void) {{}}\n#endif\n"
         for number, name in enumerate(names)
     )
+    kernels = probe(source, options)
+    if kernels is None:
+        raise DeviceError(f"a trivial program for {device} did not build")
+    pairs = (kernel.removeprefix("m").split("_", 1) for kernel in kernels)
+    return dict(sorted((names[int(number)], value) for number, value in pairs))
+
+
+def _in_child(device: Device, source: str, options: Sequence[str]) -> list[str]:
     environment = {**child_environment(device.address.library), "PYOPENCL_BUILD_OPTIONS": ""}
     try:
         with Worker(environment) as worker:
-            kernels = worker.call(
-                kernel_names, device.address, source, options, timeout=QUERY_SECONDS
+            return worker.call(
+                kernel_names, device.address, source, tuple(options), timeout=QUERY_SECONDS
             )
     except RunError as error:
         raise DeviceError(f"a trivial program for {device} {error}") from None
-    pairs = (kernel.removeprefix("m").split("_", 1) for kernel in kernels)
-    return dict(sorted((names[int(number)], value) for number, value in pairs))

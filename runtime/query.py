@@ -16,11 +16,10 @@ from typing import TYPE_CHECKING
 from polycl.runtime import pocl_wheel
 from polycl.runtime.device import Address, Device
 from polycl.runtime.errors import BuildError, DeviceError
+from polycl.runtime.guest.facts import facts_of
 
 if TYPE_CHECKING:
     import pyopencl as cl
-
-_FLOAT_BYTES = 4
 
 
 def list_devices(library: str | None) -> list[Device]:
@@ -38,28 +37,8 @@ def list_devices(library: str | None) -> list[Device]:
 
 
 def describe(device: cl.Device, address: Address, is_default: bool) -> Device:
-    import pyopencl as cl
-
-    features: list[str] = []
-    with suppress(cl.LogicError, AttributeError):  # Only OpenCL 3.0 has the query.
-        features = [feature.name for feature in device.opencl_c_features]
-    return Device(
-        id=f"{address.platform}:{address.device}",
-        name=device.name.strip(),
-        kind="cpu" if device.type & cl.device_type.CPU else "gpu",
-        platform=device.platform.name.strip(),
-        platform_version=device.platform.version.strip(),
-        version=device.version.strip(),
-        driver_version=device.driver_version.strip(),
-        compute_units=device.max_compute_units,
-        vector_bytes=device.native_vector_width_float * _FLOAT_BYTES,
-        address_bits=device.address_bits,
-        max_buffer_bytes=device.max_mem_alloc_size,
-        extensions=tuple(sorted(set(device.extensions.split()))),
-        features=tuple(sorted(set(features))),
-        is_default=is_default,
-        address=address,
-    )
+    id = f"{address.platform}:{address.device}"
+    return Device(id=id, is_default=is_default, address=address, **facts_of(device))
 
 
 @cache

@@ -8,21 +8,22 @@ from pathlib import Path
 from polycl.ir.target import Dialect, Machine, Target
 from polycl.runtime.device import Device
 from polycl.runtime.errors import DeviceError
+from polycl.runtime.guest.wire import Probe
 from polycl.runtime.macros import predefined_macros
 
 _LEVEL_2_CACHE = Path("/sys/devices/system/cpu/cpu0/cache/index2")
 
 
-def target_of(device: Device, options: Sequence[str] = ()) -> Target:
-    """The dialect is the one that the device has under the build `options`."""
+def target_of(device: Device, options: Sequence[str] = (), probe: Probe | None = None) -> Target:
+    """The dialect is the device's under the build `options`. `probe` is for `predefined_macros`."""
     machine = Machine(device.kind, device.vector_bytes, device.compute_units)
     if device.kind == "cpu":
         machine = replace(machine, cache_bytes=cache_share(_LEVEL_2_CACHE) or machine.cache_bytes)
         machine = replace(machine, vectorises=device.platform != "Portable Computing Language")
-    dialect = dialect_of(device, predefined_macros(device))
+    dialect = dialect_of(device, predefined_macros(device, (), probe))
     if standards := [word for word in options if word.startswith("-cl-std=")]:
         with suppress(DeviceError):  # The device lacks that version: the output is for another.
-            chosen = dialect_of(device, predefined_macros(device, (standards[-1],)))
+            chosen = dialect_of(device, predefined_macros(device, (standards[-1],), probe))
             dialect = replace(chosen, language_version=dialect.language_version)
     return Target(dialect, machine, str(device))
 

@@ -1,0 +1,50 @@
+"""The commands that run a user's program: run and capture."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import polycl
+from polycl.commands.arguments import Choices, Limiting, tell, with_groups
+
+Command = Annotated[
+    list[str], typer.Argument(metavar="-- COMMAND...", help="A PyOpenCL program: python app.py")
+]
+
+
+def add_commands(app: typer.Typer) -> None:
+    """Everything from the command's first word on is its own, with or without `--`."""
+    for command in (run, capture):
+        app.command(context_settings={"allow_interspersed_args": False})(with_groups(command))
+
+
+def run(command: Command, choices: Choices, limiting: Limiting) -> None:
+    """Run a PyOpenCL program, with its kernels optimised as it builds them."""
+    done = polycl.run(command, limits=limiting.limits, **choices.keywords())
+    tell([done])
+    raise typer.Exit(done.status)
+
+
+def capture(
+    command: Command,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "-o", "--output", metavar="DIR", help="A new or empty folder.", readable=False
+        ),
+    ],
+    limiting: Limiting,
+    launches: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Distinct launches to keep of each kernel.")
+    ] = 3,
+    size: Annotated[
+        int, typer.Option(min=1, metavar="MIB", help="The limit for all launches' data.")
+    ] = 1024,
+) -> None:
+    """Record a PyOpenCL program's kernels and launches, for opt, compare and tune."""
+    done = polycl.capture(
+        command, output, launches=launches, megabytes=size, limits=limiting.limits
+    )
+    tell([done])
+    raise typer.Exit(done.status)

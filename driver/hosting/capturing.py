@@ -1,0 +1,104 @@
+"""`polycl capture`: a program's sources, options, launches and data, saved in a folder."""
+
+import os
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from polycl.files import make_folder
+from polycl.hosting.process import run_hosted
+from polycl.hosting.recording import Dropped, Recording
+from polycl.hosting.signatures import read_signatures
+from polycl.hosting.wording import NOTHING_BUILT, counted
+from polycl.ir.diagnostics import InputError
+from polycl.replays import Recorded, save_launches
+from polycl.report import printable
+from polycl.sandbox import Limits, Sandbox
+
+
+@dataclass(frozen=True, slots=True)
+class Captured:
+    """A saved source, and the kernel of each launch in the launch file beside it."""
+
+    source: Path
+    launches: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """The program's exit `status`, and what is in `folder`. As a string, it is the summary."""
+
+    status: int
+    folder: Path
+    builds: int
+    programs: tuple[Captured, ...]
+    dropped: tuple[Dropped, ...]
+
+    def __str__(self) -> str:
+        if not (self.builds or self.dropped):
+            return NOTHING_BUILT
+        launches = counted(sum(len(p.launches) for p in self.programs), "launch", "launches")
+        programs, builds = counted(len(self.programs), "program"), counted(self.builds, "build")
+        lines = [f"polycl: captured {launches} of {programs} in {self.folder}, from {builds}"]
+        for program in self.programs:
+            kernels = (f"{name} ({n})" for name, n in Counter(program.launches).items())
+            lines.append(f"  {program.source.name}: {', '.join(kernels)}")
+        for reason in dict.fromkeys(dropped.reason for dropped in self.dropped):
+            names = dict.fromkeys(d.kernel for d in self.dropped if d.reason == reason)
+            lines.append(f"  dropped launches of {', '.join(names)}: {reason}")
+        return "\n".join(map(printable, lines))
+
+
+def capture(
+    command: Sequence[str],
+    output: str | os.PathLike[str],
+    *,
+    launches: int = 3,
+    megabytes: int = 1024,
+    limits: Limits | None = None,
+) -> Capture:
+    """Run `command`, and save in the folder `output` what its Python processes launch.
+
+    The first `launches` distinct ones of each kernel are kept, while their data fits in `megabytes`
+    (MiB). `limits` are for reading one source. Raises `InputError` if the folder is not empty or
+    cannot be written, or the command cannot be started.
+    """
+    if launches < 1 or megabytes < 1:
+        raise ValueError("a capture needs room for at least 1 launch and 1 MiB")
+    folder = Path(output)
+    _claim(folder)
+    with Sandbox(limits or Limits()) as sandbox, tempfile.TemporaryDirectory() as staging:
+        read = partial(read_signatures, sandbox=sandbox)
+        recording = Recording(Path(staging), launches, megabytes << 20, read)
+        status = run_hosted(command, "recorder", recording)
+        kept, dropped = recording.close()
+        programs = tuple(_save(Path(staging, name), own, folder) for name, own in kept.items())
+    return Capture(status, folder, recording.builds, programs, dropped)
+
+
+def _claim(folder: Path) -> None:
+    """Whatever is wrong with the folder shows before the program runs."""
+    make_folder(folder)
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        raise InputError.at(None, f"cannot write in the folder {folder}")
+    if any(folder.iterdir()):
+        raise InputError.at(None, f"the folder {folder} is not empty")
+
+
+def _save(staged: Path, launches: list[Recorded], folder: Path) -> Captured:
+    """The program itself may have written in the folder meanwhile."""
+    source, launch_file = folder / f"{staged.name}.cl", folder / f"{staged.name}.toml"
+    for path in (launch_file, *(folder / p.name for p in staged.iterdir() if p.is_file())):
+        if os.path.lexists(path):
+            raise InputError.at(None, f"the capture would overwrite {path}")
+    for path in staged.iterdir():
+        if path.is_dir():
+            shutil.copytree(path, folder / path.name, dirs_exist_ok=True)
+        else:
+            shutil.copyfile(path, folder / path.name)
+    save_launches(launch_file, launches)
+    return Captured(source, tuple(recorded.launch.kernel for recorded in launches))

@@ -1,0 +1,132 @@
+"""The host that answers a build with an optimised source. A hit loads none of the compiler."""
+
+import os
+import threading
+from collections.abc import Callable, Collection
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from polycl.fingerprints import PROBE, Inputs, digest_of_settings
+from polycl.hosting import cache
+from polycl.hosting.request import FILENAME, Request, reason_of
+from polycl.ir.diagnostics import Location, Remark
+from polycl.runtime.guest.wire import Probe
+from polycl.schedules import Schedules, gather
+from polycl.settings import Settings, names
+
+if TYPE_CHECKING:
+    from polycl.jobs import Job
+    from polycl.results import Result
+    from polycl.sandbox import Limits
+
+
+@dataclass(frozen=True, slots=True)
+class Build:
+    """What became of one call of `Program.build`.
+
+    `source` was built in place of the user's. Where it is None the user's own was, either because
+    no kernel was transformed or for the reason in `fallback`.
+    """
+
+    device: str | None = None
+    kernels: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    source: str | None = None
+    fallback: str | None = None
+    cached: bool = False
+
+    @property
+    def optimised(self) -> tuple[str, ...]:
+        """The kernels that run transformed."""
+        transformed = {remark.kernel for remark in self.remarks if remark.transformed}
+        return tuple(kernel for kernel in self.kernels if kernel in transformed and self.source)
+
+
+def choices_of(
+    force: bool,
+    reassociate: bool,
+    kernels: Collection[str],
+    skip_kernels: Collection[str],
+    schedules: Schedules,
+) -> Settings:
+    """The settings that the user decides. The program decides the rest."""
+    return Settings(
+        force=force,
+        reassociate=reassociate,
+        kernels=names(kernels),
+        skip_kernels=names(skip_kernels),
+        schedules=gather(schedules),
+    )
+
+
+class Optimiser:
+    """Its public methods are what `guest/substitute.py` asks, from any number of threads."""
+
+    def __init__(
+        self, choices: Settings, limits: "Limits | None", compile: Callable[["Job"], "Result"]
+    ) -> None:
+        self.builds: dict[int, Build] = {}
+        self._choices, self._compile = choices, compile
+        # The limits decide whether the optimiser finishes.
+        self._digest = digest_of_settings((choices, limits))
+        self._lock = threading.Lock()
+        self._turns: dict[str, threading.Lock] = {}
+        self._processors = threading.Semaphore(os.cpu_count() or 1)
+
+    def optimise(self, sent: dict[str, Any], probe: Probe) -> tuple[int, str | None]:
+        """A ticket, and the source to build if it is not the user's."""
+        request = Request.of(sent)
+        try:
+            build = self._answer(request, probe)
+        except Exception as error:
+            build = Build(fallback=reason_of(error))
+        return self._note(replace(build, device=str(request.device))), build.source
+
+    def rejected(self, ticket: int, reason: str) -> None:
+        fallback = f"the optimised source did not build: {reason}"
+        self.builds[ticket] = replace(self.builds[ticket], source=None, fallback=fallback)
+
+    def left_alone(self, reason: str) -> None:
+        self._note(Build(fallback=reason))
+
+    def _note(self, build: Build) -> int:
+        with self._lock:
+            self.builds[ticket := len(self.builds)] = build
+        return ticket
+
+    def _answer(self, request: Request, probe: Probe) -> Build:
+        """The working directory matters only to a source that includes files."""
+        subject = (self._digest, request.source, request.options, request.device)
+        anywhere = digest_of_settings(subject)
+        here = digest_of_settings((anywhere, request.folder))
+        with self._turns.setdefault(anywhere, threading.Lock()):
+            inputs = Inputs()
+            for entry in filter(None, map(cache.load, (anywhere, here))):
+                if inputs.are_current(entry["inputs"]):
+                    return _revived(**entry["build"])
+            job = request.job(self._choices, probe)
+            with self._processors:
+                result = self._compile(job)
+            build = _checked(result, request, probe)
+            digests = inputs.of(FILENAME, result.includes, job.settings, folder=request.folder)
+            if digests is not None and not build.fallback and PROBE not in request.source:
+                entry = {"inputs": digests, "build": asdict(build)}
+                cache.store(here if digests else anywhere, entry)
+            return build
+
+
+def _checked(result: "Result", request: Request, probe: Probe) -> Build:
+    """An error that only the device's compiler finds is the user's to see, so the original is built
+    once before it is ever replaced.
+    """
+    build = Build(kernels=result.kernels, remarks=result.remarks)
+    if not any(remark.transformed for remark in result.remarks):
+        return build
+    if probe(request.source, [request.options]) is None:
+        return replace(build, fallback="the device's compiler rejects the source")
+    return replace(build, source=result.source)
+
+
+def _revived(kernels: list[str], remarks: list[Any], source: str | None, **_: object) -> Build:
+    placed = (r | {"location": r["location"] and Location(**r["location"])} for r in remarks)
+    return Build(None, tuple(kernels), tuple(Remark(**r) for r in placed), source, cached=True)

@@ -1,0 +1,61 @@
+"""A build that a program is about to do, or has done."""
+
+import shlex
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from polycl.ir.diagnostics import InputError
+from polycl.runtime.device import Address, Device
+from polycl.runtime.guest.wire import Probe
+from polycl.runtime.options import split_options
+from polycl.settings import Settings
+
+if TYPE_CHECKING:
+    from polycl.jobs import Job
+
+FILENAME = "<source>"
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """`options` are the very string that the device's compiler gets. It runs in `folder`."""
+
+    source: str
+    options: str
+    folder: Path
+    device: Device
+
+    @classmethod
+    def of(cls, sent: dict[str, Any]) -> "Request":
+        """Only the program can open the device, so its address means nothing."""
+        device = Device(id="", is_default=False, address=Address(0, 0), **sent["device"])
+        return cls(sent["source"], sent["options"], Path(sent["folder"]), device)
+
+    def job(self, settings: Settings, probe: Probe) -> "Job":
+        """`settings` hold the user's choices. Raises `InputError` or `DeviceError`."""
+        from polycl.jobs import Job
+        from polycl.runtime.target import target_of
+
+        words = _words(self.options)
+        settings = replace(settings, target=target_of(self.device, words, probe), options=words)
+        return Job(FILENAME, settings, self.source.removeprefix("\ufeff"), folder=self.folder)
+
+
+def _words(options: str) -> tuple[str, ...]:
+    """No shell reads these: only double quotes group, and a backslash is itself."""
+    lexer = shlex.shlex(options, posix=True)
+    lexer.whitespace_split, lexer.quotes, lexer.escape, lexer.commenters = True, '"', "", ""
+    try:
+        return split_options(list(lexer))
+    except ValueError as error:
+        raise InputError.at(None, f"bad build options: {error}") from None
+
+
+def reason_of(error: Exception) -> str:
+    """Why a request could not be met, in one line."""
+    if isinstance(error, InputError):
+        errors = (d for d in error.diagnostics if d.severity == "error")
+        first = next(errors, error.diagnostics[0])
+        return f"{first.location}: {first.message}" if first.location else first.message
+    return str(error).partition("\n")[0] or type(error).__name__
