@@ -6,7 +6,6 @@ differ too much in speed. A full run with no filter also draws the plot.
 
 import argparse
 import json
-import os
 import statistics
 import sys
 from collections.abc import Iterator
@@ -19,7 +18,6 @@ import libraries
 import opt_cost
 import suite
 import table
-from image_runner import ImageRunner
 from results import Row, spreads
 
 import polycl
@@ -36,7 +34,6 @@ def main() -> int:
     devices = [choose(wanted) for wanted in options.device or [None]]
     setting = {label(device): str(device) for device in devices}
     if not options.quick:
-        os.environ["POCL_KERNEL_CACHE"] = "0"
         libraries.free_openblas()
         setting["BLAS"] = libraries.describe_blas()
     columns = table.QUICK if options.quick else table.FULL
@@ -80,9 +77,8 @@ def measure_device(device: polycl.Device, filters: list[str], *, quick: bool) ->
     target = polycl.find_target(device)
     everything = (b for path in suite.files() for b in suite.load(path, device, target))
     chosen = (b for b in everything if any(part in b.name for part in filters or [""]))
-    with Runner(device) as buffer_runner, ImageRunner(device) as image_runner:
+    with Runner(device, cold=not quick) as runner:
         for benchmark in chosen:
-            runner = image_runner if benchmark.takes_images else buffer_runner
             row = Row(benchmark.name, label(device), benchmark.spelling_of)
             try:
                 measure(row, benchmark, runner, target, quick=quick)
@@ -102,9 +98,8 @@ def measure(
     programs = Program(benchmark.path.read_text()), Program(result.source)
     if not (quick or benchmark.spelling_of):
         row.opt_seconds, row.opt_megabytes = opt_cost.measure(benchmark.path, runner.device.id)
-        row.original_build, row.optimised_build = (
-            kernel_times.build_seconds(runner, p, benchmark.untimed[0]()) for p in programs
-        )
+        outcomes = kernel_times.check(runner, programs, benchmark.untimed[0]())
+        row.original_build, row.optimised_build = (outcome.build.seconds for outcome in outcomes)
     for make_case in () if quick else benchmark.untimed:
         kernel_times.check(runner, programs, make_case())
     timing = kernel_times.timing(runner, programs, benchmark.timed(), quick=quick)

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import image_runner
-
 from polycl import Device, Target
 from polycl.frontend import parse
 from polycl.runtime.launchfile.arguments import Case, kernel_of, make_case
@@ -14,7 +12,7 @@ from polycl.runtime.launchfile.document import Document
 from polycl.runtime.launchfile.plan import Plan, read_plans
 
 ROOT = Path(__file__).parent
-FOLDERS = (ROOT.parent / "samples", ROOT / "kernels", ROOT / "images", ROOT / "spellings")
+FOLDERS = (ROOT.parent / "samples", ROOT / "kernels", ROOT / "spellings")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +30,6 @@ class Benchmark:
         return self.path.stem if self.path.parent.name == "spellings" else None
 
     @property
-    def takes_images(self) -> bool:
-        return self.path.parent.name == "images"
-
-    @property
     def name(self) -> str:
         return file_name(self.path) + (f"/{self.kernel}" if self.spelling_of else "")
 
@@ -50,10 +44,6 @@ def file_name(path: Path) -> str:
 
 def load(path: Path, device: Device, target: Target) -> list[Benchmark]:
     """A benchmark for each timed launch of the file."""
-    if path.parent.name == "images":
-        timed, untimed = (partial(image_runner.case, path.stem, s) for s in image_runner.SIZES)
-        return [Benchmark(path, path.stem, timed, (untimed,), {})]
-
     module = parse(path.read_text(), filename=str(path), dialect=target.dialect).module
     launch_file = path.with_suffix(".toml")
     plans = read_plans(Document(launch_file, launch_file.read_text()))

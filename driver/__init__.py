@@ -9,11 +9,17 @@ Names are imported on first use, so that each command loads only the libraries t
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _EXPORTS = {
     "polycl.batch": ("optimize_tree",),
-    "polycl.comparison": ("Comparison", "LaunchResult", "Timing", "compare"),
+    "polycl.comparison.api": ("compare",),
+    "polycl.comparison.results": ("Comparison", "LaunchResult", "Mismatch", "Verdict"),
+    "polycl.comparison.timing": ("Timing",),
+    "polycl.hosting.building": ("build",),
+    "polycl.hosting.capturing": ("Capture", "capture"),
+    "polycl.hosting.optimiser": ("Build",),
+    "polycl.hosting.running": ("Run", "run"),
     "polycl.ir.diagnostics": ("Diagnostic", "InputError", "Remark"),
     "polycl.ir.target": ("Target",),
     "polycl.pipeline": ("emit", "explain", "optimize"),
@@ -24,10 +30,14 @@ _EXPORTS = {
     "polycl.runtime.errors": ("DeviceError",),
     "polycl.sandbox": ("Limits",),
     "polycl.targets": ("find_target",),
+    "polycl.tuning.api": ("tune",),
+    "polycl.tuning.results": ("TunedFile", "TunedKernel", "Tuning"),
 }
 
 __all__ = [
     "Batch",
+    "Build",
+    "Capture",
     "Comparison",
     "Device",
     "DeviceError",
@@ -36,12 +46,20 @@ __all__ = [
     "InputError",
     "LaunchResult",
     "Limits",
+    "Mismatch",
     "Remark",
     "Report",
     "Result",
+    "Run",
     "Status",
     "Target",
     "Timing",
+    "TunedFile",
+    "TunedKernel",
+    "Tuning",
+    "Verdict",
+    "build",
+    "capture",
     "compare",
     "devices",
     "emit",
@@ -49,11 +67,19 @@ __all__ = [
     "find_target",
     "optimize",
     "optimize_tree",
+    "run",
+    "tune",
 ]
 
 if TYPE_CHECKING:
     from polycl.batch import optimize_tree
-    from polycl.comparison import Comparison, LaunchResult, Timing, compare
+    from polycl.comparison.api import compare
+    from polycl.comparison.results import Comparison, LaunchResult, Mismatch, Verdict
+    from polycl.comparison.timing import Timing
+    from polycl.hosting.building import build
+    from polycl.hosting.capturing import Capture, capture
+    from polycl.hosting.optimiser import Build
+    from polycl.hosting.running import Run, run
     from polycl.ir.diagnostics import Diagnostic, InputError, Remark
     from polycl.ir.target import Target
     from polycl.pipeline import emit, explain, optimize
@@ -64,6 +90,8 @@ if TYPE_CHECKING:
     from polycl.runtime.errors import DeviceError
     from polycl.sandbox import Limits
     from polycl.targets import find_target
+    from polycl.tuning.api import tune
+    from polycl.tuning.results import TunedFile, TunedKernel, Tuning
 else:
 
     def __getattr__(name: str) -> object:

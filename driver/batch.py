@@ -1,26 +1,31 @@
 """Optimises many files at once, into a folder that mirrors theirs."""
 
 import os
-import sys
 from collections.abc import Callable, Collection, Generator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import Executor, Future, as_completed
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
 from polycl import jobs
-from polycl.files import is_generated, read_preludes, real, refuse_to_overwrite, write_text
+from polycl.executors import pool, processors
+from polycl.files import (
+    is_generated,
+    make_folder,
+    read_preludes,
+    real,
+    refuse_to_overwrite,
+    write_text,
+)
 from polycl.ir.diagnostics import InputError, Location
 from polycl.ir.target import Kind, Target
 from polycl.records import Records
 from polycl.results import Batch, FileResult, Result
 from polycl.runtime.device import Device
-from polycl.runtime.options import split_options
 from polycl.sandbox import Limits, Sandbox
-from polycl.schedules import Schedules, gather
+from polycl.schedules import Schedules
 from polycl.settings import Settings, names
-from polycl.targets import resolve_target
 from polycl.tree import SUFFIX, Entry, find_entries
 
 Progress: TypeAlias = Callable[[FileResult | None, int, int], None]
@@ -59,10 +64,8 @@ def optimize_tree(
     A bad file is a result. `InputError` means that the batch as a whole makes no sense.
     """
     sources = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    chosen = names(params), names(kernels), names(skip_kernels)
-    words, texts = split_options(options), read_preludes(preludes)
-    found, own = resolve_target(device, target, words), gather(schedules)
-    settings = Settings(found, words, level, force, texts, *chosen, reassociate, own)
+    how = (force, read_preludes(preludes), params, kernels, skip_kernels, reassociate, schedules)
+    settings = Settings.of(options, device, target, level, *how)
     settings.check()
     return run_batch(sources, Path(output), settings, names(exclude), workers, limits, progress)
 
@@ -103,19 +106,8 @@ def _entries(
     entries = find_entries(sources, output, exclude=exclude, preludes=preludes) if sources else []
     if not entries:
         raise InputError.at(None, f"there is no {SUFFIX} file in {', '.join(map(str, sources))}")
-    _make_folder(output)
+    make_folder(output)
     return entries
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError.at(None, f"cannot make the folder {folder}: {error.strerror}") from None
-
-
-def _processors() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,18 +131,21 @@ class _Run:
             else:
                 stale.append(entry)
         with ExitStack() as stack:
-            if not isinstance(workers, Executor):
-                count = _processors() if workers is None else workers
-                workers = stack.enter_context(ThreadPoolExecutor(count))
+            executor = stack.enter_context(pool(processors() if workers is None else workers))
             sandbox = stack.enter_context(Sandbox(limits))
-            pending: dict[Future[Result], Entry] = {}
+            pending: dict[Future[Result], tuple[Entry, Settings]] = {}
             stack.callback(lambda: [future.cancel() for future in pending])
             for entry in sorted(stale, key=lambda entry: -entry.size):
-                job = jobs.Job(str(entry.source), self.settings)
-                pending[workers.submit(jobs.run, job, sandbox)] = entry
+                try:
+                    own = self.settings.for_file(entry.source)
+                except InputError as error:
+                    yield entry, _failure(entry, error)
+                else:
+                    job = jobs.Job(str(entry.source), own)
+                    pending[executor.submit(jobs.run, job, sandbox)] = entry, own
             for future in as_completed(pending):
-                entry = pending.pop(future)
-                yield entry, self._finish(entry, future)
+                entry, own = pending.pop(future)
+                yield entry, self._finish(entry, own, future)
 
     def _danger(self, entry: Entry) -> str | None:
         """An output folder inside an input folder is not searched, yet it may hold sources."""
@@ -161,11 +156,11 @@ class _Run:
             return f"its output, {entry.output}, would overwrite a source that polycl did not write"
         return None
 
-    def _finish(self, entry: Entry, future: Future[Result]) -> FileResult:
+    def _finish(self, entry: Entry, own: Settings, future: Future[Result]) -> FileResult:
         try:
             result = future.result()
             refuse_to_overwrite(entry.output, result.includes)
-            _make_folder(entry.output.parent)
+            make_folder(entry.output.parent)
             write_text(entry.output, result.source)
         except InputError as error:
             return _failure(entry, error)
@@ -173,7 +168,7 @@ class _Run:
             return _failure(entry, _about(entry, f"cannot compile it: {error.strerror}"))
         file = FileResult.of(str(entry.source), str(entry.output), result)
         if all(remark.identifier != jobs.OPTIMISER_FAILED for remark in result.remarks):
-            self.records.add(entry, file, result.includes)
+            self.records.add(entry, file, result.includes, own)
         return file
 
 

@@ -43,6 +43,11 @@ def read_preludes(paths: Iterable[str | os.PathLike[str]]) -> tuple[tuple[str, s
     return tuple((str(path), read_text(path)) for path in map(Path, paths))
 
 
+def options_file(source: Path) -> Path:
+    """Where a source's own build options are, if it has any."""
+    return source.parent / f"{source.name}.options"
+
+
 def real(path: Path) -> Path:
     """`path` without links. Unlike `Path.resolve`, this accepts a loop of them."""
     return Path(os.path.realpath(path))
@@ -68,7 +73,24 @@ def refuse_to_overwrite(output: Path, inputs: Iterable[str]) -> None:
 
 def write_text(path: Path | None, text: str) -> None:
     """A file is replaced whole or not at all. None and `-` are standard output."""
-    data = text.encode(errors="surrogateescape")
+    write_bytes(path, text.encode(errors="surrogateescape"))
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError.at(None, f"cannot make the folder {folder}: {error.strerror}") from None
+
+
+def require_folder_of(output: Path) -> None:
+    """So that a long run does not end with nowhere to write."""
+    if os.path.isdir(output):
+        raise InputError.at(None, f"{output} is a folder, not a file")
+    make_folder(output.parent)
+
+
+def write_bytes(path: Path | None, data: bytes) -> None:
     if path is None or is_standard_output(path):
         with open(sys.stdout.fileno(), "wb", closefd=False) as stdout:
             stdout.write(data)

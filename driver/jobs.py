@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -55,11 +56,16 @@ def run(job: Job, sandbox: Sandbox) -> Result:
 
 
 def explain(job: Job, sandbox: Sandbox, *, isl: bool) -> Report:
-    """Raises `InputError`."""
+    report: Report = examine(methodcaller("explain", isl=isl), job, sandbox, "explaining")
+    return report
+
+
+def examine(work: Callable[["Unit"], _Result], job: Job, sandbox: Sandbox, doing: str) -> _Result:
+    """Any other `work` on the job's source, which messages call `doing`. Raises `InputError`."""
     try:
-        return _call(partial(_explain, isl=isl), job, sandbox)
+        return _call(partial(_examine, work), job, sandbox)
     except _FAULTS as fault:
-        message = f"explaining {_describe(fault, sandbox.limits)}"
+        message = f"{doing} {_describe(fault, sandbox.limits)}"
         raise InputError.at(Location(job.filename, 1, 1), message) from None
 
 
@@ -90,8 +96,8 @@ def _compile(job: Job) -> Result:
     return unit.translate(unit.as_ir if job.format == "ir" else unit.as_opencl)
 
 
-def _explain(job: Job, isl: bool) -> Report:
-    return _unit(job, expendable=True).explain(isl=isl)
+def _examine(work: Callable[["Unit"], _Result], job: Job) -> _Result:
+    return work(_unit(job, expendable=True))
 
 
 def _diagnose(job: Job) -> None:

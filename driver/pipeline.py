@@ -21,10 +21,8 @@ from polycl.ir.verify import verify
 from polycl.report import Report
 from polycl.results import Result
 from polycl.runtime.device import Device
-from polycl.runtime.options import split_options
-from polycl.schedules import Schedules, gather
+from polycl.schedules import Schedules
 from polycl.settings import Settings, names
-from polycl.targets import resolve_target
 
 
 def optimize(
@@ -56,10 +54,8 @@ def optimize(
     `reassociate` allows floating-point sums to be reordered. `schedules` replace the automatic
     ones: lists of steps by kernel, or the path of a file. Raises `InputError` or `DeviceError`.
     """
-    chosen = names(params), names(kernels), names(skip_kernels)
-    words = split_options(options)
-    found, own = resolve_target(device, target, words), gather(schedules)
-    settings = Settings(found, words, level, force, tuple(preludes), *chosen, reassociate, own)
+    how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
+    settings = Settings.of(options, device, target, level, *how)
     unit = Unit(source, filename, settings)
     return _with_unmatched(unit.translate(unit.as_opencl), settings)
 
@@ -84,10 +80,8 @@ def emit(
     """As `optimize`, but the result is in another `format`: "ir" is a readable dump of the IR."""
     if format != "ir":
         raise ValueError(f"unknown format {format!r}")
-    chosen = names(params), names(kernels), names(skip_kernels)
-    words = split_options(options)
-    found, own = resolve_target(device, target, words), gather(schedules)
-    settings = Settings(found, words, level, force, tuple(preludes), *chosen, reassociate, own)
+    how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
+    settings = Settings.of(options, device, target, level, *how)
     unit = Unit(source, filename, settings)
     return _with_unmatched(unit.translate(unit.as_ir), settings)
 
@@ -109,10 +103,8 @@ def explain(
     isl: bool = False,
 ) -> Report:
     """What `optimize` does with the same arguments, and why. `isl` adds the polyhedral view."""
-    chosen = names(params), names(kernels), names(skip_kernels)
-    words = split_options(options)
-    found, own = resolve_target(device, target, words), gather(schedules)
-    settings = Settings(found, words, 2, force, tuple(preludes), *chosen, reassociate, own)
+    how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
+    settings = Settings.of(options, device, target, 2, *how)
     return Unit(source, filename, settings).explain(isl=isl)
 
 
@@ -168,7 +160,7 @@ class Unit:
                     force=settings.force,
                     reassociate=self.reassociates,
                     wanted=settings.wants,
-                    schedules={s.kernel: s.steps for s in settings.schedules_of(kernels)},
+                    schedules=settings.steps_of(kernels),
                 )
             verify(module)
             remarks += decisions
@@ -198,7 +190,7 @@ class Unit:
                 force=settings.force,
                 reassociate=self.reassociates,
                 wanted=settings.wants,
-                schedules={s.kernel: s.steps for s in settings.schedules_of(kernels)},
+                schedules=settings.steps_of(kernels),
                 isl=isl,
             )
         warnings = (*parsed.warnings, *settings.unmatched(kernels, _params(parsed.module)))

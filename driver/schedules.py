@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from polycl.runtime.launchfile.document import Document
 
 VERSION = 1
+UNCHANGED = "unchanged"
+"""Stands in for the steps of a kernel that is to stay as it is."""
 
 Schedules: TypeAlias = "Mapping[str, Sequence[str | Step]] | str | os.PathLike[str] | None"
 
@@ -33,6 +35,7 @@ class Schedule:
     steps: tuple[Step, ...]
     origin: Diagnostic = field(default=_NOWHERE, repr=False)
     step_origins: tuple[Diagnostic, ...] = field(default=(), repr=False)
+    unchanged: bool = False
 
     def without_kernel(self, severity: Severity) -> Diagnostic:
         message = f"there is a schedule for '{self.kernel}', but no such kernel"
@@ -52,7 +55,10 @@ def gather(given: Schedules) -> tuple[Schedule, ...]:
     """`given` is the path of a schedule file, or maps kernels to their steps."""
     if isinstance(given, str | os.PathLike):
         return _read(Path(given))
-    return tuple(Schedule(name, _steps(steps)) for name, steps in (given or {}).items())
+    return tuple(
+        Schedule(name, (), unchanged=True) if steps == UNCHANGED else Schedule(name, _steps(steps))
+        for name, steps in (given or {}).items()
+    )
 
 
 def as_toml(schedules: Mapping[str, Sequence[str]]) -> str:
@@ -62,6 +68,8 @@ def as_toml(schedules: Mapping[str, Sequence[str]]) -> str:
 
 def as_entry(kernel: str, steps: Sequence[str]) -> str:
     key = kernel if re.fullmatch(r"\w+", kernel, re.ASCII) else _quoted(kernel)
+    if isinstance(steps, str):
+        return f"{key} = {_quoted(steps)}"
     return "\n".join([f"{key} = [", *(f"    {_quoted(step)}," for step in steps), "]"])
 
 
@@ -96,13 +104,16 @@ def _read(path: Path) -> tuple[Schedule, ...]:
         if not isinstance(kernels, dict):
             raise Mistake(("kernels",), "expected a table")
         for name, steps in kernels.items():
-            if not isinstance(steps, list) or not all(isinstance(step, str) for step in steps):
+            is_list = isinstance(steps, list) and all(isinstance(step, str) for step in steps)
+            if not is_list and steps != UNCHANGED:
                 raise Mistake(("kernels", name), 'expected a list of steps, as in ["jam i 4 S1"]')
     return tuple(_located(document, name, steps) for name, steps in kernels.items())
 
 
-def _located(document: Document, kernel: str, texts: list[str]) -> Schedule:
+def _located(document: Document, kernel: str, texts: Sequence[str]) -> Schedule:
     origin = document.pointing_at(("kernels", kernel), "")
+    if texts == UNCHANGED:
+        return Schedule(kernel, (), origin, unchanged=True)
     strings = _strings_after(origin, document.text)
     origins = tuple(next(strings, origin) for _ in texts)
     return Schedule(kernel, tuple(map(_step, texts, origins)), origin, origins)

@@ -1,11 +1,23 @@
 """Everything but the source that decides what a compilation gives."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from __future__ import annotations
 
-from polycl.ir.diagnostics import Diagnostic, InputError, Severity
-from polycl.ir.target import Target
-from polycl.schedules import Schedule
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from polycl.files import STANDARD_STREAM, options_file, read_text
+from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
+from polycl.ir.target import Kind, Target
+from polycl.runtime.device import Device
+from polycl.runtime.options import anchored, split_options
+from polycl.schedules import Schedule, Schedules, gather
+from polycl.targets import resolve_target, with_options
+
+if TYPE_CHECKING:
+    from polycl.polyhedral import Step
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +35,26 @@ class Settings:
     reassociate: bool = False
     schedules: tuple[Schedule, ...] = ()
 
+    @classmethod
+    def of(
+        cls,
+        options: str | Sequence[str],
+        device: Device | str | None,
+        target: Target | Kind | None,
+        level: int,
+        force: bool,
+        preludes: Sequence[tuple[str, str]],
+        params: Collection[str],
+        kernels: Collection[str],
+        skip_kernels: Collection[str],
+        reassociate: bool,
+        schedules: Schedules,
+    ) -> Settings:
+        """From the arguments of `optimize`, in any of the forms that it takes."""
+        words, chosen = split_options(options), (names(params), names(kernels), names(skip_kernels))
+        found, own = resolve_target(device, target, words), gather(schedules)
+        return cls(found, words, level, force, tuple(preludes), *chosen, reassociate, own)
+
     def __post_init__(self) -> None:
         if self.schedules and self.level == 0:
             raise InputError.at(None, "-O0 only round-trips, so it takes no schedule")
@@ -32,6 +64,25 @@ class Settings:
         """The files that the settings were read from."""
         places = filter(None, (schedule.origin.location for schedule in self.schedules))
         return names([*(name for name, _ in self.preludes), *(place.file for place in places)])
+
+    def after(self, options: tuple[str, ...]) -> Settings:
+        """These settings, with `options` ahead of their own."""
+        joined = (*options, *self.options)
+        has_version = any(word.startswith("-cl-std=") for word in options)
+        target = with_options(self.target, joined) if has_version else self.target
+        return replace(self, options=joined, target=target)
+
+    def for_file(self, source: Path) -> Settings:
+        """These settings, after the build options that are stored beside `source`."""
+        path = options_file(source)
+        if str(source) == STANDARD_STREAM or not os.path.exists(path):
+            return self
+        text = read_text(path)
+        try:
+            Settings(options=(own := split_options(text))).check()
+        except InputError as error:
+            raise InputError.at(Location(str(path), 1, 1), error.diagnostics[0].message) from None
+        return self.after(anchored(own, path.absolute().parent))
 
     def check(self) -> None:
         """Raise `InputError` for what would be wrong with any source."""
@@ -44,7 +95,11 @@ class Settings:
                 raise InputError.at(None, f"--param takes a macro's name, not {name!r}")
 
     def wants(self, kernel: str) -> bool:
-        return kernel not in self.skip_kernels and (not self.kernels or kernel in self.kernels)
+        kept = (*self.skip_kernels, *(s.kernel for s in self.schedules if s.unchanged))
+        return kernel not in kept and (not self.kernels or kernel in self.kernels)
+
+    def steps_of(self, kernels: Collection[str]) -> dict[str, tuple[Step, ...]]:
+        return {s.kernel: s.steps for s in self.schedules_of(kernels)}
 
     def schedules_of(self, kernels: Collection[str]) -> tuple[Schedule, ...]:
         return tuple(s for s in self.schedules if s.kernel in kernels and self.wants(s.kernel))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from polycl.ir.target import Kind, Machine, Target
 from polycl.runtime.device import Device
@@ -25,12 +26,11 @@ def find_target(
     if device == NO_DEVICE:
         return _baseline(kind, "there is no device")
 
-    from polycl.runtime.discovery import choose
     from polycl.runtime.target import target_of
 
     words = split_options(options)
     try:
-        target = target_of(device if isinstance(device, Device) else choose(device), words)
+        target = target_of(real_device(device), words)
     except NoDeviceError as error:
         if device is not None:
             raise
@@ -38,6 +38,16 @@ def find_target(
     if kind is None or kind == target.machine.kind:
         return target
     return replace(target, machine=Machine(kind))
+
+
+def real_device(device: Device | str | None) -> Device:
+    """A device to run on, named as for `find_target`."""
+    if device == NO_DEVICE:
+        raise DeviceError("running kernels needs a device")
+
+    from polycl.runtime.discovery import choose
+
+    return device if isinstance(device, Device) else choose(device)
 
 
 def resolve_target(
@@ -49,6 +59,20 @@ def resolve_target(
     if device is not None:
         raise ValueError("a Target already names its device")
     return target
+
+
+@cache
+def with_options(target: Target, options: tuple[str, ...]) -> Target:
+    """`target` with the dialect that its device has under other `options`, if it is at hand."""
+    if target.device is None:
+        return target
+
+    from polycl.runtime.discovery import devices
+
+    same = (
+        find_target(device, None, options) for device in devices() if str(device) == target.device
+    )
+    return replace(target, dialect=next(same, target).dialect)
 
 
 def _baseline(kind: Kind | None, reason: str) -> Target:

@@ -11,6 +11,7 @@ from pathlib import Path
 from polycl.files import real
 
 SUFFIX = ".cl"
+_IRREGULAR = "it is not a regular file"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,15 @@ def find_entries(
     return [replace(e, problem=e.problem or _clash(e.output, inputs, outputs)) for e in entries]
 
 
+def find_sources(
+    folder: Path, other: Path | None, exclude: Collection[str], preludes: Collection[Path]
+) -> list[Path]:
+    """The paths below `folder` of its sources. An `other` folder inside it is not searched."""
+    search = _Search(other or folder, tuple(exclude), frozenset(map(real, preludes)))
+    entries = search.below(folder, Path(), frozenset())
+    return sorted(entry.name for entry in entries if entry.problem != _IRREGULAR)
+
+
 def _clash(output: Path, inputs: frozenset[Path], outputs: Counter[Path]) -> str | None:
     destination = real(output)
     if destination in inputs:
@@ -72,7 +82,7 @@ class _Search:
             yield replace(entry, problem=f"cannot read it: {error.strerror}")
             return
         if children is None:
-            problem = None if stat.S_ISREG(status.st_mode) else "it is not a regular file"
+            problem = None if stat.S_ISREG(status.st_mode) else _IRREGULAR
             yield replace(entry, size=status.st_size, problem=problem)
         elif (here := real(path)) not in above:
             for child in children:

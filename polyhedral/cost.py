@@ -21,6 +21,9 @@ STREAM_ROWS, STREAM_BYTES = 8, 4096
 HALO = 24
 """How many more pixels than its own a tile may read across, where the source does not say."""
 
+SUM = "the sum"
+"""Stands for the outermost loop of a sum, where tiles are scaled."""
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -29,7 +32,8 @@ class Shape:
     `vector` runs `lanes * copies` turns at a time, and `row`, if there is one, `rows` turns. These
     share the `packed` reads. `transposed` pairs accesses across rows with the loop along them.
     A shape that `streams` sweeps whole rows of an array that is read once; one that `reduces` has a
-    sum for its `vector` loop. `images` are fetched. Tiles are `shrink` times smaller than usual.
+    sum for its `vector` loop. `images` are fetched. Tiles are `shrink` times smaller than usual,
+    and along some loops, multiplied by `scales`.
     """
 
     vector: str
@@ -43,6 +47,10 @@ class Shape:
     reduces: bool = False
     images: tuple[str, ...] = ()
     shrink: int = 1
+    scales: tuple[tuple[str, float], ...] = ()
+
+    def scaled(self, loop: str, size: int) -> int:
+        return max(1, int(size * dict(self.scales).get(loop, 1)))
 
     @property
     def width(self) -> int:
@@ -53,13 +61,14 @@ def lanes_for(body: Iterable[Node], machine: Machine) -> int:
     return max(2, min(16, machine.vector_bytes // element_bytes(body)))
 
 
-def best_shape(survey: Survey, parallel: Sequence[str], machine: Machine) -> Shape:
-    """The shape over the `parallel` loops whose memory accesses cost least. Work-items win ties."""
+def ranked_shapes(survey: Survey, parallel: Sequence[str], machine: Machine) -> list[Shape]:
+    """Shapes over the `parallel` loops, by the cost of their accesses. Work-items win ties."""
     lanes = lanes_for(survey.body, machine)
     candidates = [n for n in parallel if n not in survey.own_loops or survey.trips[n] >= lanes]
     shapes = (_shape(survey, name, parallel, lanes, machine) for name in reversed(candidates))
-    best = min(shapes, key=lambda s: memory_cost(survey, s) + 0.05 * (s.vector in survey.own_loops))
-    return replace(best, images=_reused_images(survey))
+    own, images = survey.own_loops, _reused_images(survey)
+    ranked = sorted(shapes, key=lambda s: memory_cost(survey, s) + 0.05 * (s.vector in own))
+    return [replace(shape, images=images) for shape in ranked]
 
 
 def reducing_shape(survey: Survey, shape: Shape) -> Shape | None:
@@ -188,15 +197,15 @@ def extent(survey: Survey, shape: Shape, loop: str, machine: Machine) -> tuple[i
         )
     else:
         size, unit = (64, shape.lanes) if loop in crosses else (8 // shape.shrink, 1)
-    return max(1, size // unit) * unit, unit
+    return max(1, shape.scaled(loop, size) // unit) * unit, unit
 
 
 def sum_tile(survey: Survey, shape: Shape, sums: list[str]) -> int | None:
     """How many turns of the outermost of the loops `sums` to take at a time, if not all."""
     if shape.streams:
-        return STREAM_ROWS
+        return shape.scaled(SUM, STREAM_ROWS)
     if not shape.packed:
         return None
     turn_bytes = shape.width * survey.element_bytes * len(shape.packed)
-    depth = max(1, PACK_BYTES // turn_bytes // prod(survey.trips[name] for name in sums[1:]))
+    depth = shape.scaled(SUM, PACK_BYTES // turn_bytes // prod(survey.trips[n] for n in sums[1:]))
     return None if survey.trips[sums[0]] <= min(depth, UNKNOWN_TRIPS - 1) else depth

@@ -91,7 +91,7 @@ class _Decider:
                 raise Refusal(
                     Reason.BAD_STEP, "a kernel with barriers or __local memory takes no steps"
                 )
-            self._in_phases(kernel)
+            self._in_phases(kernel, is_asked_for=steps is not None)
             return
         self._decision.model = model = replace(
             extract(kernel), may_reassociate=self._settings.reassociate
@@ -145,9 +145,9 @@ class _Decider:
         self._decision.rewritten = assemble(schedule.model, self._machine, self._scope, force=force)
         self._decision.schedule = schedule
 
-    def _in_phases(self, kernel: Kernel) -> None:
+    def _in_phases(self, kernel: Kernel, *, is_asked_for: bool = False) -> None:
         lanes = lanes_for(kernel.body.stmts, self._machine)
         self._decision.phased = phased = split_at_barriers(kernel, lanes)
-        if not self._settings.force:
+        if not (self._settings.force or is_asked_for):
             require_phase_gain(phased, self._machine)
         self._decision.rewritten = assemble_phases(kernel, phased, self._machine, self._scope)

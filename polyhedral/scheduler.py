@@ -16,8 +16,8 @@ from polycl.polyhedral.codegen.interleave import NARROW
 from polycl.polyhedral.cost import (
     HALO,
     Shape,
-    best_shape,
     extent,
+    ranked_shapes,
     reducing_shape,
     sum_tile,
     sums_of,
@@ -66,12 +66,9 @@ class Schedule:
 
 def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedule]:
     """Proposals, most ambitious first. Raises `Refusal` if there is none that is worth having."""
-    chooser = _Builder(Schedule((), model), machine)
     with sets.budget("scheduling"):
-        surveys = [Survey(model, s.name) for s in statements(model.tree)]
-        surveys.sort(key=lambda survey: -survey.weight)
-        surveys = chooser.straighten(surveys)
-        best = chooser.choose(surveys[0])
+        chooser, surveys = begin(model, machine)
+        best = chooser.shapes(surveys[0])[0]
         shapes = [
             best,
             replace(best, shrink=4),
@@ -99,13 +96,20 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
         raise failure
 
 
-class _Builder:
+def begin(model: Model, machine: Machine) -> tuple["Builder", list[Survey]]:
+    """A builder that is ready for a shape, and the statements in order of weight."""
+    builder = Builder(Schedule((), model), machine)
+    surveys = [Survey(model, s.name) for s in statements(model.tree)]
+    return builder, builder.straighten(sorted(surveys, key=lambda survey: -survey.weight))
+
+
+class Builder:
     def __init__(self, schedule: Schedule, machine: Machine) -> None:
         self.schedule, self._machine = schedule, machine
         self._left_scalar: set[str] = set()
 
-    def fork(self) -> "_Builder":
-        twin = _Builder(self.schedule, self._machine)
+    def fork(self) -> "Builder":
+        twin = Builder(self.schedule, self._machine)
         twin._left_scalar = set(self._left_scalar)
         return twin
 
@@ -153,15 +157,19 @@ class _Builder:
         self.schedule, self._left_scalar = trial.schedule, trial._left_scalar
         return [Survey(self._model, survey.name) for survey in surveys]
 
-    def choose(self, survey: Survey) -> Shape:
-        at = survey.name
-        sequential = [n for n in survey.own_loops if not self._is_parallel(n, at)]
-        shape = best_shape(survey, [n for n in survey.loops if n not in sequential], self._machine)
-        if (rival := reducing_shape(survey, shape)) and rival.vector in sequential:
+    def shapes(self, survey: Survey) -> list[Shape]:
+        """The shapes that suit a statement, the best first."""
+        at, parallel = survey.name, self.parallel(survey)
+        shapes = ranked_shapes(survey, parallel, self._machine)
+        if (rival := reducing_shape(survey, shapes[0])) and rival.vector not in parallel:
             promotions = (steps.Promote(array, rival.vector, at) for array in self._written(at))
             if self._allows(*promotions, steps.Reassociate(rival.vector, rival.lanes, at)):
-                return rival
-        return shape
+                return [rival, *shapes]
+        return shapes
+
+    def parallel(self, survey: Survey) -> list[str]:
+        own = survey.own_loops
+        return [n for n in survey.loops if n not in own or self._is_parallel(n, survey.name)]
 
     def _is_parallel(self, loop: str, at: str) -> bool:
         """Whether the turns of `loop` are independent, as far as its part that holds `at` goes."""
@@ -185,7 +193,7 @@ class _Builder:
         """Shape a second busy statement, if that goes with what is done already."""
         before = self.schedule
         try:
-            shape = _Builder(Schedule((), survey.model), self._machine).choose(survey)
+            shape = Builder(Schedule((), survey.model), self._machine).shapes(survey)[0]
             self._shape(survey, replace(shape, shrink=shrink))
         except Refusal:
             self.schedule = before

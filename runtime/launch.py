@@ -32,8 +32,32 @@ class Value:
     data: bytes
 
 
+@dataclass(frozen=True, slots=True)
+class Image:
+    """`pixels` are the initial contents, row after row. `shape` has the width first.
+
+    `order` is a name of `pyopencl.channel_order`, `channel` one of `channel_type` in lower case,
+    and `kind` the parameter's type.
+    """
+
+    pixels: Array
+    shape: tuple[int, ...]
+    order: str = "RGBA"
+    channel: str = "float"
+    kind: str = "image2d_t"
+
+
+@dataclass(frozen=True, slots=True)
+class Sampler:
+    """The names are those of pyopencl's `addressing_mode` and `filter_mode`, in lower case."""
+
+    addressing: str = "clamp_to_edge"
+    filter: str = "nearest"
+    normalized: bool = False
+
+
 # An array is a buffer's initial contents, a NumPy scalar is passed by value, and None is NULL.
-Argument: TypeAlias = Array | np.generic | Value | Local | Alias | None
+Argument: TypeAlias = Array | np.generic | Value | Local | Alias | Image | Sampler | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,9 +84,19 @@ class StrayWrite:
 
 
 @dataclass(frozen=True, slots=True)
+class Build:
+    """What it took to get a kernel running, and what a host learns when it asks about it."""
+
+    seconds: float
+    max_work_group: int
+    preferred_multiple: int
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
-    """`buffers` holds the final contents of each array argument, by the argument's number."""
+    """`buffers` holds the final contents of each array and image, by the argument's number."""
 
     buffers: dict[int, Array]
     stray_writes: tuple[StrayWrite, ...]
     seconds: float
+    build: Build

@@ -1,10 +1,12 @@
-"""Device buffers between two guard zones, which show writes that miss the buffer."""
+"""Images, and buffers between two guard zones, which show writes that miss the buffer."""
+
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
 from polycl.runtime.errors import RunError
-from polycl.runtime.launch import Alias, Array
+from polycl.runtime.launch import Alias, Array, Image
 
 GUARD_BYTES = 16384
 
@@ -19,12 +21,12 @@ class GuardedBuffer:
             queue.context, cl.mem_flags.READ_WRITE, initial.nbytes + 2 * GUARD_BYTES
         )
         self.handle = self._whole.get_sub_region(GUARD_BYTES, initial.nbytes)
+        contents = np.frombuffer(initial.tobytes(), np.uint8)
+        self._fresh = np.concatenate([self._guards[0], contents, self._guards[1]])
         self.reset()
 
     def reset(self) -> None:
-        contents = np.frombuffer(self._initial.tobytes(), np.uint8)
-        image = np.concatenate([self._guards[0], contents, self._guards[1]])
-        cl.enqueue_copy(self._queue, self._whole, image)
+        cl.enqueue_copy(self._queue, self._whole, self._fresh)
 
     def part(self, alias: Alias) -> cl.Buffer:
         if alias.offset == 0 and alias.size is None:
@@ -55,3 +57,37 @@ def _guard_zones(seed: int) -> Array:
     Read as any floating-point type they are modest numbers, so that adding to them shows too.
     """
     return np.random.default_rng(seed).integers(0x30, 0x40, (2, GUARD_BYTES), np.uint8)
+
+
+class DeviceImage:
+    """An image that starts as a copy of `image`. The runtime itself keeps writes inside it."""
+
+    def __init__(self, queue: cl.CommandQueue, image: Image) -> None:
+        self._queue, self._image = queue, image
+        form = cl.ImageFormat(
+            getattr(cl.channel_order, image.order), getattr(cl.channel_type, image.channel.upper())
+        )
+        flags, self._backing = cl.mem_flags.READ_WRITE, None
+        if "buffer" in image.kind:
+            self._backing = cl.Buffer(queue.context, flags, image.pixels.nbytes)
+        self.handle = cl.create_image(
+            queue.context,
+            flags,
+            form,
+            image.shape,
+            is_array="array" in image.kind,
+            buffer=self._backing,
+        )
+        self.reset()
+
+    def reset(self) -> None:
+        self._copy(self.handle, self._image.pixels)
+
+    def read(self) -> tuple[Array, int | None]:
+        pixels = np.empty_like(self._image.pixels)
+        self._copy(pixels, self.handle)
+        return pixels, None
+
+    def _copy(self, to: Any, source: Any) -> None:
+        shape = self._image.shape
+        cl.enqueue_copy(self._queue, to, source, origin=(0,) * len(shape), region=shape)

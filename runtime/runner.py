@@ -1,28 +1,35 @@
 """Runs kernels on one device, in a child process that is kept between runs."""
 
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
 from typing import Self
 
 from polycl.runtime import execute
 from polycl.runtime.device import Device, child_environment
+from polycl.runtime.discovery import QUERY_SECONDS
 from polycl.runtime.errors import RunError
 from polycl.runtime.launch import Argument, Array, Launch, Outcome, Program
 from polycl.runtime.worker import Worker
+
+_WITHOUT_CACHES = {"POCL_KERNEL_CACHE": "0", "CUDA_CACHE_DISABLE": "1", "NEO_CACHE_PERSISTENT": "0"}
 
 
 class Runner:
     """Every failure is a `RunError`, after which the runner still works.
 
-    `timeout` is the seconds allowed for one run, building included. For example:
+    `timeout` is the seconds allowed for one run, building included. A `cold` runner turns the
+    runtime's cache off, so that the times of builds mean something. For example:
 
         with Runner(discovery.choose()) as runner:
             a, b = runner.run_kernel(source, "scale", (64,), args=[a, b, np.float32(2)])
     """
 
-    def __init__(self, device: Device, *, timeout: float = 120) -> None:
+    def __init__(self, device: Device, *, timeout: float = 120, cold: bool = False) -> None:
         self.device = device
-        self._timeout = timeout
+        self._timeout, self._environment = timeout, _WITHOUT_CACHES if cold else {}
         self._worker: Worker | None = None
+        self._held: Launch | None = None
+        self._killed = False
 
     def __enter__(self) -> Self:
         return self
@@ -35,16 +42,20 @@ class Runner:
         if self._worker:
             self._worker.close()
 
-    def run(self, program: Program, launch: Launch) -> Outcome:
-        address = self.device.address
-        return self._child().call(execute.run, address, program, launch, timeout=self._timeout)
+    def kill(self) -> None:
+        """For another thread to cut a run short, and to prevent any more."""
+        self._killed = True
+        if self._worker:
+            self._worker.kill()
 
-    def time(self, programs: Sequence[Program], launch: Launch, rounds: int) -> list[list[float]]:
-        """Seconds by program and round, with the programs interleaved. `run` each to warm up."""
-        address, timeout = self.device.address, self._timeout * rounds * len(programs)
-        return self._child().call(
-            execute.time, address, tuple(programs), launch, rounds, timeout=timeout
-        )
+    def run(self, program: Program, launch: Launch, timeout: float | None = None) -> Outcome:
+        address, timeout = self.device.address, timeout or self._timeout
+        return self._holding(launch).call(execute.run, address, program, timeout=timeout)
+
+    def time(self, program: Program, launch: Launch) -> float:
+        """The seconds of one run on fresh inputs. `run` it first, to warm up."""
+        address = self.device.address
+        return self._holding(launch).call(execute.time, address, program, timeout=self._timeout)
 
     def run_kernel(
         self,
@@ -58,7 +69,7 @@ class Runner:
     ) -> list[Array]:
         """The arrays among `args` as the kernel leaves them, in order. `args` do not change.
 
-        Other arguments are NumPy scalars, or `Local`, `Alias` and `Value` of `launch`. A write
+        Other arguments are NumPy scalars, or the classes of `launch`. A write
         outside a buffer is a `RunError`.
         """
         launch = Launch(
@@ -73,7 +84,18 @@ class Runner:
             raise RunError(f"wrote outside argument {stray.argument}, at byte {stray.offset}")
         return list(outcome.buffers.values())
 
-    def _child(self) -> Worker:
+    def _holding(self, launch: Launch) -> Worker:
+        """A child that has the buffers of `launch`."""
+        address, seconds = self.device.address, max(self._timeout, QUERY_SECONDS)
+        if self._killed:
+            raise CancelledError
         if self._worker is None or not self._worker.alive:
-            self._worker = Worker(child_environment(self.device.address.library))
+            self._worker = Worker(child_environment(address.library) | self._environment)
+            self._held = None
+            if self._environment:
+                self._worker.call(execute.start_compiler, address, timeout=seconds)
+        if self._held is not launch:
+            self._held = None
+            self._worker.call(execute.hold, address, launch, timeout=seconds)
+            self._held = launch
         return self._worker

@@ -12,6 +12,13 @@ from polycl.runtime.runner import Runner
 from polycl.runtime.target import target_of
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def device():
     return choose(os.environ.get("POLYCL_TEST_DEVICE"))

@@ -2,27 +2,31 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from math import prod
 
 from polycl.ir import types
 from polycl.ir.nodes import Function, Module, Var
-from polycl.runtime.launch import Alias, Argument, Array, Launch, Local, Value
-from polycl.runtime.launchfile import fills
+from polycl.runtime.launch import Alias, Argument, Array, Image, Launch, Local, Sampler, Value
+from polycl.runtime.launchfile import pixels
+from polycl.runtime.launchfile.data import CONTENTS, Data, allow
 from polycl.runtime.launchfile.document import Key, Mistake, suggestion
-from polycl.runtime.launchfile.elements import Element, element_named, element_of_type
+from polycl.runtime.launchfile.elements import Element, Struct, element_named, element_of_type
 from polycl.runtime.launchfile.plan import Plan
 from polycl.runtime.launchfile.schema import Entry, Tolerance
 
 
 @dataclass(frozen=True, slots=True)
 class Buffer:
-    """What checking needs to know of a buffer. Its array has one scalar or vector to a row."""
+    """What checking needs to know of a buffer, or of an `image`.
+
+    Its array has one scalar, one vector or the bytes of one struct to a row.
+    """
 
     name: str
     initial: Array
-    lanes: int
+    element: Element | Struct
     tolerance: Tolerance
+    image: Image | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +72,8 @@ def make_case(plan: Plan, kernel: Function, max_buffer_bytes: int) -> Case:
 
 class _Maker:
     def __init__(self, plan: Plan, kernel: Function, max_buffer_bytes: int) -> None:
-        self._plan, self._kernel, self._max_bytes = plan, kernel, max_buffer_bytes
-        self._sizes = plan.sizes
+        self._plan, self._kernel, self._sizes = plan, kernel, plan.sizes
+        self._data = Data(plan, max_buffer_bytes)
         self._buffers: dict[int, Buffer] = {}
 
     def case(self) -> Case:
@@ -85,81 +89,88 @@ class _Maker:
         name, plan = parameter.name, self._plan
         if name in plan.entries:
             return plan.entries[name]
-        if name in self._sizes.definitions and element_of_type(parameter.type):
-            key, expression = self._sizes.definitions[name]
-            return key, Entry.model_validate({"value": expression})
+        if isinstance(element_of_type(parameter.type), Element) and (size := self._data.size(name)):
+            return size
         raise Mistake((*plan.key, "args", name), f"missing; '{self._kernel.name}' needs it")
 
     def _argument(self, number: int, parameter: Var) -> Argument:
         key, entry = self._entry(parameter)
-        t = types.bare(parameter.type)
-        if not isinstance(t, types.Pointer):
-            return self._value(key, entry, element_of_type(t))
+        match types.bare(parameter.type):
+            case types.Pointer(pointee):
+                return self._pointer(number, key, entry, pointee)
+            case types.Opaque("sampler_t"):
+                allow(key, entry, "a sampler", "addressing", "filter", "normalized")
+                return Sampler(entry.addressing, entry.filter, entry.normalized)
+            case types.Opaque(kind) if kind in pixels.DIMENSIONS:
+                return self._image(number, key, entry, kind)
+        if element := element_of_type(parameter.type):
+            return Value(self._data.value(key, entry, element))
+        raise Mistake(key, "a launch file cannot describe an argument of this type")
+
+    def _pointer(self, number: int, key: Key, entry: Entry, pointee: types.Type) -> Argument:
         if entry.value is not None:
             raise Mistake(key, "is a pointer, and needs a table such as { count = 1024 }")
-        if types.qualifiers(t.pointee).space is types.Space.LOCAL:
-            _allow(key, entry, "local memory", "type", "count")
-            element = _pointee(key, entry, t.pointee)
-            return Local(self._count(key, entry, element) * element.size)
+        if types.qualifiers(pointee).space is types.Space.LOCAL:
+            allow(key, entry, "local memory", "type", "count")
+            element = _pointee(key, entry, pointee)
+            return Local(self._data.count(key, entry, element) * element.size)
         if entry.null:
-            _allow(key, entry, "a null pointer", "null")
+            allow(key, entry, "a null pointer", "null")
             return None
         if entry.alias is not None:
-            return self._alias(key, entry, t.pointee)
-        self._buffers[number] = self._buffer(key, entry, _pointee(key, entry, t.pointee))
-        return self._buffers[number].initial
+            return self._alias(key, entry, pointee)
+        allow(key, entry, "a buffer", "type", "count", "fields", "tolerance", *CONTENTS)
+        element = _pointee(key, entry, pointee)
+        initial = self._data.contents(key, entry, element)
+        self._buffers[number] = Buffer(str(key[-1]), initial, element, self._tolerance(entry))
+        return initial
 
-    def _value(self, key: Key, entry: Entry, element: Element | None) -> Value:
-        if element is None:
-            raise Mistake(key, "a launch file can describe only scalars, vectors and pointers")
-        _allow(key, entry, "an argument that is not a pointer", "value")
-        values = fills.listed(key, entry.value or [], element, self._sizes)
-        if values.size not in (1, element.lanes):
-            raise Mistake(key, f"has {values.size} values, but its type holds {element.lanes}")
-        return Value(fills.padded(np.resize(values, element.lanes), element).tobytes())
+    def _image(self, number: int, key: Key, entry: Entry, kind: str) -> Argument:
+        if entry.alias is not None:
+            allow(key, entry, "an alias of an image", "alias")
+            return Alias(self._aliased(key, entry, is_image=True))
+        allow(key, entry, "an image", "image", "order", "channel", "tolerance", *CONTENTS)
+        if len(entry.image) != (sides := pixels.DIMENSIONS[kind]):
+            raise Mistake((*key, "image"), f"an {kind} needs {sides} sizes, the width first")
+        _require_one_of((*key, "order"), entry.order, list(pixels.ORDERS))
+        _require_one_of((*key, "channel"), entry.channel, list(pixels.CHANNELS))
+        shape = tuple(self._sizes.extent((*key, "image"), side, 1) for side in entry.image)
+        pixel = pixels.pixel(entry.order, entry.channel)
+        self._data.require_room((*key, "image"), prod(shape) * pixel.size)
+        initial = self._data.contents(key, entry.model_copy(update={"count": prod(shape)}), pixel)
+        image = Image(initial, shape, entry.order, entry.channel, kind)
+        self._buffers[number] = Buffer(str(key[-1]), initial, pixel, self._tolerance(entry), image)
+        return image
 
-    def _buffer(self, key: Key, entry: Entry, element: Element) -> Buffer:
-        _allow(key, entry, "a buffer", "type", "count", "fill", "range", "seed", "tolerance")
-        if entry.fill != "random":
-            _allow(key, entry, "a fill that is not random", "type", "count", "fill", "tolerance")
-        if entry.count is None and isinstance(entry.fill, list) and len(entry.fill) > 1:
-            count = -(-len(entry.fill) // (element.rows * element.lanes))
-        else:
-            count = self._count(key, entry, element)
-        initial = fills.filled(key, entry, element, count, self._sizes, self._plan.seed)
-        return Buffer(str(key[-1]), initial, element.lanes, entry.tolerance or self._plan.tolerance)
+    def _tolerance(self, entry: Entry) -> Tolerance:
+        return entry.tolerance or self._plan.tolerance
 
     def _alias(self, key: Key, entry: Entry, pointee: types.Type) -> Alias:
-        _allow(key, entry, "an alias", "alias", "type", "offset", "count")
-        numbers = {buffer.name: number for number, buffer in self._buffers.items()}
-        if entry.alias is None or entry.alias not in numbers:
-            raise Mistake((*key, "alias"), f"'{entry.alias}' is not an argument with a buffer")
-        number = numbers[entry.alias]
+        allow(key, entry, "an alias", "alias", "type", "offset", "count")
+        number = self._aliased(key, entry, is_image=False)
         if entry.model_fields_set == {"alias"}:
             return Alias(number)
         element = _pointee(key, entry, pointee)
         offset = self._sizes.extent((*key, "offset"), entry.offset, 0) * element.size
-        size = None if entry.count is None else self._count(key, entry, element) * element.size
+        size = None if entry.count is None else self._data.count(key, entry, element) * element.size
         if offset + (size or element.size) > self._buffers[number].initial.nbytes:
             raise Mistake(key, f"reaches past the end of '{entry.alias}'")
         return Alias(number, offset, size)
 
-    def _count(self, key: Key, entry: Entry, element: Element) -> int:
-        key = (*key, "count")
-        if entry.count is None:
-            raise Mistake(key, "missing; give the number of elements")
-        count = self._sizes.extent(key, entry.count, 1)
-        if (size := count * element.size) > self._max_bytes:
-            raise Mistake(key, f"needs {size:,} bytes, and the device allows {self._max_bytes:,}")
-        return count
+    def _aliased(self, key: Key, entry: Entry, *, is_image: bool) -> int:
+        for number, buffer in self._buffers.items():
+            if buffer.name == entry.alias and (buffer.image is not None) == is_image:
+                return number
+        wanted = "an image" if is_image else "a buffer"
+        raise Mistake((*key, "alias"), f"'{entry.alias}' is not an argument with {wanted}")
 
 
-def _pointee(key: Key, entry: Entry, pointee: types.Type) -> Element:
+def _pointee(key: Key, entry: Entry, pointee: types.Type) -> Element | Struct:
     if element := element_of_type(pointee) if entry.type is None else element_named(entry.type):
         return element
     raise Mistake((*key, "type"), 'needs a scalar or vector type, such as "int" or "float4"')
 
 
-def _allow(key: Key, entry: Entry, subject: str, *allowed: str) -> None:
-    for field in sorted(entry.model_fields_set - set(allowed)):
-        raise Mistake((*key, field), f"does not apply to {subject}")
+def _require_one_of(key: Key, word: str, known: list[str]) -> None:
+    if word not in known:
+        raise Mistake(key, f"expected one of {', '.join(known)}")

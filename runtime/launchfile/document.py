@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -33,8 +33,14 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Document:
+    """A relative `path` starts from `folder`."""
+
     path: Path
     text: str
+    folder: Path = field(default_factory=Path.cwd)
+
+    def beside(self, name: str) -> Path:
+        return (self.folder / self.path).parent / name
 
     def data(self, newest_version: int) -> dict[str, Any]:
         try:

@@ -1,13 +1,15 @@
-"""OpenCL C's scalar and vector types as NumPy holds them."""
+"""OpenCL C's scalars, vectors and structs as NumPy holds them."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from polycl.ir import types
+from polycl.ir import layout, types
 from polycl.ir.types import Family, Scalar, Type
+from polycl.runtime.launch import Array
 
 _KINDS = {Family.BOOL: "u", Family.UNSIGNED: "u", Family.SIGNED: "i", Family.FLOAT: "f"}
 
@@ -34,16 +36,71 @@ class Element:
         return self.rows * self.stored_lanes * self.dtype.itemsize
 
 
-def element_of_type(t: Type) -> Element | None:
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A scalar or vector member at any depth, such as `inner.x`. Arrays give it several rows."""
+
+    name: str
+    element: Element
+    offsets: tuple[int, ...]
+
+    def read(self, records: Array) -> Array:
+        """Its values in `records`, which has one struct's bytes to a row."""
+        chosen = np.ascontiguousarray(records[:, self._columns])
+        return chosen.view(self.element.dtype).reshape(-1, self.element.lanes)
+
+    def write(self, records: Array, values: Array) -> None:
+        rows = np.ascontiguousarray(values[:, : self.element.lanes])
+        records[:, self._columns] = rows.view(np.uint8).reshape(len(records), -1)
+
+    @property
+    def _columns(self) -> Array:
+        width = self.element.lanes * self.element.dtype.itemsize
+        columns: Array = np.add.outer(self.offsets, np.arange(width)).ravel()
+        return columns
+
+
+@dataclass(frozen=True, slots=True)
+class Struct:
+    """A union stands for the first of its largest members."""
+
+    members: tuple[Member, ...]
+    size: int
+
+
+def element_of_type(t: Type) -> Element | Struct | None:
     match types.bare(t):
         case types.Vector(scalar, lanes):
             return Element(scalar, lanes)
         case types.Atomic(value):
             return element_of_type(value)
-        case types.Array(inner, int(length)) if row := element_of_type(inner):
+        case types.Array(inner, int(length)) if isinstance(row := element_of_type(inner), Element):
             return Element(row.scalar, row.lanes, row.rows * length)
+        case types.Record() | types.Array():
+            try:
+                members = tuple(_members("", t, (0,)))
+            except layout.LayoutError:
+                return None
+            return Struct(members, layout.size_of(t)) if members else None
     arithmetic = types.scalar_of(t)
     return Element(arithmetic) if arithmetic else None
+
+
+def _members(name: str, t: Type, offsets: tuple[int, ...]) -> Iterator[Member]:
+    match types.bare(t):
+        case types.Array(inner, length):
+            step = layout.size_of(inner)
+            if each := tuple(at + step * i for at in offsets for i in range(length or 0)):
+                yield from _members(name, inner, each)
+        case types.Record(fields=fields, is_union=is_union) as record:
+            placed = list(zip(fields or (), layout.layout_of(record).offsets, strict=True))
+            if is_union:
+                placed = sorted(placed, key=lambda pair: -layout.size_of(pair[0].type))[:1]
+            for field, start in placed:
+                path = ".".join(filter(None, (name, field.name)))
+                yield from _members(path, field.type, tuple(at + start for at in offsets))
+        case _ if isinstance(leaf := element_of_type(t), Element):
+            yield Member(name, Element(leaf.scalar, leaf.lanes, len(offsets)), offsets)
 
 
 def element_named(name: str) -> Element | None:

@@ -29,11 +29,13 @@ def listed(key: Key, expressions: list[Expression], element: Element, sizes: Siz
         raise Mistake(key, f"a value does not fit the type {scalar.name}") from None
 
 
-def filled(key: Key, entry: Entry, element: Element, count: int, sizes: Sizes, seed: int) -> Array:
-    """`count` elements as `entry` says, one scalar or vector to a row."""
+def filled(
+    key: Key, name: str, entry: Entry, element: Element, count: int, sizes: Sizes, seed: int
+) -> Array:
+    """`count` elements as `entry` says, one scalar or vector to a row. `name` varies the seed."""
     components = count * element.rows * element.lanes
     if entry.fill == "random":
-        bits = _random_bits(str(key[-1]), seed if entry.seed is None else entry.seed, components)
+        bits = _random_bits(name, seed if entry.seed is None else entry.seed, components)
         uniform = _uniform_integers if element.scalar.is_integer else _uniform_floats
         values = uniform(bits, (*key, "range"), entry.range, element, sizes)
     elif entry.fill == "index":

@@ -5,6 +5,7 @@ That is a step of its own because the signature depends on the launch's build op
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from polycl.ir.diagnostics import InputError
@@ -33,6 +34,12 @@ class Plan:
     tolerance: Tolerance
     seed: int
     timed: bool
+    idle: bool
+
+    @property
+    def files(self) -> list[Path]:
+        """The `.npy` files that it reads."""
+        return [self.document.beside(e.file) for _, e in self.entries.values() if e.file]
 
 
 def read_plans(document: Document) -> list[Plan]:
@@ -89,10 +96,11 @@ def _plan(document: Document, layers: _Layers, number: str | None) -> Plan:
         offset=offset or None,
         sizes=sizes,
         entries=layers.table("args", lambda s: s.args),
-        options=anchored(_options(layers, sizes), document.path.absolute().parent),
+        options=anchored(_options(layers, sizes), document.beside(".")),
         tolerance=settings.tolerance,
         seed=settings.seed,
         timed=settings.time,
+        idle=settings.idle,
     )
 
 

@@ -58,6 +58,17 @@ class Entry(Table):
     alias: str | None = None
     offset: Expression = 0
     null: Literal[True] | None = None
+    file: str | None = None
+    bytes: str | None = Field(default=None, pattern="^([0-9a-fA-F]{2})+$")
+    fields: "dict[str, Annotated[Entry, BeforeValidator(_table)]]" = {}
+    image: Expressions = []
+    order: str = "RGBA"
+    channel: str = "float"
+    addressing: Literal["none", "clamp", "clamp_to_edge", "repeat", "mirrored_repeat"] = (
+        "clamp_to_edge"
+    )
+    filter: Literal["nearest", "linear"] = "nearest"
+    normalized: bool = False
 
 
 class Settings(Table):
@@ -75,6 +86,7 @@ class Settings(Table):
     tolerance: Tolerance = Tolerance()
     seed: int = Field(default=0, ge=0)
     time: bool = True
+    idle: bool = False
 
 
 class Contents(Settings):

@@ -3,20 +3,13 @@
 import kernel_times
 import pytest
 import suite
-from image_runner import ImageRunner
 
 import polycl
 from polycl.runtime.launch import Program
 
 
-@pytest.fixture(scope="module")
-def image_runner(device):
-    with ImageRunner(device) as runner:
-        yield runner
-
-
 @pytest.mark.parametrize("path", suite.files(), ids=suite.file_name)
-def test_results_are_the_same(path, device, target, runner, image_runner):
+def test_results_are_the_same(path, device, target, runner):
     source = path.read_text()
     result = polycl.optimize(source, filename=str(path), target=target, force=True)
     programs = Program(source), Program(result.source)
@@ -24,5 +17,4 @@ def test_results_are_the_same(path, device, target, runner, image_runner):
     assert {b.kernel for b in benchmarks if b.untimed} == {r.kernel for r in result.remarks}
     for benchmark in benchmarks:
         for make_case in benchmark.untimed:
-            chosen = image_runner if benchmark.takes_images else runner
-            kernel_times.check(chosen, programs, make_case())
+            kernel_times.check(runner, programs, make_case())

@@ -1,17 +1,32 @@
 import numpy as np
 import pytest
 
-from polycl.checking import difference
-from polycl.runtime.launchfile.arguments import Buffer
+from polycl.comparison.checking import Reference
+from polycl.ir.types import FLOAT, INT
+from polycl.runtime.launch import Image, Outcome
+from polycl.runtime.launchfile.arguments import Buffer, Case
+from polycl.runtime.launchfile.elements import Element, Member, Struct
 from polycl.runtime.launchfile.schema import Tolerance
 
 NAN, INF = np.nan, np.inf
 
 
-def check(want, got, dtype="f4", lanes=1, initial=0, **tolerance):
-    want, got = (np.array(values, dtype).reshape(len(values), -1) for values in (want, got))
-    buffer = Buffer("c", np.full_like(want, initial), lanes, Tolerance(**tolerance))
-    return difference(buffer, want, got)
+def outcome(values, dtype="f4"):
+    return Outcome({0: np.array(values, dtype).reshape(len(values), -1)}, (), 0, None)
+
+
+def reference(first, *others, dtype="f4", lanes=1, initial=0, image=None, **tolerance):
+    start = np.full_like(outcome(first, dtype).buffers[0], initial)
+    buffer = Buffer("c", start, Element(FLOAT, lanes), Tolerance(**tolerance), image)
+    known = Reference(Case(None, {0: buffer}), outcome(first, dtype))
+    for values in others:
+        known.observe(outcome(values, dtype))
+    return known
+
+
+def check(want, got, *again, dtype="f4", **settings):
+    found = reference(want, *again, dtype=dtype, **settings).mismatches(outcome(got, dtype))
+    return str(found[0]) if found else None
 
 
 @pytest.mark.parametrize(
@@ -47,3 +62,47 @@ def test_agreement(want, got, settings, same):
 def test_the_first_mismatch_is_named():
     message = check([[1, 2], [3, 0.1], [5, 6]], [[1, 2], [3, 0.2], [0, 6]], lanes=2)
     assert message == "c[1].s1 is 0.2, not 0.1 (differing values: 2 of 6)"
+
+
+def test_rounding_that_varies_widens_the_tolerance_by_that_much():
+    first, second = [100, 200, 300], [100.01, 200, 300]
+    assert check(first, [100, 200.03, 300]) is not None
+    assert check(first, [100, 200.03, 300], second) is None
+    assert check(first, [100, 200.1, 300], second).startswith("c[1] is 200.1")
+
+
+def test_values_whose_order_varies_are_compared_sorted():
+    first, second = [1, 2, 3, 4], [2, 1, 3, 4]
+    assert check(first, [4, 3, 2, 1], second, dtype="i4") is None
+    assert check(first, [4, 3, 1, 1], second, dtype="i4").startswith("sorted(c)[1] is 1, not 2")
+
+
+def test_an_erratic_value_excuses_no_other():
+    first, second = [1, 2, 3], [7, 2, 3]
+    assert check(first, [9, 2, 3], second, dtype="i4") is None
+    assert check(first, [9, 2, 4], second, dtype="i4").startswith("c[2] is 4, not 3")
+
+
+def test_a_buffer_that_is_erratic_throughout_shows_nothing():
+    known = reference(range(1, 20), range(11, 30), dtype="i4")
+    assert known.wrote_anything and not known.shows_anything
+    assert known.notes == ("'c' varies from run to run, so it is not compared",)
+
+
+def test_a_pixel_may_round_the_other_way_and_is_named_by_its_coordinates():
+    image, want = Image(None, (3, 2), "R", "unorm_int8"), [1, 2, 3, 4, 5, 6]
+    assert check(want, [1, 2, 3, 4, 5, 7], dtype="u1", image=image) is None
+    assert check(want, [1, 2, 3, 4, 5, 8], dtype="u1", image=image).startswith("c(2, 1) is 8")
+
+
+def test_each_member_of_a_struct_goes_by_its_own_type():
+    def records(number, weights, padding):
+        data = np.array([(number, weights, padding)] * 2, "i4, 2f4, i4")
+        return Outcome({0: data.view(np.uint8).reshape(2, -1)}, (), 0, None)
+
+    members = Member("n", Element(INT), (0,)), Member("w", Element(FLOAT, 1, 2), (4, 8))
+    buffer = Buffer("c", np.zeros((2, 16), np.uint8), Struct(members, 16), Tolerance())
+    known = Reference(Case(None, {0: buffer}), records(1 << 24, (1, 2), 0))
+    assert not known.mismatches(records(1 << 24, (1.000001, 2), 99))
+    found = known.mismatches(records((1 << 24) + 1, (1, 3), 0))
+    assert [mismatch.place for mismatch in found] == ["c[0].n", "c[0].w[1]"]

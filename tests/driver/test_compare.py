@@ -1,9 +1,12 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import polycl
+from polycl.comparison.trial import changes
+from polycl.runtime.launch import Build
 
 SOURCE = """
 __kernel void scale(__global float *a, __global float *b, int n) {
@@ -47,8 +50,10 @@ def test_against_its_optimised_self(command, device, target):
     done = command("compare", "a.cl", "--force", "--device", device.id)
     assert done.returncode == 0
     assert f"target: {target}\n" in done.stderr
-    _, timed, untimed = done.stdout.splitlines()
-    assert re.fullmatch(r"scale \(\[/odd\] :one:\) +same +(\d+\.\d+ ms +){2}\d+\.\d\dx", timed)
+    _, timed, untimed, _, total = done.stdout.splitlines()
+    figures = r"(N ms +){2}Nx +N to N +N / N s".replace("N", r"[\d,]+\.\d+")
+    assert re.fullmatch(rf"scale \(\[/odd\] :one:\) +same +{figures}", timed)
+    assert total == "passed: 2 same"
     assert untimed.split() == ["scale", "(2)", "same"]
 
 
@@ -111,5 +116,89 @@ def test_options_and_includes_reach_the_device(device):
     assert failures(comparison) == [("a[0] is 7, not 321 (differing values: 1 of 1)",)]
 
 
-def test_the_speedup_is_the_median_of_the_rounds_ratios():
-    assert polycl.Timing(a=(8, 30, 9), b=(2, 10, 9)).speedup == 3
+def test_a_run_of_launches_that_are_all_idle_is_no_pass(device):
+    Path("a.toml").write_text("idle = true\nargs.n = 0\n" + LAUNCHES)
+    comparison = polycl.compare("a.cl", "a.cl", device=device)
+    assert comparison.counts == {"idle": 2}
+    assert not comparison.passed and comparison.objection.startswith("nothing was compared")
+
+
+def test_a_mismatch_is_saved_in_a_folder_that_replays_it(command, device):
+    Path("inc").mkdir()
+    Path("inc/fault.h").write_text("#define WRONG (i == LAST && n == 13)\n")
+    Path("b.cl").write_text('#include "fault.h"\n' + SOURCE.replace("FAULT", "b[i] += WRONG"))
+    Path("a.toml").write_text(LAUNCHES.replace("fill = -1", "tolerance.relative = 0"))
+    options = ("--device", device.id, "--no-time")
+    first = command("compare", "a.cl", "b.cl", "-Iinc", "-DLAST=12", *options)
+    (folder,) = Path("polycl-replays").iterdir()
+    assert f"saved for replay in {folder}" in first.stdout
+    assert "polycl compare a.cl b.cl" in (folder / "README.txt").read_text()
+    assert "relative = 0" in (folder / "a.toml").read_text()
+    Path("inc/fault.h").unlink()
+    again = command("compare", folder / "a.cl", folder / "b.cl", *options)
+    assert again.returncode == 1
+    assert "b[12] is 25.0, not 24.0 (differing values: 1 of 13)" in again.stdout
+
+
+def test_atomics_raise_no_false_alarm_and_hide_no_fault(device):
+    source = """
+    __kernel void k(__global int *next, __global int *queue, __global float *x, __global int *sum) {
+        int i = get_global_id(0), old;
+        queue[atomic_inc(next)] = i;
+        do old = *(volatile __global int *)sum;
+        while (atomic_cmpxchg(sum, old, as_int(as_float(old) + x[i])) != old);
+    }"""
+    Path("a.cl").write_text(source)
+    Path("b.cl").write_text(source.replace("= i;", "= i + (i == 777);"))
+    Path("a.toml").write_text(
+        "version = 1\nglobal = 400000\nlocal = 8\n[args]\nnext = { count = 1, fill = 0 }\n"
+        "queue.count = 400000\nx = { count = 400000, range = [0, 1] }\n"
+        "sum = { type = 'float', count = 1, fill = 0 }"
+    )
+    assert polycl.compare("a.cl", "a.cl", device=device, time=False).passed
+    (result,) = polycl.compare("a.cl", "b.cl", device=device, time=False).results
+    assert [(m.buffer, m.count) for m in result.mismatches] == [("queue", 1)]
+
+
+def test_images_samplers_and_structs(device):
+    source = """
+    typedef struct { char tag; float gain; int2 shift; } Knobs;
+    __kernel void k(read_only image2d_t in, write_only image2d_t out, sampler_t s, Knobs knobs,
+                    __global Knobs *log) {
+        int2 at = (int2)(get_global_id(0), get_global_id(1));
+        write_imageui(out, at, (uint4)(knobs.gain * read_imagef(in, s, at + knobs.shift).x));
+        if (at.y == 0) log[at.x].tag += knobs.tag;
+    }"""
+    Path("a.cl").write_text(source)
+    Path("b.cl").write_text(source.replace("+ knobs.shift", "").replace("+= knobs", "= knobs"))
+    np.save("in.npy", np.arange(6.0).repeat(4))
+    Path("a.toml").write_text(
+        "version = 1\nglobal = [3, 2]\n[args]\nin = { image = [3, 2], file = 'in.npy' }\n"
+        "out = { image = [3, 2], channel = 'unsigned_int16' }\ns.addressing = 'clamp'\n"
+        "knobs.fields = { tag = 2, gain = 10, shift = [1, 0] }\n"
+        "log = { count = 3, fields = { tag = 40 } }"
+    )
+    expected = (
+        "out(0, 0).s0 is 0, not 10 (differing values: 24 of 24)",
+        "log[0].tag is 2, not 42 (differing values: 3 of 3)",
+    )
+    (result,) = polycl.compare("a.cl", "b.cl", device=device, replays=".").results
+    assert result.failures == expected
+    replay = Path(result.replay)
+    assert failures(polycl.compare(replay / "a.cl", replay / "b.cl", device=device)) == [expected]
+
+
+def test_one_runtime_against_another(device):
+    others = [d for d in polycl.devices() if d.platform != device.platform]
+    if not others:
+        pytest.skip("there is only one vendor's runtime")
+    comparison = polycl.compare("a.cl", device=[device, others[0]], reference_device=device)
+    assert comparison.passed
+    pairs = [(r.reference_device, r.device) for r in comparison.results]
+    assert pairs == [(device, device)] * 2 + [(device, others[0])] * 2
+
+
+def test_a_change_of_the_work_group_size_is_reported():
+    assert list(changes(Build(1, 4096, 8), Build(2, 256, 8))) == [
+        "the maximum work-group size changes from 4096 to 256"
+    ]

@@ -78,5 +78,5 @@ def test_hang(device):
 def test_every_timed_run_gets_fresh_inputs(runner):
     crash_if_stale = "__kernel void k(__global long *a) { a[a[0]] = 1L << 45; }"
     launch = Launch("k", (1,), None, None, (np.zeros(1, np.int64),))
-    seconds = runner.time([Program(crash_if_stale)] * 2, launch, rounds=3)
-    assert [len(times) for times in seconds] == [3, 3]
+    assert all(runner.time(Program(crash_if_stale), launch) >= 0 for _ in range(3))
+    assert runner.run(Program(crash_if_stale), launch).buffers[0] == 1 << 45

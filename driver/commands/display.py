@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-import statistics
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    ProgressColumn,
+    Task,
+    TextColumn,
+    TimeElapsedColumn,
+)
+from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -17,7 +25,7 @@ from polycl.report import printable
 from polycl.results import Batch, FileResult, Status
 
 if TYPE_CHECKING:
-    from polycl import Comparison, Device, LaunchResult, Timing
+    from polycl import Comparison, Device, LaunchResult, Tuning
 
 _UNLIMITED_WIDTH = 1000
 _STYLES = {Status.OPTIMISED: "green", Status.UNCHANGED: "", Status.FAILED: "bold red"}
@@ -28,6 +36,23 @@ def progress() -> Iterator[Callable[[str], None]]:
     """Shows the latest message beside a spinner, if standard error is a terminal."""
     with _console(stderr=True).status("") as status:
         yield lambda message: status.update(Text(message))
+
+
+@contextmanager
+def countdown(seconds: float) -> Iterator[Callable[[str], None]]:
+    """A bar that fills in `seconds`, beside the latest message, if standard error is a terminal."""
+    console = _console(stderr=True)
+    columns = (_Elapsed(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=seconds)
+        yield lambda message: bar.update(task, description=printable(message))
+
+
+class _Elapsed(ProgressColumn):
+    def render(self, task: Task) -> ProgressBar:
+        return ProgressBar(task.total, task.elapsed or 0, width=30)
 
 
 @contextmanager
@@ -91,28 +116,53 @@ def show_devices(devices: Sequence[Device]) -> None:
 
 
 def show_comparison(comparison: Comparison) -> None:
-    headings = (comparison.a, comparison.b, "speed-up")
-    figures = [Column(heading, justify="right") for heading in headings]
-    table = _table("launch", "results", *figures)
-    for result in comparison.results:
-        verdict = Text("FAILED", "bold red") if result.failures else Text("same", "green")
-        table.add_row(_label(result), verdict, *_figures(result.timing))
-    console = _console()
+    """A table, whatever its rows have no room for, and the totals."""
+    from polycl.comparison import reports
+
+    results, console = comparison.results, _console()
+    has_files, has_devices = len({r.file for r in results}) > 1, len(comparison.devices) > 1
+
+    def where(result: LaunchResult) -> list[str]:
+        file, device = [result.file] * has_files, [result.device.id] * has_devices
+        return [*map(printable, (*file, *device, result.label))]
+
+    headings = (comparison.a, comparison.b, "speed-up", "95% interval", "builds")
+    figures = [Column(h, justify="right", no_wrap=True) for h in headings if comparison.speedups]
+    table = _table(*["file"] * has_files, *["device"] * has_devices, "launch", "results", *figures)
+    for result in results:
+        style = "bold red" if result.complaints else "green" if result.verdict == "same" else ""
+        verdict = Text(reports.verdict(result), style)
+        table.add_row(*where(result), verdict, *reports.figures(result)[: len(figures)])
     console.print(table)
-    for result in comparison.results:
-        for failure in result.failures:
-            console.print(f"{_label(result)}: {failure}", soft_wrap=True)
+    lines = [f"{': '.join(where(r))}: {line}" for r in results for line in reports.details(r)]
+    lines += [f"device {device.id}: {device}" for device in comparison.devices if has_devices]
+    if inferred := len({result.file for result in results if result.inferred and result.versions}):
+        lines.append(f"Launches were inferred for {inferred} file{'s' * (inferred > 1)}.")
+    if comparison.resumed:
+        lines.append(f"{comparison.resumed} of the results come from the run that was interrupted.")
+    for device, mean in comparison.speedups.items():
+        if sum(r.device == device and bool(r.timing) for r in results) > 1:
+            lines.append(f"geometric mean{f' on {device.id}' * has_devices}: {mean:.2f}x")
+    for line in ("", *lines, reports.summary(comparison)):
+        print(printable(line, keep="\n\t"))
 
 
-def _label(result: LaunchResult) -> str:
-    return f"{result.kernel} ({result.name})" if result.name else result.kernel
-
-
-def _figures(timing: Timing | None) -> list[str]:
-    if timing is None:
-        return []
-    times = [f"{statistics.median(seconds) * 1e3:.3f} ms" for seconds in (timing.a, timing.b)]
-    return [*times, f"{timing.speedup:.2f}x"]
+def show_tuning(tuning: Tuning, *, stderr: bool) -> None:
+    headings = ("over the original", "over untuned", "tried", "rejected")
+    table = _table("file", "kernel", "winner", *(Column(h, justify="right") for h in headings))
+    lines = []
+    for file in tuning.files:
+        for kernel in file.kernels:
+            ratios = (f"{ratio:.2f}x" if ratio else "" for ratio in (kernel.speedup, kernel.gain))
+            counts = map(str, (kernel.tried, len(kernel.rejected)))
+            table.add_row(printable(file.path), kernel.name, kernel.winner, *ratios, *counts)
+            lines += [f"{kernel.name}: rejected {why}" for why in kernel.rejected]
+            lines += [f"{kernel.name}: not tuned, since {kernel.note}"] * bool(kernel.note)
+        lines += [f"wrote {path}" for path in file.written]
+    console = _console(stderr=stderr)
+    console.print(table)
+    for line in ("", *(lines or ["There is no kernel to tune."])):
+        print(printable(line, keep="\n\t"), file=console.file)
 
 
 def _table(*columns: str | Column) -> Table:

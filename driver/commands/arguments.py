@@ -1,0 +1,257 @@
+"""The options that several commands share."""
+
+import inspect
+import shlex
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, is_dataclass
+from enum import StrEnum
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from polycl.files import read_preludes
+from polycl.ir.diagnostics import InputError
+from polycl.ir.target import Kind
+from polycl.runtime.options import TAKING_A_VALUE, split_options
+from polycl.sandbox import Limits
+from polycl.settings import Settings
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+class TargetChoice(StrEnum):
+    CPU = "cpu"
+    GPU = "gpu"
+
+
+class Format(StrEnum):
+    IR = "ir"
+
+
+Level = Annotated[int, typer.Option("-O", min=0, max=3, help="-O0 only round-trips the source.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Transform wherever it is legal, profitable or not.")
+]
+DeviceName = Annotated[
+    str | None,
+    typer.Option(
+        "--device",
+        metavar="DEVICE",
+        help="An id from 'polycl devices', part of a name, or 'none'. Default: pyopencl's choice.",
+    ),
+]
+TargetKind = Annotated[
+    TargetChoice | None,
+    typer.Option("--target", help="The kind of schedule. Default: the device's kind."),
+]
+BuildOptions = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--options",
+        metavar="STRING",
+        help="OpenCL build options. -D, -U, -I, -cl-*, -w and -Werror also work on their own.",
+    ),
+]
+Preludes = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--prelude", metavar="FILE", help="Text that comes first. Repeatable.", readable=False
+    ),
+]
+Params = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="NAME", help="Keep an integer macro symbolic. Repeatable."),
+]
+Kernels = Annotated[
+    list[str] | None,
+    typer.Option("--kernel", metavar="NAME", help="Optimise only this kernel. Repeatable."),
+]
+SkipKernels = Annotated[
+    list[str] | None,
+    typer.Option("--skip-kernel", metavar="NAME", help="Leave this kernel alone. Repeatable."),
+]
+Reassociate = Annotated[
+    bool, typer.Option("--reassociate", help="Allow floating-point sums to be reordered.")
+]
+ScheduleFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--schedule", metavar="FILE", help="Your own steps, for some kernels.", readable=False
+    ),
+]
+Source = Annotated[
+    Path, typer.Argument(metavar="FILE", help="OpenCL C; - is standard input.", readable=False)
+]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PATTERN", help="Leave out such files and folders. Repeatable."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
+Timeout = Annotated[
+    float, typer.Option("--timeout", metavar="SECONDS", help="The time limit for one file.")
+]
+Memory = Annotated[
+    int, typer.Option("--memory", metavar="MIB", help="The memory limit for one file.")
+]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Which kernels to optimise, and how freely."""
+
+    force: Force = False
+    reassociate: Reassociate = False
+    kernels: Kernels = None
+    skip_kernels: SkipKernels = None
+    schedule: ScheduleFile = None
+
+    def keywords(self) -> dict[str, Any]:
+        """As the functions of `polycl` take them."""
+        return {
+            "force": self.force,
+            "reassociate": self.reassociate,
+            "kernels": self.kernels or (),
+            "skip_kernels": self.skip_kernels or (),
+            "schedules": self.schedule,
+        }
+
+
+@dataclass(frozen=True)
+class Building:
+    """What a source is compiled with."""
+
+    target: TargetKind = None
+    options: BuildOptions = None
+    preludes: Preludes = None
+    params: Params = None
+
+    def keywords(self) -> dict[str, Any]:
+        """As the functions of `polycl` that read files take them."""
+        return {
+            "target": kind_of(self.target),
+            "options": words_of(self.options),
+            "preludes": self.preludes or (),
+            "params": self.params or (),
+        }
+
+
+@dataclass(frozen=True)
+class Limiting:
+    timeout: Timeout = Limits().seconds
+    memory: Memory = Limits().megabytes
+
+    @property
+    def limits(self) -> Limits:
+        try:
+            return Limits(self.timeout, self.memory)
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+
+
+@dataclass(frozen=True)
+class Spreading:
+    """Which files of a folder to take, and where to work on them."""
+
+    exclude: Exclude = None
+    jobs: Annotated[int | None, typer.Option("-j", "--jobs", min=1, help="Tasks at once.")] = None
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster."),
+    ] = None
+
+    def workers(self) -> AbstractContextManager["Executor | int | None"]:
+        if self.scheduler is None:
+            return nullcontext(self.jobs)
+        if self.jobs:
+            raise typer.BadParameter("the cluster decides how much runs at once: drop --jobs")
+        from polycl.executors import cluster
+
+        return cluster(self.scheduler)
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Give `command` the fields of each dataclass among its parameters as options of its own."""
+    own = inspect.signature(command).parameters
+    groups = {
+        name: inspect.signature(p.annotation).parameters
+        for name, p in own.items()
+        if is_dataclass(p.annotation) and callable(p.annotation)
+    }
+
+    @wraps(command)
+    def spread(**given: Any) -> None:
+        for name, fields in groups.items():
+            given[name] = own[name].annotation(**{field: given.pop(field) for field in fields})
+        command(**given)
+
+    flat = [
+        field.replace(kind=p.KEYWORD_ONLY)
+        for name, p in own.items()
+        for field in groups.get(name, {name: p}).values()
+    ]
+    spread.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    spread.__annotations__ = {p.name: p.annotation for p in flat}
+    return spread
+
+
+class TakesBuildOptions(TyperCommand):
+    """Left alone, the parser would read `-cl-opt-disable` as a run of one-letter options."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, list(_gather_build_options(args)))
+
+
+def _gather_build_options(args: list[str]) -> Iterator[str]:
+    rest = iter(args)
+    for word in rest:
+        if word == "--":
+            yield from (word, *rest)
+        elif word == "--options":
+            yield f"--options={next(rest, '')}"
+        elif word in TAKING_A_VALUE:
+            yield f"--options={shlex.quote(word + next(rest, ''))}"
+        elif word.startswith((*TAKING_A_VALUE, "-cl-")) or word in ("-w", "-Werror"):
+            yield f"--options={shlex.quote(word)}"
+        else:
+            yield word
+
+
+def words_of(options: list[str] | None) -> tuple[str, ...]:
+    try:
+        return tuple(word for string in options or () for word in split_options(string))
+    except InputError as error:
+        raise typer.BadParameter(error.diagnostics[0].message) from None
+
+
+def check_usage(options: tuple[str, ...], params: Collection[str] | None) -> None:
+    """A bad option is wrong usage here, where the API calls it bad input."""
+    try:
+        Settings(options=options, params=tuple(params or ())).check()
+    except InputError as error:
+        raise typer.BadParameter(error.diagnostics[0].message) from None
+
+
+def kind_of(choice: TargetChoice | None) -> Kind | None:
+    return None if choice is None else choice.value
+
+
+def settings_of(device: str | None, level: int, building: Building, choices: Choices) -> Settings:
+    """Also announces the target."""
+    if choices.schedule and level == 0:
+        raise typer.BadParameter("-O0 only round-trips, so it takes no --schedule")
+    given = building.keywords() | choices.keywords()
+    given["preludes"] = read_preludes(given["preludes"])
+    settings = Settings.of(device=device, level=level, **given)
+    tell([f"target: {settings.target}"])
+    return settings
+
+
+def tell(messages: Iterable[object]) -> None:
+    for message in messages:
+        print(message, file=sys.stderr)

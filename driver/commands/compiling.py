@@ -1,0 +1,162 @@
+"""The commands that translate files: opt, explain and emit."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import polycl
+from polycl import files, jobs
+from polycl.cli import FAILED
+from polycl.commands import arguments as arg
+from polycl.results import Batch, FileResult, Result
+from polycl.sandbox import Limits, Sandbox
+from polycl.settings import Settings
+
+
+def opt(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...", help="Files or folders; - is standard input.", readable=False
+        ),
+    ],
+    *,
+    output: Annotated[
+        str | None,
+        typer.Option("-o", "--output", metavar="OUT", help="The output file, or a batch's folder."),
+    ] = None,
+    level: arg.Level = 2,
+    device: arg.DeviceName = None,
+    building: arg.Building,
+    choices: arg.Choices,
+    spreading: arg.Spreading,
+    limiting: arg.Limiting,
+    as_json: arg.AsJson = False,
+) -> None:
+    """Optimise the kernels of an OpenCL C file, or of whole folders."""
+    limits, is_batch = limiting.limits, _is_batch(paths, output) or bool(spreading.scheduler)
+    out = Path(output or files.STANDARD_STREAM)
+    if is_batch and Path(files.STANDARD_STREAM) in (out, *paths):
+        raise typer.BadParameter("a batch reads files and folders, and needs -o FOLDER")
+    if as_json and files.is_standard_output(out):
+        raise typer.BadParameter("--json takes standard output, so it needs -o")
+    settings = arg.settings_of(device, level, building, choices)
+    if is_batch:
+        batch = _compile_tree(paths, out, settings, spreading, limits)
+    else:
+        batch = _compile_alone(jobs.Job(str(paths[0]), settings), out, limits)
+    if as_json:
+        files.write_text(None, batch.as_json())
+    elif is_batch:
+        from polycl.commands import display
+
+        display.show_batch(batch)
+    if not batch.passed:
+        raise typer.Exit(FAILED)
+
+
+def explain(
+    file: arg.Source,
+    *,
+    isl: Annotated[
+        bool, typer.Option("--isl", help="Add the domains, dependences and schedule tree.")
+    ] = False,
+    as_json: arg.AsJson = False,
+    write_schedule: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the steps, for --schedule.", readable=False),
+    ] = None,
+    device: arg.DeviceName = None,
+    building: arg.Building,
+    choices: arg.Choices,
+    limiting: arg.Limiting,
+) -> None:
+    """Say what opt finds in each kernel and does to it, or why it does nothing."""
+    limits = limiting.limits
+    only_schedule = write_schedule is not None and files.is_standard_output(write_schedule)
+    if only_schedule and as_json:
+        raise typer.BadParameter("--json takes standard output, so --write-schedule needs a file")
+    settings = arg.settings_of(device, 2, building, choices)
+    arg.check_usage(settings.options, settings.params)
+    job = jobs.Job(files.name_of(file), settings.for_file(file), files.read_text(file))
+    with Sandbox(limits) as sandbox:
+        report = jobs.explain(job, sandbox, isl=isl)
+    arg.tell(report.warnings)
+    if write_schedule:
+        files.refuse_to_overwrite(write_schedule, [str(file), *settings.inputs, *report.includes])
+        files.write_text(write_schedule, report.as_schedule_file())
+    if not only_schedule:
+        files.write_text(None, report.as_json() if as_json else f"{report}\n")
+
+
+def emit(
+    file: arg.Source,
+    *,
+    format: Annotated[arg.Format, typer.Option("--format", help="What to write.")] = arg.Format.IR,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", help="Write here, not to standard output.", readable=False),
+    ] = None,
+    level: arg.Level = 2,
+    device: arg.DeviceName = None,
+    building: arg.Building,
+    choices: arg.Choices,
+    limiting: arg.Limiting,
+) -> None:
+    """Write an optimised file in another form. With -O0, it is the source's own IR."""
+    limits = limiting.limits
+    job = jobs.Job(
+        str(file), arg.settings_of(device, level, building, choices), format=format.value
+    )
+    if not _compile_alone(job, output or Path(files.STANDARD_STREAM), limits).passed:
+        raise typer.Exit(FAILED)
+
+
+def _is_batch(paths: list[Path], output: str | None) -> bool:
+    into_folder = output is not None and (output.endswith("/") or os.path.isdir(output))
+    return into_folder or len(paths) > 1 or os.path.isdir(paths[0])
+
+
+def _compile_alone(job: jobs.Job, output: Path, limits: Limits) -> Batch:
+    """One file, whose messages go to standard error, reported as a batch of one."""
+    settings, unmatched = job.settings, []
+    try:
+        file = FileResult.of(job.filename, str(output), _compile_to(output, job, limits))
+        unmatched = list(settings.unmatched(file.kernels, file.params))
+    except polycl.InputError as error:
+        arg.check_usage(settings.options, settings.params)  # Only now: it loads the front end.
+        file = FileResult(job.filename, str(output), errors=error.diagnostics)
+    arg.tell([*file.errors, *file.warnings, *unmatched, *file.remarks])
+    return Batch(settings.target, settings.options, settings.level, (file,), tuple(unmatched))
+
+
+def _compile_to(output: Path, job: jobs.Job, limits: Limits) -> Result:
+    """The file is read here, since a child has neither our standard input nor our descriptors."""
+    path = Path(job.filename)
+    inputs = [job.filename, str(files.options_file(path)), *job.settings.inputs]
+    files.refuse_to_overwrite(output, inputs)
+    own = job.settings.for_file(path)
+    job = replace(job, filename=files.name_of(path), settings=own, source=files.read_text(path))
+    with Sandbox(limits) as sandbox:
+        result = jobs.run(job, sandbox)
+    job.settings.require_scheduled(result.kernels)
+    files.refuse_to_overwrite(output, result.includes)
+    files.write_text(output, result.source)
+    return result
+
+
+def _compile_tree(
+    paths: list[Path], output: Path, settings: Settings, spreading: arg.Spreading, limits: Limits
+) -> Batch:
+    from polycl.batch import run_batch
+    from polycl.commands import display
+
+    arg.check_usage(settings.options, settings.params)
+    exclude = spreading.exclude or []
+    with spreading.workers() as workers, display.batch_progress() as progress:
+        batch = run_batch(paths, output, settings, exclude, workers, limits, progress)
+    arg.tell(batch.warnings)
+    return batch

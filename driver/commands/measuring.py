@@ -1,0 +1,159 @@
+"""The commands that use devices: compare, tune and devices."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import polycl
+from polycl import files
+from polycl.cli import FAILED
+from polycl.commands import arguments as arg
+
+
+def _file(name: str, meaning: str, metavar: str = "FILE") -> Any:
+    return typer.Option(name, metavar=metavar, help=meaning, readable=False)
+
+
+Launches = Annotated[
+    Path | None, _file("--launches", "The launch file. Default: NAME.toml, or else infer launches.")
+]
+RunTimeout = Annotated[
+    float, typer.Option("--timeout", metavar="SECONDS", min=0.1, max=1e4, help="For one run.")
+]
+
+
+@dataclass(frozen=True)
+class Reports:
+    json: Annotated[Path | None, _file("--json", "Save the results as JSON.")] = None
+    junit: Annotated[Path | None, _file("--junit", "Save them as JUnit XML.")] = None
+    html: Annotated[Path | None, _file("--html", "Save them as a web page.")] = None
+
+
+def compare(
+    a: Annotated[Path, typer.Argument(metavar="A", help="A file or a folder.", readable=False)],
+    b: Annotated[
+        Path | None, typer.Argument(metavar="[B]", help="Default: A, optimised.", readable=False)
+    ] = None,
+    *,
+    devices: Annotated[
+        list[str] | None,
+        typer.Option("--device", metavar="DEVICE", help="From 'polycl devices'. Repeatable."),
+    ] = None,
+    reference_device: Annotated[
+        str | None, typer.Option(metavar="DEVICE", help="Run A here, and B on each --device.")
+    ] = None,
+    launches: Launches = None,
+    write_launches: Annotated[
+        bool, typer.Option("--write-launches", help="Save inferred launches as NAME.toml, to edit.")
+    ] = False,
+    time: Annotated[bool, typer.Option(help="Time the kernels, or only check them.")] = True,
+    timeout: RunTimeout = 120,
+    reports: Reports,
+    baseline: Annotated[
+        Path | None,
+        _file("--baseline", "An earlier --json: fail on what is newly wrong or slower."),
+    ] = None,
+    slowdown: Annotated[
+        float, typer.Option(metavar="PERCENT", min=0, help="What counts as slower.")
+    ] = 10,
+    replays: Annotated[Path, _file("--replays", "Where to save failed launches.", "FOLDER")] = Path(
+        "polycl-replays"
+    ),
+    resume: Annotated[bool, typer.Option(help="Go on from an interrupted run.")] = True,
+    building: arg.Building,
+    choices: arg.Choices,
+    spreading: arg.Spreading,
+) -> None:
+    """Run two versions of a file or a folder, check the results and time them."""
+    from polycl.commands import display
+
+    if b is not None and (building.params or choices != arg.Choices(force=choices.force)):
+        raise typer.BadParameter("with B nothing is optimised: drop the options that say how")
+    printed = [path for path in vars(reports).values() if path and files.is_standard_output(path)]
+    if len(printed) > 1:
+        raise typer.BadParameter("only one report can go to standard output")
+    arg.check_usage(arg.words_of(building.options), building.params)
+    with spreading.workers() as workers, display.progress() as progress:
+        comparison = polycl.compare(
+            a,
+            b,
+            launches=launches,
+            write_launches=write_launches,
+            device=devices,
+            reference_device=reference_device,
+            time=time,
+            timeout=timeout,
+            baseline=baseline,
+            slowdown=slowdown,
+            replays=replays,
+            resume=resume,
+            exclude=spreading.exclude or (),
+            workers=workers,
+            progress=progress,
+            **vars(reports),
+            **building.keywords(),
+            **choices.keywords(),
+        )
+    arg.tell([f"target: {comparison.target}", *comparison.warnings, *comparison.remarks])
+    if not printed:
+        display.show_comparison(comparison)
+    if not comparison.passed:
+        raise typer.Exit(FAILED)
+
+
+def tune(
+    path: Annotated[
+        Path, typer.Argument(metavar="PATH", help="A file or a folder.", readable=False)
+    ],
+    *,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="OUT",
+            help="The tuned source, with its schedule beside it; NAME.toml for only the schedule.",
+            readable=False,
+        ),
+    ],
+    budget: Annotated[
+        float, typer.Option(metavar="SECONDS", min=1, max=1e6, help="For all kernels together.")
+    ] = 60,
+    device: arg.DeviceName = None,
+    launches: Launches = None,
+    timeout: RunTimeout = 120,
+    building: arg.Building,
+    choices: arg.Choices,
+    exclude: arg.Exclude = None,
+) -> None:
+    """Search for faster schedules than the cost model's, by measuring."""
+    from polycl.commands import display
+
+    arg.check_usage(arg.words_of(building.options), building.params)
+    with display.countdown(budget) as progress:
+        tuning = polycl.tune(
+            path,
+            output,
+            budget=budget,
+            device=device,
+            launches=launches,
+            timeout=timeout,
+            exclude=exclude or (),
+            progress=progress,
+            **building.keywords(),
+            **choices.keywords(),
+        )
+    arg.tell([f"target: {tuning.target}"])
+    arg.tell(message for file in tuning.files for message in (*file.errors, *file.warnings))
+    display.show_tuning(tuning, stderr=files.is_standard_output(output))
+    if not tuning.passed:
+        raise typer.Exit(FAILED)
+
+
+def devices() -> None:
+    """List the OpenCL devices."""
+    from polycl.commands import display
+
+    display.show_devices(polycl.devices())

@@ -1,0 +1,123 @@
+"""`polycl.compare`."""
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import TypeAlias
+
+from polycl.comparison import reports
+from polycl.comparison.baseline import Baseline
+from polycl.comparison.document import as_json
+from polycl.comparison.pairs import find_paths
+from polycl.comparison.results import Comparison
+from polycl.comparison.session import Request, Session
+from polycl.executors import processors
+from polycl.files import read_preludes, refuse_to_overwrite, require_folder_of, write_text
+from polycl.ir.diagnostics import Diagnostic, Severity
+from polycl.ir.target import Kind
+from polycl.runtime.device import Device
+from polycl.schedules import Schedules
+from polycl.settings import Settings, names
+from polycl.targets import real_device
+
+_Path: TypeAlias = str | os.PathLike[str]
+
+
+def compare(
+    a: _Path,
+    b: _Path | None = None,
+    *,
+    launches: _Path | None = None,
+    options: str | Sequence[str] = (),
+    device: Device | str | Sequence[Device | str] | None = None,
+    reference_device: Device | str | None = None,
+    target: Kind | None = None,
+    force: bool = False,
+    preludes: Sequence[_Path] = (),
+    params: Collection[str] = (),
+    kernels: Collection[str] = (),
+    skip_kernels: Collection[str] = (),
+    reassociate: bool = False,
+    schedules: Schedules = None,
+    exclude: Collection[str] = (),
+    time: bool = True,
+    timeout: float = 120,
+    baseline: _Path | None = None,
+    slowdown: float = 10,
+    json: _Path | None = None,
+    junit: _Path | None = None,
+    html: _Path | None = None,
+    replays: _Path | None = None,
+    write_launches: bool = False,
+    resume: bool = True,
+    workers: int | Executor | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Comparison:
+    """Compare the files or folders `a` and `b`, or without `b`, `a` and its optimised self.
+
+    B runs on each `device`, and A on `reference_device` or else beside it. Launches come from the
+    file `launches`, by default `a` with the suffix `.toml`, or else are inferred; `write_launches`
+    then saves them there. `timeout` is the seconds allowed for one run.
+
+    A kernel that fails to build, crashes or hangs is a result, and so is a bad file in a folder.
+    Other bad input raises `InputError`, and a bad device `DeviceError`.
+
+    With a `baseline`, which is an earlier run's `json`, only new failures count, and a B that takes
+    `slowdown` per cent longer. The reports `json`, `junit` and `html` are written even if the run
+    is interrupted; the same call will then `resume`. Failed launches are saved below `replays`.
+
+    `workers` is how many tasks run at once, by default one if anything is timed, or an executor
+    that sees the same files and devices. `progress` hears what is being done.
+
+    The files `preludes` come before each version that is not polycl's output, which has them
+    already. `params`, `kernels`, `skip_kernels`, `reassociate` and `schedules` are those of
+    `optimize`, and need `b` left out.
+    """
+    if b is not None and any((params, kernels, skip_kernels, reassociate, schedules)):
+        raise ValueError("the arguments that choose how to optimise apply only where there is no b")
+    other, given, old = (None if path is None else Path(path) for path in (b, launches, baseline))
+    paths, spare = find_paths(Path(a), other, given, names(exclude), [*map(Path, preludes)])
+    wanted = [device] if isinstance(device, Device | str) else device or ()
+    devices = [*map(real_device, wanted)] or [real_device(None)]
+    how = (force, read_preludes(preludes), params, kernels, skip_kernels, reassociate, schedules)
+    settings = {d: Settings.of(options, d, target, 2, *how) for d in devices}
+    (first := next(iter(settings.values()))).check()
+
+    formats = ((json, as_json), (junit, reports.as_junit), (html, reports.as_html))
+    outputs = [(Path(path), form) for path, form in formats if path is not None]
+    inputs = [*(file for pair in paths for file in pair.files), *first.inputs]
+    for path, _ in outputs:
+        refuse_to_overwrite(path, [*inputs, *([str(old)] if old else [])])
+        require_folder_of(path)
+
+    session = Session(
+        Request(
+            paths,
+            settings,
+            None if reference_device is None else real_device(reference_device),
+            not os.path.isdir(a),
+            time,
+            timeout,
+            Baseline(old, slowdown, [pair.name for pair in paths], [*settings]) if old else None,
+            None if replays is None else Path(replays),
+            write_launches,
+            progress,
+        )
+    )
+    session.warnings += (Diagnostic(Severity.WARNING, f"{p} has no twin in {a}") for p in spare)
+
+    def report() -> Comparison:
+        comparison = session.comparison()
+        for path, form in outputs if comparison.results else ():
+            write_text(path, form(comparison))
+        return comparison
+
+    try:
+        session.run(workers or (1 if time else processors()), resume=resume)
+    except (KeyboardInterrupt, SystemExit):
+        report()
+        raise
+    comparison = report()
+    session.forget()
+    return comparison

@@ -1,0 +1,49 @@
+"""Saves a launch that failed, with both versions, in a folder that repeats it."""
+
+import re
+import shlex
+from pathlib import Path
+
+from polycl.comparison.results import LaunchResult
+from polycl.comparison.trial import Trial
+from polycl.files import write_text
+from polycl.fingerprints import digest_of_settings
+from polycl.replays import Recorded, save_launches, save_source
+from polycl.report import printable
+
+
+def save_replay(root: Path, trial: Trial, result: LaunchResult) -> Path:
+    """The folder is named after its contents, so it never replaces another."""
+    case, versions = trial.case(), trial.launch.versions
+    identity = digest_of_settings((versions, result.inputs, trial.device, trial.reference_device))
+    stem = re.sub(r"\W+", "-", f"{Path(trial.file).stem} {result.label}", flags=re.ASCII)
+    folder = root / f"{stem[:80].strip('-')}-{identity[:8]}"
+    for name, version in zip(("a.cl", "b.cl"), versions, strict=True):
+        program = version.program
+        save_source(folder / name, program.source, program.options, version.includes, Path.cwd())
+    recorded = Recorded(
+        case.launch,
+        trial.launch.kernel.params,
+        result.name,
+        elements={number: buffer.element for number, buffer in case.buffers.items()},
+        tolerances={number: buffer.tolerance for number, buffer in case.buffers.items()},
+    )
+    save_launches(folder / "a.toml", [recorded])
+    write_text(folder / "README.txt", _instructions(result))
+    return folder
+
+
+def _instructions(result: LaunchResult) -> str:
+    command = ["polycl", "compare", "a.cl", "b.cl", "--device", result.device.id]
+    if result.reference_device != result.device:
+        command += ["--reference-device", result.reference_device.id]
+    (a, b), on = result.versions, (result.reference_device, result.device)
+    lines = [
+        f"a.cl: {a.label}, from {a.path}, on {on[0]}",
+        f"b.cl: {b.label}, from {b.path}, on {on[1]}",
+        *(f"{result.label}: {failure}" for failure in result.failures),
+        "",
+        "To repeat it, in this folder:",
+        f"    {shlex.join(command)}",
+    ]
+    return "".join(f"{printable(line)}\n" for line in lines)

@@ -1,0 +1,155 @@
+"""What a comparison gives."""
+
+import hashlib
+import statistics
+from collections import Counter
+from dataclasses import dataclass
+from enum import StrEnum
+
+from polycl.comparison.timing import Timing
+from polycl.ir.diagnostics import Diagnostic, Remark
+from polycl.ir.target import Target
+from polycl.runtime.device import Device
+from polycl.runtime.launch import Build, Program
+
+
+class Verdict(StrEnum):
+    SAME = "same"
+    MISMATCH = "mismatch"
+    STRAY_WRITE = "stray write"
+    CRASH = "crash"
+    HANG = "hang"
+    ERROR = "error"
+    IDLE = "idle"
+    UNSTABLE = "unstable"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True, slots=True)
+class Mismatch:
+    """`count` of the `total` values in `buffer` differ. The first is `place`, at `index`."""
+
+    buffer: str
+    index: int
+    place: str
+    expected: str
+    found: str
+    count: int
+    total: int
+
+    def __str__(self) -> str:
+        differing = f"differing values: {self.count:,} of {self.total:,}"
+        return f"{self.place} is {self.found}, not {self.expected} ({differing})"
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """One side of a comparison. `standalone` is its text with no need of the `includes`."""
+
+    label: str
+    path: str
+    program: Program
+    includes: tuple[str, ...]
+    standalone: str
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.standalone.encode(errors="surrogateescape")).hexdigest()
+
+    @property
+    def portable(self) -> Program:
+        """The same program, for another time and place."""
+        options = tuple(word for word in self.program.options if not word.startswith("-I"))
+        return Program(self.standalone, options)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LaunchResult:
+    """One launch on one device; or a kernel, or a whole `file`, that did not get as far.
+
+    `failures` say why it did not pass, and `notes` what else there is to know. Only a launch whose
+    results are the same has a `timing`. `inputs` is a digest of the launch and its data.
+
+    With a baseline, a failure may be `known` from there, `rerun` times the baseline's B against
+    this one's, and `slowdown` says if this one is slower.
+    """
+
+    file: str
+    kernel: str = ""
+    name: str | None = None
+    device: Device
+    reference_device: Device
+    verdict: Verdict
+    failures: tuple[str, ...] = ()
+    mismatches: tuple[Mismatch, ...] = ()
+    notes: tuple[str, ...] = ()
+    timing: Timing | None = None
+    versions: tuple[Version, ...] = ()
+    builds: tuple[Build, ...] = ()
+    inferred: bool = False
+    inputs: str | None = None
+    replay: str | None = None
+    known: bool = False
+    rerun: Timing | None = None
+    slowdown: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.kernel} ({self.name})" if self.name else self.kernel or self.file
+
+    @property
+    def complaints(self) -> tuple[str, ...]:
+        """Why this result fails the run, if it does."""
+        return (*(() if self.known else self.failures), *filter(None, [self.slowdown]))
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """`a` and `b` are the names that failures use for the two versions.
+
+    `target` is the first device's. `resumed` results come from an earlier run that was interrupted.
+    """
+
+    a: str
+    b: str
+    target: Target
+    results: tuple[LaunchResult, ...]
+    remarks: tuple[Remark, ...]
+    warnings: tuple[Diagnostic, ...]
+    options: tuple[str, ...] = ()
+    force: bool = False
+    reassociate: bool = False
+    complete: bool = True
+    resumed: int = 0
+
+    @property
+    def passed(self) -> bool:
+        return not self.objection and not any(result.complaints for result in self.results)
+
+    @property
+    def objection(self) -> str | None:
+        """Why the run as a whole is no pass, whatever its launches say."""
+        if not self.complete:
+            return "the run was interrupted"
+        if any(r.verdict is Verdict.SAME or r.complaints for r in self.results):
+            return None
+        return "nothing was compared: no launch wrote results that could be checked and agreed"
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many results have each verdict that occurs."""
+        found = Counter(result.verdict for result in self.results)
+        return {verdict.value: found[verdict] for verdict in Verdict if found[verdict]}
+
+    @property
+    def devices(self) -> tuple[Device, ...]:
+        return tuple(dict.fromkeys(d for r in self.results for d in (r.device, r.reference_device)))
+
+    @property
+    def speedups(self) -> dict[Device, float]:
+        """The geometric mean on each device where anything was timed."""
+        found: dict[Device, list[float]] = {}
+        for result in self.results:
+            if result.timing:
+                found.setdefault(result.device, []).append(result.timing.speedup)
+        return {device: statistics.geometric_mean(values) for device, values in found.items()}

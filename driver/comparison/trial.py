@@ -1,0 +1,175 @@
+"""Runs one launch of two versions, checks the results, and times them."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from polycl.comparison.bench import Bench
+from polycl.comparison.checking import Reference, stray_write
+from polycl.comparison.preparing import Planned
+from polycl.comparison.results import LaunchResult, Verdict
+from polycl.comparison.timing import Timing, race
+from polycl.runtime.device import Device
+from polycl.runtime.errors import CrashError, HangError, RunError
+from polycl.runtime.launch import Build, Image, Launch, Outcome, Program
+from polycl.runtime.launchfile.arguments import Case, make_case
+from polycl.runtime.runner import Runner
+
+SECOND_THOUGHTS = 6
+"""How many more runs the reference gets to show that it varies, before a mismatch stands."""
+SURE = 0.999
+"""The confidence that a slowdown needs. It is high since the rounds are looked at as they come."""
+_TIMING_SECONDS, _RERUN_SECONDS, _FEWEST_RERUNS = 1.5, 8.0, 16
+
+
+class StrayWriteError(RunError):
+    """A guard zone changed."""
+
+
+_VERDICTS = {
+    StrayWriteError: Verdict.STRAY_WRITE,
+    CrashError: Verdict.CRASH,
+    HangError: Verdict.HANG,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Contestant:
+    """A program on a device. Its errors are phrases that start with its `label`."""
+
+    label: str
+    runner: Runner
+    program: Program
+
+    def run(self, case: Case, timeout: float | None = None) -> Outcome:
+        with self._blamed():
+            outcome = self.runner.run(self.program, case.launch, timeout)
+            if stray := stray_write(case, outcome):
+                raise StrayWriteError(stray)
+            return outcome
+
+    def time(self, case: Case) -> float:
+        with self._blamed():
+            return self.runner.time(self.program, case.launch)
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except RunError as error:
+            if isinstance(error, StrayWriteError):
+                self.runner.close()  # The child may be damaged.
+            raise type(error)(f"{self.label} {error}") from None
+
+
+def patience(reference: Outcome, timeout: float) -> float:
+    """How long to wait for another version of what gave `reference`, so that hangs cost less."""
+    return min(timeout, round(20 + 20 * reference.build.seconds + 1000 * reference.seconds))
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """`earlier` is B as a baseline had it, and a B that takes `limit` times as long is slower."""
+
+    file: str
+    launch: Planned
+    device: Device
+    reference_device: Device
+    timed: bool
+    timeout: float
+    earlier: Program | None = None
+    limit: float = 1
+
+    def case(self) -> Case:
+        room = min(self.device.max_buffer_bytes, self.reference_device.max_buffer_bytes)
+        return make_case(self.launch.plan, self.launch.kernel, room)
+
+    def blank(self, verdict: Verdict, *failures: str) -> LaunchResult:
+        return LaunchResult(
+            file=self.file,
+            kernel=self.launch.kernel.name,
+            name=self.launch.plan.name,
+            device=self.device,
+            reference_device=self.reference_device,
+            verdict=verdict,
+            failures=failures,
+            versions=self.launch.versions,
+            inferred=self.launch.inferred,
+        )
+
+    def run(self, bench: Bench) -> LaunchResult:
+        case, devices = self.case(), (self.reference_device, self.device)
+        with ExitStack() as stack:
+            runners = {d: stack.enter_context(bench.runner(d)) for d in dict.fromkeys(devices)}
+            a, b = (
+                Contestant(version.label, runners[device], version.program)
+                for version, device in zip(self.launch.versions, devices, strict=True)
+            )
+            try:
+                result = self._checked(case, a, b)
+                if result.verdict is Verdict.SAME and self.timed and self.launch.plan.timed:
+                    timing = race(partial(a.time, case), partial(b.time, case), _TIMING_SECONDS)
+                    result = replace(result, timing=timing, rerun=self._rerun(case, b))
+            except RunError as error:
+                result = self.blank(_VERDICTS.get(type(error), Verdict.ERROR), str(error))
+        return replace(result, inputs=_digest(case.launch))
+
+    def _checked(self, case: Case, a: Contestant, b: Contestant) -> LaunchResult:
+        """The runs that are checked also build the kernels and warm them up."""
+        first = a.run(case)
+        reference = Reference(case, first)
+        reference.observe(a.run(case))
+        other = b.run(case, patience(first, self.timeout))
+        for _ in range(SECOND_THOUGHTS):
+            if reference.mismatches(other):
+                reference.observe(a.run(case))
+        notes = (*reference.notes, *changes(first.build, other.build))
+        if mismatches := reference.mismatches(other):
+            result = self.blank(Verdict.MISMATCH, *map(str, mismatches))
+        elif reference.shows_anything:
+            result = self.blank(Verdict.SAME)
+        elif reference.wrote_anything:
+            result = self.blank(Verdict.UNSTABLE)
+        elif self.launch.plan.idle or self.launch.inferred:
+            result = self.blank(Verdict.IDLE)
+        else:
+            result = self.blank(Verdict.IDLE, "the launch changed no buffer, so it shows nothing")
+        return replace(
+            result, mismatches=mismatches, notes=notes, builds=(first.build, other.build)
+        )
+
+    def _rerun(self, case: Case, b: Contestant) -> Timing | None:
+        """The baseline's B against this one, here and now, if it still runs."""
+
+        def is_decided(timing: Timing) -> bool:
+            low, high = timing.interval_at(SURE)
+            return len(timing.a) >= _FEWEST_RERUNS and not low <= 1 / self.limit <= high
+
+        if self.earlier:
+            with suppress(RunError):
+                (old := replace(b, program=self.earlier)).run(case)
+                both = partial(old.time, case), partial(b.time, case)
+                return race(*both, _RERUN_SECONDS, is_decided)
+        return None
+
+
+def changes(a: Build, b: Build) -> Iterator[str]:
+    """What a host that asks about the kernel would notice."""
+    for what, old, new in (
+        ("maximum work-group size", a.max_work_group, b.max_work_group),
+        ("preferred work-group size multiple", a.preferred_multiple, b.preferred_multiple),
+    ):
+        if old != new:
+            yield f"the {what} changes from {old} to {new}"
+
+
+def _digest(launch: Launch) -> str:
+    digest = hashlib.sha256(repr(replace(launch, arguments=())).encode())
+    for argument in launch.arguments:
+        data = argument.pixels if isinstance(argument, Image) else argument
+        digest.update(data.tobytes() if isinstance(data, np.ndarray) else repr(data).encode())
+    return digest.hexdigest()

@@ -1,0 +1,199 @@
+"""`polycl.tune`."""
+
+import os
+import time
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+from polycl import jobs
+from polycl.comparison.pairs import Paths, find_paths, read_pair
+from polycl.comparison.preparing import Planned, prepare
+from polycl.files import (
+    is_standard_output,
+    read_preludes,
+    real,
+    refuse_to_overwrite,
+    require_folder_of,
+    write_text,
+)
+from polycl.ir.diagnostics import Diagnostic, InputError, Severity
+from polycl.ir.target import Kind
+from polycl.jobs import Job
+from polycl.runtime.device import Device
+from polycl.runtime.errors import RunError
+from polycl.runtime.runner import Runner
+from polycl.sandbox import Limits, Sandbox
+from polycl.schedules import UNCHANGED, Schedules, as_toml, gather
+from polycl.settings import Settings, names
+from polycl.targets import real_device
+from polycl.tuning.arena import Arena
+from polycl.tuning.candidates import compile_candidate
+from polycl.tuning.contest import Contest, Entrant
+from polycl.tuning.results import TunedFile, TunedKernel, Tuning, Winner
+
+_Path: TypeAlias = str | os.PathLike[str]
+_CANDIDATE_LIMITS = Limits(seconds=20)
+_SCHEDULE_SUFFIX = ".schedule.toml"
+
+
+def tune(
+    path: _Path,
+    output: _Path | None = None,
+    *,
+    budget: float = 60,
+    launches: _Path | None = None,
+    options: str | Sequence[str] = (),
+    device: Device | str | None = None,
+    target: Kind | None = None,
+    force: bool = False,
+    preludes: Sequence[_Path] = (),
+    params: Collection[str] = (),
+    kernels: Collection[str] = (),
+    skip_kernels: Collection[str] = (),
+    reassociate: bool = False,
+    schedules: Schedules = None,
+    exclude: Collection[str] = (),
+    timeout: float = 120,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Tuning:
+    """Search for the fastest schedules of a file or a folder, for about `budget` seconds in all.
+
+    `output` gets the OpenCL C, and beside it `NAME.schedule.toml` the schedule. If it ends in
+    `.toml`, it gets only the schedule. For a folder, it is a folder. The other arguments are those
+    of `compare`; `schedules` are the ones to beat.
+    """
+    deadline, source = time.monotonic() + budget, Path(path)
+    given, out = (None if p is None else Path(p) for p in (launches, output))
+    is_folder = os.path.isdir(source)
+    if out and is_folder and real(out) == real(source):
+        raise InputError.at(None, f"the output folder, {out}, is an input: choose another")
+    found, _ = find_paths(source, None, given, names(exclude), [*map(Path, preludes)])
+    found = [p for p in found if not (is_folder and out and _is_earlier_output(p.a, source, out))]
+    how = (force, read_preludes(preludes), params, kernels, skip_kernels, reassociate, schedules)
+    settings = Settings.of(options, chosen := real_device(device), target, 2, *how)
+    settings.check()
+    inputs = [*(file for paths in found for file in paths.files), *settings.inputs]
+    outputs = [
+        _outputs(out / p.name if out and (is_folder or out.is_dir()) else out) for p in found
+    ]
+    for file in (file for pair in outputs for file in pair if file):
+        refuse_to_overwrite(file, inputs)
+        require_folder_of(file)
+
+    files = []
+    with (
+        ThreadPoolExecutor(1) as executor,
+        Sandbox(Limits()) as sandbox,
+        Sandbox(_CANDIDATE_LIMITS) as hurried,
+        Runner(chosen, timeout=timeout) as runner,
+    ):
+        tuner = _Tuner(settings, runner, timeout, sandbox, hurried, executor, progress)
+        for at, paths in enumerate(found):
+            try:
+                files.append(tuner.file(paths, outputs[at], _share(deadline, len(found) - at)))
+            except InputError as error:
+                if not is_folder:
+                    raise
+                files.append(TunedFile(str(paths.a), errors=error.diagnostics))
+    return Tuning(settings.target, tuple(files))
+
+
+def _is_earlier_output(file: Path, folder: Path, output: Path) -> bool:
+    return real(file).is_relative_to(real(output)) and real(output).is_relative_to(real(folder))
+
+
+def _outputs(output: Path | None) -> tuple[Path | None, Path | None]:
+    """Where the OpenCL C goes, and where the schedule does."""
+    if output is None or output.suffix == ".toml" or is_standard_output(output):
+        return None, output
+    return output, output.with_suffix(_SCHEDULE_SUFFIX)
+
+
+def _share(deadline: float, claims: int) -> float:
+    """When the first of `claims` on the time left must end."""
+    now = time.monotonic()
+    return now + (deadline - now) / claims
+
+
+@dataclass(frozen=True, slots=True)
+class _Tuner:
+    """`hurried` is the sandbox for candidates, which are not worth a long wait."""
+
+    settings: Settings
+    runner: Runner
+    timeout: float
+    sandbox: Sandbox
+    hurried: Sandbox
+    executor: Executor
+    progress: Callable[[str], None]
+
+    def file(
+        self, paths: Paths, outputs: tuple[Path | None, Path | None], deadline: float
+    ) -> TunedFile:
+        """The output belongs to one set of build options: that of the first timed launch."""
+        self.progress(f"compiling {paths.a}")
+        pair = read_pair(paths, self.settings)
+        prepared = prepare(pair, self.runner.device.max_buffer_bytes, self.sandbox)
+        plans = sorted((launch.plan for launch in prepared.launches), key=lambda p: not p.timed)
+        own = plans[0].options if plans else ()
+        launches = [launch for launch in prepared.launches if launch.plan.options == own]
+        warnings = list(prepared.warnings)
+        if others := len(plans) - len(launches):
+            message = f"{pair.launch_file}: {others} of the launches have other build options"
+            warnings.append(Diagnostic(Severity.WARNING, f"{message}, and are not run"))
+        job = replace(pair.a, settings=pair.a.settings.after(own))
+        found = self._kernels(job, launches, deadline)
+        reasons = {r.kernel: f"no launch could be inferred: {r.message}" for r in prepared.refused}
+        found = [replace(kernel, note=reasons.get(kernel.name, kernel.note)) for kernel in found]
+        schedules = {
+            kernel.name: UNCHANGED if kernel.winner is Winner.ORIGINAL else kernel.steps
+            for kernel in found
+            if kernel.steps or kernel.winner is not Winner.UNTUNED
+        }
+        final = replace(job, settings=replace(job.settings, schedules=gather(schedules)))
+        result, written = jobs.run(final, self.sandbox), []
+        texts = (result.source, as_toml(schedules))
+        for output, text in zip(outputs, texts, strict=True):
+            if output and any(kernel.speedup for kernel in found):
+                refuse_to_overwrite(output, result.includes)
+                write_text(output, text)
+                written.append(str(output))
+        return TunedFile(str(paths.a), tuple(found), *texts, tuple(written), tuple(warnings))
+
+    def _kernels(self, job: Job, launches: list[Planned], deadline: float) -> list[TunedKernel]:
+        report = jobs.explain(job, self.hurried, isl=False)
+        asked_for = replace(job.settings, schedules=()).wants
+        waiting = [*dict.fromkeys(p.kernel.name for p in launches if asked_for(p.kernel.name))]
+        found = []
+        for account in report.kernels:
+            name, is_transformed = account.remark.kernel or "", account.remark.transformed
+            winner = Winner.UNTUNED if is_transformed else Winner.ORIGINAL
+            usual = TunedKernel(name, winner, account.schedule)
+            if name in waiting:
+                own = [launch for launch in launches if launch.kernel.name == name]
+                found.append(self._kernel(job, usual, own, _share(deadline, len(waiting))))
+                waiting.remove(name)
+            else:
+                why = "it has no launch" if asked_for(name) else "it was not chosen"
+                found.append(replace(usual, note=why))
+        return found
+
+    def _kernel(
+        self, job: Job, usual: TunedKernel, launches: list[Planned], deadline: float
+    ) -> TunedKernel:
+        def progress(tried: int, gain: float) -> None:
+            self.progress(f"{usual.name}: {tried} tried, {gain:.2f}x gained")
+
+        progress(0, 1)
+        untuned = Entrant(usual.winner, usual.steps, launches[0].versions[1].program)
+        compiler = partial(compile_candidate, job, usual.name, sandbox=self.hurried)
+        try:
+            arena = Arena(launches, self.runner, self.timeout)
+            contest = Contest(usual.name, arena, compiler, self.executor, progress)
+            return contest.run(untuned if usual.winner is Winner.UNTUNED else None, deadline)
+        except RunError as error:
+            return TunedKernel(usual.name, Winner.ORIGINAL, note=f"it cannot be measured: {error}")

@@ -1,0 +1,75 @@
+"""Checks and times versions of one kernel, on all of its launches."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from polycl.comparison.checking import Reference
+from polycl.comparison.preparing import Planned
+from polycl.comparison.timing import CLOCK_TICK, Timing, race
+from polycl.comparison.trial import SECOND_THOUGHTS, Contestant, patience
+from polycl.runtime.errors import RunError
+from polycl.runtime.launch import Program
+from polycl.runtime.launchfile.arguments import make_case
+from polycl.runtime.runner import Runner
+
+_SLOW_SECONDS, _CLEAR_RATIO = 0.1, 4
+
+
+class Arena:
+    """Runs the original at once. Every failure is a `RunError`.
+
+    What is timed is the sum over the timed launches that show anything, or else over all that do.
+    """
+
+    def __init__(self, launches: Sequence[Planned], runner: Runner, timeout: float) -> None:
+        self._runner, self._timeout = runner, timeout
+        self.original = launches[0].versions[0].program
+        self._judge = Contestant("the original", runner, self.original)
+        room = runner.device.max_buffer_bytes
+        self._cases = [make_case(launch.plan, launch.kernel, room) for launch in launches]
+        self._outcomes = [self._judge.run(case) for case in self._cases]
+        self._references = [*map(Reference, self._cases, self._outcomes)]
+        self._doubts = [SECOND_THOUGHTS] * len(launches)
+        telling = [at for at, known in enumerate(self._references) if known.wrote_anything]
+        if not telling:
+            raise RunError("no launch changes a buffer")
+        self._timed = [at for at in telling if launches[at].plan.timed] or telling
+        self._seconds = {self.original: sum(self._outcomes[at].seconds for at in self._timed)}
+
+    def check_timed(self, program: Program) -> None:
+        self._seconds[program] = sum(self._check(program, at) for at in self._timed)
+
+    def check_the_rest(self, program: Program) -> None:
+        for at in range(len(self._cases)):
+            if at not in self._timed:
+                self._check(program, at)
+        if not any(reference.shows_anything for reference in self._references):
+            raise RunError("the original's results vary too much from run to run to be checked")
+
+    def race(
+        self, a: Program, b: Program, seconds: float, is_enough: Callable[[Timing], bool]
+    ) -> Timing:
+        """Both have been checked. A `b` or an original that was far behind does not run again."""
+        first = self._seconds[a], self._seconds[b]
+        slow = max(first) if a == self.original else first[1]
+        if slow > max(_SLOW_SECONDS, _CLEAR_RATIO * min(first)):
+            return Timing(first[:1], (max(first[1], CLOCK_TICK),))
+        timings = []
+        for at in self._timed:
+            runs = [partial(self._runner.time, p, self._cases[at].launch) for p in (a, b)]
+            for run in runs:
+                run()  # A child that has been restarted builds them again.
+            timings.append(race(runs[0], runs[1], seconds / len(self._timed), is_enough))
+        sides = ([timing.a for timing in timings], [timing.b for timing in timings])
+        return Timing(*(tuple(map(sum, zip(*side, strict=False))) for side in sides))
+
+    def _check(self, program: Program, at: int) -> float:
+        case, reference = self._cases[at], self._references[at]
+        limit = patience(self._outcomes[at], self._timeout)
+        outcome = Contestant("it", self._runner, program).run(case, limit)
+        while (mismatches := reference.mismatches(outcome)) and self._doubts[at]:
+            self._doubts[at] -= 1
+            reference.observe(self._judge.run(case))
+        if mismatches:
+            raise RunError(str(mismatches[0]))
+        return outcome.seconds

@@ -1,0 +1,64 @@
+"""Compiles the schedule that a setting stands for."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from polycl import jobs
+from polycl.comparison.preparing import program_of
+from polycl.ir.diagnostics import InputError
+from polycl.ir.nodes import Function
+from polycl.ir.stack import with_deep_stack
+from polycl.jobs import Job
+from polycl.runtime.launch import Program
+from polycl.sandbox import Sandbox
+from polycl.schedules import Schedule
+
+if TYPE_CHECKING:
+    from polycl.pipeline import Unit
+    from polycl.polyhedral.space import Knobs, Setting
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """There is no `program` if the steps have been tried, or no code can be made of them."""
+
+    setting: Setting
+    knobs: Knobs
+    steps: tuple[str, ...]
+    program: Program | None
+
+
+def compile_candidate(
+    job: Job, kernel: str, setting: Setting, tried: set[tuple[str, ...]], sandbox: Sandbox
+) -> Candidate | None:
+    """None if the scheduler refuses `setting`, or passes the sandbox's limits on it."""
+    with suppress(InputError):
+        work = partial(_compiled, job, kernel, setting, tried)
+        return jobs.examine(work, job, sandbox, "scheduling")
+    return None
+
+
+def _compiled(
+    job: Job, kernel: str, setting: Setting, tried: set[tuple[str, ...]], unit: Unit
+) -> Candidate | None:
+    """The steps take the way that a schedule file's would."""
+    from polycl.polyhedral.space import propose
+
+    module, machine = unit.parse().module, unit.settings.target.machine
+    (source,) = (f for f in module.items if isinstance(f, Function) and f.body and f.name == kernel)
+    proposal = with_deep_stack(lambda: propose(source, module, machine, unit.reassociates, setting))
+    if proposal is None:
+        return None
+    steps, knobs = proposal
+    candidate = Candidate(setting, knobs, tuple(map(str, steps)), None)
+    if candidate.steps not in tried:
+        own = replace(unit.settings, kernels=(kernel,), schedules=(Schedule(kernel, steps),))
+        with suppress(InputError):
+            text = replace(unit, settings=own).translate(unit.as_opencl).source
+            output = replace(job, source=text, settings=replace(own, preludes=()))
+            return replace(candidate, program=program_of(output))
+    return candidate

@@ -1,0 +1,56 @@
+"""What tuning gives."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from polycl.ir.diagnostics import Diagnostic
+from polycl.ir.target import Target
+
+
+class Winner(StrEnum):
+    ORIGINAL = "original"
+    UNTUNED = "untuned"
+    TUNED = "tuned"
+
+
+@dataclass(frozen=True, slots=True)
+class TunedKernel:
+    """`speedup` is the winner's over the original, and `gain` over the untuned schedule.
+
+    `tried` counts the candidates that ran. `rejected` says why some of them failed. A kernel that
+    was not measured has a `note` on why.
+    """
+
+    name: str
+    winner: Winner
+    steps: tuple[str, ...] = ()
+    speedup: float | None = None
+    gain: float | None = None
+    tried: int = 0
+    rejected: tuple[str, ...] = ()
+    note: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TunedFile:
+    """`source` is the OpenCL C that `opt` makes of the file `path` with the `schedule` file."""
+
+    path: str
+    kernels: tuple[TunedKernel, ...] = ()
+    source: str = ""
+    schedule: str = ""
+    written: tuple[str, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()
+    errors: tuple[Diagnostic, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    target: Target
+    files: tuple[TunedFile, ...]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every file could be read, and any kernel measured."""
+        is_measured = any(kernel.speedup for file in self.files for kernel in file.kernels)
+        return is_measured and not any(file.errors for file in self.files)

@@ -1,0 +1,119 @@
+"""The launch file that gives exactly some launches: the reverse of `arguments`."""
+
+import hashlib
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from polycl.ir import types
+from polycl.ir.nodes import Var
+from polycl.runtime.launch import Alias, Argument, Array, Image, Launch, Local, Sampler, Value
+from polycl.runtime.launchfile import pixels
+from polycl.runtime.launchfile.elements import Element, Struct, element_of_type
+from polycl.runtime.launchfile.schema import VERSION, Tolerance
+
+_BYTE = Element(types.UCHAR)
+_Table = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Recorded:
+    """Buffers may be raw bytes, since `parameters` give their types.
+
+    `elements` replace those types, and `tolerances` the default, by the argument's number.
+    """
+
+    launch: Launch
+    parameters: tuple[Var, ...]
+    name: str | None = None
+    timed: bool = True
+    idle: bool = False
+    elements: Mapping[int, Element | Struct] = field(default_factory=dict)
+    tolerances: Mapping[int, Tolerance] = field(default_factory=dict)
+
+
+def written(launches: Sequence[Recorded], folder: str) -> tuple[str, dict[str, Array]]:
+    """The file's text, and the arrays that it wants saved, by their paths below `folder`."""
+    writer = _Writer(folder)
+    tables = [writer.launch(recorded) for recorded in launches]
+    return tomli_w.dumps({"version": VERSION, "launch": tables}), writer.arrays
+
+
+class _Writer:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self.arrays: dict[str, Array] = {}
+
+    def launch(self, recorded: Recorded) -> _Table:
+        launch = recorded.launch
+        table = {
+            "name": recorded.name,
+            "kernel": launch.kernel,
+            "global": launch.global_size,
+            "local": launch.local_size,
+            "offset": launch.offset,
+            "time": None if recorded.timed else False,
+            "idle": recorded.idle or None,
+            "args": {p.name: self._entry(recorded, at) for at, p in enumerate(recorded.parameters)},
+        }
+        return {key: value for key, value in table.items() if value is not None}
+
+    def _entry(self, recorded: Recorded, number: int) -> object:
+        argument, t = recorded.launch.arguments[number], recorded.parameters[number].type
+        tolerance = recorded.tolerances.get(number, Tolerance()).model_dump(exclude_none=True)
+        checked = {"tolerance": tolerance} if tolerance else {}
+        match argument:
+            case np.ndarray():
+                declared = element_of_type(types.pointee_of(t))
+                return self._buffer(argument, declared, recorded.elements.get(number)) | checked
+            case Image(contents, shape, order, channel):
+                file = self._file(contents, pixels.pixel(order, channel))
+                return {"image": shape, "order": order, "channel": channel, "file": file, **checked}
+            case Alias(of, offset, size):
+                part = {"type": "uchar", "offset": offset} | ({"count": size} if size else {})
+                return {"alias": recorded.parameters[of].name, **(part if offset or size else {})}
+        return _plain(argument, t)
+
+    def _buffer(
+        self, contents: Array, declared: Element | Struct | None, chosen: Element | Struct | None
+    ) -> _Table:
+        """An allocation that ends inside an element gets the rest of that element."""
+        element = chosen or declared or _BYTE
+        table = {"file": self._file(contents, element)}
+        if isinstance(element, Element) and element != declared:
+            table["type"] = element.scalar.name + (str(element.lanes) if element.lanes > 1 else "")
+        return table
+
+    def _file(self, contents: Array, element: Element | Struct) -> str:
+        raw = np.ascontiguousarray(contents).reshape(-1).view(np.uint8)
+        raw = np.pad(raw, (0, -raw.size % element.size))
+        array = raw.view(element.dtype) if isinstance(element, Element) else raw
+        name = f"{self._folder}/{hashlib.sha256(raw.data).hexdigest()[:16]}.{array.dtype}.npy"
+        self.arrays[name] = array
+        return name
+
+
+def _plain(argument: Argument, t: types.Type) -> object:
+    match argument:
+        case Local(size):
+            return {"type": "uchar", "count": size}
+        case Sampler():
+            return asdict(argument)
+        case Value(data):
+            return _value(data, element_of_type(t))
+        case np.generic():
+            return _value(argument.tobytes(), element_of_type(t))
+    return {"null": True}
+
+
+def _value(data: bytes, element: Element | Struct | None) -> object:
+    """Numbers, where they give the same bits again."""
+    if isinstance(element, Element) and element.size == len(data):
+        numbers = np.frombuffer(data, element.dtype)[: element.lanes].tolist()
+        if not any(math.isnan(number) or number >= 1 << 63 for number in numbers):
+            return numbers if element.lanes > 1 else numbers[0]
+    return {"bytes": data.hex()}

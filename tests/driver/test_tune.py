@@ -1,0 +1,144 @@
+"""Which schedule is fastest varies, so no clock decides the races that these tests assert on."""
+
+import math
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import polycl
+from polycl.comparison.pairs import Paths, read_pair
+from polycl.comparison.preparing import prepare
+from polycl.frontend import parse
+from polycl.polyhedral.space import propose
+from polycl.runtime.launch import Program
+from polycl.sandbox import Limits, Sandbox
+from polycl.settings import Settings
+from polycl.tuning.arena import Arena
+from polycl.tuning.candidates import Candidate
+from polycl.tuning.contest import Contest, Entrant
+from polycl.tuning.results import Winner
+from polycl.tuning.search import Search
+
+SOURCE = """
+__kernel void product(__global const float *a, __global const float *b, __global float *c, int n) {
+    int j = get_global_id(0), i = get_global_id(1);
+    float sum = 0;
+    for (int k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
+    c[i * n + j] = sum;
+    /*MORE*/
+}
+__kernel void idle(__global int *a) { a[get_global_id(0)] = 1; }
+"""
+LAUNCHES = """
+version = 1
+kernel = "product"
+global = ["n", "n"]
+args = { a.count = "n * n", b.count = "n * n", c.count = "n * n" }
+launch = [{ sizes.n = 96 }, { sizes.n = 7, time = false }]
+"""
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("k.cl").write_text(SOURCE)
+    Path("k.toml").write_text(LAUNCHES)
+
+
+def test_opt_reproduces_the_winner(command, device):
+    on = ("--device", device.id)
+    done = command("tune", "k.cl", "-o", "out/fast.cl", "--budget", "12", *on)
+    assert done.returncode == 0
+    assert "idle: not tuned, since it has no launch" in done.stdout
+    assert 'idle = "unchanged"' in Path("out/fast.schedule.toml").read_text()
+    again = command("opt", "k.cl", "--schedule", "out/fast.schedule.toml", *on)
+    assert again.stdout == Path("out/fast.cl").read_text()
+
+
+def test_inputs_are_never_overwritten(device):
+    for output in ("k.toml", "k.cl"):
+        with pytest.raises(polycl.InputError, match="would overwrite this input"):
+            polycl.tune("k.cl", output, device=device)
+
+
+def test_a_kernel_can_be_kept_as_it_is(target):
+    result = polycl.optimize(SOURCE, target=target, schedules={"product": "unchanged"})
+    assert not any(remark.transformed for remark in result.remarks)
+
+
+def test_every_knob_gives_other_steps_with_the_same_results(target, runner):
+    module = parse(SOURCE, filename="k.cl", dialect=target.dialect).module
+    usual, knobs = propose(module.items[0], module, target.machine, False, {})
+    assert {"copies", "rows", "pack", "shape"} <= knobs.keys()
+    arena = Arena(launches(target), runner, 120)
+    for setting in ({"copies": 3, "rows": 1}, {"shape": 1, "lanes": 0.5}, {"tile the sum": 0.25}):
+        steps, _ = propose(module.items[0], module, target.machine, False, setting)
+        assert steps != usual
+        output = polycl.optimize(SOURCE, target=target, schedules={"product": steps}).source
+        arena.check_timed(Program(output))
+
+
+def launches(target):
+    with Sandbox(Limits()) as sandbox:
+        pair = read_pair(Paths("k.cl", Path("k.cl"), None), Settings(target, level=0))
+        return prepare(pair, 1 << 30, sandbox).launches
+
+
+class Rigged(Arena):
+    """Runs and checks for real, but a program takes the time that its comment says."""
+
+    def race(self, a, b, seconds, is_enough):
+        times = (float(p.source.partition("//takes ")[2] or 10) for p in (a, b))
+        return polycl.Timing(*((each,) * 8 for each in times))
+
+
+def version(seconds, more=""):
+    return Program(SOURCE.replace("/*MORE*/", more) + f"//takes {seconds}")
+
+
+@pytest.mark.parametrize(
+    ("untuned", "rivals", "winner", "gain", "rejected"),
+    [
+        (5, [version(6), version(4), version(4.5)], Winner.TUNED, 1.25, 0),
+        (5, [version(4.99)], Winner.UNTUNED, 1, 0),
+        (20, [version(11)], Winner.ORIGINAL, 2, 0),
+        (
+            5,
+            [
+                version(1, "c[0] = 0;"),
+                version(1, "if (n == 7) c[48] = 0;"),
+                version(1, "c[(long)n << 42] = 0;"),
+                version(1, "does not build"),
+            ],
+            Winner.UNTUNED,
+            1,
+            4,
+        ),
+    ],
+)
+def test_only_a_faster_and_right_candidate_wins(
+    target, runner, untuned, rivals, winner, gain, rejected
+):
+    def compiler(setting, tried):
+        at = setting.get("which", 0)
+        return Candidate(setting, {"which": range(1, len(rivals))}, (f"step {at}",), rivals[at])
+
+    with ThreadPoolExecutor(1) as executor:
+        contest = Contest("k", Rigged(launches(target), runner, 120), compiler, executor, print)
+        result = contest.run(Entrant(Winner.UNTUNED, (), version(untuned)), time.monotonic() + 600)
+    assert (result.winner, result.gain, len(result.rejected)) == (winner, gain, rejected)
+    assert result.tried == len(rivals)
+
+
+def test_the_search_climbs_and_never_repeats_itself():
+    knobs, search, seen = {"a": (1, 2, 3), "b": (1, 2, 3), "c": (1,)}, Search(), []
+    best = math.inf
+    while (setting := search.next()) is not None:
+        assert setting not in seen
+        seen.append(setting)
+        if (cost := abs(setting.get("a", 0) - 3) + abs(setting.get("b", 0) - 1)) < best:
+            best = cost
+            search.move_to(setting, knobs)
+    assert best == 0
