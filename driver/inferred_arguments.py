@@ -1,6 +1,7 @@
 """Spells a kernel's arguments as a launch file's entries, for an inferred launch or a blank one."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 from polycl.ir import types
 from polycl.ir.nodes import Var
@@ -50,10 +51,12 @@ def entry_of(param: Var, found: Found) -> object:
 
 
 def _value(param: Var, element: Element, rows: Sequence[int], trial: Trial) -> object:
-    """The components of the `element`s that start at `rows`. Those that are never read are 1."""
+    """The components of the `element`s that start at `rows`. Any will do for some."""
     given = {i.offset: value for i, value in trial.values.items() if i.argument is param}
     step = element.scalar.bits // 8
-    values = [given.get(row + lane * step, 1) for row in rows for lane in range(element.lanes)]
+    spare = cycle((1,) if element.scalar.is_integer else (0.5, 0.75, 0.25))
+    offsets = (row + lane * step for row in rows for lane in range(element.lanes))
+    values = [given.get(offset, next(spare)) for offset in offsets]
     return values if len(set(values)) > 1 else values[0]
 
 

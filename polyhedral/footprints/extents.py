@@ -55,7 +55,8 @@ class _Axis:
         self._usual = max(trial.grid.size[number] // self._unit, 1)
         self._is_used = survey.spreads_along(number)
         pictures = (b.first.array for b in bundles if is_image(b.first.array))
-        self._sides = [trial.images[image][number] // self._unit for image in pictures]
+        sides = (trial.images[image][number] // self._unit for image in pictures)
+        self._sides = [min(side, self._usual) for side in sides]
 
     def size(self, fit: Fit) -> int:
         if not self._is_used:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from polycl.ir.build import COMPARISONS, SHIFTS, is_integer
 from polycl.ir.nodes import Assign, Binary, For, While
-from polycl.polyhedral.footprints.groups import local_sizes
+from polycl.polyhedral.footprints.groups import local_sizes, pace
 from polycl.polyhedral.footprints.outlines import IDS, MOVING, Outlines, has
 from polycl.polyhedral.footprints.survey import Survey
 from polycl.polyhedral.footprints.trial import Input
@@ -15,9 +15,10 @@ from polycl.polyhedral.normalise import form
 
 @dataclass(frozen=True)
 class Habits:
-    """`small` inputs act as a window or an offset, `bounds` end loops and `flags` choose code.
+    """`small` inputs act as a window or an offset, `bounds` end loops or ids, `flags` choose code.
 
-    `named` has the numbers that each input is compared with. `groups` are the local sizes to try.
+    `named` has the numbers that each input is compared with. `groups` are the local sizes to try,
+    and `paces` say how far apart groups start along each axis, where that is a number.
     """
 
     small: set[Input]
@@ -25,6 +26,7 @@ class Habits:
     flags: set[Input]
     named: dict[Input, list[int]]
     groups: list[tuple[int, ...]]
+    paces: tuple[int | None, ...]
     divides_by_data: bool
 
 
@@ -36,10 +38,11 @@ def habits_of(survey: Survey) -> Habits:
     named = _named(outlines)
     return Habits(
         small=_small(outlines),
-        bounds=survey.sources(tests)[1],
+        bounds=survey.sources(tests)[1] | _limits(outlines),
         flags=set(named) - _measures(outlines),
         named=named,
         groups=local_sizes(survey, outlines),
+        paces=tuple(pace(outlines, axis) for axis in range(survey.dimensions)),
         divides_by_data=any(map(form.is_array, divisors)),
     )
 

@@ -5,8 +5,8 @@ What each variable does from turn to turn is guessed, and then proved by inducti
 
 from dataclasses import dataclass, replace
 
-from polycl.ir.build import is_integer, ref
-from polycl.ir.nodes import Assign, Evaluate, Expr, For, Stmt, Var, While
+from polycl.ir.build import binary, is_integer, ref
+from polycl.ir.nodes import Assign, Block, Evaluate, Expr, For, If, IntLit, Ref, Stmt, Var, While
 from polycl.ir.rewrite import variables
 from polycl.polyhedral.footprints.conditions import (
     ALWAYS,
@@ -14,6 +14,7 @@ from polycl.polyhedral.footprints.conditions import (
     Condition,
     NonNegative,
     every,
+    opposite,
     some,
     split,
     tested,
@@ -50,8 +51,24 @@ class _LoopTracer(Tracer):
         self.visit(loop.condition)
         if self.values.condition(loop.condition) != NEVER:
             self.tests = (*tests, loop.condition)
-            _Loop(self, loop, loop.condition, body).run()
+            _Loop(self, loop, self._test_of(loop.condition, body), body).run()
             self.tests = tests
+
+    def _test_of(self, test: Expr, body: tuple[Stmt, ...]) -> Expr:
+        """The normal form keeps `k < n && a[k]` in a flag. This brings `k < n` back."""
+        match test, body:
+            case Ref(), (
+                *_,
+                If(guard, then, Block((Evaluate(Assign(_, holds, IntLit(value=0))),))),
+                Evaluate(Assign(_, flag, value)),
+            ) if (flag, value) == (test, holds):
+                changed = form.assigned(then, body[-1])
+                starts = every(self.values.when, self.values.condition(test))
+                fails = every(starts, opposite(self.values.condition(guard)))
+                is_steady = form.is_harmless(guard) and changed.keys().isdisjoint(variables(guard))
+                if is_steady and not self.trace.solver.is_possible(fails):
+                    return binary("&&", guard, test)
+        return test
 
 
 @dataclass(frozen=True)
@@ -81,6 +98,7 @@ class _Loop:
         self._marks = len(self._trace.accesses), len(self._trace.hazards), self._trace.work
         self._changed = tracer.survey.carried(loop)
         self._first = {v: self._now(v) for v in self._changed if is_integer(ref(v))}
+        self._outside = set(self._symbols.table)
 
     def run(self) -> None:
         habits = self._guessed()
@@ -218,7 +236,8 @@ class _Loop:
         revised = {
             var: self._loosened(var, habit, seen[var], give_up)
             for var, habit in habits.items()
-            if not self._is_within(seen[var], habit.span, again)
+            if habit != _Habit(False, type_of(var).limits)
+            and not self._is_within(seen[var], habit.span, again)
         }
         if not revised:
             self._leave(habits, seen, count, turn)
@@ -252,7 +271,14 @@ class _Loop:
         symbols, most, ends = self._symbols, self._most(count), {}
         for var, habit in habits.items():
             low, high = symbols.span(seen[var], self._values.when)
-            if not habit.paced:
+            if (
+                not habit.paced
+                and count.exact
+                and self._outside.issuperset(_besides(seen[var], turn))
+            ):
+                last = seen[var].substitute({turn.symbols[0]: count.turns - 1})
+                ends[var] = symbols.choose(symbols.at_least(count.turns, 1), last, self._first[var])
+            elif not habit.paced:
                 ends[var] = symbols.unknown(hull(habit.span, (low, high)))
             elif count.exact and low == high:
                 ends[var] = self._first[var] + count.turns * low
@@ -284,3 +310,7 @@ class _Loop:
         values.when = self._outer
         for test, known in reversed(exits):
             values.known = self._tracer.merged(test, values.known, known)
+
+
+def _besides(value: Poly, turn: Poly) -> set[str]:
+    return set(value.symbols) - set(turn.symbols)

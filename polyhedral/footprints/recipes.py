@@ -44,11 +44,12 @@ class Shape:
 class Recipe:
     """`roles` has a role, or a number, for each steering integer and each image.
 
-    Ids start at `margin`, and sizes at `scale`. `choices` are as in `Data`.
+    Ids start at `margin`, and sizes at `scale`. `paces` are as in `Habits`, `choices` as in `Data`.
     """
 
     roles: tuple[tuple[Input | Var, Role | int], ...]
     local: tuple[int, ...]
+    paces: tuple[int | None, ...]
     choices: Span | None = _CHOICES[0]
     margin: int = 0
     scale: int = SCALES[0]
@@ -71,7 +72,8 @@ class Recipe:
         for given in (i for i in values if i.type.is_integer):
             values[given] = max(min(values[given], given.type.limits[1]), given.type.limits[0])
         units = self.local if survey.has_groups else (1,) * len(self.local)
-        size_of = tuple(max(n // unit, 1) * unit for n, unit in zip(sides, units, strict=False))
+        axes = zip(sides, units, self.paces, strict=False)
+        size_of = tuple(max(n // (pace or unit), 1) * unit for n, unit, pace in axes)
         offset = tuple(self.margin + at for at in shape.offset[: len(units)])
         data = Data(frozenset(survey.steering[0]), self.choices, shape.signed)
         return Trial(Grid(size_of, self.local, offset), values, images, data)
@@ -84,7 +86,7 @@ def first_recipe(survey: Survey, habits: Habits) -> Recipe:
             roles.append((given, habits.named[given][0] or 1))
         elif given in survey.steering[1]:
             roles.append((given, Role.SMALL if given in habits.small else Role.SIZE))
-    return Recipe(tuple(roles), habits.groups[0])
+    return Recipe(tuple(roles), habits.groups[0], habits.paces)
 
 
 def remedies(survey: Survey, habits: Habits, recipe: Recipe, fault: Fault) -> Iterator[Recipe]:
@@ -97,15 +99,20 @@ def remedies(survey: Survey, habits: Habits, recipe: Recipe, fault: Fault) -> It
     subjects = [s for s, _ in recipe.roles if s in inputs or s in variables]
     for role in _roles_against(fault.flaw, recipe):
         for subject in reversed(subjects):
-            if isinstance(subject, Input) or role is Role.DOUBLE:
+            if role is Role.DOUBLE or (isinstance(subject, Input) and _may(habits, subject, role)):
                 yield recipe.with_role(subject, role)
     if fault.flaw in (Flaw.NEGATIVE, Flaw.OVERRUN, Flaw.ZERO):
         yield from (replace(recipe, margin=margin) for margin in _MARGINS)
     if fault.flaw in (Flaw.OVERRUN, Flaw.RACE):
         yield from (replace(recipe, scale=scale) for scale in SCALES[1:3])
     for subject in (s for s in subjects if isinstance(s, Input)):
-        idle = [] if subject in habits.bounds else [0]
-        yield from (recipe.with_role(subject, n) for n in (*habits.named.get(subject, ()), *idle))
+        numbers = (n for n in (*habits.named.get(subject, ()), 0) if _may(habits, subject, n))
+        yield from (recipe.with_role(subject, n) for n in numbers)
+
+
+def _may(habits: Habits, given: Input, role: Role | int) -> bool:
+    """One turn of a loop, or one work-item, would hide a fault rather than cure it."""
+    return role not in (0, 1) or given not in habits.bounds
 
 
 def _roles_against(flaw: Flaw, recipe: Recipe) -> Sequence[Role | int]:

@@ -76,6 +76,8 @@ class _Search:
         try:
             with sets.budget("the analysis"):
                 grid = fitted(survey, trial, Fit(recipe.margin, shape.capped), meter)
+                if recipe.margin and grid.items == 1:
+                    raise Fault(Flaw.IDLE, causes=survey.tests)
                 done = trace(survey, trial := replace(trial, grid=grid), meter)
                 sizes = footprints(survey, done)
                 found = Found(trial, sizes, survey.scalars, done.work * grid.items)
@@ -101,7 +103,8 @@ class _Search:
                 try:
                     return recipe, *self._at_some_scale(recipe)
                 except Fault as fault:
-                    best = max(best, fault, key=lambda each: each.progress)
+                    if fault.flaw is not Flaw.IDLE or recipe is first:
+                        best = max(best, fault, key=lambda each: each.progress)
                     rank, line, column = fault.progress
                     for new in remedies(self._survey, self._habits, recipe, fault):
                         if new not in seen:

@@ -36,7 +36,8 @@ def check_sharing(survey: Survey, trace: Trace) -> None:
 def _race(trace: Trace, a: Bundle, b: Bundle, space: Space) -> bool:
     if space is not Space.LOCAL and _meet(trace, a, b, same_group=False):
         return True
-    return not (a.first.epoch - b.first.epoch).constant and _meet(trace, a, b, same_group=True)
+    (low, high), (first, last) = (trace.solver.symbols.span(x.first.epoch) for x in (a, b))
+    return low <= last and first <= high and _meet(trace, a, b, same_group=True)
 
 
 def _meet(trace: Trace, a: Bundle, b: Bundle, *, same_group: bool) -> bool:
