@@ -56,7 +56,9 @@ def open_context(address: Address) -> cl.Context:
 def build(address: Address, source: str, options: tuple[str, ...]) -> cl.Program:
     import pyopencl as cl
 
-    program = cl.Program(open_context(address), source.encode(errors="surrogateescape"))
+    from polycl.runtime.guest.builds import source_of
+
+    program = cl.Program(open_context(address), source_of(source))
     try:
         with warnings.catch_warnings(action="ignore"):
             program.build([_spelled(option) for option in options])

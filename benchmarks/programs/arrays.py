@@ -8,7 +8,7 @@ from pyopencl.tools import ImmediateAllocator, MemoryPool
 
 COUNT = 1 << 21
 
-queue = harness.open_queue()
+context, queue = harness.open_device()
 pool, random = MemoryPool(ImmediateAllocator(queue)), np.random.default_rng(0)
 x, y = (cla.to_device(queue, random.random(COUNT, np.float32), pool) for _ in range(2))
 counts = cla.to_device(queue, random.integers(0, 100, COUNT, np.int32), pool)

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -11,13 +12,15 @@ import pyopencl as cl
 
 from polycl.runtime.pocl_wheel import repair
 
-ROUNDS = 7
+ROUNDS = 15
+
+warnings.simplefilter("ignore", cl.CompilerWarning)  # Intel's compiler always leaves a log.
 
 
-def open_queue() -> cl.CommandQueue:
+def open_device() -> tuple[cl.Context, cl.CommandQueue]:
     (device, *_) = cl.choose_devices(interactive=False)
     repair(device)
-    return cl.CommandQueue(cl.Context([device]))
+    return (context := cl.Context([device])), cl.CommandQueue(context)
 
 
 def report(queue: cl.CommandQueue, steps: Mapping[str, Callable[[], object]]) -> None:

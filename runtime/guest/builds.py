@@ -6,6 +6,7 @@ pyopencl looks for a kernel of any name that a program lacks, so its fields are 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,13 +48,18 @@ def bytes_of(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
+def source_of(text: str) -> str | bytes:
+    """Bytes only where they are not UTF-8, since not every pyopencl takes them."""
+    return bytes_of(text) if re.search("[\udc80-\udcff]", text) else text
+
+
 def kernel_names(context: cl.Context, source: str, options: Sequence[str]) -> list[str] | None:
     """A `Probe`. It goes below pyopencl's own options, warnings and cache."""
     try:
-        program: Any = cl._cl._Program(context, bytes_of(source))
+        program: Any = cl._cl._Program(context, source_of(source))
         program._build(options=bytes_of(" ".join(options)), devices=context.devices[:1])
         return [kernel.function_name for kernel in program.all_kernels()]
-    except cl.Error:
+    except Exception:
         return None
 
 

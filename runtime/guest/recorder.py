@@ -73,8 +73,8 @@ def install(socket: str) -> None:
 class _Recorder:
     def __init__(self, ask: wire.Ask) -> None:
         self._ask = ask
-        # By handle: the program, kept so that its handle is not used again, and either the host's
-        # name for it or why it has none.
+        # By handle: the program and its context, kept so that both handles stay theirs, and either
+        # the host's name for it or why it has none.
         self._programs: dict[int, tuple[object, str | None, str]] = {}
         # The kernels, launches and reasons that the host has heard enough of.
         self._settled: set[object] = set()
@@ -87,7 +87,7 @@ class _Recorder:
             name, why = self._ask("program", request, probe=partial(builds.kernel_names, context))
         except Exception as error:
             name, why = None, builds.reason_of(error)
-        self._programs[program.int_ptr] = vars(program)["_prg"], name, why
+        self._programs[program.int_ptr] = (vars(program)["_prg"], context), name, why
 
     def created(self, event: cl.Event) -> None:
         self._user_events.append(event)

@@ -82,8 +82,7 @@ def _build_from(
 ) -> None:
     before = dict(fields)
     original = fields[ORIGINAL] = before["_source"]
-    fields["_source"] = source if isinstance(original, str) else builds.bytes_of(source)
-    fields.update(_prg=None, _context=context)
+    fields.update(_source=builds.source_of(source), _prg=None, _context=context)
     try:
         run()
     except BaseException:

@@ -49,8 +49,7 @@ def answer(connection: socket.socket, host: object) -> None:
 
 def _send(connection: socket.socket, message: Any) -> None:
     data = marshal.dumps(message, _FORMAT)
-    connection.sendall(len(data).to_bytes(_LENGTH_BYTES, "little"), _NO_SIGNAL)
-    connection.sendall(data, _NO_SIGNAL)
+    connection.sendall(len(data).to_bytes(_LENGTH_BYTES, "little") + data, _NO_SIGNAL)
 
 
 def _receive(connection: socket.socket) -> Any:

@@ -45,7 +45,7 @@ def test_a_capture_holds_all_that_a_replay_needs(command):
     assert "-DN=2" in Path("out/scale-2.cl.options").read_text().split()
     assert data(launches_of("scale")[0]["args"]["a"]) == [1] * 100
     shutil.move("out", "moved")
-    assert command("compare", "--force", "--no-time", "moved").returncode == 0
+    assert command("opt", "moved", "-o", "fast", "--device=none", "--target=cpu").returncode == 0
 
 
 def test_every_kind_of_argument_and_range_is_recorded(command):

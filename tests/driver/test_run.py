@@ -98,6 +98,20 @@ def test_whatever_cannot_be_optimised_is_built_as_it_is():
     ]
 
 
+def test_a_context_with_unlike_devices_is_left_alone(monkeypatch):
+    monkeypatch.setenv("POCL_DEVICES", "pthread basic")
+    app = program("""
+        if len({d.name for d in device.platform.get_devices()}) > 1:
+            for other in (devices := device.platform.get_devices()):
+                repair(other)
+            assert not is_optimised(cl.Program(cl.Context(devices), SCALE).build("-DFACTOR=2"))
+        """)
+    done = polycl.run(app, force=True)
+    if (done.status, done.builds) == (0, ()):
+        pytest.skip("the runtime has one kind of device")
+    assert (done.status, done.builds[0].fallback) == (0, "the context has unlike devices")
+
+
 def test_a_user_s_errors_are_those_of_the_device_s_compiler():
     app = program("""
         import re
