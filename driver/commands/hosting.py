@@ -9,7 +9,7 @@ import polycl
 from polycl.commands.arguments import Choices, Limiting, tell, with_groups
 
 Command = Annotated[
-    list[str], typer.Argument(metavar="-- COMMAND...", help="A PyOpenCL program: python app.py")
+    list[str], typer.Argument(metavar="COMMAND", help="After --, a program: python app.py")
 ]
 
 

@@ -60,7 +60,7 @@ def _substitute(
         context = vars(program).get("_context") or program.context
         request = builds.describe(program, options, context)
         if ORIGINAL in vars(program):
-            raise LeftAlone("polycl.build has optimised it already")
+            raise LeftAlone("its source is the output of polycl.build")
         if devices is not None and 0 < len(devices) < len(context.devices):
             raise LeftAlone("the build is for only some of the context's devices")
     except Exception as error:
