@@ -11,6 +11,8 @@ from polycl.runtime.launchfile.pixels import DIMENSIONS
 
 _Table = dict[str, object]
 _BYTE = Element(types.UCHAR)
+_LOOSE = {types.FLOAT: 1e-2, types.DOUBLE: 1e-10}
+"""For kernels that magnify the errors of a vendor's reordered sums, as random data makes them."""
 _CHANNELS = {types.INT: "signed_int32", types.UINT: "unsigned_int32"}
 
 
@@ -78,6 +80,8 @@ def _buffer(param: Var, pointee: types.Type, found: Found) -> _Table:
     if types.qualifiers(pointee).space is types.Space.LOCAL:
         return entry
     if isinstance(element, Element):
+        if found.magnifies and element.scalar in _LOOSE:
+            entry["tolerance"] = {"relative": _LOOSE[element.scalar]}
         rows = range(0, element.size, element.size // element.rows)
         return entry | _contents(
             param, Member("", element, tuple(rows)), element.size, count, found

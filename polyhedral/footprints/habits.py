@@ -5,8 +5,12 @@ from dataclasses import dataclass
 
 from polycl.ir.build import COMPARISONS, SHIFTS, is_integer
 from polycl.ir.nodes import Assign, Binary, For, While
+from polycl.ir.rewrite import walk
+from polycl.ir.types import Space
 from polycl.polyhedral.footprints.groups import local_sizes, pace
 from polycl.polyhedral.footprints.outlines import IDS, MOVING, Outlines, has
+from polycl.polyhedral.footprints.places import READ, uses
+from polycl.polyhedral.footprints.safety import space_of
 from polycl.polyhedral.footprints.survey import Survey
 from polycl.polyhedral.footprints.trial import Input
 from polycl.polyhedral.model.poly import Poly
@@ -28,6 +32,7 @@ class Habits:
     groups: list[tuple[int, ...]]
     paces: tuple[int | None, ...]
     divides_by_data: bool
+    feeds_back: bool
 
 
 def habits_of(survey: Survey) -> Habits:
@@ -44,7 +49,16 @@ def habits_of(survey: Survey) -> Habits:
         groups=local_sizes(survey, outlines),
         paces=tuple(pace(outlines, axis) for axis in range(survey.dimensions)),
         divides_by_data=any(map(form.is_array, divisors)),
+        feeds_back=any(_feeds_back(survey, n) for n in survey.nodes if isinstance(n, For | While)),
     )
+
+
+def _feeds_back(survey: Survey, loop: For | While) -> bool:
+    """Whether an inner loop reads the results of earlier turns, as in solving a triangle."""
+    written = [p for _, p, mode in uses(loop) if mode != READ and survey.is_buffer(p.var)]
+    arrays = {place.var for place in written if space_of(place.var) is Space.GLOBAL}
+    inner = (n for n in walk(loop.body) if isinstance(n, For | While))
+    return any(p.var in arrays and p not in written for n in inner for _, p, _ in uses(n))
 
 
 def _small(outlines: Outlines) -> set[Input]:

@@ -39,13 +39,15 @@ _TOO_MUCH = (Flaw.LARGE, Flaw.SLOW)
 class Found:
     """A valid launch. `footprints` has the bytes that it uses of each buffer, from the start.
 
-    `scalars` has the type as which the kernel uses an image, or a buffer that it casts.
+    `scalars` has the type as which the kernel uses an image, or a buffer that it casts. A kernel
+    `magnifies` rounding errors if its results feed later ones.
     """
 
     trial: Trial
     footprints: dict[Var, int]
     scalars: dict[Var, Scalar]
     work: float
+    magnifies: bool
 
     def fits(self, work: float, size: int) -> bool:
         pictures = (16 * prod(sides[:2]) for sides in self.trial.images.values())
@@ -80,7 +82,8 @@ class _Search:
                     raise Fault(Flaw.IDLE, causes=survey.tests)
                 done = trace(survey, trial := replace(trial, grid=grid), meter)
                 sizes = footprints(survey, done)
-                found = Found(trial, sizes, survey.scalars, done.work * grid.items)
+                work = done.work * grid.items
+                found = Found(trial, sizes, survey.scalars, work, self._habits.feeds_back)
                 if not found.fits(MAX_WORK, 4 * TIMED_BYTES):
                     raise Fault(Flaw.SLOW, causes=survey.tests)
                 if whole:

@@ -123,6 +123,19 @@ def test_structs_vectors_and_settings_in_buffers(runner):
     assert np.array_equal(outcome.buffers[1].reshape(337, 331), np.tile(masses * 1.5, (337, 1)))
 
 
+def test_only_results_that_feed_back_get_a_loose_tolerance():
+    source = """__kernel void k(__global float *x, __global const float *a, int n) {
+        x += get_global_id(0) * n;
+        for (int i = 0; i < n; i++)
+            for (int j = 0; j < i; j++)
+                x[i] -= a[i * n + j] * FROM[j];
+    }"""
+    assert launches(source.replace("FROM", "x"))["odd"]["args"]["x"]["tolerance"] == {
+        "relative": 0.01
+    }
+    assert "tolerance" not in inferred(source.replace("FROM", "a")).text
+
+
 def test_images_and_samplers():
     source = """
     __kernel void k(__read_only image2d_t in, sampler_t edge, __write_only image2d_t out) {
