@@ -91,8 +91,9 @@ class Helpers:
     def _with_constants(self, body: Sequence[Stmt]) -> list[Stmt]:
         """`body` after the declarations of the views and the private constants that it uses."""
         kernel, used = self._kernel, variables(*body)
-        aliases = {view: self.loose.aliasing(view) for view in kernel.views if view in used}
-        views = [declare(new, _first(kernel.views[view])) for view, new in aliases.items()]
+        starts = {view: _first(whole) for view, whole in kernel.views.items()} | kernel.shifted
+        aliases = {view: self.loose.aliasing(view) for view in starts if view in used}
+        views = [declare(new, starts[view]) for view, new in aliases.items()]
         used += variables(*views)
         constants = [
             d for d in kernel.constants.values() if d.var in used and d.var not in self.tables

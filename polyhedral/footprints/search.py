@@ -20,7 +20,7 @@ from polycl.polyhedral.footprints.survey import Survey
 from polycl.polyhedral.footprints.trial import Trial
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.normalise import normalise
-from polycl.polyhedral.refusal import Refusal
+from polycl.polyhedral.refusal import Reason, Refusal
 
 TIMED_WORK, UNTIMED_WORK, MAX_WORK = 6e8, 5e7, 3e9
 TIMED_BYTES, UNTIMED_BYTES = 32 << 20, 8 << 20
@@ -56,7 +56,9 @@ class Found:
 
 def find_launches(kernel: Function, module: Module) -> dict[str, Found]:
     """By name. The first is the one to time. Raises `Refusal` or `Fault` if there is none."""
-    search = _Search(Survey(normalise(kernel, module), module))
+    if (normal := normalise(kernel, module)).shifted:
+        raise Refusal(Reason.UNSUPPORTED, "an offset in bytes", kernel.loc)
+    search = _Search(Survey(normal, module))
     found = {"large": search.large()}
     for name, shapes in search.untimed():
         launch = search.first_valid(shapes)

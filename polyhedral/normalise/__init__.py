@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import islice
 
-from polycl.ir.nodes import Assign, Block, Cast, Declare, Function, Module, Ref, Stmt, Var
+from polycl.ir.nodes import Assign, Block, Cast, Declare, Expr, Function, Module, Ref, Stmt, Var
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.types import Space, pointee_of, qualifiers
 from polycl.polyhedral.launch import PREFIX, Axis, Launch
@@ -29,8 +29,8 @@ class Kernel:
 
     Besides its own variables, `body` refers to the parameters of `source`, the variables of
     `launch`, the `constants` that functions declare, the pointers to `shared` (`__local`)
-    variables, the `views` of other arrays, and constants at file scope. `id_names` has the user's
-    names for the ids.
+    variables, the `views` of other arrays, the `shifted` arrays, and constants at file scope.
+    `id_names` has the user's names for the ids.
     """
 
     source: Function
@@ -39,6 +39,7 @@ class Kernel:
     constants: dict[Var, Declare]
     shared: dict[Var, Var]
     views: dict[Var, Var]
+    shifted: dict[Var, Expr]
     reach: Reach
     id_names: dict[Var, str]
 
@@ -67,7 +68,7 @@ def normalise(source: Function, module: Module) -> Kernel:
     reached, launch = reach(source, module), Launch(module.address_bits)
     flattener = Flattener(reached.helpers, launch)
     stmts = flattener.kernel(source)
-    resolver = PointerResolver(stmts)
+    resolver = PointerResolver(stmts, source.params)
     stmts = propagate(split_vectors(resolver.statements(stmts)), {})
     id_names = _id_names(stmts, launch)
     stmts = propagate(find_counters(_in_variables(stmts)), {})
@@ -82,7 +83,7 @@ def normalise(source: Function, module: Module) -> Kernel:
         if found and qualifiers(pointee_of(found[0].type)).const:
             raise Refusal(Reason.UNSUPPORTED, "a store through a const pointer", place.loc)
     constants, shared, views = flattener.constants, flattener.shared, resolver.views
-    return Kernel(source, body, launch, constants, shared, views, reached, id_names)
+    return Kernel(source, body, launch, constants, shared, views, resolver.shifted, reached, id_names)
 
 
 def _in_variables(stmts: list[Stmt]) -> list[Stmt]:

@@ -4,7 +4,8 @@
     x = p[1].y;                         x = (float4)(in1[p + 4], ..., in1[p + 7]).y;
 
 `in1` is a *view*: the same memory as `in`, under another element type. Structs, and variables whose
-address is taken, become arrays too.
+address is taken, become arrays too. A pointer that is a number of bytes into an argument, where that
+number is an argument as well, is a *shifted* array of its own.
 """
 
 import re
@@ -33,7 +34,7 @@ from polycl.ir.nodes import (
     Var,
     VectorLit,
 )
-from polycl.ir.rewrite import map_children, walk
+from polycl.ir.rewrite import map_children, variables, walk
 from polycl.ir.types import (
     LONG,
     VOID,
@@ -49,7 +50,7 @@ from polycl.ir.types import (
     pointee_of,
     qualifiers,
 )
-from polycl.polyhedral.normalise.form import assigned, declared, map_blocks, root, temporary
+from polycl.polyhedral.normalise.form import assigned, declared, is_harmless, map_blocks, root, temporary
 from polycl.polyhedral.normalise.plain import leaf_of, plain
 from polycl.polyhedral.refusal import Reason, Refusal
 
@@ -86,10 +87,14 @@ def _is_pointer(e: Expr) -> bool:
 
 
 class PointerResolver:
-    """`views` gives, for each view, the pointer or array that it is a view of."""
+    """`views` gives, for each view, the pointer or array that it is a view of. `shifted` gives
+    the value of each shifted array, in terms of the `parameters`.
+    """
 
-    def __init__(self, body: list[Stmt]) -> None:
+    def __init__(self, body: list[Stmt], parameters: Iterable[Var]) -> None:
         self.views: dict[Var, Var] = {}
+        self.shifted: dict[Var, Expr] = {}
+        self._parameters = set(parameters)
         self._arrays: dict[Var, Var] = {}
         self._offsets: dict[Var, Var] = {}
         self._targets: dict[Var, Var] = {}
@@ -271,14 +276,25 @@ class PointerResolver:
         old = leaf_of(pointee_of(address.array.type))
         if bare(old) == bare(new):
             return address
-        if isinstance(bare(address.array.type), Array):
+        if isinstance(bare(address.array.type), Array) or address.array in self.shifted:
             return None
         view = self._view(self.views.get(address.array, address.array), new)
         if address.offset == long(0):
             return _Address(view, address.offset)
         if isinstance(old, Scalar) and isinstance(new, Scalar) and old.bits % new.bits == 0:
             return _Address(view, binary("*", address.offset, old.bits // new.bits))
-        return None
+        return self._shift(address, view)
+
+    def _shift(self, address: _Address, view: Var) -> _Address | None:
+        """`address` as an array like `view`, if it is the same throughout a launch."""
+        whole, offset = self.views.get(address.array, address.array), address.offset
+        if not (self._parameters.issuperset([whole, *variables(offset)]) and is_harmless(offset)):
+            return None
+        start = cast(ref(whole), address.array.type)
+        value = cast(Binary(start.type, "+", start, offset), bare(view.type))
+        known = (var for var, other in self.shifted.items() if other == value)
+        self.shifted[var := next(known, None) or temporary(whole.name, view.type)] = value
+        return _Address(var, long(0))
 
     def _view(self, var: Var, leaf: Type) -> Var:
         """`var`, which is a parameter or a constant table, as a pointer to `leaf`s."""

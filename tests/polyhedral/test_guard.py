@@ -177,3 +177,19 @@ def test_a_group_too_large_for_the_buffers_runs_the_original(twins, run_kernel, 
         values[x] = kept[x % 40];
     }""")
     assert pair.agree(run_kernel, [1024], [local], [data("i", 1024)]) == fast
+
+
+@pytest.mark.parametrize(
+    ("total", "skip", "fast"),
+    [(data("i", 80), 3, True), (Alias(0), 4 * 64 + 3, False), (Alias(0), 5 * 64 + 3, True)],
+)
+def test_offsets_in_bytes_count_in_the_test_of_overlap(twins, run_kernel, total, skip, fast):
+    source = """
+    __kernel void k(__global int *a, long a_bytes, __global int *b, long b_bytes, int n) {
+        __global int *in = (__global int *)((__global char *)a + a_bytes);
+        __global int *total = (__global int *)((__global char *)b + b_bytes);
+        for (int row = 0; row < n; row++)
+            total[get_global_id(0)] += in[row * 64 + get_global_id(0)];
+    }"""
+    args = [data("i", 7 * 64), np.int64(12), total, np.int64(4 * skip), *ints(5)]
+    assert twins(source).agree(run_kernel, [64], [16], args) == fast
