@@ -1,0 +1,41 @@
+"""Has LLVM parse and verify a module, which also brings older IR up to its own version."""
+
+import re
+
+from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
+
+try:
+    from llvmlite import binding as llvm
+except ImportError:
+    raise InputError.at(None, "LLVM IR needs llvmlite: install polycl's extra 'llvm'") from None
+
+BITCODE_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+
+
+def load(data: str | bytes, filename: str) -> llvm.ModuleRef:
+    """`data` is text or bitcode. Raises `InputError`.
+
+    LLVM may crash on damaged bitcode, so the commands call this in a child process.
+    """
+    start, context = Location(filename, 1, 1), llvm.create_context()
+    try:
+        if isinstance(data, bytes) and data.startswith(BITCODE_MAGICS):
+            module = llvm.parse_bitcode(data, context)
+        else:
+            raw = data if isinstance(data, bytes) else data.encode(errors="surrogateescape")
+            text = raw.decode("utf-8-sig", "replace")
+            if "\0" in text:
+                raise InputError.at(start, "this is neither LLVM's text nor its bitcode")
+            module = llvm.parse_assembly(text, context)
+        module.verify()
+    except (RuntimeError, UnicodeError) as error:
+        raise InputError(_diagnostic(str(error), start)) from None
+    return module
+
+
+def _diagnostic(report: str, start: Location) -> Diagnostic:
+    if found := re.search(r"<string>:(\d+):(\d+): error: (.*)\n(.*)", report):
+        location = Location(start.file, int(found[1]), int(found[2]))
+        return Diagnostic(Severity.ERROR, found[3], location, found[4])
+    lines = report.removeprefix("LLVM bitcode parsing error").strip().splitlines()
+    return Diagnostic(Severity.ERROR, f"LLVM rejects it: {' '.join(lines[:3])}", start)

@@ -1,0 +1,1 @@
+"""LLVM IR to polycl's IR."""

@@ -1,0 +1,1 @@
+"""polycl's IR to LLVM IR."""
