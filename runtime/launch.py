@@ -71,7 +71,9 @@ class Launch:
 
 @dataclass(frozen=True, slots=True)
 class Program:
-    source: str
+    """`source` is OpenCL C or, as bytes, a binary that the device loads."""
+
+    source: str | bytes
     options: tuple[str, ...] = ()
 
 

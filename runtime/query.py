@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from polycl.binary.bitcode import is_bitcode
 from polycl.runtime import pocl_wheel
 from polycl.runtime.device import Address, Device
 from polycl.runtime.errors import BuildError, DeviceError
@@ -20,6 +21,8 @@ from polycl.runtime.guest.facts import facts_of
 
 if TYPE_CHECKING:
     import pyopencl as cl
+
+_SPIR_OPTIONS = ("-x", "spir", "-spir-std=1.2")  # cl_khr_spir asks for them.
 
 
 def list_devices(library: str | None) -> list[Device]:
@@ -53,12 +56,18 @@ def open_context(address: Address) -> cl.Context:
         raise DeviceError(f"cannot open the device: {error}") from None
 
 
-def build(address: Address, source: str, options: tuple[str, ...]) -> cl.Program:
+def build(address: Address, source: str | bytes, options: tuple[str, ...]) -> cl.Program:
+    """Bytes are a binary."""
     import pyopencl as cl
 
     from polycl.runtime.guest.builds import source_of
 
-    program = cl.Program(open_context(address), source_of(source))
+    context = open_context(address)
+    if isinstance(source, str):
+        program = cl.Program(context, source_of(source))
+    else:
+        program = _loaded(context, source)
+        options += _SPIR_OPTIONS if is_bitcode(source) else ()
     try:
         with warnings.catch_warnings(action="ignore"):
             program.build([_spelled(option) for option in options])
@@ -66,6 +75,20 @@ def build(address: Address, source: str, options: tuple[str, ...]) -> cl.Program
         log = re.sub(r"(?s)^.*?\nBuild on [^\n]*\n+|\s*\(options: .*$", "", str(error))
         raise BuildError(f"did not build:\n{log}") from None
     return program
+
+
+def _loaded(context: cl.Context, binary: bytes) -> cl.Program:
+    import pyopencl as cl
+
+    try:
+        return cl.Program(context, context.devices, [binary])
+    except cl.Error as error:
+        raise BuildError(f"is not a binary that this device loads: {error}") from None
+
+
+def binary_of(address: Address, source: str | bytes, options: tuple[str, ...]) -> bytes:
+    pocl_wheel.require_linker(open_context(address).devices[0])
+    return bytes(build(address, source, options).binaries[0])
 
 
 @cache
