@@ -1,0 +1,67 @@
+"""What is particular to a target."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from polycl.ir.types import Opaque, Pipe, Space, Type
+from polycl.llvmir.writing.mangling import mangle
+
+SPIR_SPACES = {
+    Space.PRIVATE: 0,
+    Space.GLOBAL: 1,
+    Space.CONSTANT: 2,
+    Space.LOCAL: 3,
+    Space.GENERIC: 4,
+}
+_ALIGNMENTS = "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
+_ACCESS = {None: 0, "__read_only": 0, "__write_only": 1, "__read_write": 2}
+_HANDLES = {
+    "sampler_t": "Sampler",
+    "event_t": "Event",
+    "clk_event_t": "DeviceEvent",
+    "queue_t": "Queue",
+    "reserve_id_t": "ReserveId",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Abi:
+    """`macros` answer feature tests. `handle` gives the LLVM type of an image, a sampler or such.
+
+    `builtin` gives the symbol to call for a builtin's name and parameter types.
+    """
+
+    triple: str
+    data_layout: str
+    address_bits: int
+    spaces: Mapping[Space, int]
+    kernel_convention: str
+    function_convention: str
+    macros: Mapping[str, int]
+    handle: Callable[[Opaque | Pipe], str]
+    builtin: Callable[[str, Sequence[Type]], str]
+
+
+def spir(address_bits: int) -> Abi:
+    is_wide = address_bits == 64
+    return Abi(
+        "spir64" if is_wide else "spir",
+        f"e-{'' if is_wide else 'p:32:32-'}{_ALIGNMENTS}-G1",
+        address_bits,
+        SPIR_SPACES,
+        "spir_kernel",
+        "spir_func",
+        {"__clang__": 1, "__SPIR__": 1, "__SIZEOF_POINTER__": address_bits // 8},
+        _spir_handle,
+        lambda name, params: mangle(name, params, SPIR_SPACES),
+    )
+
+
+def _spir_handle(t: Opaque | Pipe) -> str:
+    if isinstance(t, Pipe):
+        return f'target("spirv.Pipe", {_ACCESS[t.access]})'
+    if not t.name.startswith("image"):
+        return f'target("spirv.{_HANDLES.get(t.name, t.name)}")'
+    dimension = 5 if "buffer" in t.name else int(t.name[5]) - 1
+    traits = ", ".join(str(int(trait in t.name)) for trait in ("depth", "array", "msaa"))
+    return f'target("spirv.Image", void, {dimension}, {traits}, 0, 0, {_ACCESS[t.access]})'

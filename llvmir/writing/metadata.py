@@ -1,0 +1,113 @@
+"""What a runtime is told about a kernel, in clang's words."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from polycl.ir import nodes as ir
+from polycl.ir import types as ty
+from polycl.ir.types import Space, Type
+from polycl.llvmir.writing.abi import SPIR_SPACES
+from polycl.llvmir.writing.builder import Inexpressible, quoted
+from polycl.llvmir.writing.mangling import typedef_name
+from polycl.llvmir.writing.types import Types, family_of
+
+_SIZES = ("reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size")
+
+
+def kernel_metadata(
+    kernel: ir.Function, types: Types, typedefs: Mapping[str, Type]
+) -> Iterator[tuple[str, str]]:
+    """The name and the operands of each node."""
+    params = [param.type for param in kernel.params]
+    yield "kernel_arg_addr_space", ", ".join(f"i32 {SPIR_SPACES[_space(t)]}" for t in params)
+    for name, texts in (
+        ("access_qual", map(_access, params)),
+        ("type", (_argument(t, canonical=False) for t in params)),
+        ("base_type", (_argument(t, canonical=True) for t in params)),
+        ("type_qual", map(_qualifiers, params)),
+        ("name", (param.name for param in kernel.params)),
+    ):
+        yield f"kernel_arg_{name}", ", ".join(f"!{quoted(text)}" for text in texts)
+    for name, text in {a.name: a.arguments or "" for a in kernel.attributes}.items():
+        if name in _SIZES:
+            yield name, ", ".join(f"i32 {int(size)}" for size in text.split(","))
+        elif name == "vec_type_hint":
+            t = typedefs.get(text) or _type_named(text)
+            yield name, f"{types.value(t)} poison, i32 {int(family_of(t) is ty.Family.SIGNED)}"
+
+
+def _type_named(text: str) -> Type:
+    found = re.fullmatch(r"([a-z]+)(\d*)", _short(text))
+    if not found or found[1] not in ty.SCALARS:
+        raise Inexpressible(f"'vec_type_hint({text})'")
+    return ty.Vector(ty.SCALARS[found[1]], int(found[2])) if found[2] else ty.SCALARS[found[1]]
+
+
+def _space(t: Type) -> Space:
+    core = ty.bare(t)
+    if isinstance(core, ty.Pointer):
+        return ty.qualifiers(core.pointee).space or Space.PRIVATE
+    return Space.PRIVATE if _access(t) == "none" else Space.GLOBAL
+
+
+def _access(t: Type) -> str:
+    core = ty.bare(t)
+    if isinstance(core, ty.Pipe) or (isinstance(core, ty.Opaque) and "image" in core.name):
+        return (core.access or "read_only").removeprefix("__")
+    return "none"
+
+
+def _qualifiers(t: Type) -> str:
+    core = ty.bare(t)
+    if not isinstance(core, ty.Pointer):
+        return "pipe" if isinstance(core, ty.Pipe) else ""
+    kind = ty.qualifiers(core.pointee)
+    words = {
+        "restrict": ty.qualifiers(t).restrict,
+        "const": kind.const or kind.space is Space.CONSTANT,
+        "volatile": kind.volatile,
+    }
+    return " ".join(word for word, holds in words.items() if holds)
+
+
+def _argument(t: Type, *, canonical: bool) -> str:
+    match ty.bare(t):
+        case ty.Pointer(pointee):
+            return f"{_spelled(pointee, canonical)}*"
+        case ty.Pipe(element):
+            return _spelled(element, canonical)
+    return _spelled(t, canonical)
+
+
+def _spelled(t: Type, canonical: bool) -> str:
+    """A typedef is seen through if it holds a qualifier."""
+    outer = t
+    while isinstance(outer, ty.Qualified | ty.Named) and not canonical:
+        if isinstance(outer, ty.Named) and ty.qualifiers(outer) == ty.Qualified(ty.bare(t)):
+            return _short(outer.name)
+        outer = outer.type if isinstance(outer, ty.Qualified) else outer.target
+    match core := ty.bare(t):
+        case ty.Scalar(name) | ty.Opaque(name):
+            return name
+        case ty.Vector(element, lanes) if canonical:
+            return f"{element.name} __attribute__((ext_vector_type({lanes})))"
+        case ty.Vector(element, lanes):
+            return f"{element.name}{lanes}"
+        case ty.Record(tag=None) | ty.Enumeration(tag=None):
+            return typedef_name(t)
+        case ty.Record(tag, is_union):
+            return f"{'union' if is_union else 'struct'} {tag}"
+        case ty.Enumeration(tag):
+            return f"enum {tag}"
+        case ty.Atomic(value):
+            return f"_Atomic({re.sub('^u', 'unsigned ', _spelled(value, canonical))})"
+        case ty.Array(element, length):
+            name, bracket, rest = _spelled(element, canonical).partition("[")
+            return f"{name}[{length or ''}]{bracket}{rest}"
+        case ty.Pointer(pointee):
+            return f"{ty.qualifiers(pointee).space} {_spelled(pointee, canonical)} *"
+    return "void" if core == ty.VOID else ""
+
+
+def _short(name: str) -> str:
+    return name.replace("unsigned ", "u").removeprefix("signed ")
