@@ -114,7 +114,7 @@ class ExpressionWriter(MemoryWriter, ABC):
                 return self._element(e)
             case ir.Member(_, base, name):
                 place = self.place(base)
-                for _, index in field_path(base.type, name):
+                for _, index in field_path(place.type, name):
                     place = self.member(place, index)
                 return place
             case ir.Swizzle(_, base, components):

@@ -72,11 +72,24 @@ def _qualifiers(t: Type) -> str:
 
 def _argument(t: Type, *, canonical: bool) -> str:
     match ty.bare(t):
+        case ty.Pointer(ty.Array() | ty.Qualified(ty.Array()) as array) if not canonical:
+            return f"{_array(array)}*"
         case ty.Pointer(pointee):
             return f"{_spelled(pointee, canonical)}*"
         case ty.Pipe(element):
             return _spelled(element, canonical)
     return _spelled(t, canonical)
+
+
+def _array(array: Type) -> str:
+    """An array's qualifiers are those of its elements, so they stay."""
+    kind, inner = ty.qualifiers(array), array
+    while isinstance(inner, ty.Array | ty.Qualified):
+        inner = inner.element if isinstance(inner, ty.Array) else inner.type
+    name = _spelled(array, canonical=False)
+    if isinstance(inner, ty.Named):
+        name = inner.name + name[name.index("[") :]
+    return f"{'const ' * kind.const}{'volatile ' * kind.volatile}{kind.space} {name}"
 
 
 def _spelled(t: Type, canonical: bool) -> str:
@@ -102,8 +115,8 @@ def _spelled(t: Type, canonical: bool) -> str:
         case ty.Atomic(value):
             return f"_Atomic({re.sub('^u', 'unsigned ', _spelled(value, canonical))})"
         case ty.Array(element, length):
-            name, bracket, rest = _spelled(element, canonical).partition("[")
-            return f"{name}[{length or ''}]{bracket}{rest}"
+            inner = _spelled(element, canonical)
+            return re.sub(r"(?=\[| __attribute__|$)", f"[{length or ''}]", inner, count=1)
         case ty.Pointer(pointee):
             return f"{ty.qualifiers(pointee).space} {_spelled(pointee, canonical)} *"
     return "void" if core == ty.VOID else ""

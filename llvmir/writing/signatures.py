@@ -14,7 +14,7 @@ _ORDER = ty.Enumeration("memory_order", (), ty.UINT)
 _SCOPE = ty.Enumeration("memory_scope", (), ty.UINT)
 # Names, and the position of their pointer to const.
 _READERS = {r"vload\w*": 1, r"async_\w+": 1, r"prefetch|intel_\w+_block_read\w*": 0}
-_READERS |= {"enqueue_marker": 2, "ndrange_[23]D": -1}
+_READERS["enqueue_marker"] = 2
 # Names, the position of their first enumeration, and the types from there on.
 _ENUMERATIONS = (
     (r"atomic_(load|flag_\w+)_explicit", 1, (_ORDER, _SCOPE)),
@@ -56,7 +56,7 @@ def _parameter(name: str, position: int, t: Type) -> Type:
     if not isinstance(core, ty.Pointer):
         return t if isinstance(core, ty.Record) else ty.scalar_of(t) or core
     kind = ty.qualifiers(core.pointee)
-    const = any(re.fullmatch(p, name) and at in (position, -1) for p, at in _READERS.items())
+    const = any(re.fullmatch(p, name) and at == position for p, at in _READERS.items())
     const = const or (name == "get_fence" and kind.const)
     volatile = name.startswith("atom") and position == 0
     pointee = ty.scalar_of(kind.type) or kind.type

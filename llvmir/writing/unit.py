@@ -18,7 +18,7 @@ from polycl.llvmir.writing.mangling import mangle
 from polycl.llvmir.writing.types import Types, is_aggregate
 
 # A kernel that is called as a function is written twice, the second time under this suffix.
-CALLED = ".body"
+CALLED = ".as.function"
 
 
 @contextmanager
@@ -29,7 +29,7 @@ def located(location: Location | None) -> Iterator[None]:
     except (Inexpressible, LayoutError) as error:
         if location is None:
             raise
-        what = error if isinstance(error, Inexpressible) else f"this type ({error})"
+        what = error if isinstance(error, Inexpressible) else "a type whose layout is unknown"
         raise InputError.at(location, f"{what} cannot be written as LLVM IR") from None
 
 
