@@ -48,6 +48,7 @@ def optimize_tree(
     skip_kernels: Collection[str] = (),
     reassociate: bool = False,
     schedules: Schedules = None,
+    llvm_passes: str = "",
     exclude: Collection[str] = (),
     workers: int | Executor | None = None,
     limits: Limits = _USUAL_LIMITS,
@@ -65,7 +66,7 @@ def optimize_tree(
     """
     sources = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     how = (force, read_preludes(preludes), params, kernels, skip_kernels, reassociate, schedules)
-    settings = Settings.of(options, device, target, level, *how)
+    settings = Settings.of(options, device, target, level, *how, llvm_passes)
     settings.check()
     return run_batch(sources, Path(output), settings, names(exclude), workers, limits, progress)
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from polycl.files import read_text
+from polycl.files import read_source
 from polycl.ir.diagnostics import InputError, Location, Remark
 from polycl.report import Report
-from polycl.results import Result
+from polycl.results import Format, Result
 from polycl.runtime.errors import CrashError, HangError
 from polycl.sandbox import Limits, Sandbox
 from polycl.settings import Settings
@@ -31,8 +31,8 @@ class Job:
 
     filename: str
     settings: Settings
-    source: str | None = None
-    format: Literal["opencl", "ir"] = "opencl"
+    source: str | bytes | None = None
+    format: Format = "opencl"
     folder: Path = field(default_factory=Path.cwd)
 
 
@@ -92,8 +92,7 @@ def _describe(fault: Exception, limits: Limits) -> str:
 
 
 def _compile(job: Job) -> Result:
-    unit = _unit(job, expendable=True)
-    return unit.translate(unit.as_ir if job.format == "ir" else unit.as_opencl)
+    return _unit(job, expendable=True).translate(job.format)
 
 
 def _examine(work: Callable[["Unit"], _Result], job: Job) -> _Result:
@@ -109,5 +108,5 @@ def _unit(job: Job, *, expendable: bool) -> "Unit":
     from polycl.pipeline import Unit
 
     os.chdir(job.folder)
-    source = read_text(Path(job.filename)) if job.source is None else job.source
+    source = read_source(Path(job.filename)) if job.source is None else job.source
     return Unit(source, job.filename, job.settings, expendable)

@@ -2,15 +2,15 @@
 
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import get_args
 
 from polycl import __version__
 from polycl.cbackend import print_module
-from polycl.files import SIGNATURE, read_text
+from polycl.files import LLVM_SUFFIXES, SIGNATURE, read_text
 from polycl.frontend import Parsed, parse, parse_options
 from polycl.ir.diagnostics import InputError, Location
 from polycl.ir.environment import Environment
@@ -19,14 +19,14 @@ from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import Kind, Target
 from polycl.ir.verify import verify
 from polycl.report import Report
-from polycl.results import Result
+from polycl.results import Format, Result
 from polycl.runtime.device import Device
 from polycl.schedules import Schedules
 from polycl.settings import Settings, names
 
 
 def optimize(
-    source: str,
+    source: str | bytes,
     *,
     filename: str = "<source>",
     options: str | Sequence[str] = (),
@@ -40,6 +40,7 @@ def optimize(
     skip_kernels: Collection[str] = (),
     reassociate: bool = False,
     schedules: Schedules = None,
+    llvm_passes: str = "",
 ) -> Result:
     """OpenCL C that takes the place of `source`, for the build `options` that the host uses.
 
@@ -51,18 +52,21 @@ def optimize(
     macros that stay symbolic. If any `kernels` are named, only they are optimised; `skip_kernels`
     never are.
 
+    The source is LLVM IR if it is bytes, or if `filename` ends in `.ll`. `llvm_passes` are run on
+    any source before polycl's own optimiser.
+
     `reassociate` allows floating-point sums to be reordered. `schedules` replace the automatic
     ones: lists of steps by kernel, or the path of a file. Raises `InputError` or `DeviceError`.
     """
     how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
-    settings = Settings.of(options, device, target, level, *how)
+    settings = Settings.of(options, device, target, level, *how, llvm_passes)
     unit = Unit(source, filename, settings)
-    return _with_unmatched(unit.translate(unit.as_opencl), settings)
+    return _with_unmatched(unit.translate(), settings)
 
 
 def emit(
-    source: str,
-    format: Literal["ir"] = "ir",
+    source: str | bytes,
+    format: Format = "ir",
     *,
     filename: str = "<source>",
     options: str | Sequence[str] = (),
@@ -76,18 +80,22 @@ def emit(
     skip_kernels: Collection[str] = (),
     reassociate: bool = False,
     schedules: Schedules = None,
+    llvm_passes: str = "",
 ) -> Result:
-    """As `optimize`, but the result is in another `format`: "ir" is a readable dump of the IR."""
-    if format != "ir":
+    """As `optimize`, but the result is in another `format`.
+
+    "ir" is a readable dump of polycl's IR. "llvm" is LLVM's text, and "bitcode" adds `bitcode`.
+    """
+    if format not in get_args(Format):
         raise ValueError(f"unknown format {format!r}")
     how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
-    settings = Settings.of(options, device, target, level, *how)
+    settings = Settings.of(options, device, target, level, *how, llvm_passes)
     unit = Unit(source, filename, settings)
-    return _with_unmatched(unit.translate(unit.as_ir), settings)
+    return _with_unmatched(unit.translate(format), settings)
 
 
 def explain(
-    source: str,
+    source: str | bytes,
     *,
     filename: str = "<source>",
     options: str | Sequence[str] = (),
@@ -100,11 +108,12 @@ def explain(
     skip_kernels: Collection[str] = (),
     reassociate: bool = False,
     schedules: Schedules = None,
+    llvm_passes: str = "",
     isl: bool = False,
 ) -> Report:
     """What `optimize` does with the same arguments, and why. `isl` adds the polyhedral view."""
     how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
-    settings = Settings.of(options, device, target, 2, *how)
+    settings = Settings.of(options, device, target, 2, *how, llvm_passes)
     return Unit(source, filename, settings).explain(isl=isl)
 
 
@@ -118,7 +127,7 @@ def _with_unmatched(result: Result, settings: Settings) -> Result:
 class Unit:
     """A source with all that decides its meaning. An `expendable` process may die of bad input."""
 
-    source: str
+    source: str | bytes
     filename: str
     settings: Settings
     expendable: bool = False
@@ -130,6 +139,8 @@ class Unit:
 
     def parse(self) -> Parsed:
         def run() -> Parsed:
+            if not isinstance(self.source, str) or self._is_llvm:
+                return Parsed(self._from_llvm(self.source))
             parsed = parse(
                 self.source,
                 filename=self.filename,
@@ -144,11 +155,41 @@ class Unit:
 
         return with_deep_stack(run)
 
-    def translate(self, write: Callable[[Module], str]) -> Result:
-        return with_deep_stack(lambda: self._translate(write))
+    @property
+    def _is_llvm(self) -> bool:
+        """Text with no name says so itself, as when clang's output is piped in."""
+        if isinstance(self.source, bytes) or self.filename.lower().endswith(LLVM_SUFFIXES):
+            return True
+        return self.source.startswith(("; ModuleID", "source_filename =", "target datalayout ="))
 
-    def _translate(self, write: Callable[[Module], str]) -> Result:
-        parsed, settings = self.parse(), self.settings
+    def _from_llvm(self, data: str | bytes) -> Module:
+        from polycl.llvmir.reading import read
+
+        if isinstance(data, bytes) and data.startswith(b"\x7fELF"):
+            advice = "this is a vendor's binary: 'polycl extract' gives the LLVM IR in it"
+            raise InputError.at(Location(self.filename, 1, 1), advice)
+        verify(module := read(data, self.filename, self.settings.target.dialect))
+        return module
+
+    def _after_passes(self) -> Parsed:
+        """The macros that the source consulted still bind the output."""
+        if not (pipeline := self.settings.llvm_passes):
+            return self.parse()
+
+        from polycl.llvmir.modules import load
+        from polycl.llvmir.passes import run_passes
+
+        parsed = Parsed(Module(())) if self._is_llvm else self.parse()
+        module = load(self.source if self._is_llvm else self._as_llvm(parsed.module), self.filename)
+        run_passes(module, pipeline)
+        old, new = parsed.module, self._from_llvm(str(module))
+        return replace(parsed, module=replace(new, licence=old.licence, environment=old.environment))
+
+    def translate(self, format: Format = "opencl") -> Result:
+        return with_deep_stack(lambda: self._translate(format))
+
+    def _translate(self, format: Format) -> Result:
+        parsed, settings = self._after_passes(), self.settings
         module, remarks, kernels = parsed.module, parsed.remarks, _kernels(parsed)
         if settings.level > 0:
             from polycl.polyhedral import optimise
@@ -164,15 +205,15 @@ class Unit:
                 )
             verify(module)
             remarks += decisions
-        return Result(
-            write(module),
-            remarks,
-            parsed.warnings,
-            settings.target,
-            kernels,
-            _params(module),
-            parsed.includes,
-        )
+        writers = {"opencl": self.as_opencl, "ir": self._as_ir}
+        text, bitcode = writers.get(format, self._as_llvm)(module), None
+        if format in ("llvm", "bitcode"):
+            from polycl.llvmir.modules import load
+
+            verified = load(text, self.filename)
+            bitcode = verified.as_bitcode() if format == "bitcode" else None
+        found = (kernels, _params(module), parsed.includes)
+        return Result(text, remarks, parsed.warnings, settings.target, *found, bitcode)
 
     def explain(self, *, isl: bool) -> Report:
         return with_deep_stack(lambda: self._explain(isl))
@@ -180,7 +221,7 @@ class Unit:
     def _explain(self, isl: bool) -> Report:
         from polycl import polyhedral
 
-        parsed, settings = self.parse(), self.settings
+        parsed, settings = self._after_passes(), self.settings
         kernels = _kernels(parsed)
         settings.require_scheduled(kernels)
         with self._citing_schedules():
@@ -208,7 +249,7 @@ class Unit:
 
     def _lines_at(self, places: Iterable[Location], includes: Iterable[str]) -> dict[Location, str]:
         texts = [*((name, read_text(Path(name))) for name in includes), *self.settings.preludes]
-        texts.append((self.filename, self.source))
+        texts += [(self.filename, self.source)] if isinstance(self.source, str) else []
         files = {Path(name).absolute(): re.split(r"\r\n?|\n", text) for name, text in texts}
         return {
             place: line
@@ -221,11 +262,18 @@ class Unit:
         header = [f"{SIGNATURE} {__version__}.", f"target: {self.settings.target}"]
         if options := [word for word in self.settings.options if not word.startswith("-I")]:
             header.append(f"options: {shlex.join(options)}")
+        if self.settings.llvm_passes:
+            header.append(f"LLVM passes: {self.settings.llvm_passes}")
         if self.settings.level > 0 and self.reassociates:
             header.append("reassociation: allowed, so floating-point sums may round differently")
         return print_module(module, header=header)
 
-    def as_ir(self, module: Module) -> str:
+    def _as_llvm(self, module: Module) -> str:
+        from polycl.llvmir.writing import write
+
+        return write(module, filename=self.filename, options=self.settings.options)
+
+    def _as_ir(self, module: Module) -> str:
         from polycl.ir.dump import dump
 
         return dump(module)

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from dataclasses import asdict, dataclass
 from enum import StrEnum
+from typing import Literal, TypeAlias
 
 from polycl import __version__
 from polycl.ir.diagnostics import Diagnostic, Remark
@@ -11,13 +12,15 @@ from polycl.ir.target import Target
 
 JSON_VERSION = 1
 
+Format: TypeAlias = Literal["opencl", "ir", "llvm", "bitcode"]
+
 
 @dataclass(frozen=True, slots=True)
 class Result:
     """The new `source`, and `remarks` that say what was done to each kernel, or why nothing was.
 
     `kernels` are those that the source defines, `params` the symbolic macros that it uses, and
-    `includes` the files that were read from disk.
+    `includes` the files that were read from disk. `bitcode` is `source` again, in that format.
     """
 
     source: str
@@ -27,6 +30,7 @@ class Result:
     kernels: tuple[str, ...] = ()
     params: tuple[str, ...] = ()
     includes: tuple[str, ...] = ()
+    bitcode: bytes | None = None
 
 
 class Status(StrEnum):

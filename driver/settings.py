@@ -34,6 +34,7 @@ class Settings:
     skip_kernels: tuple[str, ...] = ()
     reassociate: bool = False
     schedules: tuple[Schedule, ...] = ()
+    llvm_passes: str = ""
 
     @classmethod
     def of(
@@ -49,11 +50,13 @@ class Settings:
         skip_kernels: Collection[str],
         reassociate: bool,
         schedules: Schedules,
+        llvm_passes: str = "",
     ) -> Settings:
         """From the arguments of `optimize`, in any of the forms that it takes."""
         words, chosen = split_options(options), (names(params), names(kernels), names(skip_kernels))
         found, own = resolve_target(device, target, words), gather(schedules)
-        return cls(found, words, level, force, tuple(preludes), *chosen, reassociate, own)
+        how = (level, force, tuple(preludes), *chosen, reassociate, own, llvm_passes)
+        return cls(found, words, *how)
 
     def __post_init__(self) -> None:
         if self.schedules and self.level == 0:
@@ -90,6 +93,10 @@ class Settings:
             from polycl.frontend import parse_options
 
             parse_options(self.options)
+        if self.llvm_passes:
+            from polycl.llvmir.passes import check_pipeline
+
+            check_pipeline(self.llvm_passes)
         for name in self.params:
             if not (name.isidentifier() and name.isascii()):
                 raise InputError.at(None, f"--param takes a macro's name, not {name!r}")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from polycl.files import real
+from polycl.files import LLVM_SUFFIXES, real
 
 SUFFIX = ".cl"
 _IRREGULAR = "it is not a regular file"
@@ -55,6 +55,10 @@ def find_sources(
     return sorted(entry.name for entry in entries if entry.problem != _IRREGULAR)
 
 
+def _is_llvm(path: Path) -> bool:
+    return path.suffix.lower() in LLVM_SUFFIXES
+
+
 def _clash(output: Path, inputs: frozenset[Path], outputs: Counter[Path]) -> str | None:
     destination = real(output)
     if destination in inputs:
@@ -74,7 +78,7 @@ class _Search:
 
     def below(self, path: Path, name: Path, above: frozenset[Path]) -> Iterator[Entry]:
         """`above` are the real folders that led here. A link back to one is not followed."""
-        entry = Entry(path, name, self.output / name)
+        entry = Entry(path, name, self.output / (name.with_suffix(SUFFIX) if _is_llvm(name) else name))
         try:
             status = path.stat()
             children = list(path.iterdir()) if stat.S_ISDIR(status.st_mode) else None
@@ -97,6 +101,9 @@ class _Search:
             return False
         if os.path.isdir(path):
             return not self._enters_output(path)
+        if _is_llvm(path):  # Beside a source of its name, it is only a product of that.
+            rivals = (SUFFIX, *LLVM_SUFFIXES[: LLVM_SUFFIXES.index(path.suffix.lower())])
+            return not any(os.path.exists(path.with_suffix(suffix)) for suffix in rivals)
         return path.suffix.lower() == SUFFIX and real(path) not in self.preludes
 
     def _enters_output(self, folder: Path) -> bool:

@@ -10,6 +10,7 @@ except ImportError:
     raise InputError.at(None, "LLVM IR needs llvmlite: install polycl's extra 'llvm'") from None
 
 BITCODE_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+_KERNEL_CALL = re.compile(r"call spir_kernel void @(\w+)\(")
 
 
 def load(data: str | bytes, filename: str) -> llvm.ModuleRef:
@@ -27,10 +28,22 @@ def load(data: str | bytes, filename: str) -> llvm.ModuleRef:
             if "\0" in text:
                 raise InputError.at(start, "this is neither LLVM's text nor its bitcode")
             module = llvm.parse_assembly(text, context)
+        if _KERNEL_CALL.search(printed := str(module)):
+            module = llvm.parse_assembly(_with_callable_kernels(printed), context)
         module.verify()
     except (RuntimeError, UnicodeError) as error:
         raise InputError(_diagnostic(str(error), start)) from None
     return module
+
+
+def _with_callable_kernels(text: str) -> str:
+    """clang up to 20 calls kernels, which LLVM has since forbidden. They get plain copies."""
+    for name in dict.fromkeys(_KERNEL_CALL.findall(text)):
+        pattern = rf"(?ms)^define [^@\n]*@{re.escape(name)}(\([^\n]*?)(?: !\w+ !\d+)* \{{$(.*?^\}})"
+        if found := re.search(pattern, text):
+            body = re.sub(r"(?m), !dbg !\d+|^ +#dbg_.*$", "", found[2])
+            text += f"\ndefine internal spir_func void @{name}.called{found[1]} {{{body}\n"
+    return _KERNEL_CALL.sub(r"call spir_func void @\1.called(", text)
 
 
 def _diagnostic(report: str, start: Location) -> Diagnostic:

@@ -32,6 +32,8 @@ class TargetChoice(StrEnum):
 
 class Format(StrEnum):
     IR = "ir"
+    LLVM = "llvm"
+    BITCODE = "bitcode"
 
 
 Level = Annotated[int, typer.Option("-O", min=0, max=3, help="-O0 only round-trips the source.")]
@@ -86,11 +88,15 @@ ScheduleFile = Annotated[
     ),
 ]
 Source = Annotated[
-    Path, typer.Argument(metavar="FILE", help="OpenCL C; - is standard input.", readable=False)
+    Path, typer.Argument(metavar="FILE", help="OpenCL C or LLVM IR; - is standard input.", readable=False)
 ]
 Exclude = Annotated[
     list[str] | None,
     typer.Option(metavar="PATTERN", help="Leave out such files and folders. Repeatable."),
+]
+LlvmPasses = Annotated[
+    str,
+    typer.Option(metavar="PASSES", help="Run LLVM's optimiser first: O2, or sroa,instcombine,gvn."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 Timeout = Annotated[
@@ -229,10 +235,10 @@ def words_of(options: list[str] | None) -> tuple[str, ...]:
         raise typer.BadParameter(error.diagnostics[0].message) from None
 
 
-def check_usage(options: tuple[str, ...], params: Collection[str] | None) -> None:
+def check_usage(options: tuple[str, ...], params: Collection[str] | None, passes: str = "") -> None:
     """A bad option is wrong usage here, where the API calls it bad input."""
     try:
-        Settings(options=options, params=tuple(params or ())).check()
+        Settings(options=options, params=tuple(params or ()), llvm_passes=passes).check()
     except InputError as error:
         raise typer.BadParameter(error.diagnostics[0].message) from None
 
@@ -241,13 +247,14 @@ def kind_of(choice: TargetChoice | None) -> Kind | None:
     return None if choice is None else choice.value
 
 
-def settings_of(device: str | None, level: int, building: Building, choices: Choices) -> Settings:
+def settings_of(device: str | None, level: int, building: Building, choices: Choices, llvm_passes: str = "") -> Settings:
     """Also announces the target."""
     if choices.schedule and level == 0:
         raise typer.BadParameter("-O0 only round-trips, so it takes no --schedule")
     given = building.keywords() | choices.keywords()
     given["preludes"] = read_preludes(given["preludes"])
-    settings = Settings.of(device=device, level=level, **given)
+    settings = Settings.of(device=device, level=level, llvm_passes=llvm_passes, **given)
+    check_usage((), (), llvm_passes)
     tell([f"target: {settings.target}"])
     return settings
 

@@ -32,6 +32,7 @@ def opt(
     device: arg.DeviceName = None,
     building: arg.Building,
     choices: arg.Choices,
+    llvm_passes: arg.LlvmPasses = "",
     spreading: arg.Spreading,
     limiting: arg.Limiting,
     as_json: arg.AsJson = False,
@@ -43,7 +44,7 @@ def opt(
         raise typer.BadParameter("a batch reads files and folders, and needs -o FOLDER")
     if as_json and files.is_standard_output(out):
         raise typer.BadParameter("--json takes standard output, so it needs -o")
-    settings = arg.settings_of(device, level, building, choices)
+    settings = arg.settings_of(device, level, building, choices, llvm_passes)
     if is_batch:
         batch = _compile_tree(paths, out, settings, spreading, limits)
     else:
@@ -72,6 +73,7 @@ def explain(
     device: arg.DeviceName = None,
     building: arg.Building,
     choices: arg.Choices,
+    llvm_passes: arg.LlvmPasses = "",
     limiting: arg.Limiting,
 ) -> None:
     """Say what opt finds in each kernel and does to it, or why it does nothing."""
@@ -79,9 +81,9 @@ def explain(
     only_schedule = write_schedule is not None and files.is_standard_output(write_schedule)
     if only_schedule and as_json:
         raise typer.BadParameter("--json takes standard output, so --write-schedule needs a file")
-    settings = arg.settings_of(device, 2, building, choices)
+    settings = arg.settings_of(device, 2, building, choices, llvm_passes)
     arg.check_usage(settings.options, settings.params)
-    job = jobs.Job(files.name_of(file), settings.for_file(file), files.read_text(file))
+    job = jobs.Job(files.name_of(file), settings.for_file(file), files.read_source(file))
     with Sandbox(limits) as sandbox:
         report = jobs.explain(job, sandbox, isl=isl)
     arg.tell(report.warnings)
@@ -104,12 +106,13 @@ def emit(
     device: arg.DeviceName = None,
     building: arg.Building,
     choices: arg.Choices,
+    llvm_passes: arg.LlvmPasses = "",
     limiting: arg.Limiting,
 ) -> None:
     """Write an optimised file in another form. With -O0, it is the source's own IR."""
     limits = limiting.limits
     job = jobs.Job(
-        str(file), arg.settings_of(device, level, building, choices), format=format.value
+        str(file), arg.settings_of(device, level, building, choices, llvm_passes), format=format.value
     )
     if not _compile_alone(job, output or Path(files.STANDARD_STREAM), limits).passed:
         raise typer.Exit(FAILED)
@@ -139,12 +142,12 @@ def _compile_to(output: Path, job: jobs.Job, limits: Limits) -> Result:
     inputs = [job.filename, str(files.options_file(path)), *job.settings.inputs]
     files.refuse_to_overwrite(output, inputs)
     own = job.settings.for_file(path)
-    job = replace(job, filename=files.name_of(path), settings=own, source=files.read_text(path))
+    job = replace(job, filename=files.name_of(path), settings=own, source=files.read_source(path))
     with Sandbox(limits) as sandbox:
         result = jobs.run(job, sandbox)
     job.settings.require_scheduled(result.kernels)
     files.refuse_to_overwrite(output, result.includes)
-    files.write_text(output, result.source)
+    files.write_bytes(output, result.bitcode or result.source.encode(errors="surrogateescape"))
     return result
 
 

@@ -58,7 +58,7 @@ def _compiled(
     if candidate.steps not in tried:
         own = replace(unit.settings, kernels=(kernel,), schedules=(Schedule(kernel, steps),))
         with suppress(InputError):
-            text = replace(unit, settings=own).translate(unit.as_opencl).source
+            text = replace(unit, settings=own).translate().source
             output = replace(job, source=text, settings=replace(own, preludes=()))
             return replace(candidate, program=program_of(output))
     return candidate

@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from polycl.files import MOST_CHARACTERS, read_text, write_text
+from polycl.files import MOST_BYTES, read_text, write_text
 from polycl.frontend import limits
 from polycl.ir.diagnostics import InputError
 
@@ -16,7 +16,7 @@ def test_any_bytes_survive(tmp_path):
 
 
 def test_reading_stops_at_the_front_ends_limit():
-    assert MOST_CHARACTERS == limits.SOURCE_BYTES
+    assert MOST_BYTES == limits.SOURCE_BYTES
 
 
 def test_links_and_permissions_are_kept(tmp_path):

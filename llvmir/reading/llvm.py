@@ -1,0 +1,129 @@
+"""An LLVM module as plain objects, with polycl's types standing for LLVM's.
+
+An integer is signed, `i1` is `bool`, and a pointer points to `uchar`. That gives LLVM's layouts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from polycl.ir.types import VOID, Record, Space, Type
+
+Metadata: TypeAlias = "tuple[Value | str, ...]"
+
+
+class Inexpressible(Exception):
+    """OpenCL C has no counterpart of what the message names."""
+
+
+@dataclass(eq=False)
+class Value:
+    type: Type
+
+
+@dataclass(eq=False)
+class Number(Value):
+    """An integer as a signed number, or the bits of a float."""
+
+    value: int
+
+
+@dataclass(eq=False)
+class Zero(Value):
+    """Also stands for `undef` and `poison`, which may be anything."""
+
+
+@dataclass(eq=False)
+class Aggregate(Value):
+    items: list[Value]
+
+
+@dataclass(eq=False)
+class Parameter(Value):
+    """`copied` is the type of a struct that is passed by value, though as a pointer."""
+
+    name: str
+    copied: Type | None = None
+    is_unsigned: bool = False
+
+
+@dataclass(eq=False)
+class Global(Value):
+    """A variable, whose value is its address."""
+
+    name: str
+    holds: Type = VOID
+    space: Space = Space.PRIVATE
+    init: Value | None = None
+    align: int = 0
+    is_internal: bool = False
+
+
+@dataclass(eq=False)
+class Instruction(Value):
+    """With no `block`, it is an expression that is evaluated wherever it is used.
+
+    `word` is the callee, the predicate or the atomic operation. `subject` is the type that is
+    allocated or indexed. `numbers` are constant indices or the values of cases. `blocks` are the
+    targets of a branch, or where a phi's operands come from.
+    """
+
+    op: str
+    operands: list[Value]
+    name: str = ""
+    flags: frozenset[str] = frozenset()
+    word: str = ""
+    subject: Type = VOID
+    numbers: list[int] = field(default_factory=list)
+    align: int = 0
+    blocks: list[Block] = field(default_factory=list)
+    block: Block | None = field(default=None, repr=False)
+
+
+@dataclass(eq=False)
+class Block:
+    instructions: list[Instruction] = field(default_factory=list, repr=False)
+
+    @property
+    def successors(self) -> list[Block]:
+        return list(dict.fromkeys(self.instructions[-1].blocks))
+
+    @property
+    def phis(self) -> list[Instruction]:
+        return [i for i in self.instructions if i.op == "phi"]
+
+
+@dataclass(eq=False)
+class Function:
+    """`lines` are its body, which is parsed into `blocks` only if it is needed."""
+
+    name: str
+    result: Type
+    parameters: list[Parameter]
+    words: frozenset[str]
+    metadata: dict[str, Metadata]
+    lines: list[str] = field(default_factory=list, repr=False)
+    blocks: list[Block] = field(default_factory=list, repr=False)
+
+    def instructions(self) -> Iterator[Instruction]:
+        return (i for block in self.blocks for i in block.instructions)
+
+
+@dataclass
+class Module:
+    triple: str = ""
+    address_bits: int = 64
+    structs: dict[str, Record] = field(default_factory=dict)
+    globals: dict[str, Global] = field(default_factory=dict)
+    functions: dict[str, Function] = field(default_factory=dict)
+
+
+def integer_of(value: Value) -> int | None:
+    """The value of an integer constant."""
+    return value.value if isinstance(value, Number) else 0 if isinstance(value, Zero) else None
+
+
+def is_op(value: Value, *ops: str) -> Instruction | None:
+    return value if isinstance(value, Instruction) and value.op in ops else None

@@ -1,0 +1,264 @@
+"""Reads the declarations and instructions of LLVM's text. llvmlite's own view shows too little."""
+
+import re
+from dataclasses import replace
+
+from polycl.ir import types as ty
+from polycl.ir.types import Type
+from polycl.llvmir.reading import llvm
+from polycl.llvmir.reading.llvm import Block, Inexpressible, Instruction, Value
+from polycl.llvmir.reading.tokens import BINARIES, CASTS, Names, Tokens, name_of, pointer_to
+
+_NAME = r'(?:"[^"]*"|[-\w.$]+)'
+_INTERNAL = ("internal", "private")
+
+
+class Text:
+    """Everything is parsed when it is first needed, so what no kernel uses cannot be refused."""
+
+    def __init__(self, text: str) -> None:
+        self.names = Names(self._struct, self._global)
+        self._definitions = dict(re.findall(rf"(?m)^([%@!]{_NAME}) = (.*)", text))
+        self._heads = {
+            name_of(name): (head, body)
+            for head, name, body in re.findall(
+                rf"(?m)^((?:define|declare) [^@\n]*(@{_NAME}).*)\n((?:(?<=\{{\n)(?s:.*?)^\}})?)",
+                text,
+            )
+        }
+        triple = re.search(r'(?m)^target triple = "(.*)"', text)
+        is_narrow = re.search(r'(?m)^target datalayout = ".*\bp0?:32', text)
+        self.module = llvm.Module(triple[1] if triple else "", 32 if is_narrow else 64)
+
+    @property
+    def heads(self) -> dict[str, str]:
+        """The first line of each function that is defined, by its name."""
+        return {name: head for name, (head, body) in self._heads.items() if body}
+
+    def struct_named(self, name: str) -> Type | None:
+        tokens = (f"%{kind}.{name}" for kind in ("struct", "union"))
+        return next((self._struct(token) for token in tokens if token in self._definitions), None)
+
+    def function(self, name: str) -> llvm.Function:
+        if name not in self.module.functions:
+            self.module.functions[name] = self._function(name, *self._heads[name])
+        return self.module.functions[name]
+
+    def _struct(self, token: str) -> Type:
+        if token not in self.module.structs:
+            definition = self._definitions[token].removeprefix("type ")
+            shape = (
+                ty.Record(None) if definition == "opaque" else Tokens(definition, self.names).type()
+            )
+            assert isinstance(shape, ty.Record)
+            tag = re.sub(r"^(struct|union)\.", "", name_of(token))
+            self.module.structs[token] = replace(shape, tag=tag)
+        return self.module.structs[token]
+
+    def _global(self, token: str, t: Type) -> Value:
+        if token not in self._definitions:
+            raise Inexpressible(f"the address of the function '{name_of(token)}'")
+        if token not in self.module.globals:
+            self.module.globals[token] = found = llvm.Global(t, name_of(token))
+            line = Tokens(self._definitions[token], self.names)
+            words = line.words(("global", "constant", "alias", "ifunc").__contains__)
+            if (kind := line.take()) not in ("global", "constant"):
+                raise Inexpressible(f"the {kind} '{found.name}'")
+            found.holds, found.space = line.type(), line.space(words.get("addrspace") or 0)
+            if kind == "constant":
+                found.space = ty.Space.CONSTANT
+            found.is_internal = any(word in words for word in _INTERNAL)
+            if "external" not in words:
+                found.init = line.value(found.holds)
+            found.align = _alignment(line)
+        return self.module.globals[token]
+
+    def _function(self, name: str, head: str, body: str) -> llvm.Function:
+        line = Tokens(head, self.names)
+        words, result, _ = line.words_before_type(), line.type(), line.take()
+        parameters = [p for p in line.listed(lambda: _parameter(line)) if p]
+        metadata = {}
+        while line.next:
+            if (token := line.take())[0] == "!" and line.next[:1] == "!":
+                metadata[token[1:]] = self._metadata(line.take())
+        lines = re.sub(r"\n {2}(\]| {2})", r" \1", body).splitlines()[:-1]
+        return llvm.Function(name, result, parameters, words, metadata, lines)
+
+    def _metadata(self, token: str) -> llvm.Metadata:
+        """A list of strings and constants. Any other node is of no use here."""
+
+        def item() -> Value | str:
+            return (
+                name_of(line.take())
+                if line.next[0] == "!" or line.next == "null"
+                else line.operand()
+            )
+
+        definition = self._definitions[token]
+        line = Tokens(definition[1:], self.names)
+        return tuple(line.listed(item)) if definition.startswith("!{") else ()
+
+
+def _parameter(line: Tokens) -> llvm.Parameter | None:
+    if line.accept("..."):
+        return None
+    t, words = line.type(), line.words(lambda token: token[0] in "%,)")
+    copied = words.get("byval")
+    assert not isinstance(copied, int)
+    return llvm.Parameter(t, line.take() if line.next[0] == "%" else "", copied, "zeroext" in words)
+
+
+def _alignment(line: Tokens) -> int:
+    while line.next and not line.accept("align"):
+        line.skip()
+    return int(line.next or 0)
+
+
+def parse_body(function: llvm.Function, names: Names) -> None:
+    """Fill in `function.blocks`."""
+    _Body(function, names).parse()
+
+
+class _Body:
+    def __init__(self, function: llvm.Function, names: Names) -> None:
+        self._function, self._outer = function, names
+        self._names = replace(names, value=self._value)
+        self._values: dict[str, Value] = {p.name: p for p in function.parameters}
+        self._blocks: dict[str, Block] = {}
+
+    def parse(self) -> None:
+        """The first block may have no label, and then has the number after the last parameter's."""
+        unnamed = sum(p.name[1:].isdigit() for p in self._function.parameters)
+        label, blocks = f"%{unnamed}", self._function.blocks
+        for text in self._function.lines:
+            if found := re.match(f"({_NAME}):", text):
+                label = f"%{found[1]}"
+            elif text.strip() and not text.lstrip().startswith(("#dbg", ";", "uselistorder")):
+                block = self._block(label)
+                blocks += [block] * (not block.instructions)
+                block.instructions.append(
+                    instruction := self._instruction(Tokens(text, self._names))
+                )
+                instruction.block = block
+
+    def _value(self, token: str, t: Type) -> Value:
+        """An instruction that is used ahead of its line is filled in when that comes."""
+        if token[0] == "@":
+            return self._outer.value(token, t)
+        return self._values.setdefault(token, Instruction(t, "", [], token))
+
+    def _block(self, label: str) -> Block:
+        return self._blocks.setdefault(label, Block())
+
+    def _instruction(self, line: Tokens) -> Instruction:
+        made = Instruction(ty.VOID, "", [])
+        if line.next[0] == "%":
+            known, _ = self._value(line.take(), ty.VOID), line.take()
+            assert isinstance(known, Instruction)
+            made = known
+        while line.next in ("tail", "notail", "musttail"):
+            line.take()
+        made.op = line.take()
+        if made.op in ("fence", "unreachable"):
+            return made
+        if made.op in ("br", "switch"):
+            self._branch(made, line)
+            return made
+        made.flags = line.words_before_type()
+        self._operands(made, line)
+        return made
+
+    def _branch(self, made: Instruction, line: Tokens) -> None:
+        while line.next and line.next[0] != "!":
+            if line.accept("label"):
+                made.blocks.append(self._block(line.take()))
+            elif line.next in ",[]":
+                line.take()
+            else:
+                made.operands.append(line.operand())
+        made.numbers = [llvm.integer_of(case) or 0 for case in made.operands[1:]]
+        del made.operands[1:]
+
+    def _operands(self, made: Instruction, line: Tokens) -> None:
+        def incoming() -> None:
+            line.take()
+            made.operands.append(line.value(made.type))
+            line.take()
+            made.blocks.append(self._block(line.take()))
+            line.take()
+
+        match made.op:
+            case "call":
+                self._call(made, line)
+            case "phi":
+                made.type = line.type()
+                while line.next == "[":
+                    incoming()
+                    line.accept(",")
+            case "ret":
+                made.operands = [] if line.next == "void" else [line.operand()]
+            case op if op in (*BINARIES, "icmp", "fcmp"):
+                left = line.operand()
+                line.take()
+                made.operands = [left, line.value(left.type)]
+                made.type = left.type if op in BINARIES else _like(left.type, ty.BOOL)
+            case op if op in CASTS:
+                made.operands, _, made.type = [line.operand()], line.take(), line.type()
+            case _:
+                self._others(made, line)
+
+    def _call(self, made: Instruction, line: Tokens) -> None:
+        made.type = line.type()
+        if line.next == "(":
+            line.skip()
+        if line.next[0] != "@":
+            raise Inexpressible("inline assembly" if line.next == "asm" else "a call by pointer")
+        made.word = name_of(line.take())
+        made.operands = line.listed(line.operand)
+
+    def _others(self, made: Instruction, line: Tokens) -> None:
+        if made.op in ("alloca", "load", "getelementptr"):
+            made.subject = line.type()
+            line.accept(",")
+        while line.next and line.next[0] != "!" and line.next != "align":
+            if line.next.isdigit():
+                made.numbers.append(int(line.take()))
+            else:
+                made.operands.append(line.operand())
+            line.words(",".__eq__)
+            line.accept(",")
+        made.align, made.type = _alignment(line), _result(made)
+
+
+def _like(t: Type, element: ty.Scalar) -> Type:
+    return ty.Vector(element, t.lanes) if isinstance(t, ty.Vector) else element
+
+
+def _result(made: Instruction) -> Type:
+    types = [operand.type for operand in made.operands]
+    match made.op, types:
+        case "alloca", _:
+            return pointer_to(ty.Space.PRIVATE)
+        case "load", _:
+            return made.subject
+        case "store", _:
+            return ty.VOID
+        case "select" | "atomicrmw", _:
+            return types[1]
+        case "cmpxchg", _:
+            return ty.Record(None, fields=(ty.Field("m0", types[1]), ty.Field("m1", ty.BOOL)))
+        case "extractelement", [ty.Vector(element), _]:
+            return element
+        case "shufflevector", [ty.Vector(element), _, mask]:
+            return _like(mask, element)
+        case "extractvalue", [t]:
+            for index in made.numbers:
+                t = (
+                    t.fields[index].type
+                    if isinstance(t, ty.Record) and t.fields
+                    else ty.pointee_of(t)
+                )
+            return t
+        case "getelementptr" | "fneg" | "freeze" | "insertelement" | "insertvalue", _:
+            return types[0]
+    raise Inexpressible(f"the instruction '{made.op}'")
