@@ -16,10 +16,12 @@ _EXPORTS = {
     "polycl.comparison.api": ("compare",),
     "polycl.comparison.results": ("Comparison", "LaunchResult", "Mismatch", "Verdict"),
     "polycl.comparison.timing": ("Timing",),
+    "polycl.extraction": ("Extraction", "extract"),
     "polycl.hosting.building": ("build",),
     "polycl.hosting.capturing": ("Capture", "capture"),
     "polycl.hosting.optimiser": ("Build",),
     "polycl.hosting.running": ("Run", "run"),
+    "polycl.injection": ("Injection", "inject"),
     "polycl.ir.diagnostics": ("Diagnostic", "InputError", "Remark"),
     "polycl.ir.target": ("Target",),
     "polycl.pipeline": ("emit", "explain", "optimize"),
@@ -42,7 +44,9 @@ __all__ = [
     "Device",
     "DeviceError",
     "Diagnostic",
+    "Extraction",
     "FileResult",
+    "Injection",
     "InputError",
     "LaunchResult",
     "Limits",
@@ -64,7 +68,9 @@ __all__ = [
     "devices",
     "emit",
     "explain",
+    "extract",
     "find_target",
+    "inject",
     "optimize",
     "optimize_tree",
     "run",
@@ -76,10 +82,12 @@ if TYPE_CHECKING:
     from polycl.comparison.api import compare
     from polycl.comparison.results import Comparison, LaunchResult, Mismatch, Verdict
     from polycl.comparison.timing import Timing
+    from polycl.extraction import Extraction, extract
     from polycl.hosting.building import build
     from polycl.hosting.capturing import Capture, capture
     from polycl.hosting.optimiser import Build
     from polycl.hosting.running import Run, run
+    from polycl.injection import Injection, inject
     from polycl.ir.diagnostics import Diagnostic, InputError, Remark
     from polycl.ir.target import Target
     from polycl.pipeline import emit, explain, optimize

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import polycl
-from polycl.commands import compiling, hosting, measuring
+from polycl.commands import binaries, compiling, hosting, measuring
 from polycl.commands.arguments import TakesBuildOptions, with_groups
 
 app = typer.Typer(
@@ -39,7 +39,9 @@ for _command in (
     compiling.emit,
     measuring.compare,
     measuring.tune,
+    binaries.inject,
 ):
     app.command(cls=TakesBuildOptions)(with_groups(_command))
+app.command()(with_groups(binaries.extract))
 hosting.add_commands(app)
 app.command()(measuring.devices)

@@ -56,6 +56,9 @@ def compare(
 ) -> Comparison:
     """Compare the files or folders `a` and `b`, or without `b`, `a` and its optimised self.
 
+    A file may also be a binary, which the device loads as it is, or LLVM IR (`.ll`, `.bc`), which
+    runs as the OpenCL C that it decompiles to.
+
     B runs on each `device`, and A on `reference_device` or else beside it. Launches come from the
     file `launches`, by default `a` with the suffix `.toml`, or else are inferred; `write_launches`
     then saves them there. `timeout` is the seconds allowed for one run.

@@ -87,7 +87,7 @@ class Baseline:
         return None
 
     def _program(self, version: StoredVersion) -> Program:
-        return Program(self._stored.sources[version.source], version.options)
+        return Program(self._stored.code[version.source], version.options)
 
 
 def _key(result: LaunchResult) -> tuple[str, str, str | None, str]:
@@ -96,6 +96,8 @@ def _key(result: LaunchResult) -> tuple[str, str, str | None, str]:
 
 def _code(program: Program) -> Program:
     """Without the whole-line comments, in which polycl's output names its version and target."""
+    if isinstance(program.source, bytes):
+        return program
     lines = (line for line in program.source.splitlines() if not line.startswith("// "))
     return replace(program, source="\n".join(lines))
 

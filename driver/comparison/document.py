@@ -1,10 +1,11 @@
 """A comparison as JSON, and what a later one reads back. `docs/comparing.md` gives the format."""
 
 import json
+from base64 import b64encode
 from dataclasses import asdict
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import Base64Bytes, BaseModel, ValidationError
 
 from polycl import __version__
 from polycl.comparison.results import Comparison, LaunchResult, Verdict
@@ -17,7 +18,7 @@ FORMAT = "polycl comparison"
 
 
 def as_json(comparison: Comparison) -> str:
-    versions = [version for result in comparison.results for version in result.versions]
+    code = {v.digest: v.standalone for result in comparison.results for v in result.versions}
     report = {
         "format": FORMAT,
         "version": VERSION,
@@ -32,7 +33,8 @@ def as_json(comparison: Comparison) -> str:
         "warnings": [asdict(warning) for warning in comparison.warnings],
         "remarks": [asdict(remark) for remark in comparison.remarks],
         "results": [_result(result) for result in comparison.results],
-        "sources": {version.digest: version.standalone for version in versions},
+        "sources": {key: text for key, text in code.items() if isinstance(text, str)},
+        "binaries": {k: b64encode(v).decode() for k, v in code.items() if isinstance(v, bytes)},
     }
     return json.dumps(report, indent=1) + "\n"
 
@@ -98,6 +100,11 @@ class Stored(BaseModel, frozen=True):
     devices: dict[str, StoredDevice]
     results: list[StoredResult]
     sources: dict[str, str]
+    binaries: dict[str, Base64Bytes] = {}
+
+    @property
+    def code(self) -> dict[str, str | bytes]:
+        return {**self.sources, **self.binaries}
 
 
 def read_json(path: Path) -> Stored:
@@ -131,6 +138,6 @@ def _is_whole(result: StoredResult, stored: Stored) -> bool:
     timing = result.timing
     return (
         {result.device, result.reference_device} <= stored.devices.keys()
-        and all(version.source in stored.sources for version in result.versions)
+        and all(version.source in stored.code for version in result.versions)
         and (timing is None or (len(result.versions) == 2 and len(timing.a) == len(timing.b) > 0))
     )

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from polycl.files import SIGNATURE, options_file, read_text
+from polycl.comparison.sides import read_side
+from polycl.files import options_file, read_text
 from polycl.ir.diagnostics import InputError
 from polycl.jobs import Job
 from polycl.runtime.launchfile.document import Document
@@ -72,15 +73,11 @@ def find_paths(
 def read_pair(paths: Paths, settings: Settings) -> Pair:
     """B takes A's file of options, unless it has its own."""
     own = settings.for_file(paths.a)
-    a, b = _job(paths.a, own), None
+    a, b = read_side(paths.a, own), None
     if paths.b:
-        b = _job(paths.b, settings.for_file(paths.b) if options_file(paths.b).exists() else own)
+        b = read_side(
+            paths.b, settings.for_file(paths.b) if options_file(paths.b).exists() else own
+        )
     file = paths.launch_file
     document = Document(file, read_text(file)) if paths.launches or os.path.exists(file) else None
     return Pair(paths.name, a, b, document, file)
-
-
-def _job(path: Path, settings: Settings) -> Job:
-    """polycl's output holds the preludes already."""
-    text = read_text(path)
-    return Job(str(path), replace(settings, preludes=()) if SIGNATURE in text else settings, text)

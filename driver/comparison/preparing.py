@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from polycl import jobs
 from polycl.comparison.pairs import Pair
 from polycl.comparison.results import Version
-from polycl.files import SIGNATURE
+from polycl.comparison.sides import binary_of, is_ir, obscurity, readable
 from polycl.fingerprints import PROBE, Digests, Inputs
+from polycl.interfaces import interface_of
 from polycl.ir.diagnostics import Diagnostic, InputError, Remark
 from polycl.ir.nodes import Block, Function, Module
 from polycl.ir.stack import with_deep_stack
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Planned:
-    """One launch of both `versions`. `kernel` is A's signature."""
+    """One launch of both `versions`. `kernel` is their signature."""
 
     plan: Plan
     kernel: Function
@@ -69,7 +71,8 @@ class _Preparer:
         refused: tuple[Remark, ...] = ()
         template = ""
         if document is None:
-            inferred = jobs.examine(_infer, self._simpler(), self._sandbox, "inferring launches")
+            simpler = readable(min(filter(None, (pair.a, pair.b)), key=obscurity))
+            inferred = jobs.examine(_infer, simpler, self._sandbox, "inferring launches")
             refused, template = inferred.refused, inferred.template
             if inferred.text:
                 document = Document(pair.launch_file, inferred.text, pair.a.folder)
@@ -85,11 +88,6 @@ class _Preparer:
         found = (tuple(launches), refused, template, tuple(self._optimised), tuple(self._warnings))
         return Prepared(*found, inputs if launches and known == self._inputs else None)
 
-    def _simpler(self) -> Job:
-        """The version to infer launches from: not polycl's output, if there is a choice."""
-        a, b = self._pair.a, self._pair.b
-        return b if b and SIGNATURE in (a.source or "") else a
-
     def _planned(self, plans: list[Plan]) -> list[Planned]:
         compiled = {own: self._compiled(own) for own in dict.fromkeys(p.options for p in plans)}
         inferred = self._pair.launches is None
@@ -100,38 +98,64 @@ class _Preparer:
         ]
 
     def _compiled(self, options: tuple[str, ...]) -> tuple[Module, tuple[Version, Version]]:
-        """A's signatures and both versions, under a launch's own `options`."""
+        """The kernels' signatures and both versions, under a launch's own `options`.
+
+        A launch file speaks of A, unless that is a binary. Inferred launches speak of their source.
+        """
         a, b = (
             job and replace(job, settings=job.settings.after(options))
             for job in (self._pair.a, self._pair.b)
         )
         assert a
-        outline = self._outlined(a)
         if b is None:
-            self._optimised.append(result := jobs.run(a, self._sandbox))
-            b = replace(a, source=result.source, settings=replace(a.settings, preludes=()))
-            return outline.module, (
-                _version("original", a, outline),
-                _version("optimised", b, None),
-            )
+            return self._with_optimised(a)
+        first, own = self._version("A", a)
         try:
-            other = self._outlined(b)
+            second, other = self._version("B", b)
         except InputError:  # Whether B builds is for the device to say, and is a result.
-            other = None
+            if is_ir(b):
+                raise
+            second, other = _version("B", b, None), None
             self._inputs.append(None)
-        return outline.module, (_version("A", a, outline), _version("B", b, other))
+        has_say = own and self._pair.launches
+        job, module = (a, own) if has_say or obscurity(a) <= obscurity(b) else (b, other)
+        return module or self._signatures(job), (first, second)
+
+    def _with_optimised(self, a: Job) -> tuple[Module, tuple[Version, Version]]:
+        original, module = self._version("original", a)
+        self._optimised.append(result := jobs.run(readable(a), self._sandbox))
+        b = replace(a, source=result.source, settings=replace(a.settings, preludes=()))
+        return module or self._signatures(a), (original, _version("optimised", b, None))
+
+    def _version(self, label: str, job: Job) -> tuple[Version, Module | None]:
+        """With its signatures, unless it is a binary."""
+        if binary_of(job):
+            return _version(label, job, None), None
+        outline = self._outlined(job)
+        if is_ir(job):
+            job = replace(job, source=outline.merged)
+        return _version(label, job, outline), outline.module
+
+    def _signatures(self, job: Job) -> Module:
+        """Of a binary, whose code need not be such as OpenCL C can express."""
+        if not isinstance(ir := readable(job).source, bytes):
+            return self._outlined(job).module
+        kernels = interface_of(ir, job.filename, self._sandbox).kernels
+        return Module(tuple(replace(kernel, body=Block()) for kernel in kernels.values()))
 
     def _outlined(self, job: Job) -> _Outline:
-        outline = jobs.examine(_outline, job, self._sandbox, "reading it")
+        outline = jobs.examine(partial(_outline, is_ir(job)), job, self._sandbox, "reading it")
         self._warnings += outline.warnings
         inputs = self._files.of(job.filename, outline.includes, job.settings, folder=job.folder)
-        self._inputs.append(None if PROBE in (job.source or "") else inputs)
+        self._inputs.append(None if isinstance(job.source, str) and PROBE in job.source else inputs)
         return outline
 
 
 @dataclass(frozen=True, slots=True)
 class _Outline:
-    """`module` has only the kernels' signatures. A file with `includes` has them `merged` in."""
+    """`module` has only the kernels' signatures. IR, or a file with `includes`, is also `merged`
+    into one text of OpenCL C.
+    """
 
     module: Module
     warnings: tuple[Diagnostic, ...]
@@ -139,10 +163,11 @@ class _Outline:
     merged: str | None
 
 
-def _outline(unit: Unit) -> _Outline:
+def _outline(decompile: bool, unit: Unit) -> _Outline:
     parsed = unit.parse()
     kernels = (i for i in parsed.module.items if isinstance(i, Function) and i.is_kernel and i.body)
-    merged = with_deep_stack(lambda: unit.as_opencl(parsed.module)) if parsed.includes else None
+    is_needed = decompile or parsed.includes
+    merged = with_deep_stack(lambda: unit.as_opencl(parsed.module)) if is_needed else None
     module = Module(tuple(replace(kernel, body=Block()) for kernel in kernels))
     return _Outline(module, parsed.warnings, parsed.includes, merged)
 
@@ -164,6 +189,8 @@ def _version(label: str, job: Job, outline: _Outline | None) -> Version:
 
 def program_of(job: Job) -> Program:
     """A runtime gets only text, so it must be told of the includes that lie beside each file."""
+    if isinstance(job.source, bytes):
+        return Program(job.source, tuple(w for w in job.settings.options if w.startswith("-cl-")))
     parts = (*job.settings.preludes, (job.filename, job.source or ""))
     beside = dict.fromkeys(f"-I{Path(name).parent}" for name, _ in reversed(parts))
     source = "\n#line 1\n".join(text for _, text in parts)

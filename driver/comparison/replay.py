@@ -4,9 +4,9 @@ import re
 import shlex
 from pathlib import Path
 
-from polycl.comparison.results import LaunchResult
+from polycl.comparison.results import LaunchResult, Version
 from polycl.comparison.trial import Trial
-from polycl.files import write_text
+from polycl.files import make_folder, options_file, write_bytes, write_text
 from polycl.fingerprints import digest_of_settings
 from polycl.replays import Recorded, save_launches, save_source
 from polycl.report import printable
@@ -18,9 +18,7 @@ def save_replay(root: Path, trial: Trial, result: LaunchResult) -> Path:
     identity = digest_of_settings((versions, result.inputs, trial.device, trial.reference_device))
     stem = re.sub(r"\W+", "-", f"{Path(trial.file).stem} {result.label}", flags=re.ASCII)
     folder = root / f"{stem[:80].strip('-')}-{identity[:8]}"
-    for name, version in zip(("a.cl", "b.cl"), versions, strict=True):
-        program = version.program
-        save_source(folder / name, program.source, program.options, version.includes, Path.cwd())
+    a, b = (_save(folder / stem, version) for stem, version in zip("ab", versions, strict=True))
     recorded = Recorded(
         case.launch,
         trial.launch.kernel.params,
@@ -29,18 +27,30 @@ def save_replay(root: Path, trial: Trial, result: LaunchResult) -> Path:
         tolerances={number: buffer.tolerance for number, buffer in case.buffers.items()},
     )
     save_launches(folder / "a.toml", [recorded])
-    write_text(folder / "README.txt", _instructions(result))
+    write_text(folder / "README.txt", _instructions(result, a, b))
     return folder
 
 
-def _instructions(result: LaunchResult) -> str:
-    command = ["polycl", "compare", "a.cl", "b.cl", "--device", result.device.id]
+def _save(stem: Path, version: Version) -> str:
+    """Gives the file's name."""
+    source, options = version.program.source, version.program.options
+    if isinstance(source, str):
+        save_source(path := stem.with_suffix(".cl"), source, options, version.includes, Path.cwd())
+    else:
+        make_folder(stem.parent)
+        write_bytes(path := stem.with_suffix(".bin"), source)
+        write_text(options_file(path), shlex.join(options) + "\n")
+    return path.name
+
+
+def _instructions(result: LaunchResult, first: str, second: str) -> str:
+    command = ["polycl", "compare", first, second, "--device", result.device.id]
     if result.reference_device != result.device:
         command += ["--reference-device", result.reference_device.id]
     (a, b), on = result.versions, (result.reference_device, result.device)
     lines = [
-        f"a.cl: {a.label}, from {a.path}, on {on[0]}",
-        f"b.cl: {b.label}, from {b.path}, on {on[1]}",
+        f"{first}: {a.label}, from {a.path}, on {on[0]}",
+        f"{second}: {b.label}, from {b.path}, on {on[1]}",
         *(f"{result.label}: {failure}" for failure in result.failures),
         "",
         "To repeat it, in this folder:",

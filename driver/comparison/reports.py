@@ -134,11 +134,11 @@ def as_html(comparison: Comparison) -> str:
     sources: dict[tuple[str, ...], tuple[int, LaunchResult]] = {}
 
     def number_of_sources(result: LaunchResult) -> int:
-        texts = (result.file, *(version.program.source for version in result.versions))
+        texts = (result.file, *(version.text for version in result.versions))
         return sources.setdefault(texts, (len(sources), result))[0]
 
     def lines(version: Version) -> list[str]:
-        return version.program.source.rstrip().split("\n")
+        return version.text.rstrip().split("\n")
 
     return pages.get_template("page.html").render(
         comparison=comparison,

@@ -44,17 +44,28 @@ class Mismatch:
 
 @dataclass(frozen=True, slots=True)
 class Version:
-    """One side of a comparison. `standalone` is its text with no need of the `includes`."""
+    """One side of a comparison. `standalone` is its text with no need of the `includes`, or
+    the bytes of a binary.
+    """
 
     label: str
     path: str
     program: Program
     includes: tuple[str, ...]
-    standalone: str
+    standalone: str | bytes
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.standalone.encode(errors="surrogateescape")).hexdigest()
+        code = self.standalone
+        data = code if isinstance(code, bytes) else code.encode(errors="surrogateescape")
+        return hashlib.sha256(data).hexdigest()
+
+    @property
+    def text(self) -> str:
+        """What there is for people to read."""
+        if isinstance(source := self.program.source, str):
+            return source
+        return f"A binary of {len(source):,} bytes\nSHA-256: {self.digest}"
 
     @property
     def portable(self) -> Program:

@@ -1,0 +1,92 @@
+"""The commands for vendors' binaries: extract and inject."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import polycl
+from polycl import files
+from polycl.commands import arguments as arg
+from polycl.report import printable
+
+Section = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The ELF section with the IR, for other vendors.")
+]
+
+
+def extract(
+    binary: Annotated[
+        Path, typer.Argument(metavar="BINARY", help="A program's binary.", readable=False)
+    ],
+    *,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", help="Write the IR here; as text if .ll.", readable=False),
+    ] = None,
+    section: Section = None,
+    unchecked: Annotated[
+        bool, typer.Option("--unchecked", help="Copy the IR even if LLVM rejects it.")
+    ] = False,
+    limiting: arg.Limiting,
+) -> None:
+    """List the sections of a vendor's binary, and write the IR that it embeds."""
+    limits = limiting.limits
+    found = polycl.extract(binary, output, section=section, unchecked=unchecked, limits=limits)
+    if output and files.is_standard_output(output):
+        arg.tell(_listing(found))
+    else:
+        files.write_text(None, "".join(f"{line}\n" for line in _listing(found)))
+
+
+def _listing(found: "polycl.Extraction") -> Iterator[str]:
+    yield f"format: {found.format}"
+    for name, size in found.sections:
+        mark = "  IR" if name == found.section else ""
+        yield f"  {printable(name) or '(no name)':<20} {size:>11,} bytes{mark}"
+    if found.ir is None:
+        yield "IR: none found" + "; --section can say where it is" * bool(found.sections)
+    elif found.producer:
+        yield printable(f"IR: bitcode from {found.producer}, for '{found.triple}'")
+
+
+def inject(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A .cl, .ll or .bc file.", readable=False)
+    ],
+    *,
+    output: Annotated[Path, typer.Option("-o", "--output", help="The new binary.", readable=False)],
+    into: Annotated[
+        Path | None,
+        typer.Option(metavar="BINARY", help="The container. Default: --device's.", readable=False),
+    ] = None,
+    section: Section = None,
+    unchecked: Annotated[
+        bool, typer.Option("--unchecked", help="Inject even IR that the vendor could not use.")
+    ] = False,
+    level: arg.Level = 2,
+    device: arg.DeviceName = None,
+    llvm_passes: arg.LlvmPasses = "",
+    building: arg.Building,
+    choices: arg.Choices,
+    limiting: arg.Limiting,
+) -> None:
+    """Put LLVM IR, or optimised OpenCL C, in place of the code of a vendor's binary."""
+    arg.check_usage(arg.words_of(building.options), building.params, llvm_passes)
+    done = polycl.inject(
+        file,
+        output,
+        into=into,
+        section=section,
+        unchecked=unchecked,
+        level=level,
+        device=device,
+        llvm_passes=llvm_passes,
+        limits=limiting.limits,
+        **building.keywords(),
+        **choices.keywords(),
+    )
+    target = [f"target: {done.target}"] if done.target else []
+    removed = f"; removed {printable(', '.join(done.removed))}" if done.removed else ""
+    arg.tell([*target, *done.warnings, *done.remarks, f"format: {done.format}{removed}"])

@@ -1,0 +1,79 @@
+"""`polycl.extract`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from polycl import files
+from polycl.binary.bitcode import is_bitcode, producer_of
+from polycl.binary.errors import blaming
+from polycl.binary.formats import Binary, recognise
+from polycl.interfaces import with_llvm
+from polycl.sandbox import Limits, Sandbox
+
+if TYPE_CHECKING:
+    from polycl.pipeline import Unit
+
+
+@dataclass(frozen=True, slots=True)
+class Extraction:
+    """What a binary holds. `sections` are (name, size) pairs, and `section` is the one with `ir`.
+
+    `ir` is None where none was found. `producer` is the LLVM that wrote it, if it is bitcode.
+    """
+
+    format: str
+    sections: tuple[tuple[str, int], ...]
+    section: str | None
+    ir: bytes | None
+    producer: str | None = None
+    triple: str | None = None
+
+
+def extract(
+    binary: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    section: str | None = None,
+    unchecked: bool = False,
+    limits: Limits | None = None,
+) -> Extraction:
+    """Find the IR in the file `binary`, or in its `section`, and write it to `output`.
+
+    An output called `.ll` gets text, and any other the IR byte for byte. LLVM must accept the IR,
+    unless that is `unchecked`. Raises `InputError`.
+    """
+    found, out = read_binary(Path(binary), section), None if output is None else Path(output)
+    if out:
+        files.refuse_to_overwrite(out, [str(binary)])
+        found.require_ir()
+    ir, as_text = found.ir, out is not None and out.suffix.lower() == ".ll"
+    producer = triple = None
+    if ir is not None and not unchecked and (section is None or is_bitcode(ir)):
+        with blaming(found.filename):
+            producer = str(producer_of(ir))
+    if ir is not None and (producer or as_text):
+        with Sandbox(limits or Limits()) as sandbox:
+            triple, text = with_llvm(_disassemble, ir, found.filename, sandbox)
+        ir = text.encode() if as_text else ir
+    if out and ir is not None:
+        files.write_bytes(out, ir)
+    sections = tuple((s.name, s.header["sh_size"]) for s in found.sections)
+    name = f"{found.format.name} (ELF{found.elf.bits})" if found.elf else found.format.name
+    return Extraction(name, sections, found.format.section, found.ir, producer, triple)
+
+
+def read_binary(path: Path, section: str | None) -> Binary:
+    data = files.read_source(path)
+    data = data if isinstance(data, bytes) else data.encode(errors="surrogateescape")
+    return recognise(data, files.name_of(path), section)
+
+
+def _disassemble(unit: Unit) -> tuple[str, str]:
+    from polycl.llvmir.modules import load
+
+    module = load(unit.source, unit.filename)
+    return module.triple, str(module)
