@@ -15,7 +15,7 @@ from polycl.settings import Settings
 Digests: TypeAlias = dict[str, str | None]
 """Files' digests by path; None where there is no file."""
 
-_PACKAGES = ("ir", "frontend", "polyhedral", "cbackend", "llvmir", "runtime")
+_PACKAGES = ("ir", "frontend", "polyhedral", "cbackend", "llvmir", "binary", "runtime")
 _LIBRARIES = ("islpy", "libclang")
 PROBE = "__has_include"
 """Which files this asks after is not known, so a source that uses it is always compiled."""

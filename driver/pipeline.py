@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import get_args
 
 from polycl import __version__
+from polycl.binary.bitcode import is_bitcode
+from polycl.binary.formats import is_binary
 from polycl.cbackend import print_module
 from polycl.files import LLVM_SUFFIXES, SIGNATURE, read_text
 from polycl.frontend import Parsed, parse, parse_options
@@ -165,7 +167,7 @@ class Unit:
     def _from_llvm(self, data: str | bytes) -> Module:
         from polycl.llvmir.reading import read
 
-        if isinstance(data, bytes) and data.startswith(b"\x7fELF"):
+        if isinstance(data, bytes) and is_binary(data) and not is_bitcode(data):
             advice = "this is a vendor's binary: 'polycl extract' gives the LLVM IR in it"
             raise InputError.at(Location(self.filename, 1, 1), advice)
         verify(module := read(data, self.filename, self.settings.target.dialect))
@@ -183,7 +185,9 @@ class Unit:
         module = load(self.source if self._is_llvm else self._as_llvm(parsed.module), self.filename)
         run_passes(module, pipeline)
         old, new = parsed.module, self._from_llvm(str(module))
-        return replace(parsed, module=replace(new, licence=old.licence, environment=old.environment))
+        return replace(
+            parsed, module=replace(new, licence=old.licence, environment=old.environment)
+        )
 
     def translate(self, format: Format = "opencl") -> Result:
         return with_deep_stack(lambda: self._translate(format))

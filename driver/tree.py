@@ -78,7 +78,9 @@ class _Search:
 
     def below(self, path: Path, name: Path, above: frozenset[Path]) -> Iterator[Entry]:
         """`above` are the real folders that led here. A link back to one is not followed."""
-        entry = Entry(path, name, self.output / (name.with_suffix(SUFFIX) if _is_llvm(name) else name))
+        entry = Entry(
+            path, name, self.output / (name.with_suffix(SUFFIX) if _is_llvm(name) else name)
+        )
         try:
             status = path.stat()
             children = list(path.iterdir()) if stat.S_ISDIR(status.st_mode) else None

@@ -233,7 +233,8 @@ class ExpressionReader(ABC):
 
     def _member(self, cursor: Cursor) -> ir.Expr:
         base, name = self._aggregate(cursor), self.unit.spelling(cursor)
-        return ir.Member(self.types.of(cursor), base, name) if name else base
+        is_anonymous = not name or " " in name  # clang may spell it "union (anonymous at ...)".
+        return base if is_anonymous else ir.Member(self.types.of(cursor), base, name)
 
     def _swizzle(self, cursor: Cursor) -> ir.Expr:
         base, accessor = self._aggregate(cursor), internals.accessor(self.unit, cursor)

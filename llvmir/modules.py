@@ -9,6 +9,8 @@ try:
 except ImportError:
     raise InputError.at(None, "LLVM IR needs llvmlite: install polycl's extra 'llvm'") from None
 
+__all__ = ["llvm", "load"]
+
 BITCODE_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _KERNEL_CALL = re.compile(r"call spir_kernel void @(\w+)\(")
 

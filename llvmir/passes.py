@@ -2,9 +2,8 @@
 
 import re
 
-from llvmlite import binding as llvm
-
 from polycl.ir.diagnostics import InputError
+from polycl.llvmir.modules import llvm
 
 _LEVEL = re.compile(r"O([0-3])|default<O([0-3])>")
 # The name that `opt -passes` knows, and llvmlite's. Its only value numbering is the new one.

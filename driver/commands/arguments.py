@@ -88,7 +88,10 @@ ScheduleFile = Annotated[
     ),
 ]
 Source = Annotated[
-    Path, typer.Argument(metavar="FILE", help="OpenCL C or LLVM IR; - is standard input.", readable=False)
+    Path,
+    typer.Argument(
+        metavar="FILE", help="OpenCL C or LLVM IR; - is standard input.", readable=False
+    ),
 ]
 Exclude = Annotated[
     list[str] | None,
@@ -247,7 +250,9 @@ def kind_of(choice: TargetChoice | None) -> Kind | None:
     return None if choice is None else choice.value
 
 
-def settings_of(device: str | None, level: int, building: Building, choices: Choices, llvm_passes: str = "") -> Settings:
+def settings_of(
+    device: str | None, level: int, building: Building, choices: Choices, llvm_passes: str = ""
+) -> Settings:
     """Also announces the target."""
     if choices.schedule and level == 0:
         raise typer.BadParameter("-O0 only round-trips, so it takes no --schedule")

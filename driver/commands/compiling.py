@@ -112,7 +112,9 @@ def emit(
     """Write an optimised file in another form. With -O0, it is the source's own IR."""
     limits = limiting.limits
     job = jobs.Job(
-        str(file), arg.settings_of(device, level, building, choices, llvm_passes), format=format.value
+        str(file),
+        arg.settings_of(device, level, building, choices, llvm_passes),
+        format=format.value,
     )
     if not _compile_alone(job, output or Path(files.STANDARD_STREAM), limits).passed:
         raise typer.Exit(FAILED)

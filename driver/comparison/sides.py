@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from polycl.binary.formats import is_binary, recognise
+from polycl.binary.formats import recognise
 from polycl.files import LLVM_SUFFIXES, SIGNATURE, read_source
 from polycl.jobs import Job
 from polycl.settings import Settings
@@ -11,10 +11,7 @@ from polycl.settings import Settings
 
 def read_side(path: Path, settings: Settings) -> Job:
     """Only OpenCL C takes the preludes, and polycl's output holds them already."""
-    source = read_source(path)
-    if isinstance(source, str) and is_binary(source[:64].encode(errors="surrogateescape")):
-        source = path.read_bytes()
-    job = Job(str(path), settings, source)
+    job = Job(str(path), settings, read_source(path))
     return job if _is_handwritten(job) else replace(job, settings=replace(settings, preludes=()))
 
 

@@ -7,8 +7,8 @@
 * `signatures`, `demangling` and `pointees` recover the types that LLVM has dropped;
 * `body` leaves SSA form. It has `scalars`, `vectors`, `memory`, `calls` and `intrinsics` translate
   each instruction, within the `scope` of a function and the `unit` of a file;
-* `flow` tidies the graph of statements, `structure` finds its loops and conditions, `counting` makes
-  `for` loops of them, and `declarations` gives each variable its scope.
+* `flow` tidies the graph of statements, `structure` finds its loops and conditions, `counting`
+  makes `for` loops of them, and `declarations` gives each variable its scope.
 """
 
 from polycl.llvmir.reading.program import read, signatures_of

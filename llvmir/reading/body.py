@@ -12,7 +12,7 @@ from polycl.llvmir.reading import calls, intrinsics, llvm, memory, numbers, scal
 from polycl.llvmir.reading.flow import Piece
 from polycl.llvmir.reading.llvm import Block, Inexpressible, Instruction, Value
 from polycl.llvmir.reading.placement import find_statements
-from polycl.llvmir.reading.pointees import held_by, is_pointer
+from polycl.llvmir.reading.pointees import EVENT, held_by, is_pointer
 from polycl.llvmir.reading.scope import Scope, aligned
 from polycl.llvmir.reading.tokens import CASTS
 
@@ -80,9 +80,7 @@ class Body:
 
     def _type_of_phi(self, phi: Instruction) -> ty.Type:
         if is_pointer(phi):
-            if (t := self._scope.unit.pointees.type_of(phi)) != calls.EVENT and isinstance(
-                t, ty.Opaque
-            ):
+            if (t := self._scope.unit.pointees.type_of(phi)) != EVENT and isinstance(t, ty.Opaque):
                 raise Inexpressible("a choice between images or samplers")
             return t
         made = [v for v in phi.operands if isinstance(v, Instruction)]
@@ -140,9 +138,8 @@ class Body:
         }
         while pending:
             needed = {v for var, e in pending.items() for v in variables(e) if v is not var}
-            var = next((var for var in pending if var not in needed), None)
-            if var is None:
-                var = next(iter(pending))
+            var = min(pending, key=needed.__contains__)
+            if var in needed:
                 piece.stmts.append(assign(old := scope.new_variable("", var.type), ref(var)))
                 pending = {v: substitute(e, {var: ref(old)}) for v, e in pending.items()}
             piece.stmts.append(ir.Evaluate(ir.Assign(var.type, ref(var), pending.pop(var))))

@@ -30,7 +30,7 @@ from polycl.ir.build import (
 from polycl.ir.nodes import Binary, Block, Expr, IntLit, Ref, Stmt, Var
 from polycl.ir.rewrite import children, variables, walk
 from polycl.llvmir.reading.flow import assignment, step_of
-from polycl.llvmir.reading.numbers import is_signed
+from polycl.llvmir.reading.numbers import is_signed, width
 from polycl.llvmir.reading.scope import Scope
 
 _Facts: TypeAlias = tuple[Expr, ...]
@@ -104,9 +104,9 @@ class Shaper:
         changes = Counter(found[0] for n in walk(*body) if (found := assignment(n)))
         stepped = filter(None, map(step_of, body))
         steps = {var: by for var, by in stepped if changes[var] == 1 and var in self._plain}
-        if not (found := _comparison(test, steps)):
+        if not (comparison := _comparison(test, steps)):
             return None
-        k, op, bound = found
+        k, op, bound = comparison
         if not self._is_pure(bound) or not changes.keys().isdisjoint(variables(bound)):
             return None
         first, rises = self._first_value(k, before), steps[k] > 0
@@ -218,9 +218,10 @@ def _comparison(test: Expr, steps: dict[Var, int]) -> tuple[Var, str, Expr] | No
     for side, op, bound in sides:
         is_recast = isinstance(side, ir.Cast) and not is_signed(side.type)
         inner, offset = _offset(side.operand if is_recast and isinstance(side, ir.Cast) else side)
-        if isinstance(inner, Ref) and inner.var in steps and (offset == 0 or is_signed(inner.type)):
-            if ty.scalar_of(inner.type).bits == ty.scalar_of(side.type).bits:  # type: ignore[union-attr]
-                return inner.var, op, binary("+", bound, -offset) if offset else bound
+        if not (isinstance(inner, Ref) and inner.var in steps):
+            continue
+        if width(inner.type) == width(side.type) and (offset == 0 or is_signed(inner.type)):
+            return inner.var, op, binary("+", bound, -offset) if offset else bound
     return None
 
 

@@ -105,9 +105,8 @@ def _merge_variables(graph: Graph[Piece], own: dict[Var, None]) -> None:
     live, copies = _live(graph, own), []
     clashes: dict[Var, set[Var]] = defaultdict(set)
     for piece in reversed(graph.order):
-        now = set(variables(*filter(None, [piece.condition]))).union(
-            *map(live.get, piece.successors)
-        )  # type: ignore[arg-type]
+        now = set(variables(*filter(None, [piece.condition])))
+        now.update(var for successor in piece.successors for var in live[successor])
         for at, s in reversed(list(enumerate(piece.stmts))):
             if (found := assignment(s)) and found[0] in own:
                 var, value = found
@@ -131,7 +130,7 @@ def _merge_variables(graph: Graph[Piece], own: dict[Var, None]) -> None:
     names: dict[Var, Expr] = {var: ref(new) for var, new in leaders.items() if var is not new}
     for piece in graph.order:
         renamed = (substitute(s, names) for s in piece.stmts)
-        piece.stmts = [s for s in renamed if not ((a := assignment(s)) and a[1] == ref(a[0]))]
+        piece.stmts = [s for s in renamed if not ((x := assignment(s)) and x[1] == ref(x[0]))]
         piece.condition = piece.condition and substitute(piece.condition, names)
 
 
@@ -154,6 +153,7 @@ def _step_before_testing(graph: Graph[Piece], own: dict[Var, None]) -> None:
                 earlier = {v: binary("-", ref(v), literal(steps[v], v.type)) for v in tested}
                 piece.condition = substitute(piece.condition, earlier)
                 piece.stmts, back.stmts = piece.stmts + back.stmts, []
+                break
 
 
 # Edges

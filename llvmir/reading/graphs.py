@@ -21,7 +21,7 @@ class Graph(Generic[N]):
     def _postorder(self, entry: N) -> list[N]:
         done, seen, path = [], {entry}, [(entry, [*self.successors(entry)])]
         while path:
-            node, rest = path[-1]
+            rest = path[-1][1]
             if not rest:
                 done.append(path.pop()[0])
             elif (successor := rest.pop()) not in seen:

@@ -1,7 +1,7 @@
 """Addresses, loads, stores and copies.
 
 LLVM's memory has no type, but C's does. So memory is used as what it was declared to be, and the
-value is then reinterpreted. Only where that cannot be done is it used through a type that may alias.
+value is then reinterpreted. Only where that fails is it used through a type that may alias.
 """
 
 from dataclasses import replace
@@ -122,9 +122,9 @@ def store(scope: Scope, i: Instruction) -> None:
         whole, places = scope.atom(scope.expr(value)), _bytes(scope, at, value.type)
         scope.out += (assign(e, binary(">>", whole, 8 * k)) for k, e in enumerate(places))
     elif (start := _components(scope, at, i, value.type)) and isinstance(value.type, Vector):
-        t = Vector(numbers.element(ty.pointee_of(start.type)), value.type.lanes)
-        arguments = (scope.typed(value, t), literal(0, scope.unit.size_type), start)
-        scope.out.append(ir.Evaluate(call(f"vstore{t.lanes}", ty.VOID, *arguments)))
+        own = Vector(numbers.element(ty.pointee_of(start.type)), value.type.lanes)
+        arguments = (scope.typed(value, own), literal(0, scope.unit.size_type), start)
+        scope.out.append(ir.Evaluate(call(f"vstore{own.lanes}", ty.VOID, *arguments)))
     else:
         place = _place(scope, at, i, value.type)
         t = bare(place.type)
@@ -185,7 +185,7 @@ def _can_hold(declared: Type, t: Type, bits: int) -> bool:
 
 
 def fill_or_copy(scope: Scope, i: Instruction) -> None:
-    """`memset`, `memcpy` and `memmove`, in elements where all sides agree on those, else in bytes."""
+    """`memset`, `memcpy` and `memmove`, in elements if all sides agree on them, else in bytes."""
     fills, length = "memset" in i.word, llvm.integer_of(i.operands[2])
     sides = [Address(scope, pointer) for pointer in i.operands[: 1 if fills else 2]]
     t = _unit_of(sides, length, scope.unit.bits)

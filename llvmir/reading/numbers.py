@@ -1,6 +1,6 @@
 """How OpenCL C holds LLVM's numbers, which have no sign and may have any width.
 
-An `i1` is an `int` that is 0 or 1, and a vector of them is a mask of 0 and -1 with lanes of any width.
+An `i1` is an `int` that is 0 or 1. A vector of them is a mask of 0 and -1, with lanes of any width.
 An integer of an odd width is unsigned, with zeros above it. Any other has the sign that was handy.
 """
 
@@ -83,7 +83,7 @@ def reinterpreted(e: Expr, t: Type) -> Expr:
 
 
 def extended(e: Expr, t: Type, *, signed: bool) -> Expr:
-    """`e`, which holds LLVM's integer `t`, as a C integer whose value is that with or without sign."""
+    """`e`, which holds LLVM's integer `t`, as a C integer of that value, with or without sign."""
     if element(t) is BOOL:
         return e if signed == isinstance(t, Vector) else negative(e)
     if not is_odd(t):

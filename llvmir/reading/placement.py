@@ -1,4 +1,4 @@
-"""Decides which values get a variable, and which are computed inside the expression that uses them."""
+"""Decides which values get a variable, and which are computed where they are used."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -46,9 +46,10 @@ def find_statements(
             sizes.get(v, 1) for v in i.operands if len(uses[v]) == 1 or _is_cheap(v, uses)
         )
         is_repeated = _is_cheap(i, uses) and len(uses[i]) > 1
-        if sizes[i] > (_LARGEST_REPEATED if is_repeated else _LARGEST) and i.word != MAKES_SAMPLER:
+        is_large = sizes[i] > (_LARGEST_REPEATED if is_repeated else _LARGEST)
+        if is_large and uses[i] and i.op != "phi" and i.word != MAKES_SAMPLER:
             statements.add(i)
-        if i in statements or i.op == "phi":
+        if is_large or i.op == "phi":
             sizes[i] = 1
     for block in function.blocks:
         statements.update(_of_block(block, uses, statements, effect_of))

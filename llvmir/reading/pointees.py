@@ -99,13 +99,9 @@ class Pointees:
     def _find_events(self, function: llvm.Function) -> None:
         """A variable in which an event is stored is one of events."""
         for i in function.instructions():
-            if (
-                i.op == "store"
-                and is_pointer(i.operands[0])
-                and self._found(i.operands[0]) == EVENT
-            ):
-                if slot := is_op(split(i.operands[1])[0], "alloca"):
-                    slot.subject = _of_events(slot.subject)
+            slot = is_op(split(i.operands[1])[0], "alloca") if i.op == "store" else None
+            if slot and is_pointer(i.operands[0]) and self._found(i.operands[0]) == EVENT:
+                slot.subject = _of_events(slot.subject)
 
     def by_use(self, parameter: llvm.Parameter, function: llvm.Function) -> Type:
         """The type of a parameter that nothing declares: what is first done with it."""

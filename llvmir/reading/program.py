@@ -11,7 +11,7 @@ from polycl.ir.build import ref
 from polycl.ir.diagnostics import InputError, Location
 from polycl.ir.layout import LayoutError
 from polycl.ir.nodes import Var
-from polycl.ir.rewrite import variables, walk
+from polycl.ir.rewrite import variables
 from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import Dialect
 from polycl.llvmir.modules import load

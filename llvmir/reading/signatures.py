@@ -19,7 +19,7 @@ def kernel_names(text: Text) -> dict[str, str]:
     for symbol, head in text.heads.items():
         if amd := _AMD_KERNEL.fullmatch(symbol):
             found[symbol] = amd[1]
-        elif " spir_kernel " in head.partition("@")[0] or "!kernel_arg_addr_space" in head:
+        elif " spir_kernel " in head.partition("@")[0]:
             found[symbol] = symbol
     return found
 
@@ -52,21 +52,18 @@ def declared_type(function: llvm.Function, number: int, text: Text) -> Type | No
 
 def _named(name: str, text: Text) -> Type | None:
     name = name.replace("unsigned ", "u").replace("signed ", "")
-    if found := re.fullmatch(r"([a-z]+)(?: __attribute__\(\(ext_vector_type\()?(\d*)\)*", name):
-        if element := ty.SCALARS.get(found[1]):
-            return ty.Vector(element, int(found[2])) if found[2] else element
+    found = re.fullmatch(r"([a-z]+)(?: __attribute__\(\(ext_vector_type\()?(\d*)\)*", name)
+    if found and (element := ty.SCALARS.get(found[1])):
+        return ty.Vector(element, int(found[2])) if found[2] else element
     if name.startswith("_Atomic("):
         return _named(name.removeprefix("_Atomic(").removesuffix(")"), text)
     return text.struct_named(name.removeprefix("struct ").removeprefix("union "))
 
 
 def _bits(t: Type) -> tuple[int, int, bool] | None:
-    element = ty.element_of(t)
-    return element and (
-        t.lanes if isinstance(t, ty.Vector) else 1,
-        element.bits,
-        element.is_integer,
-    )
+    if not (element := ty.element_of(t)):
+        return None
+    return t.lanes if isinstance(t, ty.Vector) else 1, element.bits, element.is_integer
 
 
 def attributes_of(function: llvm.Function) -> Iterator[Attribute]:

@@ -5,7 +5,6 @@ pointer and indices, with `numbers` that are the constant offset and each index'
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from polycl.ir import layout
 from polycl.ir import types as ty
@@ -79,8 +78,10 @@ def constant(value: Value, address_bits: int) -> Value:
 def _without_copy(i: Instruction) -> Value:
     """A pointer keeps its own address space, even where it is passed as a generic one."""
     is_copy = i.op == "freeze" or i.word.startswith(("llvm.expect", "llvm.ssa.copy"))
-    if i.op in ("bitcast", "addrspacecast") and isinstance(i.type, ty.Pointer):
-        is_copy = i.op == "bitcast" or ty.qualifiers(i.type.pointee).space is ty.Space.GENERIC
+    if i.op == "bitcast":
+        is_copy = isinstance(i.type, ty.Pointer) or i.type == i.operands[0].type
+    elif i.op == "addrspacecast":
+        is_copy = ty.qualifiers(ty.pointee_of(i.type)).space is ty.Space.GENERIC
     if is_copy:
         i.op = "freeze"
     return i.operands[0] if is_copy else i
@@ -239,21 +240,17 @@ def _address(i: Instruction, bits: int) -> Value:
             terms.append(_in_elements(index, scale, bits))
     if not terms and not offset:
         return root
-    whole = replace(i, operands=[root, *(index for index, _ in terms)])
-    i.op, i.operands, i.numbers = (
-        "address",
-        whole.operands,
-        [offset, *(scale for _, scale in terms)],
-    )
+    i.op, i.operands = "address", [root, *(index for index, _ in terms)]
+    i.numbers = [offset, *(scale for _, scale in terms)]
     return i
 
 
 def _in_elements(index: Value, scale: int, bits: int) -> tuple[Value, int]:
     """An index is extended anyway. One that counts bytes gives up a constant factor."""
     product = is_op(index, "mul")
-    if scale == 1 and product and (factor := integer_of(product.operands[1])):
-        if "nsw" in product.flags or product.type == ty.integer(bits, signed=True):
-            index, scale = product.operands[0], factor
+    is_exact = product and ("nsw" in product.flags or product.type == ty.integer(bits, signed=True))
+    if scale == 1 and product and is_exact and (factor := integer_of(product.operands[1])):
+        index, scale = product.operands[0], factor
     extension = is_op(index, "sext")
     is_plain = extension and extension.operands[0].type == ty.INT
     return (extension.operands[0] if extension and is_plain else index), scale

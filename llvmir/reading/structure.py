@@ -1,8 +1,9 @@
 """Rebuilds loops and conditions from a graph of statements.
 
 Each piece is written inside the one that dominates it: in a branch if it has one way in, and else
-after the branches. Code *falls out* of the end of a block on its way to such a later piece. Where it
-may be on its way to several, a flag says to which. Only an edge into the middle of a cycle is a `goto`.
+after the branches. Code *falls out* of the end of a block on its way to such a later piece. Where
+it may be on its way to several, a flag says to which. Only an edge into the middle of a cycle is a
+`goto`.
 """
 
 from collections.abc import Callable, Iterable

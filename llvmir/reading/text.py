@@ -79,7 +79,7 @@ class Text:
         parameters = [p for p in line.listed(lambda: _parameter(line)) if p]
         metadata = {}
         while line.next:
-            if (token := line.take())[0] == "!" and line.next[:1] == "!":
+            if (token := line.take())[0] == "!" and line.next[1:].isdigit():
                 metadata[token[1:]] = self._metadata(line.take())
         lines = re.sub(r"\n {2}(\]| {2})", r" \1", body).splitlines()[:-1]
         return llvm.Function(name, result, parameters, words, metadata, lines)

@@ -13,10 +13,10 @@ from polycl.llvmir.reading.pointees import Pointees
 from polycl.llvmir.reading.tokens import name_of
 
 PREFIX = "pcl_"
-_KEYWORDS = """auto break case const continue default do else enum extern for goto if inline register
-    restrict return signed sizeof static struct switch typedef union unsigned void volatile while
-    global local constant private generic kernel read_only write_only read_write uniform pipe true
-    false asm typeof complex imaginary quad main vec_step"""
+_KEYWORDS = """auto break case const continue default do else enum extern for goto if inline
+    register restrict return signed sizeof static struct switch typedef union unsigned void volatile
+    while global local constant private generic kernel read_only write_only read_write uniform pipe
+    true false asm typeof complex imaginary quad main vec_step"""
 _RESERVED = re.compile(
     rf"{'|'.join(_KEYWORDS.split())}|(bool|u?(char|short|int|long)|half|float|double)\d*"
     r"|\w+_t|as_\w+|(__|cl_|CL_|CLK_|FLT_|DBL_|M_|memory_)\w*|\w+_(MAX|MIN)|NAN|INFINITY|NULL|\d\w*|"

@@ -1,5 +1,6 @@
 """The components of vectors, and the members of structs that are values."""
 
+from dataclasses import replace
 from functools import reduce
 
 from polycl.ir import types as ty
@@ -23,8 +24,7 @@ def lanes_of(scope: Scope, e: Expr) -> list[Expr]:
         return list(e.parts)
     if isinstance(e, Cast) and not isinstance(bare(e.operand.type), Vector):
         return [scope.atom(e.operand)] * t.lanes
-    whole = e if isinstance(e, Swizzle) and scope.atom(e.base) is e.base else None
-    whole = whole or scope.atom(e)
+    whole = replace(e, base=scope.atom(e.base)) if isinstance(e, Swizzle) else scope.atom(e)
     return [picked(whole, (at,)) for at in range(t.lanes)]
 
 
@@ -84,8 +84,8 @@ def insert(scope: Scope, i: Instruction) -> Expr:
 
 def shuffle(scope: Scope, i: Instruction) -> Expr:
     """A lane that LLVM leaves open repeats another."""
-    assert isinstance(i.type, Vector) and isinstance(source := i.operands[0].type, Vector)
-    mask = i.operands[2]
+    source, mask = i.operands[0].type, i.operands[2]
+    assert isinstance(i.type, Vector) and isinstance(source, Vector)
     items = (
         mask.items if isinstance(mask, llvm.Aggregate) else [llvm.Number(ty.INT, 0)] * i.type.lanes
     )
