@@ -69,7 +69,7 @@ class Report:
         remark, isl = kernel.remark, kernel.isl
         verdict = remark.message if remark.transformed else "left unchanged"
         sections: dict[str, Iterable[str]] = {
-            "Loops and accesses": _nest(kernel),
+            "Loops and accesses": _nest(kernel, traffic=self.target.machine.kind == "gpu"),
             "Schedule": _schedule(kernel),
             "The guard checks that": (f"- {claim}" for claim in kernel.assumptions),
             "Refused": map(self._refusal, kernel.declined),
@@ -107,25 +107,28 @@ def _schedule(kernel: Explanation) -> Iterator[str]:
         yield f"No steps: one work-item runs its whole group, in {phases} between barriers."
 
 
-def _nest(kernel: Explanation) -> Iterator[str]:
+def _nest(kernel: Explanation, *, traffic: bool) -> Iterator[str]:
     def level(statements: Iterable[StatementFound], depth: int) -> Iterator[str]:
         for loop, inside in groupby(statements, lambda s: s.loops[depth : depth + 1]):
             if loop:
                 yield f"for {loop[0]}" + " (work-items)" * (loop[0] in kernel.work_items)
                 yield indent("\n".join(level(inside, depth + 1)), "  ")
             else:
-                yield from map(_statement, inside)
+                yield from (_statement(statement, traffic) for statement in inside)
 
     return level(kernel.statements, 0)
 
 
-def _statement(statement: StatementFound) -> str:
+def _statement(statement: StatementFound, traffic: bool) -> str:
     head = statement.name + (f", line {statement.location.line}" if statement.location else "")
-    return "\n  ".join([head, *dict.fromkeys(map(_access, statement.accesses))])
+    return "\n  ".join([head, *dict.fromkeys(_access(a, traffic) for a in statement.accesses)])
 
 
-def _access(access: AccessFound) -> str:
+def _access(access: AccessFound, traffic: bool) -> str:
     element = access.array + "".join(f"[{subscript}]" for subscript in access.subscripts)
     strides = f"stride{'s' * (len(access.strides) > 1)} {', '.join(access.strides)}"
     details = (strides if access.strides else "not affine") + "; conditional" * access.conditional
+    if traffic and access.strides:
+        reuse = f"reused along {', '.join(access.reuse)}" if access.reuse else "no reuse"
+        details += f"; {access.coalescing}; {reuse}"
     return f"{'writes' if access.writes else 'reads '} {element}  ({details})"

@@ -40,6 +40,7 @@ class Machine:
 
     `cache_bytes` is what one core can count on. `vectorises` says that the device's compiler runs
     work-items as vectors even through loops, masks and barriers, which leaves less to gain.
+    `local_bytes` is a group's `__local` memory.
     """
 
     kind: Kind = "cpu"
@@ -47,6 +48,7 @@ class Machine:
     compute_units: int = 8
     cache_bytes: int = 512 * 1024
     vectorises: bool = True
+    local_bytes: int = 32 * 1024
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,15 +12,31 @@ from polycl.polyhedral.codegen.assemble import Rewritten, assemble, assemble_pha
 from polycl.polyhedral.codegen.phases import Phased, split_at_barriers
 from polycl.polyhedral.cost import lanes_for
 from polycl.polyhedral.gain import require_phase_gain
+from polycl.polyhedral.gpu.assemble import assemble as gpu_assemble
+from polycl.polyhedral.gpu.scheduler import schedules as gpu_schedules
+from polycl.polyhedral.gpu.scheduler import usual_spreads
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.extract import extract
 from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.tree import stagings
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel, normalise
 from polycl.polyhedral.normalise.form import declared
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduler import Schedule, schedules
-from polycl.polyhedral.steps import Distribute, Step
+from polycl.polyhedral.steps import (
+    Distribute,
+    Fetch,
+    Jam,
+    Reassociate,
+    Spread,
+    Stage,
+    Step,
+    Transpose,
+    Vectorise,
+)
+
+_CPU_STEPS = (Distribute, Fetch, Jam, Reassociate, Transpose, Vectorise)
 
 
 @dataclass(frozen=True)
@@ -75,11 +91,10 @@ class _Decider:
     def __init__(self, decision: Decision, module: Module, settings: Settings) -> None:
         self._decision, self._module, self._settings = decision, module, settings
         self._machine, self._scope = settings.machine, FileScope(module)
+        self._is_gpu = settings.machine.kind == "gpu"
 
     def run(self, steps: Sequence[Step] | None) -> None:
         source = self._decision.source
-        if self._machine.kind != "cpu":
-            raise Refusal(Reason.GPU_TARGET)
         if any(isinstance(i, Verbatim) and source.name in i.mentions for i in self._module.items):
             raise Refusal(Reason.UNSUPPORTED, "a caller that is kept as text")
         spaces = {qualifiers(var.type).space for var in declared(source)}
@@ -87,6 +102,8 @@ class _Decider:
             raise Refusal(Reason.UNSUPPORTED, "__local or __constant variables, and is called")
         self._decision.kernel = kernel = normalise(source, self._module)
         if kernel.cooperates:
+            if self._is_gpu:
+                raise Refusal(Reason.HAND_TILED)
             if steps:
                 raise Refusal(
                     Reason.BAD_STEP, "a kernel with barriers or __local memory takes no steps"
@@ -102,7 +119,7 @@ class _Decider:
         try:
             self._automatically(model)
         except Refusal:
-            if all(
+            if self._is_gpu or all(
                 {a.local_id, a.group_id}.isdisjoint(variables(kernel.body)) for a in kernel.axes
             ):
                 raise
@@ -111,7 +128,8 @@ class _Decider:
     def _automatically(self, model: Model) -> None:
         """Take the first of the scheduler's proposals that code can be generated for."""
         failure = None
-        for schedule in schedules(model, self._machine, force=self._settings.force):
+        propose = gpu_schedules if self._is_gpu else schedules
+        for schedule in propose(model, self._machine, force=self._settings.force):
             try:
                 self._generate(schedule)
             except Refusal as refusal:
@@ -123,14 +141,19 @@ class _Decider:
 
     def _scripted(self, model: Model, steps: Sequence[Step]) -> Schedule:
         """Work-item loops that `steps` do not distribute get shares of a default size."""
-        named = {step.loop for step in steps if isinstance(step, Distribute)}
-        sizes = (
-            Distribute(n, 8 if at else 256, 1 if at else 16)
-            for at, n in enumerate(model.work_items)
-        )
-        steps = (*(step for step in sizes if step.loop not in named), *steps)
+        named = {step.loop for step in steps if isinstance(step, Distribute | Spread)}
+        plain: Sequence[Distribute | Spread]
+        if self._is_gpu:
+            plain = (
+                usual_spreads(model) if not named else [Spread(n, 1, 1) for n in model.work_items]
+            )
+        else:
+            ids = enumerate(model.work_items)
+            plain = [Distribute(n, 8 if at else 256, 1 if at else 16) for at, n in ids]
+        steps = (*(step for step in plain if step.loop not in named), *steps)
         for step in steps:
             try:
+                self._require_fit(step, model)
                 with sets.budget("checking it"):
                     model = step.apply(model)
             except Refusal as refusal:
@@ -140,9 +163,15 @@ class _Decider:
                 ) from None
         return Schedule(steps, model)
 
+    def _require_fit(self, step: Step, model: Model) -> None:
+        if isinstance(step, _CPU_STEPS if self._is_gpu else Spread | Stage):
+            raise Refusal(Reason.BAD_STEP, f"it is not for a {self._machine.kind.upper()}")
+        if any(stagings(model.tree)) and not isinstance(step, Stage):
+            raise Refusal(Reason.BAD_STEP, "only another stage can follow a stage")
+
     def _generate(self, schedule: Schedule) -> None:
-        force = self._settings.force
-        self._decision.rewritten = assemble(schedule.model, self._machine, self._scope, force=force)
+        force, make = self._settings.force, gpu_assemble if self._is_gpu else assemble
+        self._decision.rewritten = make(schedule.model, self._machine, self._scope, force=force)
         self._decision.schedule = schedule
 
     def _in_phases(self, kernel: Kernel, *, is_asked_for: bool = False) -> None:

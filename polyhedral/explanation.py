@@ -1,6 +1,7 @@
 """What the optimiser found in each kernel, did to it and took for granted, as plain data."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from islpy import Printer, Schedule, yaml_style
@@ -10,8 +11,9 @@ from polycl.ir.nodes import For, Module, While
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.target import Machine
 from polycl.polyhedral.codegen.isl_tree import IslTree
-from polycl.polyhedral.codegen.phases import Phased
+from polycl.polyhedral.codegen.phases import Phased, split_at_barriers
 from polycl.polyhedral.decision import Decision, Settings
+from polycl.polyhedral.gpu.traffic import Coalescing, coalescing, repeats, windows
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access, accesses_of
@@ -31,7 +33,11 @@ from polycl.polyhedral.steps import Step
 
 @dataclass(frozen=True)
 class AccessFound:
-    """`subscripts` are outermost first, each with a stride; there are none unless affine."""
+    """`subscripts` are outermost first, each with a stride; there are none unless affine.
+
+    `coalescing` says what neighbouring work-items touch in the original, and `reuse` names the loops
+    that come back to an element: all their turns use it, or they slide over their neighbours'.
+    """
 
     array: str
     subscripts: tuple[str, ...]
@@ -39,6 +45,8 @@ class AccessFound:
     writes: bool
     conditional: bool
     location: Location | None
+    coalescing: Coalescing
+    reuse: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -109,7 +117,8 @@ def _explanation(decision: Decision, *, isl: bool) -> Explanation:
         (s.name, why) for s in (statements(model.tree) if model else ()) for why in _opaque_loops(s)
     )
     declined += ((str(step), why) for step, why in (schedule.declined if schedule else ()))
-    found = _phases(phased) if phased else _statements(model) if model else ()
+    shown = phased or _hand_tiled(decision)
+    found = _phases(shown) if shown else _statements(model) if model else ()
     assumed = _assumptions(schedule.model) if schedule else []
     if phased:
         assumed = [
@@ -118,8 +127,8 @@ def _explanation(decision: Decision, *, isl: bool) -> Explanation:
         ]
     return Explanation(
         decision.remark,
-        tuple(c.name.removeprefix(PREFIX) for c in phased.counters)
-        if phased
+        tuple(c.name.removeprefix(PREFIX) for c in shown.counters)
+        if shown
         else tuple(model.work_items if model else ()),
         tuple(found),
         len(phased.phases) if phased else 0,
@@ -128,6 +137,14 @@ def _explanation(decision: Decision, *, isl: bool) -> Explanation:
         tuple(dict.fromkeys(_declined(step, why, decision) for step, why in declined)),
         _isl_view(model, schedule.model if schedule else model) if isl and model else None,
     )
+
+
+def _hand_tiled(decision: Decision) -> Phased | None:
+    """Such a kernel stays as it is on a GPU, but its accesses are still of interest."""
+    if decision.kernel and decision.refusal and decision.refusal.reason is Reason.HAND_TILED:
+        with suppress(Refusal):
+            return split_at_barriers(decision.kernel, 2)
+    return None
 
 
 def _declined(step: str | None, refusal: Refusal, decision: Decision) -> Declined:
@@ -143,8 +160,9 @@ def _opaque_loops(s: Statement) -> Iterator[Refusal]:
 def _statements(model: Model) -> Iterator[StatementFound]:
     for place in places(model.tree):
         s = place.statement
-        accesses = (_access(model.symbols, a, a.index) for a in s.accesses if a.is_memory)
-        loops = tuple(place.iterators)
+        loops, ids = tuple(place.iterators), model.work_items
+        own = [name for name in loops if name not in ids]
+        accesses = (_access(model.symbols, a, a.index, ids, own) for a in s.accesses if a.is_memory)
         yield StatementFound(s.name, loops, tuple(dict.fromkeys(accesses)), s.location)
 
 
@@ -158,24 +176,30 @@ def _phases(phased: Phased) -> Iterator[StatementFound]:
         ]
         known = {var: Poly.of(symbols.new_iterator(var.name)) for var in counters}
         reader = Reader(symbols, known, {*variables(*body)} - {*assigned(*body)}, sets.everything())
-        accesses = []
+        accesses, names, ids = [], [*map(str, known.values())], len(phased.counters)
         for access in (a for a in accesses_of(body) if a.is_memory):
             try:
-                accesses.append(
-                    _access(symbols, access, reader.modular(index_of(root(access.expr))))
-                )
+                index = reader.modular(index_of(root(access.expr)))
+                accesses.append(_access(symbols, access, index, names[:ids], names[ids:]))
             except NotAffine:
-                accesses.append(_access(symbols, access, None))
+                accesses.append(_access(symbols, access, None, names[:ids], names[ids:]))
         loops = tuple(var.name.removeprefix(PREFIX) for var in reversed(phased.counters))
         where = next((n.loc for n in walk(*body) if n.loc), None)
         yield StatementFound(f"phase {at + 1}", loops, tuple(dict.fromkeys(accesses)), where)
 
 
-def _access(symbols: Symbols, access: Access, index: Poly | None) -> AccessFound:
+def _access(
+    symbols: Symbols, access: Access, index: Poly | None, ids: list[str], own: list[str]
+) -> AccessFound:
+    """`ids` are the loops over work-items, and `own` the others."""
     parts = {} if index is None else symbols.delinearise(index)
     subscripts, strides = tuple(map(str, parts.values())), tuple(map(str, parts))
     name, where = access.target.name.removeprefix(PREFIX), access.expr.loc
-    return AccessFound(name, subscripts, strides, access.writes, not access.certain, where)
+    reuse = (*repeats(index, [*ids, *own]), *windows(index, ids, own, symbols))
+    traffic = coalescing(index, ids[0], symbols), reuse
+    return AccessFound(
+        name, subscripts, strides, access.writes, not access.certain, where, *traffic
+    )
 
 
 def _assumptions(model: Model) -> list[str]:

@@ -32,7 +32,7 @@ def optimise(
     """
     decisions = decide_all(module, Settings(machine, force, reassociate), wanted, schedules or {})
     done = {d.source.name: d for d in decisions if d.rewritten}
-    items = _Merger(module, done).items() if done else module.items
+    items = _Merger(module, done, machine).items() if done else module.items
     return replace(module, items=items), tuple(d.remark for d in decisions)
 
 
@@ -60,16 +60,15 @@ class _Merger:
     Calls of a transformed kernel go to a plain copy of the original.
     """
 
-    def __init__(self, module: Module, done: dict[str, Decision]) -> None:
+    def __init__(self, module: Module, done: dict[str, Decision], machine: Machine) -> None:
         self._module, self._done, self._scope = module, done, FileScope(module)
         called = self._scope.called
         self._copies = {
             name: self._scope.prefix(name) + "original" for name in done if name in called
         }
         on_gpu = " || ".join(f"defined({name})" for name in _GPU_MACROS)
-        self._test = (
-            f"defined(__clang__) && __SIZEOF_POINTER__ == {module.address_bits // 8} && !({on_gpu})"
-        )
+        self._test = f"defined(__clang__) && __SIZEOF_POINTER__ == {module.address_bits // 8}"
+        self._test += f" && !({on_gpu})" * (machine.kind == "cpu")
         self._items: list[Stmt] = []
         self._late: list[Stmt] = []
 

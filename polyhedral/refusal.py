@@ -9,7 +9,15 @@ class Reason(Enum):
     """A sentence for the user, in which `{}` stands for the culprit, and what they could change."""
 
     NOT_CHOSEN = "it was not chosen", "Choose it, or choose no kernel to have all."
-    GPU_TARGET = "there are no schedules for GPUs", "Optimise for a CPU device."
+    HAND_TILED = (
+        "it is written for a GPU already, with barriers or __local memory",
+        "Try --coarsen, or give polycl the plain loops instead.",
+    )
+    REGISTERS = (
+        "its points would need too many registers for the largest groups: {}",
+        "Use fewer points, or give the kernel a reqd_work_group_size.",
+    )
+    LOCAL_MEMORY = "its tiles would need too much __local memory: {}", "Use smaller tiles."
     BARRIER = (
         "its work-items may not all reach a barrier",
         "Put the barrier under conditions that do not depend on the work-item.",
@@ -42,6 +50,7 @@ class Reason(Enum):
         "this loop stays as it is, since its turns cannot be counted from arguments and counters",
         "Give it an affine bound and step, with no `break` and no test of data around it.",
     )
+    NOT_COARSENED = "it cannot be coarsened so: {}", "Choose another dimension, factor or stride."
     BAD_STEP = "the step does not apply: {}", "`polycl explain` lists the loops and statements."
     DEPENDENCE = (
         "it would change the order of {}",

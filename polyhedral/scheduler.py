@@ -42,6 +42,7 @@ _VERBS: dict[type[Step], str] = {
     steps.Split: "borders split off",
     steps.Fetch: "pixels reused",
     steps.Pack: "operands packed",
+    steps.Stage: "tiles staged in local memory",
     steps.Transpose: "reads transposed",
     steps.Promote: "sums kept in registers",
     steps.Reassociate: "sums reassociated",
@@ -61,7 +62,8 @@ class Schedule:
     @property
     def summary(self) -> str:
         done = (verb for kind, verb in _VERBS.items() if kind in map(type, self.steps))
-        return ", ".join(["work-items regrouped", *done])
+        has_points = any(isinstance(step, steps.Spread) and step.points > 1 for step in self.steps)
+        return ", ".join(["work-items regrouped", *done, *["register-tiled"] * has_points])
 
 
 def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedule]:
@@ -117,7 +119,7 @@ class Builder:
     def _model(self) -> Model:
         return self.schedule.model
 
-    def _apply(self, step: Step) -> list[str]:
+    def apply(self, step: Step) -> list[str]:
         """Returns the names of the statements that `step` adds."""
         known = {s.name for s in statements(self._model.tree)}
         model = step.apply(self._model)
@@ -126,7 +128,7 @@ class Builder:
 
     def _try(self, step: Step) -> list[str] | None:
         try:
-            return self._apply(step)
+            return self.apply(step)
         except Refusal as refusal:
             if refusal.reason is not Reason.BAD_STEP:
                 declined = (*self.schedule.declined, (step, refusal))
@@ -179,7 +181,7 @@ class Builder:
         """`surveys` are in order of weight, and `shape` is for the first."""
         busiest = surveys[0]
         for name in reversed(self._model.work_items):
-            self._apply(steps.Distribute(name, *extent(busiest, shape, name, self._machine)))
+            self.apply(steps.Distribute(name, *extent(busiest, shape, name, self._machine)))
         if shape.lanes > 1:
             self._shape(busiest, shape)
             for survey in surveys[1:MAX_SHAPED]:
@@ -201,8 +203,8 @@ class Builder:
     def _shape(self, survey: Survey, shape: Shape) -> None:
         at, vector = survey.name, shape.vector
         if shape.reduces:
-            self._promote(at)
-            self._apply(steps.Reassociate(vector, shape.lanes, at))
+            self.promote(at)
+            self.apply(steps.Reassociate(vector, shape.lanes, at))
         else:
             top = self._arrange(survey, shape)
             self._stage(survey, shape, top)
@@ -210,11 +212,11 @@ class Builder:
             self._try(steps.Jam(shape.row, shape.rows, at))
         if not shape.reduces:
             self._split_off_border(vector, at)
-            self._apply(steps.Vectorise(vector, shape.lanes, at))
+            self.apply(steps.Vectorise(vector, shape.lanes, at))
         if shape.copies > 1:
-            self._apply(steps.Jam(vector, shape.copies, at))
+            self.apply(steps.Jam(vector, shape.copies, at))
         for array, loop in dict.fromkeys((a.target.name, loop) for a, loop in shape.transposed):
-            self._apply(steps.Transpose(array, loop, at))
+            self.apply(steps.Transpose(array, loop, at))
 
     def _arrange(self, survey: Survey, shape: Shape) -> str:
         """Tile and reorder the loops. Returns the outermost loop of the register tile."""
@@ -232,16 +234,16 @@ class Builder:
         if sums and (depth := sum_tile(survey, shape, sums)):
             tiles.append(steps.Tile(sums[0], depth, at))
         for tile in tiles:
-            self._apply(tile)
+            self.apply(tile)
         for name in (name for name in reversed(block) if name in own):
             if not self._allows(steps.Jam(name, 2, at)):
-                self._apply(steps.Fission(name, at))
+                self.apply(steps.Fission(name, at))
         for depth, name in enumerate([*outer, *(tile.outer for tile in tiles), *block]):
             while (now := self._loops(at).index(name)) > depth:
                 parent = self._model.place(at).loops[now - 1]
                 if len(parent.body) > 1:
-                    self._apply(steps.Fission(parent.name, at))
-                self._apply(steps.Interchange(name, at))
+                    self.apply(steps.Fission(parent.name, at))
+                self.apply(steps.Interchange(name, at))
         return block[0]
 
     def _stage(self, survey: Survey, shape: Shape, top: str) -> None:
@@ -250,12 +252,12 @@ class Builder:
         for image in shape.images:
             sides = [self._model.shares[n].size for n in self._model.work_items] + [1]
             fetch = steps.Fetch(image, self._loops(at)[0], sides[0] + HALO, sides[1] + HALO, at)
-            self._left_scalar.update(self._apply(fetch))
+            self._left_scalar.update(self.apply(fetch))
         for array in dict.fromkeys(access.target.name for access in shape.packed):
             for copy in self._try(steps.Pack(array, top, shape.vector, at)) or ():
                 self._vectorise(copy, shape.vector, shape.lanes)
         for s in statements(self._model.loop(top, at).body):
-            self._promote(s.name)
+            self.promote(s.name)
 
     def _split_off_border(self, loop: str, at: str) -> None:
         """A border is narrow. It gets short vectors, or none if its lanes would part ways."""
@@ -278,10 +280,11 @@ class Builder:
         accesses = self._model.place(at).statement.accesses
         return list(dict.fromkeys(a.target.name for a in accesses if a.is_memory and a.writes))
 
-    def _promote(self, at: str) -> None:
-        """Keep what `at` writes in variables, across as many of its own loops as possible."""
+    def promote(self, at: str, *, reads: bool = False) -> None:
+        """Keep what `at` writes, or also `reads`, in variables, across as many loops as possible."""
         own = [n for n in self._loops(at) if "__" not in n and n not in self._model.work_items]
-        for array in self._written(at):
+        used = (a.target.name for a in self._model.place(at).statement.accesses if a.is_memory)
+        for array in dict.fromkeys(used) if reads else self._written(at):
             for name in own:
                 if self._try(steps.Promote(array, name, at)) is not None:
                     break
@@ -295,7 +298,7 @@ class Builder:
     def _finish(self, shape: Shape) -> None:
         """Vectorise the statements that are left, along the same loop where they have it."""
         for at in self._unvectorised():
-            self._promote(at)
+            self.promote(at)
         for at in self._unvectorised():
             wanted = (n for n in (shape.vector, *self._model.work_items) if n in self._loops(at))
             any(self._vectorise(at, name, shape.lanes) for name in wanted)

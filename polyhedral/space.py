@@ -11,6 +11,7 @@ from typing import TypeAlias
 from polycl.ir.nodes import Function, Module
 from polycl.ir.target import Machine
 from polycl.polyhedral.cost import SUM, Shape
+from polycl.polyhedral.gpu import space as gpu_space
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.extract import extract
 from polycl.polyhedral.normalise import normalise
@@ -30,13 +31,13 @@ def propose(
     kernel: Function, module: Module, machine: Machine, reassociate: bool, setting: Setting
 ) -> tuple[tuple[Step, ...], Knobs] | None:
     """The steps for `setting` and the knobs to turn from there, unless it is refused."""
-    if machine.kind != "cpu":
-        return None
     try:
         if (normal := normalise(kernel, module)).cooperates:
-            return (), {}
+            return ((), {}) if machine.kind == "cpu" else None
         model = replace(extract(normal), may_reassociate=reassociate)
         with sets.budget("scheduling"):
+            if machine.kind == "gpu":
+                return gpu_space.propose(model, machine, setting)
             builder, surveys = begin(model, machine)
             shapes = builder.shapes(surveys[0])
             shape = shapes[int(setting.get("shape", 0))]

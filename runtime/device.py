@@ -35,6 +35,7 @@ class Device:
     vector_bytes: int
     address_bits: int
     max_buffer_bytes: int
+    local_bytes: int
     extensions: tuple[str, ...]
     features: tuple[str, ...]
     is_default: bool

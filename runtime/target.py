@@ -20,6 +20,8 @@ def target_of(device: Device, options: Sequence[str] = (), probe: Probe | None =
     if device.kind == "cpu":
         machine = replace(machine, cache_bytes=cache_share(_LEVEL_2_CACHE) or machine.cache_bytes)
         machine = replace(machine, vectorises=device.platform != "Portable Computing Language")
+    else:
+        machine = replace(machine, local_bytes=device.local_bytes)
     dialect = dialect_of(device, predefined_macros(device, (), probe))
     if standards := [word for word in options if word.startswith("-cl-std=")]:
         with suppress(DeviceError):  # The device lacks that version: the output is for another.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from polycl.ir.build import binary, literal, negation, ref
+from polycl.ir.build import binary, negation, ref
 from polycl.ir.nodes import (
     Assign,
     Binary,
@@ -20,7 +20,7 @@ from polycl.ir.nodes import (
     Stmt,
     Var,
 )
-from polycl.ir.rewrite import substitute, variables, walk
+from polycl.ir.rewrite import map_children, substitute, variables, walk
 from polycl.ir.types import scalar_of
 from polycl.llvmir.reading.graphs import Graph
 
@@ -137,7 +137,7 @@ def _merge_variables(graph: Graph[Piece], own: dict[Var, None]) -> None:
 def _step_before_testing(graph: Graph[Piece], own: dict[Var, None]) -> None:
     """Move what happens on the way back to a loop's start ahead of its test, if the exit allows.
 
-    if (k + 1 < n) { k = k + 1; continue; }     ->      k = k + 1; if (k - 1 + 1 < n) continue;
+    if (k + 1 < n) { k = k + 1; continue; }     ->      k = k + 1; if (k < n) continue;
     """
     live = _live(graph, own)
     for piece in graph.order:
@@ -150,10 +150,22 @@ def _step_before_testing(graph: Graph[Piece], own: dict[Var, None]) -> None:
             tested = set(written).intersection(variables(piece.condition))
             is_plain = len(set(written)) == len(back.stmts) and tested <= steps.keys()
             if is_plain and live[out].isdisjoint(written):
-                earlier = {v: binary("-", ref(v), literal(steps[v], v.type)) for v in tested}
-                piece.condition = substitute(piece.condition, earlier)
+                piece.condition = _after(piece.condition, [s for s in back.stmts if step_of(s)])
                 piece.stmts, back.stmts = piece.stmts + back.stmts, []
                 break
+
+
+def _after(test: Expr, steps: list[Stmt]) -> Expr:
+    """`test` in terms of the values that its variables have after `steps`."""
+    same: dict[Node, Expr] = {}
+    for var, value in filter(None, map(assignment, steps)):
+        assert isinstance(value, Binary)
+        same |= {value: ref(var), ref(var): replace(value, op="+-"[value.op == "+"])}
+
+    def visit(node: Node) -> Node:
+        return same.get(node) or map_children(node, visit)
+
+    return same.get(test) or map_children(test, visit)
 
 
 # Edges

@@ -19,7 +19,7 @@ from polycl.polyhedral.refusal import Reason, Refusal
 def fast_path(model: Model, dealers: Dealers, loose: LooseVectors) -> list[Stmt]:
     if missing := [name for name in model.work_items if name not in model.shares]:
         raise Refusal(Reason.BAD_STEP, f"{missing[0]} is not distributed")
-    ranges = {name: _range(model, name) for name in model.work_items}
+    ranges = {name: id_range(model, name) for name in model.work_items}
     context = model.context
     for name, (first, end) in ranges.items():
         share = model.shares[name]
@@ -30,7 +30,7 @@ def fast_path(model: Model, dealers: Dealers, loose: LooseVectors) -> list[Stmt]
         tile = IslTree(*allocate(model), model.symbols).code(context.coalesce())
     cuts = [_cut(model, name, *ends) for name, ends in ranges.items()]
     body = dealers.deal(cuts, interleave(tile, loose))
-    return _definitions(model, body) + body
+    return definitions(model, body) + body
 
 
 def _cut(model: Model, name: str, first: Poly, end: Poly) -> Cut:
@@ -41,7 +41,7 @@ def _cut(model: Model, name: str, first: Poly, end: Poly) -> Cut:
     )
 
 
-def _range(model: Model, name: str) -> tuple[Poly, Poly]:
+def id_range(model: Model, name: str) -> tuple[Poly, Poly]:
     """The ids along `name` for which any statement may run: from the first to before the second."""
     others = [other for other in model.symbols.iterators if other != name]
     inside = (place.statement for place in places(model.tree) if name in place.iterators)
@@ -51,7 +51,7 @@ def _range(model: Model, name: str) -> tuple[Poly, Poly]:
     return extreme("max", [first, *lows]), extreme("min", [end, *(high + 1 for high in highs)])
 
 
-def _definitions(model: Model, body: list[Stmt]) -> list[Stmt]:
+def definitions(model: Model, body: list[Stmt]) -> list[Stmt]:
     """The derived parameters that `body` needs. The guard has made sure of their values."""
     symbols, used = model.symbols, variables(*body)
     derived = {name: p for name, p in symbols.parameters.items() if isinstance(p, Derived)}

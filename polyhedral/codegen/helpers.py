@@ -1,7 +1,7 @@
 """Makes functions of generated code.
 
-They are never inlined and call no work-item function: some runtimes would otherwise give each
-work-item its own copy of their buffers.
+For a CPU they are never inlined and call no work-item function: some runtimes would otherwise give
+each work-item its own copy of their buffers. For a GPU they are always inlined.
 """
 
 from collections.abc import Sequence
@@ -65,12 +65,14 @@ class Helpers:
         If `signed`, it takes the launch's sizes as `long`s, as isl's loops want them.
         """
         kernel, body = self._kernel, self._with_constants(body)
-        attributes: tuple[Attribute, ...] = (Attribute("noinline"),)
+        is_cpu = self._machine.kind == "cpu"
+        attributes: tuple[Attribute, ...] = (Attribute("noinline" if is_cpu else "always_inline"),)
         if result == VOID:
             _check_private_memory(body, kernel.launch.size_type.bits)
             contraction = "DEFAULT" if kernel.reach.contracts else "OFF"
             body = [Pragma(f"OPENCL FP_CONTRACT {contraction}"), *body]
-            attributes += (Attribute("min_vector_width", str(8 * self._machine.vector_bytes)),)
+            width = Attribute("min_vector_width", str(8 * self._machine.vector_bytes))
+            attributes += (width,) * is_cpu
         used = variables(*body)
         inputs = (*kernel.source.params, *kernel.launch.queries, *self._extra)
         params = {var: self._parameter(var, signed=signed) for var in inputs if var in used}

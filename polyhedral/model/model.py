@@ -34,6 +34,7 @@ class Model:
     `launched` gives the range of each iterator over global ids, dimension 0 first. `private` gives,
     for each variable that statements share, the iterators whose values tell its copies apart.
     `context` is what holds of any launch, and `parameters` are those that the model relies on.
+    On a GPU, `threads` has the most work-items of a group along each loop, the fastest first.
     """
 
     kernel: Kernel
@@ -46,6 +47,7 @@ class Model:
     assumptions: tuple[Assumption, ...] = ()
     shares: dict[str, Share] = field(default_factory=dict)
     may_reassociate: bool = False
+    threads: dict[str, int] = field(default_factory=dict)
 
     @property
     def work_items(self) -> list[str]:

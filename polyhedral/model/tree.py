@@ -5,16 +5,18 @@ Steps edit this tree. `codegen.isl_tree` hands it to isl, band for loop and sequ
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 from typing import TypeAlias
 
 import islpy as isl
 
 from polycl.ir.diagnostics import Location
-from polycl.ir.nodes import Stmt, Var
+from polycl.ir.nodes import Expr, Stmt, Var
 from polycl.polyhedral.model.accesses import Access, accesses_of
+from polycl.polyhedral.model.poly import Poly
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +36,59 @@ class Statement:
         return accesses_of(self.body)
 
 
+@dataclass(frozen=True)
+class Side:
+    """A coordinate of a box, called `name`, that adds `offset` to the array's index.
+
+    It goes from `first` to `last`, which makes at most `length` values.
+    """
+
+    name: str
+    offset: Poly
+    first: Poly
+    last: Poly
+    length: int
+
+
+@dataclass(frozen=True, eq=False)
+class Staging:
+    """A box of an array that a group copies to `tile`: those elements whose `sides` are `used`.
+
+    `read` is how the kernel reads one of them.
+    """
+
+    read: Expr
+    tile: Var
+    sides: tuple[Side, ...]
+    used: isl.Set
+
+    @property
+    def elements(self) -> int:
+        return prod(side.length for side in self.sides)
+
+    @property
+    def size(self) -> int:
+        return self.elements // self.sides[-1].length * self._pitch
+
+    @property
+    def _pitch(self) -> int:
+        """An odd one puts the elements of a column in different banks."""
+        return self.sides[-1].length | (len(self.sides) > 1)
+
+    def position(self, subscripts: Sequence[Poly]) -> Poly:
+        total = Poly()
+        for side, subscript in zip(self.sides, subscripts, strict=True):
+            total = total * (self._pitch if side is self.sides[-1] else side.length)
+            total += subscript - side.first
+        return total
+
+
 @dataclass(frozen=True, eq=False)
 class Loop:
     """An ascending loop. `lanes` turns run as one vector, and `copies` such vectors side by side.
 
     The reads of the `transposed` arrays are made for several turns at once. Each lane adds up
-    its own part of the `sums`.
+    its own part of the `sums`. What is `staged` is copied ahead of it.
     """
 
     name: str
@@ -48,6 +97,7 @@ class Loop:
     copies: int = 1
     transposed: tuple[Var, ...] = ()
     sums: tuple[Var, ...] = ()
+    staged: tuple[Staging, ...] = ()
 
     @property
     def interleaves(self) -> bool:
@@ -84,6 +134,11 @@ def places(tree: Iterable[Node]) -> Iterator[Place]:
 
 def statements(tree: Iterable[Node]) -> list[Statement]:
     return [place.statement for place in places(tree)]
+
+
+def stagings(tree: Iterable[Node]) -> Iterator[Staging]:
+    for loop in (node for node in tree if isinstance(node, Loop)):
+        yield from (*loop.staged, *stagings(loop.body))
 
 
 def splice(tree: Tree, old: Node, new: Iterable[Node]) -> Tree:

@@ -7,6 +7,7 @@ does, and a statement inside it to say which copy of the loop is meant.
 from dataclasses import fields
 
 from polycl.polyhedral.steps.distribute import Distribute
+from polycl.polyhedral.steps.groups import Spread, Stage
 from polycl.polyhedral.steps.images import Fetch
 from polycl.polyhedral.steps.loops import Fission, Interchange, Jam, Tile, Vectorise
 from polycl.polyhedral.steps.memory import Pack, Promote, Transpose
@@ -27,6 +28,8 @@ __all__ = [
     "Reassociate",
     "Skew",
     "Split",
+    "Spread",
+    "Stage",
     "Step",
     "Tile",
     "Transpose",

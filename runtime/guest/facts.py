@@ -29,6 +29,7 @@ def facts_of(device: cl.Device) -> dict[str, Any]:
         "vector_bytes": device.native_vector_width_float * _FLOAT_BYTES,
         "address_bits": device.address_bits,
         "max_buffer_bytes": device.max_mem_alloc_size,
+        "local_bytes": device.local_mem_size,
         "extensions": tuple(sorted(set(device.extensions.split()))),
         "features": tuple(sorted(set(features))),
     }

@@ -1,0 +1,181 @@
+"""The code of one tile, for one work-item of its group.
+
+The loops around a barrier are the *spine*. Their bounds are those of the whole tile, so every
+work-item runs them alike. isl generates all that hangs off them for one point, with whatever
+conditions apply to it, and `jam` repeats that for the work-item's other points.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import islpy as isl
+
+from polycl.ir.build import (
+    all_of,
+    assign,
+    binary,
+    call,
+    cast,
+    count,
+    declare,
+    element,
+    long,
+    maximum,
+    minimum,
+    ref,
+    when,
+)
+from polycl.ir.nodes import Assign, Block, Constant, Declare, Evaluate, Expr, For, Index, Ref, Stmt
+from polycl.ir.nodes import Node as IrNode
+from polycl.ir.rewrite import rewrite
+from polycl.ir.types import INT, UINT, VOID
+from polycl.polyhedral.codegen.isl_tree import IslTree, expression
+from polycl.polyhedral.codegen.jam import jam
+from polycl.polyhedral.codegen.planned import Planned
+from polycl.polyhedral.codegen.storage import allocate
+from polycl.polyhedral.gpu.tiles import Tiles
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.tree import Loop, Node, Staging, Tree, places, stagings, statements
+from polycl.polyhedral.normalise.form import has_loop, temporary, with_subscript
+from polycl.polyhedral.patterns import array_of
+from polycl.polyhedral.refusal import Reason, Refusal
+
+_BARRIER = Evaluate(call("barrier", VOID, Constant(UINT, "CLK_LOCAL_MEM_FENCE")))
+_UNROLL = ("#pragma unroll 4",)
+"""Enough to hide the latency of `__local` memory. More would cost registers."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Copy(Stmt):
+    """Stands for the group's copy number `number` while the points are jammed, which it is not."""
+
+    number: int
+
+
+class Nest:
+    def __init__(self, model: Model, tiles: Tiles) -> None:
+        self._model, self._symbols, self._tiles = model, model.symbols, tiles
+        self._tree, self._scopes = allocate(model)
+        self._copies: list[list[Stmt]] = []
+
+    def code(self) -> list[Stmt]:
+        tree, positions, staged = self._tree, tuple[int, ...](), list[Staging]()
+        for name in reversed(self._model.work_items):
+            if not (len(tree) == 1 and isinstance(loop := tree[0], Loop) and loop.name == name):
+                raise Refusal(Reason.BAD_STEP, "on a GPU, the work-item loops stay as they are")
+            if positions in self._scopes:
+                raise Refusal(Reason.BAD_STEP, "work-items cannot share a private buffer")
+            tree, positions, staged = loop.body, (*positions, 0), [*staged, *loop.staged]
+        body = [*self._copy(staged, self._tiles.context), *self._sequence(tree, positions)]
+        for points in self._tiles.points:
+            counter = self._symbols.iterators[points.name]
+            body = [declare(counter, ref(points.first)), *jam(body, counter, points.offsets)]
+        return list(rewrite(Block(tuple(body)), self._finish).stmts)
+
+    def _finish(self, node: IrNode) -> IrNode:
+        """A tile is small, and a GPU's integers are 32 bits wide."""
+        tiles = [staging.tile for staging in stagings(self._tree)]
+        match node:
+            case _Copy(number):
+                return Block(tuple(self._copies[number]))
+            case Planned():
+                return For(node.init, node.condition, node.step, node.body, node.hints)
+            case Index(base=Ref(var=var)) if var in tiles:
+                return replace(node, index=cast(node.index, INT))
+        return node
+
+    def _sequence(self, tree: Tree, positions: tuple[int, ...]) -> list[Stmt]:
+        out: list[Stmt] = [*map(Declare, self._scopes.get(positions, ()))]
+        for at, node in enumerate(tree):
+            if isinstance(node, Loop):
+                out += self._copy(node.staged, self._tiles.context)
+            if isinstance(node, Loop) and any(stagings(node.body)):
+                out += self._spine(node, (*positions, at))
+            else:
+                out += self._points(node, (*positions, at))
+        return out
+
+    def _spine(self, loop: Loop, positions: tuple[int, ...]) -> list[Stmt]:
+        inner = {name for place in places(loop.body) for name in place.iterators}
+        gone = [*self._model.work_items, *inner]
+        turns = sets.union(sets.eliminate(s.domain, gone) for s in statements(loop.body))
+        if not (ends := sets.bounds(turns, Poly.of(loop.name), [loop.name])):
+            raise Refusal(Reason.BAD_STEP, f"the loop {loop.name} has no bounds for a whole tile")
+        first, end = self._symbols.code(ends[0]), self._symbols.code(ends[1] + 1)
+        body = self._sequence(loop.body, positions)
+        whole = count(self._symbols.iterators[loop.name], first, end, body)
+        return when(self._test(sets.eliminate(turns, [loop.name]), self._tiles.context), [whole])
+
+    def _points(self, node: Node, positions: tuple[int, ...]) -> list[Stmt]:
+        """Where all of a work-item's points lie inside the tile, they share their loops."""
+        points, depth = self._tiles.points, len(positions)
+        scopes = {(0, *p[depth:]): own for p, own in self._scopes.items() if p[:depth] == positions}
+        shares, inside = self._model.shares, self._tiles.context
+        for name in self._model.work_items:
+            inside &= sets.between(
+                Poly.of(shares[name].begin), Poly.of(name), Poly.of(shares[name].end)
+            )
+
+        def unrolled(n: IrNode) -> IrNode:
+            is_inner = isinstance(n, Planned) and not has_loop(n.body)
+            return replace(n, hints=_UNROLL) if is_inner and isinstance(n, For) else n
+
+        def generated() -> list[Stmt]:
+            return IslTree((node,), scopes, self._symbols).code(inside.coalesce())
+
+        each = all_of(binary("<", ref(self._symbols.iterators[p.name]), ref(p.end)) for p in points)
+        ragged = when(each, generated())
+        if not isinstance(node, Loop) or all(len(p.offsets) == 1 for p in points):
+            return ragged
+        every = all_of(
+            binary("<", binary("+", ref(p.first), p.offsets[-1]), ref(p.end)) for p in points
+        )
+        return when(every, (rewrite(s, unrolled) for s in generated()), ragged)
+
+    def _copy(self, staged: Iterable[Staging], context: isl.Set) -> list[Stmt]:
+        """The first barrier keeps the tiles until everyone has read what they last held."""
+        if not (loops := [s for staging in staged for s in self._fill(staging, context)]):
+            return []
+        self._copies.append([_BARRIER, *loops, _BARRIER])
+        return [_Copy(len(self._copies) - 1)]
+
+    def _fill(self, staging: Staging, context: isl.Set) -> list[Stmt]:
+        """Neighbouring work-items copy neighbouring elements."""
+        symbols, sides, at = self._symbols, staging.sides, temporary("element", UINT)
+        body: list[Stmt] = []
+        rest: Expr = ref(at)
+        for side in reversed(sides):
+            own = rest if side is sides[0] else binary("%", rest, side.length)
+            body.append(
+                declare(
+                    symbols.iterators[side.name], binary("+", symbols.code(side.first), long(own))
+                )
+            )
+            rest = binary("/", rest, side.length)
+            context &= sets.compare(Poly.of(side.name), ">=", side.first)
+        indices = [Poly.of(side.name) for side in sides]
+        source = sum((side.offset for side in sides), Poly())
+        place = element(staging.tile, cast(symbols.code(staging.position(indices)), INT))
+        copy = assign(
+            place, with_subscript(staging.read, array_of(staging.read), symbols.code(source))
+        )
+        body += when(self._test(staging.used, context), [copy])
+        rows = symbols.code(sides[0].last - sides[0].first + 1)
+        end = temporary("elements", UINT)
+        width = staging.elements // sides[0].length
+        step = Assign(UINT, ref(at), cast(ref(self._tiles.threads), UINT), "+", UINT)
+        loop = For(
+            (declare(at, ref(self._tiles.thread)),),
+            binary("<", ref(at), ref(end)),
+            step,
+            Block(tuple(body)),
+        )
+        bounded = minimum(maximum(rows, long(0)), long(sides[0].length))
+        return [Block((declare(end, binary("*", bounded, width)), loop))]
+
+    def _test(self, holds: isl.Set, context: isl.Set) -> Expr:
+        holds = holds.gist(context).compute_divs().coalesce()
+        build = isl.AstBuild.from_context(isl.Set.universe(holds.get_space()))
+        return expression(build.expr_from_set(holds), self._symbols.value)

@@ -1,0 +1,113 @@
+"""Deals the tiles of a launch to its groups, and the points of a tile to a group's work-items.
+
+The first groups take one tile each, and the others return at once. A GPU starts groups in order, on
+whichever compute unit is free.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+from math import prod
+
+import islpy as isl
+
+from polycl.ir.build import binary, cast, declare, literal, long, maximum, minimum, ref
+from polycl.ir.nodes import Assign, Block, Expr, For, Stmt, Var
+from polycl.ir.types import INT, LONG, UINT, Type
+from polycl.polyhedral.codegen.fast import id_range
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.normalise.form import temporary
+
+
+@dataclass(frozen=True)
+class Points:
+    """One work-item's turns of the loop `name`: `first` plus each of `offsets`, if before `end`."""
+
+    name: str
+    first: Var
+    offsets: tuple[int, ...]
+    end: Var
+
+
+class Tiles:
+    """In the code, this is work-item number `thread` of `threads`. `context` holds in any tile."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._symbols = model, model.symbols
+        self.thread, self.threads = temporary("thread", INT), temporary("threads", INT)
+        self._last = [*model.threads][-1]
+        self._ranges = {name: id_range(model, name) for name in model.threads}
+        self.points = [self._points(name) for name in model.threads]
+        self.context = (
+            model.context & sets.intersection(map(self._within, model.threads))
+        ).coalesce()
+
+    @property
+    def row(self) -> int:
+        """The fewest work-items that a group needs."""
+        return prod(n for name, n in self._model.threads.items() if name != self._last)
+
+    def _points(self, name: str) -> Points:
+        """Along the last loop they are neighbours, since the number of work-items there varies."""
+        share, gap = (
+            self._model.shares[name],
+            1 if name == self._last else self._model.threads[name],
+        )
+        offsets = tuple(at * gap for at in range(share.unit))
+        return Points(
+            name, temporary(f"{name}_first", LONG), offsets, self._symbols.iterators[share.end]
+        )
+
+    def _within(self, name: str) -> isl.Set:
+        share, (first, end) = self._model.shares[name], self._ranges[name]
+        begin, stop = Poly.of(share.begin), Poly.of(share.end)
+        inside = sets.between(first, begin, stop) & sets.compare(stop, "<=", end)
+        return inside & sets.compare(stop - begin, "<=", share.size)
+
+    def deal(self, tile: list[Stmt]) -> list[Stmt]:
+        """Run `tile` for each of this group's tiles. Work-items to spare get points past its end."""
+        out, axes = list[Stmt](), self._model.kernel.launch.axes
+        local = _linear([(a.local_id, a.local_size) for a in axes], INT)
+        group, groups = _linear([(a.group_id, a.num_groups) for a in axes], LONG)
+        out += map(declare, (self.thread, self.threads), local)
+        counter, opening, counts = temporary("tile", LONG), list[Stmt](), []
+        index: Expr = ref(counter)
+        thread: Expr = cast(ref(self.thread), UINT)
+        for points in self.points:
+            name, is_last = points.name, points.name == self._last
+            share, threads = self._model.shares[name], self._model.threads[name]
+            first, end = map(self._symbols.code, self._ranges[name])
+            size: Expr = long(share.size)
+            if is_last:
+                rows = minimum(binary("/", ref(self.threads), self.row), literal(threads))
+                size = _let(out, f"{name}_size", long(binary("*", rows, share.unit)))
+            length = maximum(binary("-", end, first), long(0))
+            count = binary("/", binary("+", length, binary("-", size, 1)), size)
+            counts.append(_let(out, f"{name}_tiles", count))
+            begin = self._symbols.iterators[share.begin]
+            own = index if is_last else binary("%", index, counts[-1])
+            position = binary("*", thread, share.unit) if is_last else binary("%", thread, threads)
+            opening += [
+                declare(begin, binary("+", first, binary("*", own, size))),
+                declare(points.end, minimum(binary("+", ref(begin), size), end)),
+                declare(points.first, binary("+", ref(begin), long(position))),
+            ]
+            index, thread = binary("/", index, counts[-1]), binary("/", thread, threads)
+        test = binary("<", ref(counter), reduce(lambda a, b: binary("*", a, b), counts))
+        step = Assign(LONG, ref(counter), groups, "+", LONG)
+        return [*out, For((declare(counter, group),), test, step, Block((*opening, *tile)))]
+
+
+def _linear(digits: list[tuple[Var, Var]], t: Type) -> tuple[Expr, Expr]:
+    """A position with these digits and radices, the first fastest, and how many there are."""
+    position, total = (cast(ref(var), t) for var in digits[-1])
+    for digit, radix in reversed(digits[:-1]):
+        position = binary("+", binary("*", position, cast(ref(radix), t)), cast(ref(digit), t))
+        total = binary("*", total, cast(ref(radix), t))
+    return position, total
+
+
+def _let(out: list[Stmt], hint: str, value: Expr) -> Expr:
+    out.append(declare(var := temporary(hint, value.type), value))
+    return ref(var)

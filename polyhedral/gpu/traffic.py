@@ -1,0 +1,58 @@
+"""How the work-items of a group use an access: whether together, and how often for one element."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.symbols import NotAffine, Symbols
+
+_WIDEST_ELEMENT = 16
+"""Neighbours that are at most this many scalars apart read one vector or struct each."""
+
+
+class Coalescing(StrEnum):
+    UNIFORM = "uniform"
+    COALESCED = "coalesced"
+    STRIDED = "strided"
+    UNKNOWN = "unknown"
+
+
+def coalescing(index: Poly | None, loop: str, symbols: Symbols) -> Coalescing:
+    """What neighbours along `loop` touch. A clamp at a border does not count against it."""
+    if index is None:
+        return Coalescing.UNKNOWN
+    if not index.involves([loop]):
+        return Coalescing.UNIFORM
+    try:
+        parts = symbols.delinearise(index)
+    except NotAffine:
+        return Coalescing.UNKNOWN
+    if any(stride.constant is None and part.involves([loop]) for stride, part in parts.items()):
+        return Coalescing.STRIDED
+    steps = (
+        abs(factor)
+        for monomial, factor in index.terms
+        if Poly.sum([(monomial, 1)]).involves([loop])
+    )
+    return Coalescing.COALESCED if max(steps) <= _WIDEST_ELEMENT // 4 else Coalescing.STRIDED
+
+
+def repeats(index: Poly | None, loops: Sequence[str]) -> list[str]:
+    """The `loops` in all of whose turns the element is the same."""
+    return [] if index is None else [name for name in loops if not index.involves([name])]
+
+
+def windows(
+    index: Poly | None, ids: Sequence[str], own: Sequence[str], symbols: Symbols
+) -> list[str]:
+    """The `own` loops that slide over what neighbouring work-items read too, as a filter's do."""
+    try:
+        parts = symbols.delinearise(index or Poly()).values()
+    except NotAffine:
+        return []
+
+    def is_unit(part: Poly, names: Sequence[str]) -> bool:
+        terms = (f for m, f in part.terms if Poly.sum([(m, 1)]).involves(names))
+        return any(abs(factor) <= _WIDEST_ELEMENT // 4 for factor in terms)
+
+    return [n for n in own if any(is_unit(part, ids) and is_unit(part, [n]) for part in parts)]
