@@ -24,6 +24,7 @@ _EXPORTS = {
     "polycl.injection": ("Injection", "inject"),
     "polycl.ir.diagnostics": ("Diagnostic", "InputError", "Remark"),
     "polycl.ir.target": ("Target",),
+    "polycl.launches": ("Coarsening", "NewLaunch"),
     "polycl.pipeline": ("emit", "explain", "optimize"),
     "polycl.report": ("Report",),
     "polycl.results": ("Batch", "FileResult", "Result", "Status"),
@@ -40,6 +41,7 @@ __all__ = [
     "Batch",
     "Build",
     "Capture",
+    "Coarsening",
     "Comparison",
     "Device",
     "DeviceError",
@@ -51,6 +53,7 @@ __all__ = [
     "LaunchResult",
     "Limits",
     "Mismatch",
+    "NewLaunch",
     "Remark",
     "Report",
     "Result",
@@ -90,6 +93,7 @@ if TYPE_CHECKING:
     from polycl.injection import Injection, inject
     from polycl.ir.diagnostics import Diagnostic, InputError, Remark
     from polycl.ir.target import Target
+    from polycl.launches import Coarsening, NewLaunch
     from polycl.pipeline import emit, explain, optimize
     from polycl.report import Report
     from polycl.results import Batch, FileResult, Result, Status

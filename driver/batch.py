@@ -20,6 +20,7 @@ from polycl.files import (
 )
 from polycl.ir.diagnostics import InputError, Location
 from polycl.ir.target import Kind, Target
+from polycl.launches import Coarsening
 from polycl.records import Records
 from polycl.results import Batch, FileResult, Result
 from polycl.runtime.device import Device
@@ -49,6 +50,7 @@ def optimize_tree(
     reassociate: bool = False,
     schedules: Schedules = None,
     llvm_passes: str = "",
+    coarsen: Coarsening | int | None = None,
     exclude: Collection[str] = (),
     workers: int | Executor | None = None,
     limits: Limits = _USUAL_LIMITS,
@@ -66,7 +68,7 @@ def optimize_tree(
     """
     sources = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     how = (force, read_preludes(preludes), params, kernels, skip_kernels, reassociate, schedules)
-    settings = Settings.of(options, device, target, level, *how, llvm_passes)
+    settings = Settings.of(options, device, target, level, *how, llvm_passes, coarsen)
     settings.check()
     return run_batch(sources, Path(output), settings, names(exclude), workers, limits, progress)
 

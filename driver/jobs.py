@@ -47,7 +47,9 @@ def run(job: Job, sandbox: Sandbox) -> Result:
         what_happened = _describe(fault, sandbox.limits)
     if settings.level == 0:
         raise InputError.at(start, f"compiling {what_happened}")
-    result = run(replace(job, settings=replace(settings, level=0, schedules=())), sandbox)
+    result = run(
+        replace(job, settings=replace(settings, level=0, schedules=(), coarsen=None)), sandbox
+    )
     if settings.schedules_of(result.kernels):
         raise InputError.at(start, f"applying the schedule {what_happened}")
     message = f"left unchanged because the optimiser {what_happened}"

@@ -2,9 +2,10 @@
 
 import re
 import shlex
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -20,6 +21,7 @@ from polycl.ir.nodes import Function, Module
 from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import Kind, Target
 from polycl.ir.verify import verify
+from polycl.launches import Coarsening, NewLaunch, header_line, in_header
 from polycl.report import Report
 from polycl.results import Format, Result
 from polycl.runtime.device import Device
@@ -43,6 +45,7 @@ def optimize(
     reassociate: bool = False,
     schedules: Schedules = None,
     llvm_passes: str = "",
+    coarsen: Coarsening | int | None = None,
 ) -> Result:
     """OpenCL C that takes the place of `source`, for the build `options` that the host uses.
 
@@ -58,10 +61,13 @@ def optimize(
     any source before polycl's own optimiser.
 
     `reassociate` allows floating-point sums to be reordered. `schedules` replace the automatic
-    ones: lists of steps by kernel, or the path of a file. Raises `InputError` or `DeviceError`.
+    ones: lists of steps by kernel, or the path of a file.
+
+    `coarsen`, which may be just a factor, merges work-items instead. The host must then launch each
+    kernel as the result's `launches` say. Raises `InputError` or `DeviceError`.
     """
     how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
-    settings = Settings.of(options, device, target, level, *how, llvm_passes)
+    settings = Settings.of(options, device, target, level, *how, llvm_passes, coarsen)
     unit = Unit(source, filename, settings)
     return _with_unmatched(unit.translate(), settings)
 
@@ -83,6 +89,7 @@ def emit(
     reassociate: bool = False,
     schedules: Schedules = None,
     llvm_passes: str = "",
+    coarsen: Coarsening | int | None = None,
 ) -> Result:
     """As `optimize`, but the result is in another `format`.
 
@@ -91,7 +98,7 @@ def emit(
     if format not in get_args(Format):
         raise ValueError(f"unknown format {format!r}")
     how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
-    settings = Settings.of(options, device, target, level, *how, llvm_passes)
+    settings = Settings.of(options, device, target, level, *how, llvm_passes, coarsen)
     unit = Unit(source, filename, settings)
     return _with_unmatched(unit.translate(format), settings)
 
@@ -111,11 +118,12 @@ def explain(
     reassociate: bool = False,
     schedules: Schedules = None,
     llvm_passes: str = "",
+    coarsen: Coarsening | int | None = None,
     isl: bool = False,
 ) -> Report:
     """What `optimize` does with the same arguments, and why. `isl` adds the polyhedral view."""
     how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
-    settings = Settings.of(options, device, target, 2, *how, llvm_passes)
+    settings = Settings.of(options, device, target, 2, *how, llvm_passes, coarsen)
     return Unit(source, filename, settings).explain(isl=isl)
 
 
@@ -195,21 +203,28 @@ class Unit:
     def _translate(self, format: Format) -> Result:
         parsed, settings = self._after_passes(), self.settings
         module, remarks, kernels = parsed.module, parsed.remarks, _kernels(parsed)
+        launches = dict.fromkeys(kernels, NewLaunch())
         if settings.level > 0:
+            from polycl.coarsening import coarsen_chosen
             from polycl.polyhedral import optimise
 
             with self._citing_schedules():
+                module, coarse = coarsen_chosen(module, settings)
                 module, decisions = optimise(
                     module,
                     settings.target.machine,
                     force=settings.force,
                     reassociate=self.reassociates,
-                    wanted=settings.wants,
+                    wanted=settings.wants_drop_in,
                     schedules=settings.steps_of(kernels),
                 )
             verify(module)
-            remarks += decisions
-        writers = {"opencl": self.as_opencl, "ir": self._as_ir}
+            remarks += tuple(
+                coarse[r.kernel].remark if r.kernel in coarse else r for r in decisions
+            )
+            launches |= {name: coarse[name].launch for name in kernels if name in coarse}
+        writers: dict[str, Callable[[Module], str]]
+        writers = {"opencl": partial(self.as_opencl, launches=launches), "ir": self._as_ir}
         text, bitcode = writers.get(format, self._as_llvm)(module), None
         if format in ("llvm", "bitcode"):
             from polycl.llvmir.modules import load
@@ -217,27 +232,30 @@ class Unit:
             verified = load(text, self.filename)
             bitcode = verified.as_bitcode() if format == "bitcode" else None
         found = (kernels, _params(module), parsed.includes)
-        return Result(text, remarks, parsed.warnings, settings.target, *found, bitcode)
+        return Result(text, remarks, parsed.warnings, settings.target, *found, bitcode, launches)
 
     def explain(self, *, isl: bool) -> Report:
         return with_deep_stack(lambda: self._explain(isl))
 
     def _explain(self, isl: bool) -> Report:
         from polycl import polyhedral
+        from polycl.coarsening import coarsen_chosen
 
         parsed, settings = self._after_passes(), self.settings
         kernels = _kernels(parsed)
         settings.require_scheduled(kernels)
         with self._citing_schedules():
+            module, coarse = coarsen_chosen(parsed.module, settings)
             found = polyhedral.explain(
-                parsed.module,
+                module,
                 settings.target.machine,
                 force=settings.force,
                 reassociate=self.reassociates,
-                wanted=settings.wants,
+                wanted=settings.wants_drop_in,
                 schedules=settings.steps_of(kernels),
                 isl=isl,
             )
+        found = tuple(coarse.get(kernel.remark.kernel, kernel) for kernel in found)
         warnings = (*parsed.warnings, *settings.unmatched(kernels, _params(parsed.module)))
         cited = (d.location for kernel in found for d in kernel.declined if d.location)
         lines = self._lines_at(cited, parsed.includes)
@@ -261,8 +279,11 @@ class Unit:
             for line in files.get(Path(place.file).absolute(), [])[place.line - 1 : place.line]
         }
 
-    def as_opencl(self, module: Module) -> str:
-        """Include paths stay out of the header: the output does not depend on where it was made."""
+    def as_opencl(self, module: Module, launches: Mapping[str, NewLaunch] | None = None) -> str:
+        """Include paths stay out of the header: the output does not depend on where it was made.
+
+        A source that was coarsened before still needs the launches that its own header gave.
+        """
         header = [f"{SIGNATURE} {__version__}.", f"target: {self.settings.target}"]
         if options := [word for word in self.settings.options if not word.startswith("-I")]:
             header.append(f"options: {shlex.join(options)}")
@@ -270,6 +291,8 @@ class Unit:
             header.append(f"LLVM passes: {self.settings.llvm_passes}")
         if self.settings.level > 0 and self.reassociates:
             header.append("reassociation: allowed, so floating-point sums may round differently")
+        changes = (*in_header(self.source), *(launches or {}).items())
+        header += (header_line(name, launch) for name, launch in changes if launch.factor > 1)
         return print_module(module, header=header)
 
     def _as_llvm(self, module: Module) -> str:

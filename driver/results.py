@@ -2,13 +2,14 @@
 
 import json
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Literal, TypeAlias
 
 from polycl import __version__
 from polycl.ir.diagnostics import Diagnostic, Remark
 from polycl.ir.target import Target
+from polycl.launches import NewLaunch
 
 JSON_VERSION = 1
 
@@ -21,6 +22,7 @@ class Result:
 
     `kernels` are those that the source defines, `params` the symbolic macros that it uses, and
     `includes` the files that were read from disk. `bitcode` is `source` again, in that format.
+    `launches` say how to launch each kernel, which only coarsening changes.
     """
 
     source: str
@@ -31,6 +33,7 @@ class Result:
     params: tuple[str, ...] = ()
     includes: tuple[str, ...] = ()
     bitcode: bytes | None = None
+    launches: dict[str, NewLaunch] = field(default_factory=dict, hash=False)
 
 
 class Status(StrEnum):
@@ -41,7 +44,10 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class FileResult:
-    """One file of a batch. If it is `up_to_date`, an earlier run wrote `output` and all of this."""
+    """One file of a batch. If it is `up_to_date`, an earlier run wrote `output` and all of this.
+
+    `launches` has only the kernels whose launch has changed.
+    """
 
     source: str
     output: str
@@ -51,10 +57,13 @@ class FileResult:
     warnings: tuple[Diagnostic, ...] = ()
     errors: tuple[Diagnostic, ...] = ()
     up_to_date: bool = False
+    launches: dict[str, NewLaunch] = field(default_factory=dict, hash=False)
 
     @classmethod
     def of(cls, source: str, output: str, result: Result) -> "FileResult":
-        return cls(source, output, result.kernels, result.params, result.remarks, result.warnings)
+        found = (result.kernels, result.params, result.remarks, result.warnings)
+        changed = {name: launch for name, launch in result.launches.items() if launch.factor > 1}
+        return cls(source, output, *found, launches=changed)
 
     @property
     def status(self) -> Status:

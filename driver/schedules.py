@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from polycl.files import read_text
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
+from polycl.launches import STEP, Coarsening
 
 if TYPE_CHECKING:
     from polycl.polyhedral import Step
@@ -36,6 +37,7 @@ class Schedule:
     origin: Diagnostic = field(default=_NOWHERE, repr=False)
     step_origins: tuple[Diagnostic, ...] = field(default=(), repr=False)
     unchanged: bool = False
+    coarsening: Coarsening | None = None
 
     def without_kernel(self, severity: Severity) -> Diagnostic:
         message = f"there is a schedule for '{self.kernel}', but no such kernel"
@@ -56,9 +58,16 @@ def gather(given: Schedules) -> tuple[Schedule, ...]:
     if isinstance(given, str | os.PathLike):
         return _read(Path(given))
     return tuple(
-        Schedule(name, (), unchanged=True) if steps == UNCHANGED else Schedule(name, _steps(steps))
+        _special(name, steps, _NOWHERE) or Schedule(name, _steps(steps))
         for name, steps in (given or {}).items()
     )
+
+
+def refuse_coarsening(schedules: Iterable[Schedule], why: str) -> None:
+    for schedule in schedules:
+        if schedule.coarsening:
+            message = f"the schedule of '{schedule.kernel}' changes its launch, {why}"
+            raise InputError(replace(schedule.origin, message=message))
 
 
 def as_toml(schedules: Mapping[str, Sequence[str]]) -> str:
@@ -75,6 +84,21 @@ def as_entry(kernel: str, steps: Sequence[str]) -> str:
 
 def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
+
+
+def _special(kernel: str, given: Sequence[str | Step], origin: Diagnostic) -> Schedule | None:
+    """The schedule, if it is one that has no steps of the optimiser's."""
+    if given == UNCHANGED:
+        return Schedule(kernel, (), origin, unchanged=True)
+    texts = [given] if isinstance(given, str) else [*map(str, given)]
+    if all(text.split()[:1] != [STEP] for text in texts):
+        return None
+    if len(texts) > 1:
+        raise InputError(replace(origin, message=f"'{STEP}' must be a kernel's only step"))
+    try:
+        return Schedule(kernel, (), origin, coarsening=Coarsening.parse(texts[0]))
+    except ValueError as error:
+        raise InputError(replace(origin, message=str(error))) from None
 
 
 def _steps(given: Iterable[str | Step]) -> tuple[Step, ...]:
@@ -112,8 +136,8 @@ def _read(path: Path) -> tuple[Schedule, ...]:
 
 def _located(document: Document, kernel: str, texts: Sequence[str]) -> Schedule:
     origin = document.pointing_at(("kernels", kernel), "")
-    if texts == UNCHANGED:
-        return Schedule(kernel, (), origin, unchanged=True)
+    if special := _special(kernel, texts, origin):
+        return special
     strings = _strings_after(origin, document.text)
     origins = tuple(next(strings, origin) for _ in texts)
     return Schedule(kernel, tuple(map(_step, texts, origins)), origin, origins)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from polycl.files import STANDARD_STREAM, options_file, read_text
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
 from polycl.ir.target import Kind, Target
+from polycl.launches import Coarsening
 from polycl.runtime.device import Device
 from polycl.runtime.options import anchored, split_options
 from polycl.schedules import Schedule, Schedules, gather
@@ -35,6 +36,7 @@ class Settings:
     reassociate: bool = False
     schedules: tuple[Schedule, ...] = ()
     llvm_passes: str = ""
+    coarsen: Coarsening | None = None
 
     @classmethod
     def of(
@@ -51,16 +53,19 @@ class Settings:
         reassociate: bool,
         schedules: Schedules,
         llvm_passes: str = "",
+        coarsen: Coarsening | int | None = None,
     ) -> Settings:
         """From the arguments of `optimize`, in any of the forms that it takes."""
         words, chosen = split_options(options), (names(params), names(kernels), names(skip_kernels))
         found, own = resolve_target(device, target, words), gather(schedules)
         how = (level, force, tuple(preludes), *chosen, reassociate, own, llvm_passes)
-        return cls(found, words, *how)
+        return cls(found, words, *how, None if coarsen is None else Coarsening.of(coarsen))
 
     def __post_init__(self) -> None:
         if self.schedules and self.level == 0:
             raise InputError.at(None, "-O0 only round-trips, so it takes no schedule")
+        if self.coarsen and self.level == 0:
+            raise InputError.at(None, "-O0 only round-trips, so it cannot coarsen")
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -105,8 +110,16 @@ class Settings:
         kept = (*self.skip_kernels, *(s.kernel for s in self.schedules if s.unchanged))
         return kernel not in kept and (not self.kernels or kernel in self.kernels)
 
+    def coarsening_of(self, kernel: str) -> Coarsening | None:
+        """A kernel's own schedule comes before `coarsen`."""
+        own = (s.coarsening for s in self.schedules_of([kernel]))
+        return next(own, self.coarsen) if self.wants(kernel) else None
+
+    def wants_drop_in(self, kernel: str) -> bool:
+        return self.wants(kernel) and not self.coarsening_of(kernel)
+
     def steps_of(self, kernels: Collection[str]) -> dict[str, tuple[Step, ...]]:
-        return {s.kernel: s.steps for s in self.schedules_of(kernels)}
+        return {s.kernel: s.steps for s in self.schedules_of(kernels) if not s.coarsening}
 
     def schedules_of(self, kernels: Collection[str]) -> tuple[Schedule, ...]:
         return tuple(s for s in self.schedules if s.kernel in kernels and self.wants(s.kernel))

@@ -17,6 +17,7 @@ from typer.core import TyperCommand
 from polycl.files import read_preludes
 from polycl.ir.diagnostics import InputError
 from polycl.ir.target import Kind
+from polycl.launches import Coarsening
 from polycl.runtime.options import TAKING_A_VALUE, split_options
 from polycl.sandbox import Limits
 from polycl.settings import Settings
@@ -129,6 +130,37 @@ class Choices:
             "skip_kernels": self.skip_kernels or (),
             "schedules": self.schedule,
         }
+
+
+@dataclass(frozen=True)
+class Coarsen:
+    coarsen: Annotated[
+        int | None,
+        typer.Option(metavar="FACTOR", help="Merge so many work-items. This changes the launch."),
+    ] = None
+    coarsen_dimension: Annotated[
+        int | None,
+        typer.Option(metavar="D", help="Merge along this one. Default: 0; tune tries all."),
+    ] = None
+    coarsen_stride: Annotated[
+        int | None, typer.Option(metavar="S", help="Merge those so far apart. Default: 1.")
+    ] = None
+
+    @property
+    def variants(self) -> tuple[Coarsening, ...]:
+        """The first has the defaults."""
+        if self.coarsen is None:
+            if self != Coarsen():
+                raise typer.BadParameter("a dimension or a stride needs --coarsen FACTOR")
+            return ()
+        try:
+            return Coarsening.variants(self.coarsen, self.coarsen_dimension, self.coarsen_stride)
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    @property
+    def chosen(self) -> Coarsening | None:
+        return next(iter(self.variants), None)
 
 
 @dataclass(frozen=True)
@@ -251,12 +283,20 @@ def kind_of(choice: TargetChoice | None) -> Kind | None:
 
 
 def settings_of(
-    device: str | None, level: int, building: Building, choices: Choices, llvm_passes: str = ""
+    device: str | None,
+    level: int,
+    building: Building,
+    choices: Choices,
+    llvm_passes: str,
+    coarsen: Coarsen,
 ) -> Settings:
     """Also announces the target."""
     if choices.schedule and level == 0:
         raise typer.BadParameter("-O0 only round-trips, so it takes no --schedule")
+    if coarsen.chosen and level == 0:
+        raise typer.BadParameter("-O0 only round-trips, so it takes no --coarsen")
     given = building.keywords() | choices.keywords()
+    given["coarsen"] = coarsen.chosen
     given["preludes"] = read_preludes(given["preludes"])
     settings = Settings.of(device=device, level=level, llvm_passes=llvm_passes, **given)
     check_usage((), (), llvm_passes)

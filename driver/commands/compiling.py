@@ -32,6 +32,7 @@ def opt(
     device: arg.DeviceName = None,
     building: arg.Building,
     choices: arg.Choices,
+    coarsen: arg.Coarsen,
     llvm_passes: arg.LlvmPasses = "",
     spreading: arg.Spreading,
     limiting: arg.Limiting,
@@ -44,7 +45,7 @@ def opt(
         raise typer.BadParameter("a batch reads files and folders, and needs -o FOLDER")
     if as_json and files.is_standard_output(out):
         raise typer.BadParameter("--json takes standard output, so it needs -o")
-    settings = arg.settings_of(device, level, building, choices, llvm_passes)
+    settings = arg.settings_of(device, level, building, choices, llvm_passes, coarsen)
     if is_batch:
         batch = _compile_tree(paths, out, settings, spreading, limits)
     else:
@@ -73,6 +74,7 @@ def explain(
     device: arg.DeviceName = None,
     building: arg.Building,
     choices: arg.Choices,
+    coarsen: arg.Coarsen,
     llvm_passes: arg.LlvmPasses = "",
     limiting: arg.Limiting,
 ) -> None:
@@ -81,7 +83,7 @@ def explain(
     only_schedule = write_schedule is not None and files.is_standard_output(write_schedule)
     if only_schedule and as_json:
         raise typer.BadParameter("--json takes standard output, so --write-schedule needs a file")
-    settings = arg.settings_of(device, 2, building, choices, llvm_passes)
+    settings = arg.settings_of(device, 2, building, choices, llvm_passes, coarsen)
     arg.check_usage(settings.options, settings.params)
     job = jobs.Job(files.name_of(file), settings.for_file(file), files.read_source(file))
     with Sandbox(limits) as sandbox:
@@ -106,6 +108,7 @@ def emit(
     device: arg.DeviceName = None,
     building: arg.Building,
     choices: arg.Choices,
+    coarsen: arg.Coarsen,
     llvm_passes: arg.LlvmPasses = "",
     limiting: arg.Limiting,
 ) -> None:
@@ -113,7 +116,7 @@ def emit(
     limits = limiting.limits
     job = jobs.Job(
         str(file),
-        arg.settings_of(device, level, building, choices, llvm_passes),
+        arg.settings_of(device, level, building, choices, llvm_passes, coarsen),
         format=format.value,
     )
     if not _compile_alone(job, output or Path(files.STANDARD_STREAM), limits).passed:

@@ -21,6 +21,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
+from polycl.launches import in_header
 from polycl.report import printable
 from polycl.results import Batch, FileResult, Status
 
@@ -156,6 +157,8 @@ def show_tuning(tuning: Tuning, *, stderr: bool) -> None:
             ratios = (f"{ratio:.2f}x" if ratio else "" for ratio in (kernel.speedup, kernel.gain))
             counts = map(str, (kernel.tried, len(kernel.rejected)))
             table.add_row(printable(file.path), kernel.name, kernel.winner, *ratios, *counts)
+            changes = (new for name, new in in_header(file.source) if name == kernel.name)
+            lines += [f"{kernel.name}: coarsened, so the launch changes: {new}" for new in changes]
             lines += [f"{kernel.name}: rejected {why}" for why in kernel.rejected]
             lines += [f"{kernel.name}: not tuned, since {kernel.note}"] * bool(kernel.note)
         lines += [f"wrote {path}" for path in file.written]

@@ -64,12 +64,14 @@ def compare(
     resume: Annotated[bool, typer.Option(help="Go on from an interrupted run.")] = True,
     building: arg.Building,
     choices: arg.Choices,
+    coarsen: arg.Coarsen,
     spreading: arg.Spreading,
 ) -> None:
     """Run two versions of a file or a folder, check the results and time them."""
     from polycl.commands import display
 
-    if b is not None and (building.params or choices != arg.Choices(force=choices.force)):
+    says_how = building.params or coarsen.chosen or choices != arg.Choices(force=choices.force)
+    if b is not None and says_how:
         raise typer.BadParameter("with B nothing is optimised: drop the options that say how")
     printed = [path for path in vars(reports).values() if path and files.is_standard_output(path)]
     if len(printed) > 1:
@@ -92,6 +94,7 @@ def compare(
             exclude=spreading.exclude or (),
             workers=workers,
             progress=progress,
+            coarsen=coarsen.chosen,
             **vars(reports),
             **building.keywords(),
             **choices.keywords(),
@@ -126,6 +129,7 @@ def tune(
     timeout: RunTimeout = 120,
     building: arg.Building,
     choices: arg.Choices,
+    coarsen: arg.Coarsen,
     exclude: arg.Exclude = None,
 ) -> None:
     """Search for faster schedules than the cost model's, by measuring."""
@@ -140,6 +144,7 @@ def tune(
             device=device,
             launches=launches,
             timeout=timeout,
+            coarsen=coarsen.variants,
             exclude=exclude or (),
             progress=progress,
             **building.keywords(),

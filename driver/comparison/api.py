@@ -16,6 +16,7 @@ from polycl.executors import processors
 from polycl.files import read_preludes, refuse_to_overwrite, require_folder_of, write_text
 from polycl.ir.diagnostics import Diagnostic, Severity
 from polycl.ir.target import Kind
+from polycl.launches import Coarsening
 from polycl.runtime.device import Device
 from polycl.schedules import Schedules
 from polycl.settings import Settings, names
@@ -40,6 +41,7 @@ def compare(
     skip_kernels: Collection[str] = (),
     reassociate: bool = False,
     schedules: Schedules = None,
+    coarsen: Coarsening | int | None = None,
     exclude: Collection[str] = (),
     time: bool = True,
     timeout: float = 120,
@@ -74,17 +76,17 @@ def compare(
     that sees the same files and devices. `progress` hears what is being done.
 
     The files `preludes` come before each version that is not polycl's output, which has them
-    already. `params`, `kernels`, `skip_kernels`, `reassociate` and `schedules` are those of
-    `optimize`, and need `b` left out.
+    already. `params`, `kernels`, `skip_kernels`, `reassociate`, `schedules` and `coarsen` are those
+    of `optimize`, and need `b` left out. A coarsened version runs with the launch in its header.
     """
-    if b is not None and any((params, kernels, skip_kernels, reassociate, schedules)):
+    if b is not None and any((params, kernels, skip_kernels, reassociate, schedules, coarsen)):
         raise ValueError("the arguments that choose how to optimise apply only where there is no b")
     other, given, old = (None if path is None else Path(path) for path in (b, launches, baseline))
     paths, spare = find_paths(Path(a), other, given, names(exclude), [*map(Path, preludes)])
     wanted = [device] if isinstance(device, Device | str) else device or ()
     devices = [*map(real_device, wanted)] or [real_device(None)]
     how = (force, read_preludes(preludes), params, kernels, skip_kernels, reassociate, schedules)
-    settings = {d: Settings.of(options, d, target, 2, *how) for d in devices}
+    settings = {d: Settings.of(options, d, target, 2, *how, coarsen=coarsen) for d in devices}
     (first := next(iter(settings.values()))).check()
 
     formats = ((json, as_json), (junit, reports.as_junit), (html, reports.as_html))

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +13,7 @@ from polycl.comparison.checking import Reference, stray_write
 from polycl.comparison.preparing import Planned
 from polycl.comparison.results import LaunchResult, Verdict
 from polycl.comparison.timing import Timing, race
+from polycl.launches import in_header
 from polycl.runtime.device import Device
 from polycl.runtime.errors import CrashError, HangError, RunError
 from polycl.runtime.launch import Build, Image, Launch, Outcome, Program
@@ -30,6 +31,10 @@ class StrayWriteError(RunError):
     """A guard zone changed."""
 
 
+class UnfitLaunchError(RunError):
+    """A coarsened kernel has no launch that stands for the original's."""
+
+
 _VERDICTS = {
     StrayWriteError: Verdict.STRAY_WRITE,
     CrashError: Verdict.CRASH,
@@ -44,17 +49,32 @@ class Contestant:
     label: str
     runner: Runner
     program: Program
+    _launches: dict[int, Launch] = field(default_factory=dict, init=False)
+
+    def launch(self, case: Case) -> Launch:
+        """As the program's header wants it. A runner knows a launch by its identity."""
+        if id(case) not in self._launches:
+            launch = case.launch
+            for kernel, new in in_header(self.program.source):
+                if kernel == launch.kernel:
+                    try:
+                        sizes = new.sizes(launch.global_size, launch.local_size)
+                    except ValueError as error:
+                        raise UnfitLaunchError(f"is coarsened, and {error}") from None
+                    launch = replace(launch, global_size=sizes[0], local_size=sizes[1])
+            self._launches[id(case)] = launch
+        return self._launches[id(case)]
 
     def run(self, case: Case, timeout: float | None = None) -> Outcome:
         with self._blamed():
-            outcome = self.runner.run(self.program, case.launch, timeout)
+            outcome = self.runner.run(self.program, self.launch(case), timeout)
             if stray := stray_write(case, outcome):
                 raise StrayWriteError(stray)
             return outcome
 
     def time(self, case: Case) -> float:
         with self._blamed():
-            return self.runner.time(self.program, case.launch)
+            return self.runner.time(self.program, self.launch(case))
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:
@@ -114,6 +134,8 @@ class Trial:
                 if result.verdict is Verdict.SAME and self.timed and self.launch.plan.timed:
                     timing = race(partial(a.time, case), partial(b.time, case), _TIMING_SECONDS)
                     result = replace(result, timing=timing, rerun=self._rerun(case, b))
+            except UnfitLaunchError as error:
+                result = replace(self.blank(Verdict.SKIPPED), notes=(str(error),))
             except RunError as error:
                 result = self.blank(_VERDICTS.get(type(error), Verdict.ERROR), str(error))
         return replace(result, inputs=_digest(case.launch))

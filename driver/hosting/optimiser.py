@@ -11,7 +11,7 @@ from polycl.hosting import cache
 from polycl.hosting.request import FILENAME, Request, reason_of
 from polycl.ir.diagnostics import Location, Remark
 from polycl.runtime.guest.wire import Probe
-from polycl.schedules import Schedules, gather
+from polycl.schedules import Schedules, gather, refuse_coarsening
 from polycl.settings import Settings, names
 
 if TYPE_CHECKING:
@@ -50,12 +50,13 @@ def choices_of(
     schedules: Schedules,
 ) -> Settings:
     """The settings that the user decides. The program decides the rest."""
+    refuse_coarsening(own := gather(schedules), "which the program would not know")
     return Settings(
         force=force,
         reassociate=reassociate,
         kernels=names(kernels),
         skip_kernels=names(skip_kernels),
-        schedules=gather(schedules),
+        schedules=own,
     )
 
 

@@ -23,20 +23,23 @@ from polycl.files import (
 from polycl.ir.diagnostics import Diagnostic, InputError, Severity
 from polycl.ir.target import Kind
 from polycl.jobs import Job
+from polycl.launches import Coarsening
 from polycl.runtime.device import Device
 from polycl.runtime.errors import RunError
 from polycl.runtime.runner import Runner
 from polycl.sandbox import Limits, Sandbox
-from polycl.schedules import UNCHANGED, Schedules, as_toml, gather
+from polycl.schedules import UNCHANGED, Schedules, as_toml, gather, refuse_coarsening
 from polycl.settings import Settings, names
 from polycl.targets import real_device
 from polycl.tuning.arena import Arena
-from polycl.tuning.candidates import compile_candidate
+from polycl.tuning.candidates import compile_candidate, compile_coarsened
 from polycl.tuning.contest import Contest, Entrant
 from polycl.tuning.results import TunedFile, TunedKernel, Tuning, Winner
 
 _Path: TypeAlias = str | os.PathLike[str]
 _CANDIDATE_LIMITS = Limits(seconds=20)
+_COARSENED_SECONDS = 1.5
+"""What is kept back from the search, to measure one coarsening."""
 _SCHEDULE_SUFFIX = ".schedule.toml"
 
 
@@ -56,6 +59,7 @@ def tune(
     skip_kernels: Collection[str] = (),
     reassociate: bool = False,
     schedules: Schedules = None,
+    coarsen: Coarsening | int | Sequence[Coarsening] | None = None,
     exclude: Collection[str] = (),
     timeout: float = 120,
     progress: Callable[[str], None] = lambda _: None,
@@ -64,7 +68,8 @@ def tune(
 
     `output` gets the OpenCL C, and beside it `NAME.schedule.toml` the schedule. If it ends in
     `.toml`, it gets only the schedule. For a folder, it is a folder. The other arguments are those
-    of `compare`; `schedules` are the ones to beat.
+    of `compare`; `schedules` are the ones to beat. Each of `coarsen` is measured too, and a bare
+    factor stands for its `Coarsening.variants`. Without it, no launch changes.
     """
     deadline, source = time.monotonic() + budget, Path(path)
     given, out = (None if p is None else Path(p) for p in (launches, output))
@@ -76,6 +81,8 @@ def tune(
     how = (force, read_preludes(preludes), params, kernels, skip_kernels, reassociate, schedules)
     settings = Settings.of(options, chosen := real_device(device), target, 2, *how)
     settings.check()
+    if not (variants := _variants(coarsen)):
+        refuse_coarsening(settings.schedules, "so tuning it needs --coarsen")
     inputs = [*(file for paths in found for file in paths.files), *settings.inputs]
     outputs = [
         _outputs(out / p.name if out and (is_folder or out.is_dir()) else out) for p in found
@@ -91,7 +98,7 @@ def tune(
         Sandbox(_CANDIDATE_LIMITS) as hurried,
         Runner(chosen, timeout=timeout) as runner,
     ):
-        tuner = _Tuner(settings, runner, timeout, sandbox, hurried, executor, progress)
+        tuner = _Tuner(settings, runner, timeout, sandbox, hurried, executor, progress, variants)
         for at, paths in enumerate(found):
             try:
                 files.append(tuner.file(paths, outputs[at], _share(deadline, len(found) - at)))
@@ -100,6 +107,12 @@ def tune(
                     raise
                 files.append(TunedFile(str(paths.a), errors=error.diagnostics))
     return Tuning(settings.target, tuple(files))
+
+
+def _variants(given: Coarsening | int | Sequence[Coarsening] | None) -> tuple[Coarsening, ...]:
+    if isinstance(given, int):
+        return Coarsening.variants(given)
+    return (given,) if isinstance(given, Coarsening) else tuple(given or ())
 
 
 def _is_earlier_output(file: Path, folder: Path, output: Path) -> bool:
@@ -130,6 +143,7 @@ class _Tuner:
     hurried: Sandbox
     executor: Executor
     progress: Callable[[str], None]
+    variants: tuple[Coarsening, ...]
 
     def file(
         self, paths: Paths, outputs: tuple[Path | None, Path | None], deadline: float
@@ -194,6 +208,23 @@ class _Tuner:
         try:
             arena = Arena(launches, self.runner, self.timeout)
             contest = Contest(usual.name, arena, compiler, self.executor, progress)
-            return contest.run(untuned if usual.winner is Winner.UNTUNED else None, deadline)
+            coarsened, refused = self._coarsened(job, usual.name)
+            late = deadline - _COARSENED_SECONDS * len(coarsened)
+            found = contest.run(
+                untuned if usual.winner is Winner.UNTUNED else None, late, coarsened
+            )
+            return replace(found, rejected=(*found.rejected, *refused))
         except RunError as error:
             return TunedKernel(usual.name, Winner.ORIGINAL, note=f"it cannot be measured: {error}")
+
+    def _coarsened(self, job: Job, kernel: str) -> tuple[list[Entrant], list[str]]:
+        """The variants that compile and, if none does, why the first does not."""
+        entrants, refused = [], []
+        for how in self.variants:
+            try:
+                program = compile_coarsened(job, kernel, how, self.hurried)
+            except InputError as error:
+                refused.append(f"{how}: {error.diagnostics[0].message}")
+            else:
+                entrants.append(Entrant(Winner.TUNED, (str(how),), program))
+        return entrants, [] if entrants else refused[:1]

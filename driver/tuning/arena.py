@@ -56,7 +56,8 @@ class Arena:
             return Timing(first[:1], (max(first[1], CLOCK_TICK),))
         timings = []
         for at in self._timed:
-            runs = [partial(self._runner.time, p, self._cases[at].launch) for p in (a, b)]
+            rivals = (Contestant("it", self._runner, program) for program in (a, b))
+            runs = [partial(rival.time, self._cases[at]) for rival in rivals]
             for run in runs:
                 run()  # A child that has been restarted builds them again.
             timings.append(race(runs[0], runs[1], seconds / len(self._timed), is_enough))

@@ -13,6 +13,7 @@ from polycl.ir.diagnostics import InputError
 from polycl.ir.nodes import Function
 from polycl.ir.stack import with_deep_stack
 from polycl.jobs import Job
+from polycl.launches import Coarsening
 from polycl.runtime.launch import Program
 from polycl.sandbox import Sandbox
 from polycl.schedules import Schedule
@@ -40,6 +41,14 @@ def compile_candidate(
         work = partial(_compiled, job, kernel, setting, tried)
         return jobs.examine(work, job, sandbox, "scheduling")
     return None
+
+
+def compile_coarsened(job: Job, kernel: str, how: Coarsening, sandbox: Sandbox) -> Program:
+    """Raises `InputError` if the kernel cannot be coarsened so."""
+    schedule = Schedule(kernel, (), coarsening=how)
+    own = replace(job.settings, kernels=(kernel,), schedules=(schedule,))
+    text = jobs.run(replace(job, settings=own), sandbox).source
+    return program_of(replace(job, source=text, settings=replace(own, preludes=())))
 
 
 def _compiled(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
@@ -51,14 +51,23 @@ class Contest:
         self._rejected: list[str] = []
         self._tried, self._gain = 0, 1.0
 
-    def run(self, untuned: Entrant | None, deadline: float) -> TunedKernel:
-        """`untuned` is None where the cost model leaves the kernel alone."""
+    def run(
+        self, untuned: Entrant | None, deadline: float, coarsened: Iterable[Entrant] = ()
+    ) -> TunedKernel:
+        """`untuned` is None where the cost model leaves the kernel alone.
+
+        The `coarsened` meet the best drop-in schedule, however late it is.
+        """
         if untuned:
             self._known.add(untuned.steps)
             untuned = untuned if self._challenge(untuned, margin=False) is not None else None
         start = self._leader
         self._gain = 1.0
         self._climb(deadline - 2 * _FINAL_SECONDS)
+        for entrant in coarsened:
+            self._tried += 1
+            self._challenge(entrant)
+            self._progress(self._tried, self._gain)
         if self._leader is not start and not _wins(self._final(start, self._leader)):
             self._leader = start
         leader = self._leader

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polycl import Coarsening
 from polycl.runtime.launch import Alias
 
 SLOTS = 96
@@ -31,13 +32,17 @@ class Case:
     source: str
     launches: list  # keyword arguments for `run_kernel`
     vector_bytes: int
+    coarsening: Coarsening | None = None
 
 
-def generate(seed, *, floats=True):
+def generate(seed, *, floats=True, wide=False, coarsen=False):
+    """`wide` gives groups as large as a GPU wants. `coarsen` picks a coarsening that they fit."""
     rng = random.Random(seed)
     kernel = _Kernel(rng, floats)
     source = kernel.source()
-    return Case(source, [kernel.launch() for _ in range(3)], rng.choice([16, 32, 32, 64]))
+    how = kernel.coarsening() if coarsen else None
+    launches = [kernel.launch(wide, how) for _ in range(3)]
+    return Case(source, launches, rng.choice([16, 32, 32, 64]), how)
 
 
 class _Kernel:
@@ -310,10 +315,24 @@ __kernel void k(__global const {t} *a, __global const {t} *b, __global {t} *out,
 }}
 """
 
-    def launch(self):
+    def coarsening(self):
+        dimension = 0 if self.spelling else self.rng.randrange(len(self.ids))
+        shapes = [(2, 1), (2, 1), (4, 1), (2, 2), (3, 1), (2, 4), (3, 2)]
+        if self.has_barriers:  # `shared` has room for groups of GROUP by 4 by 4
+            shapes = [(f, s) for f, s in shapes if (4 if dimension else GROUP) % (f * s) == 0]
+        factor, stride = self.pick(shapes)
+        return Coarsening(factor, dimension, stride)
+
+    def launch(self, wide, coarsening):
         rng, rank = self.rng, len(self.ids)
         local = [self.pick([1, 2, 4, 8, 16]), self.pick([1, 2, 3]), self.pick([1, 2])][:rank]
-        local[0] = GROUP if self.has_barriers else local[0]
+        if wide and self.chance(0.85):
+            local[:2] = self.pick([[32, 1], [64, 1], [32, 2], [16, 4], [16, 16], [8, 4]])[:rank]
+        if coarsening:
+            times = 1 if self.has_barriers else self.pick([1, 2, 3])
+            local[coarsening.dimension] = coarsening.factor * coarsening.stride * times
+        if self.has_barriers:
+            local = [GROUP, *(min(each, 4) for each in local[1:])]
         offset = [self.pick([0, 0, 0, 1, 3]) for _ in local]
         reach = [self.pick([5, 23, 70, 90]), self.pick([1, 7, 14]), self.pick([1, 3])][:rank]
         size = [max(1, total // each) * each for total, each in zip(reach, local, strict=True)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from fuzz.check import check
+from fuzz.check import check, check_coarsened, coarsened, for_gpu
 from fuzz.kernels import generate
 from polycl.ir.target import Target
 from twins import Twins, data, ints
@@ -23,6 +23,20 @@ def test_random_kernels_keep_their_results_and_mostly_run_fast(first, target, ru
     counts = sum((check(seed, target, run_kernel) for seed in range(first, first + 8)), Counter())
     assert counts["optimised"] >= 6
     assert counts["fast launches"] >= counts["launches"] / 2
+
+
+def test_random_kernels_keep_their_results_under_gpu_schedules(target, run_kernel):
+    counts = sum((check(seed, for_gpu(target), run_kernel) for seed in range(4)), Counter())
+    assert counts["fast launches"]
+
+
+def test_random_kernels_keep_their_results_when_coarsened(target, run_kernel):
+    counts = sum((check_coarsened(seed, target, run_kernel) for seed in range(4)), Counter())
+    assert counts["coarsened"] == 4
+
+
+def smallest(launches):
+    return [min(launches, key=lambda launch: launch["args"][2].size)]
 
 
 def complaints(source, name, launches, tmp_path):
@@ -46,8 +60,24 @@ def test_oclgrind_notices_a_stray_read(tmp_path):
 @pytest.mark.parametrize("seed", range(100, 110))
 def test_random_kernels_have_no_races_or_stray_accesses(seed, tmp_path):
     case = generate(seed)
-    smallest = min(case.launches, key=lambda launch: launch["args"][2].size)
-    assert complaints(Twins.of(case.source, Target()).optimised, "k", [smallest], tmp_path) == ""
+    source = Twins.of(case.source, Target()).optimised
+    assert complaints(source, "k", smallest(case.launches), tmp_path) == ""
+
+
+@needs_oclgrind
+@pytest.mark.parametrize("seed", range(100, 103))
+def test_gpu_schedules_have_no_races_or_stray_accesses(seed, tmp_path):
+    case = generate(seed, wide=True)
+    source = Twins.of(case.source, for_gpu(Target())).optimised
+    assert complaints(source, "k", smallest(case.launches), tmp_path) == ""
+
+
+@needs_oclgrind
+@pytest.mark.parametrize("seed", [100, 108, 115])
+def test_coarsened_kernels_have_no_races_or_divergent_barriers(seed, tmp_path):
+    result, launches = coarsened(generate(seed, coarsen=True), Target())
+    assert result.launches["k"].factor > 1
+    assert complaints(result.source, "k", smallest(launches), tmp_path) == ""
 
 
 EXACT_BUFFERS = {
