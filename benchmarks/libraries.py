@@ -1,11 +1,12 @@
-"""Times OpenBLAS and CLBlast, in child processes, on the products that some kernels compute.
+"""Times BLAS libraries, in child processes, on the products that some kernels compute.
 
-Both get the plain product, without a kernel's scaling by alpha and beta. Times are on the host's
+All get the plain product, without a kernel's scaling by alpha and beta. Times are on the host's
 clock, because one CLBlast call enqueues several kernels.
 """
 
 import ctypes
 import ctypes.util
+import importlib.util
 import os
 import statistics
 import timeit
@@ -82,6 +83,29 @@ def clblast_seconds(product: Product, device: Device) -> float | None:
         return None
     with Worker(child_environment(device.address.library)) as worker:
         return worker.call(_time_clblast, library, product, device.address, timeout=_TIMEOUT)
+
+
+def vendor_seconds(product: Product) -> float | None:
+    """cuBLAS or rocBLAS, by way of PyTorch. None unless that is installed and sees a GPU."""
+    if not importlib.util.find_spec("torch"):
+        return None
+    with Worker({}) as worker:
+        return worker.call(_time_torch, product, timeout=_TIMEOUT)
+
+
+def _time_torch(product: Product) -> float | None:
+    import torch
+
+    if not torch.cuda.is_available():
+        return None
+    torch.set_float32_matmul_precision("highest")  # The kernels use no tensor cores either.
+    a, b, c = (torch.from_numpy(x).cuda() for x in product.operands())
+
+    def call() -> None:
+        torch.matmul(a, b, out=c)
+        torch.cuda.synchronize()
+
+    return _median_seconds(call)
 
 
 def _describe_blas() -> str:

@@ -68,7 +68,8 @@ class _Merger:
         }
         on_gpu = " || ".join(f"defined({name})" for name in _GPU_MACROS)
         self._test = f"defined(__clang__) && __SIZEOF_POINTER__ == {module.address_bits // 8}"
-        self._test += f" && !({on_gpu})" * (machine.kind == "cpu")
+        is_cpu = machine.kind == "cpu"
+        self._test += f" && !({on_gpu})" if is_cpu else " || defined(__NV_CL_C_VERSION)"
         self._items: list[Stmt] = []
         self._late: list[Stmt] = []
 

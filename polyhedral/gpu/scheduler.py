@@ -56,14 +56,15 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
         busiest = surveyed(model)[0]
         best = plans(busiest)[0]
     plain, failure = _plain(_order(busiest, staging=False)[0]), None
-    for plan in dict.fromkeys([best, replace(best, points=(1,) * len(best.loops)), plain]):
+    modest = replace(best, points=(1,) * len(best.loops), depth=best.depth and best.depth // 2)
+    for plan in dict.fromkeys([best, modest, plain]):
         try:
             with sets.budget("scheduling"):
                 schedule = build(model, machine, plan)
             if not (force or _pays(schedule, plan, busiest)):
                 raise Refusal(Reason.NO_GAIN, "its accesses are coalesced, or cannot be made so")
         except Refusal as refusal:
-            failure = refusal
+            failure = refusal if failure is None or refusal.reason is Reason.NO_GAIN else failure
         else:
             yield schedule
     if failure:

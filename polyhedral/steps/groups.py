@@ -171,7 +171,9 @@ class _Box:
             length = bounded[first] + 1
         else:
             first = max(lows, key=lambda low: low.involves(share.begin for share in spread))
-            length = 1 + HALO + sum(share.size - 1 for share in spread)
+            steps = {name: abs((own.value.slope(name) or Poly()).constant or 0) for name in shares}
+            length = max(1, *steps.values()) * (1 + HALO)
+            length += sum(steps[name] * (share.size - 1) for name, share in shares.items())
             beyond = values & sets.compare(here - first, ">=", length)
             claim = f"a tile reads at most {length} elements across '{array}'"
             self._needs += (needs := never(self._model.symbols, beyond, claim))

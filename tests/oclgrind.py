@@ -1,0 +1,26 @@
+"""Runs kernels under Oclgrind, which sees every access to memory."""
+
+import pickle
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+needs_oclgrind = pytest.mark.skipif(
+    not shutil.which("oclgrind"), reason="oclgrind is not installed"
+)
+
+
+def watch(source, launches, folder):
+    """Complaints of stray accesses, races and divergent barriers, and the bytes of global loads."""
+    job, log = folder / "job.pickle", folder / "oclgrind.log"
+    job.write_bytes(pickle.dumps((source, "k", launches)))
+    script = Path(__file__).parent / "fuzz" / "plain_host.py"
+    options = ["--data-races", "--inst-counts", "--log", log]
+    command = ["oclgrind", *options, sys.executable, script, job]
+    counts = subprocess.run(command, check=True, timeout=300, capture_output=True, text=True).stdout
+    loads = re.findall(r"load global \(([\d,]+) bytes\)", counts)
+    return log.read_text(), sum(int(count.replace(",", "")) for count in loads)

@@ -1,0 +1,168 @@
+"""GPU schedules run on the CPU runtime for their results, and under Oclgrind for their manners."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import polycl
+from oclgrind import needs_oclgrind, watch
+from polycl.ir.target import Machine, Target
+from polycl.runtime.launch import Alias
+from twins import Twins, data, ints
+
+GPU = Machine("gpu", compute_units=1)
+SAMPLES = Path(__file__).parents[2] / "samples"
+
+
+def sample(name):
+    return (SAMPLES / f"{name}.cl").read_text().replace(f"void {name}(", "void k(")
+
+
+def floats(*counts):
+    return [data("f", count) for count in counts]
+
+
+TRANSPOSE = """
+__kernel void k(__global const float *in, __global float *out, int w, int h) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x < w && y < h) out[x * h + y] = in[y * w + x];
+}"""
+ROWS_FIRST = """
+__kernel void k(__global const float *in, __global float *out, int w, int h) {
+    int y = get_global_id(0), x = get_global_id(1);
+    if (x < w && y < h) out[y * w + x] = 2 * in[y * w + x];
+}"""
+TRIANGLE = """
+__kernel void k(__global const float *a, __global const float *b, __global float *c, int n) {
+    int j = get_global_id(0), i = get_global_id(1);
+    if (i >= n || j > i) return;
+    for (int p = j; p <= i; p++) c[i * n + j] += a[i * n + p] * b[p * n + j];
+}"""
+# A source, a global size with ragged edges, and buffers with no slack.
+CASES = {
+    "matmul": (sample("matmul"), [96, 24], [*floats(21 * 19, 19 * 70, 21 * 70), *ints(21, 70, 19)]),
+    "distances": (sample("distances"), [96, 24], [*floats(24 * 19, 96 * 19, 2304), *ints(96, 19)]),
+    "erode": (sample("erode"), [96, 24], [*floats(70 * 21, 70 * 21), *ints(70, 21, 3)]),
+    "moments": (sample("moments"), [192], [*floats(9 * 150, 150, 150), *ints(9, 150)]),
+    "potential": (sample("potential"), [192], [*floats(150 * 4, 192 * 4, 192), *ints(150)]),
+    "transpose": (TRANSPOSE, [96, 24], [*floats(70 * 21, 70 * 21), *ints(70, 21)]),
+    "rows first": (ROWS_FIRST, [32, 72], [*floats(70 * 21, 70 * 21), *ints(70, 21)]),
+    "triangle": (TRIANGLE, [32, 24], [*floats(441, 441, 441), *ints(21)]),
+}
+
+
+@pytest.fixture
+def gpu(target):
+    return lambda source, **more: Twins.of(source, replace(target, machine=GPU), **more)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_odd_local_size_gives_the_same_results(name, gpu, run_kernel):
+    source, size, args = CASES[name]
+    pair = gpu(source, force=name == "triangle")
+    assert pair.agree(run_kernel, size, [16, 3] if len(size) > 1 else [48], args)
+
+
+@pytest.mark.parametrize(("local", "fast"), [([1, 2], False), ([32, 24], True)])
+def test_groups_that_are_too_small_or_larger_than_a_tile(gpu, run_kernel, local, fast):
+    source, size, args = CASES["transpose"]
+    assert gpu(source).agree(run_kernel, size, local, args) == fast
+
+
+def test_an_offset_stays_fast_and_an_overlap_does_not(gpu, run_kernel):
+    source, _, args = CASES["matmul"]
+    pair = gpu(source)
+    assert pair.agree(run_kernel, [64, 16], [16, 4], args, offset=[9, 2])
+    column = [data("f", 64), data("f", 64), Alias(0), *ints(8, 1, 1)]
+    assert not pair.agree(run_kernel, [64, 16], [16, 4], column, offset=[0, 1])
+
+
+def test_a_window_that_outgrows_its_tile_takes_the_original(gpu, run_kernel):
+    source, size, (a, b, *_) = CASES["erode"]
+    ran = [gpu(source).agree(run_kernel, size, [32, 8], [a, b, *ints(70, 21, r)]) for r in (8, 9)]
+    assert ran == [True, False]
+
+
+@needs_oclgrind
+@pytest.mark.parametrize("name", CASES)
+def test_no_races_stray_accesses_or_divergent_barriers(name, tmp_path):
+    source, size, args = CASES[name]
+    launch = {"global_size": size, "local_size": [16, 8] if len(size) > 1 else [64], "args": args}
+    before = watch(source, [launch], tmp_path)
+    after = watch(Twins.of(source, Target(machine=GPU)).optimised, [launch], tmp_path)
+    assert (before[0], after[0]) == ("", "")
+    if name in ("matmul", "distances", "erode", "potential"):
+        assert before[1] >= 8 * after[1] > 0
+
+
+def explained(source, machine=GPU, **more):
+    return polycl.explain(source, target=Target(machine=machine), **more)
+
+
+def test_neighbours_are_moved_to_neighbouring_addresses():
+    report = explained(ROWS_FIRST)
+    assert report.kernels[0].schedule[0].startswith("spread x ")
+    assert "reads  in[y][x]  (strides w, 1; strided; no reuse)" in str(report)
+    assert "b[k][j]  (strides n, 1; coalesced; reused along i)" in str(explained(sample("matmul")))
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        (TRANSPOSE.replace("x * h + y", "y * w + x"), "no-gain"),
+        (sample("matmul").replace("int inner", "__local int *taken, int inner"), "hand-tiled"),
+        (TRANSPOSE.replace("if (x", "barrier(CLK_GLOBAL_MEM_FENCE); if (x"), "hand-tiled"),
+    ],
+)
+def test_what_is_left_alone(source, reason):
+    assert explained(source).kernels[0].remark.identifier == reason
+
+
+@pytest.mark.parametrize("room", [2048, 8192, 32768])
+def test_tiles_fit_the_devices_local_memory(room):
+    target = Target(machine=replace(GPU, local_bytes=room))
+    source = polycl.optimize(sample("matmul"), target=target, force=True).source
+    used = 4 * sum(map(int, re.findall(r"__local float \w+\[(\d+)\]", source)))
+    assert used < room and bool(used) == (room > 2048)
+
+
+@pytest.mark.parametrize(
+    ("steps", "complaint"),
+    [
+        (["spread j 16 8", "spread i 16 8"], "too many registers"),
+        (["tile k 512 S1", "stage b k S1"], "too much __local memory"),
+        (["vectorise j 4 S1"], "it is not for a GPU"),
+        (["tile k 8 S1", "stage b k S1", "tile k 4 S1"], "only another stage can follow"),
+        (["stage c k S1"], "S1 has no such read of 'c'"),
+        (["interchange j S1"], "the work-item loops stay as they are"),
+    ],
+)
+def test_steps_that_do_not_fit_are_refused(steps, complaint):
+    with pytest.raises(polycl.InputError, match=complaint):
+        explained(sample("matmul"), schedules={"k": steps})
+
+
+def test_what_a_work_item_writes_is_never_staged():
+    source = """__kernel void k(__global float *a, int n) {
+        for (int c = 1; c < n; c++) a[get_global_id(0) * n + c] += a[get_global_id(0) * n + c - 1];
+    }"""
+    with pytest.raises(polycl.InputError, match="would change the order of the read of 'a'"):
+        explained(source, schedules={"k": ["tile c 8 S0", "stage a c S0"]})
+
+
+def test_a_known_group_size_makes_room_for_more_points(gpu, run_kernel):
+    source = sample("matmul").replace(
+        "void k", "__attribute__((reqd_work_group_size(32, 8, 1))) void k"
+    )
+    pair = gpu(
+        source, steps="spread j 16 8; spread i 16 8; tile k 8 S1; stage a k S1; stage b k S1"
+    )
+    assert pair.agree(run_kernel, [96, 24], [32, 8], CASES["matmul"][2])
+
+
+def test_the_automatic_schedule_can_be_given_back():
+    source, target = sample("matmul"), Target(machine=GPU)
+    own = polycl.optimize(source, target=target, schedules=explained(source).schedules)
+    assert own.source == polycl.optimize(source, target=target).source
