@@ -150,6 +150,7 @@ def test_a_tuned_coarsening_is_reproducible_and_only_on_request(files, device, m
     Path("k.toml").write_text(LAUNCHES.replace("n = 7", "n = 6"))
     monkeypatch.setattr(contest, "_wins", lambda _: True)
     monkeypatch.setattr(contest, "_FINAL_SECONDS", 0.1)
+    monkeypatch.setattr(contest, "_HEAT_SECONDS", 0.1)
     variants = [Coarsening(2), Coarsening(2, 0, 8)]
     (file,) = polycl.tune("k.cl", "t.cl", budget=0, device=device, coarsen=variants).files
     assert file.kernels[0].steps == ("coarsen 2 0 1",)

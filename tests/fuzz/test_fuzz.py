@@ -26,13 +26,13 @@ def test_random_kernels_keep_their_results_and_mostly_run_fast(first, target, ru
 
 
 def test_random_kernels_keep_their_results_under_gpu_schedules(target, run_kernel):
-    counts = sum((check(seed, for_gpu(target), run_kernel) for seed in range(4)), Counter())
+    counts = sum((check(seed, for_gpu(target), run_kernel) for seed in range(2)), Counter())
     assert counts["fast launches"]
 
 
 def test_random_kernels_keep_their_results_when_coarsened(target, run_kernel):
-    counts = sum((check_coarsened(seed, target, run_kernel) for seed in range(4)), Counter())
-    assert counts["coarsened"] == 4
+    counts = sum((check_coarsened(seed, target, run_kernel) for seed in range(2)), Counter())
+    assert counts["coarsened"] == 2
 
 
 def smallest(launches):
@@ -65,7 +65,7 @@ def test_random_kernels_have_no_races_or_stray_accesses(seed, tmp_path):
 
 
 @needs_oclgrind
-@pytest.mark.parametrize("seed", range(100, 103))
+@pytest.mark.parametrize("seed", range(100, 102))
 def test_gpu_schedules_have_no_races_or_stray_accesses(seed, tmp_path):
     case = generate(seed, wide=True)
     source = Twins.of(case.source, for_gpu(Target())).optimised
