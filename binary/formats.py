@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from polycl.binary import bitcode
+from polycl.binary import bitcode, offload
 from polycl.binary.errors import Malformed, blaming
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class Format:
 
 
 BITCODE = Format("LLVM bitcode", (bitcode.MAGIC, bitcode.WRAPPER_MAGIC))
+BUNDLE = Format("polycl bundle", (offload.MAGIC,))
 FORMATS = (
     Format("AMD APP", section=".llvmir", stale=(".text", ".amdil", ".astext")),
     Format(
@@ -39,6 +40,7 @@ FORMATS = (
     Format("ELF"),
     BITCODE,
     Format("PoCL", (b"poclbin\0",)),
+    BUNDLE,
 )
 
 
@@ -59,6 +61,8 @@ class Binary:
         with blaming(self.filename):
             if self.ir is not None:
                 return self.ir
+            if self.format is BUNDLE:
+                raise Malformed("this is a bundle: 'polycl extract' gives the versions in it")
             if self.elf is None:
                 raise Malformed(f"a {self.format.name} binary has no IR that polycl can use")
             known = " or ".join(row.section for row in FORMATS if row.section)

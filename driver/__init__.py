@@ -13,6 +13,10 @@ __version__ = "0.2.0"
 
 _EXPORTS = {
     "polycl.batch": ("optimize_tree",),
+    "polycl.bundles.contents": ("Version",),
+    "polycl.bundles.loading": ("Choice", "load"),
+    "polycl.bundles.making": ("Bundle", "bundle"),
+    "polycl.bundles.recipes": ("For",),
     "polycl.comparison.api": ("compare",),
     "polycl.comparison.results": ("Comparison", "LaunchResult", "Mismatch", "Verdict"),
     "polycl.comparison.timing": ("Timing",),
@@ -40,7 +44,9 @@ _EXPORTS = {
 __all__ = [
     "Batch",
     "Build",
+    "Bundle",
     "Capture",
+    "Choice",
     "Coarsening",
     "Comparison",
     "Device",
@@ -48,6 +54,7 @@ __all__ = [
     "Diagnostic",
     "Extraction",
     "FileResult",
+    "For",
     "Injection",
     "InputError",
     "LaunchResult",
@@ -65,7 +72,9 @@ __all__ = [
     "TunedKernel",
     "Tuning",
     "Verdict",
+    "Version",
     "build",
+    "bundle",
     "capture",
     "compare",
     "devices",
@@ -74,6 +83,7 @@ __all__ = [
     "extract",
     "find_target",
     "inject",
+    "load",
     "optimize",
     "optimize_tree",
     "run",
@@ -82,6 +92,10 @@ __all__ = [
 
 if TYPE_CHECKING:
     from polycl.batch import optimize_tree
+    from polycl.bundles.contents import Version
+    from polycl.bundles.loading import Choice, load
+    from polycl.bundles.making import Bundle, bundle
+    from polycl.bundles.recipes import For
     from polycl.comparison.api import compare
     from polycl.comparison.results import Comparison, LaunchResult, Mismatch, Verdict
     from polycl.comparison.timing import Timing

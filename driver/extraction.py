@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from polycl import files
+from polycl.binary import offload
 from polycl.binary.bitcode import is_bitcode, producer_of
-from polycl.binary.errors import blaming
-from polycl.binary.formats import Binary, recognise
+from polycl.binary.errors import Malformed, blaming
+from polycl.binary.formats import BUNDLE, Binary, recognise
 from polycl.interfaces import with_llvm
 from polycl.sandbox import Limits, Sandbox
 
 if TYPE_CHECKING:
+    from polycl.bundles.contents import Version
     from polycl.pipeline import Unit
 
 
@@ -23,6 +25,7 @@ class Extraction:
     """What a binary holds. `sections` are (name, size) pairs, and `section` is the one with `ir`.
 
     `ir` is None where none was found. `producer` is the LLVM that wrote it, if it is bitcode.
+    A bundle has only `versions`.
     """
 
     format: str
@@ -31,6 +34,7 @@ class Extraction:
     ir: bytes | None
     producer: str | None = None
     triple: str | None = None
+    versions: tuple[Version, ...] = ()
 
 
 def extract(
@@ -45,8 +49,13 @@ def extract(
 
     An output called `.ll` gets text, and any other the IR byte for byte. LLVM must accept the IR,
     unless that is `unchecked`. Raises `InputError`.
+
+    A bundle is unpacked into the folder `output`, unless `section` names one version for that file.
     """
-    found, out = read_binary(Path(binary), section), None if output is None else Path(output)
+    data, out = _read(Path(binary)), None if output is None else Path(output)
+    if data.startswith(offload.MAGIC):
+        return _unpack(data, Path(binary), out, section)
+    found = recognise(data, files.name_of(Path(binary)), section)
     if out:
         files.refuse_to_overwrite(out, [str(binary)])
         found.require_ir()
@@ -67,9 +76,32 @@ def extract(
 
 
 def read_binary(path: Path, section: str | None) -> Binary:
+    return recognise(_read(path), files.name_of(path), section)
+
+
+def _read(path: Path) -> bytes:
     data = files.read_source(path)
-    data = data if isinstance(data, bytes) else data.encode(errors="surrogateescape")
-    return recognise(data, files.name_of(path), section)
+    return data if isinstance(data, bytes) else data.encode(errors="surrogateescape")
+
+
+def _unpack(data: bytes, path: Path, out: Path | None, wanted: str | None) -> Extraction:
+    from polycl.bundles import contents
+
+    versions = contents.read(data, files.name_of(path))
+    modules = {version.name: version.data for version in versions}
+    with blaming(files.name_of(path)):
+        if wanted not in modules and (
+            wanted is not None or (out and files.is_standard_output(out))
+        ):
+            raise Malformed(f"--section must name one of {', '.join(map(repr, modules))}")
+    if out:
+        parts = contents.as_files(versions) if wanted is None else {Path(): modules[wanted]}
+        for name in parts:
+            files.refuse_to_overwrite(out / name, [str(path)])
+        for name, part in parts.items():
+            files.make_folder((out / name).parent)
+            files.write_bytes(out / name, part)
+    return Extraction(BUNDLE.name, (), wanted, None, versions=versions)
 
 
 def _disassemble(unit: Unit) -> tuple[str, str]:

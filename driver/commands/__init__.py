@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import polycl
-from polycl.commands import binaries, compiling, hosting, measuring
+from polycl.commands import binaries, bundling, compiling, hosting, measuring
 from polycl.commands.arguments import TakesBuildOptions, with_groups
 
 app = typer.Typer(
@@ -43,5 +43,6 @@ for _command in (
 ):
     app.command(cls=TakesBuildOptions)(with_groups(_command))
 app.command()(with_groups(binaries.extract))
+app.command(cls=bundling.TakesTargets)(with_groups(bundling.bundle))
 hosting.add_commands(app)
 app.command()(measuring.devices)

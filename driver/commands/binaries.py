@@ -1,5 +1,6 @@
 """The commands for vendors' binaries: extract and inject."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -18,20 +19,25 @@ Section = Annotated[
 
 def extract(
     binary: Annotated[
-        Path, typer.Argument(metavar="BINARY", help="A program's binary.", readable=False)
+        Path, typer.Argument(metavar="BINARY", help="A binary or a bundle.", readable=False)
     ],
     *,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", help="Write the IR here; as text if .ll.", readable=False),
+        typer.Option(
+            "-o", "--output", help="The IR, as text if .ll; or a bundle's folder.", readable=False
+        ),
     ] = None,
-    section: Section = None,
+    section: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The ELF section with the IR, or a bundle's version."),
+    ] = None,
     unchecked: Annotated[
         bool, typer.Option("--unchecked", help="Copy the IR even if LLVM rejects it.")
     ] = False,
     limiting: arg.Limiting,
 ) -> None:
-    """List the sections of a vendor's binary, and write the IR that it embeds."""
+    """List a vendor's binary or a bundle, and write the IR or the versions that it holds."""
     limits = limiting.limits
     found = polycl.extract(binary, output, section=section, unchecked=unchecked, limits=limits)
     if output and files.is_standard_output(output):
@@ -45,10 +51,27 @@ def _listing(found: "polycl.Extraction") -> Iterator[str]:
     for name, size in found.sections:
         mark = "  IR" if name == found.section else ""
         yield f"  {printable(name) or '(no name)':<20} {size:>11,} bytes{mark}"
-    if found.ir is None:
+    if found.versions:
+        yield from (printable(line) for version in found.versions for line in _described(version))
+    elif found.ir is None:
         yield "IR: none found" + "; --section can say where it is" * bool(found.sections)
     elif found.producer:
         yield printable(f"IR: bitcode from {found.producer}, for '{found.triple}'")
+
+
+def _described(version: "polycl.Version") -> Iterator[str]:
+    yield f"  {version.name:<20} {len(version.data):>11,} bytes"
+    recipe, is_neutral = version.recipe, version.recipe.target is None
+    facts = {
+        "files": ", ".join(name for name, _ in version.sources.files if is_neutral),
+        "triple": version.triple,
+        "arch": version.arch,
+        "data layout": version.data_layout,
+        "pipeline": version.pipeline,
+        "options": shlex.join(recipe.words),
+        "schedules": ", ".join(recipe.schedules),
+    }
+    yield from (f"    {name}: {value}" for name, value in facts.items() if value)
 
 
 def inject(

@@ -1,0 +1,168 @@
+"""`polycl.load`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import pyopencl as cl
+
+from polycl import jobs
+from polycl.bundles import contents
+from polycl.bundles.contents import NEUTRAL, Version
+from polycl.hosting.optimiser import Optimiser
+from polycl.results import Result
+from polycl.runtime.guest import builds
+from polycl.runtime.guest.facts import facts_of
+from polycl.runtime.options import split_options
+from polycl.sandbox import Limits, Sandbox
+from polycl.settings import Settings
+
+_REASONS = ("made for this device", "made for this device, with another driver", "made for any {}")
+# It changes what a source means, and no macro reveals it.
+_SINGLE_CONSTANTS = "-cl-single-precision-constant"
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """The `version` that was built, and why. `passed_over` has (version, reason) pairs."""
+
+    version: str
+    reason: str
+    passed_over: tuple[tuple[str, str], ...] = ()
+
+    def __str__(self) -> str:
+        others = (f"\n  not {name}: {reason}" for name, reason in self.passed_over)
+        return f"chose {self.version}: {self.reason}{''.join(others)}"
+
+
+class Program(cl.Program):
+    """`polycl` says which version this is."""
+
+    polycl: Choice
+
+
+def load(
+    bundle: str | os.PathLike[str] | bytes,
+    context: cl.Context,
+    options: str | Sequence[str] | None = None,
+    *,
+    limits: Limits | None = None,
+) -> Program:
+    """The built program of the `bundle`, a path or its bytes, that best suits the `context`.
+
+    The first that builds is taken of the versions for its device, those for its kind, and the
+    neutral form, which is optimised now. `options` follow the recorded build options. Raises
+    `InputError` for a bad bundle, and pyopencl's own error if even the source does not build.
+    """
+    neutral, *others = (
+        contents.read(bundle, "<bundle>")
+        if isinstance(bundle, bytes)
+        else contents.read_file(bundle)
+    )
+    words = split_options(options if isinstance(options, str) else " ".join(options or ()))
+    ranks = {v.name: max((_rank(v, d) for d in context.devices), key=_order) for v in others}
+    unfit = {name: rank for name, rank in ranks.items() if isinstance(rank, str)}
+    for version in sorted(others, key=lambda version: _order(ranks[version.name])):
+        if isinstance(rank := ranks[version.name], str):
+            break
+        if _SINGLE_CONSTANTS in words and _SINGLE_CONSTANTS not in version.recipe.options:
+            unfit[version.name] = f"it was made without {_SINGLE_CONSTANTS}"
+            continue
+        try:
+            program = _built(context, builds.text_of(version.data), _options(version, words))
+        except cl.Error as error:
+            unfit[version.name] = f"it did not build: {builds.reason_of(error)}"
+            continue
+        assert version.recipe.target
+        reason = _REASONS[rank].format(version.recipe.target.machine.kind)
+        program.polycl = Choice(version.name, reason, tuple(unfit.items()))
+        return program
+    program, outcome = _on_the_spot(neutral, context, words, limits or Limits())
+    program.polycl = Choice(NEUTRAL, f"no version fits; {outcome}", tuple(unfit.items()))
+    return program
+
+
+def _rank(version: Version, device: cl.Device) -> int | str:
+    """An index of `_REASONS`, or why the version is not for `device`."""
+    recipe, facts = version.recipe, facts_of(device)
+    assert recipe.target
+    if recipe.format == "bitcode":
+        return "bitcode cannot check a device's macros, and only a recent LLVM reads it"
+    if recipe.format != "opencl":
+        return f"it is for {'CUDA' if recipe.format == 'ptx' else 'HSA'} runtimes, not for OpenCL"
+    made_for, kind = recipe.target.device, recipe.target.machine.kind
+    if made_for is None:
+        return 2 if kind == facts["kind"] else f"it is for a {kind}"
+    if not made_for.startswith(model := f"{facts['name']}, {facts['platform']} "):
+        return f"it is for {made_for}"
+    return 0 if made_for == model + facts["driver_version"] else 1
+
+
+def _order(rank: int | str) -> int:
+    return len(_REASONS) if isinstance(rank, str) else rank
+
+
+def _options(version: Version, words: Sequence[str]) -> list[str]:
+    """The host's `words` replace the recorded ones that set the same thing."""
+    replaced = set(map(_subject, words))
+    return [*(word for word in version.recipe.options if _subject(word) not in replaced), *words]
+
+
+def _subject(word: str) -> str:
+    macro = re.match(r"-[DU](\w+)", word)
+    return macro[1] if macro else word.partition("=")[0]
+
+
+def _spelled(words: Sequence[str]) -> Iterator[str]:
+    """Runtimes split options at spaces, but for those between double quotes."""
+    return (re.sub(r"^(-I|-D[^=]*=)(.*\s.*)", r'\1"\2"', word) for word in words)
+
+
+def _built(context: cl.Context, source: str, words: Sequence[str]) -> Program:
+    program = Program(context, builds.source_of(source))
+    program.build(list(_spelled(words)))
+    return program
+
+
+def _on_the_spot(
+    neutral: Version, context: cl.Context, words: Sequence[str], limits: Limits
+) -> tuple[Program, str]:
+    """As `polycl.build` does it, and with the same cache."""
+    sources, settings = neutral.sources, replace(neutral.recipe.settings(), options=())
+    source = "\n".join((*(text for _, text in sources.preludes), sources.text))
+    if sources.is_llvm:
+        plain = Settings(level=0, llvm_passes=settings.llvm_passes)
+        source = _compile(limits, jobs.Job(sources.name, plain, sources.source)).source
+        settings = replace(settings, llvm_passes="")
+    with sources.unpacked() as folder:
+        words = [*[f"-I{folder}"] * bool(sources.headers), *_options(neutral, words)]
+        optimised, outcome = _optimised(context, source, words, settings, limits)
+        try:
+            if optimised is not None:
+                return _built(context, optimised, words), "it was optimised for this device"
+        except cl.Error as error:
+            outcome = f"the optimised source did not build: {builds.reason_of(error)}"
+        return _built(context, source, words), f"it was built unchanged: {outcome}"
+
+
+def _optimised(
+    context: cl.Context, source: str, words: Sequence[str], settings: Settings, limits: Limits
+) -> tuple[str | None, str]:
+    """The new source, or None and the reason."""
+    program = cl.Program(context, builds.source_of(source))
+    try:
+        request = builds.describe(program, list(_spelled(words)), context)
+    except builds.LeftAlone as reason:
+        return None, str(reason)
+    optimiser = Optimiser(settings, limits, partial(_compile, limits))
+    ticket, optimised = optimiser.optimise(request, partial(builds.kernel_names, context))
+    return optimised, optimiser.builds[ticket].fallback or "no kernel was transformed"
+
+
+def _compile(limits: Limits, job: jobs.Job) -> Result:
+    with Sandbox(limits) as sandbox:
+        return jobs.run(job, sandbox)

@@ -1,0 +1,163 @@
+"""`polycl.bundle`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+from polycl import files, jobs
+from polycl.binary import offload
+from polycl.bundles import contents
+from polycl.bundles.contents import NEUTRAL, Version
+from polycl.bundles.recipes import For, Recipe
+from polycl.bundles.sources import gather, plain_name
+from polycl.ir.diagnostics import Diagnostic, InputError, Location, Remark, Severity
+from polycl.ir.target import Kind
+from polycl.results import Result
+from polycl.runtime.device import Device
+from polycl.sandbox import Limits, Sandbox
+from polycl.schedules import Schedule, Schedules
+
+DEFAULT_TARGETS = ("cpu", "gpu")
+
+_Message = TypeVar("_Message", Diagnostic, Remark)
+
+
+@dataclass(frozen=True, slots=True)
+class Bundle:
+    """The file's `data`, and its `versions` from the neutral form on. `results` go by name."""
+
+    data: bytes
+    versions: tuple[Version, ...]
+    results: dict[str, Result] = field(hash=False)
+
+
+def bundle(
+    file: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    targets: Sequence[For | Device | str] = (),
+    *,
+    options: str | Sequence[str] = (),
+    target: Kind | None = None,
+    level: int | None = None,
+    force: bool = False,
+    preludes: Sequence[str | os.PathLike[str]] = (),
+    params: Collection[str] = (),
+    kernels: Collection[str] = (),
+    skip_kernels: Collection[str] = (),
+    reassociate: bool = False,
+    schedules: Schedules = None,
+    llvm_passes: str = "",
+    limits: Limits | None = None,
+) -> Bundle:
+    """Write to `output` the neutral form of `file`, and a version for each of the `targets`.
+
+    A target is "cpu", "gpu", a device, "spir64", "ptx[:ARCH]" or "amdgcn[:ARCH]"; a `For` gives it
+    arguments of its own. The others are those of `optimize`. If `file` is a bundle, it is made
+    again from its records. Raises `InputError` or `DeviceError`.
+    """
+    path, source = Path(file), files.read_source(Path(file))
+    how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules, llvm_passes)
+    common = For(NEUTRAL, options, target, level, *how)
+    if isinstance(source, bytes) and source.startswith(offload.MAGIC):
+        if targets or level is not None or any((options, target, *how)):
+            message = "a bundle is rebuilt as it was recorded, so it takes no targets or options"
+            raise InputError.at(Location(files.name_of(path), 1, 1), message)
+        plans = [*map(_Plan, contents.read(source, files.name_of(path)))]
+    else:
+        given = [targets] if isinstance(targets, str) else targets or DEFAULT_TARGETS
+        plans = _plans(path, source, common, [t if isinstance(t, For) else For(t) for t in given])
+    if output is not None:
+        inputs = (name for plan in plans for name in plan.inputs)
+        files.refuse_to_overwrite(Path(output), [str(path), str(files.options_file(path)), *inputs])
+    made = _made(plans, limits or Limits())
+    if output is not None:
+        files.write_bytes(Path(output), made.data)
+    return made
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    """A version that is yet to be compiled. The rest lets messages cite the user's own files."""
+
+    version: Version
+    paths: Mapping[str, str] = field(default_factory=dict)
+    schedules: tuple[Schedule, ...] = ()
+    inputs: tuple[str, ...] = ()
+
+    def placed(self, messages: Iterable[_Message]) -> tuple[_Message, ...]:
+        return tuple(replace(m, location=m.location and self._place(m.location)) for m in messages)
+
+    def _place(self, location: Location) -> Location:
+        return replace(location, file=self.paths.get(Path(location.file).name, location.file))
+
+
+def _plans(path: Path, source: str | bytes, common: For, targets: Sequence[For]) -> list[_Plan]:
+    plans: list[_Plan] = []
+    for own in (None, *targets):
+        settings = (own or For(NEUTRAL)).settings(common, path)
+        sources, paths = gather(path, source, settings.preludes, settings.options)
+        if own is None:
+            version = Version(NEUTRAL, Recipe.of("neutral", None, "", settings), sources)
+        else:
+            target = own.find_target(common.target, settings.options)
+            name = _unused(own.label, [plan.version.name for plan in plans])
+            version = Version(name, Recipe.of(own.format, target, own.arch, settings), sources)
+        plans.append(_Plan(version, paths, settings.schedules, (*paths.values(), *settings.inputs)))
+    return plans
+
+
+def _unused(label: str, taken: Sequence[str]) -> str:
+    """A target may come again, with other options. Names must differ as those of files, too."""
+    choices = (label, *(f"{label}-{number}" for number in range(2, len(taken) + 2)))
+    stems = {plain_name(name).lower() for name in taken}
+    return next(name for name in choices if plain_name(name).lower() not in stems)
+
+
+def _made(plans: Sequence[_Plan], limits: Limits) -> Bundle:
+    neutral = plans[0].version
+    versions, results = [replace(neutral, data=neutral.sources.data)], {}
+    with Sandbox(limits) as sandbox:
+        for plan in plans[1:]:
+            try:
+                result = results[plan.version.name] = _compiled(plan, sandbox)
+            except InputError as error:
+                note = Diagnostic(Severity.NOTE, f"in the version for {plan.version.name}")
+                raise InputError(*plan.placed(error.diagnostics), note) from None
+            versions.append(_finished(plan.version, result))
+    if len(data := contents.write(versions)) > files.MOST_BYTES:
+        raise InputError.at(None, f"the bundle would be larger than {files.MOST_BYTES >> 20} MiB")
+    return Bundle(data, tuple(versions), results)
+
+
+def _compiled(plan: _Plan, sandbox: Sandbox) -> Result:
+    """Even the first time, only the bundle's own copies are read."""
+    recipe, sources = plan.version.recipe, plan.version.sources
+    assert recipe.format != "neutral"
+    settings = replace(recipe.settings(), preludes=sources.preludes)
+    settings = replace(settings, schedules=plan.schedules or settings.schedules)
+    with sources.unpacked() as folder:
+        job = jobs.Job(sources.name, settings, sources.source, recipe.format, folder)
+        result = jobs.run(job, sandbox)
+    settings.require_scheduled(result.kernels)
+    warnings = (*result.warnings, *settings.unmatched(result.kernels, result.params))
+    return replace(result, remarks=plan.placed(result.remarks), warnings=plan.placed(warnings))
+
+
+def _finished(version: Version, result: Result) -> Version:
+    """OpenCL C gets its real triple and its data layout from the device's compiler."""
+    recipe = version.recipe
+    passes = [f"llvm<{recipe.llvm_passes}>"] if recipe.llvm_passes else []
+    passes += [f"polycl<{result.target.machine.kind}>"] if recipe.level else []
+    if recipe.format == "opencl":
+        data, arch = result.source.encode(errors="surrogateescape"), str(result.target.device or "")
+        described = ("opencl-c", arch or result.target.machine.kind, "", ",".join(passes))
+        return Version(version.name, recipe, version.sources, data, *described)
+    assert result.bitcode
+    target = dict(re.findall(r'^target (\w+) = "(.*)"', result.source, re.MULTILINE))
+    described = (target["triple"], "generic", target["datalayout"], ",".join(passes))
+    return Version(version.name, recipe, version.sources, result.bitcode, *described)

@@ -1,0 +1,130 @@
+"""A source with every file that it may include, on whatever device."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from polycl import files
+from polycl.binary.formats import is_binary
+
+# Runtimes look for a header in the host's working directory first.
+_PREFIX = "polycl_"
+_HEADER = r"""(?:"[^"\n]*"|<[^>\n]*>)"""
+_GAP = r"(?:[ \t]|\\\n|/\*.*?\*/)*"
+_MENTION = re.compile(
+    rf"^[ \t]*#{_GAP}include\b{_GAP}(?P<included>{_HEADER}|)"
+    rf"|\b__has_include\s*\(\s*(?P<sought>{_HEADER})\s*\)"
+    r"""|//(?:\\\n|[^\n])*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Sources:
+    """Files that lie in one folder, as (name, text) pairs. Bitcode is text with escaped bytes."""
+
+    name: str
+    text: str
+    preludes: tuple[tuple[str, str], ...] = ()
+    headers: tuple[tuple[str, str], ...] = ()
+
+    def __post_init__(self) -> None:
+        if any(name != plain_name(name) for name, _ in self.files):
+            raise ValueError("a file's name is not a plain one")
+
+    @property
+    def files(self) -> tuple[tuple[str, str], ...]:
+        return (*self.preludes, (self.name, self.text), *self.headers)
+
+    @property
+    def data(self) -> bytes:
+        return self.text.encode(errors="surrogateescape")
+
+    @property
+    def source(self) -> str | bytes:
+        return self.data if is_binary(self.data) else self.text
+
+    @property
+    def is_llvm(self) -> bool:
+        starts = ("; ModuleID", "source_filename =", "target datalayout =")
+        has_suffix = self.name.lower().endswith(files.LLVM_SUFFIXES)
+        return has_suffix or is_binary(self.data) or self.text.startswith(starts)
+
+    def write(self, folder: Path) -> None:
+        for name, text in self.files:
+            files.write_text(folder / name, text)
+
+    @contextmanager
+    def unpacked(self) -> Iterator[Path]:
+        with TemporaryDirectory(prefix="polycl-") as folder:
+            self.write(Path(folder))
+            yield Path(folder)
+
+
+def plain_name(name: str) -> str:
+    """A name that is safe in a folder, in an `#include` and on a command line."""
+    return re.sub(r"^[.-]|[^\w.+-]|^$", "_", name)
+
+
+def gather(
+    path: Path, source: str | bytes, preludes: Sequence[tuple[str, str]], options: Sequence[str]
+) -> tuple[Sources, dict[str, str]]:
+    """The sources, and the path that each file came from.
+
+    Conditions are not evaluated, since another device may take another branch. Each `#include` is
+    rewritten to name its header's copy, or to be an `#error` if there is none.
+    """
+    folder = _Folder([Path(word[2:].strip('"')) for word in options if word.startswith("-I")])
+    text = source if isinstance(source, str) else source.decode(errors="surrogateescape")
+    main = Path(files.name_of(path))
+    if (alone := Sources(folder.name_of(main), text)).is_llvm:
+        return alone, folder.paths
+    first = tuple(folder.copy(Path(name), own) for name, own in preludes)
+    name, text = folder.copy(main, text)
+    headers: dict[str, str] = {}
+    while pending := [n for n in folder.paths if n not in (name, *dict(first), *headers)]:
+        header = Path(folder.paths[pending[0]])
+        headers |= [folder.copy(header, files.read_text(header))]
+    return Sources(name, text, first, tuple(headers.items())), folder.paths
+
+
+class _Folder:
+    """Gives each file a name of its own."""
+
+    def __init__(self, searched: Sequence[Path]) -> None:
+        self.paths: dict[str, str] = {}
+        self._names: dict[Path, str] = {}
+        self._searched = searched
+
+    def name_of(self, path: Path, prefix: str = "") -> str:
+        if (real := files.real(path)) not in self._names:
+            name = plain_name(prefix + path.name)
+            while name.lower() in map(str.lower, self.paths):
+                name = f"_{name}"
+            self._names[real], self.paths[name] = name, str(path)
+        return self._names[real]
+
+    def copy(self, path: Path, text: str) -> tuple[str, str]:
+        return self.name_of(path), _MENTION.sub(lambda found: self._rewritten(found, path), text)
+
+    def _rewritten(self, found: re.Match[str], path: Path) -> str:
+        if found["sought"]:
+            return "1" if self._find(found["sought"], path) else "0"
+        if (spelled := found["included"]) is None:
+            return found[0]
+        splices = "\\\n" * found[0].count("\n")  # Every line keeps its number.
+        if not spelled:
+            return f"#error a bundle cannot follow an #include that a macro names: {splices}"
+        if header := self._find(spelled, path):
+            return f'#include {splices}"{self.name_of(header, _PREFIX)}"'
+        return f'#error {splices}"{Path(spelled[1:-1]).name}" was not found for the bundle'
+
+    def _find(self, spelled: str, includer: Path) -> Path | None:
+        name = Path(spelled[1:-1])
+        beside = [includer.parent] if spelled.startswith('"') or name.is_absolute() else []
+        places = (folder / name for folder in (*beside, *self._searched))
+        return next(filter(os.path.isfile, places), None)
