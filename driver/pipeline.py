@@ -23,10 +23,11 @@ from polycl.ir.target import Kind, Target
 from polycl.ir.verify import verify
 from polycl.launches import Coarsening, NewLaunch, header_line, in_header
 from polycl.report import Report
-from polycl.results import Format, Result
+from polycl.results import GPU_FORMATS, Format, Result
 from polycl.runtime.device import Device
 from polycl.schedules import Schedules
 from polycl.settings import Settings, names
+from polycl.targets import gpu_target
 
 
 def optimize(
@@ -90,16 +91,26 @@ def emit(
     schedules: Schedules = None,
     llvm_passes: str = "",
     coarsen: Coarsening | int | None = None,
+    arch: str = "",
+    libraries: Collection[str | Path] = (),
 ) -> Result:
     """As `optimize`, but the result is in another `format`.
 
     "ir" is a readable dump of polycl's IR. "llvm" is LLVM's text, and "bitcode" adds `bitcode`.
+
+    "ptx" and "amdgcn" are assembly for `arch`, and the latter adds `object`. They need no device.
+    `libraries` are the vendor's bitcode files, which are otherwise looked for.
     """
     if format not in get_args(Format):
         raise ValueError(f"unknown format {format!r}")
+    if format in GPU_FORMATS:
+        device, target = None, gpu_target(device, target, options)
+    elif arch or libraries:
+        raise ValueError("only 'ptx' and 'amdgcn' take an arch or libraries")
     how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
     settings = Settings.of(options, device, target, level, *how, llvm_passes, coarsen)
-    unit = Unit(source, filename, settings)
+    paths = [libraries] if isinstance(libraries, str | Path) else libraries
+    unit = Unit(source, filename, replace(settings, arch=arch, libraries=tuple(map(str, paths))))
     return _with_unmatched(unit.translate(format), settings)
 
 
@@ -198,7 +209,12 @@ class Unit:
         )
 
     def translate(self, format: Format = "opencl") -> Result:
-        return with_deep_stack(lambda: self._translate(format))
+        unit = self
+        if format in GPU_FORMATS:
+            from polycl.assembly import with_sub_groups
+
+            unit = replace(self, settings=with_sub_groups(self.settings))
+        return with_deep_stack(lambda: unit._translate(format))
 
     def _translate(self, format: Format) -> Result:
         parsed, settings = self._after_passes(), self.settings
@@ -223,6 +239,12 @@ class Unit:
                 coarse[r.kernel].remark if r.kernel in coarse else r for r in decisions
             )
             launches |= {name: coarse[name].launch for name in kernels if name in coarse}
+        found = (remarks, parsed.warnings, settings.target, kernels, _params(module))
+        if format in GPU_FORMATS:
+            from polycl.assembly import assemble
+
+            code = assemble(module, format, self.filename, settings)
+            return Result(code.assembly, *found, parsed.includes, None, launches, code.object)
         writers: dict[str, Callable[[Module], str]]
         writers = {"opencl": partial(self.as_opencl, launches=launches), "ir": self._as_ir}
         text, bitcode = writers.get(format, self._as_llvm)(module), None
@@ -231,8 +253,7 @@ class Unit:
 
             verified = load(text, self.filename)
             bitcode = verified.as_bitcode() if format == "bitcode" else None
-        found = (kernels, _params(module), parsed.includes)
-        return Result(text, remarks, parsed.warnings, settings.target, *found, bitcode, launches)
+        return Result(text, *found, parsed.includes, bitcode, launches)
 
     def explain(self, *, isl: bool) -> Report:
         return with_deep_stack(lambda: self._explain(isl))

@@ -13,7 +13,8 @@ from polycl.launches import NewLaunch
 
 JSON_VERSION = 1
 
-Format: TypeAlias = Literal["opencl", "ir", "llvm", "bitcode"]
+Format: TypeAlias = Literal["opencl", "ir", "llvm", "bitcode", "ptx", "amdgcn"]
+GPU_FORMATS = ("ptx", "amdgcn")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,8 @@ class Result:
 
     `kernels` are those that the source defines, `params` the symbolic macros that it uses, and
     `includes` the files that were read from disk. `bitcode` is `source` again, in that format.
-    `launches` say how to launch each kernel, which only coarsening changes.
+    `launches` say how to launch each kernel, which only coarsening changes. `object` is AMDGPU
+    assembly again, as a relocatable ELF file.
     """
 
     source: str
@@ -34,6 +36,7 @@ class Result:
     includes: tuple[str, ...] = ()
     bitcode: bytes | None = None
     launches: dict[str, NewLaunch] = field(default_factory=dict, hash=False)
+    object: bytes | None = None
 
 
 class Status(StrEnum):

@@ -37,6 +37,8 @@ class Settings:
     schedules: tuple[Schedule, ...] = ()
     llvm_passes: str = ""
     coarsen: Coarsening | None = None
+    arch: str = ""
+    libraries: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -71,7 +73,8 @@ class Settings:
     def inputs(self) -> tuple[str, ...]:
         """The files that the settings were read from."""
         places = filter(None, (schedule.origin.location for schedule in self.schedules))
-        return names([*(name for name, _ in self.preludes), *(place.file for place in places)])
+        preludes = (name for name, _ in self.preludes)
+        return names([*preludes, *(place.file for place in places), *self.libraries])
 
     def after(self, options: tuple[str, ...]) -> Settings:
         """These settings, with `options` ahead of their own."""

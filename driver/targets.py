@@ -40,6 +40,15 @@ def find_target(
     return replace(target, machine=Machine(kind))
 
 
+def gpu_target(
+    device: Device | str | None, target: Target | Kind | None, options: str | Sequence[str]
+) -> Target:
+    """For PTX and AMDGPU: a GPU unless told otherwise, and no device unless one is named."""
+    if device is None and not isinstance(target, Target):
+        device = NO_DEVICE
+    return resolve_target(device, target or "gpu", split_options(options))
+
+
 def real_device(device: Device | str | None) -> Device:
     """A device to run on, named as for `find_target`."""
     if device == NO_DEVICE:

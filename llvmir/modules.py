@@ -15,12 +15,14 @@ BITCODE_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _KERNEL_CALL = re.compile(r"call spir_kernel void @(\w+)\(")
 
 
-def load(data: str | bytes, filename: str) -> llvm.ModuleRef:
+def load(
+    data: str | bytes, filename: str, context: llvm.ContextRef | None = None
+) -> llvm.ModuleRef:
     """`data` is text or bitcode. Raises `InputError`.
 
     LLVM may crash on damaged bitcode, so the commands call this in a child process.
     """
-    start, context = Location(filename, 1, 1), llvm.create_context()
+    start, context = Location(filename, 1, 1), context or llvm.create_context()
     try:
         if isinstance(data, bytes) and data.startswith(BITCODE_MAGICS):
             module = llvm.parse_bitcode(data, context)

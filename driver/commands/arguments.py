@@ -35,6 +35,8 @@ class Format(StrEnum):
     IR = "ir"
     LLVM = "llvm"
     BITCODE = "bitcode"
+    PTX = "ptx"
+    AMDGCN = "amdgcn"
 
 
 Level = Annotated[int, typer.Option("-O", min=0, max=3, help="-O0 only round-trips the source.")]
@@ -101,6 +103,12 @@ Exclude = Annotated[
 LlvmPasses = Annotated[
     str,
     typer.Option(metavar="PASSES", help="Run LLVM's optimiser first: O2, or sroa,instcombine,gvn."),
+]
+Libraries = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--library", metavar="FILE", help="The vendor's bitcode. Repeatable.", readable=False
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 Timeout = Annotated[

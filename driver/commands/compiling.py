@@ -11,9 +11,10 @@ import polycl
 from polycl import files, jobs
 from polycl.cli import FAILED
 from polycl.commands import arguments as arg
-from polycl.results import Batch, FileResult, Result
+from polycl.results import GPU_FORMATS, Batch, FileResult, Result
 from polycl.sandbox import Limits, Sandbox
 from polycl.settings import Settings
+from polycl.targets import NO_DEVICE
 
 
 def opt(
@@ -104,6 +105,8 @@ def emit(
         Path | None,
         typer.Option("-o", "--output", help="Write here, not to standard output.", readable=False),
     ] = None,
+    arch: Annotated[str, typer.Option(help="For ptx and amdgcn: sm_90, gfx1100...")] = "",
+    libraries: arg.Libraries = None,
     level: arg.Level = 2,
     device: arg.DeviceName = None,
     building: arg.Building,
@@ -114,13 +117,26 @@ def emit(
 ) -> None:
     """Write an optimised file in another form. With -O0, it is the source's own IR."""
     limits = limiting.limits
-    job = jobs.Job(
-        str(file),
-        arg.settings_of(device, level, building, choices, llvm_passes, coarsen),
-        format=format.value,
-    )
+    if format in GPU_FORMATS:
+        _check_arch(format, arch)
+        device = device or NO_DEVICE
+        building = replace(building, target=building.target or arg.TargetChoice.GPU)
+    elif arch or libraries:
+        raise typer.BadParameter("--arch and --library are for --format ptx and amdgcn")
+    settings = arg.settings_of(device, level, building, choices, llvm_passes, coarsen)
+    settings = replace(settings, arch=arch, libraries=tuple(map(str, libraries or ())))
+    job = jobs.Job(str(file), settings, format=format.value)
     if not _compile_alone(job, output or Path(files.STANDARD_STREAM), limits).passed:
         raise typer.Exit(FAILED)
+
+
+def _check_arch(format: str, arch: str) -> None:
+    from polycl.llvmir.targets import BACKENDS
+
+    try:
+        BACKENDS[format].arch(arch)
+    except polycl.InputError as error:
+        raise typer.BadParameter(error.diagnostics[0].message) from None
 
 
 def _is_batch(paths: list[Path], output: str | None) -> bool:
@@ -152,7 +168,8 @@ def _compile_to(output: Path, job: jobs.Job, limits: Limits) -> Result:
         result = jobs.run(job, sandbox)
     job.settings.require_scheduled(result.kernels)
     files.refuse_to_overwrite(output, result.includes)
-    files.write_bytes(output, result.bitcode or result.source.encode(errors="surrogateescape"))
+    binary = result.bitcode or (result.object if output.suffix == ".o" else None)
+    files.write_bytes(output, binary or result.source.encode(errors="surrogateescape"))
     return result
 
 

@@ -2,7 +2,7 @@
 
 `toplevel` is the place to start. The other files:
 
-* `abi` holds all that is particular to a target;
+* `abi` holds all that is particular to a target, and `lowering` its SIMT operations;
 * `statements`, `calls`, `expressions`, `memory` and `operators` write a function, each on top of
   the next, into a `builder`;
 * `unit` holds what functions share, and `data` their variables outside private memory;

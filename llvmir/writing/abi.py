@@ -1,6 +1,6 @@
 """What is particular to a target."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from polycl.ir.types import Opaque, Pipe, Space, Type
@@ -28,7 +28,12 @@ _HANDLES = {
 class Abi:
     """`macros` answer feature tests. `handle` gives the LLVM type of an image, a sampler or such.
 
-    `builtin` gives the symbol to call for a builtin's name and parameter types.
+    `builtin` gives the symbol to call for a builtin's name and parameter types. `column` is the
+    target's in `lowering`, and `kernel_attributes` are for a required group size, which may be ().
+
+    With `local_offsets`, a kernel's `__local` argument is an offset into the launch's dynamic
+    memory. A kernel's structs arrive in `argument_space`, if that is not 0. `narrow_local` pointers
+    have 32 bits, and 0 is not their null.
     """
 
     triple: str
@@ -40,6 +45,12 @@ class Abi:
     macros: Mapping[str, int]
     handle: Callable[[Opaque | Pipe], str]
     builtin: Callable[[str, Sequence[Type]], str]
+    column: str = "spir64"
+    kernel_attributes: Callable[[Sequence[int]], Iterable[str]] = lambda size: ()
+    local_offsets: bool = False
+    stack_space: int = 0
+    argument_space: int = 0
+    narrow_local: bool = False
 
 
 def spir(address_bits: int) -> Abi:

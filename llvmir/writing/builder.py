@@ -85,7 +85,13 @@ class Builder:
     def branch(self, test: Value, yes: str, no: str) -> None:
         self.end(f"br {test}, label %{yes}, label %{no}")
 
-    def alloca(self, wish: str, t: str, alignment: int) -> str:
+    def alloca(self, wish: str, t: str, alignment: int, space: int = 0) -> str:
+        """The result is a pointer in address space 0, whichever `space` has the stack."""
         name = f"%{self.names.fresh(wish)}"
-        self._allocas.append(f"  {name} = alloca {t}, align {alignment}")
+        if not space:
+            self._allocas.append(f"  {name} = alloca {t}, align {alignment}")
+            return name
+        slot = f"%{self.names.fresh(f'{wish}.slot')}"
+        self._allocas.append(f"  {slot} = alloca {t}, align {alignment}, addrspace({space})")
+        self._allocas.append(f"  {name} = addrspacecast ptr addrspace({space}) {slot} to ptr")
         return name

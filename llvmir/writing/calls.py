@@ -1,13 +1,17 @@
 """Calls of the module's functions and of builtins."""
 
 import re
+from dataclasses import replace
 
 from polycl.ir import nodes as ir
+from polycl.ir import simt
 from polycl.ir import types as ty
+from polycl.ir.diagnostics import Location
 from polycl.ir.types import Family, Space, Type
 from polycl.llvmir.writing import signatures
 from polycl.llvmir.writing.builder import NOTHING, Inexpressible, Value, identifier
 from polycl.llvmir.writing.expressions import ExpressionWriter
+from polycl.llvmir.writing.lowering import TABLE, Runtime
 from polycl.llvmir.writing.types import family_of, is_aggregate, plain
 from polycl.llvmir.writing.unit import Callee
 
@@ -16,6 +20,9 @@ _FORMAT = ty.Pointer(ty.Qualified(ty.CHAR, Space.CONSTANT))
 
 
 class CallWriter(ExpressionWriter):
+    caller = ""
+    location: Location | None = None
+
     def call(self, e: ir.Call) -> Value:
         if not e.builtin:
             return self._call(self.unit.callee(e), e.args)
@@ -27,14 +34,14 @@ class CallWriter(ExpressionWriter):
             return self._call(Callee(f"__{e.callee}", e.type, [_GENERIC]), e.args)
         if e.args and isinstance(pipe := plain(e.args[0].type), ty.Pipe):
             return self._pipe(e, pipe)
-        params = signatures.parameters(e.callee, [a.type for a in e.args], self.types.address_bits)
-        symbol = self.unit.abi.builtin(e.callee, params)
-        return self._call(
-            Callee(symbol, e.type, params, False, signatures.attributes(e.callee)), e.args
-        )
+        op = simt.operation(e)
+        return self._call(self._lowered(op, e) if op else self._builtin(e.callee, e), e.args)
 
     def invoke(self, callee: Callee, args: list[Value]) -> Value:
-        self.unit.callees.setdefault(callee.symbol, callee)
+        if callee.symbol not in self.unit.callees:
+            self.unit.callees[callee.symbol] = replace(
+                callee, caller=self.caller, location=self.location
+            )
         params, result = self.unit.parameters(callee), self.unit.result(callee.result)
         returned = NOTHING
         if is_aggregate(callee.result):
@@ -51,6 +58,19 @@ class CallWriter(ExpressionWriter):
             return self.out.compute(self.types.value(callee.result), text)
         self.out.do(text)
         return returned
+
+    def _builtin(self, name: str, e: ir.Call) -> Callee:
+        params = signatures.parameters(name, [a.type for a in e.args], self.types.address_bits)
+        symbol = self.unit.abi.builtin(name, params)
+        return Callee(symbol, e.type, params, False, signatures.attributes(name), name)
+
+    def _lowered(self, op: simt.Op, e: ir.Call) -> Callee:
+        cell = TABLE[op][self.unit.abi.column]
+        if isinstance(cell, Runtime):
+            return self._builtin(cell.builtin, e)
+        callee = replace(self._builtin(e.callee, e), symbol=f"simt.{op.name.lower()}")
+        self.unit.lowered[callee.symbol] = [self.unit.definition(callee, cell, "internal ")]
+        return callee
 
     def _call(self, callee: Callee, args: tuple[ir.Expr, ...]) -> Value:
         types = [*callee.params, *(arg.type for arg in args[len(callee.params) :])]

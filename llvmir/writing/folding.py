@@ -70,7 +70,7 @@ class Folder:
     def constant(self, lanes: Lanes, t: Type) -> Value:
         name, element = self._types.value(t), ty.element_of(plain(t))
         if element is None:
-            return Value(name, "null" if name.startswith("ptr") else "zeroinitializer")
+            return Value(name, self._types.null(name))
         is_real = element.family is Family.FLOAT
         texts = [real_text(float(n), element.bits) if is_real else str(n) for n in lanes]
         if lanes_of(t) == 1:

@@ -17,8 +17,8 @@ class MemoryWriter(OperatorWriter):
 
     def allocate(self, name: str, t: Type, attributes: tuple[ty.Attribute, ...] = ()) -> Place:
         alignment = self.types.alignment(t, attributes)
-        pointer = Value("ptr", self.out.alloca(name, self.types.memory(t), alignment))
-        return Place(pointer, t, alignment, ty.qualifiers(t).volatile)
+        slot = self.out.alloca(name, self.types.memory(t), alignment, self.unit.abi.stack_space)
+        return Place(Value("ptr", slot), t, alignment, ty.qualifiers(t).volatile)
 
     def pointed_at(self, pointer: Value, t: Type) -> Place:
         return Place(pointer, t, self.types.alignment(t), ty.qualifiers(t).volatile)

@@ -13,13 +13,15 @@ from polycl.llvmir.writing.directives import Arithmetic, chosen, loop_properties
 from polycl.llvmir.writing.types import is_aggregate, plain
 from polycl.llvmir.writing.unit import Unit, located
 
+_DYNAMIC = "@__polycl_local"
+
 
 class FunctionWriter(CallWriter):
     """Every variable lives in memory, as with clang: LLVM's `sroa` takes it out."""
 
     def __init__(self, unit: Unit, arithmetic: Arithmetic, function: ir.Function) -> None:
         super().__init__(unit, arithmetic)
-        self._function = function
+        self._function, self.caller = function, function.name
         self._labels: dict[str, str] = {}
         self._breaks: list[str] = []
         self._continues: list[str] = []
@@ -51,6 +53,8 @@ class FunctionWriter(CallWriter):
 
     def _parameter(self, var: ir.Var, name: str) -> str:
         self.folder.declare(var, None)
+        if self._function.is_kernel and (special := self._kernel_parameter(var, name)):
+            return special
         declared = self.unit.parameter(var.type)
         if is_aggregate(var.type):
             self.variables[var] = self.pointed_at(Value("ptr", name), ty.bare(var.type))
@@ -59,8 +63,27 @@ class FunctionWriter(CallWriter):
             self.store(Value(self.types.value(var.type), name), self.variables[var])
         return f"{declared}{' noalias' * ty.qualifiers(var.type).restrict} {name}"
 
+    def _kernel_parameter(self, var: ir.Var, name: str) -> str | None:
+        """For what a launch passes otherwise than a call does."""
+        abi, t, local = self.unit.abi, self.types.memory(var.type), self.types.pointer(Space.LOCAL)
+        if abi.local_offsets and t == local:
+            line = f"{_DYNAMIC} = external {local.removeprefix('ptr ')} global [0 x i8], align 128"
+            self.unit.declarations[line] = None
+            self.variables[var] = self.allocate(f"{var.name}.addr", var.type)
+            start = self.advance(Value(local, _DYNAMIC), ty.CHAR, Value("i32", name))
+            self.store(start, self.variables[var])
+            return f"i32 {name}"
+        if abi.argument_space and is_aggregate(var.type):
+            pointer = Value(f"ptr addrspace({abi.argument_space})", name)
+            given = self.pointed_at(pointer, ty.bare(var.type))
+            self.variables[var] = self.allocate(f"{var.name}.copy", var.type)
+            self.copy(given, self.variables[var])
+            return f"{pointer.type} byref({t}) align {given.alignment} {name}"
+        return None
+
     def _statements(self, stmts: Iterable[ir.Stmt]) -> None:
         for stmt in chosen(stmts, self.unit.abi.macros):
+            self.location = stmt.loc or self.location or self._function.loc
             with located(stmt.loc):
                 self._statement(stmt)
 

@@ -12,7 +12,7 @@ from polycl.llvmir.writing.builder import Inexpressible, identifier, quoted
 from polycl.llvmir.writing.directives import Arithmetic, chosen
 from polycl.llvmir.writing.metadata import kernel_metadata
 from polycl.llvmir.writing.statements import FunctionWriter
-from polycl.llvmir.writing.unit import CALLED, Unit, located
+from polycl.llvmir.writing.unit import CALLED, Callee, Unit, located
 
 _OPTIONS = {
     "-cl-mad-enable": '"less-precise-fpmad"="true"',
@@ -27,7 +27,14 @@ def write(
 
     Raises `InputError` for what cannot be expressed.
     """
-    writer = _ModuleWriter(module, abi or spir(module.address_bits), options)
+    return write_with_callees(module, filename, options, abi or spir(module.address_bits))[0]
+
+
+def write_with_callees(
+    module: ir.Module, filename: str, options: Sequence[str], abi: Abi
+) -> tuple[str, list[Callee]]:
+    """The text, and the functions that it calls but does not define."""
+    writer = _ModuleWriter(module, abi, options)
     with located(Location(filename, 1, 1)):
         return with_deep_stack(lambda: writer.text(filename))
 
@@ -46,10 +53,11 @@ class _ModuleWriter:
         self._bodies: dict[str, tuple[ir.Function, Arithmetic]] = {}
         self._typedefs: dict[str, ty.Type] = {}
 
-    def text(self, filename: str) -> str:
+    def text(self, filename: str) -> tuple[str, list[Callee]]:
         self._read_items()
         unit, functions = self._unit, self._functions()
-        prototypes = [unit.prototype(c) for s, c in unit.callees.items() if s not in functions]
+        functions |= unit.lowered
+        undefined = [callee for symbol, callee in unit.callees.items() if symbol not in functions]
         major, minor = divmod(self._module.language_version // 10, 10)
         version = unit.node(f"i32 {major}, i32 {minor}")
         spir_version = version if major < 2 else unit.node("i32 2, i32 0")
@@ -62,14 +70,14 @@ class _ModuleWriter:
             unit.types.definitions(),
             unit.data.definitions(),
             *functions.values(),
-            [*prototypes, *unit.declarations],
+            [*map(unit.prototype, undefined), *unit.declarations],
             [
                 f"!opencl.ocl.version = !{{{version}}}",
                 f"!opencl.spir.version = !{{{spir_version}}}",
             ],
             [f"{name} = {text}" for text, name in unit.nodes.items()],
         )
-        return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+        return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n", undefined
 
     def _read_items(self) -> None:
         unit, arithmetic = self._unit, Arithmetic.of(self._options)
@@ -144,6 +152,10 @@ class _ModuleWriter:
             yield f'"min-legal-vector-width"={quoted(width)}'
         yield from (text for option, text in _OPTIONS.items() if option in self._options)
         if function.is_kernel:
+            size = given.get("reqd_work_group_size")
+            yield from self._abi.kernel_attributes(
+                [int(n) for n in size.split(",")] if size else ()
+            )
             is_uniform = "-cl-uniform-work-group-size" in self._options
             is_uniform = is_uniform or self._module.language_version < 200
             yield f'"uniform-work-group-size"="{str(is_uniform).lower()}"'

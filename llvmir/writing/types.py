@@ -78,6 +78,11 @@ class Types:
         number = self._abi.spaces[space or Space.PRIVATE]
         return f"ptr addrspace({number})" if number else "ptr"
 
+    def null(self, name: str) -> str:
+        if self._is_narrow(name):
+            return f"addrspacecast (ptr null to {name})"
+        return "null" if name.startswith("ptr") else "zeroinitializer"
+
     def value(self, t: Type) -> str:
         """The type in a register."""
         core = plain(t)
@@ -96,7 +101,7 @@ class Types:
             case ty.Pointer(pointee):
                 return self.pointer(ty.qualifiers(pointee).space)
             case ty.Array(element, length):
-                return f"[{length or 0} x {self.memory(element)}]"
+                return f"[{length or 0} x {self._member(element)}]"
             case ty.Record():
                 return self.struct(core, typedef_name(t)).name
             case ty.Opaque() | ty.Pipe():
@@ -109,6 +114,14 @@ class Types:
             name = self._names.fresh(f"{kind}.{record.tag or typedef or 'anon'}")
             self._structs[record] = self._struct(f"%{name}", record)
         return self._structs[record]
+
+    def _is_narrow(self, name: str) -> bool:
+        return self._abi.narrow_local and name == self.pointer(Space.LOCAL)
+
+    def _member(self, t: Type) -> str:
+        if self._is_narrow(name := self.memory(t)):
+            raise Inexpressible(f"on {self._abi.column}, a __local pointer in a struct or an array")
+        return name
 
     def _struct(self, name: str, record: ty.Record) -> Struct:
         """A union is its most aligned member, and padding."""
@@ -125,7 +138,7 @@ class Types:
         for i in shown:
             if (gap := layout.offsets[i] - end) >= (1 if is_packed else natural[i]):
                 members.append((padding(gap), None))
-            members.append((self.memory(fields[i].type), i))
+            members.append((self._member(fields[i].type), i))
             end = layout.offsets[i] + sizes[i]
         if (gap := layout.size - end) >= (1 if is_packed or record.is_union else alignment):
             members.append((padding(gap), None))

@@ -35,15 +35,23 @@ def located(location: Location | None) -> Iterator[None]:
 
 @dataclass(frozen=True, slots=True)
 class Callee:
+    """`builtin` is its name, if it is one. It is first called by `caller`, at `location`."""
+
     symbol: str
     result: Type
     params: Sequence[Type]
     variadic: bool = False
     attributes: str = "convergent nounwind"
+    builtin: str = ""
+    caller: str = ""
+    location: Location | None = None
 
 
 class Unit:
-    """`callees` are all that is called, by symbol; `declarations` are intrinsics' whole lines."""
+    """`callees` are all that is called, by symbol; `declarations` are intrinsics' whole lines.
+
+    `lowered` has the functions of SIMT operations.
+    """
 
     def __init__(self, abi: Abi) -> None:
         self.abi, self.types = abi, Types(abi)
@@ -51,6 +59,7 @@ class Unit:
         self.data = Data(self.types, self.folder)
         self.callees: dict[str, Callee] = {}
         self.declarations: dict[str, None] = {}
+        self.lowered: dict[str, list[str]] = {}
         self.nodes: dict[str, str] = {}
         self._functions: dict[str, list[ir.Function]] = {}
 
@@ -86,6 +95,8 @@ class Unit:
 
     def parameter(self, t: Type, role: str = "byval") -> str:
         """A parameter's type with its attributes. A record is passed in memory."""
+        if is_aggregate(t) and self.abi.stack_space:
+            return "ptr"  # The caller has made a copy.
         if is_aggregate(t):
             return f"ptr {role}({self.types.memory(t)}) align {self.types.alignment(ty.bare(t))}"
         return f"{self.types.value(t)} {_extension(t)}".strip()
@@ -101,6 +112,13 @@ class Unit:
         head = f"{self.abi.function_convention} {self.result(callee.result)}"
         params = ", ".join(self.parameters(callee))
         return f"declare {head} @{identifier(callee.symbol)}({params}) {callee.attributes}"
+
+    def definition(self, callee: Callee, body: str, linkage: str = "") -> str:
+        """`body` has the form of a cell of the lowering."""
+        result = self.types.value(callee.result)
+        steps = [*body.split(";"), "ret void" if result == "void" else f"ret {result} %r"]
+        head = self.prototype(callee).replace("declare ", f"define {linkage}", 1)
+        return "\n".join([f"{head} alwaysinline {{", *(f"  {s.strip()}" for s in steps), "}"])
 
 
 def _extension(t: Type) -> str:
