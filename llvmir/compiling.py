@@ -12,6 +12,7 @@ from polycl.llvmir.library.instructions import instructions, vendor_function
 from polycl.llvmir.library.sources import HEADER, source
 from polycl.llvmir.modules import BITCODE_MAGICS, llvm, load
 from polycl.llvmir.targets import BACKENDS, LEVEL, Backend, describe
+from polycl.llvmir.writing.directives import chosen
 from polycl.llvmir.writing.toplevel import write_with_callees
 from polycl.llvmir.writing.unit import Callee, Unit
 
@@ -68,7 +69,8 @@ def link(
     text, callees = write_with_callees(module, filename, options, backend.abi)
     context = llvm.create_context()
     linked = load(text, filename, context)
-    kernels = {f.name for f in module.items if isinstance(f, ir.Function) and f.is_kernel}
+    items = chosen(module.items, backend.abi.macros)
+    kernels = {item.name for item in items if isinstance(item, ir.Function) and item.is_kernel}
     own = {variable.name for variable in linked.global_variables}
     texts, origins, vendors = _builtins(callees, backend, parse)
     for text in texts:

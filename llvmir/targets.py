@@ -51,7 +51,7 @@ class Backend:
 
     def installed(self) -> list[str]:
         """The vendor's library, from the first of the usual places that has it."""
-        found = (sorted(glob(os.path.expandvars(place))) for place in self.places)
+        found = (sorted(glob(os.path.expandvars(place))) for place in self.places)  # noqa: PTH207
         return next(filter(None, found), [])[-1:]
 
 

@@ -91,8 +91,8 @@ REAL = {
         : as_$T(($U)(as_$U(($T)1) - 1))""",
     "modf": "$T t = trunc(x); *y = t; copysign(isinf(x) ? ($T)0 : x - t, x)",
     "sincos": "*y = cos(x); sin(x)",
-    "powr": """x < 0 || isunordered(x, y) || (y == 0 && (x == 0 || isinf(x))) || (x == 1 && isinf(y))
-        ? ($T)NAN : pow(fabs(x), y)""",
+    "powr": """x < 0 || isunordered(x, y) || (y == 0 && (x == 0 || isinf(x)))
+        || (x == 1 && isinf(y)) ? ($T)NAN : pow(fabs(x), y)""",
     "pown": "pow((double)x, (double)y)",
     "(asin|acos|atan)pi": r"\1(x) / ($T)M_PI",
     "atan2pi": "atan2(x, y) / ($T)M_PI",
@@ -172,8 +172,8 @@ ANY = {
     "sub_group_shuffle_up": "sub_group_shuffle(x, get_sub_group_local_id() - y)",
     "sub_group_shuffle_down": "sub_group_shuffle(x, get_sub_group_local_id() + y)",
     "(sub_group_shuffle|sub_group_broadcast_first)": r"""ulong b = as_$U(x);
-        ulong r = \1((uint)b $OTHERS); if ($BITS > 32) r |= (ulong)\1((uint)(b >> 32) $OTHERS) << 32;
-        as_$T(($U)r)""",
+        ulong r = \1((uint)b $OTHERS);
+        if ($BITS > 32) r |= (ulong)\1((uint)(b >> 32) $OTHERS) << 32; as_$T(($U)r)""",
     **_collectives(),
     "sub_group_scan_exclusive_add": """$T r = sub_group_scan_inclusive_add(x);
         uint me = get_sub_group_local_id(); r = sub_group_shuffle(r, me - (me > 0)); me ? r : 0""",
