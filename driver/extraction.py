@@ -89,10 +89,9 @@ def _unpack(data: bytes, path: Path, out: Path | None, wanted: str | None) -> Ex
 
     versions = contents.read(data, files.name_of(path))
     modules = {version.name: version.data for version in versions}
+    needs_one = wanted is not None or (out and files.is_standard_output(out))
     with blaming(files.name_of(path)):
-        if wanted not in modules and (
-            wanted is not None or (out and files.is_standard_output(out))
-        ):
+        if needs_one and wanted not in modules:
             raise Malformed(f"--section must name one of {', '.join(map(repr, modules))}")
     if out:
         parts = contents.as_files(versions) if wanted is None else {Path(): modules[wanted]}

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import shlex
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -122,11 +121,6 @@ def _version(image: offload.Image, neutral: Version | None) -> Version:
 def _record(adapter: TypeAdapter[Any], text: str) -> Any:
     """pydantic's own parser refuses the escapes of bytes that are not UTF-8."""
     return adapter.validate_python(json.loads(text))
-
-
-def read_file(path: str | os.PathLike[str]) -> tuple[Version, ...]:
-    data = files.read_source(Path(path))
-    return read(data if isinstance(data, bytes) else b"", files.name_of(Path(path)))
 
 
 def as_files(versions: Sequence[Version]) -> dict[Path, bytes]:

@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import pyopencl as cl
 
-from polycl import jobs
+from polycl import files, jobs
 from polycl.bundles import contents
 from polycl.bundles.contents import NEUTRAL, Version
 from polycl.hosting.optimiser import Optimiser
@@ -58,11 +59,7 @@ def load(
     neutral form, which is optimised now. `options` follow the recorded build options. Raises
     `InputError` for a bad bundle, and pyopencl's own error if even the source does not build.
     """
-    neutral, *others = (
-        contents.read(bundle, "<bundle>")
-        if isinstance(bundle, bytes)
-        else contents.read_file(bundle)
-    )
+    neutral, *others = _read(bundle)
     words = split_options(options if isinstance(options, str) else " ".join(options or ()))
     ranks = {v.name: max((_rank(v, d) for d in context.devices), key=_order) for v in others}
     unfit = {name: rank for name, rank in ranks.items() if isinstance(rank, str)}
@@ -84,6 +81,13 @@ def load(
     program, outcome = _on_the_spot(neutral, context, words, limits or Limits())
     program.polycl = Choice(NEUTRAL, f"no version fits; {outcome}", tuple(unfit.items()))
     return program
+
+
+def _read(bundle: str | os.PathLike[str] | bytes) -> tuple[Version, ...]:
+    if isinstance(bundle, bytes):
+        return contents.read(bundle, "<bundle>")
+    data = files.read_source(Path(bundle))
+    return contents.read(data if isinstance(data, bytes) else b"", str(bundle))
 
 
 def _rank(version: Version, device: cl.Device) -> int | str:

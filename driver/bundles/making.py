@@ -17,7 +17,7 @@ from polycl.bundles.recipes import For, Recipe
 from polycl.bundles.sources import gather, plain_name
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Remark, Severity
 from polycl.ir.target import Kind
-from polycl.results import Result
+from polycl.results import GPU_FORMATS, Result
 from polycl.runtime.device import Device
 from polycl.sandbox import Limits, Sandbox
 from polycl.schedules import Schedule, Schedules
@@ -100,13 +100,13 @@ def _plans(path: Path, source: str | bytes, common: For, targets: Sequence[For])
     plans: list[_Plan] = []
     for own in (None, *targets):
         settings = (own or For(NEUTRAL)).settings(common, path)
-        sources, paths = gather(path, source, settings.preludes, settings.options)
+        sources, paths = gather(path, source, settings)
         if own is None:
-            version = Version(NEUTRAL, Recipe.of("neutral", None, "", settings), sources)
+            version = Version(NEUTRAL, Recipe.of("neutral", None, settings), sources)
         else:
             target = own.find_target(common.target, settings.options)
             name = _unused(own.label, [plan.version.name for plan in plans])
-            version = Version(name, Recipe.of(own.format, target, own.arch, settings), sources)
+            version = Version(name, Recipe.of(own.format, target, settings), sources)
         plans.append(_Plan(version, paths, settings.schedules, (*paths.values(), *settings.inputs)))
     return plans
 
@@ -138,7 +138,8 @@ def _compiled(plan: _Plan, sandbox: Sandbox) -> Result:
     """Even the first time, only the bundle's own copies are read."""
     recipe, sources = plan.version.recipe, plan.version.sources
     assert recipe.format != "neutral"
-    settings = replace(recipe.settings(), preludes=sources.preludes)
+    libraries = tuple(name for name, _ in sources.libraries)
+    settings = replace(recipe.settings(), preludes=sources.preludes, libraries=libraries)
     settings = replace(settings, schedules=plan.schedules or settings.schedules)
     with sources.unpacked() as folder:
         job = jobs.Job(sources.name, settings, sources.source, recipe.format, folder)
@@ -150,14 +151,16 @@ def _compiled(plan: _Plan, sandbox: Sandbox) -> Result:
 
 def _finished(version: Version, result: Result) -> Version:
     """OpenCL C gets its real triple and its data layout from the device's compiler."""
-    recipe = version.recipe
-    passes = [f"llvm<{recipe.llvm_passes}>"] if recipe.llvm_passes else []
-    passes += [f"polycl<{result.target.machine.kind}>"] if recipe.level else []
-    if recipe.format == "opencl":
-        data, arch = result.source.encode(errors="surrogateescape"), str(result.target.device or "")
-        described = ("opencl-c", arch or result.target.machine.kind, "", ",".join(passes))
-        return Version(version.name, recipe, version.sources, data, *described)
-    assert result.bitcode
-    target = dict(re.findall(r'^target (\w+) = "(.*)"', result.source, re.MULTILINE))
-    described = (target["triple"], "generic", target["datalayout"], ",".join(passes))
-    return Version(version.name, recipe, version.sources, result.bitcode, *described)
+    recipe, kind = version.recipe, result.target.machine.kind
+    data = result.bitcode or result.object or result.source.encode(errors="surrogateescape")
+    triple, layout, arch, last = "opencl-c", "", result.target.device or kind, ""
+    if recipe.format == "bitcode":
+        stated = dict(re.findall(r'^target (\w+) = "(.*)"', result.source, re.MULTILINE))
+        triple, layout, arch = stated["triple"], stated["datalayout"], "generic"
+    elif recipe.format in GPU_FORMATS:
+        from polycl.llvmir.targets import describe
+
+        triple, layout, arch, last = describe(recipe.format, recipe.arch)
+    passes = (recipe.llvm_passes, f"polycl<{kind}>" if recipe.level else "", last)
+    version = replace(version, data=data, triple=triple, arch=arch, data_layout=layout)
+    return replace(version, pipeline=",".join(filter(None, passes)))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from polycl.files import read_preludes
 from polycl.ir.diagnostics import InputError
 from polycl.ir.target import Kind, Target
+from polycl.results import GPU_FORMATS
 from polycl.runtime.device import Device
 from polycl.runtime.options import split_options
 from polycl.schedules import UNCHANGED, Schedules, gather, refuse_coarsening
@@ -28,7 +29,7 @@ class For:
     """A target, by its `name`, and arguments of `optimize` that apply to it alone.
 
     Lists add to the bundle's own, and other values replace them. `target` is the kind of schedule,
-    which only spir64 and devices leave open.
+    which only spir64 and devices leave open. `libraries` are those of `emit`.
     """
 
     name: Device | str
@@ -43,6 +44,7 @@ class For:
     reassociate: bool = False
     schedules: Schedules = None
     llvm_passes: str = ""
+    libraries: Sequence[str | os.PathLike[str]] = ()
 
     @property
     def label(self) -> str:
@@ -54,12 +56,17 @@ class For:
 
     @property
     def arch(self) -> str:
-        return self.label.partition(":")[2] if self.format in ("ptx", "amdgcn") else ""
+        """The default is spelled out, since a later polycl may have another."""
+        if self.format not in GPU_FORMATS:
+            return ""
+        from polycl.llvmir.targets import describe
+
+        return describe(self.format, self.label.partition(":")[2]).arch
 
     @property
     def _family(self) -> str:
         family = self.label.partition(":")[0]
-        return family if family in ("ptx", "amdgcn") else self.label
+        return family if family in GPU_FORMATS else self.label
 
     def find_target(self, kind: Kind | None, options: Sequence[str]) -> Target:
         """`kind` is the whole bundle's, if it has one."""
@@ -67,6 +74,8 @@ class For:
             raise InputError.at(None, f"{self.label!r} is no target: use cpu or gpu")
         if (fixed := _KINDS.get(self._family)) and self.target not in (None, fixed):
             raise InputError.at(None, f"'{self.label}' cannot have a {self.target}'s schedule")
+        if self.libraries and self.format not in GPU_FORMATS:
+            raise InputError.at(None, "only ptx and amdgcn take a --library")
         if fixed or self.format != "opencl":
             return find_target(NO_DEVICE, fixed or self.target or kind or "cpu")
         return find_target(self.name, self.target or kind, options)
@@ -88,6 +97,8 @@ class For:
             reassociate=self.reassociate or common.reassociate,
             schedules=shared if self.schedules is None else own,
             llvm_passes=self.llvm_passes or common.llvm_passes,
+            arch=self.arch,
+            libraries=tuple(map(str, self.libraries)),
         ).for_file(file)
         settings.check()
         return settings
@@ -104,7 +115,6 @@ class Recipe:
 
     format: Format
     target: Target | None = None
-    arch: str = ""
     options: tuple[str, ...] = ()
     level: int = 2
     force: bool = False
@@ -114,16 +124,17 @@ class Recipe:
     reassociate: bool = False
     schedules: dict[str, tuple[str, ...] | str] = field(default_factory=dict, hash=False)
     llvm_passes: str = ""
+    arch: str = ""
 
     @classmethod
-    def of(cls, format: Format, target: Target | None, arch: str, settings: Settings) -> Recipe:
+    def of(cls, format: Format, target: Target | None, settings: Settings) -> Recipe:
         options = tuple(word for word in settings.options if not word.startswith("-I"))
         schedules: dict[str, tuple[str, ...] | str] = {
             own.kernel: UNCHANGED if own.unchanged else tuple(map(str, own.steps))
             for own in settings.schedules
         }
         shared = {name: getattr(settings, name) for name in _SHARED}
-        return cls(format, target, arch, options, schedules=schedules, **shared)
+        return cls(format, target, options, schedules=schedules, **shared)
 
     def settings(self) -> Settings:
         shared = {name: getattr(self, name) for name in _SHARED}
@@ -135,13 +146,9 @@ class Recipe:
         """The options as a command line has them, but for the schedules."""
         lists = {"param": self.params, "kernel": self.kernels, "skip-kernel": self.skip_kernels}
         lists["llvm-passes"] = (self.llvm_passes,) * bool(self.llvm_passes)
-        flags = [
-            f"-O{self.level}",
-            *["--force"] * self.force,
-            *["--reassociate"] * self.reassociate,
-        ]
+        flags = ["--force"] * self.force + ["--reassociate"] * self.reassociate
         valued = (f"--{key}={value}" for key, values in lists.items() for value in values)
-        return [*flags, *valued, *self.options]
+        return [f"-O{self.level}", *flags, *valued, *self.options]
 
 
-_SHARED = ("level", "force", "params", "kernels", "skip_kernels", "reassociate", "llvm_passes")
+_SHARED = {f.name for f in fields(Recipe)} - {"format", "target", "options", "schedules"}

@@ -2,21 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from polycl import files
 from polycl.binary.formats import is_binary
+from polycl.settings import Settings
 
 # Runtimes look for a header in the host's working directory first.
 _PREFIX = "polycl_"
 _HEADER = r"""(?:"[^"\n]*"|<[^>\n]*>)"""
-_GAP = r"(?:[ \t]|\\\n|/\*.*?\*/)*"
+_GAP = r"(?:[ \t]|\\\n|/\*.*?\*/)*+"
 _MENTION = re.compile(
-    rf"^[ \t]*#{_GAP}include\b{_GAP}(?P<included>{_HEADER}|)"
+    rf"^{_GAP}#{_GAP}include\b{_GAP}(?P<included>{_HEADER}|)"
     rf"|\b__has_include\s*\(\s*(?P<sought>{_HEADER})\s*\)"
     r"""|//(?:\\\n|[^\n])*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""",
     re.MULTILINE,
@@ -31,6 +32,7 @@ class Sources:
     text: str
     preludes: tuple[tuple[str, str], ...] = ()
     headers: tuple[tuple[str, str], ...] = ()
+    libraries: tuple[tuple[str, str], ...] = ()
 
     def __post_init__(self) -> None:
         if any(name != plain_name(name) for name, _ in self.files):
@@ -38,7 +40,7 @@ class Sources:
 
     @property
     def files(self) -> tuple[tuple[str, str], ...]:
-        return (*self.preludes, (self.name, self.text), *self.headers)
+        return (*self.preludes, (self.name, self.text), *self.headers, *self.libraries)
 
     @property
     def data(self) -> bytes:
@@ -70,26 +72,28 @@ def plain_name(name: str) -> str:
     return re.sub(r"^[.-]|[^\w.+-]|^$", "_", name)
 
 
-def gather(
-    path: Path, source: str | bytes, preludes: Sequence[tuple[str, str]], options: Sequence[str]
-) -> tuple[Sources, dict[str, str]]:
+def gather(path: Path, source: str | bytes, settings: Settings) -> tuple[Sources, dict[str, str]]:
     """The sources, and the path that each file came from.
 
     Conditions are not evaluated, since another device may take another branch. Each `#include` is
     rewritten to name its header's copy, or to be an `#error` if there is none.
     """
-    folder = _Folder([Path(word[2:].strip('"')) for word in options if word.startswith("-I")])
-    text = source if isinstance(source, str) else source.decode(errors="surrogateescape")
-    main = Path(files.name_of(path))
-    if (alone := Sources(folder.name_of(main), text)).is_llvm:
-        return alone, folder.paths
-    first = tuple(folder.copy(Path(name), own) for name, own in preludes)
-    name, text = folder.copy(main, text)
-    headers: dict[str, str] = {}
-    while pending := [n for n in folder.paths if n not in (name, *dict(first), *headers)]:
-        header = Path(folder.paths[pending[0]])
-        headers |= [folder.copy(header, files.read_text(header))]
-    return Sources(name, text, first, tuple(headers.items())), folder.paths
+    folder = _Folder([Path(w[2:].strip('"')) for w in settings.options if w.startswith("-I")])
+    main, given = Path(files.name_of(path)), map(Path, settings.libraries)
+    found = Sources(folder.name_of(main), _text(source))
+    libraries = tuple((folder.name_of(p), _text(files.read_source(p))) for p in given)
+    found = replace(found, libraries=libraries)
+    if not found.is_llvm:
+        preludes = tuple(folder.copy(Path(name), text) for name, text in settings.preludes)
+        found = replace(found, preludes=preludes, text=folder.copy(main, found.text)[1])
+    while pending := folder.besides(dict(found.files)):
+        copies = (folder.copy(header, files.read_text(header)) for header in pending)
+        found = replace(found, headers=(*found.headers, *copies))
+    return found, folder.paths
+
+
+def _text(source: str | bytes) -> str:
+    return source if isinstance(source, str) else source.decode(errors="surrogateescape")
 
 
 class _Folder:
@@ -107,6 +111,9 @@ class _Folder:
                 name = f"_{name}"
             self._names[real], self.paths[name] = name, str(path)
         return self._names[real]
+
+    def besides(self, names: Collection[str]) -> list[Path]:
+        return [Path(path) for name, path in self.paths.items() if name not in names]
 
     def copy(self, path: Path, text: str) -> tuple[str, str]:
         return self.name_of(path), _MENTION.sub(lambda found: self._rewritten(found, path), text)

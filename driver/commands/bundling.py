@@ -52,7 +52,7 @@ def bundle(
             "--for",
             metavar="TARGET",
             help="cpu, gpu, a device, spir64, ptx[:ARCH] or amdgcn[:ARCH]. The options after it "
-            "apply to it alone. Repeatable. Default: cpu and gpu.",
+            "apply to it alone; ptx and amdgcn also take --library. Default: cpu and gpu.",
         ),
     ] = None,
     level: Level = None,
@@ -86,8 +86,10 @@ def _target(words: list[str]) -> "polycl.For":
         llvm_passes: arg.LlvmPasses = "",
         building: arg.Building,
         choices: arg.Choices,
+        libraries: arg.Libraries = None,
     ) -> None:
-        found.append(polycl.For(name, **_keywords(level, llvm_passes, building, choices)))
+        own = _keywords(level, llvm_passes, building, choices)
+        found.append(polycl.For(name, libraries=libraries or (), **own))
 
     parser.command(cls=arg.TakesBuildOptions, add_help_option=False)(arg.with_groups(section))
     typer.main.get_command(parser).main(words, "polycl bundle FILE --for", standalone_mode=False)
