@@ -15,8 +15,8 @@ from polycl.llvmir.writing.builder import Inexpressible
 from polycl.llvmir.writing.mangling import mangle
 
 LEVEL = 3
-# A register file has 64 Ki words, and a group up to 1,024 work-items.
-_REGISTERS = 64
+# Told that groups may be so large, a compiler uses no more registers than they can have.
+_LARGEST_GROUP = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,12 +82,12 @@ def _nvptx_kernel(size: Sequence[int]) -> Iterator[str]:
     if size:
         yield f'"nvvm.reqntid"="{",".join(map(str, size))}"'
     else:
-        yield f'"nvvm.maxnreg"="{_REGISTERS}"'
+        yield f'"nvvm.maxntid"="{_LARGEST_GROUP}"'
 
 
 def _amdgcn_kernel(size: Sequence[int]) -> Iterator[str]:
-    count = math.prod(size)
-    yield f'"amdgpu-flat-work-group-size"="{f"{count},{count}" if size else "1,1024"}"'
+    least, most = (math.prod(size), math.prod(size)) if size else (1, _LARGEST_GROUP)
+    yield f'"amdgpu-flat-work-group-size"="{least},{most}"'
 
 
 # Private memory is reached through flat pointers, which LLVM narrows again.

@@ -149,7 +149,7 @@ ANY = {
     r"convert_\w+": "x",
     "shuffle": _PICK.format("x[at % $LANES]"),
     "shuffle2": _PICK.format("at & $LANES ? y[at % $LANES] : x[at % $LANES]"),
-    "prefetch": "",
+    "prefetch": "(void)x",
     "get_global_id": "get_group_id(x) * get_local_size(x) + get_local_id(x) + get_global_offset(x)",
     "get_global_size": "get_num_groups(x) * get_local_size(x)",
     "get_enqueued_local_size": "get_local_size(x)",
