@@ -134,10 +134,12 @@ def _link_library(
 
 
 def _controls(linked: llvm.ModuleRef, backend: Backend, arch: str) -> str:
+    """The lowering reads the hidden arguments where version 5 of the code object has them."""
     name = backend.arch(arch).removeprefix("gfx")
     version = int(name[:-2]) * 1000 + int(name[-2]) * 100 + int(name[-1], 16)
     values = {key: f"i8 {n}" for key, n in _CONTROLS.items()} | {"ISA_version": f"i32 {version}"}
     lines = [f"@__oclc_{key} = weak_odr addrspace(4) constant {v}" for key, v in values.items()]
+    lines += ["!llvm.module.flags = !{!0}", '!0 = !{i32 1, !"amdhsa_code_object_version", i32 500}']
     return "\n".join([f'target datalayout = "{linked.data_layout}"', *lines])
 
 

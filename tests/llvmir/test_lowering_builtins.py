@@ -21,7 +21,8 @@ INTEGER = """min(x,y) max(x,y) clamp(x,min(y,z),max(y,z)) abs(x) abs_diff(x,y) h
     convert_long#_sat(x) convert_ulong#_sat(x) convert_short#(x)"""
 REAL = """fabs(x) fmin(x,y) fmax(x,y) fma(x,y,z) floor(x) ceil(x) round(x) trunc(x) rint(x)
     copysign(x,y) sign(x) step(x,y) fdim(x,y) maxmag(x,y) minmag(x,y) bitselect(x,y,z)
-    select(x,y,convert_MASK#(isless(x,z))) isequal(x,y) isnotequal(x,y) isgreater(x,y) isgreaterequal(x,y)
+    select(x,y,convert_MASK#(isless(x,z))) isequal(x,y) isnotequal(x,y)
+    isgreater(x,y) isgreaterequal(x,y)
     islessequal(x,y) islessgreater(x,y) isfinite(x) isinf(x) isnan(x) isnormal(x) isordered(x,y)
     isunordered(x,y) signbit(x) sqrt(x) modf(x,&t) (modf(x,&t),t) fract(x,&t)"""
 GEOMETRIC = """dot(x,y) length(x) distance(x,y) normalize(x) cross(x,y) mix(x,y,0.25f) degrees(x)
