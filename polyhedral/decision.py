@@ -129,13 +129,14 @@ class _Decider:
         """Take the first of the scheduler's proposals that code can be generated for."""
         failure = None
         propose = gpu_schedules if self._is_gpu else schedules
-        for schedule in propose(model, self._machine, force=self._settings.force):
-            try:
-                self._generate(schedule)
-            except Refusal as refusal:
-                failure = failure or refusal
-            else:
-                return
+        try:
+            for schedule in propose(model, self._machine, force=self._settings.force):
+                try:
+                    return self._generate(schedule)
+                except Refusal as refusal:
+                    failure = failure or refusal
+        except Refusal as refusal:
+            failure = failure or refusal
         assert failure
         raise failure
 

@@ -7,7 +7,7 @@
         if (guard(...)) fast(...); else { original body }
     }
 
-The guard has one answer for the whole launch, so every work-item reaches the barriers, or none does.
+The guard has one answer for the whole launch, so all work-items reach the barriers, or none does.
 """
 
 from dataclasses import replace

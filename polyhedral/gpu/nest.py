@@ -3,12 +3,14 @@
 The loops around a barrier are the *spine*. Their bounds are those of the whole tile, so every
 work-item runs them alike. isl generates all that hangs off them for one point, with whatever
 conditions apply to it, and `jam` repeats that for the work-item's other points.
+
+A barrier stands on both sides of each branch of the spine. Otherwise a compiler may merge the
+branch with a neighbouring one that differs between work-items, and PoCL then lets the group's first
+work-item decide for all.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-
-import islpy as isl
 
 from polycl.ir.build import (
     all_of,
@@ -29,7 +31,7 @@ from polycl.ir.nodes import Assign, Block, Constant, Declare, Evaluate, Expr, Fo
 from polycl.ir.nodes import Node as IrNode
 from polycl.ir.rewrite import rewrite
 from polycl.ir.types import INT, UINT, VOID
-from polycl.polyhedral.codegen.isl_tree import IslTree, expression
+from polycl.polyhedral.codegen.isl_tree import IslTree, condition
 from polycl.polyhedral.codegen.jam import jam
 from polycl.polyhedral.codegen.planned import Planned
 from polycl.polyhedral.codegen.storage import allocate
@@ -48,8 +50,8 @@ _UNROLL = ("#pragma unroll 4",)
 
 
 @dataclass(frozen=True, slots=True)
-class _Copy(Stmt):
-    """Stands for the group's copy number `number` while the points are jammed, which it is not."""
+class _Once(Stmt):
+    """Stands for code that the group runs together, while the points are jammed around it."""
 
     number: int
 
@@ -58,7 +60,7 @@ class Nest:
     def __init__(self, model: Model, tiles: Tiles) -> None:
         self._model, self._symbols, self._tiles = model, model.symbols, tiles
         self._tree, self._scopes = allocate(model)
-        self._copies: list[list[Stmt]] = []
+        self._together: list[Block] = []
 
     def code(self) -> list[Stmt]:
         tree, positions, staged = self._tree, tuple[int, ...](), list[Staging]()
@@ -68,7 +70,9 @@ class Nest:
             if positions in self._scopes:
                 raise Refusal(Reason.BAD_STEP, "work-items cannot share a private buffer")
             tree, positions, staged = loop.body, (*positions, 0), [*staged, *loop.staged]
-        body = [*self._copy(staged, self._tiles.context), *self._sequence(tree, positions)]
+        body = [*self._copy(staged), *self._sequence(tree, positions)]
+        if self._together:
+            body.append(self._once(_BARRIER))
         for points in self._tiles.points:
             counter = self._symbols.iterators[points.name]
             body = [declare(counter, ref(points.first)), *jam(body, counter, points.offsets)]
@@ -78,8 +82,8 @@ class Nest:
         """A tile is small, and a GPU's integers are 32 bits wide."""
         tiles = [staging.tile for staging in stagings(self._tree)]
         match node:
-            case _Copy(number):
-                return Block(tuple(self._copies[number]))
+            case _Once(number):
+                return self._together[number]
             case Planned():
                 return For(node.init, node.condition, node.step, node.body, node.hints)
             case Index(base=Ref(var=var)) if var in tiles:
@@ -90,7 +94,7 @@ class Nest:
         out: list[Stmt] = [*map(Declare, self._scopes.get(positions, ()))]
         for at, node in enumerate(tree):
             if isinstance(node, Loop):
-                out += self._copy(node.staged, self._tiles.context)
+                out += self._copy(node.staged)
             if isinstance(node, Loop) and any(stagings(node.body)):
                 out += self._spine(node, (*positions, at))
             else:
@@ -104,9 +108,10 @@ class Nest:
         if not (ends := sets.bounds(turns, Poly.of(loop.name), [loop.name])):
             raise Refusal(Reason.BAD_STEP, f"the loop {loop.name} has no bounds for a whole tile")
         first, end = self._symbols.code(ends[0]), self._symbols.code(ends[1] + 1)
-        body = self._sequence(loop.body, positions)
+        body = [*self._sequence(loop.body, positions), self._once(_BARRIER)]
         whole = count(self._symbols.iterators[loop.name], first, end, body)
-        return when(self._test(sets.eliminate(turns, [loop.name]), self._tiles.context), [whole])
+        runs = condition(sets.eliminate(turns, [loop.name]), self._tiles.context, self._symbols)
+        return [self._once(_BARRIER), *when(runs, [whole]), self._once(_BARRIER)]
 
     def _points(self, node: Node, positions: tuple[int, ...]) -> list[Stmt]:
         """Where all of a work-item's points lie inside the tile, they share their loops."""
@@ -134,15 +139,18 @@ class Nest:
         )
         return when(every, (rewrite(s, unrolled) for s in generated()), ragged)
 
-    def _copy(self, staged: Iterable[Staging], context: isl.Set) -> list[Stmt]:
-        """The first barrier keeps the tiles until everyone has read what they last held."""
-        if not (loops := [s for staging in staged for s in self._fill(staging, context)]):
-            return []
-        self._copies.append([_BARRIER, *loops, _BARRIER])
-        return [_Copy(len(self._copies) - 1)]
+    def _once(self, *stmts: Stmt) -> Stmt:
+        self._together.append(Block(stmts))
+        return _Once(len(self._together) - 1)
 
-    def _fill(self, staging: Staging, context: isl.Set) -> list[Stmt]:
+    def _copy(self, staged: Iterable[Staging]) -> list[Stmt]:
+        """The barrier that ends each turn of the loop around keeps tiles while they are read."""
+        loops = [self._fill(staging) for staging in staged]
+        return [self._once(*loops, _BARRIER)] if loops else []
+
+    def _fill(self, staging: Staging) -> Stmt:
         """Neighbouring work-items copy neighbouring elements."""
+        context = self._tiles.context
         symbols, sides, at = self._symbols, staging.sides, temporary("element", UINT)
         body: list[Stmt] = []
         rest: Expr = ref(at)
@@ -161,7 +169,7 @@ class Nest:
         copy = assign(
             place, with_subscript(staging.read, array_of(staging.read), symbols.code(source))
         )
-        body += when(self._test(staging.used, context), [copy])
+        body += when(condition(staging.used, context, symbols), [copy])
         rows = symbols.code(sides[0].last - sides[0].first + 1)
         end = temporary("elements", UINT)
         width = staging.elements // sides[0].length
@@ -173,9 +181,4 @@ class Nest:
             Block(tuple(body)),
         )
         bounded = minimum(maximum(rows, long(0)), long(sides[0].length))
-        return [Block((declare(end, binary("*", bounded, width)), loop))]
-
-    def _test(self, holds: isl.Set, context: isl.Set) -> Expr:
-        holds = holds.gist(context).compute_divs().coalesce()
-        build = isl.AstBuild.from_context(isl.Set.universe(holds.get_space()))
-        return expression(build.expr_from_set(holds), self._symbols.value)
+        return Block((declare(end, binary("*", bounded, width)), loop))

@@ -66,7 +66,7 @@ class Tiles:
         return inside & sets.compare(stop - begin, "<=", share.size)
 
     def deal(self, tile: list[Stmt]) -> list[Stmt]:
-        """Run `tile` for each of this group's tiles. Work-items to spare get points past its end."""
+        """Run `tile` for each of this group's tiles. Spare work-items get points past its end."""
         out, axes = list[Stmt](), self._model.kernel.launch.axes
         local = _linear([(a.local_id, a.local_size) for a in axes], INT)
         group, groups = _linear([(a.group_id, a.num_groups) for a in axes], LONG)

@@ -71,6 +71,15 @@ def test_groups_that_are_too_small_or_larger_than_a_tile(gpu, run_kernel, local,
     assert gpu(source).agree(run_kernel, size, local, args) == fast
 
 
+def test_idle_work_items_of_a_ragged_tile_store_nothing(gpu, run_kernel):
+    source = """__kernel void k(__global const float *a, __global const float *x, __global float *y,
+                    int h, int w) {
+        int i = get_global_id(0);
+        if (i < h) for (int j = 0; j < w; j++) y[i] += a[i * w + j] * x[j];
+    }"""
+    assert gpu(source).agree(run_kernel, [128], [64], [*floats(70 * 40, 40, 128), *ints(70, 40)])
+
+
 def test_an_offset_stays_fast_and_an_overlap_does_not(gpu, run_kernel):
     source, _, args = CASES["matmul"]
     pair = gpu(source)
