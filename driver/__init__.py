@@ -29,6 +29,7 @@ _EXPORTS = {
     "polycl.ir.diagnostics": ("Diagnostic", "InputError", "Remark"),
     "polycl.ir.target": ("Target",),
     "polycl.launches": ("Coarsening", "NewLaunch"),
+    "polycl.offloading": ("Offload", "offload"),
     "polycl.pipeline": ("emit", "explain", "optimize"),
     "polycl.report": ("Report",),
     "polycl.results": ("Batch", "FileResult", "Result", "Status"),
@@ -61,6 +62,7 @@ __all__ = [
     "Limits",
     "Mismatch",
     "NewLaunch",
+    "Offload",
     "Remark",
     "Report",
     "Result",
@@ -84,6 +86,7 @@ __all__ = [
     "find_target",
     "inject",
     "load",
+    "offload",
     "optimize",
     "optimize_tree",
     "run",
@@ -108,6 +111,7 @@ if TYPE_CHECKING:
     from polycl.ir.diagnostics import Diagnostic, InputError, Remark
     from polycl.ir.target import Target
     from polycl.launches import Coarsening, NewLaunch
+    from polycl.offloading import Offload, offload
     from polycl.pipeline import emit, explain, optimize
     from polycl.report import Report
     from polycl.results import Batch, FileResult, Result, Status

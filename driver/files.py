@@ -25,16 +25,16 @@ def name_of(path: Path) -> str:
 
 def read_text(path: Path) -> str:
     """`-` is standard input."""
-    return _decoded(_read_bytes(path))
+    return _decoded(read_bytes(path))
 
 
 def read_source(path: Path) -> str | bytes:
     """As `read_text`, but bitcode and other binaries stay bytes."""
-    data = _read_bytes(path)
+    data = read_bytes(path)
     return data if is_binary(data) else _decoded(data)
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     is_stdin = str(path) == STANDARD_STREAM
     try:
         with open(0 if is_stdin else path, "rb", closefd=not is_stdin) as file:

@@ -281,7 +281,7 @@ class Builder:
         return list(dict.fromkeys(a.target.name for a in accesses if a.is_memory and a.writes))
 
     def promote(self, at: str, *, reads: bool = False) -> None:
-        """Keep what `at` writes, or also `reads`, in variables, across as many loops as possible."""
+        """Keep what `at` writes, or also `reads`, in variables across as many loops as possible."""
         own = [n for n in self._loops(at) if "__" not in n and n not in self._model.work_items]
         used = (a.target.name for a in self._model.place(at).statement.accesses if a.is_memory)
         for array in dict.fromkeys(used) if reads else self._written(at):

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import polycl
-from polycl.commands import binaries, bundling, compiling, hosting, measuring
+from polycl.commands import binaries, bundling, compiling, hosting, measuring, offloading
 from polycl.commands.arguments import TakesBuildOptions, with_groups
 
 app = typer.Typer(
@@ -40,6 +40,7 @@ for _command in (
     measuring.compare,
     measuring.tune,
     binaries.inject,
+    offloading.offload,
 ):
     app.command(cls=TakesBuildOptions)(with_groups(_command))
 app.command()(with_groups(binaries.extract))

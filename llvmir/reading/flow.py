@@ -130,7 +130,7 @@ def _merge_variables(graph: Graph[Piece], own: dict[Var, None]) -> None:
     names: dict[Var, Expr] = {var: ref(new) for var, new in leaders.items() if var is not new}
     for piece in graph.order:
         renamed = (substitute(s, names) for s in piece.stmts)
-        piece.stmts = [s for s in renamed if not ((x := assignment(s)) and x[1] == ref(x[0]))]
+        piece.stmts = [s for s in renamed if not ((c := assignment(s)) and c[1] == ref(c[0]))]
         piece.condition = piece.condition and substitute(piece.condition, names)
 
 

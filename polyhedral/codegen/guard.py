@@ -74,6 +74,16 @@ def guard(model: Model, *, force: bool) -> list[Stmt]:
     return body
 
 
+def tests_of_arguments(model: Model, code: list[Stmt]) -> list[Stmt]:
+    """For a host: returns false unless the assumptions hold, and defines what `code` needs."""
+    excluded = [a for a in model.assumptions if isinstance(a, Excluded)]
+    used, parameters = variables(*code), model.symbols.parameters
+    names = [*model.parameters, *(n for a in excluded for n in sets.names_in(a.values))]
+    names += (n for s in statements(model.tree) for n in sets.names_in(s.domain))
+    names += (n for n, p in parameters.items() if isinstance(p, Derived) and p.var in used)
+    return [*_parameters(model, model.symbols.closure(names)), *_exclusions(model, excluded)]
+
+
 def _require(comment: str | None, tests: list[Expr]) -> list[Stmt]:
     check = when(negation(all_of(dict.fromkeys(tests))), [Return(literal(0, BOOL))])
     return [Comment(comment), *check] if comment and check else check

@@ -75,8 +75,8 @@ class IslTree:
         self._loops[label] = node, len(positions) - 1
         return _marked(schedule, label)
 
-    def code(self, context: isl.Set) -> list[Stmt]:
-        """The loops, for parameters that lie in `context`.
+    def code(self, context: isl.Set, order: isl.UnionMap | None = None) -> list[Stmt]:
+        """The loops, for parameters that lie in `context`; with an `order`, not the tree's own.
 
         isl must keep the statements of one turn together, for they share that turn's variables.
         """
@@ -85,12 +85,10 @@ class IslTree:
         names = isl.IdList.alloc(isl.DEFAULT_CONTEXT, depth)
         for at in range(depth):
             names = names.add(isl.Id(_counter(at)))
-        ast = (
-            isl.AstBuild.from_context(context)
-            .set_iterators(names)
-            .node_from_schedule(self.schedule)
-        )
-        return self._statements(ast, {}, {})
+        build = isl.AstBuild.from_context(context).set_iterators(names)
+        if order is not None:
+            return self._statements(build.node_from_schedule_map(order), {}, {})
+        return self._statements(build.node_from_schedule(self.schedule), {}, {})
 
     def _statements(
         self, node: isl.AstNode, loops: dict[str, Loop], values: dict[str, Expr]
@@ -179,6 +177,13 @@ def _successor(e: Expr) -> Expr:
         case Conditional(_, Binary(_, "<", a, b), then, otherwise) if (a, b) == (then, otherwise):
             return minimum(_successor(a), _successor(b))
     return binary("+", e, 1)
+
+
+def condition(holds: isl.Set, context: isl.Set, symbols: Symbols) -> Expr:
+    """Whether the symbols' values are among `holds`, given that they are in `context`."""
+    holds = holds.gist(context).compute_divs().coalesce()
+    build = isl.AstBuild.from_context(isl.Set.universe(holds.get_space()))
+    return expression(build.expr_from_set(holds), symbols.value)
 
 
 def expression(e: isl.AstExpr, value: Callable[[str], Expr]) -> Expr:

@@ -46,15 +46,17 @@ _COMPOUNDS = ("+", "-", "*", "/", "&", "|", "^")
 
 
 class Tidier:
-    """`support` gathers the functions that results call."""
+    """`support` gathers the functions that results call, which are for `extremes`."""
 
-    def __init__(self, prefix: str, scope: FileScope) -> None:
+    def __init__(self, prefix: str, scope: FileScope, *, extremes: bool = True) -> None:
+        self._names_extremes = extremes
         self.support: dict[str, Function] = {}
         self._prefix, self._scope = prefix, scope
 
     def tidy(self, function: Function) -> Function:
         assert function.body
-        body = self._extremes(Block(tuple(_flatten(function.body.stmts))))
+        body = Block(tuple(_flatten(function.body.stmts)))
+        body = self._extremes(body) if self._names_extremes else body
         body = rewrite(body, lambda node: _hands_off(_simplify(node)))
         nodes = list(walk(body))
         own = {*function.params, *(n.var for n in nodes if isinstance(n, Declare))}

@@ -64,6 +64,12 @@ def extract(kernel: Kernel) -> Model:
         return _Extractor(kernel, strides=False).model()
 
 
+def extract_sequential(code: Kernel) -> Model:
+    """The model of code that asks for no ids: just its own loops, with nothing known parallel."""
+    with sets.budget("building the model"):
+        return _Extractor(code, strides=False).model()
+
+
 class _Extractor:
     def __init__(self, kernel: Kernel, *, strides: bool) -> None:
         self._steady = kernel.steady

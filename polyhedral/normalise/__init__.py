@@ -83,7 +83,9 @@ def normalise(source: Function, module: Module) -> Kernel:
         if found and qualifiers(pointee_of(found[0].type)).const:
             raise Refusal(Reason.UNSUPPORTED, "a store through a const pointer", place.loc)
     constants, shared, views = flattener.constants, flattener.shared, resolver.views
-    return Kernel(source, body, launch, constants, shared, views, resolver.shifted, reached, id_names)
+    return Kernel(
+        source, body, launch, constants, shared, views, resolver.shifted, reached, id_names
+    )
 
 
 def _in_variables(stmts: list[Stmt]) -> list[Stmt]:

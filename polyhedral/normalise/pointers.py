@@ -4,7 +4,7 @@
     x = p[1].y;                         x = (float4)(in1[p + 4], ..., in1[p + 7]).y;
 
 `in1` is a *view*: the same memory as `in`, under another element type. Structs, and variables whose
-address is taken, become arrays too. A pointer that is a number of bytes into an argument, where that
+address is taken, become arrays too. A pointer that is some bytes into an argument, where that
 number is an argument as well, is a *shifted* array of its own.
 """
 
@@ -50,7 +50,14 @@ from polycl.ir.types import (
     pointee_of,
     qualifiers,
 )
-from polycl.polyhedral.normalise.form import assigned, declared, is_harmless, map_blocks, root, temporary
+from polycl.polyhedral.normalise.form import (
+    assigned,
+    declared,
+    is_harmless,
+    map_blocks,
+    root,
+    temporary,
+)
 from polycl.polyhedral.normalise.plain import leaf_of, plain
 from polycl.polyhedral.refusal import Reason, Refusal
 

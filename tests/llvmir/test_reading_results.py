@@ -142,7 +142,8 @@ class Writer:
             for k, name in zip((0, 8, 16), "aba", strict=True)
         ]
         self.lines.append(
-            f"call void @llvm.memmove.p0.p0.i64(ptr {self.at(self.pick((0, 4, 7)))}, ptr %p0, i64 12, i1 false)"
+            f"call void @llvm.memmove.p0.p0.i64(ptr {self.at(self.pick((0, 4, 7)))}, "
+            "ptr %p0, i64 12, i1 false)"
         )
         result = "%a"
         for _ in range(3):

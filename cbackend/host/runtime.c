@@ -1,0 +1,328 @@
+/* Runs the regions on an OpenCL device. Until results are copied back, any failure leaves the
+   program's data as they were, and the region's own loops run instead.
+
+   POLYCL_DEVICE picks a device by part of its name or its platform's, and POLYCL_VERBOSE=1 reports
+   what each region did. */
+#ifndef CL_TARGET_OPENCL_VERSION
+#define CL_TARGET_OPENCL_VERSION 120
+#endif
+#include <CL/cl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define POLYCL_COUNT(array) (sizeof(array) / sizeof *(array))
+#define POLYCL_CALL(function, ...) polycl_check(function(__VA_ARGS__), #function)
+#define POLYCL_MOST_ARGUMENTS 256
+
+/* The elements from `first` to `last`; none if `first` is the greater. */
+typedef struct { long long first, last; } polycl_run;
+
+typedef struct {
+    char *home; /* Null for a scalar that lives only on the device. */
+    long long size, length;
+    polycl_run used, surely_used, written;
+    cl_mem buffer;
+} polycl_memory;
+
+static struct {
+    enum { POLYCL_NEW, POLYCL_READY, POLYCL_UNUSABLE } state;
+    int busy, failed;
+    cl_device_id device;
+    cl_context context;
+    cl_command_queue queue;
+    cl_kernel kernels[POLYCL_COUNT(polycl_names)];
+    size_t largest_groups[POLYCL_COUNT(polycl_names)];
+    polycl_memory *arrays;
+    int array_count;
+    struct {
+        size_t size;
+        union { cl_mem m; cl_char c; cl_short s; cl_int i; cl_long l; cl_float f; cl_double d; } value;
+    } arguments[POLYCL_MOST_ARGUMENTS];
+    cl_uint argument_count;
+    long long launches, bytes_in, bytes_out;
+} polycl_;
+
+static int polycl_is_verbose(void)
+{
+    const char *setting = getenv("POLYCL_VERBOSE");
+    return setting && *setting && *setting != '0';
+}
+
+static int polycl_check(cl_int status, const char *function)
+{
+    if (status != CL_SUCCESS && !polycl_.failed)
+        fprintf(stderr, "polycl: %s failed with error %d\n", function, (int)status);
+    polycl_.failed |= status != CL_SUCCESS;
+    return !polycl_.failed;
+}
+
+static void polycl_decline(const char *reason)
+{
+    if (polycl_is_verbose() && !polycl_.failed)
+        fprintf(stderr, "polycl: %s, so the original loops run\n", reason);
+    polycl_.failed = 1;
+}
+
+/* Whether the region is still what the kernels were made of, white space aside. */
+static int polycl_fits(const char *place, int has_types, const char *text, const char *expected)
+{
+    do {
+        text += strspn(text, " ");
+        expected += strspn(expected, " ");
+    } while (*text == *expected && *text && ++text && ++expected);
+    if (has_types && *text == *expected)
+        return 1;
+    fprintf(stderr, "polycl: %s: its macros or types are not those that it was offloaded with, "
+                    "so the original loops run\n", place);
+    return 0;
+}
+
+/* 0 for a device that is not wanted; more for the kind and the device that the kernels are for. */
+static int polycl_merit(cl_platform_id platform, cl_device_id device)
+{
+    const char *wanted = getenv("POLYCL_DEVICE");
+    char maker[1024], name[1024];
+    cl_device_type kind;
+    if (clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof maker, maker, NULL)
+        || clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL)
+        || clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof kind, &kind, NULL)
+        || (wanted && !strstr(maker, wanted) && !strstr(name, wanted)))
+        return 0;
+    return 1 + 4 * !!(kind & POLYCL_KIND) + 2 * !!strstr(polycl_made_for, maker)
+        + !!strstr(polycl_made_for, name);
+}
+
+static int polycl_choose_device(void)
+{
+    cl_platform_id platforms[32];
+    cl_device_id devices[32];
+    cl_uint platform_count, device_count;
+    int best = 0;
+    if (clGetPlatformIDs(POLYCL_COUNT(platforms), platforms, &platform_count))
+        return 0;
+    for (cl_uint p = 0; p < platform_count && p < POLYCL_COUNT(platforms); p++) {
+        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, POLYCL_COUNT(devices), devices, &device_count))
+            continue;
+        for (cl_uint d = 0; d < device_count && d < POLYCL_COUNT(devices); d++) {
+            int merit = polycl_merit(platforms[p], devices[d]);
+            if (merit > best)
+                best = merit, polycl_.device = devices[d];
+        }
+    }
+    return best;
+}
+
+static void polycl_show_log(cl_program program)
+{
+    size_t size;
+    char *log = NULL;
+    if (!clGetProgramBuildInfo(program, polycl_.device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size)
+        && (log = calloc(size + 1, 1))
+        && !clGetProgramBuildInfo(program, polycl_.device, CL_PROGRAM_BUILD_LOG, size, log, NULL))
+        fprintf(stderr, "%s\n", log);
+    free(log);
+}
+
+static int polycl_build(void)
+{
+    cl_device_id device = polycl_.device;
+    cl_device_fp_config floats;
+    cl_int status;
+    polycl_.context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
+    if (!polycl_check(status, "clCreateContext"))
+        return 0;
+    polycl_.queue = clCreateCommandQueue(polycl_.context, device, 0, &status);
+    if (!polycl_check(status, "clCreateCommandQueue")
+        || !POLYCL_CALL(clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof floats, &floats, NULL))
+        return 0;
+    cl_program program = clCreateProgramWithSource(polycl_.context, POLYCL_COUNT(polycl_source),
+                                                   polycl_source, NULL, &status);
+    if (!polycl_check(status, "clCreateProgramWithSource"))
+        return 0;
+    const char *options = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+        ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
+    if (!POLYCL_CALL(clBuildProgram, program, 1, &device, options, NULL, NULL))
+        polycl_show_log(program);
+    for (size_t k = 0; k < POLYCL_COUNT(polycl_names) && !polycl_.failed; k++) {
+        polycl_.kernels[k] = clCreateKernel(program, polycl_names[k], &status);
+        if (polycl_check(status, "clCreateKernel"))
+            POLYCL_CALL(clGetKernelWorkGroupInfo, polycl_.kernels[k], device, CL_KERNEL_WORK_GROUP_SIZE,
+                        sizeof(size_t), &polycl_.largest_groups[k], NULL);
+    }
+    return POLYCL_CALL(clReleaseProgram, program);
+}
+
+/* One thread at a time has the device. Others run the original loops meanwhile. */
+static int polycl_open(int array_count)
+{
+    if (__sync_lock_test_and_set(&polycl_.busy, 1))
+        return 0;
+    polycl_.failed = 0;
+    if (polycl_.state == POLYCL_NEW) {
+        polycl_.state = polycl_choose_device() && polycl_build() ? POLYCL_READY : POLYCL_UNUSABLE;
+        if (polycl_.state == POLYCL_UNUSABLE)
+            fprintf(stderr, "polycl: there is no usable OpenCL device, so the original loops run\n");
+    }
+    if (polycl_.state == POLYCL_READY && (polycl_.arrays = calloc(array_count, sizeof(polycl_memory)))) {
+        polycl_.array_count = array_count;
+        polycl_.launches = polycl_.bytes_in = polycl_.bytes_out = 0;
+        return 1;
+    }
+    __sync_lock_release(&polycl_.busy);
+    return 0;
+}
+
+/* `length` is the declared number of elements, or 0. */
+static void polycl_array(int number, void *home, long long size, long long length)
+{
+    const polycl_run none = {1, 0};
+    polycl_.arrays[number] = (polycl_memory){home, size, length, none, none, none, NULL};
+}
+
+static long long polycl_length(polycl_run run) { return run.last - run.first + 1; }
+
+static void polycl_widen(polycl_run *run, long long first, long long last)
+{
+    if (!polycl_length(*run))
+        *run = (polycl_run){first, last};
+    run->first = first < run->first ? first : run->first;
+    run->last = last > run->last ? last : run->last;
+}
+
+static void polycl_touch(int number, long long first, long long last, int writes, int surely)
+{
+    polycl_memory *array = &polycl_.arrays[number];
+    if (first > last)
+        return;
+    polycl_widen(&array->used, first, last);
+    if (surely)
+        polycl_widen(&array->surely_used, first, last);
+    if (writes)
+        polycl_widen(&array->written, first, last);
+}
+
+static uintptr_t polycl_address(const polycl_memory *array, long long index)
+{
+    return (uintptr_t)array->home + (uintptr_t)(index * array->size);
+}
+
+static int polycl_overlap(const polycl_memory *a, const polycl_memory *b)
+{
+    return a->home && b->home && polycl_length(a->written) && polycl_length(b->used)
+        && polycl_address(a, a->written.first) < polycl_address(b, b->used.last + 1)
+        && polycl_address(b, b->used.first) < polycl_address(a, a->written.last + 1);
+}
+
+/* What is used only under a condition may not exist, unless it lies within what surely does. */
+static int polycl_exists(const polycl_memory *array)
+{
+    polycl_run known = array->surely_used;
+    if (array->length)
+        polycl_widen(&known, 0, array->length - 1);
+    return !polycl_length(array->used) || (polycl_length(known) && known.first <= array->used.first
+                                           && array->used.last <= known.last);
+}
+
+/* The first `count` arrays get buffers. The rest are scalars that no array may overlap. */
+static int polycl_upload(int count)
+{
+    for (int a = 0; a < polycl_.array_count; a++) {
+        if (!polycl_exists(&polycl_.arrays[a]))
+            polycl_decline("a subscript under a condition may be out of bounds");
+        for (int b = 0; b < polycl_.array_count; b++)
+            if (a != b && polycl_overlap(&polycl_.arrays[a], &polycl_.arrays[b]))
+                polycl_decline("pointers overlap");
+    }
+    if (polycl_.failed)
+        return 0;
+    for (polycl_memory *array = polycl_.arrays; array < polycl_.arrays + count; array++) {
+        size_t bytes = polycl_length(array->used) * array->size;
+        void *from = array->home && bytes ? (void *)polycl_address(array, array->used.first) : NULL;
+        cl_int status;
+        array->buffer = clCreateBuffer(polycl_.context, from ? CL_MEM_COPY_HOST_PTR : 0,
+                                       bytes ? bytes : (size_t)array->size, from, &status);
+        if (!polycl_check(status, "clCreateBuffer"))
+            return 0;
+        polycl_.bytes_in += from ? bytes : 0;
+    }
+    return 1;
+}
+
+static long long polycl_first(int number) { return polycl_.arrays[number].used.first; }
+
+/* These three gather the arguments of the next launch. */
+static inline void polycl_buffer(int number)
+{
+    polycl_.arguments[polycl_.argument_count].value.m = polycl_.arrays[number].buffer;
+    polycl_.arguments[polycl_.argument_count++].size = sizeof(cl_mem);
+}
+
+static inline void polycl_integer(long long value, size_t size)
+{
+    switch (size) {
+    case 1: polycl_.arguments[polycl_.argument_count].value.c = (cl_char)value; break;
+    case 2: polycl_.arguments[polycl_.argument_count].value.s = (cl_short)value; break;
+    case 4: polycl_.arguments[polycl_.argument_count].value.i = (cl_int)value; break;
+    default: polycl_.arguments[polycl_.argument_count].value.l = value;
+    }
+    polycl_.arguments[polycl_.argument_count++].size = size;
+}
+
+static inline void polycl_real(double value, size_t size)
+{
+    if (size == sizeof(cl_float))
+        polycl_.arguments[polycl_.argument_count].value.f = (cl_float)value;
+    else
+        polycl_.arguments[polycl_.argument_count].value.d = value;
+    polycl_.arguments[polycl_.argument_count++].size = size;
+}
+
+/* A kernel always gets the same local size, since some runtimes compile it again for each. */
+static void polycl_launch(int number, cl_uint dimensions, long long x, long long y, long long z)
+{
+    size_t global[3] = {x, y, z}, local[3] = {dimensions > 1 ? 32 : dimensions ? 64 : 1, 1, 1};
+    cl_uint count = polycl_.argument_count;
+    polycl_.argument_count = 0;
+    if (polycl_.failed || x < 1 || y < 1 || z < 1)
+        return;
+    local[1] = dimensions > 1 ? 8 : 1;
+    while (local[0] * local[1] > polycl_.largest_groups[number])
+        local[local[1] > 1] /= 2;
+    for (int d = 0; d < 2; d++)
+        global[d] = (global[d] + local[d] - 1) / local[d] * local[d];
+    for (cl_uint a = 0; a < count; a++)
+        POLYCL_CALL(clSetKernelArg, polycl_.kernels[number], a, polycl_.arguments[a].size,
+                    &polycl_.arguments[a].value);
+    if (!polycl_.failed)
+        POLYCL_CALL(clEnqueueNDRangeKernel, polycl_.queue, polycl_.kernels[number],
+                    dimensions ? dimensions : 1, NULL, global, local, 0, NULL, NULL);
+    if (++polycl_.launches % 256 == 0) /* A queue has no limit of its own. */
+        POLYCL_CALL(clFinish, polycl_.queue);
+}
+
+/* Whether the region has been run. */
+static int polycl_finish(void)
+{
+    int has_run = POLYCL_CALL(clFinish, polycl_.queue);
+    for (polycl_memory *array = polycl_.arrays; array < polycl_.arrays + polycl_.array_count; array++) {
+        size_t bytes = has_run && array->home ? polycl_length(array->written) * array->size : 0;
+        size_t offset = (array->written.first - array->used.first) * array->size;
+        if (bytes && !POLYCL_CALL(clEnqueueReadBuffer, polycl_.queue, array->buffer, CL_TRUE, offset, bytes,
+                                  (void *)polycl_address(array, array->written.first), 0, NULL, NULL)) {
+            fprintf(stderr, "polycl: the results were lost while they were copied back\n");
+            exit(EXIT_FAILURE);
+        }
+        polycl_.bytes_out += bytes;
+    }
+    for (int a = 0; a < polycl_.array_count; a++)
+        if (polycl_.arrays[a].buffer)
+            POLYCL_CALL(clReleaseMemObject, polycl_.arrays[a].buffer);
+    if (has_run && polycl_is_verbose())
+        fprintf(stderr, "polycl: %lld launches, %lld bytes in, %lld bytes out\n", polycl_.launches,
+                polycl_.bytes_in, polycl_.bytes_out);
+    free(polycl_.arrays);
+    __sync_lock_release(&polycl_.busy);
+    return has_run;
+}

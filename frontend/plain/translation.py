@@ -1,0 +1,230 @@
+"""pycparser's statements and expressions to IR, with C's conversions spelled out."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pycparser import c_ast
+
+from polycl.frontend.plain.scopes import Scope
+from polycl.frontend.plain.variables import shape_of
+from polycl.ir import nodes as ir
+from polycl.ir import types as ty
+from polycl.ir.build import SHIFTS, binary, call, cast, common_type, literal, long, promoted, ref
+from polycl.ir.diagnostics import Location
+from polycl.ir.nodes import Block, Expr, Stmt, Var
+from polycl.ir.regions import Unfit
+
+# The functions of <math.h> that OpenCL C has under the same names, by their number of arguments.
+_MATH = {
+    1: """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor log
+        log10 log1p log2 logb rint round sin sinh sqrt tan tanh tgamma trunc""",
+    2: "atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder",
+    3: "fma",
+}
+_INFINITIES = re.compile(r"__builtin_(?:inf|huge_val)(f?)")
+_WORDS = {"Return": "a return", "Goto": "a goto", "Label": "a label", "StructRef": "a struct"}
+_ESCAPES = {"n": 10, "t": 9, "r": 13, "0": 0, "\\": 92, "'": 39, '"': 34}
+
+
+@dataclass(frozen=True)
+class Array:
+    """A flat `pointer`. `strides` are those of all its subscripts but the last."""
+
+    pointer: Var
+    strides: tuple[Var, ...]
+
+
+class Translator:
+    """`outer` gives what a name means that the region does not declare."""
+
+    def __init__(self, scope: Scope, outer: Callable[[str], Var | Array], file: str) -> None:
+        self._scope, self._outer, self._file = scope, outer, file
+        self._own: list[dict[str, Var]] = []
+        self._loops = 0
+
+    def block(self, node: Any) -> Block:
+        self._own.append({})
+        items = (
+            (node.block_items or ()) if isinstance(node, c_ast.Compound) else filter(None, [node])
+        )
+        stmts = tuple(s for item in items for s in self._statement(item))
+        self._own.pop()
+        return Block(stmts)
+
+    def _where(self, node: Any) -> Location | None:
+        return Location(self._file, node.coord.line, 1) if node.coord else None
+
+    def _statement(self, node: Any) -> Iterator[Stmt]:
+        try:
+            yield from (replace(s, loc=self._where(node)) for s in self._statements(node))
+        except Unfit as error:
+            error.location = error.location or self._where(node)
+            raise
+
+    def _statements(self, node: Any) -> list[Stmt]:
+        match node:
+            case c_ast.Compound():
+                return [self.block(node)]
+            case c_ast.EmptyStatement():
+                return []
+            case c_ast.DeclList():
+                return [s for each in node.decls for s in self._statements(each)]
+            case c_ast.Decl():
+                shape = shape_of(node, node.name, self._scope)
+                if shape.rank or {"static", "extern"}.intersection(node.storage):
+                    raise Unfit(f"it declares '{node.name}', which is not a plain scalar")
+                self._own[-1][node.name] = var = Var(node.name, shape.element)
+                return [
+                    ir.Declare(var, cast(self.value(node.init), var.type) if node.init else None)
+                ]
+            case c_ast.If():
+                return [
+                    ir.If(self.value(node.cond), self.block(node.iftrue), self.block(node.iffalse))
+                ]
+            case c_ast.For() | c_ast.While() | c_ast.DoWhile():
+                return [self._loop(node)]
+            case c_ast.Break() | c_ast.Continue() if self._loops:
+                return [ir.Break() if isinstance(node, c_ast.Break) else ir.Continue()]
+        return [ir.Evaluate(self.value(node))]
+
+    def _loop(self, node: Any) -> Stmt:
+        self._own.append({})
+        first, step = getattr(node, "init", None), getattr(node, "next", None)
+        init = tuple(self._statement(first)) if first else ()
+        test = self.value(node.cond) if node.cond else literal(1)
+        self._loops += 1
+        body, advance = self.block(node.stmt), self.value(step) if step else None
+        self._loops -= 1
+        self._own.pop()
+        return (
+            ir.DoWhile(body, test)
+            if isinstance(node, c_ast.DoWhile)
+            else ir.For(init, test, advance, body)
+        )
+
+    def _named(self, name: str) -> Var | Array:
+        return next((own[name] for own in reversed(self._own) if name in own), None) or self._outer(
+            name
+        )
+
+    def value(self, node: Any) -> Expr:
+        return replace(self._value(node), loc=self._where(node))
+
+    def _value(self, node: Any) -> Expr:
+        match node:
+            case c_ast.Constant(type=kind, value=text) if kind != "string":
+                return _constant(kind, text)
+            case c_ast.ID(name=name):
+                if isinstance(var := self._named(name), Array):
+                    raise Unfit(f"it uses the pointer '{name}' other than with subscripts")
+                return ref(var)
+            case c_ast.ArrayRef() | c_ast.UnaryOp(op="*"):
+                return self._element(node)
+            case c_ast.UnaryOp(op="++" | "--" | "p++" | "p--" as op):
+                target = self.value(node.expr)
+                return ir.Increment(target.type, op[-2:], target, op[0] != "p")
+            case c_ast.UnaryOp(op="!"):
+                return binary("==", self.value(node.expr), 0)
+            case c_ast.UnaryOp(op="+" | "-" | "~" as op):
+                e = self.value(node.expr)
+                e = cast(e, promoted(_scalar(e)))
+                return e if op == "+" else ir.Unary(e.type, op, e)
+            case c_ast.BinaryOp(op="&&" | "||" as op):
+                return ir.Binary(
+                    ty.INT, op, *(_test(self.value(side)) for side in (node.left, node.right))
+                )
+            case c_ast.BinaryOp(op=op):
+                return binary(op, self.value(node.left), self.value(node.right))
+            case c_ast.Assignment():
+                return self._assignment(node)
+            case c_ast.TernaryOp():
+                a, b = self.value(node.iftrue), self.value(node.iffalse)
+                t = common_type(_scalar(a), _scalar(b))
+                return ir.Conditional(t, _test(self.value(node.cond)), cast(a, t), cast(b, t))
+            case c_ast.Cast() if not (shape := shape_of(node.to_type, "a cast", self._scope)).rank:
+                return cast(self.value(node.expr), shape.element)
+            case c_ast.ExprList(exprs=[first, *rest]):
+                e = self.value(first)
+                for later in map(self.value, rest):
+                    e = ir.Binary(later.type, ",", e, later)
+                return e
+            case c_ast.FuncCall(name=c_ast.ID(name=name)):
+                return self._call(name, [*(node.args.exprs if node.args else ())])
+        kind = type(node).__name__
+        what = (
+            f"'{node.op}'"
+            if isinstance(node, c_ast.UnaryOp)
+            else _WORDS.get(kind, f"a {kind.lower()}")
+        )
+        raise Unfit(f"it has {what}", self._where(node))
+
+    def _assignment(self, node: Any) -> Expr:
+        target, value, op = self.value(node.lvalue), self.value(node.rvalue), node.op[:-1]
+        if not op:
+            return ir.Assign(target.type, target, cast(value, target.type))
+        own = _scalar(target)
+        t = promoted(own) if op in SHIFTS else common_type(own, _scalar(value))
+        return ir.Assign(own, target, cast(value, t), op, t)
+
+    def _element(self, node: Any) -> Expr:
+        subscripts: list[Expr] = []
+        while not isinstance(node, c_ast.ID):
+            match node:
+                case (
+                    c_ast.ArrayRef(name=inner, subscript=index)
+                    | c_ast.UnaryOp(op="*", expr=c_ast.BinaryOp(op="+", left=inner, right=index))
+                ):
+                    node, subscripts = inner, [long(self.value(index)), *subscripts]
+                case c_ast.UnaryOp(op="*"):
+                    node, subscripts = node.expr, [long(0), *subscripts]
+                case _:
+                    raise Unfit("it has a subscript of something other than an array's name")
+        array = self._named(node.name)
+        if not isinstance(array, Array) or len(subscripts) != len(array.strides) + 1:
+            raise Unfit(f"it uses '{node.name}' with too few or too many subscripts")
+        index = subscripts.pop()
+        for subscript, stride in zip(subscripts[::-1], array.strides[::-1], strict=True):
+            index = binary("+", binary("*", subscript, ref(stride)), index)
+        return ir.Index(ty.bare(ty.pointee_of(array.pointer.type)), ref(array.pointer), index)
+
+    def _call(self, name: str, nodes: list[Any]) -> Expr:
+        if found := _INFINITIES.fullmatch(name):
+            return cast(ir.Constant(ty.FLOAT, "INFINITY"), ty.FLOAT if found[1] else ty.DOUBLE)
+        if not self._scope.is_from_the_system(name):
+            raise Unfit(f"it calls '{name}', which is not a function of <math.h>")
+        if name in ("abs", "labs", "llabs") and len(nodes) == 1:
+            t = ty.INT if name == "abs" else ty.LONG
+            return cast(
+                call("abs", ty.integer(t.bits, signed=False), cast(self.value(nodes[0]), t)), t
+            )
+        for stem, real in ((name, ty.DOUBLE), (name.removesuffix("f"), ty.FLOAT)):
+            if stem in _MATH.get(len(nodes), "").split():
+                return call(stem, real, *(cast(self.value(node), real) for node in nodes))
+        raise Unfit(f"it calls '{name}', which is not a function of <math.h> that OpenCL C has")
+
+
+def _scalar(e: Expr) -> ty.Scalar:
+    t = ty.scalar_of(e.type)
+    assert t
+    return t
+
+
+def _test(e: Expr) -> Expr:
+    """OpenCL C takes no float as the condition of `?:`."""
+    return e if _scalar(e).is_integer else binary("!=", e, 0)
+
+
+def _constant(kind: str, text: str) -> Expr:
+    if kind in ("float", "double"):
+        return ir.FloatLit(ty.SCALARS[kind], text)
+    if kind == "char" and (found := re.fullmatch(r"'(?:\\([ntr0\\'\"])|([ -~]))'", text)):
+        return literal(_ESCAPES[found[1]] if found[1] else ord(found[2]))
+    if not (found := re.fullmatch(r"(0[xb][0-9a-f]+|\d+)([ul]*)", text.lower())):
+        raise Unfit(f"it has the constant {text}")
+    digits, suffix = found.groups()
+    value = int(digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
+    signs = (False,) if "u" in suffix else (True,) if digits[0] != "0" else (True, False)
+    types = (ty.integer(bits, signed=s) for bits in (32, 64)[int("l" in suffix) :] for s in signs)
+    return literal(value, next((t for t in types if value <= t.limits[1]), ty.ULONG))

@@ -1,0 +1,282 @@
+"""Writes a region's kernels, and the host function that launches them.
+
+That function speaks to the host's runtime through calls of builtins that only it has: `open`,
+`array`, `touch`, `upload`, `first`, `buffer`, `integer`, `real`, `launch` and `finish`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import islpy as isl
+
+from polycl.ir.build import (
+    binary,
+    call,
+    declare,
+    is_integer,
+    literal,
+    long,
+    negation,
+    ref,
+    when,
+)
+from polycl.ir.layout import size_of
+from polycl.ir.nodes import (
+    Block,
+    Declare,
+    Evaluate,
+    Expr,
+    For,
+    Function,
+    Module,
+    Node,
+    Return,
+    Stmt,
+    Var,
+)
+from polycl.ir.regions import Offloaded, Region, Unfit
+from polycl.ir.rewrite import rewrite, variables
+from polycl.ir.types import INT, LONG, UINT, VOID, pointee_of, size_t
+from polycl.polyhedral.codegen.fast import definitions
+from polycl.polyhedral.codegen.guard import tests_of_arguments
+from polycl.polyhedral.codegen.isl_tree import IslTree
+from polycl.polyhedral.codegen.planned import Planned
+from polycl.polyhedral.codegen.tidy import Tidier
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.extract import extract_sequential
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.symbols import NotAffine, affine
+from polycl.polyhedral.model.tree import Loop, Statement, Tree, nest, places, statements
+from polycl.polyhedral.names import FileScope
+from polycl.polyhedral.normalise import normalise
+from polycl.polyhedral.normalise.form import is_array, subscript, temporary, with_subscript
+from polycl.polyhedral.offload.mapping import HostLoop, Launch, launches, mapped
+from polycl.polyhedral.offload.transfers import Transfers
+from polycl.polyhedral.offload.units import Unit, dependences, in_memory, units_of
+from polycl.polyhedral.refusal import Refusal
+
+_Plan = tuple[HostLoop | Launch, ...]
+
+
+def outline(region: Region, first_kernel: int, *, force: bool) -> Offloaded:
+    """The program's earlier regions have `first_kernel` kernels. Raises `Unfit`."""
+    try:
+        model = extract_sequential(normalise(region.function, Module((region.function,))))
+        with sets.budget("finding its parallel loops"):
+            model, plan = _planned(model)
+        _require_gain(plan, force=force)
+        with sets.budget("generating its code"):
+            return _Writer(region, model, first_kernel).written(plan)
+    except Refusal as refusal:
+        raise Unfit(str(refusal), refusal.location) from None
+    except NotAffine:
+        raise Unfit("a subscript is not affine") from None
+
+
+def _planned(model: Model) -> tuple[Model, _Plan]:
+    """A scalar stays private unless that leaves its statements with no parallel loop."""
+    shared = [var for var, loops in model.private.items() if not loops]
+    while True:
+        model = in_memory(model, shared)
+        found, assumed = dependences(model, units := units_of(model))
+        plan = mapped(units, found)
+        serial = [
+            unit for launch in launches(plan) if not launch.dimensions for unit in launch.units
+        ]
+        shared = [
+            v
+            for u in serial
+            for v in u.private
+            if model.private[v] == u.iterators and u.depth > len(u.iterators)
+        ]
+        if not shared:
+            return model.assuming(assumed), plan
+
+
+def _require_gain(plan: _Plan, *, force: bool) -> None:
+    def depth(launch: Launch) -> int:
+        return max(unit.depth for unit in launch.units)
+
+    if not any(launch.dimensions for launch in launches(plan)):
+        raise Unfit("each turn of its loops depends on another, as far as polycl can prove")
+    deepest = max(map(depth, launches(plan)))
+    for launch in (each for each in launches(plan) if depth(each) == deepest and not force):
+        where = statements(launch.units[0].body)[0].location
+        if not launch.dimensions and deepest > 1:
+            raise Unfit("its deepest loops are sequential; --force offloads it anyway", where)
+        if launch.outer > deepest - launch.outer:
+            raise Unfit("it would need too many small launches; --force offloads it anyway", where)
+
+
+class _Writer:
+    def __init__(self, region: Region, model: Model, first_kernel: int) -> None:
+        self._region, self._model, self._symbols = region, model, model.symbols
+        used = variables(*(part for s in statements(model.tree) for part in s.body))
+        self._arrays = [var for var in region.function.params if is_array(var) and var in used]
+        self._cells = [var for var in used if is_array(var) and var not in self._arrays]
+        self._buffers = [*self._arrays, *self._cells]
+        self._first_kernel, self._kernels = first_kernel, list[Function]()
+
+    def written(self, plan: _Plan) -> Offloaded:
+        region, symbols = self._region, self._symbols
+        transfers = Transfers(self._model, self._arrays, set(region.lengths))
+        loops = IslTree(self._host(plan, ()), {}, symbols).code(sets.everything())
+        watched = [*self._buffers, *region.watched]
+        body = [
+            *when(negation(call("open", INT, literal(len(watched)))), [Return(literal(0))]),
+            *(self._announced(number, var) for number, var in enumerate(watched)),
+            *transfers.touches,
+            *(_do("touch", at, 0, 0, 0, 1) for at in range(len(self._arrays), len(watched))),
+            *when(call("upload", INT, literal(len(self._buffers))), loops),
+            Return(call("finish", INT)),
+        ]
+        model = self._model.assuming(transfers.assumptions)
+        body = [*tests_of_arguments(model, body), *body]
+        host = replace(region.function, result=INT, body=Block(tuple(body)))
+        return Offloaded(region, _tidy(host), tuple(self._kernels), _summary(plan))
+
+    def _announced(self, number: int, var: Var) -> Stmt:
+        """A scalar in memory has no home on the host."""
+        home = literal(0) if var in self._cells else ref(var)
+        length = ref(self._region.lengths[var]) if var in self._region.lengths else 0
+        return _do("array", number, home, size_of(pointee_of(var.type)), length)
+
+    def _host(self, plan: _Plan, outer: tuple[str, ...]) -> Tree:
+        name = self._symbols.companion(f"the__step{len(outer)}", "turn")
+        return tuple(
+            Loop(name, self._host(step.body, (*outer, name)))
+            if isinstance(step, HostLoop)
+            else self._launch(step, outer)
+            for step in plan
+        )
+
+    def _launch(self, launch: Launch, outer: tuple[str, ...]) -> Statement:
+        """The ids start at `firsts`, so that the NDRange is just the box around the band."""
+        symbols = self._symbols
+        ids = [symbols.companion(f"the__{'ijk'[at]}", "id") for at in range(launch.dimensions)]
+        order = _fixed(launch.order, [*outer, *ids])
+        points = order.domain().params()
+        turns = sets.eliminate(points, ids)
+        ends = [
+            sets.bounds(
+                sets.eliminate(points, set(ids) - {n}).simple_hull().to_set(), Poly.of(n), [n]
+            )
+            for n in ids
+        ]
+        if not all(ends):
+            raise Unfit("a parallel loop has no bounds")
+        boxes = [box for box in reversed(ends) if box]
+        values: dict[Var, Expr] = {}
+        opening: list[Stmt] = []
+        for name in outer:
+            values[given := temporary(name.split("__")[1], INT)] = affine(Poly.of(name))
+            opening.append(declare(symbols.iterators[name], ref(given)))
+        for axis, (name, (first, _)) in enumerate(zip(reversed(ids), boxes, strict=True)):
+            position = long(call("get_global_id", size_t(64), literal(axis, UINT)))
+            if first.constant is None:
+                values[given := temporary(f"first{axis}", INT)] = affine(first)
+            start = affine(first) if first.constant is not None else long(ref(given))
+            opening.append(declare(symbols.iterators[name], binary("+", position, start)))
+        inside = IslTree(self._tree_of(launch.units), {}, symbols).code(turns, order)
+        kernel = self._kernel([*opening, *inside], values)
+        sizes = [*(affine(last - first + 1) for first, last in boxes), *[long(1)] * 3][:3]
+        calls = [self._passed(var, values) for var in kernel.params]
+        self._kernels.append(_tidy(kernel))
+        number = self._first_kernel + len(self._kernels) - 1
+        return Statement(
+            f"K{number}", turns, (*calls, _do("launch", number, launch.dimensions, *sizes))
+        )
+
+    def _tree_of(self, units: Sequence[Unit]) -> Tree:
+        """Each unit as one statement, whose body has its own loops in their original order."""
+        symbols, nodes = self._symbols, list[Loop | Statement]()
+        for unit in units:
+            body = statements(unit.body)[0].body
+            if len(unit.body) > 1 or isinstance(unit.body[0], Loop):
+                scopes = _scopes(self._model, unit)
+                inner = IslTree(unit.body, scopes, symbols).code(unit.domain)
+                known = (declare(symbols.iterators[n], affine(Poly.of(n))) for n in unit.iterators)
+                body = (*known, *inner)
+            else:
+                body = (*map(Declare, unit.private), *body)
+            nodes += nest(unit.iterators, (Statement(unit.name, unit.domain, body),))
+        return tuple(nodes)
+
+    def _kernel(self, body: list[Stmt], values: dict[Var, Expr]) -> Function:
+        """A buffer holds only a run of its array, so subscripts count from the first of that."""
+        starts = {array: temporary(f"{array.name}_first", LONG) for array in self._arrays}
+
+        def rule(node: Node) -> Node:
+            if isinstance(node, Expr) and (found := subscript(node)) and found[0] in starts:
+                return with_subscript(node, found[0], binary("-", found[1], ref(starts[found[0]])))
+            return node
+
+        block = rewrite(Block((*definitions(self._model, body), *body)), rule)
+        values |= {
+            start: call("first", LONG, literal(self._buffers.index(a)))
+            for a, start in starts.items()
+        }
+        used, function = variables(block), self._region.function
+        params = tuple(var for var in (*function.params, *self._cells, *values) if var in used)
+        return Function(
+            f"{function.name}_{len(self._kernels)}", VOID, params, block, True, loc=function.loc
+        )
+
+    def _passed(self, var: Var, values: dict[Var, Expr]) -> Stmt:
+        if is_array(var):
+            return _do("buffer", self._buffers.index(var))
+        value = values.get(var, ref(var))
+        return _do("integer" if is_integer(ref(var)) else "real", value, size_of(var.type))
+
+
+def _do(name: str, *arguments: Expr | int) -> Stmt:
+    return Evaluate(call(name, VOID, *(literal(a) if isinstance(a, int) else a for a in arguments)))
+
+
+def _fixed(order: isl.UnionMap, names: list[str]) -> isl.UnionMap:
+    """`order` with its first dimensions as the parameters `names`."""
+    parts: list[isl.Map] = []
+    order.foreach_map(parts.append)
+    fixed = isl.UnionMap("{}")
+    for part in parts:
+        for at, name in enumerate(names):
+            part = part.set_dim_name(isl.dim_type.out, at, name)
+        count = part.dim(isl.dim_type.param)
+        fixed = fixed.union(
+            part.move_dims(isl.dim_type.param, count, isl.dim_type.out, 0, len(names))
+        )
+    return fixed
+
+
+def _scopes(model: Model, unit: Unit) -> dict[tuple[int, ...], list[Var]]:
+    """Each private variable is declared in the loop that the source declared it in."""
+    scopes: dict[tuple[int, ...], list[Var]] = {}
+    for var in unit.private:
+        user = next(p for p in places(unit.body) if var in variables(*p.statement.body))
+        scopes.setdefault(
+            user.positions[: len(model.private[var]) - len(unit.iterators)], []
+        ).append(var)
+    return scopes
+
+
+def _tidy(function: Function) -> Function:
+    def plain(node: Node) -> Node:
+        return (
+            For(node.init, node.condition, node.step, node.body)
+            if isinstance(node, Planned)
+            else node
+        )
+
+    return Tidier("", FileScope(Module(())), extremes=False).tidy(rewrite(function, plain))
+
+
+def _summary(plan: _Plan) -> str:
+    def words(steps: _Plan) -> Iterator[str]:
+        for step in steps:
+            if isinstance(step, HostLoop):
+                yield f"a loop on the host around [{', '.join(words(step.body))}]"
+            else:
+                yield f"a {step.dimensions}-D launch" if step.dimensions else "one work-item"
+
+    return ", ".join(words(plan))

@@ -1,0 +1,127 @@
+"""Cuts a model into the units that isl may schedule apart, and finds their dependences.
+
+A scalar is privatised by keeping all the statements that share it in one unit. The other way is to
+leave it in memory, where its dependences count like any array's.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import islpy as isl
+
+from polycl.ir.build import element, long
+from polycl.ir.nodes import Node as IrNode
+from polycl.ir.nodes import Ref, Var
+from polycl.ir.rewrite import rewrite, variables
+from polycl.ir.types import Pointer, Qualified, Space
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.assumptions import Assumption, rules_out
+from polycl.polyhedral.model.dependences import Pair
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.tree import Loop, Statement, Tree, map_statements, places, statements
+from polycl.polyhedral.normalise.form import temporary
+
+
+@dataclass(frozen=True)
+class Unit:
+    """`body` runs as a whole, with its own `private` variables, for each value of `iterators`."""
+
+    name: str
+    iterators: tuple[str, ...]
+    body: Tree
+    private: tuple[Var, ...]
+
+    @property
+    def domain(self) -> isl.Set:
+        inner = {name for place in places(self.body) for name in place.iterators}
+        return sets.union(sets.eliminate(s.domain, inner) for s in statements(self.body))
+
+    @property
+    def instances(self) -> isl.Set:
+        return sets.instances(self.domain, self.name, self.iterators)
+
+    @property
+    def depth(self) -> int:
+        return len(self.iterators) + max(len(place.loops) for place in places(self.body))
+
+
+def in_memory(model: Model, scalars: list[Var]) -> Model:
+    """`model` with each of the private `scalars` as an array of one element."""
+    cells = {
+        var: temporary(var.name, Pointer(Qualified(var.type, Space.GLOBAL))) for var in scalars
+    }
+
+    def rule(node: IrNode) -> IrNode:
+        return (
+            element(cells[node.var], long(0))
+            if isinstance(node, Ref) and node.var in cells
+            else node
+        )
+
+    def change(s: Statement) -> Statement:
+        return replace(s, body=tuple(rewrite(part, rule) for part in s.body))
+
+    private = {var: loops for var, loops in model.private.items() if var not in cells}
+    return replace(model, tree=map_statements(model.tree, change), private=private)
+
+
+def units_of(model: Model) -> list[Unit]:
+    found = _split(model, model.tree, ())
+    return [Unit(f"U{at}", *parts) for at, parts in enumerate(found)]
+
+
+def _split(
+    model: Model, tree: Tree, outer: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], Tree, tuple[Var, ...]]]:
+    """A unit reaches from the first to the last user of the variables that are private here."""
+    used = [
+        [v for s in statements([node]) for v in variables(*s.body) if v in model.private]
+        for node in tree
+    ]
+    own = [{var for var in found if model.private[var] == outer} for found in used]
+    start = 0
+    while start < len(tree):
+        end = start + 1
+        while any(not set().union(*own[start:end]).isdisjoint(later) for later in own[end:]):
+            end += 1
+        if isinstance(loop := tree[start], Loop) and not own[start]:
+            yield from _split(model, loop.body, (*outer, loop.name))
+        else:
+            yield (
+                outer,
+                tree[start:end],
+                tuple(dict.fromkeys(v for found in used[start:end] for v in found)),
+            )
+        start = end
+
+
+def dependences(model: Model, units: list[Unit]) -> tuple[isl.UnionMap, list[Assumption]]:
+    """Between instances of units, given the assumptions. Different arrays are taken to be apart."""
+    owners = {s.name: unit for unit in units for s in statements(unit.body)}
+    found, assumed = isl.UnionMap("{}"), list[Assumption]()
+    for a in places(model.tree):
+        for b in places(model.tree):
+            pair = Pair(model, a, b)
+            ordered = pair.instances(pair.order())
+            for first, second in () if ordered.is_empty() else pair.clashes():
+                if first.target is second.target and first.target not in model.private:
+                    meeting, needs = pair.meeting(first, second, ordered)
+                    if rules_out(model.symbols, needs, ordered):
+                        meeting, needs = ordered, []
+                    ends = owners[a.statement.name], owners[b.statement.name]
+                    found, assumed = (
+                        found.union(_between(pair.relation(meeting), *ends)),
+                        assumed + needs,
+                    )
+    return found.coalesce(), assumed
+
+
+def _between(relation: isl.Map, source: Unit, target: Unit) -> isl.UnionMap:
+    for side, unit in ((isl.dim_type.in_, source), (isl.dim_type.out, target)):
+        kept = len(unit.iterators)
+        relation = relation.project_out(side, kept, relation.dim(side) - kept).set_tuple_name(
+            side, unit.name
+        )
+    if source is target:
+        relation = relation.subtract(isl.Map.identity(relation.get_space()))
+    return isl.UnionMap.from_map(relation)
