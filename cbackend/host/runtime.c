@@ -22,7 +22,9 @@ typedef struct { long long first, last; } polycl_run;
 typedef struct {
     char *home; /* Null for a scalar that lives only on the device. */
     long long size, length;
-    polycl_run used, surely_used, written;
+    /* Every element of `filled` is written, and every one of `fresh` before it is read. */
+    polycl_run used, surely_used, written, filled, fresh;
+    char *before; /* What `used` held, if `written` may have gaps. */
     cl_mem buffer;
 } polycl_memory;
 
@@ -178,7 +180,8 @@ static int polycl_open(int array_count)
 static void polycl_array(int number, void *home, long long size, long long length)
 {
     const polycl_run none = {1, 0};
-    polycl_.arrays[number] = (polycl_memory){home, size, length, none, none, none, NULL};
+    polycl_.arrays[number] = (polycl_memory){home, size, length, none, none, none, none, none,
+                                             NULL, NULL};
 }
 
 static long long polycl_length(polycl_run run) { return run.last - run.first + 1; }
@@ -201,6 +204,16 @@ static void polycl_touch(int number, long long first, long long last, int writes
         polycl_widen(&array->surely_used, first, last);
     if (writes)
         polycl_widen(&array->written, first, last);
+}
+
+static inline void polycl_fill(int number, long long first, long long last, int is_fresh)
+{
+    polycl_memory *array = &polycl_.arrays[number];
+    polycl_run run = {first, last};
+    if (polycl_length(run) > polycl_length(array->filled))
+        array->filled = run;
+    if (is_fresh && polycl_length(run) > polycl_length(array->fresh))
+        array->fresh = run;
 }
 
 static uintptr_t polycl_address(const polycl_memory *array, long long index)
@@ -239,8 +252,14 @@ static int polycl_upload(int count)
         return 0;
     for (polycl_memory *array = polycl_.arrays; array < polycl_.arrays + count; array++) {
         size_t bytes = polycl_length(array->used) * array->size;
-        void *from = array->home && bytes ? (void *)polycl_address(array, array->used.first) : NULL;
+        int is_read = array->home && polycl_length(array->fresh) < polycl_length(array->used);
+        void *from = is_read ? (void *)polycl_address(array, array->used.first) : NULL;
         cl_int status;
+        if (is_read && polycl_length(array->filled) < polycl_length(array->written)) {
+            if (!polycl_check((array->before = malloc(bytes)) ? 0 : CL_OUT_OF_HOST_MEMORY, "malloc"))
+                return 0;
+            from = memcpy(array->before, from, bytes);
+        }
         array->buffer = clCreateBuffer(polycl_.context, from ? CL_MEM_COPY_HOST_PTR : 0,
                                        bytes ? bytes : (size_t)array->size, from, &status);
         if (!polycl_check(status, "clCreateBuffer"))
@@ -302,23 +321,53 @@ static void polycl_launch(int number, cl_uint dimensions, long long x, long long
         POLYCL_CALL(clFinish, polycl_.queue);
 }
 
+static inline void polycl_merge(char *home, const char *before, const char *now, size_t bytes,
+                                size_t size)
+{
+    for (size_t at = 0; at < bytes; at += size)
+        if (memcmp(before + at, now + at, size))
+            memcpy(home + at, now + at, size);
+}
+
+/* The gaps in a run may be another thread's, so only what has changed is stored. */
+static int polycl_download(const polycl_memory *array)
+{
+    size_t bytes = polycl_length(array->written) * array->size;
+    size_t offset = (array->written.first - array->used.first) * array->size;
+    char *home = (char *)polycl_address(array, array->written.first), *now;
+    cl_int status;
+    polycl_.bytes_out += bytes;
+    if (!array->before)
+        return POLYCL_CALL(clEnqueueReadBuffer, polycl_.queue, array->buffer, CL_TRUE, offset, bytes,
+                           home, 0, NULL, NULL);
+    now = clEnqueueMapBuffer(polycl_.queue, array->buffer, CL_TRUE, CL_MAP_READ, offset, bytes,
+                             0, NULL, NULL, &status);
+    if (!polycl_check(status, "clEnqueueMapBuffer"))
+        return 0;
+    switch (array->size) { /* The compiler needs a constant to make this fast. */
+    case 4: polycl_merge(home, array->before + offset, now, bytes, 4); break;
+    case 8: polycl_merge(home, array->before + offset, now, bytes, 8); break;
+    default: polycl_merge(home, array->before + offset, now, bytes, 1);
+    }
+    return POLYCL_CALL(clEnqueueUnmapMemObject, polycl_.queue, array->buffer, now, 0, NULL, NULL)
+        && POLYCL_CALL(clFinish, polycl_.queue);
+}
+
 /* Whether the region has been run. */
 static int polycl_finish(void)
 {
     int has_run = POLYCL_CALL(clFinish, polycl_.queue);
-    for (polycl_memory *array = polycl_.arrays; array < polycl_.arrays + polycl_.array_count; array++) {
-        size_t bytes = has_run && array->home ? polycl_length(array->written) * array->size : 0;
-        size_t offset = (array->written.first - array->used.first) * array->size;
-        if (bytes && !POLYCL_CALL(clEnqueueReadBuffer, polycl_.queue, array->buffer, CL_TRUE, offset, bytes,
-                                  (void *)polycl_address(array, array->written.first), 0, NULL, NULL)) {
+    polycl_memory *end = polycl_.arrays + polycl_.array_count;
+    for (polycl_memory *array = polycl_.arrays; has_run && array < end; array++)
+        if (array->home && polycl_length(array->written) && !polycl_download(array)) {
             fprintf(stderr, "polycl: the results were lost while they were copied back\n");
             exit(EXIT_FAILURE);
         }
-        polycl_.bytes_out += bytes;
+    for (polycl_memory *array = polycl_.arrays; array < end; array++) {
+        free(array->before);
+        if (array->buffer)
+            POLYCL_CALL(clReleaseMemObject, array->buffer);
     }
-    for (int a = 0; a < polycl_.array_count; a++)
-        if (polycl_.arrays[a].buffer)
-            POLYCL_CALL(clReleaseMemObject, polycl_.arrays[a].buffer);
     if (has_run && polycl_is_verbose())
         fprintf(stderr, "polycl: %lld launches, %lld bytes in, %lld bytes out\n", polycl_.launches,
                 polycl_.bytes_in, polycl_.bytes_out);

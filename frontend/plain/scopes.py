@@ -11,8 +11,8 @@ from polycl.frontend.plain.preprocessing import Token
 from polycl.ir.regions import Unfit
 
 _STARTERS = """typedef extern static auto register inline const volatile restrict void char short
-    int long float double signed unsigned _Bool _Complex struct union enum __extension__ __attribute__
-    _Alignas _Atomic _Thread_local __thread typeof __typeof__ __inline __inline__"""
+    int long float double signed unsigned _Bool _Complex struct union enum __extension__ _Alignas
+    __attribute__ _Atomic _Thread_local __thread typeof __typeof__ __inline __inline__"""
 _NOISE = ("__extension__", "__restrict", "__restrict__", "__inline", "__inline__")
 _NOISE_WITH_ARGUMENTS = ("__attribute__", "__asm__", "asm", "_Alignas")
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")

@@ -1,7 +1,7 @@
 """Writes a region's kernels, and the host function that launches them.
 
 That function speaks to the host's runtime through calls of builtins that only it has: `open`,
-`array`, `touch`, `upload`, `first`, `buffer`, `integer`, `real`, `launch` and `finish`.
+`array`, `touch`, `fill`, `upload`, `first`, `buffer`, `integer`, `real`, `launch` and `finish`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,6 @@ from polycl.ir.layout import size_of
 from polycl.ir.nodes import (
     Block,
     Declare,
-    Evaluate,
     Expr,
     For,
     Function,
@@ -52,7 +51,7 @@ from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import normalise
 from polycl.polyhedral.normalise.form import is_array, subscript, temporary, with_subscript
 from polycl.polyhedral.offload.mapping import HostLoop, Launch, launches, mapped
-from polycl.polyhedral.offload.transfers import Transfers
+from polycl.polyhedral.offload.transfers import Transfers, runtime_call
 from polycl.polyhedral.offload.units import Unit, dependences, in_memory, units_of
 from polycl.polyhedral.refusal import Refusal
 
@@ -127,7 +126,10 @@ class _Writer:
             *when(negation(call("open", INT, literal(len(watched)))), [Return(literal(0))]),
             *(self._announced(number, var) for number, var in enumerate(watched)),
             *transfers.touches,
-            *(_do("touch", at, 0, 0, 0, 1) for at in range(len(self._arrays), len(watched))),
+            *(
+                runtime_call("touch", at, 0, 0, 0, 1)
+                for at in range(len(self._arrays), len(watched))
+            ),
             *when(call("upload", INT, literal(len(self._buffers))), loops),
             Return(call("finish", INT)),
         ]
@@ -140,7 +142,7 @@ class _Writer:
         """A scalar in memory has no home on the host."""
         home = literal(0) if var in self._cells else ref(var)
         length = ref(self._region.lengths[var]) if var in self._region.lengths else 0
-        return _do("array", number, home, size_of(pointee_of(var.type)), length)
+        return runtime_call("array", number, home, size_of(pointee_of(var.type)), length)
 
     def _host(self, plan: _Plan, outer: tuple[str, ...]) -> Tree:
         name = self._symbols.companion(f"the__step{len(outer)}", "turn")
@@ -185,7 +187,7 @@ class _Writer:
         self._kernels.append(_tidy(kernel))
         number = self._first_kernel + len(self._kernels) - 1
         return Statement(
-            f"K{number}", turns, (*calls, _do("launch", number, launch.dimensions, *sizes))
+            f"K{number}", turns, (*calls, runtime_call("launch", number, launch.dimensions, *sizes))
         )
 
     def _tree_of(self, units: Sequence[Unit]) -> Tree:
@@ -225,13 +227,9 @@ class _Writer:
 
     def _passed(self, var: Var, values: dict[Var, Expr]) -> Stmt:
         if is_array(var):
-            return _do("buffer", self._buffers.index(var))
+            return runtime_call("buffer", self._buffers.index(var))
         value = values.get(var, ref(var))
-        return _do("integer" if is_integer(ref(var)) else "real", value, size_of(var.type))
-
-
-def _do(name: str, *arguments: Expr | int) -> Stmt:
-    return Evaluate(call(name, VOID, *(literal(a) if isinstance(a, int) else a for a in arguments)))
+        return runtime_call("integer" if is_integer(ref(var)) else "real", value, size_of(var.type))
 
 
 def _fixed(order: isl.UnionMap, names: list[str]) -> isl.UnionMap:

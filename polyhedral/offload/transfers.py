@@ -1,21 +1,29 @@
-"""Host code that works out which run of each array a region reads, and which it writes."""
+"""Host code that works out which run of each array a region uses, and which it writes."""
 
 from collections.abc import Iterator
 
 import islpy as isl
 
-from polycl.ir.build import call, literal, when
+from polycl.ir.build import all_of, binary, call, literal, when
 from polycl.ir.nodes import Evaluate, Expr, If, Stmt, Var
 from polycl.ir.regions import Unfit
 from polycl.ir.types import VOID
 from polycl.polyhedral.codegen.isl_tree import condition
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access, accesses_of
-from polycl.polyhedral.model.assumptions import Assumption, never
+from polycl.polyhedral.model.assumptions import Assumption, never, rules_out
+from polycl.polyhedral.model.dependences import Pair
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly, extreme
-from polycl.polyhedral.model.tree import Statement, statements
+from polycl.polyhedral.model.tree import Place, places
 from polycl.polyhedral.normalise.form import is_array
+
+_Parts = list[tuple[Poly, Poly]]
+"""Strides with their subscripts, outermost first."""
+
+
+def runtime_call(name: str, *arguments: Expr | int) -> Stmt:
+    return Evaluate(call(name, VOID, *(literal(a) if isinstance(a, int) else a for a in arguments)))
 
 
 class Transfers:
@@ -23,46 +31,68 @@ class Transfers:
 
     def __init__(self, model: Model, arrays: list[Var], bounded: set[Var]) -> None:
         """The declared length of the `bounded` arrays is known."""
-        self._symbols, self._arrays = model.symbols, arrays
+        self._model, self._symbols, self._arrays = model, model.symbols, arrays
         self.assumptions: list[Assumption] = []
         self.touches: list[Stmt] = []
-        sure: set[Var] = set()
-        doubtful: dict[Var, Access] = {}
-        for s in statements(model.tree):
-            certain = set(_certain(s.body))
-            for access in (a for a in s.accesses if a.target in arrays):
-                sure.update([access.target] * (access.expr in certain))
-                doubtful.setdefault(access.target, access)
-            self.touches += self._of_statement(s, certain)
-        for array, access in doubtful.items():
-            if array not in sure | bounded:
-                why = (
-                    f"'{array.name}' is used only under conditions on data, so its size is unknown"
-                )
-                raise Unfit(why, access.expr.loc)
+        sized, first_uses = set(bounded), dict[Var, Access]()
+        for place in places(model.tree):
+            s, certain = place.statement, set(_certain(place.statement.body))
+            own = {a: a.expr in certain for a in s.accesses if a.target in arrays}
+            sized |= {a.target for a, is_certain in own.items() if is_certain}
+            first_uses = {a.target: a for a in own} | first_uses
+            for piece in map(isl.Set.from_basic_set, s.domain.get_basic_sets()):
+                calls = (c for a, sure in own.items() for c in self._calls(place, piece, a, sure))
+                runs = sets.eliminate(piece, self._symbols.iterators)
+                test = condition(runs, sets.everything(), self._symbols)
+                self.touches += when(test, dict.fromkeys(calls))
+        for array in (array for array in arrays if array not in sized):
+            why = f"'{array.name}' is used only under conditions on data, so its size is unknown"
+            raise Unfit(why, first_uses[array].expr.loc)
 
-    def _of_statement(self, s: Statement, certain: set[Expr]) -> Iterator[Stmt]:
-        for piece in map(isl.Set.from_basic_set, s.domain.get_basic_sets()):
-            calls: dict[Stmt, None] = {}
-            for access in (a for a in dict.fromkeys(s.accesses) if a.target in self._arrays):
-                if access.index is None:
-                    raise Unfit(
-                        f"a subscript of '{access.target.name}' is not affine", access.expr.loc
-                    )
-                parts = list(self._symbols.delinearise(access.index).items())
-                ends = (
-                    -self._last([(stride, -part) for stride, part in parts], piece),
-                    self._last(parts, piece),
-                )
-                flags = map(literal, (access.writes, access.expr in certain))
-                number = literal(self._arrays.index(access.target))
-                calls[
-                    Evaluate(call("touch", VOID, number, *map(self._symbols.code, ends), *flags))
-                ] = None
-            runs = sets.eliminate(piece, self._symbols.iterators)
-            yield from when(condition(runs, sets.everything(), self._symbols), calls)
+    def _calls(self, place: Place, piece: isl.Set, access: Access, sure: bool) -> Iterator[Stmt]:
+        if access.index is None:
+            raise Unfit(f"a subscript of '{access.target.name}' is not affine", access.expr.loc)
+        parts, code = list(self._symbols.delinearise(access.index).items()), self._symbols.code
+        run = (self._arrays.index(access.target), *map(code, self._ends(parts, piece)))
+        yield runtime_call("touch", *run, access.writes, sure)
+        if access.writes and sure and self._is_box(parts, piece):
+            inner = (self._ends(parts[at:], piece) for at in range(1, len(parts) + 1))
+            no_gaps = all_of(
+                binary("<=", code(stride), code(last - first + 1))
+                for (stride, _), (first, last) in zip(parts, inner, strict=True)
+            )
+            yield from when(no_gaps, [runtime_call("fill", *run, self._is_first(place, access))])
 
-    def _last(self, parts: list[tuple[Poly, Poly]], domain: isl.Set) -> Poly:
+    def _is_box(self, parts: _Parts, piece: isl.Set) -> bool:
+        """Whether the subscripts take every combination of values between their bounds."""
+        iterators = list(self._symbols.iterators)
+        image, box = piece, sets.eliminate(piece, iterators)
+        for at, (_, subscript) in enumerate(parts):
+            value, linear = Poly.of(f"the__subscript{at}"), self._symbols.linear
+            low, high = -self._greatest(-subscript, piece), self._greatest(subscript, piece)
+            image &= sets.compare(value, "==", linear(subscript))
+            box &= sets.between(linear(low), value, linear(high) + 1)
+        return box.is_subset(sets.eliminate(image, iterators))
+
+    def _is_first(self, writer: Place, write: Access) -> bool:
+        """Whether no element is read before `write` sets it."""
+        for place in places(self._model.tree):
+            pair = Pair(self._model, place, writer)
+            ordered = pair.instances(pair.order())
+            for read in place.statement.accesses:
+                if read.target is write.target and not read.writes:
+                    meeting, needs = pair.meeting(read, write, ordered)
+                    is_apart = meeting.is_empty() and not rules_out(self._symbols, needs, ordered)
+                    if place.statement is writer.statement or not is_apart:
+                        return False
+                    self.assumptions += needs
+        return True
+
+    def _ends(self, parts: _Parts, domain: isl.Set) -> tuple[Poly, Poly]:
+        backwards = [(stride, -subscript) for stride, subscript in parts]
+        return -self._last(backwards, domain), self._last(parts, domain)
+
+    def _last(self, parts: _Parts, domain: isl.Set) -> Poly:
         """A bound on the sum of strides times subscripts that is reached if rows do not overlap.
 
         A triangle ends in its last row, which may be short: the bound of a box would be past that.
