@@ -35,7 +35,11 @@ def definition(function: ir.Function) -> str:
     params = c_ast.ParamList([_declaration(var, None) for var in function.params])
     head = c_ast.FuncDecl(params, _typed(function.name, ty.INT))
     declaration = c_ast.Decl(function.name, [], [], [], [], head, None, None)
-    return str(CGenerator().visit(c_ast.FuncDef(declaration, None, _block(function.body))))
+    return str(
+        CGenerator(reduce_parentheses=True).visit(
+            c_ast.FuncDef(declaration, None, _block(function.body))
+        )
+    )
 
 
 def _name(var: ir.Var) -> str:
@@ -78,6 +82,13 @@ def _statement(s: ir.Stmt) -> Iterator[Any]:
             assert isinstance(s, ir.Comment), s
 
 
+def _operand(e: ir.Expr, op: str) -> Any:
+    """In parentheses where a compiler would warn without them."""
+    node = _value(e)
+    is_unclear = op in ("<<", ">>", "&", "|", "^", "||") and isinstance(node, c_ast.BinaryOp)
+    return c_ast.ExprList([node]) if is_unclear else node
+
+
 def _value(e: ir.Expr) -> Any:
     """pycparser puts no space between two signs, so a negative number stands in parentheses."""
     match e:
@@ -97,7 +108,7 @@ def _value(e: ir.Expr) -> Any:
         case ir.Unary(_, op, operand):
             return c_ast.UnaryOp(op, _value(operand))
         case ir.Binary(_, op, left, right):
-            return c_ast.BinaryOp(op, _value(left), _value(right))
+            return c_ast.BinaryOp(op, _operand(left, op), _operand(right, op))
         case ir.Conditional(_, test, then, otherwise):
             return c_ast.TernaryOp(*map(_value, (test, then, otherwise)))
         case ir.Assign(_, target, value, op):

@@ -46,6 +46,9 @@ static struct {
     long long launches, bytes_in, bytes_out;
 } polycl_;
 
+static inline long long polycl_min(long long a, long long b) { return a < b ? a : b; }
+static inline long long polycl_max(long long a, long long b) { return a > b ? a : b; }
+
 static int polycl_is_verbose(void)
 {
     const char *setting = getenv("POLYCL_VERBOSE");
@@ -190,8 +193,7 @@ static void polycl_widen(polycl_run *run, long long first, long long last)
 {
     if (!polycl_length(*run))
         *run = (polycl_run){first, last};
-    run->first = first < run->first ? first : run->first;
-    run->last = last > run->last ? last : run->last;
+    *run = (polycl_run){polycl_min(first, run->first), polycl_max(last, run->last)};
 }
 
 static void polycl_touch(int number, long long first, long long last, int writes, int surely)
@@ -301,12 +303,12 @@ static inline void polycl_real(double value, size_t size)
 /* A kernel always gets the same local size, since some runtimes compile it again for each. */
 static void polycl_launch(int number, cl_uint dimensions, long long x, long long y, long long z)
 {
-    size_t global[3] = {x, y, z}, local[3] = {dimensions > 1 ? 32 : dimensions ? 64 : 1, 1, 1};
+    size_t global[3] = {x, y, z}, local[3] = {dimensions ? 64 : 1, 1, 1};
     cl_uint count = polycl_.argument_count;
     polycl_.argument_count = 0;
     if (polycl_.failed || x < 1 || y < 1 || z < 1)
         return;
-    local[1] = dimensions > 1 ? 8 : 1;
+    local[1] = dimensions > 1 ? 4 : 1;
     while (local[0] * local[1] > polycl_.largest_groups[number])
         local[local[1] > 1] /= 2;
     for (int d = 0; d < 2; d++)

@@ -1,7 +1,8 @@
 """Writes a region's kernels, and the host function that launches them.
 
 That function speaks to the host's runtime through calls of builtins that only it has: `open`,
-`array`, `touch`, `fill`, `upload`, `first`, `buffer`, `integer`, `real`, `launch` and `finish`.
+`array`, `touch`, `fill`, `upload`, `first`, `buffer`, `integer`, `real`, `launch`, `finish`,
+`min` and `max`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -50,6 +51,7 @@ from polycl.polyhedral.model.tree import Loop, Statement, Tree, nest, places, st
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import normalise
 from polycl.polyhedral.normalise.form import is_array, subscript, temporary, with_subscript
+from polycl.polyhedral.offload.conditions import isolate
 from polycl.polyhedral.offload.mapping import HostLoop, Launch, launches, mapped
 from polycl.polyhedral.offload.transfers import Transfers, runtime_call
 from polycl.polyhedral.offload.units import Unit, dependences, in_memory, units_of
@@ -160,27 +162,24 @@ class _Writer:
         order = _fixed(launch.order, [*outer, *ids])
         points = order.domain().params()
         turns = sets.eliminate(points, ids)
-        ends = [
-            sets.bounds(
-                sets.eliminate(points, set(ids) - {n}).simple_hull().to_set(), Poly.of(n), [n]
-            )
-            for n in ids
-        ]
+        hulls = {n: sets.eliminate(points, set(ids) - {n}).simple_hull().to_set() for n in ids}
+        ends = [sets.bounds(hull, Poly.of(name), [name]) for name, hull in hulls.items()]
         if not all(ends):
             raise Unfit("a parallel loop has no bounds")
         boxes = [box for box in reversed(ends) if box]
         values: dict[Var, Expr] = {}
         opening: list[Stmt] = []
-        for name in outer:
-            values[given := temporary(name.split("__")[1], INT)] = affine(Poly.of(name))
+        inside = IslTree(self._tree_of(launch.units), {}, symbols).code(turns, order)
+        inside = [isolate(s, [symbols.iterators[name] for name in ids]) for s in inside]
+        for name in (name for name in outer if symbols.iterators[name] in variables(*inside)):
+            values[given := temporary(name.split("__")[1], LONG)] = affine(Poly.of(name))
             opening.append(declare(symbols.iterators[name], ref(given)))
         for axis, (name, (first, _)) in enumerate(zip(reversed(ids), boxes, strict=True)):
             position = long(call("get_global_id", size_t(64), literal(axis, UINT)))
             if first.constant is None:
-                values[given := temporary(f"first{axis}", INT)] = affine(first)
-            start = affine(first) if first.constant is not None else long(ref(given))
+                values[given := temporary(f"first{axis}", LONG)] = affine(first)
+            start = affine(first) if first.constant is not None else ref(given)
             opening.append(declare(symbols.iterators[name], binary("+", position, start)))
-        inside = IslTree(self._tree_of(launch.units), {}, symbols).code(turns, order)
         kernel = self._kernel([*opening, *inside], values)
         sizes = [*(affine(last - first + 1) for first, last in boxes), *[long(1)] * 3][:3]
         calls = [self._passed(var, values) for var in kernel.params]
@@ -259,14 +258,11 @@ def _scopes(model: Model, unit: Unit) -> dict[tuple[int, ...], list[Var]]:
 
 
 def _tidy(function: Function) -> Function:
-    def plain(node: Node) -> Node:
-        return (
-            For(node.init, node.condition, node.step, node.body)
-            if isinstance(node, Planned)
-            else node
-        )
+    def plain(n: Node) -> Node:
+        return For(n.init, n.condition, n.step, n.body) if isinstance(n, Planned) else n
 
-    return Tidier("", FileScope(Module(())), extremes=False).tidy(rewrite(function, plain))
+    tidier = Tidier("", FileScope(Module(())), extremes=not function.is_kernel)
+    return tidier.tidy(rewrite(function, plain))
 
 
 def _summary(plan: _Plan) -> str:

@@ -108,8 +108,9 @@ class Transfers:
         in_last_row = domain & sets.compare(
             self._symbols.linear(subscript), "==", self._symbols.linear(top)
         )
-        own = extreme("min", [self._last(rest, in_last_row), box])
-        return top * stride + extreme("max", [own, box - stride])
+        if (own := self._last(rest, in_last_row)) == box:
+            return top * stride + box
+        return top * stride + extreme("max", [extreme("min", [own, box]), box - stride])
 
     def _greatest(self, subscript: Poly, domain: isl.Set) -> Poly:
         if ends := sets.bounds(domain, self._symbols.linear(subscript), self._symbols.iterators):
