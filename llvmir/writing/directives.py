@@ -15,7 +15,7 @@ _FLAGS = {
     "-cl-unsafe-math-optimizations": _UNSAFE,
     "-cl-fast-relaxed-math": ("nnan", "ninf", *_UNSAFE),
 }
-# The first pattern that matches a hint gives its property.
+# The first pattern that matches an option of a hint gives its property.
 _HINTS = {
     r"nounroll$|unroll ?\(disable\)|unroll(?:_count|_hint)?[ (]+[01]\)*$": 'unroll.disable"',
     r"unroll(?:_count|_hint)?[ (]+(\d+)[uU]?\)*$": r'unroll.count", i32 \1',
@@ -60,7 +60,7 @@ class Arithmetic:
 
 
 def loop_properties(hints: Iterable[str]) -> Iterator[str]:
-    for hint in hints:
+    for hint in (option for each in hints for option in re.split(r"(?<=\)) +(?=\w)", each)):
         for pattern, text in _HINTS.items():
             if found := re.search(pattern, hint):
                 yield f'!"llvm.loop.{found.expand(text)}'

@@ -120,11 +120,28 @@ def _hands_off(node: Node) -> Node:
     """Keep the vendor's loop vectoriser away: a loop is vectorised already, or rarely run.
 
     It would only cost build time; and Intel's reorders sums, and gets the last value of some
-    variables wrong, even in outer loops that hold vectors.
+    variables wrong, even in outer loops that hold vectors. Unrolling pays only for a constant
+    number of turns, and lets Intel's compiler reorder a sum of scalars too.
     """
     if not isinstance(node, For | While) or node.hints:
         return node
-    return replace(node, hints=("#pragma clang loop vectorize(disable)",))
+    may_unroll = _has_constant_turns(node) and not _sums_scalars(node.body)
+    unroll = "" if may_unroll else " unroll(disable)"
+    return replace(node, hints=(f"#pragma clang loop vectorize(disable){unroll}",))
+
+
+def _has_constant_turns(loop: For | While) -> bool:
+    match loop:
+        case For((Declare(counter, Expr() as first),), Binary(right=end)):
+            return set(variables(first)) == set(variables(end)) - {counter}
+    return False
+
+
+def _sums_scalars(body: Block) -> bool:
+    """Whether all that `body` carries from turn to turn may be scalar floats."""
+    kinds = [n.type for n in walk(body) if isinstance(n, Assign) and isinstance(n.target, Ref)]
+    scalars = [scalar_of(t) for t in kinds]
+    return all(scalars) and any(t and not t.is_integer for t in scalars)
 
 
 def _simplify(node: Node) -> Node:

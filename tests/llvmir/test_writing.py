@@ -178,7 +178,7 @@ def test_barriers_are_convergent_and_pure_builtins_touch_no_memory():
         ("#pragma unroll 4", 'unroll.count", i32 4'),
         ("#pragma nounroll", 'unroll.disable"'),
         ("__attribute__((opencl_unroll_hint(10)))", 'unroll.count", i32 10'),
-        ("#pragma clang loop vectorize(disable)", 'vectorize.width", i32 1'),
+        ("#pragma clang loop unroll(disable) vectorize(disable)", 'vectorize.width", i32 1'),
     ],
 )
 def test_loop_hints(hint, meaning):
