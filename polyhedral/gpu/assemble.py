@@ -38,6 +38,8 @@ _REGISTER_FILE = 65536
 """What current GPUs have for one group at the least, in words."""
 _SPARE_REGISTERS = 40
 """What a work-item is taken to need for addresses, counters and operands."""
+_OWN_LOOP = 2
+"""What a point needs besides, if it may have to run a loop alone."""
 _LARGEST_GROUP = 1024
 _RESERVED_BYTES = 1024
 """Some runtimes keep a little `__local` memory for themselves."""
@@ -46,13 +48,16 @@ _RESERVED_BYTES = 1024
 def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -> Rewritten:
     kernel, source, tiles = model.kernel, model.kernel.source, Tiles(model)
     assert source.body
-    _check_registers(model)
     arrays = _local_arrays(model, machine, scope)
     helpers = Helpers(kernel, machine, scope, tuple(arrays))
     with sets.budget("simplifying the guard"):
         holds = helpers.add("guard", BOOL, guard(model, force=True))
     with sets.budget("generating loops"):
-        body = tiles.deal(Nest(model, tiles).code())
+        body = tiles.deal((nest := Nest(model, tiles)).code())
+    _check_registers(model, nest)
+    if tiles.is_one_each:
+        test = tiles.enough_groups()
+        holds = all_of([holds, helpers.add("enough", BOOL, definitions(model, test) + test)])
     fast = Evaluate(helpers.add("fast", VOID, definitions(model, body) + body))
     starts: dict[Var, Expr] = {p: Cast(p.type, ref(a), implicit=True) for p, a in arrays.items()}
     holds = all_of([*_launch_tests(model, tiles, machine, force=force), holds])
@@ -94,7 +99,7 @@ def _points(model: Model) -> int:
     return prod(share.unit for share in model.shares.values())
 
 
-def _check_registers(model: Model) -> None:
+def _check_registers(model: Model, nest: Nest) -> None:
     """A kernel that needs more than its share of them cannot be launched in large groups."""
     group = _LARGEST_GROUP
     for attribute in model.kernel.source.attributes:
@@ -102,6 +107,7 @@ def _check_registers(model: Model) -> None:
         if attribute.name == "reqd_work_group_size" and all(map(str.isdigit, sizes)):
             group = prod(map(int, sizes))
     words = sum(max(1, size_of(var.type) // 4) for var in model.private)
+    words += _OWN_LOOP * nest.has_loops_for_points
     room = min(_REGISTER_FILE // group, 255) - _SPARE_REGISTERS
     if _points(model) > 1 and _points(model) * words > room:
         raise Refusal(

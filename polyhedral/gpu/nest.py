@@ -12,6 +12,8 @@ work-item decide for all.
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+import islpy as isl
+
 from polycl.ir.build import (
     all_of,
     assign,
@@ -21,16 +23,29 @@ from polycl.ir.build import (
     count,
     declare,
     element,
+    literal,
     long,
     maximum,
     minimum,
     ref,
     when,
 )
-from polycl.ir.nodes import Assign, Block, Constant, Declare, Evaluate, Expr, For, Index, Ref, Stmt
+from polycl.ir.nodes import (
+    Assign,
+    Block,
+    Constant,
+    Declare,
+    Evaluate,
+    Expr,
+    For,
+    Index,
+    Ref,
+    Stmt,
+    Var,
+)
 from polycl.ir.nodes import Node as IrNode
-from polycl.ir.rewrite import rewrite
-from polycl.ir.types import INT, UINT, VOID
+from polycl.ir.rewrite import rewrite, walk
+from polycl.ir.types import INT, UINT, VOID, scalar_of
 from polycl.polyhedral.codegen.isl_tree import IslTree, condition
 from polycl.polyhedral.codegen.jam import jam
 from polycl.polyhedral.codegen.planned import Planned
@@ -40,13 +55,21 @@ from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import Loop, Node, Staging, Tree, places, stagings, statements
-from polycl.polyhedral.normalise.form import has_loop, temporary, with_subscript
+from polycl.polyhedral.normalise.form import (
+    has_effect,
+    has_loop,
+    is_load,
+    may_trap,
+    temporary,
+    with_subscript,
+)
 from polycl.polyhedral.patterns import array_of
 from polycl.polyhedral.refusal import Reason, Refusal
 
 _BARRIER = Evaluate(call("barrier", VOID, Constant(UINT, "CLK_LOCAL_MEM_FENCE")))
 _UNROLL = ("#pragma unroll 4",)
 """Enough to hide the latency of `__local` memory. More would cost registers."""
+_UNROLLED_TILES = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +84,7 @@ class Nest:
         self._model, self._symbols, self._tiles = model, model.symbols, tiles
         self._tree, self._scopes = allocate(model)
         self._together: list[Block] = []
+        self.has_loops_for_points = False
 
     def code(self) -> list[Stmt]:
         tree, positions, staged = self._tree, tuple[int, ...](), list[Staging]()
@@ -91,7 +115,7 @@ class Nest:
         return node
 
     def _sequence(self, tree: Tree, positions: tuple[int, ...]) -> list[Stmt]:
-        out: list[Stmt] = [*map(Declare, self._scopes.get(positions, ()))]
+        out: list[Stmt] = [*map(_zeroed, self._scopes.get(positions, ()))]
         for at, node in enumerate(tree):
             if isinstance(node, Loop):
                 out += self._copy(node.staged)
@@ -114,7 +138,7 @@ class Nest:
         return [self._once(_BARRIER), *when(runs, [whole]), self._once(_BARRIER)]
 
     def _points(self, node: Node, positions: tuple[int, ...]) -> list[Stmt]:
-        """Where all of a work-item's points lie inside the tile, they share their loops."""
+        """A work-item's points share their loops where all lie inside the tile, or may overrun."""
         points, depth = self._tiles.points, len(positions)
         scopes = {(0, *p[depth:]): own for p, own in self._scopes.items() if p[:depth] == positions}
         shares, inside = self._model.shares, self._tiles.context
@@ -125,7 +149,8 @@ class Nest:
 
         def unrolled(n: IrNode) -> IrNode:
             is_inner = isinstance(n, Planned) and not has_loop(n.body)
-            return replace(n, hints=_UNROLL) if is_inner and isinstance(n, For) else n
+            has_room = len([*stagings(self._tree)]) <= _UNROLLED_TILES
+            return replace(n, hints=_UNROLL) if is_inner and has_room and isinstance(n, For) else n
 
         def generated() -> list[Stmt]:
             return IslTree((node,), scopes, self._symbols).code(inside.coalesce())
@@ -134,10 +159,39 @@ class Nest:
         ragged = when(each, generated())
         if not isinstance(node, Loop) or all(len(p.offsets) == 1 for p in points):
             return ragged
+        if self._may_overrun(node, inside):
+            shared = [rewrite(s, unrolled) for s in generated()]
+            return when(all_of(binary("<", ref(p.first), ref(p.end)) for p in points), shared)
+        self.has_loops_for_points = True
         every = all_of(
             binary("<", binary("+", ref(p.first), p.offsets[-1]), ref(p.end)) for p in points
         )
-        return when(every, (rewrite(s, unrolled) for s in generated()), ragged)
+        return when(every, generated(), ragged)
+
+    def _may_overrun(self, loop: Loop, inside: isl.Set) -> bool:
+        """Whether points past a ragged edge can run `loop` too, on whatever the tiles hold there.
+
+        They must change nothing but their own variables, and read nothing but whole tiles.
+        """
+        model, sizes = self._model, {s.tile: s.size for s in stagings(self._tree)}
+        whole = self._tiles.context & sets.intersection(
+            sets.between(Poly.of(share.begin), Poly.of(name), Poly.of(share.begin) + share.size)
+            for name, share in model.shares.items()
+        )
+        for s in statements([loop]):
+            turns = sets.eliminate(s.domain & inside, model.work_items)
+            nodes = (n for n in walk(*s.body) if not isinstance(n, Index))
+            if has_loop(*s.body) or any(has_effect(n) or may_trap(n) or is_load(n) for n in nodes):
+                return False
+            if not (turns & inside).is_subset(s.domain):
+                return False
+            for access in (a for a in s.accesses if a.is_memory):
+                if access.target not in sizes or access.index is None:
+                    return False
+                index, size = self._symbols.linear(access.index), Poly.of(sizes[access.target])
+                if not (turns & whole).is_subset(sets.between(Poly(), index, size)):
+                    return False
+        return True
 
     def _once(self, *stmts: Stmt) -> Stmt:
         self._together.append(Block(stmts))
@@ -182,3 +236,8 @@ class Nest:
         )
         bounded = minimum(maximum(rows, long(0)), long(sides[0].length))
         return Block((declare(end, binary("*", bounded, width)), loop))
+
+
+def _zeroed(var: Var) -> Stmt:
+    """A point that overruns computes with its variables, which must not be undefined."""
+    return declare(var, literal(0)) if scalar_of(var.type) else Declare(var)

@@ -57,7 +57,8 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
         best = plans(busiest)[0]
     plain, failure = _plain(_order(busiest, staging=False)[0]), None
     modest = replace(best, points=(1,) * len(best.loops), depth=best.depth and best.depth // 2)
-    for plan in dict.fromkeys([best, modest, plain]):
+    smaller = replace(best, points=tuple(min(count, 2) for count in best.points))
+    for plan in dict.fromkeys([best, smaller, modest, plain]):
         try:
             with sets.budget("scheduling"):
                 schedule = build(model, machine, plan)

@@ -10,9 +10,9 @@ from math import prod
 
 import islpy as isl
 
-from polycl.ir.build import binary, cast, declare, literal, long, maximum, minimum, ref
-from polycl.ir.nodes import Assign, Block, Expr, For, Stmt, Var
-from polycl.ir.types import INT, LONG, UINT, Type
+from polycl.ir.build import binary, cast, declare, literal, long, maximum, minimum, ref, when
+from polycl.ir.nodes import Assign, Block, Expr, For, Return, Stmt, Var
+from polycl.ir.types import BOOL, INT, LONG, UINT, Type
 from polycl.polyhedral.codegen.fast import id_range
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
@@ -48,6 +48,11 @@ class Tiles:
         """The fewest work-items that a group needs."""
         return prod(n for name, n in self._model.threads.items() if name != self._last)
 
+    @property
+    def is_one_each(self) -> bool:
+        """A loop over tiles takes registers. Larger tiles need those, and are fewer than groups."""
+        return any(len(points.offsets) > 1 for points in self.points)
+
     def _points(self, name: str) -> Points:
         """Along the last loop they are neighbours, since the number of work-items there varies."""
         share, gap = (
@@ -67,9 +72,26 @@ class Tiles:
 
     def deal(self, tile: list[Stmt]) -> list[Stmt]:
         """Run `tile` for each of this group's tiles. Spare work-items get points past its end."""
+        out, counter, tiles, opening = self._layout()
+        group, groups = self._groups()
+        test = binary("<", ref(counter), tiles)
+        if self.is_one_each:
+            return [*out, declare(counter, group), *when(test, [*opening, *tile])]
+        step = Assign(LONG, ref(counter), groups, "+", LONG)
+        return [*out, For((declare(counter, group),), test, step, Block((*opening, *tile)))]
+
+    def enough_groups(self) -> list[Stmt]:
+        """Returns whether there is a group for each tile."""
+        out, _, tiles, _ = self._layout()
+        return [*out[1:], Return(cast(binary("<=", tiles, self._groups()[1]), BOOL))]
+
+    def _groups(self) -> tuple[Expr, Expr]:
+        return _linear([(a.group_id, a.num_groups) for a in self._model.kernel.launch.axes], LONG)
+
+    def _layout(self) -> tuple[list[Stmt], Var, Expr, list[Stmt]]:
+        """Definitions, a tile's number, how many there are, and the code that finds its points."""
         out, axes = list[Stmt](), self._model.kernel.launch.axes
         local = _linear([(a.local_id, a.local_size) for a in axes], INT)
-        group, groups = _linear([(a.group_id, a.num_groups) for a in axes], LONG)
         out += map(declare, (self.thread, self.threads), local)
         counter, opening, counts = temporary("tile", LONG), list[Stmt](), []
         index: Expr = ref(counter)
@@ -94,9 +116,7 @@ class Tiles:
                 declare(points.first, binary("+", ref(begin), long(position))),
             ]
             index, thread = binary("/", index, counts[-1]), binary("/", thread, threads)
-        test = binary("<", ref(counter), reduce(lambda a, b: binary("*", a, b), counts))
-        step = Assign(LONG, ref(counter), groups, "+", LONG)
-        return [*out, For((declare(counter, group),), test, step, Block((*opening, *tile)))]
+        return out, counter, reduce(lambda a, b: binary("*", a, b), counts), opening
 
 
 def _linear(digits: list[tuple[Var, Var]], t: Type) -> tuple[Expr, Expr]:

@@ -1,6 +1,8 @@
 """GPU schedules run on the CPU runtime for their results, and under Oclgrind for their manners."""
 
 import re
+import shutil
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -104,6 +106,28 @@ def test_no_races_stray_accesses_or_divergent_barriers(name, tmp_path):
     assert (before[0], after[0]) == ("", "")
     if name in ("matmul", "distances", "erode", "potential"):
         assert before[1] >= 8 * after[1] > 0
+
+
+@pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas, from the CUDA toolkit")
+@pytest.mark.parametrize("name", CASES)
+def test_groups_of_1024_fit_the_register_file(name, tmp_path):
+    """OpenCL C cannot limit registers as PTX does, so that limit is taken out."""
+    (tmp_path / "k.ptx").write_text(
+        polycl.emit(CASES[name][0], "ptx").source.replace(".maxn", "//")
+    )
+    command = ["ptxas", "-v", "-arch=sm_90", "k.ptx"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert 0 < int(re.search(r"Used (\d+) registers", done.stderr)[1]) <= 64
+
+
+def test_points_never_overrun_into_a_division_by_zero(gpu, run_kernel):
+    source = """__kernel void k(__global int *a, __global int *b, __global int *c, int n) {
+        int x = get_global_id(0), y = get_global_id(1);
+        if (x < n && y < n) for (int p = 0; p < n; p++) c[y * n + x] += a[y * n + p] / b[p * n + x];
+    }"""
+    args = [data("i", 441), abs(data("i", 441)) + 1, data("i", 441), *ints(21)]
+    assert gpu(source).agree(run_kernel, [32, 24], [16, 4], args)
+    assert explained(source).kernels[0].schedule[0] == "spread x 16 2"
 
 
 def explained(source, machine=GPU, **more):
