@@ -1,7 +1,3 @@
-import pickle
-import shutil
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -9,13 +5,11 @@ import pytest
 
 from fuzz.check import check, check_coarsened, coarsened, for_gpu
 from fuzz.kernels import generate
+from oclgrind import needs_oclgrind, watch
 from polycl.ir.target import Target
 from twins import Twins, data, ints
 
 SAMPLES = Path(__file__).parents[2] / "samples"
-needs_oclgrind = pytest.mark.skipif(
-    not shutil.which("oclgrind"), reason="oclgrind is not installed"
-)
 
 
 @pytest.mark.parametrize("first", range(0, 48, 8))
@@ -39,21 +33,15 @@ def smallest(launches):
     return [min(launches, key=lambda launch: launch["args"][2].size)]
 
 
-def complaints(source, name, launches, tmp_path):
-    """What Oclgrind has to say about stray accesses, races and divergent barriers."""
-    job, log = tmp_path / "job.pickle", tmp_path / "oclgrind.log"
-    job.write_bytes(pickle.dumps((source, name, launches)))
-    script = Path(__file__).with_name("plain_host.py")
-    command = ["oclgrind", "--data-races", "--log", log, sys.executable, script, job]
-    subprocess.run(command, check=True, timeout=300)
-    return log.read_text()
+def complaints(source, launches, tmp_path):
+    return watch(source, launches, tmp_path)[0]
 
 
 @needs_oclgrind
 def test_oclgrind_notices_a_stray_read(tmp_path):
     source = "__kernel void k(__global int *a) { a[0] = a[4]; }"
     launch = {"global_size": [1], "args": [data("i", 4)]}
-    assert "Invalid read" in complaints(source, "k", [launch], tmp_path)
+    assert "Invalid read" in complaints(source, [launch], tmp_path)
 
 
 @needs_oclgrind
@@ -61,7 +49,7 @@ def test_oclgrind_notices_a_stray_read(tmp_path):
 def test_random_kernels_have_no_races_or_stray_accesses(seed, tmp_path):
     case = generate(seed)
     source = Twins.of(case.source, Target()).optimised
-    assert complaints(source, "k", smallest(case.launches), tmp_path) == ""
+    assert complaints(source, smallest(case.launches), tmp_path) == ""
 
 
 @needs_oclgrind
@@ -69,7 +57,7 @@ def test_random_kernels_have_no_races_or_stray_accesses(seed, tmp_path):
 def test_gpu_schedules_have_no_races_or_stray_accesses(seed, tmp_path):
     case = generate(seed, wide=True)
     source = Twins.of(case.source, for_gpu(Target())).optimised
-    assert complaints(source, "k", smallest(case.launches), tmp_path) == ""
+    assert complaints(source, smallest(case.launches), tmp_path) == ""
 
 
 @needs_oclgrind
@@ -77,7 +65,7 @@ def test_gpu_schedules_have_no_races_or_stray_accesses(seed, tmp_path):
 def test_coarsened_kernels_have_no_races_or_divergent_barriers(seed, tmp_path):
     result, launches = coarsened(generate(seed, coarsen=True), Target())
     assert result.launches["k"].factor > 1
-    assert complaints(result.source, "k", smallest(launches), tmp_path) == ""
+    assert complaints(result.source, smallest(launches), tmp_path) == ""
 
 
 EXACT_BUFFERS = {
@@ -98,4 +86,4 @@ def test_samples_stay_inside_buffers_with_no_slack(name, tmp_path):
     source = (SAMPLES / f"{name}.cl").read_text().replace(f"void {name}(", "void k(")
     twins, (size, args) = Twins.of(source, Target()), EXACT_BUFFERS[name]
     assert twins.remark.transformed
-    assert complaints(twins.optimised, "k", [{"global_size": size, "args": args}], tmp_path) == ""
+    assert complaints(twins.optimised, [{"global_size": size, "args": args}], tmp_path) == ""
