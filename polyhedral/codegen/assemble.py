@@ -8,7 +8,7 @@
             if (guard(...)) fast(...); else fallback(...);
     }
 
-A kernel whose work-items cooperate keeps its own body as the fallback:
+A kernel whose work-items cooperate keeps its own body as the fallback (see also `fences`):
 
     __kernel void name(arguments) {
         if (guard) { if (this work-item leads its group) fast(...); } else { original body }
@@ -25,6 +25,7 @@ from polycl.ir.types import BOOL, VOID, Attribute, Pointer, Qualified, bare
 from polycl.polyhedral.codegen.dealing import Dealers
 from polycl.polyhedral.codegen.fallback import fallback, is_bound_to_groups
 from polycl.polyhedral.codegen.fast import fast_path
+from polycl.polyhedral.codegen.fences import BARRIER, either
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.helpers import Helpers
 from polycl.polyhedral.codegen.interleave import interleave
@@ -36,7 +37,7 @@ from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
-from polycl.polyhedral.normalise.form import rename, temporary
+from polycl.polyhedral.normalise.form import has_barrier, rename, temporary
 from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
 
@@ -110,7 +111,11 @@ def assemble_phases(
     fast = Evaluate(helpers.add("fast", VOID, interleave(phased.body, helpers.loose)))
     by_leader = Block(tuple(when(_leads(kernel), [*veils, *rename([fast], veiled)])))
     holds, by_leader = _with_queries(kernel, phased.guard), _with_queries(kernel, by_leader)
-    choice = when(holds, by_leader.stmts, rename(kept, moved | tables))
+    original = rename(kept, moved | tables)
+    if has_barrier(kernel.body):
+        choice = either(holds, by_leader.stmts, [BARRIER, *original])
+    else:
+        choice = when(holds, by_leader.stmts, original)
     return _rewritten(kernel, helpers, Block((*map(Declare, moved.values()), *choice)))
 
 

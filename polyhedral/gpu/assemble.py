@@ -21,6 +21,7 @@ from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, ULONG, VOID, Array, Pointer, Space, bare, pointee_of, qualifiers
 from polycl.polyhedral.codegen.assemble import Rewritten
 from polycl.polyhedral.codegen.fast import definitions
+from polycl.polyhedral.codegen.fences import either
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.helpers import Helpers
 from polycl.polyhedral.codegen.tidy import hide_conversions
@@ -70,7 +71,7 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
         v: helpers.tables[d.var] for v, d in kernel.constants.items() if d.var in helpers.tables
     }
     kept = [s for s in source.body.stmts if not (isinstance(s, Declare) and s.var in tables)]
-    choice = when(holds, [fast], rename(kept, tables))
+    choice = (either if arrays else when)(holds, [fast], rename(kept, tables))
     entry = replace(source, body=Block((*map(Declare, arrays.values()), *choice)))
     return Rewritten(helpers.support(), tuple(helpers.functions), entry)
 

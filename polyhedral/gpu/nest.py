@@ -4,9 +4,8 @@ The loops around a barrier are the *spine*. Their bounds are those of the whole 
 work-item runs them alike. isl generates all that hangs off them for one point, with whatever
 conditions apply to it, and `jam` repeats that for the work-item's other points.
 
-A barrier stands on both sides of each branch of the spine. Otherwise a compiler may merge the
-branch with a neighbouring one that differs between work-items, and PoCL then lets the group's first
-work-item decide for all.
+Barriers surround each branch of the spine, as `fences` explains. A copy needs none ahead of it,
+since it may safely run twice.
 """
 
 from collections.abc import Iterable
@@ -18,7 +17,6 @@ from polycl.ir.build import (
     all_of,
     assign,
     binary,
-    call,
     cast,
     count,
     declare,
@@ -33,9 +31,7 @@ from polycl.ir.build import (
 from polycl.ir.nodes import (
     Assign,
     Block,
-    Constant,
     Declare,
-    Evaluate,
     Expr,
     For,
     Index,
@@ -45,7 +41,8 @@ from polycl.ir.nodes import (
 )
 from polycl.ir.nodes import Node as IrNode
 from polycl.ir.rewrite import rewrite, walk
-from polycl.ir.types import INT, UINT, VOID, scalar_of
+from polycl.ir.types import INT, UINT, scalar_of
+from polycl.polyhedral.codegen.fences import BARRIER
 from polycl.polyhedral.codegen.isl_tree import IslTree, condition
 from polycl.polyhedral.codegen.jam import jam
 from polycl.polyhedral.codegen.planned import Planned
@@ -66,7 +63,6 @@ from polycl.polyhedral.normalise.form import (
 from polycl.polyhedral.patterns import array_of
 from polycl.polyhedral.refusal import Reason, Refusal
 
-_BARRIER = Evaluate(call("barrier", VOID, Constant(UINT, "CLK_LOCAL_MEM_FENCE")))
 _UNROLL = ("#pragma unroll 4",)
 """Enough to hide the latency of `__local` memory. More would cost registers."""
 _UNROLLED_TILES = 2
@@ -96,7 +92,7 @@ class Nest:
             tree, positions, staged = loop.body, (*positions, 0), [*staged, *loop.staged]
         body = [*self._copy(staged), *self._sequence(tree, positions)]
         if self._together:
-            body.append(self._once(_BARRIER))
+            body = self._fenced(body)
         for points in self._tiles.points:
             counter = self._symbols.iterators[points.name]
             body = [declare(counter, ref(points.first)), *jam(body, counter, points.offsets)]
@@ -132,10 +128,10 @@ class Nest:
         if not (ends := sets.bounds(turns, Poly.of(loop.name), [loop.name])):
             raise Refusal(Reason.BAD_STEP, f"the loop {loop.name} has no bounds for a whole tile")
         first, end = self._symbols.code(ends[0]), self._symbols.code(ends[1] + 1)
-        body = [*self._sequence(loop.body, positions), self._once(_BARRIER)]
+        body = self._fenced(self._sequence(loop.body, positions))
         whole = count(self._symbols.iterators[loop.name], first, end, body)
         runs = condition(sets.eliminate(turns, [loop.name]), self._tiles.context, self._symbols)
-        return [self._once(_BARRIER), *when(runs, [whole]), self._once(_BARRIER)]
+        return [self._once(BARRIER), *when(runs, [whole]), self._once(BARRIER)]
 
     def _points(self, node: Node, positions: tuple[int, ...]) -> list[Stmt]:
         """A work-item's points share their loops where all lie inside the tile, or may overrun."""
@@ -197,10 +193,14 @@ class Nest:
         self._together.append(Block(stmts))
         return _Once(len(self._together) - 1)
 
+    def _fenced(self, body: list[Stmt]) -> list[Stmt]:
+        opening = [] if isinstance(body[0], _Once) else [self._once(BARRIER)]
+        return [*opening, *body, self._once(BARRIER)]
+
     def _copy(self, staged: Iterable[Staging]) -> list[Stmt]:
         """The barrier that ends each turn of the loop around keeps tiles while they are read."""
         loops = [self._fill(staging) for staging in staged]
-        return [self._once(*loops, _BARRIER)] if loops else []
+        return [self._once(*loops, BARRIER)] if loops else []
 
     def _fill(self, staging: Staging) -> Stmt:
         """Neighbouring work-items copy neighbouring elements."""

@@ -24,7 +24,6 @@ DTYPES = {
     "ushort": np.uint16,
     "ulong": np.uint64,
 }
-GROUP = 8  # the width of the groups of kernels with barriers
 
 
 @dataclass
@@ -54,7 +53,8 @@ class _Kernel:
         self.sum_type = self.type if self.type in ("float", "double", "ulong") else "uint"
         self.ids = ["x", "y", "z"][: self.pick([1, 1, 2, 2, 2, 3])]
         self.id_type = self.pick(["int"] * 4 + ["uint", "size_t", "long"])
-        self.has_barriers = rng.random() < 0.12
+        self.has_barriers = (draw := rng.random()) < 0.12
+        self.group = 1 if draw < 0.03 and len(self.ids) > 1 else 8  # its width, with barriers
         spellings = [None] * 8 + ["flat", "strided"] * (not self.has_barriers)
         self.spelling = self.pick(spellings)
         self.is_wild = rng.random() < 0.5
@@ -255,8 +255,8 @@ class _Kernel:
             self.say("barrier(CLK_LOCAL_MEM_FENCE);")
             j = self.name("j")
             self.say(self.pick([
-                f"s0 += shared[row + (lx + {self.pick(['1', 'r', *self.counters])}) % {GROUP}];",
-                f"for (int {j} = 0; {j} < {GROUP}; {j}++)"
+                f"s0 += shared[row + (lx + {self.pick(['1', 'r', *self.counters])}) % {self.group}];",
+                f"for (int {j} = 0; {j} < {self.group}; {j}++)"
                 f" s1 += shared[row + {j}] * {self.value(0)};",
                 "if (lx > 0) s0 -= shared[seat - 1];",
             ]))  # fmt: skip
@@ -277,8 +277,8 @@ class _Kernel:
     def source(self):
         t, s = self.type, self.sum_type
         if self.has_barriers:
-            self.say(f"__local {s} shared[{GROUP} * 16];")
-            self.say(f"int row = (get_local_id(2) * 4 + get_local_id(1)) * {GROUP};")
+            self.say(f"__local {s} shared[{self.group} * 16];")
+            self.say(f"int row = (get_local_id(2) * 4 + get_local_id(1)) * {self.group};")
             self.say("int lx = get_local_id(0), seat = row + lx;")
         for d, name in enumerate(self.ids if self.spelling is None else ()):
             built = f"get_group_id({d}) * get_local_size({d}) + get_local_id({d})"
@@ -318,8 +318,9 @@ __kernel void k(__global const {t} *a, __global const {t} *b, __global {t} *out,
     def coarsening(self):
         dimension = 0 if self.spelling else self.rng.randrange(len(self.ids))
         shapes = [(2, 1), (2, 1), (4, 1), (2, 2), (3, 1), (2, 4), (3, 2)]
-        if self.has_barriers:  # `shared` has room for groups of GROUP by 4 by 4
-            shapes = [(f, s) for f, s in shapes if (4 if dimension else GROUP) % (f * s) == 0]
+        if self.has_barriers:  # `shared` has room for groups of `group` by 4 by 4
+            dimension = max(dimension, int(self.group == 1))
+            shapes = [(f, s) for f, s in shapes if (4 if dimension else self.group) % (f * s) == 0]
         factor, stride = self.pick(shapes)
         return Coarsening(factor, dimension, stride)
 
@@ -332,7 +333,7 @@ __kernel void k(__global const {t} *a, __global const {t} *b, __global {t} *out,
             times = 1 if self.has_barriers else self.pick([1, 2, 3])
             local[coarsening.dimension] = coarsening.factor * coarsening.stride * times
         if self.has_barriers:
-            local = [GROUP, *(min(each, 4) for each in local[1:])]
+            local = [self.group, *(min(each, 4) for each in local[1:])]
         offset = [self.pick([0, 0, 0, 1, 3]) for _ in local]
         reach = [self.pick([5, 23, 70, 90]), self.pick([1, 7, 14]), self.pick([1, 3])][:rank]
         size = [max(1, total // each) * each for total, each in zip(reach, local, strict=True)]

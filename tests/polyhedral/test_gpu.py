@@ -82,6 +82,18 @@ def test_idle_work_items_of_a_ragged_tile_store_nothing(gpu, run_kernel):
     assert gpu(source).agree(run_kernel, [128], [64], [*floats(70 * 40, 40, 128), *ints(70, 40)])
 
 
+@pytest.mark.parametrize(("height", "fast"), [(3, False), (48, True)])
+def test_groups_one_work_item_wide_run_nothing_twice(gpu, run_kernel, height, fast):
+    source = """__kernel void k(__global const float *a, __global float *c, int n) {
+        int x = get_global_id(0), y = get_global_id(1);
+        if (x >= n || y >= n) return;
+        c[y * n + x] += 1;
+        for (int p = 0; p < n; p++) c[y * n + x] += a[y * n + p] * a[p * n + x];
+    }"""
+    args = [*floats(441, 441), *ints(21)]
+    assert gpu(source).agree(run_kernel, [21, 48], [1, height], args) == fast
+
+
 def test_an_offset_stays_fast_and_an_overlap_does_not(gpu, run_kernel):
     source, _, args = CASES["matmul"]
     pair = gpu(source)
