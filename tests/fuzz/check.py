@@ -19,6 +19,11 @@ def is_intel(target):
     return "Intel" in (target.device or "")
 
 
+def reference_options(case, target):
+    """PoCL's optimiser miscompiles a few of the originals that have barriers."""
+    return ["-cl-opt-disable"] * (is_intel(target) or "barrier" in case.source)
+
+
 def for_gpu(target):
     return replace(target, machine=Machine(kind="gpu"))
 
@@ -35,7 +40,7 @@ def check(seed, target, run_kernel):
     twins = Twins.of(case.source, replace(target, machine=machine))
     counts = Counter({"kernels": 1, twins.remark.identifier: 1})
     for launch in case.launches if twins.remark.transformed else ():
-        ran_fast = twins.agree(run_kernel, plain=["-cl-opt-disable"] * is_intel(target), **launch)
+        ran_fast = twins.agree(run_kernel, plain=reference_options(case, target), **launch)
         counts.update({"launches": 1, "fast launches": int(ran_fast)})
     return counts
 
@@ -59,9 +64,7 @@ def check_coarsened(seed, target, run_kernel):
     (remark,) = result.remarks
     counts = Counter({"kernels": 1, remark.identifier: 1})
     for old, new in zip(case.launches, launches, strict=True) if remark.transformed else ():
-        expected = run_kernel(
-            case.source, "k", options=["-cl-opt-disable"] * is_intel(target), **old
-        )
+        expected = run_kernel(case.source, "k", options=reference_options(case, target), **old)
         for want, got in zip(expected, run_kernel(result.source, "k", **new), strict=True):
             np.testing.assert_array_equal(got, want, str(case.coarsening))
         counts["launches"] += 1

@@ -255,7 +255,8 @@ class _Kernel:
             self.say("barrier(CLK_LOCAL_MEM_FENCE);")
             j = self.name("j")
             self.say(self.pick([
-                f"s0 += shared[row + (lx + {self.pick(['1', 'r', *self.counters])}) % {self.group}];",
+                f"s0 += shared[row + (lx + {self.pick(['1', 'r', *self.counters])})"
+                f" % {self.group}];",
                 f"for (int {j} = 0; {j} < {self.group}; {j}++)"
                 f" s1 += shared[row + {j}] * {self.value(0)};",
                 "if (lx > 0) s0 -= shared[seat - 1];",
