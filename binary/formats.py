@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _ELF_MAGIC = b"\x7fELF"
 _EXECUTABLE = 4  # SHF_EXECINSTR
+_IS_A_BUNDLE = "this is a bundle: 'polycl extract' gives the versions in it"
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +63,7 @@ class Binary:
             if self.ir is not None:
                 return self.ir
             if self.format is BUNDLE:
-                raise Malformed("this is a bundle: 'polycl extract' gives the versions in it")
+                raise Malformed(_IS_A_BUNDLE)
             if self.elf is None:
                 raise Malformed(f"a {self.format.name} binary has no IR that polycl can use")
             known = " or ".join(row.section for row in FORMATS if row.section)
@@ -89,6 +90,13 @@ class Binary:
 
 def is_binary(data: bytes) -> bool:
     return any(data.startswith(row.magic) for row in FORMATS)
+
+
+def refuse_bundle(data: str | bytes, filename: str) -> None:
+    """For where a single program is needed. Raises `InputError`."""
+    with blaming(filename):
+        if isinstance(data, bytes) and data.startswith(BUNDLE.magic):
+            raise Malformed(_IS_A_BUNDLE)
 
 
 def recognise(data: bytes, filename: str, section: str | None = None) -> Binary:

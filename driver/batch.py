@@ -11,6 +11,7 @@ from typing import TypeAlias
 from polycl import jobs
 from polycl.executors import pool, processors
 from polycl.files import (
+    AnyPath,
     is_generated,
     make_folder,
     read_preludes,
@@ -30,20 +31,19 @@ from polycl.settings import Settings, names
 from polycl.tree import SUFFIX, Entry, find_entries
 
 Progress: TypeAlias = Callable[[FileResult | None, int, int], None]
-_Path: TypeAlias = str | os.PathLike[str]
 _USUAL_LIMITS = Limits()
 
 
 def optimize_tree(
-    paths: _Path | Sequence[_Path],
-    output: _Path,
+    paths: AnyPath | Sequence[AnyPath],
+    output: AnyPath,
     *,
     options: str | Sequence[str] = (),
     device: Device | str | None = None,
     target: Target | Kind | None = None,
     level: int = 2,
     force: bool = False,
-    preludes: Sequence[_Path] = (),
+    preludes: Sequence[AnyPath] = (),
     params: Collection[str] = (),
     kernels: Collection[str] = (),
     skip_kernels: Collection[str] = (),

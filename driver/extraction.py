@@ -13,6 +13,7 @@ from polycl.binary.bitcode import is_bitcode, producer_of
 from polycl.binary.errors import Malformed, blaming
 from polycl.binary.formats import BUNDLE, Binary, recognise
 from polycl.interfaces import with_llvm
+from polycl.ir.diagnostics import InputError, Location
 from polycl.sandbox import Limits, Sandbox
 
 if TYPE_CHECKING:
@@ -97,6 +98,10 @@ def _unpack(data: bytes, path: Path, out: Path | None, wanted: str | None) -> Ex
         parts = contents.as_files(versions) if wanted is None else {Path(): modules[wanted]}
         for name in parts:
             files.refuse_to_overwrite(out / name, [str(path)])
+            is_version = len(name.parts) == 1 and name.suffix == ".cl"
+            if is_version and os.path.isfile(out / name) and not files.is_generated(out / name):
+                message = "unpacking would overwrite this file, which polycl did not write"
+                raise InputError.at(Location(str(out / name), 1, 1), message)
         for name, part in parts.items():
             files.make_folder((out / name).parent)
             files.write_bytes(out / name, part)

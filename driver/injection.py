@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from polycl import files, jobs
 from polycl.binary.bitcode import is_bitcode, producer_of
 from polycl.binary.errors import Malformed, blaming
-from polycl.binary.formats import recognise
+from polycl.binary.formats import recognise, refuse_bundle
 from polycl.containers import Container
 from polycl.extraction import read_binary
+from polycl.files import AnyPath
 from polycl.interfaces import with_llvm
 from polycl.ir.diagnostics import Diagnostic, Location, Remark, Severity
 from polycl.ir.target import Kind, Target
@@ -25,8 +25,6 @@ from polycl.targets import real_device
 
 if TYPE_CHECKING:
     from polycl.pipeline import Unit
-
-_Path: TypeAlias = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +43,10 @@ class Injection:
 
 
 def inject(
-    file: _Path,
-    output: _Path | None = None,
+    file: AnyPath,
+    output: AnyPath | None = None,
     *,
-    into: _Path | None = None,
+    into: AnyPath | None = None,
     section: str | None = None,
     unchecked: bool = False,
     options: str | Sequence[str] = (),
@@ -56,7 +54,7 @@ def inject(
     target: Kind | None = None,
     level: int = 2,
     force: bool = False,
-    preludes: Sequence[_Path] = (),
+    preludes: Sequence[AnyPath] = (),
     params: Collection[str] = (),
     kernels: Collection[str] = (),
     skip_kernels: Collection[str] = (),
@@ -130,6 +128,7 @@ def _compiled(job: jobs.Job, sandbox: Sandbox) -> _Payload:
 def _as_bitcode(ir: str | bytes, filename: str, sandbox: Sandbox) -> bytes:
     if isinstance(ir, str):
         return with_llvm(_assemble, ir, filename, sandbox)
+    refuse_bundle(ir, filename)
     with blaming(filename):
         if not is_bitcode(ir):
             raise Malformed("this is a binary: give it to --into, or 'polycl extract' its IR")

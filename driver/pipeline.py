@@ -11,9 +11,9 @@ from typing import get_args
 
 from polycl import __version__
 from polycl.binary.bitcode import is_bitcode
-from polycl.binary.formats import is_binary
+from polycl.binary.formats import is_binary, refuse_bundle
 from polycl.cbackend import print_module
-from polycl.files import LLVM_SUFFIXES, SIGNATURE, read_text
+from polycl.files import SIGNATURE, is_llvm, read_text
 from polycl.frontend import Parsed, parse, parse_options
 from polycl.ir.diagnostics import InputError, Location
 from polycl.ir.environment import Environment
@@ -158,6 +158,12 @@ class Unit:
         settings = self.settings
         return settings.reassociate or parse_options(settings.options).allows_reassociation
 
+    def __post_init__(self) -> None:
+        if isinstance(data := self.source, bytes) and is_binary(data) and not is_bitcode(data):
+            refuse_bundle(data, self.filename)
+            advice = "this is a vendor's binary: 'polycl extract' gives the LLVM IR in it"
+            raise InputError.at(Location(self.filename, 1, 1), advice)
+
     def parse(self) -> Parsed:
         def run() -> Parsed:
             if not isinstance(self.source, str) or self._is_llvm:
@@ -178,17 +184,11 @@ class Unit:
 
     @property
     def _is_llvm(self) -> bool:
-        """Text with no name says so itself, as when clang's output is piped in."""
-        if isinstance(self.source, bytes) or self.filename.lower().endswith(LLVM_SUFFIXES):
-            return True
-        return self.source.startswith(("; ModuleID", "source_filename =", "target datalayout ="))
+        return is_llvm(self.filename, self.source)
 
     def _from_llvm(self, data: str | bytes) -> Module:
         from polycl.llvmir.reading import read
 
-        if isinstance(data, bytes) and is_binary(data) and not is_bitcode(data):
-            advice = "this is a vendor's binary: 'polycl extract' gives the LLVM IR in it"
-            raise InputError.at(Location(self.filename, 1, 1), advice)
         verify(module := read(data, self.filename, self.settings.target.dialect))
         return module
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from polycl.files import read_text
+from polycl.files import read_settings
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
 from polycl.launches import STEP, Coarsening
 
@@ -118,7 +118,7 @@ def _step(text: str, origin: Diagnostic) -> Step:
 def _read(path: Path) -> tuple[Schedule, ...]:
     from polycl.runtime.launchfile.document import Document, Mistake
 
-    document = Document(path, read_text(path))
+    document = Document(path, read_settings(path))
     data = document.data(VERSION)
     with document.reporting():
         for key in data:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from polycl.files import STANDARD_STREAM, options_file, read_text
+from polycl.files import STANDARD_STREAM, options_file, read_settings
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
 from polycl.ir.target import Kind, Target
 from polycl.launches import Coarsening
@@ -19,6 +20,9 @@ from polycl.targets import resolve_target, with_options
 
 if TYPE_CHECKING:
     from polycl.polyhedral import Step
+
+# shlex would also take the `#` of `-DS(x)=#x` for a comment, and keeps an escaped line end.
+_COMMENT_OR_SPLICE = re.compile(r"(?m)^[ \t]*#.*|\\\n")
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +92,7 @@ class Settings:
         path = options_file(source)
         if str(source) == STANDARD_STREAM or not os.path.exists(path):
             return self
-        text = read_text(path)
+        text = _COMMENT_OR_SPLICE.sub("", read_settings(path))
         try:
             Settings(options=(own := split_options(text))).check()
         except InputError as error:

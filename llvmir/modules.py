@@ -30,7 +30,9 @@ def load(
             raw = data if isinstance(data, bytes) else data.encode(errors="surrogateescape")
             text = raw.decode("utf-8-sig", "replace")
             if "\0" in text:
-                raise InputError.at(start, "this is neither LLVM's text nor its bitcode")
+                raise InputError.at(start, "this is neither LLVM's text, in UTF-8, nor its bitcode")
+            if not text.strip():
+                raise InputError.at(start, "the file is empty")
             module = llvm.parse_assembly(text, context)
         if _KERNEL_CALL.search(printed := str(module)):
             module = llvm.parse_assembly(_with_callable_kernels(printed), context)

@@ -71,6 +71,8 @@ def build(address: Address, source: str | bytes, options: tuple[str, ...]) -> cl
     try:
         with warnings.catch_warnings(action="ignore"):
             program.build([_spelled(option) for option in options])
+    except UnicodeEncodeError:
+        raise BuildError("did not build: pyopencl takes only options that are UTF-8") from None
     except cl.Error as error:
         log = re.sub(r"(?s)^.*?\nBuild on [^\n]*\n+|\s*\(options: .*$", "", str(error))
         raise BuildError(f"did not build:\n{log}") from None
@@ -95,13 +97,14 @@ def binary_of(address: Address, source: str | bytes, options: tuple[str, ...]) -
 def _spelled(option: str) -> str:
     """`option` in a form that survives being split at spaces.
 
-    PoCL mangles a quoted include path, so such a folder goes by a descriptor that stays open.
+    PoCL mangles a quoted include path, and pyopencl takes only UTF-8, so such a folder goes by a
+    descriptor that stays open.
     """
     flag, value = option[:2], option[2:]
+    if flag == "-I" and re.search('[\\s"\udc80-\udcff]', value) and Path(value).is_dir():
+        return f"-I/dev/fd/{os.open(value, os.O_RDONLY)}"
     if flag not in ("-D", "-I") or not re.search(r"\s", value):
         return option
-    if flag == "-I" and Path(value).is_dir():
-        return f"-I/dev/fd/{os.open(value, os.O_RDONLY)}"
     return f'{flag} "{value}"'
 
 

@@ -52,9 +52,7 @@ class Sources:
 
     @property
     def is_llvm(self) -> bool:
-        starts = ("; ModuleID", "source_filename =", "target datalayout =")
-        has_suffix = self.name.lower().endswith(files.LLVM_SUFFIXES)
-        return has_suffix or is_binary(self.data) or self.text.startswith(starts)
+        return files.is_llvm(self.name, self.source)
 
     def write(self, folder: Path) -> None:
         for name, text in self.files:

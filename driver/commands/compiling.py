@@ -91,7 +91,9 @@ def explain(
         report = jobs.explain(job, sandbox, isl=isl)
     arg.tell(report.warnings)
     if write_schedule:
-        files.refuse_to_overwrite(write_schedule, [str(file), *settings.inputs, *report.includes])
+        inputs = [str(file), str(files.options_file(file)), *settings.inputs, *report.includes]
+        files.refuse_to_overwrite(write_schedule, inputs)
+        files.refuse_as_schedule_file(write_schedule, file)
         files.write_text(write_schedule, report.as_schedule_file())
     if not only_schedule:
         files.write_text(None, report.as_json() if as_json else f"{report}\n")
@@ -140,7 +142,7 @@ def _check_arch(format: str, arch: str) -> None:
 
 
 def _is_batch(paths: list[Path], output: str | None) -> bool:
-    into_folder = output is not None and (output.endswith("/") or os.path.isdir(output))
+    into_folder = output is not None and files.names_a_folder(output)
     return into_folder or len(paths) > 1 or os.path.isdir(paths[0])
 
 

@@ -112,13 +112,12 @@ def tune(
     ],
     *,
     output: Annotated[
-        Path,
+        str,
         typer.Option(
             "-o",
             "--output",
             metavar="OUT",
             help="The tuned source, with its schedule beside it; NAME.toml for only the schedule.",
-            readable=False,
         ),
     ],
     budget: Annotated[
@@ -150,9 +149,9 @@ def tune(
             **building.keywords(),
             **choices.keywords(),
         )
-    arg.tell([f"target: {tuning.target}"])
+    arg.tell([f"target: {tuning.target}", *tuning.warnings])
     arg.tell(message for file in tuning.files for message in (*file.errors, *file.warnings))
-    display.show_tuning(tuning, stderr=files.is_standard_output(output))
+    display.show_tuning(tuning, stderr=files.is_standard_output(Path(output)))
     if not tuning.passed:
         raise typer.Exit(FAILED)
 

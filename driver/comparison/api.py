@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import TypeAlias
 
 from polycl.comparison import reports
 from polycl.comparison.baseline import Baseline
@@ -13,8 +12,15 @@ from polycl.comparison.pairs import find_paths
 from polycl.comparison.results import Comparison
 from polycl.comparison.session import Request, Session
 from polycl.executors import processors
-from polycl.files import read_preludes, refuse_to_overwrite, require_folder_of, write_text
-from polycl.ir.diagnostics import Diagnostic, Severity
+from polycl.files import (
+    AnyPath,
+    read_preludes,
+    real,
+    refuse_to_overwrite,
+    require_folder_of,
+    write_text,
+)
+from polycl.ir.diagnostics import Diagnostic, InputError, Severity
 from polycl.ir.target import Kind
 from polycl.launches import Coarsening
 from polycl.runtime.device import Device
@@ -22,20 +28,18 @@ from polycl.schedules import Schedules
 from polycl.settings import Settings, names
 from polycl.targets import real_device
 
-_Path: TypeAlias = str | os.PathLike[str]
-
 
 def compare(
-    a: _Path,
-    b: _Path | None = None,
+    a: AnyPath,
+    b: AnyPath | None = None,
     *,
-    launches: _Path | None = None,
+    launches: AnyPath | None = None,
     options: str | Sequence[str] = (),
     device: Device | str | Sequence[Device | str] | None = None,
     reference_device: Device | str | None = None,
     target: Kind | None = None,
     force: bool = False,
-    preludes: Sequence[_Path] = (),
+    preludes: Sequence[AnyPath] = (),
     params: Collection[str] = (),
     kernels: Collection[str] = (),
     skip_kernels: Collection[str] = (),
@@ -45,12 +49,12 @@ def compare(
     exclude: Collection[str] = (),
     time: bool = True,
     timeout: float = 120,
-    baseline: _Path | None = None,
+    baseline: AnyPath | None = None,
     slowdown: float = 10,
-    json: _Path | None = None,
-    junit: _Path | None = None,
-    html: _Path | None = None,
-    replays: _Path | None = None,
+    json: AnyPath | None = None,
+    junit: AnyPath | None = None,
+    html: AnyPath | None = None,
+    replays: AnyPath | None = None,
     write_launches: bool = False,
     resume: bool = True,
     workers: int | Executor | None = None,
@@ -92,6 +96,8 @@ def compare(
     formats = ((json, as_json), (junit, reports.as_junit), (html, reports.as_html))
     outputs = [(Path(path), form) for path, form in formats if path is not None]
     inputs = [*(file for pair in paths for file in pair.files), *first.inputs]
+    if len({real(path) for path, _ in outputs}) < len(outputs):
+        raise InputError.at(None, "each report needs a file of its own")
     for path, _ in outputs:
         refuse_to_overwrite(path, [*inputs, *([str(old)] if old else [])])
         require_folder_of(path)
@@ -105,6 +111,7 @@ def compare(
             time,
             timeout,
             Baseline(old, slowdown, [pair.name for pair in paths], [*settings]) if old else None,
+            [path for path, _ in outputs],
             None if replays is None else Path(replays),
             write_launches,
             progress,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from polycl.comparison.sides import read_side
-from polycl.files import options_file, read_text
+from polycl.files import launch_file, options_file, read_settings
 from polycl.ir.diagnostics import InputError
 from polycl.jobs import Job
 from polycl.runtime.launchfile.document import Document
@@ -25,7 +25,7 @@ class Paths:
 
     @property
     def launch_file(self) -> Path:
-        return self.launches or self.a.with_suffix(".toml")
+        return self.launches or launch_file(self.a)
 
     @property
     def files(self) -> list[str]:
@@ -62,7 +62,7 @@ def find_paths(
     spare = [b / n for n in find_sources(b, a, exclude, preludes) if n not in names] if b else []
 
     def paths(name: Path) -> Paths:
-        own = launches and (launches / name).with_suffix(".toml")
+        own = launches and launch_file(launches / name)
         return Paths(
             name.as_posix(), a / name, b and b / name, own if own and own.exists() else None
         )
@@ -79,5 +79,6 @@ def read_pair(paths: Paths, settings: Settings) -> Pair:
             paths.b, settings.for_file(paths.b) if options_file(paths.b).exists() else own
         )
     file = paths.launch_file
-    document = Document(file, read_text(file)) if paths.launches or os.path.exists(file) else None
+    has_file = paths.launches or os.path.exists(file)
+    document = Document(file, read_settings(file)) if has_file else None
     return Pair(paths.name, a, b, document, file)

@@ -53,6 +53,12 @@ class Prepared:
     warnings: tuple[Diagnostic, ...]
     inputs: Digests | None
 
+    @property
+    def files(self) -> set[str]:
+        """The headers and the data that the launches need."""
+        headers = (path for p in self.launches for v in p.versions for path in v.includes)
+        return {*headers, *(str(path) for p in self.launches for path in p.plan.files)}
+
 
 def prepare(pair: Pair, max_buffer_bytes: int, sandbox: Sandbox) -> Prepared:
     """Raises `InputError`."""

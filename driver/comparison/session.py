@@ -19,7 +19,7 @@ from polycl.comparison.replay import save_replay
 from polycl.comparison.results import Comparison, LaunchResult, Verdict
 from polycl.comparison.trial import Trial
 from polycl.executors import pool
-from polycl.files import write_text
+from polycl.files import refuse_to_overwrite, write_text
 from polycl.fingerprints import Inputs, digest_of_settings
 from polycl.ir.diagnostics import Diagnostic, InputError, Severity
 from polycl.results import Result
@@ -47,6 +47,7 @@ class Request:
     time: bool
     timeout: float
     baseline: Baseline | None
+    reports: Sequence[Path]
     replays: Path | None
     write_launches: bool
     progress: Callable[[str], None]
@@ -173,6 +174,8 @@ class Session:
 
     def _prepared(self, number: int, pair: Pair, prepared: Prepared, blank: LaunchResult) -> None:
         request = self._request
+        for report in request.reports:
+            refuse_to_overwrite(report, prepared.files)
         self.warnings += prepared.warnings
         self._optimised[number] = prepared.optimised
         for result in prepared.optimised if request.lone else ():

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from polycl.binary.formats import recognise
+from polycl.binary.formats import recognise, refuse_bundle
 from polycl.files import LLVM_SUFFIXES, SIGNATURE, read_source
 from polycl.jobs import Job
 from polycl.settings import Settings
@@ -11,7 +11,8 @@ from polycl.settings import Settings
 
 def read_side(path: Path, settings: Settings) -> Job:
     """Only OpenCL C takes the preludes, and polycl's output holds them already."""
-    job = Job(str(path), settings, read_source(path))
+    refuse_bundle(source := read_source(path), str(path))
+    job = Job(str(path), settings, source)
     return job if _is_handwritten(job) else replace(job, settings=replace(settings, preludes=()))
 
 

@@ -7,15 +7,19 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 from polycl import jobs
 from polycl.comparison.pairs import Paths, find_paths, read_pair
 from polycl.comparison.preparing import Planned, prepare
 from polycl.files import (
+    SCHEDULE_SUFFIX,
+    AnyPath,
+    is_generated,
     is_standard_output,
+    names_a_folder,
     read_preludes,
     real,
+    refuse_as_schedule_file,
     refuse_to_overwrite,
     require_folder_of,
     write_text,
@@ -36,24 +40,22 @@ from polycl.tuning.candidates import compile_candidate, compile_coarsened
 from polycl.tuning.contest import Contest, Entrant
 from polycl.tuning.results import TunedFile, TunedKernel, Tuning, Winner
 
-_Path: TypeAlias = str | os.PathLike[str]
 _CANDIDATE_LIMITS = Limits(seconds=20)
 _COARSENED_SECONDS = 1.5
 """What is kept back from the search, to measure one coarsening."""
-_SCHEDULE_SUFFIX = ".schedule.toml"
 
 
 def tune(
-    path: _Path,
-    output: _Path | None = None,
+    path: AnyPath,
+    output: AnyPath | None = None,
     *,
     budget: float = 60,
-    launches: _Path | None = None,
+    launches: AnyPath | None = None,
     options: str | Sequence[str] = (),
     device: Device | str | None = None,
     target: Kind | None = None,
     force: bool = False,
-    preludes: Sequence[_Path] = (),
+    preludes: Sequence[AnyPath] = (),
     params: Collection[str] = (),
     kernels: Collection[str] = (),
     skip_kernels: Collection[str] = (),
@@ -84,12 +86,13 @@ def tune(
     if not (variants := _variants(coarsen)):
         refuse_coarsening(settings.schedules, "so tuning it needs --coarsen")
     inputs = [*(file for paths in found for file in paths.files), *settings.inputs]
-    outputs = [
-        _outputs(out / p.name if out and (is_folder or out.is_dir()) else out) for p in found
-    ]
-    for file in (file for pair in outputs for file in pair if file):
-        refuse_to_overwrite(file, inputs)
-        require_folder_of(file)
+    into_folder = output is not None and (is_folder or names_a_folder(output))
+    outputs = [_outputs(out / p.name if out and into_folder else out) for p in found]
+    for paths, pair in zip(found, outputs, strict=True):
+        for file in filter(None, pair):
+            refuse_to_overwrite(file, inputs)
+            refuse_as_schedule_file(file, paths.a)
+            require_folder_of(file)
 
     files = []
     with (
@@ -101,12 +104,16 @@ def tune(
         tuner = _Tuner(settings, runner, timeout, sandbox, hurried, executor, progress, variants)
         for at, paths in enumerate(found):
             try:
-                files.append(tuner.file(paths, outputs[at], _share(deadline, len(found) - at)))
+                until = _share(deadline, len(found) - at)
+                files.append(tuner.file(paths, outputs[at], until, lone=not is_folder))
             except InputError as error:
                 if not is_folder:
                     raise
                 files.append(TunedFile(str(paths.a), errors=error.diagnostics))
-    return Tuning(settings.target, tuple(files))
+    met = {kernel.name for file in files for kernel in file.kernels}
+    unmatched = settings.unmatched(met, {name for file in files for name in file.params})
+    is_whole = not any(file.errors for file in files)
+    return Tuning(settings.target, tuple(files), tuple(unmatched) if is_whole else ())
 
 
 def _variants(given: Coarsening | int | Sequence[Coarsening] | None) -> tuple[Coarsening, ...]:
@@ -116,14 +123,16 @@ def _variants(given: Coarsening | int | Sequence[Coarsening] | None) -> tuple[Co
 
 
 def _is_earlier_output(file: Path, folder: Path, output: Path) -> bool:
-    return real(file).is_relative_to(real(output)) and real(output).is_relative_to(real(folder))
+    """A file of the user's own stays an input, wherever it lies, and so is never overwritten."""
+    is_there = real(file).is_relative_to(real(output)) and real(output).is_relative_to(real(folder))
+    return is_there and is_generated(file)
 
 
 def _outputs(output: Path | None) -> tuple[Path | None, Path | None]:
     """Where the OpenCL C goes, and where the schedule does."""
     if output is None or output.suffix == ".toml" or is_standard_output(output):
         return None, output
-    return output, output.with_suffix(_SCHEDULE_SUFFIX)
+    return output, output.with_suffix(SCHEDULE_SUFFIX)
 
 
 def _share(deadline: float, claims: int) -> float:
@@ -146,12 +155,17 @@ class _Tuner:
     variants: tuple[Coarsening, ...]
 
     def file(
-        self, paths: Paths, outputs: tuple[Path | None, Path | None], deadline: float
+        self, paths: Paths, outputs: tuple[Path | None, Path | None], deadline: float, *, lone: bool
     ) -> TunedFile:
-        """The output belongs to one set of build options: that of the first timed launch."""
+        """The output belongs to one set of build options: that of the first timed launch.
+
+        Only a `lone` file must have every kernel that there is a schedule for.
+        """
         self.progress(f"compiling {paths.a}")
         pair = read_pair(paths, self.settings)
         prepared = prepare(pair, self.runner.device.max_buffer_bytes, self.sandbox)
+        for file in filter(None, outputs):
+            refuse_to_overwrite(file, prepared.files)
         plans = sorted((launch.plan for launch in prepared.launches), key=lambda p: not p.timed)
         own = plans[0].options if plans else ()
         launches = [launch for launch in prepared.launches if launch.plan.options == own]
@@ -160,7 +174,7 @@ class _Tuner:
             message = f"{pair.launch_file}: {others} of the launches have other build options"
             warnings.append(Diagnostic(Severity.WARNING, f"{message}, and are not run"))
         job = replace(pair.a, settings=pair.a.settings.after(own))
-        found = self._kernels(job, launches, deadline)
+        found = self._kernels(job if lone else self._with_own_schedules(job), launches, deadline)
         reasons = {r.kernel: f"no launch could be inferred: {r.message}" for r in prepared.refused}
         found = [replace(kernel, note=reasons.get(kernel.name, kernel.note)) for kernel in found]
         schedules = {
@@ -175,8 +189,17 @@ class _Tuner:
             if output and any(kernel.speedup for kernel in found):
                 refuse_to_overwrite(output, result.includes)
                 write_text(output, text)
-                written.append(str(output))
-        return TunedFile(str(paths.a), tuple(found), *texts, tuple(written), tuple(warnings))
+                written += [] if is_standard_output(output) else [str(output)]
+        made = (tuple(found), *texts, tuple(written), tuple(warnings))
+        return TunedFile(str(paths.a), *made, params=result.params)
+
+    def _with_own_schedules(self, job: Job) -> Job:
+        if not (given := job.settings.schedules):
+            return job
+        plain = replace(job.settings, level=0, schedules=())
+        kernels = jobs.run(replace(job, settings=plain), self.sandbox).kernels
+        own = tuple(schedule for schedule in given if schedule.kernel in kernels)
+        return replace(job, settings=replace(job.settings, schedules=own))
 
     def _kernels(self, job: Job, launches: list[Planned], deadline: float) -> list[TunedKernel]:
         report = jobs.explain(job, self.hurried, isl=False)

@@ -42,12 +42,16 @@ class TunedFile:
     written: tuple[str, ...] = ()
     warnings: tuple[Diagnostic, ...] = ()
     errors: tuple[Diagnostic, ...] = ()
+    params: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Tuning:
+    """`warnings` are about names that match in no file."""
+
     target: Target
     files: tuple[TunedFile, ...]
+    warnings: tuple[Diagnostic, ...] = ()
 
     @property
     def passed(self) -> bool:

@@ -3,6 +3,7 @@
 import difflib
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -75,7 +76,10 @@ class Document:
 
     def _syntax_error(self, message: str) -> Diagnostic:
         if found := re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", message):
-            return self._error(found[1], int(found[2]), int(found[3]))
+            line, column = int(found[2]), int(found[3])
+            stray = self._lines[line - 1][column - 1 : column]
+            name = "" if stray.isascii() else unicodedata.name(stray, "").lower()
+            return self._error(found[1] + f": this is a {name}" * bool(name), line, column)
         return self._error(message, len(self._lines), 1)
 
     def _diagnostic(self, mistake: Mistake) -> Diagnostic:

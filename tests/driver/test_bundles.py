@@ -197,3 +197,14 @@ def test_errors_cite_the_users_files(project):
     with pytest.raises(polycl.InputError, match="would overwrite"):
         polycl.bundle(project[0], "inc/a/base.h", options="-Iinc")
     assert not Path("out").exists()
+
+
+def test_unpacking_spares_a_source_that_has_the_name_of_a_version():
+    made = polycl.bundle(save("cpu.cl", PLAIN), "k.bundle", ["cpu"], options="-DFACTOR=2", level=0)
+    with pytest.raises(polycl.InputError, match="which polycl did not write"):
+        polycl.extract("k.bundle", ".")
+    assert Path("cpu.cl").read_text() == PLAIN
+    polycl.extract("k.bundle", "out")
+    polycl.extract("k.bundle", "out")
+    with pytest.raises(polycl.InputError, match="this is a bundle"):
+        polycl.optimize(made.data, device="none", target="cpu")

@@ -116,6 +116,28 @@ def test_options_and_includes_reach_the_device(device):
     assert failures(comparison) == [("a[0] is 7, not 321 (differing values: 1 of 1)",)]
 
 
+def test_a_folder_may_have_any_name(device):
+    (folder := Path('caf\udce9"')).mkdir()
+    (folder / "k.h").write_text(Path("a.cl").read_text())
+    (folder / "a.cl").write_text('#include "k.h"\n')
+    comparison = polycl.compare("a.cl", folder, device=device, time=False)
+    assert comparison.counts == {"same": 2}
+
+
+def test_reports_overwrite_no_input_and_not_each_other(device):
+    np.save("a.npy", np.arange(16, dtype=np.float32))
+    Path("a.toml").write_text(LAUNCHES.replace('count = "n", fill = "index"', 'file = "a.npy"'))
+    Path("b.cl").write_text('#include "b.h"\n')
+    write("b.h")
+    for name in ("a.npy", "b.h"):
+        before = Path(name).read_bytes()
+        with pytest.raises(polycl.InputError, match="would overwrite this input"):
+            polycl.compare("a.cl", "b.cl", device=device, json=name)
+        assert Path(name).read_bytes() == before
+    with pytest.raises(polycl.InputError, match="each report needs a file of its own"):
+        polycl.compare("a.cl", device=device, json="report", html="./report")
+
+
 def test_a_run_of_launches_that_are_all_idle_is_no_pass(device):
     Path("a.toml").write_text("idle = true\nargs.n = 0\n" + LAUNCHES)
     comparison = polycl.compare("a.cl", "a.cl", device=device)

@@ -4,9 +4,12 @@ import stat
 
 import pytest
 
+import polycl
 from polycl.files import MOST_BYTES, read_text, write_text
 from polycl.frontend import limits
 from polycl.ir.diagnostics import InputError
+from polycl.schedules import gather
+from polycl.settings import Settings
 
 
 def test_any_bytes_survive(tmp_path):
@@ -53,3 +56,28 @@ def test_a_write_that_fails_halfway_damages_nothing(tmp_path):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"out": "precious"}
+
+
+def test_a_file_of_options_may_have_comments_and_spliced_lines(tmp_path):
+    text = b"\xef\xbb\xbf# the host's, caf\xe9\r\n-DN=4 \\\r\n  '-DS(x)=#x'\r\n"
+    (tmp_path / "k.cl.options").write_bytes(text)
+    assert Settings().for_file(tmp_path / "k.cl").options == ("-DN=4", "-DS(x)=#x")
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("version = 1".encode("utf-16"), "binary or UTF-16; save it as UTF-8"),
+        ("version =\N{NO-BREAK SPACE}1".encode(), "this is a no-break space"),
+    ],
+)
+def test_a_badly_saved_file_names_the_cause(tmp_path, data, cause):
+    (tmp_path / "s.toml").write_bytes(data)
+    with pytest.raises(InputError, match=cause):
+        gather(tmp_path / "s.toml")
+
+
+def test_an_empty_file_is_no_llvm_ir():
+    pytest.importorskip("llvmlite")
+    with pytest.raises(InputError, match="the file is empty"):
+        polycl.optimize("", filename="k.bc", device="none", target="cpu")

@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import polycl
@@ -58,9 +59,37 @@ def test_opt_reproduces_the_winner(command, device):
 
 
 def test_inputs_are_never_overwritten(device):
-    for output in ("k.toml", "k.cl"):
+    np.save("a.npy", np.ones(96 * 96, np.float32))
+    Path("k.toml").write_text(LAUNCHES.replace('a.count = "n * n"', 'a.file = "a.npy"'))
+    Path("old").mkdir()
+    Path("old/k.cl").write_text(SOURCE)
+    for path, output in (("k.cl", "k.toml"), ("k.cl", "k.cl"), ("k.cl", "a.npy"), (".", "old")):
         with pytest.raises(polycl.InputError, match="would overwrite this input"):
-            polycl.tune("k.cl", output, device=device)
+            polycl.tune(path, output, device=device)
+
+
+def test_a_schedule_does_not_take_the_name_of_the_launch_file(command, device):
+    Path("k.toml").rename("launches.toml")
+    with pytest.raises(polycl.InputError, match=r"call the schedule k\.schedule\.toml"):
+        polycl.tune("k.cl", "k.toml", device=device)
+    Path("k.toml").write_text(LAUNCHES)
+    done = command("explain", "k.cl", "--write-schedule", "k.toml", "--device", device.id)
+    assert "this is the launch file of k.cl" in done.stderr
+    assert Path("k.toml").read_text() == LAUNCHES
+
+
+def test_a_schedule_need_not_fit_each_file_of_a_folder(device):
+    Path("helpers.cl").write_text("int twice(int x) { return 2 * x; }")
+    schedules = {"product": "unchanged", "nowhere": []}
+    tuning = polycl.tune(".", device=device, schedules=schedules, kernels=["idle"])
+    assert [file.errors for file in tuning.files] == [(), ()]
+    (warning,) = tuning.warnings
+    assert warning.message == "there is a schedule for 'nowhere', but no such kernel"
+
+
+def test_a_final_slash_makes_a_folder(device):
+    polycl.tune("k.cl", "new/", device=device, kernels=["idle"])
+    assert Path("new").is_dir()
 
 
 def test_a_kernel_can_be_kept_as_it_is(target):
