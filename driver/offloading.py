@@ -23,7 +23,7 @@ _USUAL_LIMITS = Limits()
 
 @dataclass(frozen=True, slots=True)
 class Offload:
-    """The two modules, and the user's `headers` that the host's needs, by their names in quotes.
+    """The two modules, and the user's `headers` that the host's needs, by their paths from it.
 
     `regions` has a remark on each region, and `remarks` one from the optimiser on each kernel.
     """
@@ -105,8 +105,8 @@ def _offload(job: _Job) -> Offload:
 
 
 def _translate(job: _Job) -> Offload:
-    from polycl.cbackend.host import host_program
-    from polycl.frontend.plain import find_sites, preprocess, read_region
+    from polycl.cbackend.host import Source, host_program
+    from polycl.frontend.plain import find_sites, global_names, preprocess, read_region
     from polycl.polyhedral.offload import outline
 
     if not os.path.isfile(job.path):
@@ -127,9 +127,8 @@ def _translate(job: _Job) -> Offload:
             message = f"the region at line {site.location.line} stays as it is because {unfit}"
             notes.append(Remark("not-offloaded", message, None, unfit.location or site.location))
     kernels, remarks = _device_module(done, job)
-    host = host_program(
-        source, job.path.name, done, kernels, job.target, job.options, program.macros
-    )
+    users = Source(source, job.path.name, job.options, program.macros, global_names(program))
+    host = host_program(users, done, kernels, job.target)
     return Offload(host, kernels, program.headers, tuple(notes), remarks, job.target)
 
 
@@ -152,14 +151,13 @@ def _device_module(regions: list[Offloaded], job: _Job) -> tuple[str, tuple[Rema
     from polycl.cbackend import print_module
     from polycl.ir.verify import verify
     from polycl.polyhedral import optimise
+    from polycl.polyhedral.offload import keep_opening_tests
 
     dialect, kernels = job.target.dialect, [kernel for each in regions for kernel in each.kernels]
     pragmas = ["OPENCL EXTENSION cl_khr_fp64 : enable"] * ("cl_khr_fp64" in dialect.extensions)
     items = (*map(Pragma, [*pragmas, "OPENCL FP_CONTRACT OFF"]), *kernels)
-    module, remarks = (
-        Module(items, dialect.language_version, dialect.address_bits),
-        tuple[Remark, ...](),
-    )
+    module = Module(items, dialect.language_version, dialect.address_bits)
+    remarks: tuple[Remark, ...] = ()
     verify(module)
     if job.level:
         module, remarks = optimise(module, job.target.machine, force=job.force)
@@ -169,4 +167,4 @@ def _device_module(regions: list[Offloaded], job: _Job) -> tuple[str, tuple[Rema
         f"target: {job.target}",
         f"from: {job.path.name}",
     ]
-    return print_module(module, header=header), remarks
+    return print_module(keep_opening_tests(module, job.target.machine), header=header), remarks

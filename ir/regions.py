@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import Function, Var
+from polycl.ir.types import Scalar
 
 
 class Unfit(Exception):
@@ -19,20 +20,22 @@ class Unfit(Exception):
 class Region:
     """What lies between the pragmas on the lines `location` and `last_line`, as a `function`.
 
-    Each array is a flat pointer. `arguments` are the C expressions for the parameters, which hold
-    if the C conditions `checks` do and if the region's macros still give the text `expansion`.
+    Each array is a flat pointer. `arguments` are the C expressions for the parameters. They hold if
+    the C expressions in `types` have those types and the region's macros give the text `expansion`.
     `lengths` has the parameter that gives an array's declared length, and `watched` are pointers to
-    scalars that an array might overlap. `epilogue` is C that gives the counters their last values.
+    scalars that an array might overlap. `prologue` is C that works out scalars before the call, and
+    `epilogue` is C that gives the counters their last values.
     """
 
     location: Location
     last_line: int
     function: Function
     arguments: tuple[str, ...]
-    checks: tuple[str, ...]
+    types: Mapping[str, Scalar]
     expansion: str
     lengths: Mapping[Var, Var]
     watched: tuple[Var, ...]
+    prologue: str
     epilogue: str
 
 

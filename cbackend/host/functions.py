@@ -24,17 +24,16 @@ def c_type(t: ty.Type) -> str:
 
 
 def prototype(function: ir.Function) -> str:
-    return (
-        f"int {function.name}({', '.join(c_type(var.type) for var in function.params) or 'void'})"
-    )
+    params = ", ".join(c_type(var.type) for var in function.params)
+    return f"static int {function.name}({params or 'void'})"
 
 
 def definition(function: ir.Function) -> str:
-    """Its variables get a prefix, and builtins are the runtime's functions."""
+    """Its variables get a suffix, and builtins are the runtime's functions."""
     assert function.body
     params = c_ast.ParamList([_declaration(var, None) for var in function.params])
     head = c_ast.FuncDecl(params, _typed(function.name, ty.INT))
-    declaration = c_ast.Decl(function.name, [], [], [], [], head, None, None)
+    declaration = c_ast.Decl(function.name, [], [], ["static"], [], head, None, None)
     return str(
         CGenerator(reduce_parentheses=True).visit(
             c_ast.FuncDef(declaration, None, _block(function.body))

@@ -1,42 +1,67 @@
 """Puts the host's file together. Nothing of the user's text is changed, only added to.
 
-the macros of the command line
+the prototypes of the regions' functions, and the macros of the command line
 the user's text, in which each region has become:  if (!offloaded(...)) { the region }
 the runtime, the kernels' source, and each region's function
 """
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.resources import files
+from textwrap import indent
 
 from polycl.cbackend.host.functions import definition, prototype
 from polycl.ir.regions import Offloaded
 from polycl.ir.target import Target
+from polycl.ir.types import Family, Scalar
 
 _BOM = b"\xef\xbb\xbf"
 _COMMENTS = re.compile(
     r"""(?s)("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|/\*.*?\*/|//(?:\\\r?\n|[^\r\n])*"""
 )
+_SITE_MACROS = """\
+#define POLYCL_QUOTE(...) #__VA_ARGS__
+#define POLYCL_TEXT(...) POLYCL_QUOTE(__VA_ARGS__)
+/* These do not evaluate `x`. */
+#define POLYCL_REAL(x, size) (sizeof(x) == size && (__typeof__(x))1 / 2 > 0)
+#define POLYCL_INTEGER(x, size) (sizeof(x) == size && !((__typeof__(x))1 / 2 > 0))
+#define POLYCL_SIGNED(x, size) (POLYCL_INTEGER(x, size) && (__typeof__(x))-1 < 1)
+#define POLYCL_UNSIGNED(x, size) (POLYCL_INTEGER(x, size) && (__typeof__(x))-1 > 1)
+"""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A user's file, and the `options` that it was read with.
+
+    `macros` are those that it defines, and `names` what it declares at file scope.
+    """
+
+    text: bytes
+    filename: str
+    options: Sequence[str]
+    macros: Sequence[str]
+    names: Sequence[str]
 
 
 def host_program(
-    source: bytes,
-    filename: str,
-    regions: Sequence[Offloaded],
-    kernels: str,
-    target: Target,
-    options: Sequence[str],
-    macros: Sequence[str],
+    source: Source, regions: Sequence[Offloaded], kernels: str, target: Target
 ) -> bytes:
-    """`options` are those that `source` was read with, and `macros` those that it defines."""
-    lines = source.removeprefix(_BOM).splitlines(keepends=True)
+    lines = source.text.removeprefix(_BOM).splitlines(keepends=True)
     for each in reversed(regions):
         first, last = each.region.location.line, each.region.last_line - 1
         text = b"".join(lines[first:last]).decode(errors="surrogateescape")
         lines[first:last] = [_encoded(_site(each, text))]
-    start = "".join(map(_macro, options)) + f"#line 1 {_quoted(filename)}\n"
-    end = _runtime(regions, kernels, target, macros) if regions else ""
-    return _BOM * source.startswith(_BOM) + b"".join([_encoded(start), *lines, _encoded(end)])
+    start = [
+        _SITE_MACROS if regions else "",
+        *(f"{head};\n" for each in regions for head in (_fits_head(each), prototype(each.host))),
+        *map(_macro, source.options),
+        f"#line 1 {_quoted(source.filename)}\n",
+    ]
+    end = _runtime(source, regions, kernels, target) if regions else ""
+    mark = _BOM * source.text.startswith(_BOM)
+    return b"".join([mark, *map(_encoded, start), *lines, _encoded(end)])
 
 
 def _encoded(text: str) -> bytes:
@@ -58,21 +83,28 @@ def _macro(option: str) -> str:
     return f"#undef {name}\n" * option.startswith("-U")
 
 
+def _has_type(value: str, t: Scalar) -> str:
+    kind = {Family.SIGNED: "SIGNED", Family.UNSIGNED: "UNSIGNED"}.get(t.family, "REAL")
+    return f"POLYCL_{kind}({value}, {t.bits // 8})"
+
+
 def _site(each: Offloaded, text: str) -> str:
     """The kernels were made with the region's macros expanded, so those are checked."""
     region = each.region
     code = re.sub(r"(?m)^\s*#.*", "", _COMMENTS.sub(lambda found: found[1] or " ", text))
-    checks = "\n        && ".join([*region.checks, "1"][: max(1, len(region.checks))])
+    code = " ".join(re.sub(r"\\[ \t]*(\r\n?|\n)", "", code).split())
+    checks = "\n        && ".join(_has_type(*pair) for pair in region.types.items())
+    prologue, epilogue = indent(region.prologue, " " * 6), indent(region.epilogue, " " * 10)
     return f"""\
-#define POLYCL_QUOTE(...) #__VA_ARGS__
-#define POLYCL_TEXT(...) POLYCL_QUOTE(__VA_ARGS__)
 {{
-    extern {prototype(each.host)};
-    extern int {each.host.name}_fits(int, const char *);
+    int polycl_has_run = 0;
     if ({each.host.name}_fits({checks},
-            POLYCL_TEXT({" ".join(code.split())}))
-        && {each.host.name}({", ".join(region.arguments)})) {{
-{region.epilogue}    }} else {{
+            POLYCL_TEXT({code}))) {{
+{prologue}        if ({each.host.name}({", ".join(region.arguments)})) {{
+{epilogue}            polycl_has_run = 1;
+        }}
+    }}
+    if (!polycl_has_run) {{
 #line {region.location.line + 1}
 {text}    }}
 }}
@@ -80,29 +112,41 @@ def _site(each: Offloaded, text: str) -> str:
 """
 
 
-def _runtime(
-    regions: Sequence[Offloaded], kernels: str, target: Target, macros: Sequence[str]
-) -> str:
-    names = [kernel.name for each in regions for kernel in each.kernels]
+def _fits_head(each: Offloaded) -> str:
+    return f"static int {each.host.name}_fits(int polycl_has_types, const char *polycl_text)"
+
+
+def _fits(each: Offloaded) -> str:
+    where = each.region.location
+    place = _quoted(f"{where.file.rpartition('/')[2]}:{where.line}")
+    return f"""
+{_fits_head(each)}
+{{
+  return polycl_fits({place}, polycl_has_types, polycl_text,
+    {_quoted(each.region.expansion)});
+}}
+
+"""
+
+
+def _runtime(source: Source, regions: Sequence[Offloaded], kernels: str, target: Target) -> str:
+    """The headers that it includes get other names for whatever the user has declared already."""
+    runtime = files(__package__).joinpath("runtime.c").read_text()
+    needed = set(re.findall(r"\w+", _COMMENTS.sub(" ", runtime)))
+    functions = [kernel for each in regions for kernel in each.kernels]
+    names = ", ".join(_quoted(kernel.name) for kernel in functions)
     parts = [
         '\n\n#line 1 "<polycl>"\n',
-        *(f"#undef {name}\n" for name in macros),
+        *(f"#undef {name}\n" for name in source.macros),
+        *(f"#undef {n}\n#define {n} polycl_not_{n}\n" for n in source.names if n not in needed),
         f"#define POLYCL_KIND CL_DEVICE_TYPE_{target.machine.kind.upper()}\n",
+        f"#define POLYCL_MOST_ARGUMENTS {max(len(kernel.params) for kernel in functions)}\n",
         f"static const char polycl_made_for[] = {_quoted(target.device or '')};\n",
-        f"static const char *const polycl_names[] = {{{', '.join(map(_quoted, names))}}};\n",
+        f"static const char *const polycl_names[] = {{{names}}};\n",
         "static const char *polycl_source[] = {\n",
         *(f"    {_quoted(line)},\n" for line in kernels.splitlines(keepends=True)),
         "};\n\n",
-        files(__package__).joinpath("runtime.c").read_text(),
+        runtime,
+        *(_fits(each) + definition(each.host) for each in regions),
     ]
-    for each in regions:
-        place = _quoted(
-            f"{each.region.location.file.rpartition('/')[2]}:{each.region.location.line}"
-        )
-        parts += [
-            f"\nint {each.host.name}_fits(int has_types, const char *text)\n{{\n",
-            f"  return polycl_fits({place}, has_types, text,\n",
-            f"    {_quoted(each.region.expansion)});\n}}\n\n",
-            definition(each.host),
-        ]
     return "".join(parts)

@@ -14,13 +14,13 @@
 
 #define POLYCL_COUNT(array) (sizeof(array) / sizeof *(array))
 #define POLYCL_CALL(function, ...) polycl_check(function(__VA_ARGS__), #function)
-#define POLYCL_MOST_ARGUMENTS 256
+#define POLYCL_IF_NEEDED static inline __attribute__((__unused__))
 
 /* The elements from `first` to `last`; none if `first` is the greater. */
 typedef struct { long long first, last; } polycl_run;
 
 typedef struct {
-    char *home; /* Null for a scalar that lives only on the device. */
+    char *home; /* Null for what lives only on the device. */
     long long size, length;
     /* Every element of `filled` is written, and every one of `fresh` before it is read. */
     polycl_run used, surely_used, written, filled, fresh;
@@ -46,8 +46,8 @@ static struct {
     long long launches, bytes_in, bytes_out;
 } polycl_;
 
-static inline long long polycl_min(long long a, long long b) { return a < b ? a : b; }
-static inline long long polycl_max(long long a, long long b) { return a > b ? a : b; }
+POLYCL_IF_NEEDED long long polycl_min(long long a, long long b) { return a < b ? a : b; }
+POLYCL_IF_NEEDED long long polycl_max(long long a, long long b) { return a > b ? a : b; }
 
 static int polycl_is_verbose(void)
 {
@@ -68,6 +68,13 @@ static void polycl_decline(const char *reason)
     if (polycl_is_verbose() && !polycl_.failed)
         fprintf(stderr, "polycl: %s, so the original loops run\n", reason);
     polycl_.failed = 1;
+}
+
+POLYCL_IF_NEEDED int polycl_unforeseen(void)
+{
+    if (polycl_is_verbose())
+        fprintf(stderr, "polycl: rows overlap or sizes are out of range, so the original loops run\n");
+    return 0;
 }
 
 /* Whether the region is still what the kernels were made of, white space aside. */
@@ -208,7 +215,7 @@ static void polycl_touch(int number, long long first, long long last, int writes
         polycl_widen(&array->written, first, last);
 }
 
-static inline void polycl_fill(int number, long long first, long long last, int is_fresh)
+POLYCL_IF_NEEDED void polycl_fill(int number, long long first, long long last, int is_fresh)
 {
     polycl_memory *array = &polycl_.arrays[number];
     polycl_run run = {first, last};
@@ -223,11 +230,12 @@ static uintptr_t polycl_address(const polycl_memory *array, long long index)
     return (uintptr_t)array->home + (uintptr_t)(index * array->size);
 }
 
-static int polycl_overlap(const polycl_memory *a, const polycl_memory *b)
+/* Whether `run` of the array `a` overlaps what is used of `b`. */
+static int polycl_overlap(const polycl_memory *a, polycl_run run, const polycl_memory *b)
 {
-    return a->home && b->home && polycl_length(a->written) && polycl_length(b->used)
-        && polycl_address(a, a->written.first) < polycl_address(b, b->used.last + 1)
-        && polycl_address(b, b->used.first) < polycl_address(a, a->written.last + 1);
+    return a != b && a->home && b->home && polycl_length(run) && polycl_length(b->used)
+        && polycl_address(a, run.first) < polycl_address(b, b->used.last + 1)
+        && polycl_address(b, b->used.first) < polycl_address(a, run.last + 1);
 }
 
 /* What is used only under a condition may not exist, unless it lies within what surely does. */
@@ -236,18 +244,19 @@ static int polycl_exists(const polycl_memory *array)
     polycl_run known = array->surely_used;
     if (array->length)
         polycl_widen(&known, 0, array->length - 1);
-    return !polycl_length(array->used) || (polycl_length(known) && known.first <= array->used.first
-                                           && array->used.last <= known.last);
+    return !array->home || !polycl_length(array->used)
+        || (polycl_length(known) && known.first <= array->used.first && array->used.last <= known.last);
 }
 
 /* The first `count` arrays get buffers. The rest are scalars that no array may overlap. */
 static int polycl_upload(int count)
 {
     for (int a = 0; a < polycl_.array_count; a++) {
-        if (!polycl_exists(&polycl_.arrays[a]))
+        const polycl_memory *array = &polycl_.arrays[a];
+        if (!polycl_exists(array))
             polycl_decline("a subscript under a condition may be out of bounds");
-        for (int b = 0; b < polycl_.array_count; b++)
-            if (a != b && polycl_overlap(&polycl_.arrays[a], &polycl_.arrays[b]))
+        for (int b = 0; b < count; b++)
+            if (polycl_overlap(array, a < count ? array->written : array->used, &polycl_.arrays[b]))
                 polycl_decline("pointers overlap");
     }
     if (polycl_.failed)
@@ -274,13 +283,13 @@ static int polycl_upload(int count)
 static long long polycl_first(int number) { return polycl_.arrays[number].used.first; }
 
 /* These three gather the arguments of the next launch. */
-static inline void polycl_buffer(int number)
+POLYCL_IF_NEEDED void polycl_buffer(int number)
 {
     polycl_.arguments[polycl_.argument_count].value.m = polycl_.arrays[number].buffer;
     polycl_.arguments[polycl_.argument_count++].size = sizeof(cl_mem);
 }
 
-static inline void polycl_integer(long long value, size_t size)
+POLYCL_IF_NEEDED void polycl_integer(long long value, size_t size)
 {
     switch (size) {
     case 1: polycl_.arguments[polycl_.argument_count].value.c = (cl_char)value; break;
@@ -291,7 +300,7 @@ static inline void polycl_integer(long long value, size_t size)
     polycl_.arguments[polycl_.argument_count++].size = size;
 }
 
-static inline void polycl_real(double value, size_t size)
+POLYCL_IF_NEEDED void polycl_real(double value, size_t size)
 {
     if (size == sizeof(cl_float))
         polycl_.arguments[polycl_.argument_count].value.f = (cl_float)value;

@@ -7,7 +7,7 @@ from typing import Any
 from pycparser import CParser, c_ast
 from pycparser.c_parser import ParseError
 
-from polycl.frontend.plain.preprocessing import Token
+from polycl.frontend.plain.preprocessing import Program, Token
 from polycl.ir.regions import Unfit
 
 _STARTERS = """typedef extern static auto register inline const volatile restrict void char short
@@ -19,11 +19,11 @@ _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
 
 
 def closer_of(words: Sequence[str], start: int) -> int:
-    """Where the bracket that opens at `start` closes."""
+    """Where the bracket that opens at `start` closes; `start` if none opens there."""
     depth = 0
     for at in range(start, len(words)):
         depth += (words[at] in _OPENERS) - (words[at] in _CLOSERS)
-        if depth == 0:
+        if depth <= 0:
             return at
     return len(words) - 1
 
@@ -129,6 +129,9 @@ class Scope:
         stubs = [f"typedef int {name};" for name in sorted(self._typedefs.intersection(words))]
         return list(CParser().parse("\n".join([*stubs, text])).ext[len(stubs) :])
 
+    def is_typedef(self, name: str) -> bool:
+        return name in self._typedefs
+
     def is_from_the_system(self, name: str) -> bool:
         """Whether a system header is the first to mention `name`, and no variable hides that."""
         is_hidden = any(name in t.words and t.is_local and t.end >= self.goal for t in self._texts)
@@ -151,6 +154,20 @@ class Scope:
                         node, text.is_local and not lasts, text.is_parameters
                     ), number
         raise Unfit(f"'{name}' is not declared")
+
+
+def global_names(program: Program) -> list[str]:
+    """The names that the user's own files bring in at file scope, and some more of theirs."""
+    words, seen, found, at = [token.text for token in program.tokens], set[str](), [], 0
+    while at < len(words):
+        word = words[at]
+        if word.isidentifier() and word not in seen and word not in _STARTERS.split():
+            found += [word] * (program.tokens[at].file not in program.system)
+            seen.add(word)
+        is_body = word == "{" and "enum" not in words[at - 2 : at]
+        is_list = word == "(" and words[at + 1 : at + 2] != ["*"]
+        at = (closer_of(words, at) if is_body or is_list or word == "[" else at) + 1
+    return [name for name in found if name not in ("sizeof", "asm", "defined") and name[0] != "_"]
 
 
 def _plain(words: list[str]) -> list[str]:

@@ -24,16 +24,28 @@ _MATH = {
     3: "fma",
 }
 _INFINITIES = re.compile(r"__builtin_(?:inf|huge_val)(f?)")
-_WORDS = {"Return": "a return", "Goto": "a goto", "Label": "a label", "StructRef": "a struct"}
+_WORDS = {
+    "Return": "a return",
+    "Goto": "a goto",
+    "StructRef": "a struct",
+    "Break": "a break that leaves it",
+    "Continue": "a continue that leaves it",
+    "Cast": "a cast to a pointer",
+    "Constant": "a string",
+    "FuncCall": "a call through a pointer",
+    "InitList": "an initialiser in braces",
+    "CompoundLiteral": "a compound literal",
+    "Compound": "a statement inside an expression",
+}
 _ESCAPES = {"n": 10, "t": 9, "r": 13, "0": 0, "\\": 92, "'": 39, '"': 34}
 
 
 @dataclass(frozen=True)
 class Array:
-    """A flat `pointer`. `strides` are those of all its subscripts but the last."""
+    """A flat `pointer`. `dimensions` are the lengths along all its subscripts but the first."""
 
     pointer: Var
-    strides: tuple[Var, ...]
+    dimensions: tuple[Var, ...]
 
 
 class Translator:
@@ -182,16 +194,18 @@ class Translator:
                 case _:
                     raise Unfit("it has a subscript of something other than an array's name")
         array = self._named(node.name)
-        if not isinstance(array, Array) or len(subscripts) != len(array.strides) + 1:
+        if not isinstance(array, Array) or len(subscripts) != len(array.dimensions) + 1:
             raise Unfit(f"it uses '{node.name}' with too few or too many subscripts")
-        index = subscripts.pop()
-        for subscript, stride in zip(subscripts[::-1], array.strides[::-1], strict=True):
-            index = binary("+", binary("*", subscript, ref(stride)), index)
+        index, *inner = subscripts
+        for subscript, length in zip(inner, array.dimensions, strict=True):
+            index = binary("+", binary("*", index, ref(length)), subscript)
         return ir.Index(ty.bare(ty.pointee_of(array.pointer.type)), ref(array.pointer), index)
 
     def _call(self, name: str, nodes: list[Any]) -> Expr:
         if found := _INFINITIES.fullmatch(name):
             return cast(ir.Constant(ty.FLOAT, "INFINITY"), ty.FLOAT if found[1] else ty.DOUBLE)
+        if name.startswith("__builtin_"):
+            raise Unfit(f"it calls '{name}', which polycl cannot offload")
         if not self._scope.is_from_the_system(name):
             raise Unfit(f"it calls '{name}', which is not a function of <math.h>")
         if name in ("abs", "labs", "llabs") and len(nodes) == 1:

@@ -1,17 +1,19 @@
-"""The types of a region's variables, and whether their values matter after it."""
+"""The types of a region's variables, and what the function around it does with them."""
 
 import platform
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from pycparser import c_ast
 from pycparser.c_generator import CGenerator
 
-from polycl.frontend.plain.scopes import Scope, end_of_statement
+from polycl.frontend.plain.scopes import Scope, closer_of, end_of_statement
 from polycl.ir import types as ty
 from polycl.ir.regions import Unfit
 
 _INTEGERS = {"char": 8, "short": 16, "long": 64}
+_CHANGES = re.compile(r"\+\+|--|[-+*/%&|^]?=|<<=|>>=")
 
 
 @dataclass(frozen=True)
@@ -60,38 +62,58 @@ def _scalar(words: list[str]) -> ty.Scalar | None:
     )
 
 
+def is_unchanged(length: str, scope: Scope) -> bool:
+    """Whether a parameter's declared `length` is still what it was when the function began."""
+    words, names = scope.words, set(re.findall(r"\b[A-Za-z_]\w*", length))
+    return not any(
+        _CHANGES.fullmatch(words[at + 1])
+        or words[at - 1] in ("++", "--", "&")
+        or at in scope.declaring
+        for at in scope.function
+        if words[at] in names
+    )
+
+
 def is_exposed(name: str, scope: Scope) -> bool:
-    """Whether a pointer may lead to the scalar `name`."""
+    """Whether the function takes the address of `name`."""
     words = scope.words
 
     def takes_address(at: int) -> bool:
         while words[at := at - 1] == "(":
             pass
-        return words[at] == "&"
+        is_operand = words[at - 1] == "]" or words[at - 1][0].isalnum()
+        return words[at] == "&" and (not is_operand or words[at - 1] in ("return", "else", "do"))
 
-    is_taken = any(words[at] == name and takes_address(at) for at in scope.function)
-    return is_taken or not scope.lookup(name)[0].is_automatic
+    return any(words[at] == name and takes_address(at) for at in scope.function)
 
 
 def is_used_elsewhere(name: str, scope: Scope, region: range) -> bool:
     """Whether code outside `region` may read what it leaves in the automatic variable `name`.
 
-    Not if all that is inside loops which begin by setting it, or comes before and cannot repeat.
+    Not if all that code sets it first, or comes before and cannot repeat.
     """
-    words, at = scope.words, scope.function.start
-    has_jumps = any(words[k] == "goto" for k in scope.function)
-    loops = (k for k in range(at, region.start) if words[k] in ("for", "while", "do"))
-    at = (
-        at
-        if has_jumps
-        else next((k for k in loops if end_of_statement(words, k) >= region.start), region.stop)
-    )
+    words, start = scope.words, scope.function.start
+    has_gotos = "goto" in words[start : scope.function.stop]
+    loops = (k for k in range(start, region.start) if words[k] in ("for", "while", "do"))
+    repeated = (k for k in loops if end_of_statement(words, k) >= region.start)
+    at = start if has_gotos else next(repeated, region.stop)
     while at < scope.function.stop:
-        if words[at : at + 4] == ["for", "(", name, "="] and not has_jumps and at not in region:
-            end, first = end_of_statement(words, at), words[at + 4 : words.index(";", at)]
-            if name not in first and not at < region.start <= end:
-                at = end
-        elif words[at] == name and at not in region and at not in scope.declaring:
-            return True
+        if words[at] == name and at not in region and at not in scope.declaring:
+            if has_gotos or (end := _reach_of_assignment(words, at)) is None:
+                return True
+            at = region.start if at < region.start <= end else end
         at += 1
     return False
+
+
+def _reach_of_assignment(words: list[str], at: int) -> int | None:
+    """If a statement or a loop begins by setting the variable `at`, the last token sure of that."""
+    if words[at + 1] != "=" or words[at] in words[at + 2 : words.index(";", at)]:
+        return None
+    if words[at - 2 : at] == ["for", "("]:
+        return end_of_statement(words, at - 2)
+    if words[at - 1] not in ("{", "}", ";", "#scop", "#endscop"):
+        return None
+    while words[at] not in (")", "}", "case", "default") and at + 1 < len(words):
+        at = min(closer_of(words, at) + 1, len(words) - 1)
+    return at

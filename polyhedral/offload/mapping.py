@@ -6,10 +6,13 @@ from functools import reduce
 
 import islpy as isl
 
+from polycl.ir.regions import Unfit
+from polycl.polyhedral.model import sets
 from polycl.polyhedral.offload.units import Unit
 
 MAX_DIMENSIONS = 3
-_LARGEST_FACTOR = 4
+_LIMITS = (4, 16), (-1, -1)
+"""On a schedule's factors and constants: small ones if that will do, or else none."""
 
 
 @dataclass(frozen=True)
@@ -23,28 +26,42 @@ class Launch:
     dimensions: int
     order: isl.UnionMap
 
+    @property
+    def depth(self) -> int:
+        return max(unit.depth for unit in self.units)
+
 
 @dataclass(frozen=True)
 class HostLoop:
     body: tuple["HostLoop | Launch", ...]
 
 
-def launches(plan: tuple[HostLoop | Launch, ...]) -> Iterator[Launch]:
+Plan = tuple[HostLoop | Launch, ...]
+
+
+def launches(plan: Plan) -> Iterator[Launch]:
     for step in plan:
         yield from launches(step.body) if isinstance(step, HostLoop) else [step]
 
 
-def mapped(units: list[Unit], dependences: isl.UnionMap) -> tuple[HostLoop | Launch, ...]:
+def mapped(units: list[Unit], dependences: isl.UnionMap) -> Plan:
     """Nothing is fused that need not be, since the optimiser does best on plain nests."""
     context = isl.DEFAULT_CONTEXT
     context.set_schedule_serialize_sccs(1)
     context.set_schedule_outer_coincidence(1)
-    context.set_schedule_max_coefficient(_LARGEST_FACTOR)
-    context.set_schedule_max_constant_term(_LARGEST_FACTOR**2)
     domain = reduce(isl.UnionSet.union, (isl.UnionSet.from_set(unit.instances) for unit in units))
     wishes = isl.ScheduleConstraints.on_domain(domain).set_validity(dependences)
-    schedule = wishes.set_coincidence(dependences).set_proximity(dependences).compute_schedule()
-    return tuple(_steps(schedule.get_root().child(0), {unit.name: unit for unit in units}))
+    wishes = wishes.set_coincidence(dependences).set_proximity(dependences)
+    for factor, constant in _LIMITS:
+        context.set_schedule_max_coefficient(factor)
+        context.set_schedule_max_constant_term(constant)
+        try:
+            root = wishes.compute_schedule().get_root()
+        except isl.Error:
+            sets.everything()  # Raises again if the budget is spent.
+        else:
+            return tuple(_steps(root.child(0), {unit.name: unit for unit in units}))
+    raise Unfit("isl's scheduler finds no order for its statements")
 
 
 def _kind(node: isl.ScheduleNode) -> str:

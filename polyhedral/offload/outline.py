@@ -1,15 +1,18 @@
 """Writes a region's kernels, and the host function that launches them.
 
-That function speaks to the host's runtime through calls of builtins that only it has: `open`,
-`array`, `touch`, `fill`, `upload`, `first`, `buffer`, `integer`, `real`, `launch`, `finish`,
-`min` and `max`.
+That function speaks to the host's runtime through calls of builtins that only it has:
+`unforeseen`, `open`, `array`, `touch`, `fill`, `upload`, `first`, `buffer`, `integer`, `real`,
+`launch`, `finish`, `min` and `max`.
 """
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import islpy as isl
 
+from polycl.ir import builtins
 from polycl.ir.build import (
     binary,
     call,
@@ -35,7 +38,7 @@ from polycl.ir.nodes import (
     Var,
 )
 from polycl.ir.regions import Offloaded, Region, Unfit
-from polycl.ir.rewrite import rewrite, variables
+from polycl.ir.rewrite import rewrite, variables, walk
 from polycl.ir.types import INT, LONG, UINT, VOID, pointee_of, size_t
 from polycl.polyhedral.codegen.fast import definitions
 from polycl.polyhedral.codegen.guard import tests_of_arguments
@@ -51,22 +54,28 @@ from polycl.polyhedral.model.tree import Loop, Statement, Tree, nest, places, st
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import normalise
 from polycl.polyhedral.normalise.form import is_array, subscript, temporary, with_subscript
-from polycl.polyhedral.offload.conditions import isolate
-from polycl.polyhedral.offload.mapping import HostLoop, Launch, launches, mapped
-from polycl.polyhedral.offload.transfers import Transfers, runtime_call
-from polycl.polyhedral.offload.units import Unit, dependences, in_memory, units_of
+from polycl.polyhedral.offload.mapping import HostLoop, Launch, Plan
+from polycl.polyhedral.offload.planning import planned, require_gain
+from polycl.polyhedral.offload.transfers import Transfers, require_affine, runtime_call
+from polycl.polyhedral.offload.units import Unit
 from polycl.polyhedral.refusal import Refusal
 
-_Plan = tuple[HostLoop | Launch, ...]
+# What a C program may call a variable, but OpenCL C may not: keywords, types and macros.
+_RESERVED = re.compile(
+    r"global|local|constant|private|generic|kernel|read_only|write_only|read_write|uniform|pipe"
+    r"|true|false|asm|typeof|complex|imaginary|vec_step|kernel_exec|memory_\w+|atomic_\w+"
+    r"|(bool|u?(char|short|int|long)|half|float|double|quad)\d*|\w+_t|(_[_A-Z]|_?cl_|as_)\w*"
+    r"|NAN|INFINITY|NULL|MAXFLOAT|INTTYPE|[A-Z]+_[A-Z0-9][A-Z0-9_]*"
+)
 
 
 def outline(region: Region, first_kernel: int, *, force: bool) -> Offloaded:
     """The program's earlier regions have `first_kernel` kernels. Raises `Unfit`."""
     try:
         model = extract_sequential(normalise(region.function, Module((region.function,))))
-        with sets.budget("finding its parallel loops"):
-            model, plan = _planned(model)
-        _require_gain(plan, force=force)
+        require_affine(model)
+        model, plan = planned(model)
+        require_gain(plan, force=force)
         with sets.budget("generating its code"):
             return _Writer(region, model, first_kernel).written(plan)
     except Refusal as refusal:
@@ -75,53 +84,18 @@ def outline(region: Region, first_kernel: int, *, force: bool) -> Offloaded:
         raise Unfit("a subscript is not affine") from None
 
 
-def _planned(model: Model) -> tuple[Model, _Plan]:
-    """A scalar stays private unless that leaves its statements with no parallel loop."""
-    shared = [var for var, loops in model.private.items() if not loops]
-    while True:
-        model = in_memory(model, shared)
-        found, assumed = dependences(model, units := units_of(model))
-        plan = mapped(units, found)
-        serial = [
-            unit for launch in launches(plan) if not launch.dimensions for unit in launch.units
-        ]
-        shared = [
-            v
-            for u in serial
-            for v in u.private
-            if model.private[v] == u.iterators and u.depth > len(u.iterators)
-        ]
-        if not shared:
-            return model.assuming(assumed), plan
-
-
-def _require_gain(plan: _Plan, *, force: bool) -> None:
-    def depth(launch: Launch) -> int:
-        return max(unit.depth for unit in launch.units)
-
-    if not any(launch.dimensions for launch in launches(plan)):
-        raise Unfit("each turn of its loops depends on another, as far as polycl can prove")
-    deepest = max(map(depth, launches(plan)))
-    for launch in (each for each in launches(plan) if depth(each) == deepest and not force):
-        where = statements(launch.units[0].body)[0].location
-        if not launch.dimensions and deepest > 1:
-            raise Unfit("its deepest loops are sequential; --force offloads it anyway", where)
-        if launch.outer > deepest - launch.outer:
-            raise Unfit("it would need too many small launches; --force offloads it anyway", where)
-
-
 class _Writer:
     def __init__(self, region: Region, model: Model, first_kernel: int) -> None:
         self._region, self._model, self._symbols = region, model, model.symbols
         used = variables(*(part for s in statements(model.tree) for part in s.body))
         self._arrays = [var for var in region.function.params if is_array(var) and var in used]
-        self._cells = [var for var in used if is_array(var) and var not in self._arrays]
-        self._buffers = [*self._arrays, *self._cells]
+        self._homeless = [var for var in used if is_array(var) and var not in self._arrays]
+        self._buffers = [*self._arrays, *self._homeless]
         self._first_kernel, self._kernels = first_kernel, list[Function]()
 
-    def written(self, plan: _Plan) -> Offloaded:
+    def written(self, plan: Plan) -> Offloaded:
         region, symbols = self._region, self._symbols
-        transfers = Transfers(self._model, self._arrays, set(region.lengths))
+        transfers = Transfers(self._model, self._buffers, {*region.lengths, *self._homeless})
         loops = IslTree(self._host(plan, ()), {}, symbols).code(sets.everything())
         watched = [*self._buffers, *region.watched]
         body = [
@@ -130,23 +104,23 @@ class _Writer:
             *transfers.touches,
             *(
                 runtime_call("touch", at, 0, 0, 0, 1)
-                for at in range(len(self._arrays), len(watched))
+                for at in range(len(self._buffers), len(watched))
             ),
             *when(call("upload", INT, literal(len(self._buffers))), loops),
             Return(call("finish", INT)),
         ]
         model = self._model.assuming(transfers.assumptions)
-        body = [*tests_of_arguments(model, body), *body]
+        body = [*(rewrite(s, _saying_why) for s in tests_of_arguments(model, body)), *body]
         host = replace(region.function, result=INT, body=Block(tuple(body)))
         return Offloaded(region, _tidy(host), tuple(self._kernels), _summary(plan))
 
     def _announced(self, number: int, var: Var) -> Stmt:
-        """A scalar in memory has no home on the host."""
-        home = literal(0) if var in self._cells else ref(var)
+        """Scalars in memory and copies of scratch arrays have no home on the host."""
+        home = literal(0) if var in self._homeless else ref(var)
         length = ref(self._region.lengths[var]) if var in self._region.lengths else 0
         return runtime_call("array", number, home, size_of(pointee_of(var.type)), length)
 
-    def _host(self, plan: _Plan, outer: tuple[str, ...]) -> Tree:
+    def _host(self, plan: Plan, outer: tuple[str, ...]) -> Tree:
         name = self._symbols.companion(f"the__step{len(outer)}", "turn")
         return tuple(
             Loop(name, self._host(step.body, (*outer, name)))
@@ -162,15 +136,10 @@ class _Writer:
         order = _fixed(launch.order, [*outer, *ids])
         points = order.domain().params()
         turns = sets.eliminate(points, ids)
-        hulls = {n: sets.eliminate(points, set(ids) - {n}).simple_hull().to_set() for n in ids}
-        ends = [sets.bounds(hull, Poly.of(name), [name]) for name, hull in hulls.items()]
-        if not all(ends):
-            raise Unfit("a parallel loop has no bounds")
-        boxes = [box for box in reversed(ends) if box]
+        boxes = [_range(sets.eliminate(points, set(ids) - {name}), name) for name in reversed(ids)]
         values: dict[Var, Expr] = {}
         opening: list[Stmt] = []
         inside = IslTree(self._tree_of(launch.units), {}, symbols).code(turns, order)
-        inside = [isolate(s, [symbols.iterators[name] for name in ids]) for s in inside]
         for name in (name for name in outer if symbols.iterators[name] in variables(*inside)):
             values[given := temporary(name.split("__")[1], LONG)] = affine(Poly.of(name))
             opening.append(declare(symbols.iterators[name], ref(given)))
@@ -206,7 +175,7 @@ class _Writer:
 
     def _kernel(self, body: list[Stmt], values: dict[Var, Expr]) -> Function:
         """A buffer holds only a run of its array, so subscripts count from the first of that."""
-        starts = {array: temporary(f"{array.name}_first", LONG) for array in self._arrays}
+        starts = {array: temporary(f"{array.name}_first", LONG) for array in self._buffers}
 
         def rule(node: Node) -> Node:
             if isinstance(node, Expr) and (found := subscript(node)) and found[0] in starts:
@@ -219,7 +188,7 @@ class _Writer:
             for a, start in starts.items()
         }
         used, function = variables(block), self._region.function
-        params = tuple(var for var in (*function.params, *self._cells, *values) if var in used)
+        params = tuple(var for var in (*function.params, *self._homeless, *values) if var in used)
         return Function(
             f"{function.name}_{len(self._kernels)}", VOID, params, block, True, loc=function.loc
         )
@@ -229,6 +198,18 @@ class _Writer:
             return runtime_call("buffer", self._buffers.index(var))
         value = values.get(var, ref(var))
         return runtime_call("integer" if is_integer(ref(var)) else "real", value, size_of(var.type))
+
+
+def _saying_why(node: Node) -> Node:
+    return Return(call("unforeseen", INT)) if isinstance(node, Return) else node
+
+
+def _range(values: isl.Set, name: str) -> tuple[Poly, Poly]:
+    """The first and the last `name` among `values`; by their hull if possible: it is simpler."""
+    for each in (values.simple_hull().to_set(), values):
+        if ends := sets.bounds(each, Poly.of(name), [name]):
+            return ends
+    raise Unfit("a parallel loop has no bounds")
 
 
 def _fixed(order: isl.UnionMap, names: list[str]) -> isl.UnionMap:
@@ -261,16 +242,20 @@ def _tidy(function: Function) -> Function:
     def plain(n: Node) -> Node:
         return For(n.init, n.condition, n.step, n.body) if isinstance(n, Planned) else n
 
-    tidier = Tidier("", FileScope(Module(())), extremes=not function.is_kernel)
+    scope = FileScope(Module(()))
+    if function.is_kernel:
+        declared = (n.var for n in walk(function) if isinstance(n, Declare))
+        names = {var.name for var in (*function.params, *declared)}
+        scope.names |= {n for n in names if _RESERVED.fullmatch(n) or builtins.lookup(n)}
+    tidier = Tidier("", scope, extremes=not function.is_kernel)
     return tidier.tidy(rewrite(function, plain))
 
 
-def _summary(plan: _Plan) -> str:
-    def words(steps: _Plan) -> Iterator[str]:
-        for step in steps:
-            if isinstance(step, HostLoop):
-                yield f"a loop on the host around [{', '.join(words(step.body))}]"
-            else:
-                yield f"a {step.dimensions}-D launch" if step.dimensions else "one work-item"
+def _summary(plan: Plan) -> str:
+    def words(step: HostLoop | Launch) -> str:
+        if isinstance(step, HostLoop):
+            return f"a loop on the host around [{_summary(step.body)}]"
+        return f"a {step.dimensions}-D launch" if step.dimensions else "one work-item"
 
-    return ", ".join(words(plan))
+    runs = ((text, len(list(run))) for text, run in groupby(map(words, plan)))
+    return ", ".join(text + f" {count} times" * (count > 1) for text, count in runs)

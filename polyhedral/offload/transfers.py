@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import islpy as isl
 
 from polycl.ir.build import all_of, binary, call, literal, when
-from polycl.ir.nodes import Evaluate, Expr, If, Stmt, Var
+from polycl.ir.nodes import Evaluate, Expr, For, If, Stmt, Var, While
 from polycl.ir.regions import Unfit
+from polycl.ir.rewrite import walk
 from polycl.ir.types import VOID
 from polycl.polyhedral.codegen.isl_tree import condition
 from polycl.polyhedral.model import sets
@@ -15,9 +16,13 @@ from polycl.polyhedral.model.assumptions import Assumption, never, rules_out
 from polycl.polyhedral.model.dependences import Pair
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly, extreme
-from polycl.polyhedral.model.tree import Place, places
+from polycl.polyhedral.model.tree import Place, places, statements
 from polycl.polyhedral.normalise.form import is_array
 
+_UNCOUNTED = (
+    "the turns of a loop cannot be counted: it needs affine bounds and a constant step, with no "
+    "break and no test of data around it"
+)
 _Parts = list[tuple[Poly, Poly]]
 """Strides with their subscripts, outermost first."""
 
@@ -26,11 +31,21 @@ def runtime_call(name: str, *arguments: Expr | int) -> Stmt:
     return Evaluate(call(name, VOID, *(literal(a) if isinstance(a, int) else a for a in arguments)))
 
 
+def require_affine(model: Model) -> None:
+    """Raises `Unfit` unless it is known which elements each statement may use."""
+    for s in statements(model.tree):
+        for access in (a for a in s.accesses if a.index is None):
+            loops = (node for node in walk(*s.body) if isinstance(node, For | While))
+            if loop := next((n for n in loops if access.expr in walk(n)), None):
+                raise Unfit(_UNCOUNTED, loop.loc or access.expr.loc)
+            raise Unfit(f"a subscript of '{access.target.name}' is not affine", access.expr.loc)
+
+
 class Transfers:
     """`touches` tell the runtime of each access, if `assumptions` hold. `arrays` go by number."""
 
     def __init__(self, model: Model, arrays: list[Var], bounded: set[Var]) -> None:
-        """The declared length of the `bounded` arrays is known."""
+        """The `bounded` arrays have a declared length, or exist only on the device."""
         self._model, self._symbols, self._arrays = model, model.symbols, arrays
         self.assumptions: list[Assumption] = []
         self.touches: list[Stmt] = []
@@ -50,18 +65,24 @@ class Transfers:
             raise Unfit(why, first_uses[array].expr.loc)
 
     def _calls(self, place: Place, piece: isl.Set, access: Access, sure: bool) -> Iterator[Stmt]:
-        if access.index is None:
-            raise Unfit(f"a subscript of '{access.target.name}' is not affine", access.expr.loc)
-        parts, code = list(self._symbols.delinearise(access.index).items()), self._symbols.code
-        run = (self._arrays.index(access.target), *map(code, self._ends(parts, piece)))
+        assert access.index is not None
+        parts, code = self._parts(access.index), self._symbols.code
+        low, high = map(code, self._ends(parts, piece))
+        run = self._arrays.index(access.target), low, high
         yield runtime_call("touch", *run, access.writes, sure)
         if access.writes and sure and self._is_box(parts, piece):
             inner = (self._ends(parts[at:], piece) for at in range(1, len(parts) + 1))
             no_gaps = all_of(
                 binary("<=", code(stride), code(last - first + 1))
                 for (stride, _), (first, last) in zip(parts, inner, strict=True)
+                if stride != last - first + 1
             )
             yield from when(no_gaps, [runtime_call("fill", *run, self._is_first(place, access))])
+
+    def _parts(self, index: Poly) -> _Parts:
+        """Going backwards along a diagonal is a falling subscript, not a negative stride."""
+        parts = self._symbols.delinearise(index).items()
+        return [(-stride, -own) if stride.content < 0 else (stride, own) for stride, own in parts]
 
     def _is_box(self, parts: _Parts, piece: isl.Set) -> bool:
         """Whether the subscripts take every combination of values between their bounds."""

@@ -6,6 +6,7 @@ leave it in memory, where its dependences count like any array's.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import islpy as isl
 
@@ -18,6 +19,7 @@ from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, rules_out
 from polycl.polyhedral.model.dependences import Pair
 from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import Loop, Statement, Tree, map_statements, places, statements
 from polycl.polyhedral.normalise.form import temporary
 
@@ -40,9 +42,27 @@ class Unit:
     def instances(self) -> isl.Set:
         return sets.instances(self.domain, self.name, self.iterators)
 
-    @property
+    @cached_property
     def depth(self) -> int:
-        return len(self.iterators) + max(len(place.loops) for place in places(self.body))
+        """The most loops around a statement, leaving out those that never take a second turn."""
+        return max(
+            _free_loops(place.statement.domain, [*self.iterators, *place.iterators])
+            for place in places(self.body)
+        )
+
+    def spanning_loops(self, model: Model) -> list[Var]:
+        """The private variables that tie loops into this unit."""
+        has_loops = any(isinstance(node, Loop) for node in self.body)
+        return [var for var in self.private if has_loops and model.private[var] == self.iterators]
+
+
+def _free_loops(domain: isl.Set, iterators: list[str]) -> int:
+    count, later = 0, "the__later"
+    for at, name in enumerate(iterators):
+        turns = sets.eliminate(domain, iterators[at + 1 :])
+        pairs = turns & sets.rename(turns, {name: later})
+        count += not (pairs & sets.compare(Poly.of(later), ">", Poly.of(name))).is_empty()
+    return count
 
 
 def in_memory(model: Model, scalars: list[Var]) -> Model:

@@ -1,11 +1,14 @@
 """Offloaded programs are built with the C compiler, and must print what their originals print."""
 
 import os
+import re
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import random_nests
 
 import polycl
 
@@ -19,18 +22,40 @@ static void show(void) {
     printf("%a\\n", sum);
 }
 """
-MAIN = """int main(void) {{
+RESET = """
     for (int i = 0; i < 1600; i++) a[i / 40][i % 40] = v[i] = i % 37, b[i / 40][i % 40] = i % 11;
-    {call};
-    show();
-}}
 """
 
 
-def program(region, *, params="int n", call="f(33)", before="", after="", top=""):
-    """The region starts on line 12."""
-    body = f"{before}\n#pragma scop\n{region}\n#pragma endscop\n{after}"
-    return PRELUDE + f"{top}\nvoid f({params}) {{ {body} }}\n" + MAIN.format(call=call)
+@dataclass
+class Case:
+    """A function `f` with a region, what stands above it, and how it is called."""
+
+    region: str
+    params: str = "int n"
+    call: str = "f(33)"
+    before: str = ""
+    after: str = ""
+    top: str = ""
+
+
+def joined(cases):
+    """One program for all the named `cases`, since starting a runtime takes longer than any."""
+    functions, calls = [], []
+    for at, (name, case) in enumerate(cases.items()):
+        body = f"{case.before}\n#pragma scop\n{case.region}\n#pragma endscop\n{case.after}"
+        functions.append(f"{case.top}\nvoid f{at}({case.params}) {{ {body} }}\n")
+        call = re.sub(r"\bf\(", f"f{at}(", case.call)
+        calls.append(f'{RESET}    printf("{name}: "); {call}; show();')
+    return "".join([PRELUDE, *functions, "int main(void) {", *calls, "\n}\n"])
+
+
+def program(region, **parts):
+    return joined({"f": Case(region, **parts)})
+
+
+def all_offloaded(remarks):
+    return {remark.identifier for remark in remarks} == {"offloaded"}
 
 
 @pytest.fixture(scope="module")
@@ -65,10 +90,18 @@ def check(offload, tmp_path, environment):
         settings = {"env": environment | variables, "cwd": "/", "text": True, "timeout": 120}
         return subprocess.run([tmp_path / "exe"], capture_output=True, check=True, **settings)
 
-    def check(source, flags=(), variables=None, **options):
+    def check(source, flags=(), variables=None, accepts=all_offloaded, **options):
         path, result = offload(source, **{"force": True} | options)
-        assert {remark.identifier for remark in result.regions} == {"offloaded"}, result.regions
-        strict = ["-Wall", "-Wno-unknown-pragmas", "-Werror", *flags]
+        assert accepts(result.regions), result.regions
+        strict = [
+            "-std=c99",
+            "-D_POSIX_C_SOURCE=200809L",
+            "-pedantic",
+            "-Wall",
+            "-Wno-unknown-pragmas",
+            "-Werror",
+            *flags,
+        ]
         own = run(tmp_path / "out" / f"{path.stem}_host.c", strict, variables or {})
         assert own.stdout == run(path, [*options.get("options", ()), *flags], {}).stdout != ""
         return own.stderr
@@ -78,7 +111,7 @@ def check(offload, tmp_path, environment):
 
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
 def test_the_benchmarks_give_the_same_bits(path, check):
-    assert check(path, options=["-DN=71"]).count(" launches, ") == 4
+    assert check(path, options=["-DN=71"], force=False).count(" launches, ") == 4
 
 
 def test_gpu_schedules_give_the_same_bits(check):
@@ -87,42 +120,159 @@ def test_gpu_schedules_give_the_same_bits(check):
 
 
 CASES = {
-    "counters are left as the loops leave them": program(
+    "counters are left as the loops leave them": Case(
         "for (i = 0; i < n; i++) for (j = i; j < n - 3; j += 2) a[i][j] += b[j][i];",
         before="int i, j = -7;",
         after='printf("%d %d\\n", i, j);',
     ),
-    "a scalar is read after the region": program(
+    "a scalar is read after the region": Case(
         """for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[i][j] = sqrt(b[i][j]);
         for (int i = 0; i < n; i++) total += a[i][i];""",
         before="double total = 2;",
         after='printf("%a\\n", total);',
     ),
-    "a scalar is shared by the turns of a parallel loop": program(
+    "a scalar is shared by the turns of a parallel loop": Case(
         """for (int k = 0; k < n; k++) {
             double pivot = a[k][k] + 1;
             for (int j = 0; j < n; j++) a[k + 1][j] += a[k][j] / pivot;
         }"""
     ),
-    "loops run backwards": program(
+    "loops run backwards": Case(
         "for (int i = n - 1; i > 0; i--) for (int j = n; j >= 0; j--) a[i - 1][j] -= a[i][j];"
     ),
-    "a pointer leads into the middle": program(
+    "a pointer leads into the middle": Case(
         "for (int i = -n; i < n; i++) p[3 * i] = fabs(p[3 * i + 1] - 9);",
         params="int n, double *p",
         call="f(33, v + 800)",
     ),
-    "ids lie beyond 32 bits once they are skewed": program(
+    "ids lie beyond 32 bits once they are skewed": Case(
         """for (int i = n; i < n + 20; i++) for (int j = n; j < n + 20; j++)
             a[i - n + 1][j - n + 1] += a[i - n][j - n + 1] - a[i - n + 1][j - n];""",
         call="f(2000000000)",
     ),
+    "names are OpenCL's": Case(
+        """for (int local = 0; local < half; local++) for (int kernel = 0; kernel < n; kernel++) {
+            double min = b[local][kernel], step = fmin(min, length), get_global_id = step * 3;
+            a[local][kernel] += get_global_id + global[local] * FLT_MAX - uint;
+        }""",
+        before="int half = n, uint = 1; double length = 3, *global = v, FLT_MAX = 2;",
+    ),
+    "names are those of headers that the runtime includes": Case(
+        "for (int i = 0; i < size; i++) v[i] += div + rand + strlen[i];",
+        top="static int div = 3, strlen[40] = {1}; enum { rand = 5 }; typedef char uint32_t;\n"
+        "#define size n\n#define exit(x) x",
+    ),
+    "a declaration hides a variable that is read": Case(
+        """for (int i = 0; i < n; i++) { { double s; s = v[i]; v[i] = s * s; } a[i][0] = s; }
+        s = 3;""",
+        before="double s = 5;",
+    ),
+    "scalars are worked out ahead of the loops": Case(
+        """double h = exp(x); int k = n / 2, i; x = y = h + 1;
+        for (; k < n; k++) a[k][3] = h + y;
+        for (i = 0; i < n; i++) { double h = i; v[i] = h * x; }""",
+        before="double x = .3, y = 0; for (int turn = 0; turn < 2; turn++) {",
+        after="}",
+    ),
+    "a loop runs backwards along a diagonal": Case(
+        "for (int i = n - 1; i >= 0; i--) a[i][i] *= b[i][n - 1 - i];"
+    ),
+    "nine neighbours are updated in place, by a launch that shrinks to one work-item": Case(
+        """for (int t = 0; t <= n - 14; t++)
+            for (int i = 1; i <= n - 2; i++) for (int j = 1; j <= n - 2; j++)
+                a[i][j] = (a[i-1][j-1] + a[i-1][j+1] + a[i][j] + a[i+1][j-1] + a[i+1][j+1]) / 9;"""
+    ),
 }
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_results_are_the_same(name, check):
-    assert " launches, " in check(CASES[name], level=0)
+def test_results_are_the_same(check):
+    said = check(joined(CASES), level=0)
+    assert said.count(" launches, ") == len(said.splitlines()) >= len(CASES)
+
+
+LOOPS = {name: f"for (int {name} = 0; {name} < n; {name}++)" for name in "ijk"}
+PARALLEL = {
+    "arrays of three dimensions": (
+        "{i} {j} {k} cube[i][j][k] *= k;",
+        "a 3-D launch",
+    ),
+    "sums along rows and along columns": (
+        "{i} {j} {{ v[j] += a[i][j]; b[0][i] += a[i][j]; }}",
+        "a 1-D launch 2 times",
+    ),
+    "a pivot's row and column": (
+        "{k} {i} {j} a[i][j] = fmin(a[i][j], a[i][k] + a[k][j] - 3);",
+        "a loop on the host around [a 2-D launch, a 1-D launch",
+    ),
+    "a scratch array": (
+        "{i} {{ {j} {{ v[j] = 0; {k} v[j] += a[i][k] * b[k][j]; }} {j} a[i][j] = v[j]; }}",
+        "a 2-D launch 2 times",
+    ),
+    "a temporary that outlives the region": (
+        "{i} {j} {{ kept = 0; {k} kept += b[i][k]; a[i][j] = kept; }}",
+        "a 2-D launch 2 times",
+    ),
+    "temporaries that are set together": (
+        "{i} {{ x = y = 0; {j} {{ a[i][j] += x - y; y = x; x = a[i][j]; }} }}",
+        "as a 1-D launch",
+    ),
+    "sweeps there and back": (
+        """{k} {{ {i} {{ b[i][0] = 1; {j} b[i][j + 1] = b[i][j] / 2 + a[j][i];
+            for (int j = n - 1; j >= 0; j--) a[j][i] = a[j + 1][i] / 2 - b[i][j]; }}
+            {i} {j} b[i][j + 1] += a[j][i] + a[i][j]; }}""",
+        "a loop on the host around [a 1-D launch",
+    ),
+}
+
+
+def test_parallel_loops_are_found_without_force(check):
+    cases = {
+        name: Case(
+            region.format(**LOOPS),
+            top="double kept;",
+            before="double x, y, (*cube)[5][40] = (void *)a; (void)cube;",
+            after='x = y = 1; printf("%a ", kept + x + y);',
+            call="f(5); f(0); f(1)" if "cube" in region else "f(33); f(0); f(1)",
+        )
+        for name, (region, _) in PARALLEL.items()
+    }
+
+    def as_planned(remarks):
+        for remark, (_, summary) in zip(remarks, PARALLEL.values(), strict=True):
+            assert summary in remark.message
+        return True
+
+    said = check(joined(cases), level=0, force=False, accepts=as_planned)
+    assert said.count(" launches, ") == 3 * len(cases)
+
+
+def test_random_nests_give_the_same_results(check):
+    said = check(random_nests.program(2, 10), level=0, accepts=lambda _: True)
+    assert said.count(" launches, ") >= 6 * len(random_nests.SIZES)
+
+
+def test_the_command_offloads_files_that_are_linked_together(command, tmp_path, environment):
+    """They have the same name, and their headers include others from the same folder."""
+    for name in ("one", "two"):
+        (tmp_path / name / "lib").mkdir(parents=True)
+        (tmp_path / name / "lib" / "outer.h").write_text('#include "inner.h"\n')
+        (tmp_path / name / "lib" / "inner.h").write_text("typedef float real;\n")
+        (tmp_path / name / "k.c").write_text(
+            f'#include "lib/outer.h"\nvoid {name}(real *v) {{\n'
+            "#pragma scop\nfor (int i = 0; i < 9; i++) v[i] += i * STEP;\n#pragma endscop\n}\n"
+        )
+        flags = ["-O0", "--device", "none", "--target", "cpu", "-D", f"STEP={ord(name[0])}"]
+        done = command("offload", f"{name}/k.c", "-o", f"out/{name}", *flags)
+        assert (done.returncode, done.stdout) == (0, "")
+        assert "k.c:3:1: remark: offloaded as a 1-D launch" in done.stderr
+    (tmp_path / "main.c").write_text(
+        "#include <stdio.h>\nvoid one(float *), two(float *);\n"
+        'int main(void) { float v[9] = {0}; one(v); two(v); printf("%g", v[8]); }\n'
+    )
+    files = ["main.c", "out/one/k_host.c", "out/two/k_host.c"]
+    subprocess.run(["cc", *files, "-lOpenCL", "-o", "exe"], check=True)
+    ran = subprocess.run(["./exe"], env=environment, capture_output=True, text=True, check=True)
+    assert (ran.stdout, ran.stderr.count("1 launches")) == (str(8 * (ord("o") + ord("t"))), 2)
 
 
 def test_only_what_is_read_and_written_is_copied(check):
@@ -143,22 +293,15 @@ def test_the_gaps_between_rows_belong_to_other_threads(check):
     assert " launches, " in check(source, flags=["-pthread"], level=0)
 
 
-SHIFT = "for (int i = 0; i < n; i++) p[i] = q[i] * scale;"
-
-
-@pytest.mark.parametrize(
-    ("call", "message"),
-    [
-        ("f(33, v + 1, v)", "pointers overlap"),
-        ("f(1, &scale, v)", "pointers overlap"),
-        ("f(33, v + 33, v); f(0, 0, 0)", " launches, "),
-    ],
-)
-def test_overlapping_pointers_take_the_original_loops(call, message, check):
+def test_overlapping_pointers_take_the_original_loops(check):
     source = program(
-        SHIFT, params="int n, double *p, double *q", call=call, top="double scale = 3;"
+        "for (int i = 0; i < n; i++) p[i] = q[i] * scale;",
+        params="int n, double *p, double *q",
+        call="f(33, v + 1, v); f(1, &scale, v); f(33, v + 33, v); f(0, 0, 0)",
+        top="double scale = 3;",
     )
-    assert message in check(source, level=0)
+    said = re.findall(r"pointers overlap|\d+ launches", check(source, level=0))
+    assert said == ["pointers overlap", "pointers overlap", "1 launches", "0 launches"]
 
 
 def test_without_a_device_it_says_so_once_and_runs_the_loops(check):
@@ -167,10 +310,15 @@ def test_without_a_device_it_says_so_once_and_runs_the_loops(check):
     assert said == "polycl: there is no usable OpenCL device, so the original loops run\n"
 
 
-@pytest.mark.parametrize("flag", ["-DSTEP=3", "-DREAL=int"])
+@pytest.mark.parametrize("flag", ["-DSTEP=3", "-DREAL=int", "-DCAST=unsigned char"])
 def test_a_build_with_other_macros_runs_the_loops(flag, check):
-    top = "#ifndef STEP\n#define STEP 2\n#endif\n#ifndef REAL\n#define REAL float\n#endif"
-    source = program("for (int i = 0; i < n; i++) v[i] += x / STEP;", before="REAL x = 5;", top=top)
+    defaults = {"STEP": 2, "REAL": "float", "CAST": "signed char"}
+    top = "".join(f"#ifndef {k}\n#define {k} {v}\n#endif\n" for k, v in defaults.items())
+    source = program(
+        "for (int i = 0; i < n; i++) v[i] += x / STEP + (narrow)-i;",
+        before="REAL x = 5;",
+        top=top + "typedef CAST narrow;",
+    )
     assert "are not those that it was offloaded with" in check(source, flags=[flag], level=0)
 
 
@@ -183,25 +331,31 @@ def test_the_text_around_a_region_stays_byte_for_byte(check, tmp_path):
     assert host.startswith(source[:3]) and head in host and tail in host
 
 
-@pytest.mark.parametrize(
-    ("region", "reason", "line"),
-    [
-        ("for (int i = 1; i < n; i++) v[i] += v[i - 1];", "depends on another", 11),
-        ("for (int i = 0; i < n; i++)\nv[i] = b[1][(int)a[0][i]];", "is not affine", 13),
-        ("for (int i = 0; i < n; i++)\nshow();", "it calls 'show'", 13),
-        ("for (int i = 0; i < n; i++)\nif (v[i]) return;", "it has a return", 13),
-        ("for (int i = 0; i < n; i++) rows[i][0] = 1;", "'rows' holds pointers", 12),
-        ("for (int i = 0; i < n; i++) if (v[i]) p[i] = 1;", "its size is unknown", 12),
-        ("#if 1\nv[0] = 1;\n#endif", "preprocessor directive", 12),
-        ("v[0] = 1 1;", "whole C99 statements", 12),
-    ],
-)
-def test_a_region_that_does_not_fit_stays_as_it_is(region, reason, line, offload):
-    source = program(region, params="int n, double **rows, double *p")
+# A region, a part of the reason, and how many lines below `#pragma scop` that points.
+UNFIT = [
+    ("{i} v[i + 1] += v[i];", "depends on another", 0),
+    ("{i} v[i] = 1;\n{i} {j}\nv[0] += a[i][j];", "deepest loops are sequential", 3),
+    ("{i}\nv[i] = b[1][(int)a[0][i]];", "is not affine", 2),
+    ("{i}\n{{ v[i] = 1; if (a[0][i]) break; }}", "cannot be counted", 1),
+    ("{i}\nshow();", "it calls 'show'", 2),
+    ("{i}\nif (v[i]) return;", "it has a return", 2),
+    ("{i} rows[i][0] = 1;", "'rows' holds pointers", 1),
+    ("{i} if (v[i]) p[i] = 1;", "its size is unknown", 1),
+    ("{i} v[i] = n = 2;", "is declared 'register'", 1),
+    ("#if 1\nv[0] = 1;\n#endif", "preprocessor directive", 1),
+    ("v[0] = 1;\nv[1] = v[2] % 2.0;", "the C compiler rejects it", 2),
+    ("v[0] = __real__ v[1];", "whole C99 statements", 1),
+]
+
+
+def test_regions_that_do_not_fit_stay_as_they_are(offload):
+    params = "register int n, double **rows, double *p"
+    source = joined({why: Case(region.format(**LOOPS), params) for region, why, _ in UNFIT})
     _, result = offload(source)
-    (remark,) = result.regions
-    assert reason in remark.message
-    assert remark.location.line == line
+    starts = [at for at, line in enumerate(source.splitlines(), 1) if line == "#pragma scop"]
+    for remark, start, (_, reason, below) in zip(result.regions, starts, UNFIT, strict=True):
+        assert reason in remark.message
+        assert remark.location.line == start + below, reason
     assert result.host.endswith(source.encode())
 
 

@@ -1,0 +1,31 @@
+"""Steers kernels clear of a fault in Intel's CPU runtime.
+
+It turns a kernel's opening tests into bounds on its loop over work-items, and gets them wrong for
+many sums of an id and arguments. It does not try where a side effect comes before the tests.
+"""
+
+from dataclasses import replace
+
+from polycl.ir.build import declare, literal
+from polycl.ir.nodes import Block, FeatureTest, Function, Module, Stmt
+from polycl.ir.target import Machine
+from polycl.ir.types import INT, Qualified
+from polycl.polyhedral.normalise.form import temporary
+
+_ON_INTELS_CPU_RUNTIME = "defined(cl_intel_vec_len_hint)"
+
+
+def keep_opening_tests(module: Module, machine: Machine) -> Module:
+    """Kernels that are optimised for a CPU have no such tests, and are left alone."""
+
+    def shielded(item: Stmt) -> Stmt:
+        if isinstance(item, FeatureTest):
+            then = item.then if machine.kind == "cpu" else tuple(map(shielded, item.then))
+            return replace(item, then=then, otherwise=tuple(map(shielded, item.otherwise)))
+        if not (isinstance(item, Function) and item.is_kernel and item.body):
+            return item
+        effect = declare(temporary("keep_tests", Qualified(INT, volatile=True)), literal(0))
+        first = FeatureTest(_ON_INTELS_CPU_RUNTIME, (effect,))
+        return replace(item, body=Block((first, *item.body.stmts)))
+
+    return replace(module, items=tuple(map(shielded, module.items)))

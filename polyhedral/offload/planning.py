@@ -1,0 +1,83 @@
+"""Chooses how a region runs: which form of its model to schedule, and whether it is worth it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import islpy as isl
+
+from polycl.ir.regions import Unfit
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.tree import statements
+from polycl.polyhedral.offload.mapping import Launch, Plan, launches, mapped
+from polycl.polyhedral.offload.scratch import expansions
+from polycl.polyhedral.offload.splitting import distributions, pivot_splits
+from polycl.polyhedral.offload.units import dependences, in_memory, units_of
+from polycl.polyhedral.refusal import Refusal
+
+_REMEDIES: tuple[Callable[[Model], Iterator[Model]], ...] = distributions, pivot_splits, expansions
+"""Each offers other forms of a model, with fewer dependences but more kernels or memory."""
+
+
+def planned(model: Model) -> tuple[Model, Plan]:
+    """A remedy is kept only if it leaves fewer sequential loops around the parallel ones."""
+    with _budget("finding its parallel loops"):
+        best = _scheduled(model)
+    for remedy in _REMEDIES:
+        with suppress(Refusal, Unfit), _budget("trying another form"):
+            cost = _cost(best[1])
+            others = map(_scheduled, remedy(best[0]) if cost else ())
+            better = [(form, plan) for form, plan in others if _cost(plan) < cost]
+            best = min(better, key=lambda each: (_cost(each[1]), -_width(each[1])), default=best)
+    return best
+
+
+@contextmanager
+def _budget(phase: str) -> Iterator[None]:
+    """Scheduling takes more work than any phase of the optimiser."""
+    with sets.budget(phase):
+        isl.DEFAULT_CONTEXT.set_max_operations(4 * sets.MAX_OPERATIONS)
+        yield
+
+
+def _scheduled(model: Model) -> tuple[Model, Plan]:
+    """A scalar stays private unless that leaves its statements with no parallel loop."""
+    shared = [var for var, loops in model.private.items() if not loops]
+    while True:
+        model = in_memory(model, shared)
+        found, assumed = dependences(model, units := units_of(model))
+        plan = mapped(units, found)
+        serial = [u for launch in launches(plan) if not launch.dimensions for u in launch.units]
+        shared = [var for unit in serial for var in unit.spanning_loops(model)]
+        if not shared:
+            return model.assuming(assumed), plan
+
+
+def _cost(plan: Plan) -> list[tuple[int, int]]:
+    """The depth of each nest that has sequential loops outermost, and their number; worst first."""
+    pairs = {(each.depth, each.outer if each.dimensions else each.depth) for each in launches(plan)}
+    return sorted((pair for pair in pairs if pair[1]), reverse=True)
+
+
+def _width(plan: Plan) -> int:
+    """The fewest dimensions that one of the deepest launches has."""
+    return min((-each.depth, each.dimensions) for each in launches(plan))[1]
+
+
+def require_gain(plan: Plan, *, force: bool) -> None:
+    """Sizes are not known, so only the deepest nests count. Raises `Unfit`."""
+    if not any(launch.dimensions for launch in launches(plan)):
+        raise Unfit("each turn of its loops depends on another, as far as polycl can prove")
+    deepest = max(launch.depth for launch in launches(plan))
+    for launch in () if force else launches(plan):
+        if launch.depth == deepest and (drawback := _drawback(launch)):
+            where = statements(launch.units[0].body)[0].location
+            raise Unfit(f"{drawback}; --force offloads it anyway", where)
+
+
+def _drawback(launch: Launch) -> str | None:
+    if not launch.dimensions and launch.depth > 1:
+        return "its deepest loops are sequential"
+    if launch.outer > launch.depth - launch.outer:
+        return "it would need too many small launches"
+    return None
