@@ -161,7 +161,7 @@ class Unit:
     def __post_init__(self) -> None:
         if isinstance(data := self.source, bytes) and is_binary(data) and not is_bitcode(data):
             refuse_bundle(data, self.filename)
-            advice = "this is a vendor's binary: 'polycl extract' gives the LLVM IR in it"
+            advice = "this is a binary file; if it is a vendor's, 'polycl extract' gives its IR"
             raise InputError.at(Location(self.filename, 1, 1), advice)
 
     def parse(self) -> Parsed:

@@ -55,6 +55,11 @@ def find_sources(
     return sorted(entry.name for entry in entries if entry.problem != _IRREGULAR)
 
 
+def output_name(source: Path) -> Path:
+    """LLVM IR becomes OpenCL C."""
+    return source.with_suffix(SUFFIX) if _is_llvm(source) else source
+
+
 def _is_llvm(path: Path) -> bool:
     return path.suffix.lower() in LLVM_SUFFIXES
 
@@ -78,9 +83,7 @@ class _Search:
 
     def below(self, path: Path, name: Path, above: frozenset[Path]) -> Iterator[Entry]:
         """`above` are the real folders that led here. A link back to one is not followed."""
-        entry = Entry(
-            path, name, self.output / (name.with_suffix(SUFFIX) if _is_llvm(name) else name)
-        )
+        entry = Entry(path, name, self.output / output_name(name))
         try:
             status = path.stat()
             children = list(path.iterdir()) if stat.S_ISDIR(status.st_mode) else None

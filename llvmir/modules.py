@@ -12,6 +12,8 @@ except ImportError:
 __all__ = ["llvm", "load"]
 
 BITCODE_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+# LLVM no longer knows what clang up to 20 writes under -g. The lengths are equal, so columns stay.
+_RENAMED = ("DW_CC_LLVM_OpenCLKernel", "DW_CC_LLVM_DeviceKernel")
 _KERNEL_CALL = re.compile(r"call spir_kernel void @(\w+)\(")
 
 
@@ -33,7 +35,7 @@ def load(
                 raise InputError.at(start, "this is neither LLVM's text, in UTF-8, nor its bitcode")
             if not text.strip():
                 raise InputError.at(start, "the file is empty")
-            module = llvm.parse_assembly(text, context)
+            module = llvm.parse_assembly(text.replace(*_RENAMED), context)
         if _KERNEL_CALL.search(printed := str(module)):
             module = llvm.parse_assembly(_with_callable_kernels(printed), context)
         module.verify()

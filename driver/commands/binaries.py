@@ -37,7 +37,7 @@ def extract(
     ] = False,
     limiting: arg.Limiting,
 ) -> None:
-    """List a vendor's binary or a bundle, and write the IR or the versions that it holds."""
+    """List a vendor's binary or a bundle, and write what it holds."""
     limits = limiting.limits
     found = polycl.extract(binary, output, section=section, unchecked=unchecked, limits=limits)
     if output and files.is_standard_output(output):
@@ -95,7 +95,7 @@ def inject(
     choices: arg.Choices,
     limiting: arg.Limiting,
 ) -> None:
-    """Put LLVM IR, or optimised OpenCL C, in place of the code of a vendor's binary."""
+    """Put LLVM IR, or optimised OpenCL C, into a vendor's binary."""
     arg.check_usage(arg.words_of(building.options), building.params, llvm_passes)
     done = polycl.inject(
         file,

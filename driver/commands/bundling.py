@@ -61,7 +61,7 @@ def bundle(
     choices: arg.Choices,
     limiting: arg.Limiting,
 ) -> None:
-    """Put a version for each target, and the neutral form, into one file."""
+    """Put a version for each target, and the source, into one file."""
     common = _keywords(level, llvm_passes, building, choices)
     wanted = [_target(shlex.split(section)) for section in targets or ()]
     made = polycl.bundle(file, output, wanted, limits=limiting.limits, **common)

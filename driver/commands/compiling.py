@@ -79,7 +79,7 @@ def explain(
     llvm_passes: arg.LlvmPasses = "",
     limiting: arg.Limiting,
 ) -> None:
-    """Say what opt finds in each kernel and does to it, or why it does nothing."""
+    """Say what opt does to each kernel, or why it does nothing."""
     limits = limiting.limits
     only_schedule = write_schedule is not None and files.is_standard_output(write_schedule)
     if only_schedule and as_json:

@@ -20,7 +20,7 @@ def add_commands(app: typer.Typer) -> None:
 
 
 def run(command: Command, choices: Choices, limiting: Limiting) -> None:
-    """Run a PyOpenCL program, with its kernels optimised as it builds them."""
+    """Run a PyOpenCL program with its kernels optimised."""
     done = polycl.run(command, limits=limiting.limits, **choices.keywords())
     tell([done])
     raise typer.Exit(done.status)
@@ -42,7 +42,7 @@ def capture(
         int, typer.Option(min=1, metavar="MIB", help="The limit for all launches' data.")
     ] = 1024,
 ) -> None:
-    """Record a PyOpenCL program's kernels and launches, for opt, compare and tune."""
+    """Record a PyOpenCL program's kernels and launches."""
     done = polycl.capture(
         command, output, launches=launches, megabytes=size, limits=limiting.limits
     )

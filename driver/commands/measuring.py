@@ -67,7 +67,7 @@ def compare(
     coarsen: arg.Coarsen,
     spreading: arg.Spreading,
 ) -> None:
-    """Run two versions of a file or a folder, check the results and time them."""
+    """Run two versions of a file or a folder, check and time them."""
     from polycl.commands import display
 
     says_how = building.params or coarsen.chosen or choices != arg.Choices(force=choices.force)
@@ -131,7 +131,7 @@ def tune(
     coarsen: arg.Coarsen,
     exclude: arg.Exclude = None,
 ) -> None:
-    """Search for faster schedules than the cost model's, by measuring."""
+    """Search for faster schedules by measuring."""
     from polycl.commands import display
 
     arg.check_usage(arg.words_of(building.options), building.params)

@@ -11,7 +11,7 @@ from polycl.ir.diagnostics import InputError
 from polycl.jobs import Job
 from polycl.runtime.launchfile.document import Document
 from polycl.settings import Settings
-from polycl.tree import SUFFIX, find_sources
+from polycl.tree import SUFFIX, find_sources, output_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,13 +59,14 @@ def find_paths(
     names = find_sources(a, b, exclude, preludes)
     if not names:
         raise InputError.at(None, f"there is no {SUFFIX} file in {a}")
-    spare = [b / n for n in find_sources(b, a, exclude, preludes) if n not in names] if b else []
+    twins = {output_name(n): n for n in (find_sources(b, a, exclude, preludes) if b else ())}
+    paired = set(map(output_name, names))
+    spare = [b / name for key, name in twins.items() if key not in paired] if b else []
 
     def paths(name: Path) -> Paths:
         own = launches and launch_file(launches / name)
-        return Paths(
-            name.as_posix(), a / name, b and b / name, own if own and own.exists() else None
-        )
+        twin = b and b / (name if os.path.exists(b / name) else twins.get(output_name(name), name))
+        return Paths(name.as_posix(), a / name, twin, own if own and own.exists() else None)
 
     return [*map(paths, names)], spare
 

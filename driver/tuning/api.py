@@ -35,6 +35,7 @@ from polycl.sandbox import Limits, Sandbox
 from polycl.schedules import UNCHANGED, Schedules, as_toml, gather, refuse_coarsening
 from polycl.settings import Settings, names
 from polycl.targets import real_device
+from polycl.tree import output_name
 from polycl.tuning.arena import Arena
 from polycl.tuning.candidates import compile_candidate, compile_coarsened
 from polycl.tuning.contest import Contest, Entrant
@@ -87,7 +88,9 @@ def tune(
         refuse_coarsening(settings.schedules, "so tuning it needs --coarsen")
     inputs = [*(file for paths in found for file in paths.files), *settings.inputs]
     into_folder = output is not None and (is_folder or names_a_folder(output))
-    outputs = [_outputs(out / p.name if out and into_folder else out) for p in found]
+    outputs = [
+        _outputs(out / output_name(Path(p.name)) if out and into_folder else out) for p in found
+    ]
     for paths, pair in zip(found, outputs, strict=True):
         for file in filter(None, pair):
             refuse_to_overwrite(file, inputs)

@@ -166,7 +166,7 @@ def test_bad_input_leaves_the_output_alone(command):
         (["opt", "k.cl", "-cl-quick", *BASELINE], 2, "unknown build option '-cl-quick'"),
         (["opt"], 2, "Missing argument"),
         (["emit", "k.cl", "--format", "pdf"], 2, "pdf"),
-        (["compare", "k.cl"], 1, "k.cl:1:1: error: there is no launch file: write k.toml"),
+        (["compare", "k.cl", "--launches", "no.toml"], 1, "no.toml:1:1: error: cannot read"),
     ],
 )
 def test_refusals(command, words, status, message):

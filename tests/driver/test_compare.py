@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import polycl
+from polycl.comparison.pairs import find_paths
 from polycl.comparison.trial import changes
 from polycl.runtime.launch import Build
 
@@ -136,6 +137,15 @@ def test_reports_overwrite_no_input_and_not_each_other(device):
         assert Path(name).read_bytes() == before
     with pytest.raises(polycl.InputError, match="each report needs a file of its own"):
         polycl.compare("a.cl", device=device, json="report", html="./report")
+
+
+def test_llvm_ir_pairs_with_the_source_that_was_made_of_it():
+    for path in map(Path, ("old/k.ll", "old/m.cl", "new/k.cl", "new/m.bc", "new/spare.cl")):
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    pairs, spare = find_paths(Path("old"), Path("new"), None, (), [])
+    assert [(pair.a.name, pair.b.name) for pair in pairs] == [("k.ll", "k.cl"), ("m.cl", "m.bc")]
+    assert spare == [Path("new/spare.cl")]
 
 
 def test_a_run_of_launches_that_are_all_idle_is_no_pass(device):

@@ -167,3 +167,17 @@ def test_substitutions_in_symbols():
     assert demangled("_Z6remquoDv4_fS_PU3AS3Dv4_i", 3) == Symbol(
         "remquo", (floats, floats, pointer)
     )
+
+
+def test_debug_information_as_older_clangs_spell_it():
+    text = """
+    target triple = "spir64"
+    define spir_kernel void @k(ptr addrspace(1) %a) {
+      store i32 7, ptr addrspace(1) %a
+      ret void
+    }
+    !types = !{!0}
+    !0 = !DISubroutineType(cc: DW_CC_LLVM_OpenCLKernel, types: !{null})
+    """
+    result = polycl.optimize(text, filename="k.ll", device="none", target="cpu", level=0)
+    assert "= 7;" in result.source
