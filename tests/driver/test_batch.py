@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import polycl
+from polycl import fingerprints
 from polycl.runtime.errors import HangError
 from polycl.sandbox import Sandbox
 
@@ -63,7 +64,7 @@ def test_several_paths_keep_what_tells_them_apart():
 def test_bad_files_stop_no_other():
     write("src/good.cl")
     write("src/empty.cl", "")
-    write("src/binary.cl", "\x7fELF\0\1")
+    write("src/binary.cl", "GIF89a\0\1")
     write("src/wrong.cl", "int f(void) { return x; }")
     write("src/blocked/k.cl")
     write("src/taken.cl")
@@ -233,6 +234,8 @@ class TestSecondRun:
         assert redone(self.again(**change)) == ["src/a.cl", "src/b.cl"]
 
     def test_another_version(self, monkeypatch):
+        uncached = fingerprints._digest_of_code.__wrapped__
+        monkeypatch.setattr(fingerprints, "_digest_of_code", uncached)
         monkeypatch.setattr("importlib.metadata.version", lambda _: "99")
         assert redone(self.again()) == ["src/a.cl", "src/b.cl"]
 
