@@ -28,7 +28,7 @@ def offload(
     ] = None,
     limiting: arg.Limiting,
 ) -> None:
-    """Move the loops between #pragma scop and #pragma endscop to OpenCL."""
+    """Move a C program's #pragma scop loops to OpenCL."""
     result = polycl.offload(
         file,
         output,

@@ -38,7 +38,7 @@ def statements_of(program: Program, site: Site, scope: Scope) -> Any:
     """As pycparser's block. They are valid C, as far as the C compiler can tell."""
     start, stop, file = site.tokens.start, site.tokens.stop, site.location.file
     if start not in scope.function or stop not in scope.function:
-        raise Unfit("it is not inside one function")
+        raise Unfit("it is not inside one function that has a prototype")
     if scope.words[start - 2] not in ("{", "}", ";", "#endscop"):
         raise Unfit("it does not start between the statements of a block")
     for where, message in program.errors:

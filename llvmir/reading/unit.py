@@ -7,20 +7,13 @@ from dataclasses import replace
 from polycl.ir import builtins
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
+from polycl.ir.identifiers import is_reserved
 from polycl.ir.types import Attribute, Type
 from polycl.llvmir.reading import llvm
 from polycl.llvmir.reading.pointees import Pointees
 from polycl.llvmir.reading.tokens import name_of
 
 PREFIX = "pcl_"
-_KEYWORDS = """auto break case const continue default do else enum extern for goto if inline
-    register restrict return signed sizeof static struct switch typedef union unsigned void volatile
-    while global local constant private generic kernel read_only write_only read_write uniform pipe
-    true false asm typeof complex imaginary quad main vec_step"""
-_RESERVED = re.compile(
-    rf"{'|'.join(_KEYWORDS.split())}|(bool|u?(char|short|int|long)|half|float|double)\d*"
-    r"|\w+_t|as_\w+|(__|cl_|CL_|CLK_|FLT_|DBL_|M_|memory_)\w*|\w+_(MAX|MIN)|NAN|INFINITY|NULL|\d\w*|"
-)
 
 
 class Namer:
@@ -34,7 +27,7 @@ class Namer:
         stem = re.sub(r"\W", "_", re.sub(r"(\.(\d+|i\d*|addr))+$", "", text), flags=re.ASCII)
         if stem.isdigit() or not stem:
             stem = f"{PREFIX}v{stem}"
-        elif _RESERVED.fullmatch(stem) or builtins.lookup(stem):
+        elif is_reserved(stem) or builtins.lookup(stem):
             stem = PREFIX + stem.lstrip("_")
         name, count = stem, 1
         while name in self.taken:
@@ -85,7 +78,7 @@ class Unit:
             pointee = ty.qualifiers(kind.type.pointee)
             pointer = ty.Pointer(replace(pointee, type=self.aliased(pointee.type, name)))
             return replace(kind, type=pointer) if kind.restrict else pointer
-        if name not in self._aliases and name.isidentifier() and not _RESERVED.fullmatch(name):
+        if name not in self._aliases and name.isidentifier() and not is_reserved(name):
             self._aliases[name] = ty.Named(self.names.fresh(name), t)
         alias = self._aliases.get(name)
         return alias if alias and alias.target == t else t

@@ -24,6 +24,7 @@ from polycl.ir.build import (
     ref,
     when,
 )
+from polycl.ir.identifiers import is_reserved
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import (
     Block,
@@ -60,13 +61,7 @@ from polycl.polyhedral.offload.transfers import Transfers, require_affine, runti
 from polycl.polyhedral.offload.units import Unit
 from polycl.polyhedral.refusal import Refusal
 
-# What a C program may call a variable, but OpenCL C may not: keywords, types and macros.
-_RESERVED = re.compile(
-    r"global|local|constant|private|generic|kernel|read_only|write_only|read_write|uniform|pipe"
-    r"|true|false|asm|typeof|complex|imaginary|vec_step|kernel_exec|memory_\w+|atomic_\w+"
-    r"|(bool|u?(char|short|int|long)|half|float|double|quad)\d*|\w+_t|(_[_A-Z]|_?cl_|as_)\w*"
-    r"|NAN|INFINITY|NULL|MAXFLOAT|INTTYPE|[A-Z]+_[A-Z0-9][A-Z0-9_]*"
-)
+_LIKE_A_MACRO = re.compile(r"_[A-Z]\w*|[A-Z]+_[A-Z0-9_]+")
 
 
 def outline(region: Region, first_kernel: int, *, force: bool) -> Offloaded:
@@ -246,7 +241,8 @@ def _tidy(function: Function) -> Function:
     if function.is_kernel:
         declared = (n.var for n in walk(function) if isinstance(n, Declare))
         names = {var.name for var in (*function.params, *declared)}
-        scope.names |= {n for n in names if _RESERVED.fullmatch(n) or builtins.lookup(n)}
+        scope.names |= {n for n in names if is_reserved(n) or builtins.lookup(n)}
+        scope.names |= set(filter(_LIKE_A_MACRO.fullmatch, names))
     tidier = Tidier("", scope, extremes=not function.is_kernel)
     return tidier.tidy(rewrite(function, plain))
 
