@@ -5,7 +5,7 @@ import pytest
 
 from fuzz.check import check, check_coarsened, coarsened, for_gpu
 from fuzz.kernels import generate
-from oclgrind import needs_oclgrind, watch
+from oclgrind import complaints, needs_oclgrind
 from polycl.ir.target import Target
 from twins import Twins, data, ints
 
@@ -31,10 +31,6 @@ def test_random_kernels_keep_their_results_when_coarsened(target, run_kernel):
 
 def smallest(launches):
     return [min(launches, key=lambda launch: launch["args"][2].size)]
-
-
-def complaints(source, launches, tmp_path):
-    return watch(source, launches, tmp_path)[0]
 
 
 @needs_oclgrind

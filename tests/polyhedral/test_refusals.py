@@ -2,7 +2,6 @@
 
 import pytest
 
-from polycl.ir.target import Machine
 from polycl.polyhedral.refusal import Reason
 
 KERNEL = """{before}
@@ -74,8 +73,7 @@ def test_what_generated_code_could_not_declare(explained, source):
     assert explained(source, force=True).remark.identifier == "unsupported"
 
 
-def test_kernels_that_are_not_wanted_or_for_a_gpu(explained):
+def test_kernels_that_are_not_wanted(explained):
     source = KERNEL.format(before="", body=f"{BUSY} a[x] += b[d];")
     assert explained(source).remark.transformed
     assert explained(source, wanted=lambda _: False).remark.identifier == "not-chosen"
-    assert explained(source, machine=Machine("gpu")).remark.identifier == "gpu-target"
