@@ -76,8 +76,13 @@ def _extreme(scope: Scope, i: Instruction, name: str) -> Expr:
 
 
 def _magnitude(scope: Scope, i: Instruction, _: str) -> Expr:
+    """PoCL assumes that `abs` clears the top bit, so the least integer must not reach it."""
     e = scope.integer(i.operands[0], signed=True)
-    return wrapped(call("abs", holder(e.type, signed=False), e), i.type)
+    t = holder(e.type, signed=False)
+    if llvm.integer_of(i.operands[1]):
+        return wrapped(call("abs", t, e), i.type)
+    x = scope.atom(converted(e, t))
+    return wrapped(call("min", t, x, _op("-", cast(literal(0, element(t)), t), x)), i.type)
 
 
 def _count(scope: Scope, i: Instruction, name: str) -> Expr:
