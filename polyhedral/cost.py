@@ -18,6 +18,9 @@ PACK_BYTES = 32 * 1024
 STREAM_ROWS, STREAM_BYTES = 8, 4096
 """A streamed array is read in this many runs at a time, each of this length."""
 
+ROW_LENGTH = 8192
+"""Work-items without a loop reuse little, so their tiles are long enough for the prefetcher."""
+
 HALO = 24
 """How many more pixels than its own a tile may read across, where the source does not say."""
 
@@ -187,6 +190,8 @@ def extent(survey: Survey, shape: Shape, loop: str, machine: Machine) -> tuple[i
         size = min(264, machine.cache_bytes // 2 // row_bytes) // shape.shrink
     elif loop == shape.vector and shape.streams:
         size = STREAM_BYTES // survey.element_bytes // shape.shrink
+    elif loop == shape.vector and not (crosses or survey.own_loops or has_loop(*survey.body)):
+        size = ROW_LENGTH // shape.shrink
     elif loop == shape.vector:
         size = (
             shape.width

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 
 import islpy as isl
 
+from polycl.ir.build import ref
 from polycl.ir.diagnostics import Location
-from polycl.ir.nodes import Call, Expr, If, Node
+from polycl.ir.layout import size_of
+from polycl.ir.nodes import Call, Cast, Conditional, Expr, If, Node
 from polycl.ir.rewrite import walk
 from polycl.ir.target import Machine
 from polycl.polyhedral.codegen.phases import Phased
 from polycl.polyhedral.codegen.widen import is_widenable
 from polycl.polyhedral.cost import Shape, access_cost
 from polycl.polyhedral.launch import PREFIX
+from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.normalise.form import has_effect, has_loop, is_load, root, subscript
 from polycl.polyhedral.patterns import array_of
@@ -37,7 +40,7 @@ def require_gain(survey: Survey, shape: Shape, machine: Machine) -> None:
         return
     is_straight = not survey.own_loops and not has_loop(*survey.body)
     is_light = survey.weight < LEAST_WEIGHT or (is_straight and machine.vectorises)
-    if is_light and not shape.transposed:
+    if is_light and not (shape.transposed or _sheds_masks(survey, shape, machine)):
         raise Refusal(Reason.NO_GAIN, _TOO_LITTLE, at)
     _require_vector_forms(survey.body, variance, at)
     for s in survey.divergent(shape.vector):
@@ -48,6 +51,35 @@ def require_gain(survey: Survey, shape: Shape, machine: Machine) -> None:
             raise Refusal(Reason.NO_GAIN, why, s.loc or at)
     costs = {a.expr: access_cost(survey, shape, a) * survey.frequency(a) for a in survey.memory}
     _require_arithmetic([e for e, cost in costs.items() if cost > shape.lanes], survey.body, at)
+
+
+def _sheds_masks(survey: Survey, shape: Shape, machine: Machine) -> bool:
+    """Whether it only walks along rows, with a test or a clamp that becomes a loop's bound.
+
+    That pays however light the work, for the rival tests every lane. A rival that vectorises does
+    so well enough unless the id is cut to 32 bits. Rows of narrow elements gain too little.
+    """
+    kernel, loop = survey.model.kernel, survey.model.work_items[0]
+    whole_id = ref(kernel.axes[0].global_id)
+    casts = (n for n in walk(kernel.body) if isinstance(n, Cast) and n.operand == whole_id)
+    if shape.vector != loop or (machine.vectorises and all(size_of(n.type) > 4 for n in casts)):
+        return False
+    return _has_edge(survey, loop) and all(
+        a.certain
+        and size_of(a.expr.type) == survey.element_bytes
+        and survey.walk(a, loop) in (Walk.SAME, Walk.NEXT)
+        for a in survey.memory
+    )
+
+
+def _has_edge(survey: Survey, loop: str) -> bool:
+    first, end = survey.model.launched[loop]
+    tests = survey.place.statement.domain.gist(sets.between(first, Poly.of(loop), end))
+    bounds = (c for piece in tests.get_basic_sets() for c in sets.constraints(piece))
+    slopes = (
+        survey.variance(loop).slope(n) for n in walk(*survey.body) if isinstance(n, Conditional)
+    )
+    return any(c.involves([loop]) for c in bounds) or any(s and s.clamped for s in slopes)
 
 
 def require_common_start(domain: isl.Set, vector: str, inner: list[str]) -> None:

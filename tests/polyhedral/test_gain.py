@@ -1,0 +1,40 @@
+"""Light kernels are optimised where the device's own compiler would test every lane."""
+
+import pytest
+
+from polycl.ir.target import Machine
+from twins import data, ints
+
+KERNEL = """__kernel void k(__global {element} *a, __global {element} *b, int n) {{
+    {index} x = get_global_id(0);
+    {body}
+}}"""
+TESTED = "if (x < n) a[x] += 2 * b[x];"
+
+
+@pytest.mark.parametrize(
+    ("element", "index", "body", "on_pocl", "on_intel"),
+    [
+        ("float", "int", TESTED, True, True),
+        ("double", "uint", "if (x >= n) return; a[x] = b[x];", True, True),
+        ("float", "int", "a[x] = b[max(x - 1, 0)] + b[min(x + 1, n - 1)];", True, True),
+        ("float", "size_t", TESTED, True, False),
+        ("float", "int", "a[x] += 2 * b[x];", False, False),
+        ("uchar", "int", TESTED, False, False),
+        ("float", "int", "if (x < n) a[x] = b[x * n];", False, False),
+        ("int", "int", "if (x < n) a[x] = b[b[x]];", False, False),
+    ],
+)
+def test_light_kernels(explained, element, index, body, on_pocl, on_intel):
+    source = KERNEL.format(element=element, index=index, body=body)
+    machines = (Machine(vector_bytes=64, vectorises=vectorises) for vectorises in (False, True))
+    remarks = [explained(source, machine=machine).remark for machine in machines]
+    assert [remark.transformed for remark in remarks] == [on_pocl, on_intel]
+    assert {remark.identifier for remark in remarks} <= {"optimised", "no-gain"}
+
+
+@pytest.mark.parametrize("length", [5, 8191, 8192, 20011])
+def test_rows_longer_than_a_tile(twins, run_kernel, length):
+    pair = twins(KERNEL.format(element="int", index="int", body=TESTED), force=False)
+    args = [data("i", 20480), data("i", 20481), *ints(length)]
+    assert pair.agree(run_kernel, (20480,), (64,), args)
