@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -52,12 +53,12 @@ class Prepared:
     optimised: tuple[Result, ...]
     warnings: tuple[Diagnostic, ...]
     inputs: Digests | None
+    headers: tuple[str, ...]
 
     @property
     def files(self) -> set[str]:
-        """The headers and the data that the launches need."""
-        headers = (path for p in self.launches for v in p.versions for path in v.includes)
-        return {*headers, *(str(path) for p in self.launches for path in p.plan.files)}
+        """The headers, and the data that the launches need."""
+        return {*self.headers, *(str(path) for p in self.launches for path in p.plan.files)}
 
 
 def prepare(pair: Pair, max_buffer_bytes: int, sandbox: Sandbox) -> Prepared:
@@ -71,6 +72,7 @@ class _Preparer:
         self._optimised: list[Result] = []
         self._warnings: list[Diagnostic] = []
         self._inputs: list[Digests | None] = []
+        self._headers: list[str] = []
 
     def prepared(self, max_buffer_bytes: int) -> Prepared:
         pair, document = self._pair, self._pair.launches
@@ -83,6 +85,9 @@ class _Preparer:
             if inferred.text:
                 document = Document(pair.launch_file, inferred.text, pair.a.folder)
         launches = self._planned(read_plans(document)) if document else []
+        for job in () if launches else filter(None, (pair.a, pair.b)):
+            with suppress(InputError):  # Nothing is run, but its headers are still inputs.
+                self._version("", job)
         if pair.launches:
             check_names([(launch.plan, launch.kernel) for launch in launches])
             for launch in launches:  # A mistake in the last should not wait for the others to run.
@@ -92,7 +97,8 @@ class _Preparer:
         known = [digests for digests in self._inputs if digests is not None]
         inputs = {path: digest for digests in known for path, digest in digests.items()}
         found = (tuple(launches), refused, template, tuple(self._optimised), tuple(self._warnings))
-        return Prepared(*found, inputs if launches and known == self._inputs else None)
+        is_known = launches and known == self._inputs
+        return Prepared(*found, inputs if is_known else None, tuple(self._headers))
 
     def _planned(self, plans: list[Plan]) -> list[Planned]:
         compiled = {own: self._compiled(own) for own in dict.fromkeys(p.options for p in plans)}
@@ -152,6 +158,7 @@ class _Preparer:
     def _outlined(self, job: Job) -> _Outline:
         outline = jobs.examine(partial(_outline, is_ir(job)), job, self._sandbox, "reading it")
         self._warnings += outline.warnings
+        self._headers += (str(job.folder / path) for path in outline.includes)
         inputs = self._files.of(job.filename, outline.includes, job.settings, folder=job.folder)
         self._inputs.append(None if isinstance(job.source, str) and PROBE in job.source else inputs)
         return outline

@@ -125,6 +125,14 @@ def test_a_folder_may_have_any_name(device):
     assert comparison.counts == {"same": 2}
 
 
+def test_reports_spare_the_headers_of_a_file_with_nothing_to_run(device):
+    Path("b.cl").write_text('#include "b.h"\n')
+    Path("b.h").write_text("#define N 1\n")
+    with pytest.raises(polycl.InputError, match="would overwrite this input"):
+        polycl.compare("b.cl", device=device, json="b.h")
+    assert Path("b.h").read_text() == "#define N 1\n"
+
+
 def test_reports_overwrite_no_input_and_not_each_other(device):
     np.save("a.npy", np.arange(16, dtype=np.float32))
     Path("a.toml").write_text(LAUNCHES.replace('count = "n", fill = "index"', 'file = "a.npy"'))

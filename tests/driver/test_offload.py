@@ -304,6 +304,17 @@ def test_overlapping_pointers_take_the_original_loops(check):
     assert said == ["pointers overlap", "pointers overlap", "1 launches", "0 launches"]
 
 
+def test_a_pointer_to_a_global_counter_takes_the_original_loops(check):
+    source = program(
+        "for (turn = 0; turn < n; turn++) v[turn] = p[0];",
+        params="int n, int *p",
+        call="f(33, &turn); show(); f(33, &other)",
+        top="int turn, other = 5;",
+    )
+    said = re.findall(r"pointers overlap|\d+ launches", check(source, level=0))
+    assert said == ["pointers overlap", "1 launches"]
+
+
 def test_without_a_device_it_says_so_once_and_runs_the_loops(check):
     source = program("for (int i = 0; i < n; i++) v[i] *= 2;", call="f(3); f(9)")
     said = check(source, variables={"POLYCL_DEVICE": "none such", "POLYCL_VERBOSE": ""})
