@@ -97,7 +97,10 @@ class Block:
 
 @dataclass(eq=False)
 class Function:
-    """`lines` are its body, which is parsed into `blocks` only if it is needed."""
+    """`lines` are its body, which is parsed into `blocks` only if it is needed.
+
+    `words` are its linkage and attributes. `stays_scalar` means that a loop forbids vectors.
+    """
 
     name: str
     result: Type
@@ -105,6 +108,7 @@ class Function:
     words: frozenset[str]
     metadata: dict[str, Metadata]
     lines: list[str] = field(default_factory=list, repr=False)
+    stays_scalar: bool = False
     blocks: list[Block] = field(default_factory=list, repr=False)
 
     def instructions(self) -> Iterator[Instruction]:

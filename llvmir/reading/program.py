@@ -11,7 +11,7 @@ from polycl.ir.build import ref
 from polycl.ir.diagnostics import InputError, Location
 from polycl.ir.layout import LayoutError
 from polycl.ir.nodes import Var
-from polycl.ir.rewrite import variables
+from polycl.ir.rewrite import rewrite, variables
 from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import Dialect
 from polycl.llvmir.modules import load
@@ -149,6 +149,9 @@ class _Program:
         is_hidden = _NOT_EXPORTED.fullmatch(function.name) or not _LINKAGES.isdisjoint(
             function.words
         )
+        attributes = (signatures.attributes_of if kernel else signatures.helper_attributes)(
+            function
+        )
         return ir.Function(
             kernel or unit.names.fresh(function.name),
             _plain(llvm.Parameter(function.result, "", None, "zeroext" in function.words)),
@@ -156,7 +159,7 @@ class _Program:
             None,
             is_kernel=bool(kernel),
             specifiers=("static",) * bool(is_hidden and not kernel and self._has_static),
-            attributes=tuple(signatures.attributes_of(function)) if kernel else (),
+            attributes=tuple(attributes),
             loc=self._start,
         )
 
@@ -191,7 +194,17 @@ class _Program:
             stmts[:0] = [ir.Declare(var) for var in variables(*stmts) if var in scope.locals]
         else:
             stmts = declared(stmts, set(scope.locals))
-        return replace(head, body=ir.Block((*top, *translation.arrays, *stmts)))
+        block = ir.Block((*top, *translation.arrays, *stmts))
+        return replace(head, body=rewrite(block, _unvectorised) if function.stays_scalar else block)
+
+
+def _unvectorised(node: ir.Node) -> ir.Node:
+    """Loops are rebuilt, so what one of them forbade holds for all of its function."""
+    return (
+        replace(node, hints=("#pragma clang loop vectorize(disable)",))
+        if isinstance(node, ir.Loop)
+        else node
+    )
 
 
 def _plain(parameter: llvm.Parameter) -> ty.Type:

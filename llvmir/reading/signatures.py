@@ -1,4 +1,4 @@
-"""A kernel's parameters and attributes, from the metadata that clang gives it."""
+"""A function's parameters and attributes, above all from the metadata that clang gives kernels."""
 
 import re
 from collections.abc import Iterator
@@ -64,6 +64,16 @@ def _bits(t: Type) -> tuple[int, int, bool] | None:
     if not (element := ty.element_of(t)):
         return None
     return t.lanes if isinstance(t, ty.Vector) else 1, element.bits, element.is_integer
+
+
+def helper_attributes(function: llvm.Function) -> Iterator[Attribute]:
+    """PoCL gives each work-item its own copy of an array that it has inlined, and overflows.
+
+    At `-O0`, clang makes every function `noinline` and `optnone`, which would only cost speed.
+    """
+    has_array = any(isinstance(i.subject, ty.Array) for i in function.instructions())
+    if "noinline" in function.words and (has_array or "optnone" not in function.words):
+        yield Attribute("noinline")
 
 
 def attributes_of(function: llvm.Function) -> Iterator[Attribute]:

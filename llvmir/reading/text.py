@@ -11,6 +11,7 @@ from polycl.llvmir.reading.tokens import BINARIES, CASTS, Names, Tokens, name_of
 
 _NAME = r'(?:"[^"]*"|[-\w.$]+)'
 _INTERNAL = ("internal", "private")
+_NO_VECTORS = '!{!"llvm.loop.vectorize.width", i32 1}'
 
 
 class Text:
@@ -18,7 +19,7 @@ class Text:
 
     def __init__(self, text: str) -> None:
         self.names = Names(self._struct, self._global)
-        self._definitions = dict(re.findall(rf"(?m)^([%@!]{_NAME}) = (.*)", text))
+        self._definitions = dict(re.findall(rf"(?m)^(?:attributes )?([%@!#]{_NAME}) = (.*)", text))
         self._heads = {
             name_of(name): (head, body)
             for head, name, body in re.findall(
@@ -82,7 +83,14 @@ class Text:
             if (token := line.take())[0] == "!" and line.next[1:].isdigit():
                 metadata[token[1:]] = self._metadata(line.take())
         lines = re.sub(r"\n {2}(\]| {2})", r" \1", body).splitlines()[:-1]
-        return llvm.Function(name, result, parameters, words, metadata, lines)
+        for group in re.findall(r" (#\d+)", head):
+            words |= frozenset(self._definitions.get(group, "").split())
+        stays_scalar = any(
+            _NO_VECTORS in self._definitions.get(hint, "")
+            for loop in re.findall(r", !llvm\.loop (!\d+)", body)
+            for hint in re.findall(r"!\d+", self._definitions.get(loop, ""))
+        )
+        return llvm.Function(name, result, parameters, words, metadata, lines, stays_scalar)
 
     def _metadata(self, token: str) -> llvm.Metadata:
         """A list of strings and constants. Any other node is of no use here."""

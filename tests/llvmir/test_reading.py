@@ -181,3 +181,34 @@ def test_debug_information_as_older_clangs_spell_it():
     """
     result = polycl.optimize(text, filename="k.ll", device="none", target="cpu", level=0)
     assert "= 7;" in result.source
+
+
+@pytest.mark.parametrize(
+    ("attributes", "subject", "is_kept"),
+    [
+        ("", "[9 x i32]", False),
+        ("noinline", "i32", True),
+        ("noinline optnone", "i32", False),
+        ("noinline optnone", "[9 x i32]", True),
+    ],
+)
+def test_noinline_is_kept_where_it_was_meant_or_matters(attributes, subject, is_kept):
+    text = f"""define void @f() nounwind {attributes} {{
+        %slot = alloca {subject}
+        store volatile i32 1, ptr %slot
+        ret void }}"""
+    assert ("__attribute__((noinline))" in decompiled(text)) == is_kept
+
+
+def test_optimised_code_keeps_what_the_runtimes_need(target, run_kernel):
+    source = """__kernel void k(__global const int *a, __global int *restrict c, int n) {
+        int x = get_global_id(0), y = get_global_id(1), sum = 0;
+        for (int j = 0; j < n; j++) sum += a[y * n + j] * a[j * n + x];
+        c[y * n + x] = sum;
+    }"""
+    text = polycl.emit(source, format="llvm", target=target).source
+    back = polycl.optimize(text, filename="k.ll", target=target, level=0).source
+    assert back.count("vectorize(disable)") >= back.count("for (") > 0
+    a = np.arange(64 * 64, dtype=np.int32).reshape(64, 64) % 7
+    _, found = run_kernel(back, "k", (64, 64), (64, 16), [a, np.zeros_like(a), np.int32(64)])
+    np.testing.assert_array_equal(found.reshape(a.shape), a @ a)
