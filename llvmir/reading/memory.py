@@ -60,6 +60,11 @@ class Address:
             e = self._address_of(self.place(path))
         return e if t is None else pointer_cast(e, self._to(t, **qualifiers))
 
+    def access(self, t: Type, *, volatile: bool, **qualifiers: bool) -> Expr:
+        """A pointer to load or store through. An implicit cast would leave `volatile` unwritten."""
+        e = self.pointer(t, volatile=volatile or self.kind.volatile, **qualifiers)
+        return replace(e, implicit=False) if volatile and isinstance(e, ir.Cast) else e
+
     def _to(self, t: Type, **qualifiers: bool) -> Pointer:
         return Pointer(replace(self.kind, type=t, restrict=False, **qualifiers))  # type: ignore[arg-type]
 
@@ -103,7 +108,7 @@ def load(scope: Scope, i: Instruction) -> Expr:
     if numbers.is_odd(i.type) or i.type is BOOL:
         held = numbers.holder(i.type)
         parts = (
-            binary("<<", cast(e, held), 8 * k) for k, e in enumerate(_bytes(scope, at, i.type))
+            binary("<<", cast(e, held), 8 * k) for k, e in enumerate(_bytes(scope, at, i, i.type))
         )
         return numbers.wrapped(reduce(lambda a, b: binary("|", a, b), parts), i.type)
     if (start := _components(scope, at, i, i.type)) and isinstance(i.type, Vector):
@@ -119,7 +124,7 @@ def load(scope: Scope, i: Instruction) -> Expr:
 def store(scope: Scope, i: Instruction) -> None:
     value, at = i.operands[0], Address(scope, i.operands[1])
     if numbers.is_odd(value.type) or value.type is BOOL:
-        whole, places = scope.atom(scope.expr(value)), _bytes(scope, at, value.type)
+        whole, places = scope.atom(scope.expr(value)), _bytes(scope, at, i, value.type)
         scope.out += (assign(e, binary(">>", whole, 8 * k)) for k, e in enumerate(places))
     elif (start := _components(scope, at, i, value.type)) and isinstance(value.type, Vector):
         own = Vector(numbers.element(ty.pointee_of(start.type)), value.type.lanes)
@@ -133,8 +138,8 @@ def store(scope: Scope, i: Instruction) -> None:
         scope.out.append(ir.Evaluate(ir.Assign(place.type, place, e)))
 
 
-def _bytes(scope: Scope, at: Address, t: Type) -> list[Expr]:
-    start = scope.atom(at.pointer(ty.UCHAR, const=False))
+def _bytes(scope: Scope, at: Address, i: Instruction, t: Type) -> list[Expr]:
+    start = scope.atom(at.access(ty.UCHAR, const=False, volatile=bool(i.flags)))
     return [ir.Index(ty.UCHAR, start, literal(k)) for k in range(-(-numbers.width(t) // 8))]
 
 
@@ -163,7 +168,6 @@ def _place(scope: Scope, at: Address, i: Instruction, t: Type) -> Expr:
     path, is_const = at.path(size), at.kind.const and i.op == "load"
     if path and path.type != t and isinstance(path.type, ty.Array | ty.Record):
         path = at.path(size, whole=False)
-    qualifiers = {"const": is_const, "volatile": is_volatile}
     if path and _can_hold(path.type, t, bits) and i.align >= layout.align_of(path.type, bits):
         if (at.kind.const, at.kind.volatile) == (is_const, is_volatile):
             return at.place(path)
@@ -172,7 +176,7 @@ def _place(scope: Scope, at: Address, i: Instruction, t: Type) -> Expr:
         seen = t  # Compilers let vectors alias anything, like bytes.
     else:
         seen = scope.unit.loose(t, min(i.align, needed))
-    return ir.Deref(seen, at.pointer(seen, **qualifiers))
+    return ir.Deref(seen, at.access(seen, const=is_const, volatile=is_volatile))
 
 
 def _can_hold(declared: Type, t: Type, bits: int) -> bool:
@@ -193,8 +197,11 @@ def fill_or_copy(scope: Scope, i: Instruction) -> None:
         t = ty.UCHAR
     size = layout.size_of(t, scope.unit.bits)
     hold = scope.atom if length != size else lambda e: e
-    to = hold(sides[0].pointer(t, const=False))
-    source = hold(cast(scope.expr(i.operands[1]), t) if fills else sides[1].pointer(t))
+    volatile = bool(llvm.integer_of(i.operands[3]))
+    to = hold(sides[0].access(t, const=False, volatile=volatile))
+    source = hold(
+        cast(scope.expr(i.operands[1]), t) if fills else sides[1].access(t, volatile=volatile)
+    )
     if fills and isinstance(t, Vector):
         source = ir.Cast(t, cast(literal(0), t.element))
 

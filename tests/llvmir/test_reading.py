@@ -212,3 +212,27 @@ def test_optimised_code_keeps_what_the_runtimes_need(target, run_kernel):
     a = np.arange(64 * 64, dtype=np.int32).reshape(64, 64) % 7
     _, found = run_kernel(back, "k", (64, 64), (64, 16), [a, np.zeros_like(a), np.int32(64)])
     np.testing.assert_array_equal(found.reshape(a.shape), a @ a)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "a[0] = *(volatile __global int *)(a + 1);",
+        "((volatile __global int *)a)[n] = 1;",
+        "volatile int own = n; a[0] = own;",
+        "__global int *volatile p = a; p[0] = 1;",
+        "__local int t[4]; volatile __local int *p = t; p[n] = 1; a[0] = p[1] + t[2];",
+        "a[0] = *(volatile __global float *)a;",
+        "*(volatile __global int4 *)a = (int4)(n);",
+        "typedef struct { int v[2]; } S; *(volatile __global S *)a = ((__global S *)a)[n];",
+    ],
+)
+def test_volatile_accesses_stay_volatile(body):
+    def lowered(source):
+        return polycl.emit(source, "llvm", device="none", target="cpu", level=0).source
+
+    def accesses(text):
+        return len(re.findall(r"(?:load|store) volatile|llvm\.mem.*i1 1", text))
+
+    text = lowered(f"__kernel void k(__global int *a, int n) {{ {body} }}")
+    assert accesses(lowered(decompiled(text))) >= accesses(text) > 0
