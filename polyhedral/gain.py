@@ -6,10 +6,10 @@ import islpy as isl
 
 from polycl.ir.build import ref
 from polycl.ir.diagnostics import Location
-from polycl.ir.layout import size_of
 from polycl.ir.nodes import Call, Cast, Conditional, Expr, If, Node
 from polycl.ir.rewrite import walk
 from polycl.ir.target import Machine
+from polycl.ir.types import scalar_of
 from polycl.polyhedral.codegen.phases import Phased
 from polycl.polyhedral.codegen.widen import is_widenable
 from polycl.polyhedral.cost import Shape, access_cost
@@ -62,14 +62,20 @@ def _sheds_masks(survey: Survey, shape: Shape, machine: Machine) -> bool:
     kernel, loop = survey.model.kernel, survey.model.work_items[0]
     whole_id = ref(kernel.axes[0].global_id)
     casts = (n for n in walk(kernel.body) if isinstance(n, Cast) and n.operand == whole_id)
-    if shape.vector != loop or (machine.vectorises and all(size_of(n.type) > 4 for n in casts)):
+    if shape.vector != loop or survey.trips[loop] < shape.lanes:
+        return False
+    if machine.vectorises and 32 not in map(_bits, casts):
         return False
     return _has_edge(survey, loop) and all(
         a.certain
-        and size_of(a.expr.type) == survey.element_bytes
+        and _bits(a.expr) == 8 * survey.element_bytes
         and survey.walk(a, loop) in (Walk.SAME, Walk.NEXT)
         for a in survey.memory
     )
+
+
+def _bits(e: Expr) -> int | None:
+    return t.bits if (t := scalar_of(e.type)) else None
 
 
 def _has_edge(survey: Survey, loop: str) -> bool:

@@ -5,7 +5,8 @@ import pytest
 from polycl.ir.target import Machine
 from twins import data, ints
 
-KERNEL = """__kernel void k(__global {element} *a, __global {element} *b, int n) {{
+KERNEL = """struct s {{ short p, q; }};
+__kernel void k(__global {element} *a, __global {element} *b, int n) {{
     {index} x = get_global_id(0);
     {body}
 }}"""
@@ -20,6 +21,9 @@ TESTED = "if (x < n) a[x] += 2 * b[x];"
         ("float", "int", "a[x] = b[max(x - 1, 0)] + b[min(x + 1, n - 1)];", True, True),
         ("float", "size_t", TESTED, True, False),
         ("float", "int", "a[x] += 2 * b[x];", False, False),
+        ("half", "int", "if (x < n) vstore_half(vload_half(x, b), x, a);", False, False),
+        ("struct s", "int", "if (x < n) a[x] = b[x];", False, False),
+        ("int", "int", "if (x == 0) a[0] = 1;", False, False),
         ("uchar", "int", TESTED, False, False),
         ("float", "int", "if (x < n) a[x] = b[x * n];", False, False),
         ("int", "int", "if (x < n) a[x] = b[b[x]];", False, False),
