@@ -26,6 +26,11 @@ from polycl.runtime.launch import (
 )
 from polycl.runtime.memory import DeviceImage, GuardedBuffer
 
+
+class NoKernelError(RunError):
+    """The program was built, but the runtime finds no such kernel in it."""
+
+
 _held: list["_BoundLaunch"] = []
 """The launch that `hold` last made. Its buffers are too large to send for every run."""
 
@@ -74,9 +79,12 @@ class _Built:
 
     def kernel(self, name: str) -> cl.Kernel:
         if name not in self._kernels:
-            if name not in str(self._program.kernel_names).split(";"):
-                raise RunError(f"has no kernel '{name}'")
-            self._kernels[name] = cl.Kernel(self._program, name)
+            try:
+                self._kernels[name] = cl.Kernel(self._program, name)
+            except cl.Error as error:
+                if error.code == cl.status_code.INVALID_KERNEL_NAME:
+                    raise NoKernelError(f"has no kernel '{name}'") from None
+                raise
         return self._kernels[name]
 
     def account(self, kernel: cl.Kernel, waited: float) -> Build:

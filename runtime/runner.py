@@ -1,16 +1,17 @@
 """Runs kernels on one device, in a child process that is kept between runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from typing import Self
+from typing import Self, TypeVar
 
 from polycl.runtime import execute
-from polycl.runtime.device import Device, child_environment
+from polycl.runtime.device import Address, Device, child_environment
 from polycl.runtime.discovery import QUERY_SECONDS
 from polycl.runtime.errors import RunError
 from polycl.runtime.launch import Argument, Array, Launch, Outcome, Program
 from polycl.runtime.worker import Worker
 
+_Result = TypeVar("_Result")
 _WITHOUT_CACHES = {"POCL_KERNEL_CACHE": "0", "CUDA_CACHE_DISABLE": "1", "NEO_CACHE_PERSISTENT": "0"}
 
 
@@ -49,13 +50,15 @@ class Runner:
             self._worker.kill()
 
     def run(self, program: Program, launch: Launch, timeout: float | None = None) -> Outcome:
-        address, timeout = self.device.address, timeout or self._timeout
-        return self._holding(launch).call(execute.run, address, program, timeout=timeout)
+        """A child in which a kernel has written outside a buffer is not used again."""
+        outcome = self._call(execute.run, program, launch, timeout or self._timeout)
+        if outcome.stray_writes:
+            self.close()
+        return outcome
 
     def time(self, program: Program, launch: Launch) -> float:
         """The seconds of one run on fresh inputs. `run` it first, to warm up."""
-        address = self.device.address
-        return self._holding(launch).call(execute.time, address, program, timeout=self._timeout)
+        return self._call(execute.time, program, launch, self._timeout)
 
     def run_kernel(
         self,
@@ -83,6 +86,28 @@ class Runner:
         for stray in outcome.stray_writes:
             raise RunError(f"wrote outside argument {stray.argument}, at byte {stray.offset}")
         return list(outcome.buffers.values())
+
+    def _call(
+        self,
+        function: Callable[[Address, Program], _Result],
+        program: Program,
+        launch: Launch,
+        timeout: float,
+    ) -> _Result:
+        """A kernel is missing only if a build without the runtime's cache lacks it too.
+
+        Where PoCL cannot read the bitcode that it has cached, it reports a successful build of a
+        program with no kernels.
+        """
+        address = self.device.address
+        try:
+            return self._holding(launch).call(function, address, program, timeout=timeout)
+        except execute.NoKernelError:
+            if self._environment:
+                raise
+        self.close()
+        self._environment = _WITHOUT_CACHES
+        return self._call(function, program, launch, timeout)
 
     def _holding(self, launch: Launch) -> Worker:
         """A child that has the buffers of `launch`."""

@@ -80,3 +80,22 @@ def test_every_timed_run_gets_fresh_inputs(runner):
     launch = Launch("k", (1,), None, None, (np.zeros(1, np.int64),))
     assert all(runner.time(Program(crash_if_stale), launch) >= 0 for _ in range(3))
     assert runner.run(Program(crash_if_stale), launch).buffers[0] == 1 << 45
+
+
+def test_a_kernel_that_the_source_lacks_is_named(device):
+    with Runner(device, cold=True) as runner, pytest.raises(RunError, match="has no kernel 'peek'"):
+        runner.run_kernel(POKE, "peek", (1,))
+
+
+def test_unreadable_bitcode_in_the_runtimes_cache_loses_no_kernel(device, tmp_path, monkeypatch):
+    def poked():
+        with Runner(device) as runner:
+            return runner.run_kernel(POKE, "poke", (1,), args=[np.zeros(1, np.int32), np.int64(0)])
+
+    if not (device.platform.startswith("Portable") and device.driver_version.startswith("3.0")):
+        pytest.skip("only the PoCL wheel takes unreadable bitcode for an empty program")
+    monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path))
+    poked()
+    (cached,) = tmp_path.rglob("program.bc")
+    cached.write_bytes(cached.read_bytes()[:200])
+    assert poked() == [[1]]
