@@ -1,7 +1,6 @@
 """The compiler from end to end: parse, optimise, print."""
 
 import re
-import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -25,6 +24,7 @@ from polycl.launches import Coarsening, NewLaunch, header_line, in_header
 from polycl.report import Report
 from polycl.results import GPU_FORMATS, Format, Result
 from polycl.runtime.device import Device
+from polycl.runtime.options import join_options
 from polycl.schedules import Schedules
 from polycl.settings import Settings, names
 from polycl.targets import gpu_target
@@ -307,7 +307,7 @@ class Unit:
         """
         header = [f"{SIGNATURE} {__version__}.", f"target: {self.settings.target}"]
         if options := [word for word in self.settings.options if not word.startswith("-I")]:
-            header.append(f"options: {shlex.join(options)}")
+            header.append(f"options: {join_options(options)}")
         if self.settings.llvm_passes:
             header.append(f"LLVM passes: {self.settings.llvm_passes}")
         if self.settings.level > 0 and self.reassociates:

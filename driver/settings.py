@@ -21,7 +21,7 @@ from polycl.targets import resolve_target, with_options
 if TYPE_CHECKING:
     from polycl.polyhedral import Step
 
-# shlex would also take the `#` of `-DS(x)=#x` for a comment, and keeps an escaped line end.
+# A `#` later in a line is part of an option, as in `-DS(x)=#x`.
 _COMMENT_OR_SPLICE = re.compile(r"(?m)^[ \t]*#.*|\\\n")
 
 

@@ -18,6 +18,7 @@ from polycl.runtime import pocl_wheel
 from polycl.runtime.device import Address, Device
 from polycl.runtime.errors import BuildError, DeviceError
 from polycl.runtime.guest.facts import facts_of
+from polycl.runtime.options import spelled
 
 if TYPE_CHECKING:
     import pyopencl as cl
@@ -95,17 +96,13 @@ def binary_of(address: Address, source: str | bytes, options: tuple[str, ...]) -
 
 @cache
 def _spelled(option: str) -> str:
-    """`option` in a form that survives being split at spaces.
-
-    PoCL mangles a quoted include path, and pyopencl takes only UTF-8, so such a folder goes by a
+    """PoCL mangles a quoted include path, and pyopencl takes only UTF-8, so such a folder goes by a
     descriptor that stays open.
     """
     flag, value = option[:2], option[2:]
     if flag == "-I" and re.search('[\\s"\udc80-\udcff]', value) and Path(value).is_dir():
         return f"-I/dev/fd/{os.open(value, os.O_RDONLY)}"
-    if flag not in ("-D", "-I") or not re.search(r"\s", value):
-        return option
-    return f'{flag} "{value}"'
+    return spelled(option)
 
 
 def kernel_names(address: Address, source: str, options: tuple[str, ...]) -> list[str]:

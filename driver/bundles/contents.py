@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shlex
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from polycl.binary import offload
 from polycl.binary.errors import Malformed, blaming
 from polycl.bundles.recipes import Format, Recipe
 from polycl.bundles.sources import Sources, plain_name
+from polycl.runtime.options import join_options
 from polycl.schedules import as_toml
 
 FORMAT_VERSION = 1
@@ -127,7 +127,7 @@ def as_files(versions: Sequence[Version]) -> dict[Path, bytes]:
     """A file for each version, and a folder for the neutral form."""
     neutral, *others = versions
     texts = {Path(NEUTRAL, name): text for name, text in neutral.sources.files}
-    if options := shlex.join(neutral.recipe.options):
+    if options := join_options(neutral.recipe.options):
         texts[files.options_file(Path(NEUTRAL, neutral.sources.name))] = f"{options}\n"
     for version in (version for version in versions if version.recipe.schedules):
         texts[Path(f"{plain_name(version.name)}.schedule.toml")] = as_toml(version.recipe.schedules)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from polycl.hosting.optimiser import Optimiser
 from polycl.results import Result
 from polycl.runtime.guest import builds
 from polycl.runtime.guest.facts import facts_of
-from polycl.runtime.options import split_options
+from polycl.runtime.options import spelled, split_options
 from polycl.sandbox import Limits, Sandbox
 from polycl.settings import Settings
 
@@ -121,14 +121,9 @@ def _subject(word: str) -> str:
     return macro[1] if macro else word.partition("=")[0]
 
 
-def _spelled(words: Sequence[str]) -> Iterator[str]:
-    """Runtimes split options at spaces, but for those between double quotes."""
-    return (re.sub(r"^(-I|-D[^=]*=)(.*\s.*)", r'\1"\2"', word) for word in words)
-
-
 def _built(context: cl.Context, source: str, words: Sequence[str]) -> Program:
     program = Program(context, builds.source_of(source))
-    program.build(list(_spelled(words)))
+    program.build([*map(spelled, words)])
     return program
 
 
@@ -159,7 +154,7 @@ def _optimised(
     """The new source, or None and the reason."""
     program = cl.Program(context, builds.source_of(source))
     try:
-        request = builds.describe(program, list(_spelled(words)), context)
+        request = builds.describe(program, [*map(spelled, words)], context)
     except builds.LeftAlone as reason:
         return None, str(reason)
     optimiser = Optimiser(settings, limits, partial(_compile, limits))

@@ -1,7 +1,6 @@
 """The options that several commands share."""
 
 import inspect
-import shlex
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -18,7 +17,7 @@ from polycl.files import read_preludes
 from polycl.ir.diagnostics import InputError
 from polycl.ir.target import Kind
 from polycl.launches import Coarsening
-from polycl.runtime.options import TAKING_A_VALUE, split_options
+from polycl.runtime.options import TAKING_A_VALUE, spelled, split_options
 from polycl.sandbox import Limits
 from polycl.settings import Settings
 
@@ -264,9 +263,9 @@ def _gather_build_options(args: list[str]) -> Iterator[str]:
         elif word == "--options":
             yield f"--options={next(rest, '')}"
         elif word in TAKING_A_VALUE:
-            yield f"--options={shlex.quote(word + next(rest, ''))}"
+            yield f"--options={spelled(word + next(rest, ''))}"
         elif word.startswith((*TAKING_A_VALUE, "-cl-")) or word in ("-w", "-Werror"):
-            yield f"--options={shlex.quote(word)}"
+            yield f"--options={spelled(word)}"
         else:
             yield word
 

@@ -1,6 +1,5 @@
 """A build that a program is about to do, or has done."""
 
-import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,19 +36,9 @@ class Request:
         from polycl.jobs import Job
         from polycl.runtime.target import target_of
 
-        words = _words(self.options)
+        words = split_options(self.options)
         settings = replace(settings, target=target_of(self.device, words, probe), options=words)
         return Job(FILENAME, settings, self.source.removeprefix("\ufeff"), folder=self.folder)
-
-
-def _words(options: str) -> tuple[str, ...]:
-    """No shell reads these: only double quotes group, and a backslash is itself."""
-    lexer = shlex.shlex(options, posix=True)
-    lexer.whitespace_split, lexer.quotes, lexer.escape, lexer.commenters = True, '"', "", ""
-    try:
-        return split_options(list(lexer))
-    except ValueError as error:
-        raise InputError.at(None, f"bad build options: {error}") from None
 
 
 def reason_of(error: Exception) -> str:

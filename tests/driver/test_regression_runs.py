@@ -199,5 +199,5 @@ def test_a_file_of_options_reaches_every_command(command, device):
         Path("k.cl.options").write_text(f"-DN={value}")
         command("opt", "k.cl", "-o", "out/", *on)
         assert f"= {value};" in Path("out/k.cl").read_text()
-    Path("k.cl.options").write_text("-DN='")
+    Path("k.cl.options").write_text('-DN="')
     assert "k.cl.options:1:1: error: bad build options" in command("explain", "k.cl", *on).stderr
