@@ -2,70 +2,87 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 import polycl
 from fuzz.kernels import generate
+from fuzz.plan import Plan, plan_for
+from fuzz.verdict import Fault, Trial
 from polycl.ir.target import Machine
 from twins import Twins
 
 
 def is_intel(target):
-    """Intel's compiler reorders floating-point sums, and miscompiles a few of the originals.
-
-    So there all data is integer, and the reference is built without optimisation.
-    """
+    """Intel's compiler reorders floating-point sums, so there all data are whole numbers."""
     return "Intel" in (target.device or "")
-
-
-def reference_options(case, target):
-    """PoCL's optimiser miscompiles a few of the originals that have barriers."""
-    return ["-cl-opt-disable"] * (is_intel(target) or "barrier" in case.source)
 
 
 def for_gpu(target):
     return replace(target, machine=Machine(kind="gpu"))
 
 
-def case_for(seed, target, *, coarsen=False):
-    wide = target.machine.kind == "gpu"
-    return generate(seed, floats=not is_intel(target), wide=wide, coarsen=coarsen)
+def case_for(seed, target, plan=None, *, coarsen=False):
+    """Without a `plan`, the kernel has plain arithmetic and needs no options."""
+    plan, wide = plan or Plan(), target.machine.kind == "gpu"
+    plan = replace(plan, whole=plan.whole or is_intel(target))
+    if wide or coarsen:
+        plan = replace(plan, largest_group=None, force=True)
+    return generate(seed, plan, wide=wide, coarsen=coarsen)
 
 
-def check(seed, target, run_kernel):
-    """Assert equal results. Returns counts of what was transformed and how often it ran fast."""
-    case = case_for(seed, target)
-    machine = replace(target.machine, vector_bytes=case.vector_bytes)
-    twins = Twins.of(case.source, replace(target, machine=machine))
-    counts = Counter({"kernels": 1, twins.remark.identifier: 1})
-    for launch in case.launches if twins.remark.transformed else ():
-        ran_fast = twins.agree(run_kernel, plain=reference_options(case, target), **launch)
-        counts.update({"launches": 1, "fast launches": int(ran_fast)})
-    return counts
+def prepare(seed, bench, *, gpu=False, coarsen=False, **choices):
+    """The case of `seed`, and the target that it is optimised for. `choices` overrule its plan."""
+    plan = replace(plan_for(seed), **choices)
+    plan = replace(plan, options=tuple(filter(bench.accepts, plan.options)))
+    target = bench.target(plan.options)
+    target = for_gpu(target) if gpu else target
+    case = case_for(seed, target, plan, coarsen=coarsen)
+    return case, replace(target, machine=replace(target.machine, vector_bytes=case.vector_bytes))
 
 
-def coarsened(case, target):
-    """The result of coarsening `case`, and its launches as that wants them."""
-    result = polycl.optimize(case.source, target=target, coarsen=case.coarsening)
+def optimised(case, target):
+    """polycl's result, and the launches as that wants them."""
+    plan = case.plan
+    result = polycl.optimize(
+        case.source,
+        target=target,
+        options=plan.options,
+        force=plan.force,
+        coarsen=case.coarsening,
+        llvm_passes="sroa" if plan.through_llvm else "",
+    )
+    if not case.coarsening:
+        return result, case.launches
     launches = []
     for old in case.launches:
         size, local = result.launches["k"].sizes(old["global_size"], old["local_size"])
         launches.append(old | {"global_size": size, "local_size": local})
-    if not result.launches["k"].needs_local_size:
+    if result.launches["k"].factor > 1 and not result.launches["k"].needs_local_size:
         launches[-1]["local_size"] = None
     return result, launches
 
 
-def check_coarsened(seed, target, run_kernel):
-    """As `check`, with a random coarsening."""
-    case = case_for(seed, target, coarsen=True)
-    result, launches = coarsened(case, target)
-    (remark,) = result.remarks
+def check(case, target, bench):
+    """Raises a `Fault`, or returns counts of what was transformed and how its launches went."""
+    (result, launches), plan = optimised(case, target), case.plan
+    remark = [remark for remark in result.remarks if remark.kernel == "k"][-1]
     counts = Counter({"kernels": 1, remark.identifier: 1})
-    for old, new in zip(case.launches, launches, strict=True) if remark.transformed else ():
-        expected = run_kernel(case.source, "k", options=reference_options(case, target), **old)
-        for want, got in zip(expected, run_kernel(result.source, "k", **new), strict=True):
-            np.testing.assert_array_equal(got, want, str(case.coarsening))
-        counts["launches"] += 1
+    run = partial(bench.run, options=plan.options, specialised=plan.specialised)
+
+    def run_output(launch):
+        if not (plan.watched and remark.transformed) or case.coarsening:
+            return run(result.source, launch)
+        source = Twins(case.source, result.source, remark).watched()
+        *found, ran = run(source, launch | {"args": [*launch["args"], np.zeros(1, np.int32)]})
+        counts.update({"watched launches": 1, "fast launches": int(ran[0])})
+        return found
+
+    for old, new in list(zip(case.launches, launches, strict=True))[: 1 + 2 * remark.transformed]:
+        try:
+            counts[Trial(bench, case, old).judge(partial(run_output, new))] += 1
+        except Fault as fault:
+            shape = {key: value for key, value in new.items() if key != "args"}
+            raise Fault(f"{fault}\n    {shape}") from None
     return counts

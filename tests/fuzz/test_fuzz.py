@@ -1,10 +1,13 @@
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
-from fuzz.check import check, check_coarsened, coarsened, for_gpu
+from fuzz.bench import Bench
+from fuzz.check import check, for_gpu, optimised, prepare
 from fuzz.kernels import generate
+from fuzz.plan import Plan
 from oclgrind import complaints, needs_oclgrind
 from polycl.ir.target import Target
 from twins import Twins, data, ints
@@ -12,21 +15,40 @@ from twins import Twins, data, ints
 SAMPLES = Path(__file__).parents[2] / "samples"
 
 
-@pytest.mark.parametrize("first", range(0, 48, 8))
-def test_random_kernels_keep_their_results_and_mostly_run_fast(first, target, run_kernel):
-    counts = sum((check(seed, target, run_kernel) for seed in range(first, first + 8)), Counter())
+@pytest.fixture(scope="module")
+def bench(device):
+    with Bench(device) as bench:
+        yield bench
+
+
+def counts_of(seeds, bench, **choices):
+    counts = Counter()
+    for seed in seeds:
+        print("seed", seed)
+        counts += check(*prepare(seed, bench, **choices), bench)
+    return counts
+
+
+@pytest.mark.parametrize("first", range(0, 16, 8))
+def test_plain_kernels_keep_their_results_and_mostly_run_fast(first, bench):
+    counts = counts_of(range(first, first + 8), bench, **asdict(Plan()))
     assert counts["optimised"] >= 6
-    assert counts["fast launches"] >= counts["launches"] / 2
+    assert counts["fast launches"] >= counts["watched launches"] / 2
 
 
-def test_random_kernels_keep_their_results_under_gpu_schedules(target, run_kernel):
-    counts = sum((check(seed, for_gpu(target), run_kernel) for seed in range(2)), Counter())
-    assert counts["fast launches"]
+@pytest.mark.parametrize("first", range(16, 40, 6))
+def test_kernels_of_every_kind_keep_their_results(first, bench):
+    counts = counts_of(range(first, first + 6), bench)
+    assert counts["optimised"] >= 3
+    assert counts["agreed"] >= 9
 
 
-def test_random_kernels_keep_their_results_when_coarsened(target, run_kernel):
-    counts = sum((check_coarsened(seed, target, run_kernel) for seed in range(2)), Counter())
-    assert counts["coarsened"] == 2
+def test_random_kernels_keep_their_results_under_gpu_schedules(bench):
+    assert counts_of(range(2), bench, gpu=True, **asdict(Plan()))["fast launches"]
+
+
+def test_random_kernels_keep_their_results_when_coarsened(bench):
+    assert counts_of(range(2), bench, coarsen=True, **asdict(Plan()))["coarsened"] == 2
 
 
 def smallest(launches):
@@ -41,9 +63,12 @@ def test_oclgrind_notices_a_stray_read(tmp_path):
 
 
 @needs_oclgrind
-@pytest.mark.parametrize("seed", range(100, 110))
-def test_random_kernels_have_no_races_or_stray_accesses(seed, tmp_path):
-    case = generate(seed)
+@pytest.mark.parametrize(
+    ("seed", "features"),
+    list(enumerate([()] * 6 + [("carried",), ("counters",), ("maths",), ("structs",)], 100)),
+)
+def test_random_kernels_have_no_races_or_stray_accesses(seed, features, tmp_path):
+    case = generate(seed, Plan(features))
     source = Twins.of(case.source, Target()).optimised
     assert complaints(source, smallest(case.launches), tmp_path) == ""
 
@@ -59,7 +84,7 @@ def test_gpu_schedules_have_no_races_or_stray_accesses(seed, tmp_path):
 @needs_oclgrind
 @pytest.mark.parametrize("seed", [100, 108, 115])
 def test_coarsened_kernels_have_no_races_or_divergent_barriers(seed, tmp_path):
-    result, launches = coarsened(generate(seed, coarsen=True), Target())
+    result, launches = optimised(generate(seed, coarsen=True), Target())
     assert result.launches["k"].factor > 1
     assert complaints(result.source, smallest(launches), tmp_path) == ""
 

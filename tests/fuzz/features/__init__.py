@@ -1,0 +1,14 @@
+"""What a kernel may use beside plain arithmetic, by the names that a `Plan` gives."""
+
+from fuzz.features.carried import Carried
+from fuzz.features.counters import Counters
+from fuzz.features.images import Images
+from fuzz.features.integers import Integers
+from fuzz.features.maths import Maths
+from fuzz.features.products import Products
+from fuzz.features.structs import Structs
+
+FEATURES = {
+    kind.__name__.lower(): kind
+    for kind in (Carried, Counters, Images, Integers, Maths, Products, Structs)
+}
