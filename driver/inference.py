@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import tomli_w
 
-from polycl.inferred_arguments import blank_entry, entry_of, is_describable
+from polycl.inferred_arguments import blank_entry, entry_of, is_describable, tolerance_of
 from polycl.ir.diagnostics import Location, Remark
 from polycl.ir.layout import LayoutError
 from polycl.ir.nodes import Function, Module, Verbatim
@@ -29,14 +29,14 @@ class Inferred:
     template: str
 
 
-def infer(module: Module, wanted: Callable[[str], bool]) -> Inferred:
-    """Launches for the kernels whose names are `wanted`."""
+def infer(module: Module, wanted: Callable[[str], bool], *, relaxed: bool = False) -> Inferred:
+    """Launches for the kernels whose names are `wanted`, under `relaxed` or strict arithmetic."""
     launches: list[str] = []
     blanks: list[str] = []
     refused: list[Remark] = []
     for item in module.items:
         for name in filter(wanted, _kernels_in(item)):
-            outcome = _launches(item, module) if isinstance(item, Function) else _UNREAD
+            outcome = _launches(item, module, relaxed) if isinstance(item, Function) else _UNREAD
             if isinstance(outcome, list):
                 launches += outcome
                 continue
@@ -63,28 +63,38 @@ def _kernels_in(item: object) -> tuple[str, ...]:
     return item.kernels if isinstance(item, Verbatim) else ()
 
 
-def _launches(kernel: Function, module: Module) -> list[str] | _Obstacle:
+def _launches(kernel: Function, module: Module, relaxed: bool) -> list[str] | _Obstacle:
     for param in kernel.params:
         if not is_describable(param):
             return _Obstacle(f"a launch file cannot describe its argument '{param.name}'")
     try:
-        found = find_launches(kernel, module)
+        found = find_launches(kernel, module, relaxed=relaxed)
     except (Fault, Refusal) as obstacle:
         return _Obstacle(str(obstacle), obstacle.location)
     except LayoutError:
         return _Obstacle("it uses a type whose size is not known")
-    return [
-        _launch(kernel, name, each, timed=not at) for at, (name, each) in enumerate(found.items())
-    ]
+    tables = (_launch(kernel, *each, timed=not at) for at, each in enumerate(found.items()))
+    return list(filter(None, tables))
 
 
-def _launch(kernel: Function, name: str, found: Found, *, timed: bool) -> str:
+def _launch(kernel: Function, name: str, found: Found, *, timed: bool) -> str | None:
+    """None if its extremes come to nothing, as in a struct of integers."""
     grid = found.trial.grid
     keys: dict[str, object] = {"kernel": kernel.name, "name": name, "global": grid.size}
     keys |= {"local": grid.local} if grid.local else {}
     keys |= {"offset": grid.offset} if any(grid.offset) else {}
     keys |= {} if timed else {"time": False}
-    return _table(keys, {param.name: entry_of(param, found) for param in kernel.params})
+    keys |= {"tolerance": tolerance} if (tolerance := tolerance_of(found)) else {}
+    entries = {param.name: entry_of(param, found) for param in kernel.params}
+    if found.trial.data.extremes and not _has_extremes(entries):
+        return None
+    return _table(keys, entries)
+
+
+def _has_extremes(table: object) -> bool:
+    return isinstance(table, dict) and (
+        {"range", "extremes"} <= table.keys() or any(map(_has_extremes, table.values()))
+    )
 
 
 def _blank(name: str, kernel: object, remark: Remark) -> str:

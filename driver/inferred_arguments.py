@@ -13,6 +13,8 @@ _Table = dict[str, object]
 _BYTE = Element(types.UCHAR)
 _LOOSE = {types.FLOAT: 1e-2, types.DOUBLE: 1e-10}
 """For kernels that magnify the errors of a vendor's reordered sums, as random data makes them."""
+_UNCERTAIN_BITS = 10
+"""For extreme data. It allows several times the error of the least accurate builtins."""
 _CHANNELS = {types.INT: "signed_int32", types.UINT: "unsigned_int32"}
 
 
@@ -52,6 +54,11 @@ def entry_of(param: Var, found: Found) -> object:
     return _value(param, element, [0], found.trial)
 
 
+def tolerance_of(found: Found) -> _Table:
+    """For all of a launch's buffers."""
+    return {"uncertain_bits": _UNCERTAIN_BITS} if found.trial.data.extremes else {}
+
+
 def _value(param: Var, element: Element, rows: Sequence[int], trial: Trial) -> object:
     """The components of the `element`s that start at `rows`. Any will do for some."""
     given = {i.offset: value for i, value in trial.values.items() if i.argument is param}
@@ -81,7 +88,7 @@ def _buffer(param: Var, pointee: types.Type, found: Found) -> _Table:
         return entry
     if isinstance(element, Element):
         if found.magnifies and element.scalar in _LOOSE:
-            entry["tolerance"] = {"relative": _LOOSE[element.scalar]}
+            entry["tolerance"] = {"relative": _LOOSE[element.scalar], **tolerance_of(found)}
         rows = range(0, element.size, element.size // element.rows)
         return entry | _contents(
             param, Member("", element, tuple(rows)), element.size, count, found
@@ -102,6 +109,7 @@ def _contents(param: Var, member: Member, size: int, count: int, found: Found) -
 
 def _fill(param: Var, scalar: types.Scalar, trial: Trial) -> _Table:
     if not scalar.is_integer:
-        return {"range": trial.data.reals}
+        shares = trial.data.extremes.get(param)
+        return {"range": trial.data.reals} | ({"extremes": dict(shares)} if shares else {})
     span = trial.data.integers(param, scalar)
     return {"range": (span[0], span[1] + 1)} if span else {"fill": "index"}

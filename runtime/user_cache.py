@@ -36,7 +36,7 @@ def private_folder(*names: str) -> Iterator[int]:
 def read_private(folder: int, name: str) -> bytes:
     """Raises `OSError` unless the file is the user's, and only the user can have changed it."""
     flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK  # Opening a pipe must not wait.
-    with open(os.open(name, flags, dir_fd=folder), "rb") as file:
+    with os.fdopen(os.open(name, flags, dir_fd=folder), "rb") as file:
         status = os.fstat(file.fileno())
         if status.st_uid != os.geteuid() or status.st_mode & _WRITABLE_BY_OTHERS:
             raise PermissionError(name)

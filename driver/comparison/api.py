@@ -72,9 +72,10 @@ def compare(
     A kernel that fails to build, crashes or hangs is a result, and so is a bad file in a folder.
     Other bad input raises `InputError`, and a bad device `DeviceError`.
 
-    With a `baseline`, which is an earlier run's `json`, only new failures count, and a B that takes
-    `slowdown` per cent longer. The reports `json`, `junit` and `html` are written even if the run
-    is interrupted; the same call will then `resume`. Failed launches are saved below `replays`.
+    A B that takes `slowdown` per cent longer than A is marked, but passes. With a `baseline`, which
+    is an earlier run's `json`, only new failures count, and a B that takes that much longer than
+    the baseline's. The reports `json`, `junit` and `html` are written even if the run is
+    interrupted; the same call will then `resume`. Failed launches are saved below `replays`.
 
     `workers` is how many tasks run at once, by default one if anything is timed, or an executor
     that sees the same files and devices. `progress` hears what is being done.
@@ -110,6 +111,7 @@ def compare(
             not os.path.isdir(a),
             time,
             timeout,
+            slowdown,
             Baseline(old, slowdown, [pair.name for pair in paths], [*settings]) if old else None,
             [path for path, _ in outputs],
             None if replays is None else Path(replays),

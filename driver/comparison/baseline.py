@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from polycl.comparison.document import StoredDevice, StoredResult, StoredVersion, read_json
-from polycl.comparison.results import LaunchResult
+from polycl.comparison.results import LaunchResult, Verdict
 from polycl.comparison.timing import CLOCK_TICK
 from polycl.comparison.trial import SURE, Trial
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
@@ -56,7 +56,8 @@ class Baseline:
         old = self._results.get(_key(result))
         if old is None:
             return replace(result, notes=(*result.notes, "the baseline has no such launch"))
-        known = bool(result.failures and old.failures) and old.verdict is result.verdict
+        was_wrong = old.failures or old.verdict is Verdict.IDLE
+        known = bool(result.failures and was_wrong) and old.verdict is result.verdict
         return replace(result, known=known, slowdown=self._slowdown(result, old))
 
     def missing(self, results: Sequence[LaunchResult]) -> Iterator[Diagnostic]:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from typing import Self
 
 from polycl.runtime.device import Device
@@ -44,6 +44,14 @@ class Bench:
             for runners in self._idle.values():
                 while runners:
                     runners.pop().close()
+
+    @cached_property
+    def devices(self) -> tuple[Device, ...]:
+        """Those of this machine, or none if a broken driver keeps them from being listed."""
+        try:
+            return devices()
+        except DeviceError:
+            return ()
 
     @contextmanager
     def runner(self, device: Device) -> Iterator[Runner]:

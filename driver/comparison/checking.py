@@ -1,10 +1,14 @@
 """Decides whether a run gave the reference's results, as far as that agrees with itself."""
 
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
 
 import numpy as np
 
+from polycl.comparison.conditioning import perturbed, with_huge_as
 from polycl.comparison.results import Mismatch
+from polycl.runtime.errors import RunError
 from polycl.runtime.launch import Array, Outcome
 from polycl.runtime.launchfile.arguments import Buffer, Case
 from polycl.runtime.launchfile.elements import Element, Member, Struct
@@ -12,8 +16,14 @@ from polycl.runtime.launchfile.pixels import is_rounded
 
 # A little more than fusing multiply-adds, or a vendor's reordering of a long sum, can change.
 RELATIVE_TOLERANCE = {"float16": 2e-3, "float32": 2e-5, "float64": 1e-13}
+SECOND_THOUGHTS = 6
+"""How many more runs the reference gets to show that it varies, before a mismatch stands."""
+_ORDINARY = 2.0**16
+"""Among extreme results, larger magnitudes have no say in the absolute tolerance."""
 _ROUNDING = 1e-2
 """Two runs whose floats differ by less than this, relatively, differ only in their rounding."""
+_JUMP = 0.1
+"""A result that the last bits of the inputs move by more than this, relatively, is not compared."""
 _NOISE_FACTOR = 4
 _FEW, _FEW_SHARE = 4, 0.01
 """Up to so many erratic values are left out one by one. More suggest that any may be erratic."""
@@ -31,6 +41,7 @@ class Reference:
     """What a launch should give. Each further run that it is shown widens that."""
 
     def __init__(self, case: Case, outcome: Outcome) -> None:
+        self._case, self._doubts = case, self._further_runs()
         self._parts = [
             (number, _Part(buffer, member, outcome.buffers[number]))
             for number, buffer in case.buffers.items()
@@ -45,13 +56,55 @@ class Reference:
         found = (part.mismatch(outcome.buffers[number]) for number, part in self._parts)
         return tuple(filter(None, found))
 
+    def judge(self, outcome: Outcome, run: Callable[[Case], Outcome]) -> tuple[Mismatch, ...]:
+        """The mismatches that stand once the reference, which `run` runs, has had its doubts."""
+        while (found := self.mismatches(outcome)) and (doubt := next(self._doubts, None)):
+            doubt(run)
+        return found
+
+    def _further_runs(self) -> Iterator[Callable[[Callable[[Case], Outcome]], None]]:
+        case = self._case
+        yield from [lambda run: self.observe(run(case))] * SECOND_THOUGHTS
+        if bits := max(buffer.tolerance.uncertain_bits or 0 for buffer in case.buffers.values()):
+            for seed in range(SECOND_THOUGHTS):
+                yield partial(self._probe, perturbed(case, bits, seed), overflows=False)
+            for magnitude in (np.inf, 1):
+                yield partial(self._probe, with_huge_as(case, magnitude), overflows=True)
+
+    def _probe(self, case: Case, run: Callable[[Case], Outcome], *, overflows: bool) -> None:
+        with suppress(RunError):  # The launch is known to be valid only on its own data.
+            finals = run(case).buffers
+            for number, part in (pair for pair in self._parts if pair[1].is_uncertain):
+                if overflows:
+                    part.observe_overflow(finals[number])
+                else:
+                    part.observe_perturbed(case.buffers[number].initial, finals[number])
+
+    def votes(self, other: Outcome, witness: Outcome) -> tuple[int, int, int]:
+        """How many values of `other` are mismatches, and in how many of those `witness` agrees
+        with the reference alone, and with `other` alone.
+        """
+        each = (part.votes(other.buffers[n], witness.buffers[n]) for n, part in self._parts)
+        disputed, ours, theirs = map(sum, zip(*each, strict=True))
+        return disputed, ours, theirs
+
+    @property
+    def silence(self) -> str | None:
+        """Why the results say nothing, however steady they are. Any two kernels may give NaN."""
+        written = [part.values_written for _, part in self._parts]
+        if any(np.isfinite(values).any() for values in written):
+            return None
+        kinds = {"NaN": np.isnan, "infinities": np.isinf}
+        found = [kind for kind, test in kinds.items() if any(test(v).any() for v in written)]
+        return f"wrote only {' and '.join(found)}" if found else "changed no buffer"
+
     @property
     def wrote_anything(self) -> bool:
         return any(part.written.any() for _, part in self._parts)
 
     @property
     def shows_anything(self) -> bool:
-        """Whether some of what was written is steady enough to be compared."""
+        """Whether some of what was written is finite, and steady enough to be compared."""
         return any(part.is_telling for _, part in self._parts)
 
     @property
@@ -69,11 +122,21 @@ class _Part:
         self._noise = 0.0
         self._erratic: Array = np.zeros((1, 1), bool)
         self._only_moves = True
+        self.is_uncertain = bool(buffer.tolerance.uncertain_bits)
+        # What runs on slightly different inputs have shown of each value.
+        self._play: Array = np.zeros((1, 1))
+        self._unsettled: Array = np.zeros((1, 1), bool)
+        self._overflows: list[Array] = []
 
     @cached_property
     def written(self) -> Array:
         changed: Array = _bits(self._values(self._buffer.initial)) != _bits(self._want)
         return changed
+
+    @property
+    def values_written(self) -> Array:
+        values: Array = self._want[self.written]
+        return values
 
     def observe(self, final: Array) -> None:
         want, got = self._want, self._values(final)
@@ -89,14 +152,51 @@ class _Part:
             self._erratic = self._erratic | differs
             self._only_moves &= not self._wrong(np.sort(want, 0), np.sort(got, 0), 0).any()
 
-    def mismatch(self, final: Array) -> Mismatch | None:
+    def observe_perturbed(self, initial: Array, final: Array) -> None:
+        """A value that moves a little gets that much play, and one that jumps is left out."""
+        want, got = self._want, self._values(final)
+        is_result = self.written | (_bits(got) != _bits(self._values(initial)))
+        jumps = is_result & (_bits(want) != _bits(got))
+        if self._is_float:
+            with np.errstate(all="ignore"):
+                a, b = want.astype(float), got.astype(float)
+                near = np.isclose(b, a, _JUMP, _ROUNDING * self._typical, equal_nan=True)
+                self._play = np.fmax(self._play, np.where(jumps & near, np.abs(a - b), 0))
+            jumps &= ~near
+        self._unsettled = self._unsettled | jumps
+
+    def observe_overflow(self, final: Array) -> None:
+        """A product overflows unless it is fused with a sum, and then `inf - inf` may give NaN."""
+        if self._is_float:
+            self._overflows.append(self._values(final))
+
+    def votes(self, final: Array, witnessed: Array) -> tuple[int, int, int]:
+        _, got, wrong = self._compared(final)
+        _, third, against = self._compared(witnessed)
+        theirs = ~self._wrong(got, third, self._slack)
+        counts = (wrong, wrong & ~against & ~theirs, wrong & against & theirs)
+        disputed, for_us, for_them = (int(count.sum()) for count in counts)
+        return disputed, for_us, for_them
+
+    def _compared(self, final: Array) -> tuple[Array, Array, Array]:
+        """The reference's values, those of `final` that stand against them, and which are wrong."""
         want, got = self._want, self._values(final)
         if self._is_shuffled:
             want, got = np.sort(want, 0), np.sort(got, 0)
-            wrong = self._wrong(want, got, 0)
-        else:
-            wrong = self._wrong(want, got, self._noise) & ~self._erratic
-        if self._is_hopeless or not wrong.any():
+            return want, got, self._wrong(want, got, 0)
+        wrong = self._wrong(want, got, self._slack) & ~(self._erratic | self._unsettled)
+        for other in self._overflows:
+            is_alike = (other == got) | (np.isnan(other) & np.isnan(got))
+            wrong &= np.isfinite(want) | np.isfinite(got) | ~is_alike
+        return want, got, wrong & (not self._is_hopeless)
+
+    @property
+    def _slack(self) -> Array:
+        return self._noise + self._play
+
+    def mismatch(self, final: Array) -> Mismatch | None:
+        want, got, wrong = self._compared(final)
+        if not wrong.any():
             return None
         row, lane = divmod(int(wrong.argmax()), want.shape[1])
         index, place = self._place(row, lane)
@@ -105,7 +205,7 @@ class _Part:
 
     @property
     def is_telling(self) -> bool:
-        steady = self.written & ~self._erratic
+        steady = self.written & np.isfinite(self._want) & ~(self._erratic | self._unsettled)
         return self._is_shuffled or (not self._is_hopeless and bool(steady.any()))
 
     @property
@@ -120,6 +220,13 @@ class _Part:
         if self._noise:
             allowed = f"{_NOISE_FACTOR} times that is allowed"
             return f"'{name}' varies by up to {self._noise:.2g} from run to run, and {allowed}"
+        if count := int(self._unsettled.sum()):
+            return f"{count:,} of the values in '{name}' hinge on rounding, and are left out"
+        written = self.values_written
+        if 2 * (count := int((~np.isfinite(written)).sum())) > written.size > count:
+            return f"{count:,} of the {written.size:,} values written to '{name}' are not finite"
+        if count and count == written.size:
+            return f"no value written to '{name}' is finite"
         return None
 
     @property
@@ -135,17 +242,20 @@ class _Part:
     @cached_property
     def _typical(self) -> float:
         """The median, so that a few sentinels such as FLT_MAX do not excuse every other error."""
-        values = self._want[self.written]
-        magnitudes = np.abs(values[np.isfinite(values) & (values != 0)].astype(float))
+        magnitudes = np.abs(self.values_written.astype(float))
+        limit = _ORDINARY if self.is_uncertain else np.inf
+        magnitudes = magnitudes[(magnitudes > 0) & (magnitudes < limit)]
         return float(np.quantile(magnitudes, 0.5, method="lower")) if magnitudes.size else 0.0
 
-    def _wrong(self, want: Array, got: Array, noise: float) -> Array:
+    def _wrong(self, want: Array, got: Array, noise: Array | float) -> Array:
         wrong: Array = _bits(want) != _bits(got)
         if wrong.any():
-            wrong[wrong] = ~self._agree(want[wrong], got[wrong], noise)
+            wrong[wrong] = ~self._agree(
+                want[wrong], got[wrong], np.broadcast_to(noise, wrong.shape)[wrong]
+            )
         return wrong
 
-    def _agree(self, want: Array, got: Array, noise: float) -> Array:
+    def _agree(self, want: Array, got: Array, noise: Array) -> Array:
         """Which of these values, whose bits differ, agree even so."""
         tolerance, image = self._buffer.tolerance, self._buffer.image
         relative, absolute = tolerance.relative, tolerance.absolute
@@ -153,12 +263,13 @@ class _Part:
         if self._is_float:
             relative = RELATIVE_TOLERANCE[want.dtype.name] if relative is None else relative
             absolute = relative * self._typical if absolute is None else absolute
-            absolute += _NOISE_FACTOR * noise
         else:
             relative, absolute = 0, bool(image and is_rounded(image.channel) and relative != 0)
-        if relative or absolute:
-            with np.errstate(all="ignore"):
-                agree |= np.isclose(got.astype(float), want.astype(float), relative, absolute)
+        with np.errstate(all="ignore"):
+            a, b = want.astype(float), got.astype(float)
+            allowed = relative * np.abs(a) + absolute + _NOISE_FACTOR * noise
+            is_exact = (noise == 0) & (not (relative or absolute))
+            agree |= ~is_exact & np.isfinite(a) & np.isfinite(b) & (np.abs(a - b) <= allowed)
         return agree
 
     def _values(self, contents: Array) -> Array:

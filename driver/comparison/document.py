@@ -47,10 +47,14 @@ def _device(device: Device) -> dict[str, object]:
 def _result(result: LaunchResult) -> dict[str, object]:
     plain = ("file", "kernel", "name", "verdict", "failures", "notes", "inferred", "inputs")
     return {
-        **{key: getattr(result, key) for key in (*plain, "replay", "known", "slowdown")},
+        **{
+            key: getattr(result, key)
+            for key in (*plain, "replay", "known", "slowdown", "is_slower")
+        },
         "device": result.device.id,
         "reference_device": result.reference_device.id,
         "mismatches": [asdict(mismatch) for mismatch in result.mismatches],
+        "second_opinion": asdict(result.second_opinion) if result.second_opinion else None,
         "versions": [
             {"label": v.label, "path": v.path, "source": v.digest, "options": v.portable.options}
             for v in result.versions

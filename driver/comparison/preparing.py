@@ -14,7 +14,7 @@ from polycl.comparison.results import Version
 from polycl.comparison.sides import binary_of, is_ir, obscurity, readable
 from polycl.fingerprints import PROBE, Digests, Inputs
 from polycl.interfaces import interface_of
-from polycl.ir.diagnostics import Diagnostic, InputError, Remark
+from polycl.ir.diagnostics import Diagnostic, InputError, Remark, Severity
 from polycl.ir.nodes import Block, Function, Module
 from polycl.ir.stack import with_deep_stack
 from polycl.jobs import Job
@@ -29,6 +29,14 @@ from polycl.sandbox import Sandbox
 if TYPE_CHECKING:
     from polycl.inference import Inferred
     from polycl.pipeline import Unit
+
+_RELAXING = (
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-unsafe-math-optimizations",
+    "-cl-no-signed-zeros",
+    "-cl-denorms-are-zero",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,12 +61,8 @@ class Prepared:
     optimised: tuple[Result, ...]
     warnings: tuple[Diagnostic, ...]
     inputs: Digests | None
-    headers: tuple[str, ...]
-
-    @property
-    def files(self) -> set[str]:
-        """The headers, and the data that the launches need."""
-        return {*self.headers, *(str(path) for p in self.launches for path in p.plan.files)}
+    files: tuple[str, ...]
+    """The headers, and the data that the launch file names."""
 
 
 def prepare(pair: Pair, max_buffer_bytes: int, sandbox: Sandbox) -> Prepared:
@@ -72,7 +76,7 @@ class _Preparer:
         self._optimised: list[Result] = []
         self._warnings: list[Diagnostic] = []
         self._inputs: list[Digests | None] = []
-        self._headers: list[str] = []
+        self._named: list[str] = []
 
     def prepared(self, max_buffer_bytes: int) -> Prepared:
         pair, document = self._pair, self._pair.launches
@@ -80,7 +84,8 @@ class _Preparer:
         template = ""
         if document is None:
             simpler = readable(min(filter(None, (pair.a, pair.b)), key=obscurity))
-            inferred = jobs.examine(_infer, simpler, self._sandbox, "inferring launches")
+            work = partial(_infer, bool(self._relaxation()))
+            inferred = jobs.examine(work, simpler, self._sandbox, "inferring launches")
             refused, template = inferred.refused, inferred.template
             if inferred.text:
                 document = Document(pair.launch_file, inferred.text, pair.a.folder)
@@ -94,11 +99,28 @@ class _Preparer:
                 make_case(launch.plan, launch.kernel, max_buffer_bytes)
         data = [str(path) for launch in launches for path in launch.plan.files]
         self._inputs.append(self._files.of("", (), pair.a.settings, others=data))
+        self._named += data
+        launches = [launch for launch in launches if self._is_defined(launch.plan)]
         known = [digests for digests in self._inputs if digests is not None]
         inputs = {path: digest for digests in known for path, digest in digests.items()}
         found = (tuple(launches), refused, template, tuple(self._optimised), tuple(self._warnings))
         is_known = launches and known == self._inputs
-        return Prepared(*found, inputs if is_known else None, tuple(self._headers))
+        return Prepared(*found, inputs if is_known else None, tuple(self._named))
+
+    def _relaxation(self, options: tuple[str, ...] = ()) -> str | None:
+        """An option of either version under which extreme values have no one right result."""
+        sides = [job.settings for job in (self._pair.a, self._pair.b) if job]
+        words = [*options, *(word for settings in sides for word in settings.options)]
+        found = [word for word in words if word in _RELAXING]
+        return next(iter(found), "--reassociate" if sides[0].reassociate else None)
+
+    def _is_defined(self, plan: Plan) -> bool:
+        if not (plan.needs_strict_arithmetic and (option := self._relaxation(plan.options))):
+            return True
+        launch = f"launch '{plan.name}'" if plan.name else "the launch"
+        why = f"{launch} is not run, since {option} leaves the results of its extremes open"
+        self._warnings.append(Diagnostic(Severity.WARNING, f"{self._pair.launch_file}: {why}"))
+        return False
 
     def _planned(self, plans: list[Plan]) -> list[Planned]:
         compiled = {own: self._compiled(own) for own in dict.fromkeys(p.options for p in plans)}
@@ -158,7 +180,7 @@ class _Preparer:
     def _outlined(self, job: Job) -> _Outline:
         outline = jobs.examine(partial(_outline, is_ir(job)), job, self._sandbox, "reading it")
         self._warnings += outline.warnings
-        self._headers += (str(job.folder / path) for path in outline.includes)
+        self._named += (str(job.folder / path) for path in outline.includes)
         inputs = self._files.of(job.filename, outline.includes, job.settings, folder=job.folder)
         self._inputs.append(None if isinstance(job.source, str) and PROBE in job.source else inputs)
         return outline
@@ -185,11 +207,11 @@ def _outline(decompile: bool, unit: Unit) -> _Outline:
     return _Outline(module, parsed.warnings, parsed.includes, merged)
 
 
-def _infer(unit: Unit) -> Inferred:
+def _infer(relaxed: bool, unit: Unit) -> Inferred:
     from polycl.inference import infer
 
     module, chosen = unit.parse().module, replace(unit.settings, schedules=())
-    return with_deep_stack(lambda: infer(module, chosen.wants))
+    return with_deep_stack(lambda: infer(module, chosen.wants, relaxed=relaxed))
 
 
 def _version(label: str, job: Job, outline: _Outline | None) -> Version:

@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+from polycl.comparison.reports import findings
 from polycl.comparison.results import LaunchResult, Version
 from polycl.comparison.trial import Trial
 from polycl.files import make_folder, options_file, write_bytes, write_text
@@ -51,7 +52,7 @@ def _instructions(result: LaunchResult, first: str, second: str) -> str:
     lines = [
         f"{first}: {a.label}, from {a.path}, on {on[0]}",
         f"{second}: {b.label}, from {b.path}, on {on[1]}",
-        *(f"{result.label}: {failure}" for failure in result.failures),
+        *(f"{result.label}: {failure}" for failure in findings(result)),
         "",
         "To repeat it, in this folder:",
         f"    {shlex.join(command)}",

@@ -36,10 +36,40 @@ def verdict(result: LaunchResult) -> str:
 
 def details(result: LaunchResult) -> list[str]:
     replay = [f"saved for replay in {result.replay}"] if result.replay else []
-    return [*result.failures, *filter(None, [result.slowdown]), *result.notes, *replay]
+    return [*findings(result), *filter(None, [result.slowdown]), *result.notes, *replay]
+
+
+def findings(result: LaunchResult) -> list[str]:
+    """The failures, and what a second runtime makes of them."""
+    if opinion := result.second_opinion:
+        return [*result.failures, opinion.between(*(version.label for version in result.versions))]
+    return [*result.failures]
+
+
+def slowdowns(comparison: Comparison) -> list[str]:
+    """Where B takes longer than A, the worst first."""
+    has_files = len({result.file for result in comparison.results}) > 1
+    has_devices = len({result.device for result in comparison.results}) > 1
+    slower = [(r.timing.speedup, r) for r in comparison.results if r.timing and r.is_slower]
+    return [
+        f"{comparison.b} takes {1 / speedup:.2f} times as long as {comparison.a} in {result.label}"
+        + f" of {result.file}" * has_files
+        + f" on {result.device.id}" * has_devices
+        for speedup, result in sorted(slower, key=lambda pair: pair[0])
+    ]
 
 
 def summary(comparison: Comparison) -> str:
+    """The last line: the totals, and the worst slowdown."""
+    match slowdowns(comparison):
+        case [only]:
+            return f"{totals(comparison)}; SLOWER: {only}"
+        case [worst, *others]:
+            return f"{totals(comparison)}; SLOWER in {len(others) + 1} launches: at worst, {worst}"
+    return totals(comparison)
+
+
+def totals(comparison: Comparison) -> str:
     counts = [f"{count} {verdict}" for verdict, count in comparison.counts.items()]
     slower = sum(bool(result.slowdown) for result in comparison.results)
     counts += [f"{slower} slower than the baseline"] * bool(slower)
@@ -144,7 +174,8 @@ def as_html(comparison: Comparison) -> str:
         comparison=comparison,
         by_device=_by_device(comparison),
         scale=_Scale.around([result.timing for result in comparison.results if result.timing]),
+        slowdowns=slowdowns(comparison),
         sources=sources,
         version=__version__,
-        **{f.__name__: f for f in (figures, verdict, details, summary, number_of_sources, lines)},
+        **{f.__name__: f for f in (figures, verdict, details, totals, number_of_sources, lines)},
     )

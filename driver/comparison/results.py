@@ -38,8 +38,32 @@ class Mismatch:
     total: int
 
     def __str__(self) -> str:
-        differing = f"differing values: {self.count:,} of {self.total:,}"
-        return f"{self.place} is {self.found}, not {self.expected} ({differing})"
+        return self.between("the reference", "this version")
+
+    def between(self, a: str, b: str) -> str:
+        """For people, who know the version that gave `expected` as `a`, and the other as `b`."""
+        values = f"{self.expected} in {a}, but {self.found} in {b}"
+        return f"{self.place} is {values} (differing values: {self.count:,} of {self.total:,})"
+
+
+@dataclass(frozen=True, slots=True)
+class SecondOpinion:
+    """What A gave on another runtime's `device`. Of the `disputed` values, so many agree only with
+    A's own, and so many only with B's.
+    """
+
+    device: str
+    disputed: int
+    with_a: int
+    with_b: int
+
+    def between(self, a: str, b: str) -> str:
+        ran = f"{a} was also run on {self.device}"
+        for label, count in ((a, self.with_a), (b, self.with_b)):
+            if 2 * count > self.disputed:
+                share = f"{count:,} of the {self.disputed:,} values that differ"
+                return f"a second runtime sides with {label} on {share}: {ran}"
+        return f"a second runtime sides with neither version: {ran}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +104,7 @@ class LaunchResult:
 
     `failures` say why it did not pass, and `notes` what else there is to know. Only a launch whose
     results are the same has a `timing`. `inputs` is a digest of the launch and its data.
+    B `is_slower` if it takes clearly longer than A, which is no failure.
 
     With a baseline, a failure may be `known` from there, `rerun` times the baseline's B against
     this one's, and `slowdown` says if this one is slower.
@@ -93,8 +118,10 @@ class LaunchResult:
     verdict: Verdict
     failures: tuple[str, ...] = ()
     mismatches: tuple[Mismatch, ...] = ()
+    second_opinion: SecondOpinion | None = None
     notes: tuple[str, ...] = ()
     timing: Timing | None = None
+    is_slower: bool = False
     versions: tuple[Version, ...] = ()
     builds: tuple[Build, ...] = ()
     inferred: bool = False

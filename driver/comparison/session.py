@@ -46,6 +46,7 @@ class Request:
     lone: bool
     time: bool
     timeout: float
+    slowdown: float
     baseline: Baseline | None
     reports: Sequence[Path]
     replays: Path | None
@@ -96,7 +97,7 @@ class Session:
     def comparison(self) -> Comparison:
         """What there is so far."""
         request, settings = self._request, next(iter(self._request.settings.values()))
-        results = [self._results[place] for place in sorted(self._results)]
+        results = [self._concluded(place) for place in sorted(self._results)]
         optimised = [r for number in sorted(self._optimised) for r in self._optimised[number]]
         warnings = list(self.warnings)
         if optimised and self._complete:
@@ -117,6 +118,24 @@ class Session:
             self._complete,
             self._resumed,
         )
+
+    def _concluded(self, place: _Place) -> LaunchResult:
+        """An inferred launch may show nothing, but not all of a kernel's: its last then fails."""
+        result = self._results[place]
+        if result.timing:
+            return replace(result, is_slower=result.timing.is_slower(self._request.slowdown))
+        if result.verdict is not Verdict.IDLE or not (result.inferred and self._complete):
+            return result
+        ran = {
+            at: other.verdict
+            for at, other in self._results.items()
+            if (at[0], other.kernel) == (place[0], result.kernel)
+            and other.verdict is not Verdict.SKIPPED
+        }
+        if place != max(ran) or set(ran.values()) != {Verdict.IDLE}:
+            return result
+        why = f"no inferred launch of '{result.kernel}' shows anything, so it was not checked"
+        return replace(result, failures=(f"{why}. Give it a launch file; see --write-launches",))
 
     def _work(self, executor: Executor, most: int) -> None:
         running: dict[Future[Any], _Task] = {}

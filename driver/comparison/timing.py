@@ -51,6 +51,10 @@ class Timing:
         outside = max(0, sum(2 * tail <= 1 - confidence for tail in tails) - 1)
         return ratios[outside], ratios[-1 - outside]
 
+    def is_slower(self, percent: float) -> bool:
+        """Whether B surely takes longer than A, and probably by more than `percent`."""
+        return self.speedup * (1 + percent / 100) < 1 and self.interval[1] < 1
+
     @property
     def is_precise(self) -> bool:
         low, high = self.interval

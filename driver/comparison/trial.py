@@ -9,9 +9,11 @@ from functools import partial
 import numpy as np
 
 from polycl.comparison.bench import Bench
+from polycl.comparison.checking import SECOND_THOUGHTS as SECOND_THOUGHTS
 from polycl.comparison.checking import Reference, stray_write
 from polycl.comparison.preparing import Planned
-from polycl.comparison.results import LaunchResult, Verdict
+from polycl.comparison.results import LaunchResult, SecondOpinion, Verdict
+from polycl.comparison.second_opinion import second_opinion, witnesses
 from polycl.comparison.timing import Timing, race
 from polycl.launches import in_header
 from polycl.runtime.device import Device
@@ -20,8 +22,6 @@ from polycl.runtime.launch import Build, Image, Launch, Outcome, Program
 from polycl.runtime.launchfile.arguments import Case, make_case
 from polycl.runtime.runner import Runner
 
-SECOND_THOUGHTS = 6
-"""How many more runs the reference gets to show that it varies, before a mismatch stands."""
 SURE = 0.999
 """The confidence that a slowdown needs. It is high since the rounds are looked at as they come."""
 _TIMING_SECONDS, _RERUN_SECONDS, _FEWEST_RERUNS = 1.5, 8.0, 16
@@ -49,7 +49,7 @@ class Contestant:
     label: str
     runner: Runner
     program: Program
-    _launches: dict[int, Launch] = field(default_factory=dict, init=False)
+    _launches: dict[int, tuple[Case, Launch]] = field(default_factory=dict, init=False)
 
     def launch(self, case: Case) -> Launch:
         """As the program's header wants it. A runner knows a launch by its identity."""
@@ -62,8 +62,8 @@ class Contestant:
                     except ValueError as error:
                         raise UnfitLaunchError(f"is coarsened, and {error}") from None
                     launch = replace(launch, global_size=sizes[0], local_size=sizes[1])
-            self._launches[id(case)] = launch
-        return self._launches[id(case)]
+            self._launches[id(case)] = case, launch  # While it is held, no other has its id.
+        return self._launches[id(case)][1]
 
     def run(self, case: Case, timeout: float | None = None) -> Outcome:
         with self._blamed():
@@ -81,8 +81,6 @@ class Contestant:
         try:
             yield
         except RunError as error:
-            if isinstance(error, StrayWriteError):
-                self.runner.close()  # The child may be damaged.
             raise type(error)(f"{self.label} {error}") from None
 
 
@@ -130,7 +128,7 @@ class Trial:
                 for version, device in zip(self.launch.versions, devices, strict=True)
             )
             try:
-                result = self._checked(case, a, b)
+                result = self._checked(case, a, b, bench)
                 if result.verdict is Verdict.SAME and self.timed and self.launch.plan.timed:
                     timing = race(partial(a.time, case), partial(b.time, case), _TIMING_SECONDS)
                     result = replace(result, timing=timing, rerun=self._rerun(case, b))
@@ -138,31 +136,50 @@ class Trial:
                 result = replace(self.blank(Verdict.SKIPPED), notes=(str(error),))
             except RunError as error:
                 result = self.blank(_VERDICTS.get(type(error), Verdict.ERROR), str(error))
+            if result.verdict in (Verdict.MISMATCH, Verdict.ERROR):
+                for runner in runners.values():
+                    runner.close()  # Wrong code may have damaged the child beyond the guard zones.
         return replace(result, inputs=_digest(case.launch))
 
-    def _checked(self, case: Case, a: Contestant, b: Contestant) -> LaunchResult:
+    def _checked(self, case: Case, a: Contestant, b: Contestant, bench: Bench) -> LaunchResult:
         """The runs that are checked also build the kernels and warm them up."""
         first = a.run(case)
         reference = Reference(case, first)
         reference.observe(a.run(case))
         other = b.run(case, patience(first, self.timeout))
-        for _ in range(SECOND_THOUGHTS):
-            if reference.mismatches(other):
-                reference.observe(a.run(case))
-        notes = (*reference.notes, *changes(first.build, other.build))
-        if mismatches := reference.mismatches(other):
-            result = self.blank(Verdict.MISMATCH, *map(str, mismatches))
-        elif reference.shows_anything:
-            result = self.blank(Verdict.SAME)
-        elif reference.wrote_anything:
-            result = self.blank(Verdict.UNSTABLE)
-        elif self.launch.plan.idle or self.launch.inferred:
-            result = self.blank(Verdict.IDLE)
+        mismatches = reference.judge(other, partial(a.run, timeout=patience(first, self.timeout)))
+        notes = reference.notes
+        if mismatches:
+            result = self.blank(
+                Verdict.MISMATCH, *(m.between(a.label, b.label) for m in mismatches)
+            )
+            result = replace(result, second_opinion=self._opinion(case, reference, other, bench))
+        elif silence := reference.silence:
+            why = (f"the launch {silence}, so it shows nothing",)
+            is_excused = self.launch.plan.idle or self.launch.inferred
+            result = self.blank(Verdict.IDLE, *() if is_excused else why)
+            notes = why if self.launch.inferred else ()
         else:
-            result = self.blank(Verdict.IDLE, "the launch changed no buffer, so it shows nothing")
+            result = self.blank(Verdict.SAME if reference.shows_anything else Verdict.UNSTABLE)
+        notes = (*notes, *changes(first.build, other.build))
         return replace(
             result, mismatches=mismatches, notes=notes, builds=(first.build, other.build)
         )
+
+    def _opinion(
+        self, case: Case, reference: Reference, other: Outcome, bench: Bench
+    ) -> SecondOpinion | None:
+        """A binary runs only on its own runtime."""
+        a = self.launch.versions[0]
+
+        def run(device: Device) -> Outcome:
+            with bench.runner(device) as runner:
+                return Contestant(a.label, runner, a.program).run(case)
+
+        if isinstance(a.program.source, bytes):
+            return None
+        others = witnesses(bench.devices, self.reference_device, self.device)
+        return second_opinion(others, run, reference, other)
 
     def _rerun(self, case: Case, b: Contestant) -> Timing | None:
         """The baseline's B against this one, here and now, if it still runs."""

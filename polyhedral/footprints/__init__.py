@@ -6,6 +6,7 @@ are guessed, and each guess is then proved or rejected. In the order of their wo
 * `survey` and `places` read the normal form: what is an input, and which values matter;
 * `habits` and `groups` guess what the inputs mean, from the `outlines` of its sums;
 * `search` tries `recipes`, each of which gives a `trial`, whose NDRange `extents` finds;
+* `extremes` chooses the special floats of one more trial;
 * `tracer` and `loops` run a trial on `symbols` and `conditions`, with `values`, `arithmetic` and
   `reals`;
 * `safety` and `sharing` ask isl, through `solver`, about the `bundles` of that `trace`.

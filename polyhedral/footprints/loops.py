@@ -95,7 +95,8 @@ class _Loop:
         self._tracer, self._loop, self._test, self._body = tracer, loop, test, body
         self._values, self._symbols, self._trace = tracer.values, tracer.symbols, tracer.trace
         self._outer, self._entry, self._epoch = self._values.when, self._values.known, tracer.epoch
-        self._marks = len(self._trace.accesses), len(self._trace.hazards), self._trace.work
+        self._marks = len(self._trace.accesses), len(self._trace.hazards)
+        self._counts = self._trace.work, self._trace.loads
         self._changed = tracer.survey.carried(loop)
         self._first = {v: self._now(v) for v in self._changed if is_integer(ref(v))}
         self._outside = set(self._symbols.table)
@@ -121,7 +122,8 @@ class _Loop:
 
     def _forget(self) -> None:
         """Undo all that has been recorded of this loop."""
-        accesses, hazards, self._trace.work = self._marks
+        accesses, hazards = self._marks
+        self._trace.work, self._trace.loads = self._counts
         del self._trace.accesses[accesses:], self._trace.hazards[hazards:]
 
     def _turn(self, test: Condition) -> None:

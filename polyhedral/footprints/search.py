@@ -1,7 +1,7 @@
 """Looks for a recipe whose launches are valid, and then for several shapes of it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from heapq import heappop, heappush
 from itertools import count
@@ -10,6 +10,7 @@ from math import prod
 from polycl.ir.nodes import Function, Module, Var
 from polycl.ir.types import Scalar
 from polycl.polyhedral.footprints.extents import Fit, fitted
+from polycl.polyhedral.footprints.extremes import may_be_negative, shares
 from polycl.polyhedral.footprints.faults import Exhausted, Fault, Flaw, Meter
 from polycl.polyhedral.footprints.habits import habits_of
 from polycl.polyhedral.footprints.loops import trace
@@ -40,7 +41,8 @@ class Found:
     """A valid launch. `footprints` has the bytes that it uses of each buffer, from the start.
 
     `scalars` has the type as which the kernel uses an image, or a buffer that it casts. A kernel
-    `magnifies` rounding errors if its results feed later ones.
+    `magnifies` rounding errors if its results feed later ones. A work-item makes about so many
+    `loads`.
     """
 
     trial: Trial
@@ -48,52 +50,66 @@ class Found:
     scalars: dict[Var, Scalar]
     work: float
     magnifies: bool
+    loads: float
 
     def fits(self, work: float, size: int) -> bool:
         pictures = (16 * prod(sides[:2]) for sides in self.trial.images.values())
         return self.work <= work and max([0, *self.footprints.values(), *pictures]) <= size
 
 
-def find_launches(kernel: Function, module: Module) -> dict[str, Found]:
-    """By name. The first is the one to time. Raises `Refusal` or `Fault` if there is none."""
+def find_launches(kernel: Function, module: Module, *, relaxed: bool = False) -> dict[str, Found]:
+    """By name. The first is the one to time. Raises `Refusal` or `Fault` if there is none.
+
+    Under `relaxed` arithmetic, only ordinary floats and zeros have defined results.
+    """
     if (normal := normalise(kernel, module)).shifted:
         raise Refusal(Reason.UNSUPPORTED, "an offset in bytes", kernel.loc)
-    search = _Search(Survey(normal, module))
+    search = _Search(Survey(normal, module), relaxed=relaxed)
     found = {"large": search.large()}
     for name, shapes in search.untimed():
         launch = search.first_valid(shapes)
         if launch and all(launch.trial != other.trial for other in found.values()):
             found[name] = launch
+    model = next(found[name] for name in ("odd", "offset", "tiny", "large") if name in found)
+    if launch := search.with_extremes(model):
+        found["extremes"] = launch
     return found
 
 
 class _Search:
-    def __init__(self, survey: Survey) -> None:
-        self._survey, self._habits = survey, habits_of(survey)
+    def __init__(self, survey: Survey, *, relaxed: bool) -> None:
+        self._survey, self._habits, self._relaxed = survey, habits_of(survey), relaxed
         self._meter = Meter(SEARCH_EFFORT)
         self._recipe, self._shape, self._base = self._first_recipe()
 
     def _analyse(self, recipe: Recipe, shape: Shape, *, whole: bool = True) -> Found:
         """Raises `Fault`. Unless the analysis is `whole`, it does not look for races."""
-        survey, meter = self._survey, self._meter
-        trial = recipe.trial(survey, shape)
+        trial = recipe.trial(self._survey, shape)
+        with self._budget():
+            grid = fitted(self._survey, trial, Fit(recipe.margin, shape.capped), self._meter)
+            if recipe.margin and grid.items == 1:
+                raise Fault(Flaw.IDLE, causes=self._survey.tests)
+            return self._proved(replace(trial, grid=grid), whole=whole)
+
+    def _proved(self, trial: Trial, *, whole: bool = True) -> Found:
+        survey = self._survey
+        done = trace(survey, trial, self._meter)
+        sizes, work = footprints(survey, done), done.work * trial.grid.items
+        found = Found(trial, sizes, survey.scalars, work, self._habits.feeds_back, done.loads)
+        if not found.fits(MAX_WORK, 4 * TIMED_BYTES):
+            raise Fault(Flaw.SLOW, causes=survey.tests)
+        if whole:
+            check_sharing(survey, done)
+        return found
+
+    @contextmanager
+    def _budget(self) -> Iterator[None]:
         try:
             with sets.budget("the analysis"):
-                grid = fitted(survey, trial, Fit(recipe.margin, shape.capped), meter)
-                if recipe.margin and grid.items == 1:
-                    raise Fault(Flaw.IDLE, causes=survey.tests)
-                done = trace(survey, trial := replace(trial, grid=grid), meter)
-                sizes = footprints(survey, done)
-                work = done.work * grid.items
-                found = Found(trial, sizes, survey.scalars, work, self._habits.feeds_back)
-                if not found.fits(MAX_WORK, 4 * TIMED_BYTES):
-                    raise Fault(Flaw.SLOW, causes=survey.tests)
-                if whole:
-                    check_sharing(survey, done)
+                yield
         except Refusal:
-            meter.spend(SHAPE_EFFORT)
+            self._meter.spend(SHAPE_EFFORT)
             raise Fault(Flaw.INTRICATE) from None
-        return found
 
     # The recipe
 
@@ -165,12 +181,27 @@ class _Search:
     # The other launches
 
     def untimed(self) -> Iterator[tuple[str, Iterator[list[list[Shape]]]]]:
-        signed, capped = not self._habits.divides_by_data, self._shape.capped
+        signed = may_be_negative(self._survey, relaxed=self._relaxed)
+        signed, capped = signed and not self._habits.divides_by_data, self._shape.capped
         levels = [n for n in (331, 131, 67, 19, 7, 3) if n < 1.5 * self._shape.sizes[0]]
         yield "odd", self._shapes(levels, Shape((), 3, signed=signed, capped=capped))
         shifted = Shape((), 2, (3, 2, 1), capped=capped)
         yield "offset", self._shapes([n for n in levels if n < 100], shifted, descending=True)
         yield "tiny", self._shapes([3, 7, 19], Shape((), 1, capped=True))
+
+    def with_extremes(self, model: Found) -> Found | None:
+        """`model` on data with extreme values. Buffers that steer get them only if that is safe."""
+        survey, trial = self._survey, model.trial
+        group = prod(trial.grid.local) if survey.kernel.cooperates else 1
+        every = shares(survey, max(model.loads, group), relaxed=self._relaxed)
+        passive = {var: own for var, own in every.items() if var not in survey.steering[0]}
+        for extremes in filter(None, (every, passive)):
+            self._meter = Meter(SHAPE_EFFORT)
+            with suppress(Fault, Exhausted), self._budget():
+                found = self._proved(replace(trial, data=replace(trial.data, extremes=extremes)))
+                if found.footprints == model.footprints or found.fits(UNTIMED_WORK, UNTIMED_BYTES):
+                    return found
+        return None
 
     def _shapes(
         self, levels: list[int], model: Shape, *, descending: bool = False

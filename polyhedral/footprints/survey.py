@@ -60,6 +60,7 @@ class Effects:
     accesses: list[tuple[Node, Place, str]]
     risks: list[Node]
     work: int
+    loads: int
 
 
 class Survey:
@@ -88,7 +89,8 @@ class Survey:
                 if form.is_array(place.var) and not isinstance(e, Ref)
             ]
             risks = [n for n in walk(node) if form.may_trap(n) or is_image_access(n)]
-            self._effects[id(node)] = Effects(accesses, risks, _work(node))
+            loads = sum(mode == READ for *_, mode in accesses) + sum(map(is_image_access, risks))
+            self._effects[id(node)] = Effects(accesses, risks, _work(node), loads)
         return self._effects[id(node)]
 
     def carried(self, loop: For | While) -> list[Var]:

@@ -36,7 +36,9 @@ class Hazard:
 
 @dataclass
 class Trace:
-    """`groups` and `lanes` are the group and local ids. `work` counts a work-item's operations."""
+    """`groups` and `lanes` are the group and local ids. `work` counts a work-item's operations, and
+    `loads` the components that it reads from memory.
+    """
 
     solver: Solver
     groups: tuple[Poly, ...]
@@ -44,3 +46,4 @@ class Trace:
     accesses: list[Access] = field(default_factory=list)
     hazards: list[Hazard] = field(default_factory=list)
     work: float = 0
+    loads: float = 0

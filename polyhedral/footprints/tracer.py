@@ -173,6 +173,7 @@ class Tracer:
         """Record what evaluating `node` does."""
         effects = self.survey.effects(node)
         self.trace.work += self.turns * effects.work
+        self.trace.loads += self.turns * effects.loads
         for e, place, mode in effects.accesses:
             self._access(e, place, mode)
         for e in effects.risks:

@@ -1,7 +1,7 @@
 """A launch in plain numbers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import prod
 
 from polycl.ir.nodes import Var
@@ -9,6 +9,8 @@ from polycl.ir.types import Scalar
 
 Span = tuple[int, int]
 """The least and the greatest that an integer may be."""
+Shares = Mapping[str, float]
+"""For each kind of extreme value, the part of a buffer that holds it."""
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,13 @@ class Data:
     """What buffers start with.
 
     Those in `steering` decide where the kernel goes. Their integers lie within `choices` or, if
-    that is None, count up from 0.
+    that is None, count up from 0. Floats lie within `reals`, apart from the `extremes`.
     """
 
     steering: frozenset[Var]
     choices: Span | None
     signed: bool
+    extremes: Mapping[Var, Shares] = field(default_factory=dict)
 
     def integers(self, buffer: Var, t: Scalar) -> Span | None:
         least, greatest = t.limits

@@ -207,8 +207,14 @@ class Values:
             if given := self.survey.input_at(place):
                 return Interval(self.trial.values[given], self.trial.values[given])
             if self._is_filled(place):
-                return Interval(*self.trial.data.reals)
+                return self._filled_reals(self.survey.whole(place.var))
         return Interval()
+
+    def _filled_reals(self, buffer: Var) -> Interval:
+        usual = Interval(*self.trial.data.reals)
+        if not (kinds := set(self.trial.data.extremes.get(buffer, ()))):
+            return usual
+        return usual.hull(Interval(0, 0)) if kinds == {"zero"} else Interval()
 
     # Conditions
 

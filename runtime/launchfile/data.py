@@ -9,7 +9,7 @@ from polycl.runtime.launchfile.elements import Element, Struct
 from polycl.runtime.launchfile.plan import Plan
 from polycl.runtime.launchfile.schema import Entry
 
-_FILLING = ("fill", "range", "seed")
+_FILLING = ("fill", "range", "seed", "extremes")
 CONTENTS = (*_FILLING, "file")
 """The keys that say what is in memory."""
 
@@ -100,7 +100,9 @@ class Data:
 
     def _filled(self, key: Key, name: str, entry: Entry, element: Element, count: int) -> Array:
         if entry.fill != "random":
-            _forbid(key, entry, "a fill that is not random", "range", "seed")
+            _forbid(key, entry, "a fill that is not random", "range", "seed", "extremes")
+        if element.scalar.is_integer:
+            _forbid(key, entry, "integers", "extremes")
         return fills.filled(key, name, entry, element, count, self._sizes, self._plan.seed)
 
 

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
-from polycl.runtime.launchfile.schema import VERSION, Contents, Entry, Tolerance, keys_of
+from polycl.runtime.launchfile.schema import VERSION, Contents, Entry, Extremes, Tolerance, keys_of
 
 Key: TypeAlias = tuple[str | int, ...]
 
@@ -133,7 +133,8 @@ def _mistake(error: ErrorDetails) -> Mistake:
     match error["type"]:
         case "extra_forbidden":
             outer = Entry if "args" in key[:-1] else Contents
-            others = set(keys_of(Tolerance if "tolerance" in key[:-1] else outer)) - {key[-1]}
+            inner = Extremes if key[-2:-1] == ("extremes",) else outer
+            others = set(keys_of(Tolerance if "tolerance" in key[:-1] else inner)) - {key[-1]}
             return Mistake(key, "unknown key" + suggestion(str(key[-1]), sorted(others)))
         case "model_type" | "dict_type":
             return Mistake(key, "expected a table")

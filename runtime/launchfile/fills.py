@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from polycl.runtime.launch import Array
 from polycl.runtime.launchfile.document import Key, Mistake
 from polycl.runtime.launchfile.elements import Element
 from polycl.runtime.launchfile.expressions import Sizes
-from polycl.runtime.launchfile.schema import Entry, Expression
+from polycl.runtime.launchfile.schema import Entry, Expression, Extremes
 
 
 def listed(key: Key, expressions: list[Expression], element: Element, sizes: Sizes) -> Array:
@@ -35,9 +36,13 @@ def filled(
     """`count` elements as `entry` says, one scalar or vector to a row. `name` varies the seed."""
     components = count * element.rows * element.lanes
     if entry.fill == "random":
-        bits = _random_bits(name, seed if entry.seed is None else entry.seed, components)
+        seed = seed if entry.seed is None else entry.seed
+        bits = _random_bits(name, seed, components)
         uniform = _uniform_integers if element.scalar.is_integer else _uniform_floats
         values = uniform(bits, (*key, "range"), entry.range, element, sizes)
+        if entry.extremes:
+            bits = _random_bits(f"{name} extremes", seed, 3 * components).reshape(3, -1)
+            _scatter((*key, "extremes"), entry.extremes, values, bits)
     elif entry.fill == "index":
         with np.errstate(over="ignore"):
             values = np.arange(components).astype(element.dtype)
@@ -81,3 +86,31 @@ def _uniform_floats(
     values = (low + (high - low) * ((bits >> np.uint64(11)) / 2.0**53)).astype(element.dtype)
     below_high: Array = np.minimum(values, np.nextafter(ends[1], ends[0]))
     return below_high
+
+
+def _scatter(key: Key, extremes: Extremes, values: Array, bits: Array) -> None:
+    """Each replaces an ordinary value, and takes its sign. `bits` has three random rows."""
+    if math.fsum(share for _, share in extremes) > 1:
+        raise Mistake(key, "the shares add up to more than 1")
+    places = np.argsort(bits[0], kind="stable")
+    for kind, share in extremes:
+        chosen, places = np.split(places, [int(share * values.size)])
+        magnitudes = _magnitudes(kind, np.finfo(values.dtype), *bits[1:, chosen])
+        values[chosen] = np.copysign(magnitudes, values[chosen])
+
+
+def _magnitudes(kind: str, form: "np.finfo[Any]", scales: Array, digits: Array) -> Array | float:
+    """Exponents lean towards the moderate ones, where builtins change their methods."""
+    lean = (scales >> np.uint64(52)) / 2.0**12
+    mantissas = 1 + (digits >> np.uint64(64 - form.nmant)) / 2.0**form.nmant
+    exponents = 4 + (lean * lean * lean * (form.maxexp - 5)).astype(int)
+    match kind:
+        case "huge":
+            exponents += 1
+        case "tiny":
+            exponents = -exponents
+        case "denormal":
+            exponents = form.minexp - 2 - (lean * (form.nmant - 1)).astype(int)
+        case _:
+            return {"zero": 0, "infinite": math.inf, "nan": math.nan}[kind]
+    return np.asarray(np.ldexp(mantissas, exponents))

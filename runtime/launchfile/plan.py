@@ -41,6 +41,12 @@ class Plan:
         """The `.npy` files that it reads."""
         return [self.document.beside(e.file) for _, e in self.entries.values() if e.file]
 
+    @property
+    def needs_strict_arithmetic(self) -> bool:
+        """Whether its data have extremes that options such as `-cl-finite-math-only` rule out."""
+        entries = (e for _, outer in self.entries.values() for e in (outer, *outer.fields.values()))
+        return any(e.extremes and not e.extremes.are_zeros for e in entries)
+
 
 def read_plans(document: Document) -> list[Plan]:
     contents = document.contents()

@@ -31,6 +31,7 @@ def _table(value: object) -> object:
 
 Expression: TypeAlias = Annotated[int | float | str, PlainValidator(_expression)]
 Expressions: TypeAlias = Annotated[list[Expression], BeforeValidator(_listed)]
+Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Fill: TypeAlias = Annotated[Literal["random", "index"] | list[Expression], PlainValidator(_fill)]
 
 
@@ -43,6 +44,22 @@ class Tolerance(Table):
 
     relative: float | None = Field(default=None, ge=0)
     absolute: float | None = Field(default=None, ge=0)
+    uncertain_bits: int | None = Field(default=None, ge=1)
+
+
+class Extremes(Table):
+    """The part of a buffer that holds each kind of value."""
+
+    zero: Share = 0
+    denormal: Share = 0
+    tiny: Share = 0
+    huge: Share = 0
+    infinite: Share = 0
+    nan: Share = 0
+
+    @property
+    def are_zeros(self) -> bool:
+        return not any(share for kind, share in self if kind != "zero")
 
 
 class Entry(Table):
@@ -54,6 +71,7 @@ class Entry(Table):
     fill: Fill = "random"
     range: list[Expression] | None = Field(default=None, min_length=2, max_length=2)
     seed: int | None = Field(default=None, ge=0)
+    extremes: Extremes | None = None
     tolerance: Tolerance | None = None
     alias: str | None = None
     offset: Expression = 0

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -6,6 +7,9 @@ import pytest
 
 import polycl
 from polycl.comparison.pairs import find_paths
+from polycl.comparison.reports import details, summary
+from polycl.comparison.results import SecondOpinion
+from polycl.comparison.second_opinion import witnesses
 from polycl.comparison.trial import changes
 from polycl.runtime.launch import Build
 
@@ -54,7 +58,7 @@ def test_against_its_optimised_self(command, device, target):
     _, timed, untimed, _, total = done.stdout.splitlines()
     figures = r"(N ms +){2}Nx +N to N +N / N s".replace("N", r"[\d,]+\.\d+")
     assert re.fullmatch(rf"scale \(\[/odd\] :one:\) +same +{figures}", timed)
-    assert total == "passed: 2 same"
+    assert total.startswith("passed: 2 same")
     assert untimed.split() == ["scale", "(2)", "same"]
 
 
@@ -62,14 +66,14 @@ def test_a_mismatch_fails_the_command(command, device):
     write("b.cl", "if (i == 12 && n == 13) b[i] = 0.5f")
     done = command("compare", "a.cl", "b.cl", "--device", device.id)
     assert done.returncode == 1
-    assert "scale ([/odd] :one:): b[12] is 0.5, not 24.0 (differing values: 1 of 13)" in done.stdout
+    assert "scale ([/odd] :one:): b[12] is 24.0 in A, but 0.5 in B (differing" in done.stdout
 
 
 @pytest.mark.parametrize(
     ("fault", "failure"),
     [
-        ("a[i] = 9", "a[0] is 9.0, not 0.0"),
-        ("b[i] = NAN", "b[0] is nan, not 0.0"),
+        ("a[i] = 9", "a[0] is 0.0 in A, but 9.0 in B"),
+        ("b[i] = NAN", "b[0] is 0.0 in A, but nan in B"),
         ("b[n] = a[n]", "B wrote b[13], outside its 13 elements"),
         ("a[-2] += 1", "B wrote a[-2], outside its 13 elements"),
         ("b[(long)n << 42] = 0", "B crashed"),
@@ -103,6 +107,52 @@ def test_writing_nothing_is_no_pass(device):
     assert comparison.results[0].timing is None
 
 
+def test_writing_only_nan_is_no_pass(device):
+    write("a.cl", "if (i < n) b[i] = sqrt(-1.f - i)")
+    comparison = polycl.compare("a.cl", "a.cl", device=device, time=False, workers=1)
+    assert failures(comparison) == [("the launch wrote only NaN, so it shows nothing",)] * 2
+
+
+def test_a_kernel_whose_inferred_launches_show_nothing_fails_beside_a_good_one(device):
+    Path("k.cl").write_text("""
+    __kernel void good(__global int *y) { y[get_global_id(0)] = -7; }
+    __kernel void mute(__global float *y) { y[get_global_id(0)] = exp(1e3f + get_global_id(0)); }
+    """)
+    comparison = polycl.compare("k.cl", "k.cl", device=device, time=False, workers=1)
+    (failed,) = (result for result in comparison.results if result.complaints)
+    assert failed.failures[0].startswith("no inferred launch of 'mute' shows anything")
+    assert failed.notes == ("the launch wrote only infinities, so it shows nothing",)
+
+
+def test_a_second_runtime_takes_sides(device):
+    if not (others := witnesses(polycl.devices(), device, device)):
+        pytest.skip("there is only one runtime")
+    Path("a.toml").write_text(LAUNCHES.rpartition("[[launch]]")[0])
+    write("b.cl", "if (i == 3) b[i] = 0")
+    comparison = polycl.compare("a.cl", "b.cl", device=device, json="r.json", time=False)
+    assert details(comparison.results[0])[1] == (
+        "a second runtime sides with A on 1 of the 1 values that differ: "
+        f"A was also run on {others[0]}"
+    )
+    (stored,) = json.loads(Path("r.json").read_text())["results"]
+    opinion = {"device": str(others[0]), "disputed": 1, "with_a": 1, "with_b": 0}
+    assert stored["second_opinion"] == opinion
+    assert "sides with B on 3 of the 4" in SecondOpinion("X", 4, 1, 3).between("A", "B")
+    assert "sides with neither" in SecondOpinion("X", 4, 1, 2).between("A", "B")
+
+
+def test_a_slowdown_shows_in_the_last_line_and_at_the_top_of_the_page(device, monkeypatch):
+    slow = polycl.Timing((1.0,) * 8, (2.5,) * 8)
+    monkeypatch.setattr("polycl.comparison.trial.race", lambda *_: slow)
+    comparison = polycl.compare("a.cl", "a.cl", device=device, html="r.html", json="r.json")
+    words = "B takes 2.50 times as long as A in scale ([/odd] :one:)"
+    assert summary(comparison) == f"passed: 2 same; SLOWER: {words}"
+    assert words in Path("r.html").read_text().partition("<table>")[0]
+    stored = json.loads(Path("r.json").read_text())["results"]
+    assert [result["is_slower"] for result in stored] == [True, False]
+    assert not slow.is_slower(200) and not polycl.Timing((1.0,) * 8, (0.9, 3) * 4).is_slower(10)
+
+
 def test_options_and_includes_reach_the_device(device):
     folder = Path("my kernels")
     folder.mkdir()
@@ -114,7 +164,7 @@ def test_options_and_includes_reach_the_device(device):
     )
     Path("b.cl").write_text("__kernel void k(__global int *a) { *a = 7; }")
     comparison = polycl.compare(folder / "k.cl", "b.cl", options=["-DC=100 + 200"], device=device)
-    assert failures(comparison) == [("a[0] is 7, not 321 (differing values: 1 of 1)",)]
+    assert failures(comparison) == [("a[0] is 321 in A, but 7 in B (differing values: 1 of 1)",)]
 
 
 def test_a_folder_may_have_any_name(device):
@@ -177,7 +227,7 @@ def test_a_mismatch_is_saved_in_a_folder_that_replays_it(command, device):
     Path("inc/fault.h").unlink()
     again = command("compare", folder / "a.cl", folder / "b.cl", *options)
     assert again.returncode == 1
-    assert "b[12] is 25.0, not 24.0 (differing values: 1 of 13)" in again.stdout
+    assert "b[12] is 24.0 in A, but 25.0 in B (differing values: 1 of 13)" in again.stdout
 
 
 def test_atomics_raise_no_false_alarm_and_hide_no_fault(device):
@@ -219,8 +269,8 @@ def test_images_samplers_and_structs(device):
         "log = { count = 3, fields = { tag = 40 } }"
     )
     expected = (
-        "out(0, 0).s0 is 0, not 10 (differing values: 24 of 24)",
-        "log[0].tag is 2, not 42 (differing values: 3 of 3)",
+        "out(0, 0).s0 is 10 in A, but 0 in B (differing values: 24 of 24)",
+        "log[0].tag is 42 in A, but 2 in B (differing values: 3 of 3)",
     )
     (result,) = polycl.compare("a.cl", "b.cl", device=device, replays=".").results
     assert result.failures == expected

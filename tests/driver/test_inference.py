@@ -42,7 +42,7 @@ def case_of(source, text, name=None):
 
 def test_one_launch_is_timed():
     found = launches(SCALE)
-    assert [each.get("time", True) for each in found.values()] == [True, False, False, False]
+    assert [each.get("time", True) for each in found.values()] == [True] + [False] * 4
     assert found["odd"] == {
         "kernel": "scale",
         "name": "odd",
@@ -133,7 +133,7 @@ def test_only_results_that_feed_back_get_a_loose_tolerance():
     assert launches(source.replace("FROM", "x"))["odd"]["args"]["x"]["tolerance"] == {
         "relative": 0.01
     }
-    assert "tolerance" not in inferred(source.replace("FROM", "a")).text
+    assert "relative" not in inferred(source.replace("FROM", "a")).text
 
 
 def test_images_and_samplers():

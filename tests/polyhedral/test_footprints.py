@@ -51,13 +51,13 @@ PRODUCT = (
 
 def test_footprints_are_exact():
     found = launches(*PRODUCT)
-    assert list(found) == ["large", "odd", "offset", "tiny"]
+    assert list(found) == ["large", "odd", "offset", "tiny", "extremes"]
     for s in found.values():
         assert (s.a, s.b, s.out) == (4 * s.m * s.d, 4 * s.d * s.n, 4 * s.m * s.n)
 
 
 def test_the_shapes_differ():
-    large, odd, offset, tiny = launches(*PRODUCT).values()
+    large, odd, offset, tiny, _ = launches(*PRODUCT).values()
     assert 2e7 < large.m * large.n * large.d < 3e8
     assert (odd.m, odd.n, odd.d, odd.grid.size) == (131, 137, 139, (144, 144))
     assert odd.found.trial.data.reals == (-1, 1)
