@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from polycl.cbackend.declarators import Tagged, TypePrinter, indent
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
+from polycl.ir.builtins import CONVERT_VECTOR
 
 # Text, and how tightly its outermost operator binds.
 Printed: TypeAlias = tuple[str, int]
@@ -71,7 +72,7 @@ class ExpressionPrinter(TypePrinter):
             ir.InitList: self._init_list,
             ir.CompoundLit: self._compound_literal,
             ir.SizeOf: self._sizeof,
-            ir.Call: lambda e: (f"{e.callee}({self._list(e.args)})", POSTFIX),
+            ir.Call: self._call,
             ir.StmtExpr: lambda e: (f"({self.braced(e.body)})", POSTFIX),
         }
 
@@ -162,6 +163,10 @@ class ExpressionPrinter(TypePrinter):
         if ty.element_of(t) is None:
             return f"__builtin_astype({operand}, {self.declaration(t)})", POSTFIX
         return f"as_{self.declaration(ty.scalar_of(t) or ty.bare(t))}({operand})", POSTFIX
+
+    def _call(self, call: ir.Call) -> Printed:
+        goal = f", {self.declaration(call.type)}" if call.callee == CONVERT_VECTOR else ""
+        return f"{call.callee}({self._list(call.args)}{goal})", POSTFIX
 
     def _member(self, expr: ir.Member) -> Printed:
         if isinstance(expr.base, ir.Deref):

@@ -32,6 +32,7 @@ def comment(text: str) -> str:
 class StatementPrinter(ExpressionPrinter):
     def __init__(self, language_version: int, tags: Mapping[Tagged, str]) -> None:
         super().__init__(language_version, tags)
+        self._depth = 0
         self._statement_printers: dict[type[ir.Stmt], Callable[[Any], str]] = {
             ir.Block: self.braced,
             ir.Declare: self._declare,
@@ -94,7 +95,9 @@ class StatementPrinter(ExpressionPrinter):
         return "".join(parts)
 
     def braced(self, block: ir.Block) -> str:
+        self._depth += 1
         lines = [t if isinstance(s, _MARKS) else indent(t) for s, t in self.sequence(block.stmts)]
+        self._depth -= 1
         return "\n".join(["{", *lines, "}"]) if lines else "{}"
 
     def _condition(self, expr: ir.Expr) -> str:
@@ -149,8 +152,11 @@ class StatementPrinter(ExpressionPrinter):
         return "".join(a + b for a, b in zip(stmt.pieces, operands, strict=True))
 
     def _feature_test(self, test: ir.FeatureTest) -> str:
-        otherwise = ["#else", self.spaced(test.otherwise)] if test.otherwise else []
-        lines = [f"#if {test.condition}", self.spaced(test.then), *otherwise, "#endif"]
+        then, otherwise = (
+            "\n".join(text for _, text in self.sequence(arm)) if self._depth else self.spaced(arm)
+            for arm in (test.then, test.otherwise)
+        )
+        lines = [f"#if {test.condition}", then, "#else" * bool(otherwise), otherwise, "#endif"]
         return "\n".join(filter(None, lines))
 
     def _specifiers(self, var: ir.Var, *, define: bool = False) -> str:

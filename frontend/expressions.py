@@ -12,6 +12,7 @@ from polycl.frontend.types import TypeReader, Unsupported, decayed
 from polycl.frontend.unit import Point, Unit
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
+from polycl.ir.builtins import CONVERT_VECTOR
 from polycl.ir.types import Type, bare
 
 # CXUnaryOperatorKind
@@ -105,6 +106,9 @@ class ExpressionReader(ABC):
             known.designated: self._designated,
             known.choice: self._choice,
             known.shuffle: lambda c: ir.Call(types.of(c), "__builtin_shufflevector", self._all(c)),
+            known.convert: lambda c: ir.Call(
+                types.of(c), CONVERT_VECTOR, (self.expression(c.children[-1]),)
+            ),
             known.function_name: lambda c: self.expression(c.children[0]),
         }
 

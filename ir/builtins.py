@@ -48,6 +48,9 @@ class Builtin:
         return self.effect in (Effect.NONE, Effect.LAUNCH, Effect.READS)
 
 
+CONVERT_VECTOR = "__builtin_convertvector"
+"""clang's cast of each lane. In the IR, the call's type stands for the second argument."""
+
 _LANES = "(2|3|4|8|16)?"
 _ROUNDING = "(_rt[ezpn])?"
 

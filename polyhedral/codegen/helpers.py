@@ -2,6 +2,9 @@
 
 For a CPU they are never inlined and call no work-item function: some runtimes would otherwise give
 each work-item its own copy of their buffers. For a GPU they are always inlined.
+
+PoCL 5 and later inline a function despite `noinline` if it uses vectors that are wider than the
+processor's. So the kernel calls a holder, which uses no vectors and only calls the real function.
 """
 
 from collections.abc import Sequence
@@ -9,7 +12,7 @@ from dataclasses import replace
 
 from polycl.ir.build import cast, declare, fold_casts, ref
 from polycl.ir.layout import size_of
-from polycl.ir.nodes import Block, Call, Cast, Declare, Expr, Function, Pragma, Stmt, Var
+from polycl.ir.nodes import Block, Call, Cast, Declare, Evaluate, Expr, Function, Pragma, Stmt, Var
 from polycl.ir.rewrite import rewrite, substitute, variables, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import (
@@ -27,12 +30,15 @@ from polycl.ir.types import (
 from polycl.polyhedral.codegen.tidy import Tidier
 from polycl.polyhedral.codegen.wide import LooseVectors
 from polycl.polyhedral.launch import PREFIX
+from polycl.polyhedral.maths import Library
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import rename
 from polycl.polyhedral.refusal import Reason, Refusal
 
 MAX_PRIVATE_BYTES = 128 * 1024
+_QUIET_ABOUT_WIDTHS = Pragma('clang diagnostic ignored "-Wpsabi"')
+"""clang warns of calls with vectors that are wider than the processor's, and `-Werror` minds."""
 
 
 class Helpers:
@@ -44,6 +50,7 @@ class Helpers:
         self._kernel, self._machine, self._scope, self._extra = kernel, machine, scope, extra
         self._prefix = scope.prefix(kernel.source.name)
         self._tidier = Tidier(self._prefix, scope)
+        self._library = Library(self._prefix, scope.internal)
         self.loose = LooseVectors(self._prefix)
         self.functions: list[Function] = []
         self.tables = {
@@ -57,7 +64,14 @@ class Helpers:
         tables = rename(
             (d for d in self._kernel.constants.values() if d.var in self.tables), self.tables
         )
-        return (*self.loose.typedefs(), *tables, *self._tidier.support.values())
+        builtins = [self._tidier.tidy(function) for function in self._library.functions.values()]
+        return (
+            *[_QUIET_ABOUT_WIDTHS] * bool(builtins),
+            *self.loose.typedefs(),
+            *tables,
+            *self._tidier.support.values(),
+            *builtins,
+        )
 
     def add(self, role: str, result: Type, body: Sequence[Stmt], *, signed: bool = True) -> Expr:
         """Make a function of `body`, taking whatever it uses, and return a call of it.
@@ -71,8 +85,6 @@ class Helpers:
             _check_private_memory(body, kernel.launch.size_type.bits)
             contraction = "DEFAULT" if kernel.reach.contracts else "OFF"
             body = [Pragma(f"OPENCL FP_CONTRACT {contraction}"), *body]
-            width = Attribute("min_vector_width", str(8 * self._machine.vector_bytes))
-            attributes += (width,) * is_cpu
         used = variables(*body)
         inputs = (*kernel.source.params, *kernel.launch.queries, *self._extra)
         params = {var: self._parameter(var, signed=signed) for var in inputs if var in used}
@@ -80,9 +92,21 @@ class Helpers:
         block = rewrite(substitute(Block(tuple(body)), values), fold_casts)
         function = Function(self._prefix + role, result, tuple(params.values()), block)
         function = replace(function, specifiers=self._scope.internal, attributes=attributes)
+        if is_cpu and result == VOID:
+            function = self._holder_of(function)
         self.functions.append(self._tidier.tidy(function))
         args = (cast(ref(var), bare(param.type)) for var, param in params.items())
         return Call(result, function.name, tuple(args), builtin=False)
+
+    def _holder_of(self, function: Function) -> Function:
+        """Add `function` under another name, and return one of its own name that calls it."""
+        width = Attribute("min_vector_width", str(8 * self._machine.vector_bytes))
+        work = replace(
+            function, name=function.name + "Work", attributes=(*function.attributes, width)
+        )
+        self.functions.append(self._tidier.tidy(self._library.lower(work)))
+        call = Call(VOID, work.name, tuple(map(ref, function.params)), builtin=False)
+        return replace(function, body=Block((Evaluate(call),)))
 
     def _parameter(self, var: Var, *, signed: bool) -> Var:
         """A helper spans many work-items, of which the user's `restrict` promises nothing."""

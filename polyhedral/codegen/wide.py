@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from polycl.ir.build import binary, call, cast, element, literal
+from polycl.ir.builtins import CONVERT_VECTOR
 from polycl.ir.nodes import (
     AddressOf,
     Cast,
@@ -68,7 +69,7 @@ def convert(e: Expr, t: Scalar) -> Expr:
         return e
     if source.element.is_integer and t.is_integer and source.element.bits == t.bits:
         return Reinterpret(goal, e)
-    return call(f"convert_{t.name}{source.lanes}", goal, e)
+    return call(CONVERT_VECTOR, goal, e)
 
 
 def nonzero(divisor: Expr) -> Expr:

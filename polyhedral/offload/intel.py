@@ -10,9 +10,8 @@ from polycl.ir.build import declare, literal
 from polycl.ir.nodes import Block, FeatureTest, Function, Module, Stmt
 from polycl.ir.target import Machine
 from polycl.ir.types import INT, Qualified
+from polycl.polyhedral.maths.library import ON_INTELS_CPU_RUNTIME
 from polycl.polyhedral.normalise.form import temporary
-
-_ON_INTELS_CPU_RUNTIME = "defined(cl_intel_vec_len_hint)"
 
 
 def keep_opening_tests(module: Module, machine: Machine) -> Module:
@@ -25,7 +24,7 @@ def keep_opening_tests(module: Module, machine: Machine) -> Module:
         if not (isinstance(item, Function) and item.is_kernel and item.body):
             return item
         effect = declare(temporary("keep_tests", Qualified(INT, volatile=True)), literal(0))
-        first = FeatureTest(_ON_INTELS_CPU_RUNTIME, (effect,))
+        first = FeatureTest(ON_INTELS_CPU_RUNTIME, (effect,))
         return replace(item, body=Block((first, *item.body.stmts)))
 
     return replace(module, items=tuple(map(shielded, module.items)))

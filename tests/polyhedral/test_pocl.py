@@ -1,0 +1,60 @@
+"""Generated code steers clear of faults in PoCL."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from polycl.frontend import parse
+from polycl.ir.nodes import Call, Expr
+from polycl.ir.rewrite import walk
+from polycl.ir.target import Dialect, Machine, Target
+from polycl.ir.types import Vector, bare
+from twins import Twins, data, ints
+
+HISTORY = """
+__kernel void k(__global const float *in, __global float *out, float16 weights, int n) {
+    __local float newest[1024];
+    int l = get_local_id(0), x = get_global_id(0);
+    float history[16];
+    for (int t = 0; t < 16; t++) history[t] = t;
+    for (int t = 0; t < n; t++) {
+        newest[l] = sqrt((double)history[(int)in[x + t]]) + weights.s3;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        history[t] += newest[get_local_size(0) - 1 - l];
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    out[x] = history[n - 1] + history[2];
+}"""
+
+
+@pytest.mark.parametrize("vector_bytes", [32, 64])
+def test_buffers_are_not_copied_for_each_work_item_beside_wide_vectors(
+    target, run_kernel, vector_bytes
+):
+    wide = replace(target, machine=replace(target.machine, vector_bytes=vector_bytes))
+    weights = np.void(np.arange(16, dtype=np.float32).tobytes())
+    args = [data("f", 2100), data("f", 2048), weights, *ints(9)]
+    pair = Twins.of(HISTORY, wide)
+    assert pair.agree(run_kernel, [2048], [1024], args, plain=["-cl-opt-disable"])
+
+
+@pytest.mark.parametrize(
+    ("macros", "bits"), [((), 128), (("__AVX__",), 256), (("__AVX__", "__AVX512F__"), 512)]
+)
+def test_no_builtin_gets_a_vector_that_is_wider_than_the_compilers_registers(macros, bits):
+    """The wheel links builtins for AVX-512 into code for AVX2 on some processors."""
+    source = """__kernel void k(__global float *a, __global double *b, __global half *c) {
+        int x = get_global_id(0);
+        a[x] = exp(a[x]) + erf(a[x]) + fma(a[x], vload_half(x, c), 1) + convert_long_sat(a[x]);
+        b[x] = sqrt(b[x]) + acos(b[x]) + isnan(b[x]) + (long)a[x];
+        vstore_half(a[x], x, c);
+    }"""
+    fast = Twins.of(source, Target(machine=Machine(vector_bytes=64))).optimised
+    names = ("POCL_DEVICE_ADDRESS_BITS", "__linux__", "__x86_64__", *macros)
+    parsed = parse(fast, dialect=Dialect(macros=tuple((name, "64") for name in names)))
+    calls = [n for n in walk(parsed.module) if isinstance(n, Call) and n.builtin]
+    parts = [e for c in calls if not c.callee.startswith("__builtin_") for e in (c, *c.args)]
+    vectors = [t for e in parts if isinstance(e, Expr) and isinstance(t := bare(e.type), Vector)]
+    assert not parsed.remarks
+    assert max(t.lanes * t.element.bits for t in vectors) == bits
