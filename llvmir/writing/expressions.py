@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from polycl.ir import builtins
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.build import COMPARISONS, LOGICAL
@@ -271,16 +272,34 @@ class ExpressionWriter(MemoryWriter, ABC):
             return product
         return self.value_as(e, t)
 
-    def _product(self, e: ir.Expr, *, negated: bool = False) -> _Product | None:
-        """clang fuses a product that is not constant, under at most one minus sign."""
+    def _product(
+        self, e: ir.Expr, before: tuple[ir.Expr, ...] = (), *, negated: bool = False
+    ) -> _Product | None:
+        """clang fuses a product that is not constant, under at most one minus sign.
+
+        It sees through whatever makes no instruction. `before` are the left sides of such commas.
+        """
         match e:
             case _ if self.folder.fold(e):
                 return None
-            case ir.Cast(t, inner) | ir.Unary(t, "+", inner) if plain(t) == plain(inner.type):
-                return self._product(inner, negated=negated)
+            case (
+                ir.Cast(t, inner)
+                | ir.Unary(t, "+", inner)
+                | ir.Reinterpret(t, inner)
+                | ir.VectorLit(t, (inner,))
+                | ir.Call(t, builtins.CONVERT_VECTOR, (inner,))
+            ) if plain(t) == plain(inner.type):
+                return self._product(inner, before, negated=negated)
+            case ir.Binary(_, ",", left, right):
+                return self._product(right, (*before, left), negated=negated)
+            case ir.Conditional(_, test, then, otherwise) if lanes_of(test.type) == 1:
+                if known := self.folder.fold(test):
+                    return self._product(then if known[0] else otherwise, before, negated=negated)
             case ir.Unary(_, "-", inner) if not negated:
-                return self._product(inner, negated=True)
+                return self._product(inner, before, negated=True)
             case ir.Binary(t, "*", left, right):
+                for effect in before:
+                    self.evaluate(effect)
                 a, b = self.value(left), self.value(right)
                 return _Product(self.negate(a, t) if negated else a, b)
         return None

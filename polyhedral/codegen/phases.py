@@ -30,12 +30,12 @@ from polycl.ir.build import (
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import Assign, Block, Declare, Evaluate, Expr, For, Node, Stmt, Var, While
 from polycl.ir.rewrite import children, rewrite, substitute, variables, walk
-from polycl.ir.types import INT, LONG, Array, Attribute, Qualified, Space, bare, scalar_of
+from polycl.ir.types import INT, LONG, Array, Attribute, Qualified, Space, bare, integer, scalar_of
 from polycl.polyhedral.codegen.planned import Planned
 from polycl.polyhedral.launch import PREFIX, Axis
 from polycl.polyhedral.model.symbols import LIMIT
 from polycl.polyhedral.normalise import Kernel
-from polycl.polyhedral.normalise.counters import step_of
+from polycl.polyhedral.normalise.counters import may_wrap, step_of
 from polycl.polyhedral.normalise.form import (
     assigned,
     counter_of,
@@ -234,7 +234,8 @@ def _from_zero(node: Node, ids: list[Var]) -> Node:
         return node
     if not any(var in ids for var in reads):
         return node
-    shifted = {counter: binary("+", start, ref(counter))}
+    exact = integer(t.bits, signed=not may_wrap(step, counter))
+    shifted = {counter: cast(binary("+", cast(start, exact), cast(ref(counter), exact)), t)}
     test, body = substitute(node.condition, shifted), substitute(node.body, shifted)
     return For((declare(counter, literal(0)),), test, node.step, body, loc=node.loc)
 

@@ -25,7 +25,7 @@ from polycl.polyhedral.normalise.form import declared
 
 @dataclass(frozen=True)
 class Pixel:
-    """`box[0] = call`, which reads `image` at the integer coordinates `position`."""
+    """`box[0] = call`, which reads `image` at the whole-number coordinates `position`."""
 
     box: Var
     call: Call
@@ -34,8 +34,9 @@ class Pixel:
 
     @property
     def source(self) -> tuple[object, ...]:
-        """All that the pixel depends on, but for its position."""
-        return self.call.callee, *self.call.args[:-1]
+        """All that the pixel depends on, but for its position. Float coordinates are filtered."""
+        *others, coordinates = self.call.args
+        return self.call.callee, *others, coordinates.type
 
 
 def pixels(s: Statement) -> list[Pixel]:

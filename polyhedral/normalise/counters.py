@@ -84,10 +84,14 @@ def _count(loop: While) -> list[Stmt]:
     firsts = {var: temporary(var.name + "_first", var.type) for var in steps}
     test = substitute(loop.condition, {lead: ref(counter)})
     is_steady = tested == [lead] and not any(map(is_load, walk(test)))
-    turn = _turns(ref(counter), ref(firsts[lead]), steps[lead]) if is_steady else None
+    wrapping = [var for var in steps if may_wrap(leaving[var], entering[var])]
+    turn = _turns(counter, ref(firsts[lead]), steps[lead], lead in wrapping) if is_steady else None
 
     def after(turns: Expr, chosen: Iterable[Var]) -> list[Stmt]:
-        return [assign(var, _after(ref(firsts[var]), steps[var], turns)) for var in chosen]
+        return [
+            assign(var, _after(ref(firsts[var]), steps[var], turns, var in wrapping))
+            for var in chosen
+        ]
 
     followers = after(turn, (var for var in steps if var is not lead)) if turn else []
     body = Block((assign(lead, ref(counter)), *followers, *loop.body.stmts))
@@ -117,18 +121,33 @@ def step_of(e: Expr, var: Var) -> Expr | None:
     return None
 
 
-def _turns(counter: Expr, first: Expr, step: Expr) -> Expr | None:
-    """How many turns came before the one in which the counter has this value."""
-    t = scalar_of(counter.type)
-    if t is None or not isinstance(step, IntLit) or step.value == 0:
+def may_wrap(e: Expr, var: Var) -> bool:
+    """Whether `e`, which has a `step_of` `var`, may legally wrap around the range of its type.
+
+    Only arithmetic in the variable's own signed type is known not to.
+    """
+    t = _type(var)
+    on_the_way = (n for n in walk(e) if isinstance(n, Expr) and var in variables(n))
+    return t.family is not Family.SIGNED or any(scalar_of(n.type) != t for n in on_the_way)
+
+
+def _turns(counter: Var, first: Expr, step: Expr, wraps: bool) -> Expr | None:
+    """How many turns came before the one in which the counter has its present value.
+
+    A counter that wraps takes no value twice in a loop that ends. With a step that is a power of
+    two, it has therefore gone round less than once.
+    """
+    if not isinstance(step, IntLit) or step.value == 0:
         return None
-    if t.family is Family.SIGNED and t.bits >= 32:
-        distance = binary("-", long(counter), long(first))
-        return binary("/", distance if step.value > 0 else negative(distance), abs(step.value))
-    if abs(step.value) == 1:
-        a, b = (counter, first) if step.value > 0 else (first, counter)
-        return long(cast(binary("-", a, b), t)) if t.family is Family.UNSIGNED else None
-    return None
+    stride = abs(step.value)
+    if not wraps:
+        distance = binary("-", long(ref(counter)), long(first))
+        return binary("/", distance if step.value > 0 else negative(distance), stride)
+    if stride.bit_count() > 1:
+        return None
+    t = integer(_type(counter).bits, signed=False)
+    a, b = (ref(counter), first) if step.value > 0 else (first, ref(counter))
+    return long(binary("/", cast(binary("-", cast(a, t), cast(b, t)), t), stride))
 
 
 def _total(test: Expr, counter: Var, first: Expr, step: Expr) -> Expr | None:
@@ -140,7 +159,6 @@ def _total(test: Expr, counter: Var, first: Expr, step: Expr) -> Expr | None:
     return None
 
 
-def _after(first: Expr, step: Expr, turns: Expr) -> Expr:
-    t = scalar_of(first.type)
-    wide = LONG if t and t.family is Family.SIGNED else ULONG
+def _after(first: Expr, step: Expr, turns: Expr, wraps: bool) -> Expr:
+    wide = ULONG if wraps else LONG
     return binary("+", cast(first, wide), binary("*", cast(turns, wide), cast(step, wide)))

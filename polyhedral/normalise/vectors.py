@@ -244,7 +244,7 @@ class _Splitter:
         if e.callee == "get_image_dim" and lanes == 2:
             return [Call(INT, f"get_image_{side}", e.args) for side in ("width", "height")]
         if e.callee.removeprefix("fast_") in ("length", "distance") and _scalar(e) == FLOAT:
-            rows = self._across(e.args, _lanes(e.args[0]))
+            rows = list(zip(*map(self._unfused, e.args), strict=True))
             return [self._length([self._keep(reduce(partial(binary, "-"), row)) for row in rows])]
         if e.callee == "dot":
             products = [binary("*", a, b) for a, b in self._across(e.args, _lanes(e.args[0]))]
@@ -257,7 +257,11 @@ class _Splitter:
         return [self._componentwise(e, row) for row in rows]
 
     def _length(self, parts: list[Expr]) -> Expr:
-        """Very large and very small vectors are scaled first, so that their squares are floats."""
+        """Very large and very small vectors are scaled first, so that their squares are floats.
+
+        Under fast-math, a compiler would square the scale on its own, which overflows. Adding a
+        `nudge` that is too small to matter keeps it from taking the products apart.
+        """
 
         def power(exponent: int) -> Expr:
             return FloatLit(FLOAT, f"0x1p{exponent}f")
@@ -269,7 +273,8 @@ class _Splitter:
             self._keep(choose(big, power(-by), choose(tiny, power(by), power(0))))
             for by in (100, -100)
         )
-        scaled = [self._keep(binary("*", part, down)) for part in parts]
+        nudge = self._keep(choose(big, power(-100), literal(0, FLOAT)))
+        scaled = [self._keep(binary("+", binary("*", part, down), nudge)) for part in parts]
         squares = reduce(partial(binary, "+"), (binary("*", part, part) for part in scaled))
         return self._keep(binary("*", call("sqrt", FLOAT, squares), up))
 

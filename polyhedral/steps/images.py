@@ -9,7 +9,7 @@ import islpy as isl
 from polycl.ir.build import assign, cast, element, long
 from polycl.ir.nodes import Call, Declare, Expr, Node, Stmt, Swizzle, Var, VectorLit
 from polycl.ir.rewrite import map_children, walk
-from polycl.ir.types import INT, Array, Qualified, Space, Vector, element_of
+from polycl.ir.types import INT, Array, Qualified, Space, element_of, pointee_of
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, never, rules_out
 from polycl.polyhedral.model.model import Model
@@ -171,7 +171,8 @@ class _Planes:
         call: Call = self._first.call
         box: Var = replace(self._first.box)
         whole = element(box, long(0))
-        xy = VectorLit(Vector(INT, 2), tuple(cast(affine(c), INT) for c in position))
+        t = call.args[-1].type
+        xy = VectorLit(t, tuple(cast(affine(c), pointee_of(t)) for c in position))
         copies = (
             assign(self._cell(position, c), Swizzle(self._type, whole, (c,)))
             for c in self._channels

@@ -63,6 +63,8 @@ CASES = [
     ("return as_int(1.00000005960464477539062500001f) - as_int(0x1p0f * n / 3);", 1),
     ("float x = NAN; return (as_int(x) == INT_MAX) + (x != x) + (x < n) + !x;", 2),
     ("return (long)(float)(n + 16777216) - 16777216 + (uint)-n / 0x40000000;", 7),
+    ("float t = 1, a = n; t = (n++, t += 1, a * a) + t * 2; return t * 10 + n;", 134),
+    ("return __builtin_convertvector((float2)(n, -2.5f), short2).y;", -2),
     ("int x; store((global int *)(size_t)&x, n); return x;", 3),
 ]  # fmt: skip
 

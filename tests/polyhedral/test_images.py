@@ -17,6 +17,9 @@ BODIES = {
     "window": f"{WINDOW} sum += read_imagef(in, edge, at + (int2)(u, v)) * (float)(u + 2 * v);",
     "clamped": f"""{WINDOW}
         sum.x += read_imagef(in, edge, clamp(at + (int2)(u, v), (int2)(0), size - 1)).z;""",
+    "filtered": """for (long v = at.y - 2L; v <= at.y + 2L; v++)
+        for (long u = at.x - 2L; u <= at.x + 2L; u++)
+        sum += read_imagef(in, CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR, (float2)(u, v));""",
     "cross": """sum += read_imagef(in, edge, at + (int2)(1, 0))
         - read_imagef(in, edge, at - (int2)(2, 0))
         + read_imagef(in, CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, at + (int2)(0, 1)).wzyx;""",
@@ -25,7 +28,13 @@ BODIES = {
 
 @pytest.mark.parametrize(
     ("name", "reach", "fast"),
-    [("window", 2, True), ("clamped", 3, True), ("cross", 0, True), ("window", 13, False)],
+    [
+        ("window", 2, True),
+        ("clamped", 3, True),
+        ("filtered", 0, True),
+        ("cross", 0, True),
+        ("window", 13, False),
+    ],
 )
 def test_pixels_are_read_once_with_the_same_results(twins, device, name, reach, fast):
     pair = twins(f"{HEAD}{BODIES[name]}\nwrite_imagef(out, at, sum);\n}}", force=False)

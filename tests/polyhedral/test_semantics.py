@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from polycl.frontend.options import CODE_FLAGS, LANGUAGE_FLAGS
 from polycl.runtime.launch import Local
 from twins import Twins, data, ints
 
@@ -85,6 +86,13 @@ BODIES = {
     "lengths": """float2 v = (float2)(3, -4) * r; float big = 0x1p100f, small = 0x1p-100f;
         r = rint(length(v * big) * small + 10 * length(v * small) * big + 99 * distance(v, -v));
         """,
+    "counter that wraps": """int steps = 0; for (int tag = INT_MAX - 7 * n; tag != INT_MIN + 21;
+        tag = (uint)tag + 16) r = r * 3 + (steps += 5);
+        for (int tag = INT_MIN + n; tag != INT_MAX - 14; tag -= 3L) r ^= steps++;""",
+    "narrow counter that wraps": """int steps = 0;
+        for (char tag = 100 + n; tag != -102; tag += 8) r += in[steps++] * tag;""",
+    "follower that wraps": """long tag = LONG_MAX - 9; for (int j = 0; j < n; j++) {
+        r += tag < 0 ? j : 100; tag = (ulong)tag + 4; }""",
     "statement expression": "r += ({ int t = r + x; t * t; });",
 }
 
@@ -121,12 +129,47 @@ __kernel void k(__global const float *in, __global float *out, float u, float v)
         "({ const int on = 1; (on ? a * b : a) + c; })",
         "(1 ? in[x] * in[x + 1] : a) + c",
         "as_float(u * v) + c",
+        "(c, a * b) + c * u",
+        "distance(a * b, in[x] * b) + c",
     ],
 )
 def test_no_fusion_is_made_or_lost(twins, run_kernel, pragma, value):
     noise = np.random.default_rng(1).uniform(-1, 1, 202).astype(np.float32)
     args = [noise, data("f", 200), np.float32(0.3), np.float32(0.7)]
     assert twins(SUMS.format(pragma=pragma, value=value)).agree(run_kernel, [200], None, args)
+
+
+# Not every runtime takes these, and they change no arithmetic.
+RARE_FLAGS = ("-cl-strict-aliasing", "-cl-no-subgroup-ifp", "-cl-uniform-work-group-size")
+EXPANSIONS = {
+    "length(p * 0x1p-90f) * 0x1p90f": lambda p, q: np.linalg.norm(p, axis=1),
+    "length(p * 0x1p90f) * 0x1p-90f": lambda p, q: np.linalg.norm(p, axis=1),
+    "distance(p, q)": lambda p, q: np.linalg.norm(p - q, axis=1),
+    "fast_distance(p, q)": lambda p, q: np.linalg.norm(p - q, axis=1),
+    "length(p.x)": lambda p, q: abs(p[:, 0]),
+    "dot(p, q)": lambda p, q: (p * q).sum(axis=1),
+    "select(p, q, p < q).y": lambda p, q: np.maximum(p, q)[:, 1],
+    "any(p > q) + 2 * all(p == q)": lambda p, q: (p > q).any(axis=1) + 2 * (p == q).all(axis=1),
+    "exp(p.x + q.x) + sin(p.y * 9)": lambda p, q: np.exp((p + q)[:, 0]) + np.sin(p[:, 1] * 9),
+    "pow(p.x, 3) + log(q.y + 1)": lambda p, q: p[:, 0] ** 3 + np.log(q[:, 1] + 1),
+}
+
+
+@pytest.mark.parametrize("option", [o for o in LANGUAGE_FLAGS + CODE_FLAGS if o not in RARE_FLAGS])
+def test_expanded_builtins_are_right_under_each_option(twins, run_kernel, option):
+    stores = "".join(f"out[{at * 67} + x] = {e};" for at, e in enumerate(EXPANSIONS))
+    pair = twins(
+        f"""__kernel void k(__global float4 *a, __global float4 *b, __global float *out) {{
+            int x = get_global_id(0); float4 p = a[x], q = b[x]; {stores} }}""",
+        options=[option],
+    )
+    p, q = data("f", 67 * 4).reshape(-1, 4), data("f", 67 * 4, below=3).reshape(-1, 4)
+    p[::5], q[::3] = 0, p[::3]
+    args = [p, q, np.zeros((len(EXPANSIONS), 67), np.float32)]
+    *_, found = run_kernel(pair.optimised, "k", [67], None, args, options=[option])
+    assert pair.remark.transformed
+    for row, (text, expected) in zip(found, EXPANSIONS.items(), strict=True):
+        np.testing.assert_allclose(row, expected(p, q), rtol=1e-3, atol=1e-3, err_msg=text)
 
 
 def test_half_storage_keeps_its_rounding(twins, run_kernel):
@@ -201,6 +244,9 @@ COOPERATING = {
         min[l] = v * w[l & 1]; barrier(CLK_LOCAL_MEM_FENCE); v = min[size - 1 - l];""",
     "strided loop": """for (int at = l; at < 128; at += size) s[at] = at * 3;
         barrier(CLK_LOCAL_MEM_FENCE); for (uint j = l + 1; j < 40; j += size) v += s[j];""",
+    "counter that wraps": """s[l] = v; barrier(CLK_LOCAL_MEM_FENCE); int first = INT_MAX - 200 + l;
+        for (int tag = first; tag != (int)(first + 4u * 67); tag += 67u)
+            v += s[0] + ((long)tag >> 30);""",
     "scratch without barriers": "s[l] = v; for (int j = 0; j < 3; j++) s[l] += j; v = s[l];",
 }
 
