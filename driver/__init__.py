@@ -9,7 +9,7 @@ Names are imported on first use, so that each command loads only the libraries t
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _EXPORTS = {
     "polycl.batch": ("optimize_tree",),

@@ -23,12 +23,13 @@ from polycl.ir.diagnostics import InputError, Location
 from polycl.ir.target import Kind, Target
 from polycl.launches import Coarsening
 from polycl.records import Records
-from polycl.results import Batch, FileResult, Result
+from polycl.relations import Relations
+from polycl.results import Batch, FileResult, Linkage, Result
 from polycl.runtime.device import Device
 from polycl.sandbox import Limits, Sandbox
 from polycl.schedules import Schedules
 from polycl.settings import Settings, names
-from polycl.tree import SUFFIX, Entry, find_entries
+from polycl.tree import SUFFIX, Entry, find_entries, find_excluded
 
 Progress: TypeAlias = Callable[[FileResult | None, int, int], None]
 _USUAL_LIMITS = Limits()
@@ -84,7 +85,9 @@ def run_batch(
 ) -> Batch:
     """`optimize_tree`, for settings that have been gathered and checked."""
     entries = _entries(sources, output, exclude, [*map(Path, settings.inputs)])
-    run = _Run(settings, Records(output, settings), tuple(map(real, sources)))
+    taken = [*(entry.source for entry in entries), *map(Path, settings.inputs)]
+    excluded = tuple(find_excluded(sources, output, exclude, taken))
+    run = _Run(settings, Records(output, settings), tuple(map(real, sources)), excluded)
     results: dict[Entry, FileResult] = {}
     progress(None, 0, len(entries))
     with closing(run.records), closing(run.results(entries, workers, limits)) as arriving:
@@ -120,35 +123,43 @@ class _Run:
     settings: Settings
     records: Records
     roots: tuple[Path, ...]
+    excluded: tuple[Path, ...]
 
     def results(
         self, entries: list[Entry], workers: int | Executor | None, limits: Limits
     ) -> Generator[tuple[Entry, FileResult], None, None]:
         """Results as they come. The largest files start first, so that none holds up the end."""
-        stale = []
-        for entry in entries:
-            if problem := entry.problem or self._danger(entry):
-                yield entry, _failure(entry, _about(entry, problem))
-            elif earlier := self.records.current(entry):
-                yield entry, earlier
-            else:
-                stale.append(entry)
         with ExitStack() as stack:
             executor = stack.enter_context(pool(processors() if workers is None else workers))
             sandbox = stack.enter_context(Sandbox(limits))
+            sources = (*(entry.source for entry in entries), *self.excluded)
+            known = {e.source: old for e in entries if (old := self.records.linkage(e))}
+            relations = Relations(sources, self.settings, executor, sandbox, known)
+            stale = []
+            for entry in entries:
+                if problem := entry.problem or self._danger(entry):
+                    yield entry, _failure(entry, _about(entry, problem))
+                elif earlier := self.records.current(entry, relations.exported(entry.source)):
+                    yield entry, earlier
+                else:
+                    stale.append(entry)
             pending: dict[Future[Result], tuple[Entry, Settings]] = {}
             stack.callback(lambda: [future.cancel() for future in pending])
+            ready = []
             for entry in sorted(stale, key=lambda entry: -entry.size):
                 try:
+                    relations.refuse_to_overwrite(entry.output)
                     own = self.settings.for_file(entry.source)
                 except InputError as error:
                     yield entry, _failure(entry, error)
                 else:
-                    job = jobs.Job(str(entry.source), own)
-                    pending[executor.submit(jobs.run, job, sandbox)] = entry, own
+                    ready.append((entry, replace(own, exported=relations.exported(entry.source))))
+            for entry, own in ready:
+                job = jobs.Job(str(entry.source), own)
+                pending[executor.submit(jobs.run, job, sandbox)] = entry, own
             for future in as_completed(pending):
                 entry, own = pending.pop(future)
-                yield entry, self._finish(entry, own, future)
+                yield entry, self._finish(entry, own, future, relations.linkages.get(entry.source))
 
     def _danger(self, entry: Entry) -> str | None:
         """An output folder inside an input folder is not searched, yet it may hold sources."""
@@ -159,7 +170,9 @@ class _Run:
             return f"its output, {entry.output}, would overwrite a source that polycl did not write"
         return None
 
-    def _finish(self, entry: Entry, own: Settings, future: Future[Result]) -> FileResult:
+    def _finish(
+        self, entry: Entry, own: Settings, future: Future[Result], linkage: Linkage | None
+    ) -> FileResult:
         try:
             result = future.result()
             refuse_to_overwrite(entry.output, result.includes)
@@ -170,8 +183,8 @@ class _Run:
         except OSError as error:
             return _failure(entry, _about(entry, f"cannot compile it: {error.strerror}"))
         file = FileResult.of(str(entry.source), str(entry.output), result)
-        if all(remark.identifier != jobs.OPTIMISER_FAILED for remark in result.remarks):
-            self.records.add(entry, file, result.includes, own)
+        if not result.fault:
+            self.records.add(entry, file, result.includes, own, linkage)
         return file
 
 

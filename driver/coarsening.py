@@ -1,11 +1,13 @@
 """Coarsens the kernels that the settings choose, and accounts for each."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from polycl.ir.diagnostics import InputError, Remark
 from polycl.ir.nodes import Function, Module
 from polycl.launches import Coarsening, NewLaunch
 from polycl.polyhedral.coarsening import coarsen
+from polycl.polyhedral.decision import require_unexported
 from polycl.polyhedral.explanation import Declined, Explanation
 from polycl.polyhedral.refusal import Refusal
 from polycl.settings import Settings
@@ -18,13 +20,16 @@ class Account(Explanation):
     launch: NewLaunch = field(default_factory=NewLaunch)
 
 
-def coarsen_chosen(module: Module, settings: Settings) -> tuple[Module, dict[str | None, Account]]:
+def coarsen_chosen(
+    module: Module, settings: Settings, exported: Iterable[tuple[str, str]]
+) -> tuple[Module, dict[str | None, Account]]:
     """The new module, and accounts by kernel. A schedule that is refused raises `InputError`."""
     accounts: dict[str | None, Account] = {}
     for name in _kernels(module):
         if how := settings.coarsening_of(name):
             source = _kernels(module)[name]
             try:
+                require_unexported(source, dict(exported))
                 done = coarsen(module, source, how)
             except Refusal as refusal:
                 if settings.schedules_of([name]):

@@ -10,6 +10,7 @@ from importlib import metadata, util
 from pathlib import Path
 from typing import TypeAlias
 
+from polycl.headers import searched_folders
 from polycl.settings import Settings
 
 Digests: TypeAlias = dict[str, str | None]
@@ -72,7 +73,7 @@ def _rivals(filename: str, includes: Sequence[str], settings: Settings) -> list[
     """Where else a header of the same name could appear, and then be found first."""
     includers = (filename, *includes, *(name for name, _ in settings.preludes))
     folders = {Path(), *(Path(path).parent for path in includers)}
-    folders |= {Path(w[2:].strip('"')) for w in settings.options if w.startswith("-I")}
+    folders |= {*searched_folders(settings.options)}
     spellings = {
         path.relative_to(folder)
         for path in map(Path, includes)

@@ -11,15 +11,13 @@ from typing import TYPE_CHECKING, TypeVar
 from polycl.files import read_source
 from polycl.ir.diagnostics import InputError, Location, Remark
 from polycl.report import Report
-from polycl.results import Format, Result
+from polycl.results import OPTIMISER_FAILED, Format, Linkage, Result
 from polycl.runtime.errors import CrashError, HangError
 from polycl.sandbox import Limits, Sandbox
 from polycl.settings import Settings
 
 if TYPE_CHECKING:
     from polycl.pipeline import Unit
-
-OPTIMISER_FAILED = "optimiser-failed"
 
 _Result = TypeVar("_Result")
 _FAULTS = (HangError, CrashError, MemoryError, RuntimeError)
@@ -69,6 +67,19 @@ def examine(work: Callable[["Unit"], _Result], job: Job, sandbox: Sandbox, doing
     except _FAULTS as fault:
         message = f"{doing} {_describe(fault, sandbox.limits)}"
         raise InputError.at(Location(job.filename, 1, 1), message) from None
+
+
+def attempt(function: Callable[[Job], _Result], job: Job, sandbox: Sandbox) -> _Result | None:
+    """None if anything goes wrong, which compiling the file will report."""
+    try:
+        return sandbox.call(function, job)
+    except (*_FAULTS, InputError, OSError):
+        return None
+
+
+def linkage(job: Job) -> Linkage:
+    """For `attempt`."""
+    return _unit(job, expendable=True).linkage()
 
 
 def _call(function: Callable[[Job], _Result], job: Job, sandbox: Sandbox) -> _Result:

@@ -13,16 +13,16 @@ from polycl.binary.bitcode import is_bitcode
 from polycl.binary.formats import is_binary, refuse_bundle
 from polycl.cbackend import print_module
 from polycl.files import SIGNATURE, is_llvm, read_text
-from polycl.frontend import Parsed, parse, parse_options
+from polycl.frontend import Parsed, parse, parse_linkage, parse_options
 from polycl.ir.diagnostics import InputError, Location
 from polycl.ir.environment import Environment
 from polycl.ir.nodes import Function, Module
 from polycl.ir.stack import with_deep_stack
-from polycl.ir.target import Kind, Target
+from polycl.ir.target import CPU_MACRO, Kind, Target
 from polycl.ir.verify import verify
 from polycl.launches import Coarsening, NewLaunch, header_line, in_header
 from polycl.report import Report
-from polycl.results import GPU_FORMATS, Format, Result
+from polycl.results import GPU_FORMATS, Format, Linkage, Result
 from polycl.runtime.device import Device
 from polycl.runtime.options import join_options
 from polycl.schedules import Schedules
@@ -62,7 +62,7 @@ def optimize(
     any source before polycl's own optimiser.
 
     `reassociate` allows floating-point sums to be reordered. `schedules` replace the automatic
-    ones: lists of steps by kernel, or the path of a file.
+    ones: lists of steps by kernel, or the paths of files.
 
     `coarsen`, which may be just a factor, merges work-items instead. The host must then launch each
     kernel as the result's `launches` say. Raises `InputError` or `DeviceError`.
@@ -175,6 +175,7 @@ class Unit:
                 dialect=self.settings.target.dialect,
                 preludes=self.settings.preludes,
                 params=self.settings.params,
+                predefined=self._vouching,
                 expendable=self.expendable,
             )
             verify(parsed.module)
@@ -182,9 +183,26 @@ class Unit:
 
         return with_deep_stack(run)
 
+    def linkage(self) -> Linkage:
+        """Only for an `expendable` process. OpenCL C need not be valid."""
+        if isinstance(self.source, str) and not self._is_llvm:
+            how = (self.settings.options, self.settings.target.dialect, self.settings.preludes)
+            return Linkage.of(*parse_linkage(self.source, self.filename, *how))
+
+        from polycl.llvmir.modules import load
+
+        functions = {f.name: f.is_declaration for f in load(self.source, self.filename).functions}
+        declared = {name for name in functions if functions[name]}
+        return Linkage.of((), functions.keys() - declared, declared)
+
     @property
     def _is_llvm(self) -> bool:
         return is_llvm(self.filename, self.source)
+
+    @property
+    def _vouching(self) -> tuple[str, ...]:
+        """The macros with which polycl picks, from its own output, the branch for the target."""
+        return (CPU_MACRO,) if self.settings.target.machine.takes_cpu_code else ()
 
     def _from_llvm(self, data: str | bytes) -> Module:
         from polycl.llvmir.reading import read
@@ -225,7 +243,8 @@ class Unit:
             from polycl.polyhedral import optimise
 
             with self._citing_schedules():
-                module, coarse = coarsen_chosen(module, settings)
+                exported = (*settings.exported, *parsed.exported)
+                module, coarse = coarsen_chosen(module, settings, exported)
                 module, decisions = optimise(
                     module,
                     settings.target.machine,
@@ -233,6 +252,7 @@ class Unit:
                     reassociate=self.reassociates,
                     wanted=settings.wants_drop_in,
                     schedules=settings.steps_of(kernels),
+                    exported=exported,
                 )
             verify(module)
             remarks += tuple(
@@ -266,7 +286,8 @@ class Unit:
         kernels = _kernels(parsed)
         settings.require_scheduled(kernels)
         with self._citing_schedules():
-            module, coarse = coarsen_chosen(parsed.module, settings)
+            exported = (*settings.exported, *parsed.exported)
+            module, coarse = coarsen_chosen(parsed.module, settings, exported)
             found = polyhedral.explain(
                 module,
                 settings.target.machine,
@@ -274,6 +295,7 @@ class Unit:
                 reassociate=self.reassociates,
                 wanted=settings.wants_drop_in,
                 schedules=settings.steps_of(kernels),
+                exported=exported,
                 isl=isl,
             )
         found = tuple(coarse.get(kernel.remark.kernel, kernel) for kernel in found)
@@ -318,7 +340,11 @@ class Unit:
 
     def _as_llvm(self, module: Module) -> str:
         from polycl.llvmir.writing import write
+        from polycl.llvmir.writing.abi import spir
+        from polycl.llvmir.writing.directives import chosen
 
+        macros = {**spir(module.address_bits).macros, **dict.fromkeys(self._vouching, 1)}
+        module = replace(module, items=tuple(chosen(module.items, macros)))
         return write(module, filename=self.filename, options=self.settings.options)
 
     def _as_ir(self, module: Module) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Literal, TypeAlias
@@ -12,6 +13,7 @@ from polycl.ir.target import Target
 from polycl.launches import NewLaunch
 
 JSON_VERSION = 1
+OPTIMISER_FAILED = "optimiser-failed"
 
 Format: TypeAlias = Literal["opencl", "ir", "llvm", "bitcode", "ptx", "amdgcn"]
 GPU_FORMATS = ("ptx", "amdgcn")
@@ -37,6 +39,24 @@ class Result:
     bitcode: bytes | None = None
     launches: dict[str, NewLaunch] = field(default_factory=dict, hash=False)
     object: bytes | None = None
+
+    @property
+    def fault(self) -> Remark | None:
+        """Why the optimiser gave up. Another try may end otherwise, so no cache keeps this."""
+        return next((r for r in self.remarks if r.identifier == OPTIMISER_FAILED), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Linkage:
+    """The files that a source includes, and the functions that it defines or only declares."""
+
+    includes: tuple[str, ...] = ()
+    defined: tuple[str, ...] = ()
+    declared: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, *fields: Iterable[str]) -> "Linkage":
+        return cls(*(tuple(sorted(names)) for names in fields))
 
 
 class Status(StrEnum):

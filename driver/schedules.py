@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from polycl.files import read_settings
+from polycl.files import AnyPath, read_settings
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
 from polycl.launches import STEP, Coarsening
 
@@ -22,7 +22,7 @@ VERSION = 1
 UNCHANGED = "unchanged"
 """Stands in for the steps of a kernel that is to stay as it is."""
 
-Schedules: TypeAlias = "Mapping[str, Sequence[str | Step]] | str | os.PathLike[str] | None"
+Schedules: TypeAlias = "Mapping[str, Sequence[str | Step]] | AnyPath | Sequence[AnyPath] | None"
 
 _NOWHERE = Diagnostic(Severity.ERROR, "")
 _STRING_OR_COMMENT = re.compile(r'''#.*|""".*?"""|"(?:\\.|[^"\\])*"|'{3}.*?'{3}|'[^']*\'''')
@@ -39,6 +39,12 @@ class Schedule:
     unchanged: bool = False
     coarsening: Coarsening | None = None
 
+    @property
+    def entry(self) -> tuple[str, ...] | str:
+        """What a schedule file holds for the kernel."""
+        steps = (self.coarsening,) if self.coarsening else self.steps
+        return UNCHANGED if self.unchanged else tuple(map(str, steps))
+
     def without_kernel(self, severity: Severity) -> Diagnostic:
         message = f"there is a schedule for '{self.kernel}', but no such kernel"
         return replace(self.origin, severity=severity, message=message)
@@ -54,13 +60,27 @@ class Schedule:
 
 
 def gather(given: Schedules) -> tuple[Schedule, ...]:
-    """`given` is the path of a schedule file, or maps kernels to their steps."""
+    """`given` is the path of a schedule file or a list of them, or maps kernels to their steps."""
     if isinstance(given, str | os.PathLike):
         return _read(Path(given))
+    if isinstance(given, Sequence):
+        return _merged(schedule for path in given for schedule in _read(Path(path)))
     return tuple(
         _special(name, steps, _NOWHERE) or Schedule(name, _steps(steps))
         for name, steps in (given or {}).items()
     )
+
+
+def _merged(schedules: Iterable[Schedule]) -> tuple[Schedule, ...]:
+    """Files that name the same kernel must agree."""
+    found: dict[str, Schedule] = {}
+    for new in schedules:
+        if (old := found.setdefault(new.kernel, new)).entry != new.entry:
+            raise InputError(
+                replace(new.origin, message=f"'{new.kernel}' has another schedule already"),
+                replace(old.origin, severity=Severity.NOTE, message="that one is here"),
+            )
+    return tuple(found.values())
 
 
 def refuse_coarsening(schedules: Iterable[Schedule], why: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,11 +24,15 @@ if TYPE_CHECKING:
 
 # A `#` later in a line is part of an option, as in `-DS(x)=#x`.
 _COMMENT_OR_SPLICE = re.compile(r"(?m)^[ \t]*#.*|\\\n")
+_OPTION = re.compile(r"(?s)-.*?(?=\s-|\Z)")
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """The fields are the arguments of `optimize`. `preludes` are (file name, text) pairs."""
+    """The fields are the arguments of `optimize`. `preludes` are (file name, text) pairs.
+
+    `exported` are the source's functions that another file of its batch declares, with that file.
+    """
 
     target: Target = field(default_factory=Target)
     options: tuple[str, ...] = ()
@@ -43,6 +48,7 @@ class Settings:
     coarsen: Coarsening | None = None
     arch: str = ""
     libraries: tuple[str, ...] = ()
+    exported: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(
@@ -87,16 +93,15 @@ class Settings:
         target = with_options(self.target, joined) if has_version else self.target
         return replace(self, options=joined, target=target)
 
-    def for_file(self, source: Path) -> Settings:
-        """These settings, after the build options that are stored beside `source`."""
+    def for_file(self, source: Path, *, leniently: bool = False) -> Settings:
+        """These settings, after the build options that are stored beside `source`.
+
+        `leniently` takes what is usable of a file with mistakes, instead of raising `InputError`.
+        """
         path = options_file(source)
         if str(source) == STANDARD_STREAM or not os.path.exists(path):
             return self
-        text = _COMMENT_OR_SPLICE.sub("", read_settings(path))
-        try:
-            Settings(options=(own := split_options(text))).check()
-        except InputError as error:
-            raise InputError.at(Location(str(path), 1, 1), error.diagnostics[0].message) from None
+        own = _usable_options(path) if leniently else _stored_options(path)
         return self.after(anchored(own, path.absolute().parent))
 
     def check(self) -> None:
@@ -149,6 +154,30 @@ class Settings:
         yield from (
             s.without_kernel(Severity.WARNING) for s in self.schedules if s.kernel not in kernels
         )
+
+
+def _stored_options(path: Path) -> tuple[str, ...]:
+    text = _COMMENT_OR_SPLICE.sub("", read_settings(path))
+    try:
+        return _checked(text)
+    except InputError as error:
+        raise InputError.at(Location(str(path), 1, 1), error.diagnostics[0].message) from None
+
+
+def _usable_options(path: Path) -> tuple[str, ...]:
+    with suppress(InputError):
+        return _stored_options(path)
+    usable: tuple[str, ...] = ()
+    with suppress(InputError):
+        for option in _OPTION.findall(_COMMENT_OR_SPLICE.sub("", read_settings(path))):
+            with suppress(InputError):
+                usable += _checked(option)
+    return usable
+
+
+def _checked(options: str) -> tuple[str, ...]:
+    Settings(options=(words := split_options(options))).check()
+    return words
 
 
 def names(given: Collection[str]) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import os
 import stat
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -53,6 +53,16 @@ def find_sources(
     search = _Search(other or folder, tuple(exclude), frozenset(map(real, preludes)))
     entries = search.below(folder, Path(), frozenset())
     return sorted(entry.name for entry in entries if entry.problem != _IRREGULAR)
+
+
+def find_excluded(
+    paths: Sequence[Path], output: Path | None, exclude: Collection[str], taken: Iterable[Path]
+) -> list[Path]:
+    """The sources below the folders among `paths` that only `exclude` keeps from being `taken`."""
+    folders = filter(os.path.isdir, paths if exclude else ())
+    found = (folder / name for folder in folders for name in find_sources(folder, output, (), ()))
+    others = set(map(real, taken))
+    return [path for path in found if real(path) not in others]
 
 
 def output_name(source: Path) -> Path:

@@ -12,6 +12,7 @@ from polycl.frontend.directives import Sources
 from polycl.frontend.internals import internals
 from polycl.frontend.isolation import parse_confined, parse_rehearsed
 from polycl.frontend.libclang import encode
+from polycl.frontend.linkage import declared_in_headers, read_linkage
 from polycl.frontend.macros import MacroRecorder
 from polycl.frontend.options import parse_options
 from polycl.frontend.predefined import STANDARD_FILE, SYMBOL_PREFIX, USE_OF_MACRO, Setup
@@ -39,12 +40,16 @@ _UNFOLDED_INITIALISER = "initializer element is not a compile-time constant"
 
 @dataclass(frozen=True, slots=True)
 class Parsed:
-    """`includes` are the paths of the files that were read from disk."""
+    """`includes` are the paths of the files that were read from disk.
+
+    `exported` are the kernels that a header or a prelude declares, each with that file.
+    """
 
     module: Module
     warnings: tuple[Diagnostic, ...] = ()
     remarks: tuple[Remark, ...] = ()
     includes: tuple[str, ...] = ()
+    exported: tuple[tuple[str, str], ...] = ()
 
 
 def parse(
@@ -55,19 +60,20 @@ def parse(
     dialect: Dialect = _BASELINE,
     preludes: Sequence[tuple[str, str]] = (),
     params: Sequence[str] = (),
+    predefined: Sequence[str] = (),
     expendable: bool = False,
 ) -> Parsed:
     """Read OpenCL C as a compiler of `dialect` would under the build `options`.
 
     `preludes` are (file name, text) pairs that come before the source. `params` name integer macros
-    that stay symbolic. Raises `InputError` if the input is not valid or passes a limit.
+    that stay symbolic, and `predefined` further macros of the compiler's. Raises `InputError` if
+    the input is not valid or passes a limit.
 
     An `expendable` process dies instead if clang passes its limits, which saves a fork.
     """
-    setup = Setup(dialect, parse_options(options), tuple(dict.fromkeys(params)))
+    setup = Setup(dialect, parse_options(options), tuple(dict.fromkeys(params)), tuple(predefined))
     _check_symbols(setup)
-    main = f"./{filename}" if filename.startswith("-") else filename or "<source>"
-    texts = [*preludes, (main, source)]
+    texts = [*preludes, (main := _main(filename), source)]
     files = [(name, _checked(name, text)) for name, text in texts]
     if len(dict(files)) < len(set(files)):
         raise InputError.at(None, "the source and its preludes need different file names")
@@ -75,6 +81,23 @@ def parse(
         parsed = with_deep_stack(lambda: _parse(setup, main, files, expendable))
     licence = "\n".join(dict.fromkeys(filter(None, (_licence(text) for _, text in texts))))
     return replace(parsed, module=replace(parsed.module, licence=licence))
+
+
+def parse_linkage(
+    source: str,
+    filename: str,
+    options: Sequence[str],
+    dialect: Dialect,
+    preludes: Sequence[tuple[str, str]],
+) -> tuple[set[str], set[str], set[str]]:
+    """`read_linkage` of a source that is given as to `parse`, in a process that is expendable."""
+    setup, main = Setup(dialect, parse_options(options)), _main(filename)
+    with _ONE_AT_A_TIME:
+        return with_deep_stack(lambda: read_linkage(setup, main, [*preludes, (main, source)]))
+
+
+def _main(filename: str) -> str:
+    return f"./{filename}" if filename.startswith("-") else filename or "<source>"
 
 
 def _check_symbols(setup: Setup) -> None:
@@ -124,14 +147,17 @@ def _parse(setup: Setup, main: str, files: list[tuple[str, bytes]], expendable: 
         environment = MacroRecorder(unit, setup, sources).environment(_macro_uses(unit, reports))
         if setup.symbols:
             _judge(unit, [r for r in reports if r.severity is Severity.ERROR], setup)
-            warnings = _judge_symbols(setup.invocation(main, files, constant_symbols=False), setup)
+            # With variables for symbols some errors are expected, and must not hide the others.
+            variable = setup.invocation(main, files, constant_symbols=False, error_limit=0)
+            warnings = _judge_symbols(variable, setup)
         else:
             warnings = _judge(unit, reports, setup)
         reader = ModuleReader(unit, setup, sources)
         items = reader.items()
     module = Module(items, setup.version, setup.dialect.address_bits, environment=environment)
     includes = [str(Path(name)) for name in sources.files if name not in invocation.files]
-    return Parsed(module, warnings, tuple(reader.remarks), tuple(includes))
+    exported = tuple(declared_in_headers(items, main).items())
+    return Parsed(module, warnings, tuple(reader.remarks), tuple(includes), exported)
 
 
 def _lacking_extensions(

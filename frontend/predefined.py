@@ -41,11 +41,15 @@ _TOLERATED = ("int-conversion", "implicit-int", "incompatible-function-pointer-t
 
 @dataclass(frozen=True, slots=True)
 class Setup:
-    """Everything but the source that decides how it is read. `symbols` stay unexpanded."""
+    """Everything but the source that decides how it is read. `symbols` stay unexpanded.
+
+    `predefined` are macros to define as 1, beside the dialect's.
+    """
 
     dialect: Dialect
     options: BuildOptions
     symbols: tuple[str, ...] = ()
+    predefined: tuple[str, ...] = ()
 
     @property
     def version(self) -> int:
@@ -75,9 +79,17 @@ class Setup:
         return {m.name: m for m in self.options.macros if m.name not in overridden}
 
     def invocation(
-        self, main: str, files: Sequence[tuple[str, bytes]], *, constant_symbols: bool = True
+        self,
+        main: str,
+        files: Sequence[tuple[str, bytes]],
+        *,
+        constant_symbols: bool = True,
+        error_limit: int = limits.REPORTED_ERRORS,
     ) -> Invocation:
-        """How to parse `main`. All other `files` are read before it, in order."""
+        """How to parse `main`. All other `files` are read before it, in order.
+
+        An `error_limit` of 0 is none.
+        """
         lines = (*self._option_lines(), *self._symbol_lines(constant_symbols), "")
         texts = {
             STANDARD_FILE: self.header.text + encode("\n".join((*self._device_lines(), ""))),
@@ -85,9 +97,7 @@ class Setup:
         }
         texts |= {n if n == main else str(Path(n).absolute()): text for n, text in files}
         first = [word for name in texts if name != main for word in ("-include", name)]
-        # With variables for symbols some errors are expected, and must not hide the others.
-        error_limit = f"-ferror-limit={limits.REPORTED_ERRORS if constant_symbols else 0}"
-        return Invocation(main, texts, (*self._arguments(), error_limit, *first))
+        return Invocation(main, texts, (*self._arguments(), f"-ferror-limit={error_limit}", *first))
 
     def _features(self) -> tuple[str, ...]:
         if self.version == 200:
@@ -115,7 +125,7 @@ class Setup:
         yield from (word for folder in self.options.include_dirs for word in ("-I", folder))
 
     def _device_macros(self) -> dict[str, str]:
-        macros = dict.fromkeys((*self.dialect.extensions, *self._features()), "1")
+        macros = dict.fromkeys((*self.dialect.extensions, *self._features(), *self.predefined), "1")
         macros["__OPENCL_VERSION__"] = str(self.dialect.device_version)
         # The build options, not the device, decide what the compiler's own macros are.
         return macros | {n: body for n, body in self.dialect.macros if n not in _COMPILER_MACROS}

@@ -52,7 +52,7 @@ class ModuleReader:
             if cursor.kind in _PREPROCESSOR_RECORDS:
                 continue
             start, end = self._unit.extent(cursor)
-            if start.file not in self._sources.files or self._is_implicit(cursor):
+            if start.file not in self._sources.files or self._unit.is_implicit(cursor):
                 continue
             last = groups[-1] if groups else None
             if last and start.file == last.start.file and _overlap(last, start, end):
@@ -62,15 +62,6 @@ class ModuleReader:
                 groups.append(_Group(start, end))
             groups[-1].cursors.append(cursor)
         return groups
-
-    def _is_implicit(self, cursor: Cursor) -> bool:
-        """clang declares a builtin at its first use, and such a declaration is only a name."""
-        if cursor.kind != Kind.FUNCTION:
-            return False
-        extent = self._unit.api.clang_getCursorExtent(cursor)
-        return bool(extent.begin == self._unit.place(cursor).raw) and not (
-            self._unit.api.clang_isCursorDefinition(cursor)
-        )
 
     def _read(self, group: _Group) -> list[ir.Stmt]:
         items: list[ir.Stmt] = []

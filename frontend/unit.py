@@ -15,6 +15,7 @@ from polycl.frontend.libclang import (
     CursorVisitor,
     Handle,
     InclusionVisitor,
+    Kind,
     Place,
     Range,
     Token,
@@ -28,7 +29,8 @@ from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
 _BREAK, _CONTINUE, _RECURSE = range(3)
 _SUPPRESS_INITIALIZERS, _TERSE_OUTPUT = 6, 17
 _NOT_DECLARATIONS = frozenset(range(40, 500))
-_RECORD_MACROS = 1
+_EXPRESSIONS = range(100, 200)
+_RECORD_MACROS, KEEP_GOING = 1, 0x200
 _EVALUATED_INTEGER = 1
 _SEVERITIES = {1: Severity.NOTE, 2: Severity.WARNING, 3: Severity.ERROR, 4: Severity.ERROR}
 _QUOTED_BYTES = 400
@@ -41,6 +43,7 @@ class Invocation:
     main: str
     files: Mapping[str, bytes]
     arguments: tuple[str, ...]
+    flags: int = _RECORD_MACROS
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +106,7 @@ class Unit:
             len(arguments),
             (UnsavedFile * len(files))(*files),
             len(files),
-            _RECORD_MACROS,
+            invocation.flags,
             byref(self.handle),
         )
         if failed:
@@ -132,6 +135,25 @@ class Unit:
 
         _traverse(self.api.clang_visitChildren, parent, CursorVisitor, visit)
         return found
+
+    def functions(self) -> list[Cursor]:
+        """Every declaration of a function, in blocks too."""
+        found: list[Cursor] = []
+
+        def visit(cursor: Cursor, _parent: Cursor, _data: object) -> int:
+            if cursor.kind == Kind.FUNCTION:
+                found.append(cursor)
+            return _CONTINUE if cursor.kind in _EXPRESSIONS else _RECURSE
+
+        root = self.api.clang_getTranslationUnitCursor(self.handle)
+        _traverse(self.api.clang_visitChildren, root, CursorVisitor, visit)
+        return found
+
+    def is_implicit(self, cursor: Cursor) -> bool:
+        """clang declares a builtin at its first use, and such a declaration is only a name."""
+        if cursor.kind != Kind.FUNCTION or self.api.clang_isCursorDefinition(cursor):
+            return False
+        return bool(self.api.clang_getCursorExtent(cursor).begin == self.place(cursor).raw)
 
     def expand(self, root: Cursor) -> Cursor:
         """Fill in `children` throughout the declaration `root`."""

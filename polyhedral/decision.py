@@ -1,7 +1,7 @@
 """Takes one kernel through the optimiser, and keeps what was found on the way."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from polycl.ir.diagnostics import InputError, Remark
 from polycl.ir.nodes import Function, Module, Verbatim
@@ -41,11 +41,15 @@ _CPU_STEPS = (Distribute, Fetch, Jam, Reassociate, Transpose, Vectorise)
 
 @dataclass(frozen=True)
 class Settings:
-    """`force` skips the tests of profitability; `reassociate` allows sums to be reordered."""
+    """`force` skips the tests of profitability; `reassociate` allows sums to be reordered.
+
+    `exported` are the kernels that other files may call, each with the file that declares it.
+    """
 
     machine: Machine
     force: bool = False
     reassociate: bool = False
+    exported: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -87,6 +91,12 @@ def decide(
     return decision
 
 
+def require_unexported(kernel: Function, exported: Mapping[str, str]) -> None:
+    """Another file would call the new kernel, whose work-items do each other's work."""
+    if kernel.name in exported:
+        raise Refusal(Reason.EXPORTED, exported[kernel.name])
+
+
 class _Decider:
     def __init__(self, decision: Decision, module: Module, settings: Settings) -> None:
         self._decision, self._module, self._settings = decision, module, settings
@@ -95,6 +105,10 @@ class _Decider:
 
     def run(self, steps: Sequence[Step] | None) -> None:
         source = self._decision.source
+        if not self._machine.known:
+            is_cpu = self._machine.kind == "cpu"
+            raise Refusal(Reason.UNKNOWN_DEVICE, "this CPU runtime" if is_cpu else "an accelerator")
+        require_unexported(source, self._settings.exported)
         if any(isinstance(i, Verbatim) and source.name in i.mentions for i in self._module.items):
             raise Refusal(Reason.UNSUPPORTED, "a caller that is kept as text")
         spaces = {qualifiers(var.type).space for var in declared(source)}

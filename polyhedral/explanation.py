@@ -1,6 +1,6 @@
 """What the optimiser found in each kernel, did to it and took for granted, as plain data."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -101,10 +101,12 @@ def explain(
     reassociate: bool = False,
     wanted: Callable[[str], bool] = lambda _: True,
     schedules: Mapping[str, Sequence[Step]] | None = None,
+    exported: Iterable[tuple[str, str]] = (),
     isl: bool = False,
 ) -> tuple[Explanation, ...]:
     """One explanation for each kernel, of what `optimise` does with the same arguments."""
-    decisions = decide_all(module, Settings(machine, force, reassociate), wanted, schedules or {})
+    settings = Settings(machine, force, reassociate, dict(exported))
+    decisions = decide_all(module, settings, wanted, schedules or {})
     return tuple(_explanation(decision, isl=isl) for decision in decisions)
 
 

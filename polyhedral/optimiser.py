@@ -1,19 +1,23 @@
 """Optimises each kernel of a module, and puts the results in the originals' places."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from textwrap import wrap
 
 from polycl.ir.diagnostics import InputError, Remark
 from polycl.ir.nodes import Call, Comment, FeatureTest, Function, Module, Node, Stmt
 from polycl.ir.rewrite import rewrite
-from polycl.ir.target import Machine
+from polycl.ir.target import CPU_COMPILERS, CPU_MACRO, Machine
 from polycl.polyhedral.decision import Decision, Settings, decide
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.steps import Step
 
-_GPU_MACROS = ("__NVPTX__", "__NV_CL_C_VERSION", "__AMDGCN__", "__R600__", "__GPU__")
+_CHOICE_OF_COMPILERS = (
+    f"The optimised kernels are for: {', '.join(CPU_COMPILERS)}. They are not known to run right "
+    f"elsewhere, so any other compiler takes the originals, unless {CPU_MACRO} is defined."
+)
 
 
 def optimise(
@@ -24,16 +28,25 @@ def optimise(
     reassociate: bool = False,
     wanted: Callable[[str], bool] = lambda _: True,
     schedules: Mapping[str, Sequence[Step]] | None = None,
+    exported: Iterable[tuple[str, str]] = (),
 ) -> tuple[Module, tuple[Remark, ...]]:
     """The new module, and a remark on each kernel.
 
     `force` skips the tests of profitability, and `reassociate` allows sums to be reordered.
     `schedules` replace the automatic ones, by kernel; an illegal one raises `InputError`.
+    `exported` kernels stay as they are; each comes with the file that declares it for others.
     """
-    decisions = decide_all(module, Settings(machine, force, reassociate), wanted, schedules or {})
+    settings = Settings(machine, force, reassociate, dict(exported))
+    decisions = decide_all(module, settings, wanted, schedules or {})
     done = {d.source.name: d for d in decisions if d.rewritten}
-    items = _Merger(module, done, machine).items() if done else module.items
-    return replace(module, items=items), tuple(d.remark for d in decisions)
+    if done:
+        # The output undefines the options' macros that it mentions, and this one must reach it.
+        defined = tuple(name for name in module.environment.defined if name != CPU_MACRO)
+        items = _Merger(module, done, machine).items()
+        module = replace(
+            module, items=items, environment=replace(module.environment, defined=defined)
+        )
+    return module, tuple(d.remark for d in decisions)
 
 
 def decide_all(
@@ -54,6 +67,17 @@ def decide_all(
     ]
 
 
+def _feature_test(machine: Machine, address_bits: int) -> str:
+    """Which compilers take the new kernels."""
+    clang = f"defined(__clang__) && __SIZEOF_POINTER__ == {address_bits // 8}"
+    if machine.kind != "cpu":
+        return f"{clang} || defined(__NV_CL_C_VERSION)"
+    known = (" && ".join(signs) for signs in ((CPU_MACRO,), *CPU_COMPILERS.values()))
+    tests = (re.sub(r"\w+", r"defined(\g<0>)", signs) for signs in known)
+    lines = (line for test in tests for line in wrap(f"|| {test}", 90, subsequent_indent="   "))
+    return f"{clang} && (" + " \\\n    ".join(lines).removeprefix("|| ") + ")"
+
+
 class _Merger:
     """Each new kernel stands behind a feature test, with the original as the alternative.
 
@@ -66,11 +90,10 @@ class _Merger:
         self._copies = {
             name: self._scope.prefix(name) + "original" for name in done if name in called
         }
-        on_gpu = " || ".join(f"defined({name})" for name in _GPU_MACROS)
-        self._test = f"defined(__clang__) && __SIZEOF_POINTER__ == {module.address_bits // 8}"
-        is_cpu = machine.kind == "cpu"
-        self._test += f" && !({on_gpu})" if is_cpu else " || defined(__NV_CL_C_VERSION)"
+        self._test = _feature_test(machine, module.address_bits)
         self._items: list[Stmt] = []
+        if machine.kind == "cpu":
+            self._items += map(Comment, wrap(_CHOICE_OF_COMPILERS, 94))
         self._late: list[Stmt] = []
 
     def items(self) -> tuple[Stmt, ...]:

@@ -9,6 +9,14 @@ class Reason(Enum):
     """A sentence for the user, in which `{}` stands for the culprit, and what they could change."""
 
     NOT_CHOSEN = "it was not chosen", "Choose it, or choose no kernel to have all."
+    UNKNOWN_DEVICE = (
+        "polycl has no code that is known to run right on {}",
+        "Use a GPU, PoCL or Intel's CPU runtime.",
+    )
+    EXPORTED = (
+        "{} declares it, so another file may call it as a function",
+        "Move its body into a plain function, and let other files call that.",
+    )
     HAND_TILED = (
         "it is written for a GPU already, with barriers or __local memory",
         "Try --coarsen, or give polycl the plain loops instead.",

@@ -1,8 +1,9 @@
 """An OpenCL device as plain data, which any process can read and a child can open again."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
-from polycl.ir.target import Kind
+from polycl.ir.target import DeviceKind
 
 # Tells `guest/sitecustomize.py` of a socket. Where it is unset or empty, pyopencl is left alone.
 HOST_VARIABLE = "POLYCL_HOST"
@@ -26,7 +27,7 @@ class Device:
 
     id: str
     name: str
-    kind: Kind
+    kind: DeviceKind
     platform: str
     platform_version: str
     version: str
@@ -40,6 +41,11 @@ class Device:
     features: tuple[str, ...]
     is_default: bool
     address: Address
+
+    @classmethod
+    def of_host(cls, facts: dict[str, Any]) -> Self:
+        """A device that only a user's program can open, so its address means nothing."""
+        return cls(id="", is_default=False, address=Address(0, 0), **facts)
 
     def __str__(self) -> str:
         return f"{self.name}, {self.platform} {self.driver_version}"

@@ -14,7 +14,7 @@ from functools import partial
 
 from platformdirs import user_cache_path
 
-from polycl.ir.target import Dialect
+from polycl.ir.target import CPU_COMPILERS, Dialect
 from polycl.runtime.device import Device, child_environment
 from polycl.runtime.discovery import QUERY_SECONDS
 from polycl.runtime.errors import DeviceError, RunError
@@ -47,6 +47,7 @@ def predefined_macros(
     `probe` builds on a device that another process has open. Without it, a child opens `device`.
     """
     names = " ".join([_STANDARD, _VENDORS, _UNLISTED_EXTENSIONS]).split()
+    names += (sign.lstrip("!") for signs in CPU_COMPILERS.values() for sign in signs)
     names = sorted({*names, *Dialect().extensions, *device.extensions, *device.features})
     identity = (str(device), device.platform_version, device.version, names, options)
     key = hashlib.sha256(repr(identity).encode()).hexdigest()

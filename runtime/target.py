@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from polycl.ir.target import Dialect, Machine, Target
+from polycl.ir.target import Dialect, Machine, Target, runs_cpu_code
 from polycl.runtime.device import Device
 from polycl.runtime.errors import DeviceError
 from polycl.runtime.guest.wire import Probe
@@ -16,13 +16,15 @@ _LEVEL_2_CACHE = Path("/sys/devices/system/cpu/cpu0/cache/index2")
 
 def target_of(device: Device, options: Sequence[str] = (), probe: Probe | None = None) -> Target:
     """The dialect is the device's under the build `options`. `probe` is for `predefined_macros`."""
-    machine = Machine(device.kind, device.vector_bytes, device.compute_units)
+    macros = predefined_macros(device, (), probe)
+    known = runs_cpu_code(macros) if device.kind == "cpu" else device.kind == "gpu"
+    machine = Machine(device.kind, device.vector_bytes, device.compute_units, known=known)
     if device.kind == "cpu":
         machine = replace(machine, cache_bytes=cache_share(_LEVEL_2_CACHE) or machine.cache_bytes)
         machine = replace(machine, vectorises=device.platform != "Portable Computing Language")
     else:
         machine = replace(machine, local_bytes=device.local_bytes)
-    dialect = dialect_of(device, predefined_macros(device, (), probe))
+    dialect = dialect_of(device, macros)
     if standards := [word for word in options if word.startswith("-cl-std=")]:
         with suppress(DeviceError):  # The device lacks that version: the output is for another.
             chosen = dialect_of(device, predefined_macros(device, (standards[-1],), probe))

@@ -27,7 +27,10 @@ _RECIPE, _SOURCES = TypeAdapter(Recipe), TypeAdapter(Sources)
 
 @dataclass(frozen=True, slots=True)
 class Version:
-    """One module: the `data` that `recipe` made of `sources`. The neutral form's is the source."""
+    """One module: the `data` that `recipe` made of `sources`. The neutral form's is the source.
+
+    `release` is the polycl that made it.
+    """
 
     name: str
     recipe: Recipe
@@ -37,6 +40,7 @@ class Version:
     arch: str = ""
     data_layout: str = ""
     pipeline: str = ""
+    release: str = __version__
 
 
 def write(versions: Sequence[Version]) -> bytes:
@@ -50,7 +54,7 @@ def _image(versions: Sequence[Version], number: int) -> offload.Image:
         "triple": version.triple,
         "arch": version.arch,
         "polycl.format": str(FORMAT_VERSION),
-        "polycl.release": __version__,
+        "polycl.release": version.release,
         "polycl.image": f"{number + 1}/{len(versions)}",
         "polycl.name": version.name,
         "polycl.data-layout": version.data_layout,
@@ -114,7 +118,7 @@ def _version(image: offload.Image, neutral: Version | None) -> Version:
         sources = _record(_SOURCES, strings["polycl.sources"])
     else:
         sources = neutral.sources
-    keys = ("triple", "arch", "polycl.data-layout", "polycl.pipeline")
+    keys = ("triple", "arch", "polycl.data-layout", "polycl.pipeline", "polycl.release")
     return Version(name, recipe, sources, image.data, *(strings[key] for key in keys))
 
 

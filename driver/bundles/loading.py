@@ -16,15 +16,20 @@ from polycl.bundles import contents
 from polycl.bundles.contents import NEUTRAL, Version
 from polycl.hosting.optimiser import Optimiser
 from polycl.results import Result
+from polycl.runtime.device import Device
+from polycl.runtime.errors import DeviceError
 from polycl.runtime.guest import builds
 from polycl.runtime.guest.facts import facts_of
 from polycl.runtime.options import spelled, split_options
+from polycl.runtime.target import target_of
 from polycl.sandbox import Limits, Sandbox
 from polycl.settings import Settings
 
 _REASONS = ("made for this device", "made for this device, with another driver", "made for any {}")
 # It changes what a source means, and no macro reveals it.
 _SINGLE_CONSTANTS = "-cl-single-precision-constant"
+# What earlier releases transformed gives wrong results for some kernels and runtimes.
+_FIRST_SOUND_RELEASE = (0, 3)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +71,8 @@ def load(
     for version in sorted(others, key=lambda version: _order(ranks[version.name])):
         if isinstance(rank := ranks[version.name], str):
             break
-        if _SINGLE_CONSTANTS in words and _SINGLE_CONSTANTS not in version.recipe.options:
-            unfit[version.name] = f"it was made without {_SINGLE_CONSTANTS}"
+        if objection := _objection(version, context, words):
+            unfit[version.name] = objection
             continue
         try:
             program = _built(context, builds.text_of(version.data), _options(version, words))
@@ -104,6 +109,33 @@ def _rank(version: Version, device: cl.Device) -> int | str:
     if not made_for.startswith(model := f"{facts['name']}, {facts['platform']} "):
         return f"it is for {made_for}"
     return 0 if made_for == model + facts["driver_version"] else 1
+
+
+def _objection(version: Version, context: cl.Context, words: Sequence[str]) -> str | None:
+    """Why a version that is meant for the devices is not to be built after all."""
+    recipe = version.recipe
+    assert recipe.target
+    if _SINGLE_CONSTANTS in words and _SINGLE_CONSTANTS not in recipe.options:
+        return f"it was made without {_SINGLE_CONSTANTS}"
+    is_optimised = b"#if defined(__clang__) && __SIZEOF_POINTER__" in version.data
+    release = tuple(map(int, re.findall(r"\d{1,9}", version.release)))
+    if (is_optimised or recipe.llvm_passes) and release < _FIRST_SOUND_RELEASE:
+        return f"polycl {version.release} made it, and its code may give wrong results"
+    if is_optimised and recipe.target.machine.kind == "cpu" and not _takes_cpu_code(context):
+        return "its code is not known to run right on this runtime"
+    return None
+
+
+def _takes_cpu_code(context: cl.Context) -> bool:
+    """One that cannot be asked is left to the version's own feature tests."""
+    device, probe = (
+        Device.of_host(facts_of(context.devices[0])),
+        partial(builds.kernel_names, context),
+    )
+    try:
+        return target_of(device, (), probe).machine.takes_cpu_code
+    except DeviceError:
+        return True
 
 
 def _order(rank: int | str) -> int:
@@ -157,9 +189,11 @@ def _optimised(
         request = builds.describe(program, [*map(spelled, words)], context)
     except builds.LeftAlone as reason:
         return None, str(reason)
-    optimiser = Optimiser(settings, limits, partial(_compile, limits))
+    optimiser = Optimiser(settings, partial(_compile, limits))
     ticket, optimised = optimiser.optimise(request, partial(builds.kernel_names, context))
-    return optimised, optimiser.builds[ticket].fallback or "no kernel was transformed"
+    build = optimiser.builds[ticket]
+    reasons = "; ".join(dict.fromkeys(remark.message for remark in build.remarks))
+    return optimised, build.fallback or f"no kernel was transformed ({reasons or 'it has none'})"
 
 
 def _compile(limits: Limits, job: jobs.Job) -> Result:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-from polycl import files, jobs
+from polycl import __version__, files, jobs
 from polycl.binary import offload
 from polycl.bundles import contents
 from polycl.bundles.contents import NEUTRAL, Version
@@ -67,7 +67,8 @@ def bundle(
         if targets or level is not None or any((options, target, *how)):
             message = "a bundle is rebuilt as it was recorded, so it takes no targets or options"
             raise InputError.at(Location(files.name_of(path), 1, 1), message)
-        plans = [*map(_Plan, contents.read(source, files.name_of(path)))]
+        recorded = contents.read(source, files.name_of(path))
+        plans = [_Plan(replace(version, release=__version__)) for version in recorded]
     else:
         given = [targets] if isinstance(targets, str) else targets or DEFAULT_TARGETS
         plans = _plans(path, source, common, [t if isinstance(t, For) else For(t) for t in given])

@@ -14,7 +14,7 @@ from polycl.ir.target import Kind, Target
 from polycl.results import GPU_FORMATS
 from polycl.runtime.device import Device
 from polycl.runtime.options import split_options
-from polycl.schedules import UNCHANGED, Schedules, gather, refuse_coarsening
+from polycl.schedules import Schedules, gather, refuse_coarsening
 from polycl.settings import Settings, names
 from polycl.targets import NO_DEVICE, find_target
 
@@ -129,10 +129,7 @@ class Recipe:
     @classmethod
     def of(cls, format: Format, target: Target | None, settings: Settings) -> Recipe:
         options = tuple(word for word in settings.options if not word.startswith("-I"))
-        schedules: dict[str, tuple[str, ...] | str] = {
-            own.kernel: UNCHANGED if own.unchanged else tuple(map(str, own.steps))
-            for own in settings.schedules
-        }
+        schedules = {own.kernel: own.entry for own in settings.schedules}
         shared = {name: getattr(settings, name) for name in _SHARED}
         return cls(format, target, options, schedules=schedules, **shared)
 

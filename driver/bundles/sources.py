@@ -1,6 +1,5 @@
 """A source with every file that it may include, on whatever device."""
 
-import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,18 +9,11 @@ from tempfile import TemporaryDirectory
 
 from polycl import files
 from polycl.binary.formats import is_binary
+from polycl.headers import MENTION, find_header, searched_folders
 from polycl.settings import Settings
 
 # Runtimes look for a header in the host's working directory first.
 _PREFIX = "polycl_"
-_HEADER = r"""(?:"[^"\n]*"|<[^>\n]*>)"""
-_GAP = r"(?:[ \t]|\\\n|/\*.*?\*/)*+"
-_MENTION = re.compile(
-    rf"^{_GAP}#{_GAP}include\b{_GAP}(?P<included>{_HEADER}|)"
-    rf"|\b__has_include\s*\(\s*(?P<sought>{_HEADER})\s*\)"
-    r"""|//(?:\\\n|[^\n])*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""",
-    re.MULTILINE,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +68,7 @@ def gather(path: Path, source: str | bytes, settings: Settings) -> tuple[Sources
     Conditions are not evaluated, since another device may take another branch. Each `#include` is
     rewritten to name its header's copy, or to be an `#error` if there is none.
     """
-    folder = _Folder([Path(w[2:].strip('"')) for w in settings.options if w.startswith("-I")])
+    folder = _Folder(searched_folders(settings.options))
     main, given = Path(files.name_of(path)), map(Path, settings.libraries)
     found = Sources(folder.name_of(main), _text(source))
     libraries = tuple((folder.name_of(p), _text(files.read_source(p))) for p in given)
@@ -114,22 +106,16 @@ class _Folder:
         return [Path(path) for name, path in self.paths.items() if name not in names]
 
     def copy(self, path: Path, text: str) -> tuple[str, str]:
-        return self.name_of(path), _MENTION.sub(lambda found: self._rewritten(found, path), text)
+        return self.name_of(path), MENTION.sub(lambda found: self._rewritten(found, path), text)
 
     def _rewritten(self, found: re.Match[str], path: Path) -> str:
         if found["sought"]:
-            return "1" if self._find(found["sought"], path) else "0"
+            return "1" if find_header(found["sought"], path, self._searched) else "0"
         if (spelled := found["included"]) is None:
             return found[0]
         splices = "\\\n" * found[0].count("\n")  # Every line keeps its number.
         if not spelled:
             return f"#error a bundle cannot follow an #include that a macro names: {splices}"
-        if header := self._find(spelled, path):
+        if header := find_header(spelled, path, self._searched):
             return f'#include {splices}"{self.name_of(header, _PREFIX)}"'
         return f'#error {splices}"{Path(spelled[1:-1]).name}" was not found for the bundle'
-
-    def _find(self, spelled: str, includer: Path) -> Path | None:
-        name = Path(spelled[1:-1])
-        beside = [includer.parent] if spelled.startswith('"') or name.is_absolute() else []
-        places = (folder / name for folder in (*beside, *self._searched))
-        return next(filter(os.path.isfile, places), None)

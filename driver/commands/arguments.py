@@ -2,11 +2,13 @@
 
 import inspect
 import sys
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, is_dataclass
 from enum import StrEnum
 from functools import wraps
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,6 +25,9 @@ from polycl.settings import Settings
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+# A second of these looks as if it added to the first, which the parser would drop.
+_ONCE_ONLY = ("--launches", "--baseline", "--llvm-passes")
 
 
 class TargetChoice(StrEnum):
@@ -83,10 +88,13 @@ SkipKernels = Annotated[
 Reassociate = Annotated[
     bool, typer.Option("--reassociate", help="Allow floating-point sums to be reordered.")
 ]
-ScheduleFile = Annotated[
-    Path | None,
+ScheduleFiles = Annotated[
+    list[Path] | None,
     typer.Option(
-        "--schedule", metavar="FILE", help="Your own steps, for some kernels.", readable=False
+        "--schedule",
+        metavar="FILE",
+        help="Your own steps, for some kernels. Repeatable.",
+        readable=False,
     ),
 ]
 Source = Annotated[
@@ -126,7 +134,7 @@ class Choices:
     reassociate: Reassociate = False
     kernels: Kernels = None
     skip_kernels: SkipKernels = None
-    schedule: ScheduleFile = None
+    schedule: ScheduleFiles = None
 
     def keywords(self) -> dict[str, Any]:
         """As the functions of `polycl` take them."""
@@ -135,7 +143,7 @@ class Choices:
             "reassociate": self.reassociate,
             "kernels": self.kernels or (),
             "skip_kernels": self.skip_kernels or (),
-            "schedules": self.schedule,
+            "schedules": self.schedule or None,
         }
 
 
@@ -252,7 +260,11 @@ class TakesBuildOptions(TyperCommand):
     """Left alone, the parser would read `-cl-opt-disable` as a run of one-letter options."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, list(_gather_build_options(args)))
+        words = list(_gather_build_options(args))
+        given = Counter(word.partition("=")[0] for word in takewhile("--".__ne__, words))
+        for name in (name for name in _ONCE_ONLY if given[name] > 1):
+            raise typer.BadParameter(f"{name} can be given only once", ctx)
+        return super().parse_args(ctx, words)
 
 
 def _gather_build_options(args: list[str]) -> Iterator[str]:

@@ -68,6 +68,7 @@ def _described(version: "polycl.Version") -> Iterator[str]:
         "arch": version.arch,
         "data layout": version.data_layout,
         "pipeline": version.pipeline,
+        "made by": f"polycl {version.release}" * is_neutral,
         "options": shlex.join(recipe.words),
         "schedules": ", ".join(recipe.schedules),
     }

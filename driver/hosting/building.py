@@ -55,7 +55,7 @@ def build(
     pyopencl's own. The other arguments are those of `optimize_tree`.
     """
     choices = choices_of(force, reassociate, kernels, skip_kernels, schedules)
-    program = Program(context, source, Optimiser(choices, limits, partial(_compile, limits)))
+    program = Program(context, source, Optimiser(choices, partial(_compile, limits)))
     program.build(options)
     return program
 

@@ -17,7 +17,6 @@ from polycl.settings import Settings, names
 if TYPE_CHECKING:
     from polycl.jobs import Job
     from polycl.results import Result
-    from polycl.sandbox import Limits
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,13 +62,12 @@ def choices_of(
 class Optimiser:
     """Its public methods are what `guest/substitute.py` asks, from any number of threads."""
 
-    def __init__(
-        self, choices: Settings, limits: "Limits | None", compile: Callable[["Job"], "Result"]
-    ) -> None:
+    def __init__(self, choices: Settings, compile: Callable[["Job"], "Result"]) -> None:
         self.builds: dict[int, Build] = {}
         self._choices, self._compile = choices, compile
-        # The limits decide whether the optimiser finishes.
-        self._digest = digest_of_settings((choices, limits))
+        self._digest = digest_of_settings(choices)
+        # Builds on which the optimiser gave up. Waiting for that once is enough for one program.
+        self._given_up: dict[str, Build] = {}
         self._lock = threading.Lock()
         self._turns: dict[str, threading.Lock] = {}
         self._processors = threading.Semaphore(os.cpu_count() or 1)
@@ -105,10 +103,14 @@ class Optimiser:
             for entry in filter(None, map(cache.load, (anywhere, here))):
                 if inputs.are_current(entry["inputs"]):
                     return _revived(**entry["build"])
+            if here in self._given_up:
+                return self._given_up[here]
             job = request.job(self._choices, probe)
             with self._processors:
                 result = self._compile(job)
             build = _checked(result, request, probe)
+            if result.fault:
+                return self._given_up.setdefault(here, build)
             digests = inputs.of(FILENAME, result.includes, job.settings, folder=request.folder)
             if digests is not None and not build.fallback and PROBE not in request.source:
                 entry = {"inputs": digests, "build": asdict(build)}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from polycl.ir.diagnostics import InputError
-from polycl.runtime.device import Address, Device
+from polycl.runtime.device import Device
 from polycl.runtime.guest.wire import Probe
 from polycl.runtime.options import split_options
 from polycl.settings import Settings
@@ -27,8 +27,7 @@ class Request:
 
     @classmethod
     def of(cls, sent: dict[str, Any]) -> "Request":
-        """Only the program can open the device, so its address means nothing."""
-        device = Device(id="", is_default=False, address=Address(0, 0), **sent["device"])
+        device = Device.of_host(sent["device"])
         return cls(sent["source"], sent["options"], Path(sent["folder"]), device)
 
     def job(self, settings: Settings, probe: Probe) -> "Job":

@@ -65,8 +65,7 @@ def run(
     """
     choices = choices_of(force, reassociate, kernels, skip_kernels, schedules)
     with Sandbox(limits or Limits()) as sandbox:
-        own_limits = None if limits == Limits() else limits  # As `build` has it, to share entries.
-        optimiser = Optimiser(choices, own_limits, partial(jobs.run, sandbox=sandbox))
+        optimiser = Optimiser(choices, partial(jobs.run, sandbox=sandbox))
         status = run_hosted(command, "substitute", optimiser)
         builds = tuple(optimiser.builds.values())
     found = {kernel for build in builds for kernel in build.kernels}

@@ -28,6 +28,7 @@ from polycl.ir.diagnostics import Diagnostic, InputError, Severity
 from polycl.ir.target import Kind
 from polycl.jobs import Job
 from polycl.launches import Coarsening
+from polycl.relations import Relations
 from polycl.runtime.device import Device
 from polycl.runtime.errors import RunError
 from polycl.runtime.runner import Runner
@@ -35,13 +36,16 @@ from polycl.sandbox import Limits, Sandbox
 from polycl.schedules import UNCHANGED, Schedules, as_toml, gather, refuse_coarsening
 from polycl.settings import Settings, names
 from polycl.targets import real_device
-from polycl.tree import output_name
+from polycl.tree import find_excluded, output_name
 from polycl.tuning.arena import Arena
 from polycl.tuning.candidates import compile_candidate, compile_coarsened
 from polycl.tuning.contest import Contest, Entrant
 from polycl.tuning.results import TunedFile, TunedKernel, Tuning, Winner
 
 _CANDIDATE_LIMITS = Limits(seconds=20)
+_UNMEASURABLE = "it cannot be measured"
+_UNSCHEDULABLE = ("exported", "unknown-device")
+"""The remarks on kernels that no steps could change."""
 _COARSENED_SECONDS = 1.5
 """What is kept back from the search, to measure one coarsening."""
 
@@ -105,9 +109,15 @@ def tune(
         Runner(chosen, timeout=timeout) as runner,
     ):
         tuner = _Tuner(settings, runner, timeout, sandbox, hurried, executor, progress, variants)
+        sources = [paths.a for paths in found]
+        sources += find_excluded([source], out, names(exclude), [*sources, *map(Path, preludes)])
+        relations = Relations(sources, settings, executor, sandbox, {})
+        for file in (file for pair in outputs for file in pair if file and is_folder):
+            relations.refuse_to_overwrite(file)
         for at, paths in enumerate(found):
             try:
-                until = _share(deadline, len(found) - at)
+                own = replace(settings, exported=relations.exported(paths.a) if is_folder else ())
+                until, tuner = _share(deadline, len(found) - at), replace(tuner, settings=own)
                 files.append(tuner.file(paths, outputs[at], until, lone=not is_folder))
             except InputError as error:
                 if not is_folder:
@@ -136,6 +146,20 @@ def _outputs(output: Path | None) -> tuple[Path | None, Path | None]:
     if output is None or output.suffix == ".toml" or is_standard_output(output):
         return None, output
     return output, output.with_suffix(SCHEDULE_SUFFIX)
+
+
+def _decided(found: Sequence[TunedKernel], settings: Settings) -> dict[str, Sequence[str]]:
+    """The entries of the schedule file. Of a kernel that was not tuned, it says nothing new."""
+    given = {schedule.kernel: schedule.entry for schedule in settings.schedules}
+    entries: dict[str, Sequence[str]] = {}
+    for kernel in found:
+        if not (kernel.speedup or (kernel.note or "").startswith(_UNMEASURABLE)):
+            entries |= {kernel.name: given[kernel.name]} if kernel.name in given else {}
+        elif kernel.winner is Winner.ORIGINAL:
+            entries[kernel.name] = UNCHANGED
+        elif kernel.steps or kernel.winner is Winner.TUNED:
+            entries[kernel.name] = kernel.steps
+    return entries
 
 
 def _share(deadline: float, claims: int) -> float:
@@ -180,13 +204,12 @@ class _Tuner:
         found = self._kernels(job if lone else self._with_own_schedules(job), launches, deadline)
         reasons = {r.kernel: f"no launch could be inferred: {r.message}" for r in prepared.refused}
         found = [replace(kernel, note=reasons.get(kernel.name, kernel.note)) for kernel in found]
-        schedules = {
-            kernel.name: UNCHANGED if kernel.winner is Winner.ORIGINAL else kernel.steps
-            for kernel in found
-            if kernel.steps or kernel.winner is not Winner.UNTUNED
-        }
+        schedules = _decided(found, job.settings)
         final = replace(job, settings=replace(job.settings, schedules=gather(schedules)))
         result, written = jobs.run(final, self.sandbox), []
+        if result.fault:
+            message = f"the source is {result.fault.message}"
+            warnings.append(Diagnostic(Severity.WARNING, message, result.fault.location))
         texts = (result.source, as_toml(schedules))
         for output, text in zip(outputs, texts, strict=True):
             if output and any(kernel.speedup for kernel in found):
@@ -213,7 +236,11 @@ class _Tuner:
             name, is_transformed = account.remark.kernel or "", account.remark.transformed
             winner = Winner.UNTUNED if is_transformed else Winner.ORIGINAL
             usual = TunedKernel(name, winner, account.schedule)
-            if name in waiting:
+            is_barred = account.remark.identifier in _UNSCHEDULABLE and not self.variants
+            if name in waiting and is_barred:
+                found.append(replace(usual, note=account.declined[0].message))
+                waiting.remove(name)
+            elif name in waiting:
                 own = [launch for launch in launches if launch.kernel.name == name]
                 found.append(self._kernel(job, usual, own, _share(deadline, len(waiting))))
                 waiting.remove(name)
@@ -241,7 +268,7 @@ class _Tuner:
             )
             return replace(found, rejected=(*found.rejected, *refused))
         except RunError as error:
-            return TunedKernel(usual.name, Winner.ORIGINAL, note=f"it cannot be measured: {error}")
+            return TunedKernel(usual.name, Winner.ORIGINAL, note=f"{_UNMEASURABLE}: {error}")
 
     def _coarsened(self, job: Job, kernel: str) -> tuple[list[Entrant], list[str]]:
         """The variants that compile and, if none does, why the first does not."""

@@ -18,9 +18,10 @@ def facts_of(device: cl.Device) -> dict[str, Any]:
     features: list[str] = []
     with suppress(cl.LogicError, AttributeError):  # Only OpenCL 3.0 has the query.
         features = [feature.name for feature in device.opencl_c_features]
+    kinds = {cl.device_type.CPU: "cpu", cl.device_type.GPU: "gpu"}
     return {
         "name": device.name.strip(),
-        "kind": "cpu" if device.type & cl.device_type.CPU else "gpu",
+        "kind": next((kinds[bit] for bit in kinds if device.type & bit), "accelerator"),
         "platform": device.platform.name.strip(),
         "platform_version": device.platform.version.strip(),
         "version": device.version.strip(),

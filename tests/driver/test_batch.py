@@ -177,8 +177,40 @@ class TestInputsAreSafe:
     def test_an_included_file(self):
         write("src/a.cl", '#include "../out/a.cl"')
         write("out/a.cl")
-        assert "would overwrite this input" in errors(run())["src/a.cl"]
+        assert "would overwrite an input of src/a.cl" in errors(run())["src/a.cl"]
         assert Path("out/a.cl").read_text() == SOURCE
+
+    @pytest.mark.parametrize(
+        ("text", "options", "arguments"),
+        [
+            ('#include "../out/a.cl"', "", {"workers": 2}),
+            ('#include "../out/a.cl"\n' + "// Larger files start first.\n" * 9, "", {"level": 2}),
+            ('#include "../out/a.cl"', "", {"exclude": ["b.cl"]}),
+            ('#include "link.h"', "", {}),
+            ('#ifdef OTHER\n#include "../out/a.cl"\n#endif', "", {}),
+            ('#include "missing.h"\noops\n#define S(x) #x\n#include S(../out/a.cl)', "", {}),
+            ("#include NAME", "-I ../out --mistake -DNAME=<a.cl>", {}),
+            ('#include "../out/a.cl"\n\0', "", {}),
+        ],
+        ids=["plain", "first", "excluded", "link", "skipped", "invalid", "options", "binary"],
+    )
+    def test_a_file_that_another_includes(self, text, options, arguments):
+        write("src/a.cl")
+        write("src/b.cl", text)
+        write("src/b.cl.options", options)
+        write("out/a.cl", "// mine")
+        Path("src/link.h").symlink_to("../out/a.cl")
+        assert "would overwrite an input of src/b.cl" in errors(run(**arguments))["src/a.cl"]
+        assert Path("out/a.cl").read_text() == "// mine"
+
+    @pytest.mark.parametrize("level", [0, 2])
+    def test_even_if_that_one_is_up_to_date(self, level):
+        write("src/b.cl", '#define NAME "../out/a.cl"\n#include NAME')
+        write("out/a.cl", "// mine")
+        write("src/a.cl")
+        run(level=level)
+        a, b = run(level=level).files
+        assert (a.status, b.up_to_date, Path("out/a.cl").read_text()) == ("failed", True, "// mine")
 
 
 class TestSecondRun:

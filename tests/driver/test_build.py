@@ -61,6 +61,26 @@ def test_errors_are_pyopencl_s_own_and_a_failure_builds_the_original():
         """)
 
 
+def test_a_timeout_is_not_cached():
+    """The first build meets a limit that only the round trip keeps to."""
+    assert run("""
+        import polycl
+        from polycl.runtime.errors import HangError
+        from polycl.sandbox import Sandbox
+
+        def overloaded(sandbox, function, job, call=Sandbox.call):
+            if job.settings.level:
+                Sandbox.call = call
+                raise HangError("did not finish")
+            return call(sandbox, function, job)
+
+        Sandbox.call = overloaded
+        for _ in range(3):
+            built = polycl.build(context, SCALE, "-DFACTOR=2", force=True).polycl
+            print(built.remarks[0].identifier, built.cached)
+        """) == ["optimiser-failed", "False", "optimised", "False", "optimised", "True"]
+
+
 @pytest.fixture
 def folder():
     return Path(os.environ["XDG_CACHE_HOME"], "polycl", "builds")

@@ -208,3 +208,14 @@ def test_unpacking_spares_a_source_that_has_the_name_of_a_version():
     polycl.extract("k.bundle", "out")
     with pytest.raises(polycl.InputError, match="this is a bundle"):
         polycl.optimize(made.data, device="none", target="cpu")
+
+
+def test_code_from_an_earlier_release_gives_way_to_the_neutral_form(device):
+    """polycl 0.2.0 made the file of `PLAIN`: `cpu` is optimised, and `cpu-2` is not."""
+    old = Path(__file__).with_name("release-0.2.0.bundle")
+    assert {version.release for version in polycl.extract(old).versions} == {"0.2.0"}
+    optimised, plain = loads(device, old, "-DFACTOR=2", "-DFACTOR=3")
+    assert (optimised[:2], plain[:2]) == ([2, "neutral"], [3, "cpu-2"])
+    assert "not cpu: polycl 0.2.0 made it" in optimised[2]
+    polycl.bundle(old, "new.bundle")
+    assert loads(device, "new.bundle", "-DFACTOR=2")[0][:2] == [2, "cpu"]

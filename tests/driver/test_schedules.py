@@ -164,3 +164,25 @@ def test_reassociation_needs_leave_and_is_recorded(dot, words, allowed):
     done = dot("opt", *words)
     assert ("reassociated" in done.stderr) == allowed
     assert ("// reassociation: allowed" in done.stdout) == allowed
+
+
+def test_several_schedule_files_add_up(command):
+    body = "(__global int *a) { a[get_global_id(0)] = 1; }\n"
+    Path("k.cl").write_text(f"__kernel void one{body}__kernel void two{body}")
+    for name, entry in {"a": "one = []", "b": "two = []", "c": 'one = "unchanged"'}.items():
+        Path(f"{name}.toml").write_text(f"version = 1\n[kernels]\n{entry}\n")
+
+    def opt(*names):
+        schedules = (f"--schedule={name}.toml" for name in names)
+        return command("opt", "k.cl", "--device", "none", "--target", "cpu", *schedules)
+
+    assert opt("a", "b", "a").stderr.count("[optimised]") == 2
+    clash = opt("a", "c")
+    assert (clash.returncode, clash.stdout) == (1, "")
+    assert "c.toml:3:1: error: 'one' has another schedule already" in clash.stderr
+    assert "a.toml:3:1: note" in clash.stderr
+
+
+def test_an_option_that_would_drop_its_first_value_is_refused(command):
+    done = command("opt", "k.cl", "--llvm-passes", "sroa", "--llvm-passes=gvn")
+    assert (done.returncode, "only once" in done.stderr) == (2, True)

@@ -2,6 +2,7 @@
 
 import math
 import time
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -53,9 +54,34 @@ def test_opt_reproduces_the_winner(command, device):
     done = command("tune", "k.cl", "-o", "out/fast.cl", "--budget", "12", *on)
     assert done.returncode == 0
     assert "idle: not tuned, since it has no launch" in done.stdout
-    assert 'idle = "unchanged"' in Path("out/fast.schedule.toml").read_text()
+    assert "idle" not in Path("out/fast.schedule.toml").read_text()
     again = command("opt", "k.cl", "--schedule", "out/fast.schedule.toml", *on)
     assert again.stdout == Path("out/fast.cl").read_text()
+
+
+def test_the_schedule_says_nothing_of_kernels_that_were_not_chosen(device):
+    more = SOURCE[: SOURCE.index("__kernel void idle")]
+    Path("k.cl").write_text(
+        SOURCE + more.replace("product", "second") + more.replace("product", "third")
+    )
+    how = {"kernels": ["product"], "schedules": {"third": ["vectorise j 4 S1"]}}
+    (file,) = polycl.tune("k.cl", budget=1, device=device, **how).files
+    entries = tomllib.loads(file.schedule)["kernels"]
+    assert entries.keys() - {"product"} == {"third"}
+    assert entries["third"] == ["vectorise j 4 S1"]
+
+
+def test_a_folder_spares_other_files_headers_and_the_kernels_that_they_call(device):
+    Path("src").mkdir()
+    for name in ("k.cl", "k.toml"):
+        Path(name).rename(f"src/{name}")
+    Path("src/caller.cl").write_text(SOURCE[: SOURCE.index(" {")] + ";")
+    (_, file) = polycl.tune("src", device=device).files
+    assert "src/caller.cl declares it" in file.kernels[0].note
+    Path("k.cl").write_text("// a header")
+    Path("src/z.cl").write_text('#include "../k.cl"')
+    with pytest.raises(polycl.InputError, match=r"would overwrite an input of src/z\.cl"):
+        polycl.tune("src", ".", device=device)
 
 
 def test_inputs_are_never_overwritten(device):

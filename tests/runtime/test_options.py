@@ -47,7 +47,7 @@ def test_words_survive_being_joined_here_or_for_a_shell(words):
 def test_the_runtime_agrees(target, run_kernel):
     """pyopencl hands the items of a list to the runtime as they are."""
     options = r"""-DA='1' -DB='\n' -DC="1" -D "D=2 + 3" -DE="' '" -w"""
-    source = "__kernel void scale(__global float *a) { a[0] *= A + B + C + D + E; }"
+    source = "__kernel void scale(__global float *a) { a[get_global_id(0)] *= A + B + C + D + E; }"
     output = polycl.optimize(source, options=options, target=target).source
     host = "print(*(scales_by(cl.Program(context, s).build(sys.argv[1:2])) for s in sys.argv[2:]))"
     factors = subprocess.check_output([*program(host), options, source, output]).split()
