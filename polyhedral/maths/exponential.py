@@ -1,4 +1,4 @@
-"""Exponentials, logarithms, powers and hyperbolic functions, on vectors.
+"""Exponentials, logarithms, powers, hyperbolic functions and erf, on vectors.
 
 Programs truncate such results as pow(10, 2) and log2(8) to integers. The specification would allow
 an error there, but vendors make none, so neither do these.
@@ -8,7 +8,7 @@ from fractions import Fraction
 from math import factorial, inf, sqrt
 
 from polycl.ir.types import DOUBLE, FLOAT, INT
-from polycl.polyhedral.maths.series import LN2, LN10, fit, split
+from polycl.polyhedral.maths.series import LN2, LN10, PI, fit, split
 from polycl.polyhedral.maths.values import Result, Value
 
 
@@ -157,10 +157,6 @@ def log1p(x: Value) -> Result:
     return result.where(x.equals(0), x), _is_normal(total)
 
 
-def rsqrt(x: Value) -> Result:
-    return 1 / x.sqrt(), None
-
-
 # Floats are raised to a power in double precision, where a few spare bits are all that it takes.
 
 
@@ -185,14 +181,16 @@ def cbrt_float(x: Value) -> Result:
     return root.where(x.equals(0), x), x.is_finite
 
 
-def hypot_float(x: Value, y: Value) -> Result:
-    a, b = x.to(DOUBLE).named("a"), y.to(DOUBLE).named("b")
-    return (a * a + b * b).sqrt().to(FLOAT), x.is_finite & y.is_finite
+def _erf_series(n: int) -> Fraction:
+    """erf(x) * √π / 2x, in powers of x²."""
+    return Fraction((-1) ** n, factorial(n) * (2 * n + 1))
 
 
-def _head(x: Value) -> Value:
-    """The upper half of a double's significand. The product of two such heads is exact."""
-    return (x.bits & -(1 << 27)).as_type(DOUBLE).named("head")
+def erf_float(x: Value) -> Result:
+    """Beyond 4, it rounds to 1."""
+    size = abs(x).where(abs(x) > 4, 4).to(DOUBLE).named("size")
+    series = (size * size).named("square").polynomial(fit(_erf_series, 0, 16, 29))
+    return (series * (size * (2 / sqrt(PI)))).to(FLOAT).flipped(x.bits), None
 
 
 def _double_power(size: Value, y: Value) -> tuple[Value, Value]:
@@ -200,13 +198,13 @@ def _double_power(size: Value, y: Value) -> tuple[Value, Value]:
     e, f = _decomposed(size)
     divisor = (f + 2).named("divisor")
     s = (f / divisor).named("ratio")
-    s_head, divisor_head = _head(s), _head(divisor)
+    s_head, divisor_head = s.head(), divisor.head()
     s_rest = (f - s_head * divisor_head - s_head * ((2 - divisor_head) + f)) / divisor
     high, low = _in_two(LN2, size)
     tail = (s * _log_tail(s, 61)).named("tail")
-    head = _head(e * high + s_head * 2 + tail)
+    head = (e * high + s_head * 2 + tail).head()
     rest = ((e * high - head) + s_head * 2 + tail) + (s_rest * 2 + e * low)
-    y_head = _head(y)
+    y_head = y.head()
     product, correction = (y_head * head).named("product"), (y - y_head) * head + y * rest
     k, scale = _nearest_power(product * (1 / LN2))
     r_head, r_rest = (product - k * high).named("reduced"), (correction - k * low).named("small")

@@ -53,7 +53,7 @@ from polycl.ir.types import (
     qualifiers,
 )
 from polycl.polyhedral.codegen.wide import pick, reduce_mask, shape, splat
-from polycl.polyhedral.maths import exponential, trigonometric
+from polycl.polyhedral.maths import algebraic, exponential, trigonometric
 from polycl.polyhedral.maths.values import Result, Value
 from polycl.polyhedral.normalise.form import HALF_ACCESSES, temporary
 
@@ -73,22 +73,24 @@ _FAULTY_ON_INTEL = ("sin", "cos", "native_sin", "native_cos", "step", "mad_sat")
 """In the first four, a large argument changes other lanes' last bits. The rest have wrong cases."""
 
 _FOR_BOTH: dict[str, Callable[..., Result]] = {
-    "step": lambda edge, x: (x.like(1).where(x < edge, 0), None),
     "pow": exponential.pow_,
     **{
         name: getattr(module, name)
         for module, names in (
-            (exponential, "exp exp2 expm1 log log2 log10 log1p pown powr rsqrt sinh cosh tanh"),
+            (algebraic, "fmod rsqrt step"),
+            (exponential, "exp exp2 expm1 log log2 log10 log1p pown powr sinh cosh tanh"),
             (trigonometric, "sin cos tan asin acos atan atan2"),
         )
         for name in names.split()
     },
 }
-FORMULAS = {
-    DOUBLE: _FOR_BOTH,
-    FLOAT: _FOR_BOTH
-    | {name: getattr(exponential, f"{name}_float") for name in ("exp10", "cbrt", "hypot")},
+_FOR_FLOATS: dict[str, Callable[..., Result]] = {
+    "cbrt": exponential.cbrt_float,
+    "erf": exponential.erf_float,
+    "exp10": exponential.exp10_float,
+    "hypot": algebraic.hypot_float,
 }
+FORMULAS = {DOUBLE: _FOR_BOTH, FLOAT: _FOR_BOTH | _FOR_FLOATS}
 
 _REGISTERS = {256: "__AVX__", 512: "__AVX512F__"}
 """The macro that says that an x86 compiler passes vectors of so many bits in one register."""
@@ -124,20 +126,22 @@ class Library:
         return rewrite(code, rule)
 
     def _vector(self, e: Call) -> Expr:
-        if TRUSTED.fullmatch(e.callee) and HALF not in (t.element for t in _vectors(e)):
-            is_real = any(not t.element.is_integer for t in _vectors(e))
-            if "_sat" in e.callee and is_real:
-                return self._define(e, self._saturated, qualifier="checked")
+        elements = [t.element for t in _vectors(e)]
+        way: Callable[[Call], list[Stmt]]
+        if HALF in elements or not TRUSTED.fullmatch(e.callee):
+            way = self._by_formula if _formula(e) else _by_lane
+        elif "_sat" in e.callee and not all(t.is_integer for t in elements):
+            way = self._saturated
+        else:
             return self._trusted(e)
-        other = self._by_formula if _formula(e) else _by_lane
         if e.callee in _FAULTY_ON_INTEL:
-            return self._define(e, other)
+            return self._define(e, way)
         return self._define(
-            e, lambda own: [FeatureTest(ON_INTELS_CPU_RUNTIME, (_give(own),), (*other(own),))]
+            e, lambda own: [FeatureTest(ON_INTELS_CPU_RUNTIME, (_give(own),), (*way(own),))]
         )
 
     def _trusted(self, e: Call) -> Call:
-        return self._define(e, self._in_pieces) if _bits(e) > 128 else e
+        return self._define(e, self._in_pieces, qualifier="builtin") if _bits(e) > 128 else e
 
     def _define(
         self,

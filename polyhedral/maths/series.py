@@ -4,9 +4,10 @@ from collections.abc import Callable
 from decimal import Context
 from fractions import Fraction
 from functools import cache
+from itertools import count
 from math import comb, floor, log2
 
-_TAYLOR_TERMS = 40
+_SPARE_BITS = 12
 _DECIMAL = Context(prec=60)
 
 
@@ -18,17 +19,17 @@ PI = 16 * _arctangent_of_reciprocal(5) - 4 * _arctangent_of_reciprocal(239)
 LN2, LN10 = Fraction(_DECIMAL.ln(2)), Fraction(_DECIMAL.ln(10))
 
 
-def split(value: Fraction, bits: int, count: int) -> list[Fraction]:
-    """`count` positive parts that add up to `value`. All but the last have at most `bits` bits.
+def split(value: Fraction, bits: int, parts: int) -> list[Fraction]:
+    """So many positive `parts` that add up to `value`. All but the last have at most `bits` bits.
 
     A short part times a small integer is exact, with or without a fused multiply-add. This is Cody
     and Waite's way to subtract a multiple of a constant.
     """
-    if count == 1:
+    if parts == 1:
         return [value]
     unit = Fraction(2) ** (floor(log2(value)) + 1 - bits)
     head = value // unit * unit
-    return [head, *split(value - head, bits, count - 1)]
+    return [head, *split(value - head, bits, parts - 1)]
 
 
 @cache
@@ -39,9 +40,10 @@ def fit(taylor: Callable[[int], Fraction], low: float, high: float, bits: int) -
     term is cancelled by a multiple of a Chebyshev polynomial, for as long as the error allows.
     """
     start, width = Fraction(str(low)), Fraction(str(high)) - Fraction(str(low))
-    # In terms of u = (x - start) / width, which runs from 0 to 1.
-    terms = _substituted([taylor(n) for n in range(_TAYLOR_TERMS)], start, width)
     allowed = Fraction(1, 2**bits)
+    length = next(n for n in count(1) if abs(taylor(n)) * high**n < allowed / 2**_SPARE_BITS)
+    # In terms of u = (x - start) / width, which runs from 0 to 1.
+    terms = _substituted([*map(taylor, range(length))], start, width)
     while True:
         chebyshev = _shifted_chebyshev(len(terms) - 1)
         multiple = terms[-1] / chebyshev[-1]

@@ -136,6 +136,10 @@ class Value:
         """Negated in the lanes where the top bit of the integer `sign` is set."""
         return (self.bits ^ (sign & sign.type.limits[0])).as_type(self.type)
 
+    def head(self) -> Value:
+        """The upper half of a double's significand. Its product with 27 more bits is exact."""
+        return (self.bits & -(1 << 27)).as_type(DOUBLE).named("head")
+
     def sqrt(self) -> Value:
         return self.with_expr(call("sqrt", self.expr.type, self.expr))
 

@@ -1,5 +1,6 @@
 """Every builtin that is vectorised, with edge values in every lane."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 from polycl.ir.types import DOUBLE, FLOAT
 from polycl.polyhedral.maths.library import FORMULAS, TRUSTED
 from twins import Twins, ints
+
+pytestmark = pytest.mark.runtime
 
 COUNT = 8 * 1024 + 7
 TYPES = {"float": np.float32, "double": np.float64}
@@ -33,6 +36,8 @@ BOUNDS = {
     "atan(x)": (5, np.arctan),
     "rsqrt(x)": (2, lambda x: 1 / np.sqrt(x)),
     "cbrt(x)": (2, np.cbrt),
+    "erf(x)": (16, lambda x: np.vectorize(math.erf)(x.astype(float))),
+    "fmod(x, y)": (0, np.fmod),
     "step(x, y)": (0, lambda x, y: np.where(y < x, 0, 1).astype(x.dtype)),
     "atan2(x, y)": (6, np.arctan2),
     "hypot(x, y)": (4, np.hypot),
@@ -58,6 +63,7 @@ def arguments(dtype):
     x[1::11] = 1 + x[1::11] * 1e-6
     x[2::11] = np.exp2(rng.uniform(-1, 1, x[2::11].size) * (np.finfo(dtype).maxexp - 1))
     y[::2] = rng.uniform(-8, 8, y[::2].size).round(1)
+    x[3::11] = y[3::11].astype(dtype) * rng.integers(0, 1 << 25, x[3::11].size).astype(dtype)
     places = rng.choice(COUNT, special.size**2, replace=False)
     x[places], y[places] = np.repeat(special, special.size), np.tile(special, special.size)
     return x.astype(dtype), y.astype(dtype)
@@ -195,9 +201,9 @@ FLOAT_ONLY = [
     for call in (*spelled(f"{kind}_sqrt {kind}_rsqrt {kind}_recip", "x"), f"{kind}_divide(x, y)")
 ]
 BY_LANE = [
-    *spelled("erf erfc tgamma lgamma asinh acosh atanh sinpi cospi tanpi logb", "x"),
+    *spelled("erfc tgamma lgamma asinh acosh atanh sinpi cospi tanpi logb", "x"),
     *spelled("asinpi acospi atanpi", "x"),
-    *spelled("atan2pi fmod remainder nextafter", "x, y"),
+    *spelled("atan2pi remainder nextafter", "x, y"),
     *("ldexp(x, i % 301 - 150)", "rootn(x, i % 7 + 1)", "ilogb(x)"),
 ]
 INTEGER = [
