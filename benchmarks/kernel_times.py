@@ -25,8 +25,8 @@ def check(runner: Runner, programs: Pair, case: Case) -> tuple[Outcome, Outcome]
     reference = Reference(case, original)
     for mismatch in reference.mismatches(optimised):
         raise RunError(str(mismatch))
-    if not reference.wrote_anything:
-        raise RunError("the launch changed no buffer, so it shows nothing")
+    if reference.silence:
+        raise RunError(f"the launch {reference.silence}, so it shows nothing")
     return original, optimised
 
 

@@ -80,7 +80,7 @@ class Relations:
         self, question: Callable[[jobs.Job], _Found], sources: Sequence[Path]
     ) -> dict[Path, _Found]:
         asked = [source for source in sources if os.path.isfile(source)]
-        own = (jobs.Job(str(s), self._settings.for_file(s, leniently=True)) for s in asked)
+        own = [jobs.Job(str(s), self._settings.for_file(s, leniently=True)) for s in asked]
         answers = self._executor.map(partial(jobs.attempt, question, sandbox=self._sandbox), own)
         return {s: found for s, found in zip(asked, answers, strict=True) if found is not None}
 

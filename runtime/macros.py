@@ -6,13 +6,9 @@ reports 3.1 and compiles 1.2; both list extensions that have no macro, and defin
 
 import hashlib
 import json
-import os
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-
-from platformdirs import user_cache_path
 
 from polycl.ir.target import CPU_COMPILERS, Dialect
 from polycl.runtime.device import Device, child_environment
@@ -20,6 +16,7 @@ from polycl.runtime.discovery import QUERY_SECONDS
 from polycl.runtime.errors import DeviceError, RunError
 from polycl.runtime.guest.wire import Probe
 from polycl.runtime.query import kernel_names
+from polycl.runtime.user_cache import private_folder, read_private, write_private
 from polycl.runtime.worker import Worker
 
 _STANDARD = """
@@ -50,16 +47,12 @@ def predefined_macros(
     names += (sign.lstrip("!") for signs in CPU_COMPILERS.values() for sign in signs)
     names = sorted({*names, *Dialect().extensions, *device.extensions, *device.features})
     identity = (str(device), device.platform_version, device.version, names, options)
-    key = hashlib.sha256(repr(identity).encode()).hexdigest()
-    path = user_cache_path("polycl") / "macros" / f"{key}.json"
-    with suppress(OSError, ValueError):
-        return dict(json.loads(path.read_bytes()))
+    name = hashlib.sha256(repr(identity).encode()).hexdigest() + ".json"
+    with suppress(OSError, ValueError), private_folder("macros") as folder:
+        return dict(json.loads(read_private(folder, name)))
     macros = _probe(device, names, options, probe or partial(_in_child, device))
-    with suppress(OSError):  # A read-only home only costs time.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-            json.dump(macros, draft)
-        os.replace(draft.name, path)  # noqa: PTH105
+    with suppress(OSError), private_folder("macros") as folder:  # A read-only home only costs time.
+        write_private(folder, name, json.dumps(macros).encode())
     return macros
 
 

@@ -18,7 +18,7 @@ def target_of(device: Device, options: Sequence[str] = (), probe: Probe | None =
     """The dialect is the device's under the build `options`. `probe` is for `predefined_macros`."""
     macros = predefined_macros(device, (), probe)
     known = runs_cpu_code(macros) if device.kind == "cpu" else device.kind == "gpu"
-    machine = Machine(device.kind, device.vector_bytes, device.compute_units, known=known)
+    machine = Machine(device.kind, _vector_bytes(device, macros), device.compute_units, known=known)
     if device.kind == "cpu":
         machine = replace(machine, cache_bytes=cache_share(_LEVEL_2_CACHE) or machine.cache_bytes)
         machine = replace(machine, vectorises=device.platform != "Portable Computing Language")
@@ -30,6 +30,14 @@ def target_of(device: Device, options: Sequence[str] = (), probe: Probe | None =
             chosen = dialect_of(device, predefined_macros(device, (standards[-1],), probe))
             dialect = replace(chosen, language_version=dialect.language_version)
     return Target(dialect, machine, str(device))
+
+
+def _vector_bytes(device: Device, macros: dict[str, str]) -> int:
+    """An x86 compiler that does not know the processor may use narrower vectors than it reports."""
+    if "__x86_64__" not in macros:
+        return device.vector_bytes
+    compiled = 64 if "__AVX512F__" in macros else 32 if "__AVX__" in macros else 16
+    return min(device.vector_bytes, compiled)
 
 
 def cache_share(cache: Path) -> int | None:

@@ -18,6 +18,7 @@ from polycl.runtime.launchfile.pixels import is_rounded
 RELATIVE_TOLERANCE = {"float16": 2e-3, "float32": 2e-5, "float64": 1e-13}
 SECOND_THOUGHTS = 6
 """How many more runs the reference gets to show that it varies, before a mismatch stands."""
+INFINITE = "wrote only infinities"
 _ORDINARY = 2.0**16
 """Among extreme results, larger magnitudes have no say in the absolute tolerance."""
 _ROUNDING = 1e-2
@@ -94,13 +95,10 @@ class Reference:
         written = [part.values_written for _, part in self._parts]
         if any(np.isfinite(values).any() for values in written):
             return None
-        kinds = {"NaN": np.isnan, "infinities": np.isinf}
-        found = [kind for kind, test in kinds.items() if any(test(v).any() for v in written)]
-        return f"wrote only {' and '.join(found)}" if found else "changed no buffer"
-
-    @property
-    def wrote_anything(self) -> bool:
-        return any(part.written.any() for _, part in self._parts)
+        has_infinities = any(np.isinf(values).any() for values in written)
+        if any(np.isnan(values).any() for values in written):
+            return "wrote only NaN" + " and infinities" * has_infinities
+        return INFINITE if has_infinities else "changed no buffer"
 
     @property
     def shows_anything(self) -> bool:

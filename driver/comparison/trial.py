@@ -9,8 +9,7 @@ from functools import partial
 import numpy as np
 
 from polycl.comparison.bench import Bench
-from polycl.comparison.checking import SECOND_THOUGHTS as SECOND_THOUGHTS
-from polycl.comparison.checking import Reference, stray_write
+from polycl.comparison.checking import INFINITE, Reference, stray_write
 from polycl.comparison.preparing import Planned
 from polycl.comparison.results import LaunchResult, SecondOpinion, Verdict
 from polycl.comparison.second_opinion import second_opinion, witnesses
@@ -156,7 +155,9 @@ class Trial:
             result = replace(result, second_opinion=self._opinion(case, reference, other, bench))
         elif silence := reference.silence:
             why = (f"the launch {silence}, so it shows nothing",)
-            is_excused = self.launch.plan.idle or self.launch.inferred
+            plan = self.launch.plan
+            # A program that was captured may well have filled a buffer with infinities.
+            is_excused = plan.idle or self.launch.inferred or (plan.files and silence == INFINITE)
             result = self.blank(Verdict.IDLE, *() if is_excused else why)
             notes = why if self.launch.inferred else ()
         else:

@@ -6,7 +6,7 @@ from functools import partial
 from polycl.comparison.checking import Reference
 from polycl.comparison.preparing import Planned
 from polycl.comparison.timing import CLOCK_TICK, Timing, race
-from polycl.comparison.trial import SECOND_THOUGHTS, Contestant, patience
+from polycl.comparison.trial import Contestant, patience
 from polycl.runtime.errors import RunError
 from polycl.runtime.launch import Program
 from polycl.runtime.launchfile.arguments import make_case
@@ -29,10 +29,9 @@ class Arena:
         self._cases = [make_case(launch.plan, launch.kernel, room) for launch in launches]
         self._outcomes = [self._judge.run(case) for case in self._cases]
         self._references = [*map(Reference, self._cases, self._outcomes)]
-        self._doubts = [SECOND_THOUGHTS] * len(launches)
-        telling = [at for at, known in enumerate(self._references) if known.wrote_anything]
+        telling = [at for at, known in enumerate(self._references) if not known.silence]
         if not telling:
-            raise RunError("no launch changes a buffer")
+            raise RunError("no launch writes a finite value")
         self._timed = [at for at in telling if launches[at].plan.timed] or telling
         self._seconds = {self.original: sum(self._outcomes[at].seconds for at in self._timed)}
 
@@ -68,9 +67,6 @@ class Arena:
         case, reference = self._cases[at], self._references[at]
         limit = patience(self._outcomes[at], self._timeout)
         outcome = Contestant("it", self._runner, program).run(case, limit)
-        while (mismatches := reference.mismatches(outcome)) and self._doubts[at]:
-            self._doubts[at] -= 1
-            reference.observe(self._judge.run(case))
-        if mismatches:
+        if mismatches := reference.judge(outcome, self._judge.run):
             raise RunError(str(mismatches[0]))
         return outcome.seconds

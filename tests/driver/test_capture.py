@@ -124,6 +124,15 @@ def test_a_launch_that_waits_for_a_user_event_sees_what_it_waited_for():
     assert [data(launch["args"]["a"]) for launch in launches_of("scale")] == [[5] * 4, [5] * 8]
 
 
+def test_a_capture_that_fills_a_buffer_with_infinities_passes(command):
+    app = program("""
+        source = "__kernel void far(__global float *a) { a[get_global_id(0)] = INFINITY; }"
+        cl.Program(context, source).build().far(queue, (8,), None, buffer(np.ones(8, np.float32)))
+        """)
+    assert polycl.capture(app, "out").status == 0
+    assert command("compare", "--no-time", "out").returncode == 0
+
+
 def test_what_is_dropped_has_a_reason():
     app = program("""
         built = cl.Program(context, SCALE).build("-DFACTOR=2")

@@ -88,7 +88,7 @@ def test_an_erratic_value_excuses_no_other():
 
 def test_a_buffer_that_is_erratic_throughout_shows_nothing():
     known = reference(range(1, 20), range(11, 30), dtype="i4")
-    assert known.wrote_anything and not known.shows_anything
+    assert not known.silence and not known.shows_anything
     assert known.notes == ("'c' varies from run to run, so it is not compared",)
 
 

@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
+import polycl
 from polycl.frontend import parse
 from polycl.ir.diagnostics import InputError
-from polycl.ir.target import Dialect, Machine
+from polycl.ir.target import Dialect
 from polycl.llvmir.modules import load
 from polycl.llvmir.writing import write
-from polycl.polyhedral import optimise
 
 CL2 = ("-cl-std=CL2.0",)
 HANDLES = """
@@ -193,9 +193,7 @@ def test_loop_hints(hint, meaning):
 def test_an_optimised_module_keeps_its_fast_branch():
     source = """kernel void k(global float *c, global const float *a, int n) {
         for (int j = 0; j < n; j++) c[get_global_id(0)] += a[j * n + get_global_id(0)]; }"""
-    module, _ = optimise(parse(source).module, Machine(), force=True)
-    text = write(module, filename="k.cl")
-    load(text, "k.ll")
+    text = polycl.emit(source, "llvm", device="none", target="cpu", force=True).source
     assert text.count("spir_kernel") == 1 and "noinline" in text and "vectorize.width" in text
     assert re.search(r"load <8 x float>, ptr addrspace\(1\) \S+, align 4", text)
 

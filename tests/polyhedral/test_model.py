@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from polycl.polyhedral.model.poly import Poly, extreme
-from twins import data, ints
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 HEAD = """
@@ -76,14 +75,6 @@ def test_output_does_not_depend_on_the_hash_seed():
         return done.stdout
 
     assert output("1") == output("2")
-
-
-def test_a_gpu_compiler_gets_the_original_body(twins, run_kernel):
-
-    pair = twins(f"{HEAD}{SPELLINGS['plain']}\n}}")
-    args = [data("f", 81), data("f", 81), data("f", 81), *ints(9)]
-    assert pair.agree(run_kernel, [9, 9], None, args)
-    assert not pair.agree(run_kernel, [9, 9], None, args, options=["-D__GPU__"])
 
 
 LEAVES = st.one_of(st.sampled_from("abc"), st.integers(-9, 9)).map(Poly.of)

@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import polycl
 from polycl.runtime.macros import predefined_macros
-from polycl.runtime.target import cache_share, dialect_of
+from polycl.runtime.target import cache_share, dialect_of, target_of
 
 
 def test_the_dialect_is_what_the_compiler_does(target, run_kernel):
@@ -29,6 +31,14 @@ def test_the_dialect_is_what_the_compiler_does(target, run_kernel):
         "cl_khr_fp64" in dialect.extensions,
     ]
     assert ("__ENDIAN_LITTLE__", "1") in dialect.macros
+
+
+def test_vectors_are_no_wider_than_the_compiler_makes_them(device, target):
+    macros = dict(target.dialect.macros)
+    if "__x86_64__" not in macros:
+        pytest.skip("the compiler does not say which x86 instructions it uses")
+    expected = 64 if "__AVX512F__" in macros else 32 if "__AVX__" in macros else 16
+    assert target_of(replace(device, vector_bytes=64)).machine.vector_bytes == expected
 
 
 def test_an_opencl_1_1_device(device):
