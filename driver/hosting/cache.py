@@ -15,10 +15,10 @@ _BLOCK_BYTES = 4096
 
 
 def load(key: str) -> Any:
-    """What was stored, or None. A file starts with the digest of the rest, which shows damage."""
+    """What was stored, or None. A file starts with a digest, which shows damage or renaming."""
     with suppress(OSError, ValueError), private_folder("builds") as folder:
         data = read_private(folder, key)
-        if hashlib.sha256(data[_DIGEST_BYTES:]).digest() == data[:_DIGEST_BYTES]:
+        if _digest(key, data[_DIGEST_BYTES:]) == data[:_DIGEST_BYTES]:
             with suppress(OSError):
                 os.utime(key, dir_fd=folder)
             return json.loads(data[_DIGEST_BYTES:])
@@ -29,9 +29,13 @@ def store(key: str, value: object) -> None:
     data = json.dumps(value).encode()
     with suppress(OSError), private_folder("builds") as folder:
         try:
-            write_private(folder, key, hashlib.sha256(data).digest() + data)
+            write_private(folder, key, _digest(key, data) + data)
         finally:
             _trim(folder)
+
+
+def _digest(key: str, data: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + data).digest()
 
 
 def _trim(folder: int) -> None:

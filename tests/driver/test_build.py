@@ -90,9 +90,12 @@ def test_the_cache_is_private_and_notices_damage(folder):
     cache.store("key", {"source": "a + b"})
     assert cache.load("key") == {"source": "a + b"}
     assert not (folder.stat().st_mode | (folder / "key").stat().st_mode) & 0o077
-    folder.chmod(0o777)
+    (folder / "key").chmod(0o666)
     assert cache.load("key") is None
-    folder.chmod(0o700)
+    (folder / "key").chmod(0o600)
+    folder.chmod(0o777)
+    (folder / "other").hardlink_to(folder / "key")
+    assert cache.load("other") is None and not folder.stat().st_mode & 0o077
     (folder / "key").write_bytes((folder / "key").read_bytes().replace(b"a + b", b"a - b"))
     assert cache.load("key") is None
 

@@ -128,6 +128,7 @@ def test_a_capture_that_fills_a_buffer_with_infinities_passes(command):
     app = program("""
         source = "__kernel void far(__global float *a) { a[get_global_id(0)] = INFINITY; }"
         cl.Program(context, source).build().far(queue, (8,), None, buffer(np.ones(8, np.float32)))
+        scales_by(cl.Program(context, SCALE).build("-DFACTOR=2"))
         """)
     assert polycl.capture(app, "out").status == 0
     assert command("compare", "--no-time", "out").returncode == 0
