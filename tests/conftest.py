@@ -12,6 +12,23 @@ from polycl.runtime.runner import Runner
 from polycl.runtime.target import target_of
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--last-skipped", action="store_true", help="run only the tests that were last skipped"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--last-skipped"):
+        skipped = set(config.cache.get("polycl/skipped", []))
+        items[:] = [item for item in items if item.nodeid in skipped]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    skipped = terminalreporter.stats.get("skipped", [])
+    config.cache.set("polycl/skipped", [report.nodeid for report in skipped])
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

@@ -53,6 +53,7 @@ def llvmpipe(tmp_path, monkeypatch):
     return found
 
 
+@pytest.mark.runtime
 def test_the_runtime_takes_the_fast_code(target):
     marked()
     assert target.machine.takes_cpu_code

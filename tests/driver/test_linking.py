@@ -102,6 +102,7 @@ def test_a_caller_that_comes_or_goes_makes_the_callee_stale():
     assert state() == [(False, "optimised"), (False, None)]
 
 
+@pytest.mark.runtime
 def test_linked_programs_give_the_right_results(device, target, command):
     if "3.0-rc2" in device.driver_version:
         pytest.skip("PoCL 3.0 crashes when one unit calls another's kernel")

@@ -3,14 +3,15 @@
 import os
 import re
 import subprocess
-import sys
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import random_nests
 
 import polycl
+from polycl.runtime.discovery import intel_wheel_library
 
 PROGRAMS = sorted((Path(__file__).parents[2] / "benchmarks" / "plain").glob("*.c"))
 PRELUDE = """#include <math.h>
@@ -20,6 +21,18 @@ static void show(void) {
     double sum = 0;
     for (int i = 0; i < 1600; i++) sum = sum * .99 + a[i / 40][i % 40] + b[i / 40][i % 40] + v[i];
     printf("%a\\n", sum);
+}
+"""
+PROBE = """#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+int main(void) {
+    const char *source = "__kernel void k(void) {}";
+    cl_platform_id platform;
+    cl_device_id device;
+    if (clGetPlatformIDs(1, &platform, 0)) return 1;
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, 0)) return 1;
+    cl_context context = clCreateContext(0, 1, &device, 0, 0, 0);
+    return !!clBuildProgram(clCreateProgramWithSource(context, 1, &source, 0, 0), 0, 0, "", 0, 0);
 }
 """
 RESET = """
@@ -60,13 +73,22 @@ def all_offloaded(remarks):
 
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory):
-    """Tells the system's ICD loader of Intel's runtime, if that is installed as a wheel."""
-    folder = tmp_path_factory.mktemp("vendors")
-    intel = Path(sys.prefix, "lib", "libintelocl.so")
-    if not intel.exists():
-        return os.environ | {"POLYCL_VERBOSE": "1"}
-    (folder / "intel.icd").write_text(f"{intel}\n")
-    return os.environ | {"POLYCL_VERBOSE": "1", "OCL_ICD_VENDORS": str(folder)}
+    """Shows the system's ICD loader a runtime from a wheel, which only pyopencl would find.
+
+    Intel's comes first, since it builds fastest.
+    """
+    folder, variables = tmp_path_factory.mktemp("vendors"), os.environ | {"POLYCL_VERBOSE": "1"}
+    pocl = Path(find_spec("pyopencl").origin).parent.glob(".libs/libpocl*.so")
+    if library := intel_wheel_library() or next(pocl, None):
+        (folder / "wheel.icd").write_text(f"{library}\n")
+        variables["OCL_ICD_VENDORS"] = str(folder)
+    (folder / "probe.c").write_text(PROBE)
+    if subprocess.run(["cc", "probe.c", "-lOpenCL"], cwd=folder, capture_output=True).returncode:
+        pytest.skip("needs OpenCL's headers and loader, as in Debian's ocl-icd-opencl-dev")
+    if subprocess.run([folder / "a.out"], env=variables, capture_output=True).returncode:
+        assert library and not intel_wheel_library(), "a C program finds no working runtime"
+        pytest.skip("the PoCL wheel does not know this processor; the extra 'intel' does")
+    return variables
 
 
 @pytest.fixture

@@ -6,6 +6,8 @@ import pytest
 from polycl.runtime.launch import Alias
 from twins import data, ints
 
+pytestmark = pytest.mark.runtime
+
 RUNNING_TOTAL = """
 __kernel void k(__global const int *in, __global int *total, int n, int skip) {
     int x = get_global_id(0);

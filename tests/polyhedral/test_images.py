@@ -5,6 +5,8 @@ from polycl.runtime.device import child_environment
 from polycl.runtime.worker import Worker
 from twins import ints, run_on_images
 
+pytestmark = pytest.mark.runtime
+
 HEAD = """
 __kernel void k(__read_only image2d_t in, __write_only image2d_t out, int reach) {
     const sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;

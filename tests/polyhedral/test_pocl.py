@@ -12,6 +12,8 @@ from polycl.ir.target import Dialect, Machine, Target
 from polycl.ir.types import Vector, bare
 from twins import Twins, data, ints
 
+pytestmark = pytest.mark.runtime
+
 HISTORY = """
 __kernel void k(__global const float *in, __global float *out, float16 weights, int n) {
     __local float newest[1024];

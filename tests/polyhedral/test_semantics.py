@@ -7,6 +7,8 @@ from polycl.frontend.options import CODE_FLAGS, LANGUAGE_FLAGS
 from polycl.runtime.launch import Local
 from twins import Twins, data, ints
 
+pytestmark = pytest.mark.runtime
+
 HEAD = """
 typedef struct { int id; float weight; int pair[2]; } item;
 __constant int primes[2][3] = {{2, 3, 5}, {7, 11, 13}};

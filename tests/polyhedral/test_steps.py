@@ -7,6 +7,8 @@ from polycl.ir.diagnostics import InputError
 from polycl.polyhedral import parse_step
 from twins import data, ints
 
+pytestmark = pytest.mark.runtime
+
 PRODUCT = """
 __kernel void k(__global const float *a, __global const float *b, __global float *c, int n) {
     int x = get_global_id(0), y = get_global_id(1);

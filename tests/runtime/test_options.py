@@ -13,6 +13,8 @@ import polycl
 from polycl.runtime.options import join_options, split_options
 from polycl.settings import Settings
 
+pytestmark = pytest.mark.runtime
+
 WORDS = strategies.lists(
     strategies.text("a'\"\\ \t\n=#", max_size=8).map("-DX={}z".format), max_size=3
 )
