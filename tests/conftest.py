@@ -7,12 +7,14 @@ import os
 
 import pytest
 
+from golden import Golden
 from polycl.runtime.discovery import choose
 from polycl.runtime.runner import Runner
 from polycl.runtime.target import target_of
 
 
 def pytest_addoption(parser):
+    parser.addoption("--refresh-goldens", action="store_true", help="write tests/goldens/ anew")
     parser.addoption(
         "--last-skipped", action="store_true", help="run only the tests that were last skipped"
     )
@@ -34,6 +36,11 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture
+def golden(request):
+    return Golden(request.config.getoption("--refresh-goldens"))
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,411 @@
+// target: cpu (no device)
+
+// The optimised kernels are for: PoCL's CPU devices, Intel's CPU runtime, Oclgrind, clang for a
+// CPU. They are not known to run right elsewhere, so any other compiler takes the originals,
+// unless POLYCL_CPU is defined.
+// backproject: work-items regrouped, vectorised, register-tiled.
+// Schedule: distribute y 8 1; distribute x 1024 16; vectorise x 8 S1; jam x 2 S1
+#if defined(__clang__) && __SIZEOF_POINTER__ == 8 && (defined(POLYCL_CPU) \
+    || defined(POCL_DEVICE_ADDRESS_BITS) && defined(__linux__) \
+    || defined(cl_intel_vec_len_hint) \
+    || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
+       defined(_OPENCL_H_) \
+    || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#pragma clang diagnostic ignored "-Wpsabi"
+
+typedef float8 pcl_backproject_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+
+static long pcl_backproject_min(long pcl_a, long pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((always_inline))
+float8 pcl_backproject_builtinClampFloat8(float8 pcl_x, float8 pcl_y, float8 pcl_z) {
+    #if !defined(__x86_64__) || defined(__AVX__)
+    return clamp(pcl_x, pcl_y, pcl_z);
+    #else
+    return (float8)(clamp(pcl_x.s0123, pcl_y.s0123, pcl_z.s0123),
+        clamp(pcl_x.s4567, pcl_y.s4567, pcl_z.s4567));
+    #endif
+}
+
+static __attribute__((always_inline))
+float8 pcl_backproject_builtinMixFloat8(float8 pcl_x, float8 pcl_y, float8 pcl_z) {
+    #if !defined(__x86_64__) || defined(__AVX__)
+    return mix(pcl_x, pcl_y, pcl_z);
+    #else
+    return (float8)(mix(pcl_x.s0123, pcl_y.s0123, pcl_z.s0123),
+        mix(pcl_x.s4567, pcl_y.s4567, pcl_z.s4567));
+    #endif
+}
+
+static __attribute__((noinline))
+bool pcl_backproject_guard(long pcl_global_offset_x, long pcl_global_size_x,
+        long pcl_global_offset_y, long pcl_global_size_y, long pcl_global_size_z) {
+    // The launch has the expected shape.
+    if ((ulong)pcl_global_size_z != 1) {
+        return false;
+    }
+    // Sizes and subscripts fit in an int.
+    if ((ulong)pcl_global_offset_x > 2147483647 || (ulong)pcl_global_size_x > 2147483647
+            || (ulong)pcl_global_offset_y > 2147483647 || (ulong)pcl_global_size_y > 2147483647) {
+        return false;
+    }
+    // There is a vector's worth of work-items.
+    if (pcl_global_size_x < 4) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_x + pcl_global_size_x >= 2147483648L) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_y + pcl_global_size_y >= 2147483648L) {
+        return false;
+    }
+    return true;
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_backproject_fastWork(__global const float *sinogram, __global const float *cosines,
+        __global const float *sines, __global float *slice, int size, int angles, int bins,
+        long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
+        long pcl_global_size_y, long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_x_length = pcl_global_size_x;
+    long pcl_y_length = pcl_global_size_y;
+    if (pcl_x_length <= 0 || pcl_y_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 16;
+    long pcl_x_units = (pcl_x_length + 15) / 16;
+    long pcl_x_shares = (pcl_x_units + 63) / 64;
+    long pcl_y_units = pcl_y_length;
+    long pcl_y_shares = (pcl_y_units + 7) / 8;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_x_shares - 1)) / pcl_x_shares;
+    pcl_y_shares = pcl_backproject_min((pcl_y_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_y_units);
+    long pcl_wanted_2 = (8 + (pcl_y_shares - 1)) / pcl_y_shares;
+    pcl_x_shares = pcl_backproject_min((pcl_x_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        * pcl_wanted_2, pcl_x_units);
+    if (pcl_x_shares * pcl_y_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_3 = (8 + (pcl_y_shares - 1)) / pcl_y_shares;
+        pcl_x_shares = pcl_backproject_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+            * pcl_wanted_3, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares * pcl_y_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile % pcl_x_shares;
+        long pcl_x_begin = pcl_global_offset_x
+            + (pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_backproject_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit;
+        long pcl_x_end = pcl_global_offset_x
+            + pcl_backproject_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_backproject_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_y_share = pcl_tile / pcl_x_shares;
+        long pcl_y_begin = pcl_global_offset_y
+            + (pcl_y_share * (pcl_y_units / pcl_y_shares)
+            + pcl_backproject_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+        long pcl_y_end = pcl_global_offset_y
+            + pcl_backproject_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
+            + pcl_backproject_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (long y = pcl_y_begin; y < pcl_y_end; y++) {
+            long x = pcl_x_begin;
+            long pcl_x_stop = pcl_x_end;
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; x + 15 < pcl_x_stop; x += 16) {
+                float8 pcl_px_0 = __builtin_convertvector((int8)((int)x)
+                    + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8)
+                    - (float8)(0.5f) * (float8)((float)size);
+                float8 pcl_px_1 = __builtin_convertvector((int8)((int)(x + 8))
+                    + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8)
+                    - (float8)(0.5f) * (float8)((float)size);
+                float py = (float)(int)y - 0.5f * (float)size;
+                float8 pcl_sum_0 = (float8)(0.0f);
+                float8 pcl_sum_1 = (float8)(0.0f);
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (long a = 0; a < angles; a++) {
+                    float8 pcl_t_0 = pcl_backproject_builtinClampFloat8(pcl_px_0
+                        * (float8)(cosines[a]) + (float8)(py) * (float8)(sines[a])
+                        + (float8)(0.5f) * (float8)((float)bins), (float8)(0.0f),
+                        (float8)((float)bins - 2.0f));
+                    float8 pcl_t_1 = pcl_backproject_builtinClampFloat8(pcl_px_1
+                        * (float8)(cosines[a]) + (float8)(py) * (float8)(sines[a])
+                        + (float8)(0.5f) * (float8)((float)bins), (float8)(0.0f),
+                        (float8)((float)bins - 2.0f));
+                    int8 pcl_bin_0 = __builtin_convertvector(pcl_t_0, int8);
+                    int8 pcl_bin_1 = __builtin_convertvector(pcl_t_1, int8);
+                    __global const volatile float *pcl_sinogram = (__global const volatile float *)sinogram;
+                    int8 pcl_index_0 = (int8)((int)a * bins) + pcl_bin_0;
+                    int8 pcl_index_1 = (int8)((int)a * bins) + pcl_bin_1;
+                    __global const volatile float *pcl_sinogram_2 = (__global const volatile float *)sinogram;
+                    int8 pcl_index_0_2 = (int8)((int)a * bins) + pcl_bin_0 + (int8)(1);
+                    int8 pcl_index_1_2 = (int8)((int)a * bins) + pcl_bin_1 + (int8)(1);
+                    pcl_sum_0 += pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index_0.s0],
+                        pcl_sinogram[pcl_index_0.s1], pcl_sinogram[pcl_index_0.s2],
+                        pcl_sinogram[pcl_index_0.s3], pcl_sinogram[pcl_index_0.s4],
+                        pcl_sinogram[pcl_index_0.s5], pcl_sinogram[pcl_index_0.s6],
+                        pcl_sinogram[pcl_index_0.s7]),
+                        (float8)(pcl_sinogram_2[pcl_index_0_2.s0], pcl_sinogram_2[pcl_index_0_2.s1],
+                        pcl_sinogram_2[pcl_index_0_2.s2], pcl_sinogram_2[pcl_index_0_2.s3],
+                        pcl_sinogram_2[pcl_index_0_2.s4], pcl_sinogram_2[pcl_index_0_2.s5],
+                        pcl_sinogram_2[pcl_index_0_2.s6], pcl_sinogram_2[pcl_index_0_2.s7]),
+                        pcl_t_0 - __builtin_convertvector(pcl_bin_0, float8));
+                    pcl_sum_1 += pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index_1.s0],
+                        pcl_sinogram[pcl_index_1.s1], pcl_sinogram[pcl_index_1.s2],
+                        pcl_sinogram[pcl_index_1.s3], pcl_sinogram[pcl_index_1.s4],
+                        pcl_sinogram[pcl_index_1.s5], pcl_sinogram[pcl_index_1.s6],
+                        pcl_sinogram[pcl_index_1.s7]),
+                        (float8)(pcl_sinogram_2[pcl_index_1_2.s0], pcl_sinogram_2[pcl_index_1_2.s1],
+                        pcl_sinogram_2[pcl_index_1_2.s2], pcl_sinogram_2[pcl_index_1_2.s3],
+                        pcl_sinogram_2[pcl_index_1_2.s4], pcl_sinogram_2[pcl_index_1_2.s5],
+                        pcl_sinogram_2[pcl_index_1_2.s6], pcl_sinogram_2[pcl_index_1_2.s7]),
+                        pcl_t_1 - __builtin_convertvector(pcl_bin_1, float8));
+                }
+                *(__global pcl_backproject_float8 *)&slice[y * size + x] = pcl_sum_0;
+                *(__global pcl_backproject_float8 *)&slice[y * size + (x + 8)] = pcl_sum_1;
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; x + 7 < pcl_x_stop; x += 8) {
+                float8 px = __builtin_convertvector((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7),
+                    float8) - (float8)(0.5f) * (float8)((float)size);
+                float py = (float)(int)y - 0.5f * (float)size;
+                float8 sum = (float8)(0.0f);
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (long a = 0; a < angles; a++) {
+                    float8 t = pcl_backproject_builtinClampFloat8(px * (float8)(cosines[a])
+                        + (float8)(py) * (float8)(sines[a])
+                        + (float8)(0.5f) * (float8)((float)bins), (float8)(0.0f),
+                        (float8)((float)bins - 2.0f));
+                    int8 bin = __builtin_convertvector(t, int8);
+                    __global const volatile float *pcl_sinogram = (__global const volatile float *)sinogram;
+                    int8 pcl_index = (int8)((int)a * bins) + bin;
+                    __global const volatile float *pcl_sinogram_2 = (__global const volatile float *)sinogram;
+                    int8 pcl_index_2 = (int8)((int)a * bins) + bin + (int8)(1);
+                    sum += pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index.s0],
+                        pcl_sinogram[pcl_index.s1], pcl_sinogram[pcl_index.s2],
+                        pcl_sinogram[pcl_index.s3], pcl_sinogram[pcl_index.s4],
+                        pcl_sinogram[pcl_index.s5], pcl_sinogram[pcl_index.s6],
+                        pcl_sinogram[pcl_index.s7]),
+                        (float8)(pcl_sinogram_2[pcl_index_2.s0], pcl_sinogram_2[pcl_index_2.s1],
+                        pcl_sinogram_2[pcl_index_2.s2], pcl_sinogram_2[pcl_index_2.s3],
+                        pcl_sinogram_2[pcl_index_2.s4], pcl_sinogram_2[pcl_index_2.s5],
+                        pcl_sinogram_2[pcl_index_2.s6], pcl_sinogram_2[pcl_index_2.s7]),
+                        t - __builtin_convertvector(bin, float8));
+                }
+                *(__global pcl_backproject_float8 *)&slice[y * size + x] = sum;
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; x < pcl_x_stop; x++) {
+                float px = (float)(int)x - 0.5f * (float)size;
+                float py = (float)(int)y - 0.5f * (float)size;
+                float sum = 0.0f;
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (long a = 0; a < angles; a++) {
+                    float t = clamp(px * cosines[a] + py * sines[a] + 0.5f * (float)bins, 0.0f,
+                        (float)bins - 2.0f);
+                    int bin = (int)t;
+                    sum += mix(sinogram[(int)a * bins + bin], sinogram[(int)a * bins + bin + 1],
+                        t - (float)bin);
+                }
+                slice[y * size + x] = sum;
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_backproject_fast(__global const float *sinogram, __global const float *cosines,
+        __global const float *sines, __global float *slice, int size, int angles, int bins,
+        long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
+        long pcl_global_size_y, long pcl_dealer, long pcl_dealers) {
+    pcl_backproject_fastWork(sinogram, cosines, sines, slice, size, angles, bins,
+        pcl_global_offset_x, pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_dealer,
+        pcl_dealers);
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_backproject_fallbackWork(__global const float *sinogram, __global const float *cosines,
+        __global const float *sines, __global float *slice, int size, int angles, int bins,
+        size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
+        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
+        long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_x_length = (long)pcl_global_size_x;
+    long pcl_y_length = (long)pcl_global_size_y;
+    long pcl_z_length = (long)pcl_global_size_z;
+    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 8;
+    long pcl_x_units = (pcl_x_length + 7) / 8;
+    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    long pcl_y_units = pcl_y_length;
+    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_z_units = pcl_z_length;
+    long pcl_z_shares = pcl_z_units;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
+    pcl_z_shares = pcl_backproject_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_z_units);
+    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
+    pcl_y_shares = pcl_backproject_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        * pcl_wanted_2, pcl_y_units);
+    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+    pcl_x_shares = pcl_backproject_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+        * pcl_wanted_3, pcl_x_units);
+    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+        pcl_x_shares = pcl_backproject_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+            * pcl_wanted_4, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile % pcl_x_shares;
+        ulong pcl_x_begin = pcl_global_offset_x
+            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_backproject_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+        ulong pcl_x_end = pcl_global_offset_x
+            + (ulong)pcl_backproject_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_backproject_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        ulong pcl_y_begin = pcl_global_offset_y
+            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
+            + pcl_backproject_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+        ulong pcl_y_end = pcl_global_offset_y
+            + (ulong)pcl_backproject_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
+            + pcl_backproject_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
+        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+        ulong pcl_z_begin = pcl_global_offset_z
+            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
+            + pcl_backproject_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+        ulong pcl_z_end = pcl_global_offset_z
+            + (ulong)pcl_backproject_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
+            + pcl_backproject_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (ulong y = pcl_y_begin; y < pcl_y_end; y++) {
+                ulong x = pcl_x_begin;
+                if (pcl_x_end <= 2147483647) {
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (; x + 7 < pcl_x_end; x += 8) {
+                        float8 px = __builtin_convertvector((int8)((int)x)
+                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8)
+                            - (float8)(0.5f) * (float8)((float)size);
+                        float py = (float)(int)y - 0.5f * (float)size;
+                        float8 sum = (float8)(0.0f);
+                        #pragma clang loop vectorize(disable) unroll(disable)
+                        for (int a = 0; a < angles; a++) {
+                            float8 t = pcl_backproject_builtinClampFloat8(px * (float8)(cosines[a])
+                                + (float8)(py) * (float8)(sines[a])
+                                + (float8)(0.5f) * (float8)((float)bins), (float8)(0.0f),
+                                (float8)((float)bins - 2.0f));
+                            int8 bin = __builtin_convertvector(t, int8);
+                            __global const volatile float *pcl_sinogram = (__global const volatile float *)sinogram;
+                            int8 pcl_index = (int8)(a * bins) + bin;
+                            __global const volatile float *pcl_sinogram_2 = (__global const volatile float *)sinogram;
+                            int8 pcl_index_2 = (int8)(a * bins) + bin + (int8)(1);
+                            sum += pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index.s0],
+                                pcl_sinogram[pcl_index.s1], pcl_sinogram[pcl_index.s2],
+                                pcl_sinogram[pcl_index.s3], pcl_sinogram[pcl_index.s4],
+                                pcl_sinogram[pcl_index.s5], pcl_sinogram[pcl_index.s6],
+                                pcl_sinogram[pcl_index.s7]),
+                                (float8)(pcl_sinogram_2[pcl_index_2.s0],
+                                pcl_sinogram_2[pcl_index_2.s1], pcl_sinogram_2[pcl_index_2.s2],
+                                pcl_sinogram_2[pcl_index_2.s3], pcl_sinogram_2[pcl_index_2.s4],
+                                pcl_sinogram_2[pcl_index_2.s5], pcl_sinogram_2[pcl_index_2.s6],
+                                pcl_sinogram_2[pcl_index_2.s7]),
+                                t - __builtin_convertvector(bin, float8));
+                        }
+                        *(__global pcl_backproject_float8 *)&slice[(int)y * size + (int)x] = sum;
+                    }
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; x < pcl_x_end; x++) {
+                    float px = (float)(int)x - 0.5f * (float)size;
+                    float py = (float)(int)y - 0.5f * (float)size;
+                    float sum = 0.0f;
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (int a = 0; a < angles; a++) {
+                        float t = clamp(px * cosines[a] + py * sines[a] + 0.5f * (float)bins, 0.0f,
+                            (float)bins - 2.0f);
+                        int bin = (int)t;
+                        sum += mix(sinogram[a * bins + bin], sinogram[a * bins + bin + 1],
+                            t - (float)bin);
+                    }
+                    slice[(int)y * size + (int)x] = sum;
+                }
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_backproject_fallback(__global const float *sinogram, __global const float *cosines,
+        __global const float *sines, __global float *slice, int size, int angles, int bins,
+        size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
+        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
+        long pcl_dealer, long pcl_dealers) {
+    pcl_backproject_fallbackWork(sinogram, cosines, sines, slice, size, angles, bins,
+        pcl_global_offset_x, pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y,
+        pcl_global_offset_z, pcl_global_size_z, pcl_dealer, pcl_dealers);
+}
+
+__kernel __attribute__((vec_type_hint(float8)))
+void backproject(__global const float *sinogram, __global const float *cosines,
+        __global const float *sines, __global float *slice, int size, int angles, int bins) {
+    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+            * get_num_groups(0) + get_group_id(0);
+        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
+        int pcl_spare = 55 - (int)clz(pcl_groups);
+        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
+        long pcl_dealer = (long)(pcl_group >> pcl_shift);
+        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+            if (pcl_backproject_guard((long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_offset(1), (long)get_global_size(1),
+                    (long)get_global_size(2))) {
+                pcl_backproject_fast(sinogram, cosines, sines, slice, size, angles, bins,
+                    (long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_offset(1), (long)get_global_size(1), pcl_dealer, pcl_dealers);
+            } else {
+                pcl_backproject_fallback(sinogram, cosines, sines, slice, size, angles, bins,
+                    get_global_offset(0), get_global_size(0), get_global_offset(1),
+                    get_global_size(1), get_global_offset(2), get_global_size(2), pcl_dealer,
+                    pcl_dealers);
+            }
+        }
+    }
+}
+#else
+__kernel void backproject(__global const float *sinogram, __global const float *cosines,
+        __global const float *sines, __global float *slice, int size, int angles, int bins) {
+    int x = get_global_id(0);
+    int y = get_global_id(1);
+    float px = x - 0.5f * size;
+    float py = y - 0.5f * size;
+    float sum = 0.0f;
+    for (int a = 0; a < angles; a++) {
+        float t = clamp(px * cosines[a] + py * sines[a] + 0.5f * bins, 0.0f, bins - 2.0f);
+        int bin = (int)t;
+        sum += mix(sinogram[a * bins + bin], sinogram[a * bins + bin + 1], t - bin);
+    }
+    slice[y * size + x] = sum;
+}
+#endif

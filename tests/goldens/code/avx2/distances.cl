@@ -1,0 +1,734 @@
+// target: cpu (no device)
+
+// The optimised kernels are for: PoCL's CPU devices, Intel's CPU runtime, Oclgrind, clang for a
+// CPU. They are not known to run right elsewhere, so any other compiler takes the originals,
+// unless POLYCL_CPU is defined.
+float squared(float x) {
+    return x * x;
+}
+
+// distances: work-items regrouped, tiled, interchanged, operands packed, reads transposed, vectorised, register-tiled.
+// Schedule: distribute query 126 6; distribute reference 16 16; tile left 512 S1; fission
+//     reference S1; interchange left__tile S1; fission query S1; interchange left__tile S1; pack
+//     references query reference S1; interchange reference pack0; vectorise reference 8 pack0;
+//     transpose references left pack0; jam query 6 S1; vectorise reference 8 S1; jam reference 2
+//     S1; vectorise reference 8 S0; vectorise reference 8 S2
+#if defined(__clang__) && __SIZEOF_POINTER__ == 8 && (defined(POLYCL_CPU) \
+    || defined(POCL_DEVICE_ADDRESS_BITS) && defined(__linux__) \
+    || defined(cl_intel_vec_len_hint) \
+    || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
+       defined(_OPENCL_H_) \
+    || defined(__linux__) && !defined(__OPENCL_VERSION__))
+typedef float8 pcl_distances_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+
+static long pcl_distances_min(long pcl_a, long pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((noinline))
+bool pcl_distances_guard(uint count, uint dimensions, long pcl_global_offset_x,
+        long pcl_global_size_x, long pcl_global_offset_y, long pcl_global_size_y,
+        long pcl_global_size_z) {
+    // The launch has the expected shape.
+    if ((ulong)pcl_global_size_z != 1) {
+        return false;
+    }
+    // Sizes and subscripts fit in an int.
+    if ((ulong)pcl_global_offset_x > 2147483647 || (ulong)pcl_global_size_x > 2147483647
+            || (ulong)pcl_global_offset_y > 2147483647 || (ulong)pcl_global_size_y > 2147483647
+            || dimensions > 2147483647u || count > 2147483647u) {
+        return false;
+    }
+    // There is a vector's worth of work-items.
+    if (pcl_global_size_x < 4) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_x + pcl_global_size_x >= 2147483648L) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_y + pcl_global_size_y >= 2147483648L) {
+        return false;
+    }
+    return true;
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_distances_fastWork(__global const float *queries, __global const float *references,
+        __global float *table, uint count, uint dimensions, long pcl_global_offset_x,
+        long pcl_global_size_x, long pcl_global_offset_y, long pcl_global_size_y, long pcl_dealer,
+        long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_reference_length = pcl_global_size_x;
+    long pcl_query_length = pcl_global_size_y;
+    if (pcl_reference_length <= 0 || pcl_query_length <= 0) {
+        return;
+    }
+    long pcl_reference_unit = 16;
+    long pcl_reference_units = (pcl_reference_length + 15) / 16;
+    long pcl_reference_shares = pcl_reference_units;
+    long pcl_query_unit = 6;
+    long pcl_query_units = (pcl_query_length + 5) / 6;
+    long pcl_query_shares = (pcl_query_units + 20) / 21;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_reference_shares - 1)) / pcl_reference_shares;
+    pcl_query_shares = pcl_distances_min((pcl_query_shares + (pcl_wanted - 1)) / pcl_wanted
+        * pcl_wanted, pcl_query_units);
+    long pcl_wanted_2 = (8 + (pcl_query_shares - 1)) / pcl_query_shares;
+    pcl_reference_shares = pcl_distances_min((pcl_reference_shares + (pcl_wanted_2 - 1))
+        / pcl_wanted_2 * pcl_wanted_2, pcl_reference_units);
+    if (pcl_reference_shares * pcl_query_shares < 8) {
+        pcl_query_unit = 1;
+        pcl_query_units = pcl_query_length;
+        long pcl_wanted_3 = (8 + (pcl_reference_shares - 1)) / pcl_reference_shares;
+        pcl_query_shares = pcl_distances_min((pcl_query_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+            * pcl_wanted_3, pcl_query_units);
+    }
+    if (pcl_reference_shares * pcl_query_shares < 8) {
+        pcl_reference_unit = 1;
+        pcl_reference_units = pcl_reference_length;
+        long pcl_wanted_3 = (8 + (pcl_query_shares - 1)) / pcl_query_shares;
+        pcl_reference_shares = pcl_distances_min((pcl_reference_shares + (pcl_wanted_3 - 1))
+            / pcl_wanted_3 * pcl_wanted_3, pcl_reference_units);
+    }
+    long pcl_tiles = pcl_reference_shares * pcl_query_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_reference_share = pcl_tile % pcl_reference_shares;
+        long pcl_reference_begin = pcl_global_offset_x
+            + (pcl_reference_share * (pcl_reference_units / pcl_reference_shares)
+            + pcl_distances_min(pcl_reference_share, pcl_reference_units % pcl_reference_shares))
+            * pcl_reference_unit;
+        long pcl_reference_end = pcl_global_offset_x
+            + pcl_distances_min(((pcl_reference_share + 1)
+            * (pcl_reference_units / pcl_reference_shares)
+            + pcl_distances_min(pcl_reference_share + 1,
+            pcl_reference_units % pcl_reference_shares)) * pcl_reference_unit,
+            pcl_reference_length);
+        long pcl_query_share = pcl_tile / pcl_reference_shares;
+        long pcl_query_begin = pcl_global_offset_y
+            + (pcl_query_share * (pcl_query_units / pcl_query_shares)
+            + pcl_distances_min(pcl_query_share, pcl_query_units % pcl_query_shares))
+            * pcl_query_unit;
+        long pcl_query_end = pcl_global_offset_y
+            + pcl_distances_min(((pcl_query_share + 1) * (pcl_query_units / pcl_query_shares)
+            + pcl_distances_min(pcl_query_share + 1, pcl_query_units % pcl_query_shares))
+            * pcl_query_unit, pcl_query_length);
+        float pcl_total_buffer[2016] __attribute__((aligned(64)));
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (long query = pcl_query_begin; query < pcl_query_end; query++) {
+            long reference = pcl_reference_begin;
+            long pcl_reference_stop = pcl_reference_end;
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; reference + 7 < pcl_reference_stop; reference += 8) {
+                *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
+                    - 16 * pcl_query_begin - pcl_reference_begin] = (float8)(0.0f);
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; reference < pcl_reference_stop; reference++) {
+                pcl_total_buffer[16 * query + reference - 16 * pcl_query_begin
+                    - pcl_reference_begin] = 0.0f;
+            }
+        }
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (long pcl_left_tile = 0; pcl_left_tile < (((long)dimensions - 1) >> 9) + 1;
+                pcl_left_tile++) {
+            float pcl_references_buffer[8192] __attribute__((aligned(64)));
+            {
+                long reference = pcl_reference_begin;
+                long pcl_reference_stop = pcl_reference_end;
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; reference + 7 < pcl_reference_stop; reference += 8) {
+                    long left = 512 * pcl_left_tile;
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (; left + 7 < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                            left += 8) {
+                        float8 pcl_square[8];
+                        float8 pcl_row = *(__global const pcl_distances_float8 *)&references[reference
+                            * dimensions + left];
+                        float8 pcl_row_2 = *(__global const pcl_distances_float8 *)&references[(reference
+                            + 1) * dimensions + left];
+                        float8 pcl_row_3 = *(__global const pcl_distances_float8 *)&references[(reference
+                            + 2) * dimensions + left];
+                        float8 pcl_row_4 = *(__global const pcl_distances_float8 *)&references[(reference
+                            + 3) * dimensions + left];
+                        float8 pcl_row_5 = *(__global const pcl_distances_float8 *)&references[(reference
+                            + 4) * dimensions + left];
+                        float8 pcl_row_6 = *(__global const pcl_distances_float8 *)&references[(reference
+                            + 5) * dimensions + left];
+                        float8 pcl_row_7 = *(__global const pcl_distances_float8 *)&references[(reference
+                            + 6) * dimensions + left];
+                        float8 pcl_row_8 = *(__global const pcl_distances_float8 *)&references[(reference
+                            + 7) * dimensions + left];
+                        float8 pcl_row_9 = (float8)(pcl_row.s0246, pcl_row_2.s0246);
+                        float8 pcl_row_10 = (float8)(pcl_row_3.s0246, pcl_row_4.s0246);
+                        float8 pcl_row_11 = (float8)(pcl_row_5.s0246, pcl_row_6.s0246);
+                        float8 pcl_row_12 = (float8)(pcl_row_7.s0246, pcl_row_8.s0246);
+                        float8 pcl_row_13 = (float8)(pcl_row.s1357, pcl_row_2.s1357);
+                        float8 pcl_row_14 = (float8)(pcl_row_3.s1357, pcl_row_4.s1357);
+                        float8 pcl_row_15 = (float8)(pcl_row_5.s1357, pcl_row_6.s1357);
+                        float8 pcl_row_16 = (float8)(pcl_row_7.s1357, pcl_row_8.s1357);
+                        float8 pcl_row_17 = (float8)(pcl_row_9.s0246, pcl_row_10.s0246);
+                        float8 pcl_row_18 = (float8)(pcl_row_11.s0246, pcl_row_12.s0246);
+                        float8 pcl_row_19 = (float8)(pcl_row_13.s0246, pcl_row_14.s0246);
+                        float8 pcl_row_20 = (float8)(pcl_row_15.s0246, pcl_row_16.s0246);
+                        float8 pcl_row_21 = (float8)(pcl_row_9.s1357, pcl_row_10.s1357);
+                        float8 pcl_row_22 = (float8)(pcl_row_11.s1357, pcl_row_12.s1357);
+                        float8 pcl_row_23 = (float8)(pcl_row_13.s1357, pcl_row_14.s1357);
+                        float8 pcl_row_24 = (float8)(pcl_row_15.s1357, pcl_row_16.s1357);
+                        pcl_square[0] = (float8)(pcl_row_17.s0246, pcl_row_18.s0246);
+                        pcl_square[1] = (float8)(pcl_row_19.s0246, pcl_row_20.s0246);
+                        pcl_square[2] = (float8)(pcl_row_21.s0246, pcl_row_22.s0246);
+                        pcl_square[3] = (float8)(pcl_row_23.s0246, pcl_row_24.s0246);
+                        pcl_square[4] = (float8)(pcl_row_17.s1357, pcl_row_18.s1357);
+                        pcl_square[5] = (float8)(pcl_row_19.s1357, pcl_row_20.s1357);
+                        pcl_square[6] = (float8)(pcl_row_21.s1357, pcl_row_22.s1357);
+                        pcl_square[7] = (float8)(pcl_row_23.s1357, pcl_row_24.s1357);
+                        #pragma unroll
+                        for (long pcl_turn = 0; pcl_turn < 8; pcl_turn++) {
+                            *(pcl_distances_float8 *)&pcl_references_buffer[16 * (left + pcl_turn)
+                                + reference - 8192 * pcl_left_tile
+                                - pcl_reference_begin] = pcl_square[pcl_turn];
+                        }
+                    }
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (; left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                            left++) {
+                        __global const volatile float *pcl_references = (__global const volatile float *)references;
+                        long pcl_first_2 = reference * dimensions + left;
+                        long pcl_step = (reference + 1) * dimensions + left - pcl_first_2;
+                        *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile
+                            - pcl_reference_begin] = (float8)(pcl_references[pcl_first_2],
+                            pcl_references[pcl_first_2 + pcl_step],
+                            pcl_references[pcl_first_2 + pcl_step * 2],
+                            pcl_references[pcl_first_2 + pcl_step * 3],
+                            pcl_references[pcl_first_2 + pcl_step * 4],
+                            pcl_references[pcl_first_2 + pcl_step * 5],
+                            pcl_references[pcl_first_2 + pcl_step * 6],
+                            pcl_references[pcl_first_2 + pcl_step * 7]);
+                    }
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; reference < pcl_reference_stop; reference++) {
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long left = 512 * pcl_left_tile;
+                            left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                            left++) {
+                        pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
+                            - pcl_reference_begin] = references[reference * dimensions + left];
+                    }
+                }
+            }
+            long query = pcl_query_begin;
+            long pcl_query_stop = pcl_query_end;
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; query + 5 < pcl_query_stop; query += 6) {
+                long reference = pcl_reference_begin;
+                long pcl_reference_stop = pcl_reference_end;
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; reference + 15 < pcl_reference_stop; reference += 16) {
+                    float8 pcl_total_0_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query
+                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
+                    float8 pcl_total_0_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query
+                        + (reference + 8) - 16 * pcl_query_begin - pcl_reference_begin];
+                    float8 pcl_total_1_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16
+                        * (query + 1) + reference - 16 * pcl_query_begin - pcl_reference_begin];
+                    float8 pcl_total_1_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16
+                        * (query + 1) + (reference + 8) - 16 * pcl_query_begin
+                        - pcl_reference_begin];
+                    float8 pcl_total_2_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16
+                        * (query + 2) + reference - 16 * pcl_query_begin - pcl_reference_begin];
+                    float8 pcl_total_2_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16
+                        * (query + 2) + (reference + 8) - 16 * pcl_query_begin
+                        - pcl_reference_begin];
+                    float8 pcl_total_3_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16
+                        * (query + 3) + reference - 16 * pcl_query_begin - pcl_reference_begin];
+                    float8 pcl_total_3_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16
+                        * (query + 3) + (reference + 8) - 16 * pcl_query_begin
+                        - pcl_reference_begin];
+                    float8 pcl_total_4_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16
+                        * (query + 4) + reference - 16 * pcl_query_begin - pcl_reference_begin];
+                    float8 pcl_total_4_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16
+                        * (query + 4) + (reference + 8) - 16 * pcl_query_begin
+                        - pcl_reference_begin];
+                    float8 pcl_total_5_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16
+                        * (query + 5) + reference - 16 * pcl_query_begin - pcl_reference_begin];
+                    float8 pcl_total_5_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16
+                        * (query + 5) + (reference + 8) - 16 * pcl_query_begin
+                        - pcl_reference_begin];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long left = 512 * pcl_left_tile;
+                            left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                            left++) {
+                        float8 pcl_x_0_0 = (float8)(queries[query * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_0_1 = (float8)(queries[query * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
+                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_1_0 = (float8)(queries[(query + 1) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_1_1 = (float8)(queries[(query + 1) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
+                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_2_0 = (float8)(queries[(query + 2) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_2_1 = (float8)(queries[(query + 2) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
+                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_3_0 = (float8)(queries[(query + 3) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_3_1 = (float8)(queries[(query + 3) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
+                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_4_0 = (float8)(queries[(query + 4) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_4_1 = (float8)(queries[(query + 4) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
+                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_5_0 = (float8)(queries[(query + 5) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_5_1 = (float8)(queries[(query + 5) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
+                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_squared_0_0 = pcl_x_0_0 * pcl_x_0_0;
+                        float8 pcl_squared_0_1 = pcl_x_0_1 * pcl_x_0_1;
+                        float8 pcl_squared_1_0 = pcl_x_1_0 * pcl_x_1_0;
+                        float8 pcl_squared_1_1 = pcl_x_1_1 * pcl_x_1_1;
+                        float8 pcl_squared_2_0 = pcl_x_2_0 * pcl_x_2_0;
+                        float8 pcl_squared_2_1 = pcl_x_2_1 * pcl_x_2_1;
+                        float8 pcl_squared_3_0 = pcl_x_3_0 * pcl_x_3_0;
+                        float8 pcl_squared_3_1 = pcl_x_3_1 * pcl_x_3_1;
+                        float8 pcl_squared_4_0 = pcl_x_4_0 * pcl_x_4_0;
+                        float8 pcl_squared_4_1 = pcl_x_4_1 * pcl_x_4_1;
+                        float8 pcl_squared_5_0 = pcl_x_5_0 * pcl_x_5_0;
+                        float8 pcl_squared_5_1 = pcl_x_5_1 * pcl_x_5_1;
+                        pcl_total_0_0 += pcl_squared_0_0;
+                        pcl_total_0_1 += pcl_squared_0_1;
+                        pcl_total_1_0 += pcl_squared_1_0;
+                        pcl_total_1_1 += pcl_squared_1_1;
+                        pcl_total_2_0 += pcl_squared_2_0;
+                        pcl_total_2_1 += pcl_squared_2_1;
+                        pcl_total_3_0 += pcl_squared_3_0;
+                        pcl_total_3_1 += pcl_squared_3_1;
+                        pcl_total_4_0 += pcl_squared_4_0;
+                        pcl_total_4_1 += pcl_squared_4_1;
+                        pcl_total_5_0 += pcl_squared_5_0;
+                        pcl_total_5_1 += pcl_squared_5_1;
+                    }
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_0_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + (reference + 8)
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_0_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 1) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_1_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 1) + (reference + 8)
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_1_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 2) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_2_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 2) + (reference + 8)
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_2_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 3) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_3_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 3) + (reference + 8)
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_3_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 4) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_4_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 4) + (reference + 8)
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_4_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 5) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_5_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 5) + (reference + 8)
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_5_1;
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; reference + 7 < pcl_reference_stop; reference += 8) {
+                    float8 pcl_total_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query
+                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
+                    float8 pcl_total_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 1)
+                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
+                    float8 pcl_total_2 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 2)
+                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
+                    float8 pcl_total_3 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 3)
+                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
+                    float8 pcl_total_4 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 4)
+                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
+                    float8 pcl_total_5 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 5)
+                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long left = 512 * pcl_left_tile;
+                            left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                            left++) {
+                        float8 pcl_x_0 = (float8)(queries[query * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_1 = (float8)(queries[(query + 1) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_2 = (float8)(queries[(query + 2) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_3 = (float8)(queries[(query + 3) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_4 = (float8)(queries[(query + 4) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_5 = (float8)(queries[(query + 5) * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_squared_0 = pcl_x_0 * pcl_x_0;
+                        float8 pcl_squared_1 = pcl_x_1 * pcl_x_1;
+                        float8 pcl_squared_2 = pcl_x_2 * pcl_x_2;
+                        float8 pcl_squared_3 = pcl_x_3 * pcl_x_3;
+                        float8 pcl_squared_4 = pcl_x_4 * pcl_x_4;
+                        float8 pcl_squared_5 = pcl_x_5 * pcl_x_5;
+                        pcl_total_0 += pcl_squared_0;
+                        pcl_total_1 += pcl_squared_1;
+                        pcl_total_2 += pcl_squared_2;
+                        pcl_total_3 += pcl_squared_3;
+                        pcl_total_4 += pcl_squared_4;
+                        pcl_total_5 += pcl_squared_5;
+                    }
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 1) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 2) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_2;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 3) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_3;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 4) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_4;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 5) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_5;
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; reference < pcl_reference_stop; reference++) {
+                    float pcl_total_0 = pcl_total_buffer[16 * query + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin];
+                    float pcl_total_1 = pcl_total_buffer[16 * (query + 1) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin];
+                    float pcl_total_2 = pcl_total_buffer[16 * (query + 2) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin];
+                    float pcl_total_3 = pcl_total_buffer[16 * (query + 3) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin];
+                    float pcl_total_4 = pcl_total_buffer[16 * (query + 4) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin];
+                    float pcl_total_5 = pcl_total_buffer[16 * (query + 5) + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long left = 512 * pcl_left_tile;
+                            left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                            left++) {
+                        float pcl_x_0 = queries[query * dimensions + left]
+                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
+                            - pcl_reference_begin];
+                        float pcl_x_1 = queries[(query + 1) * dimensions + left]
+                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
+                            - pcl_reference_begin];
+                        float pcl_x_2 = queries[(query + 2) * dimensions + left]
+                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
+                            - pcl_reference_begin];
+                        float pcl_x_3 = queries[(query + 3) * dimensions + left]
+                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
+                            - pcl_reference_begin];
+                        float pcl_x_4 = queries[(query + 4) * dimensions + left]
+                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
+                            - pcl_reference_begin];
+                        float pcl_x_5 = queries[(query + 5) * dimensions + left]
+                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
+                            - pcl_reference_begin];
+                        float pcl_squared_0 = pcl_x_0 * pcl_x_0;
+                        float pcl_squared_1 = pcl_x_1 * pcl_x_1;
+                        float pcl_squared_2 = pcl_x_2 * pcl_x_2;
+                        float pcl_squared_3 = pcl_x_3 * pcl_x_3;
+                        float pcl_squared_4 = pcl_x_4 * pcl_x_4;
+                        float pcl_squared_5 = pcl_x_5 * pcl_x_5;
+                        pcl_total_0 += pcl_squared_0;
+                        pcl_total_1 += pcl_squared_1;
+                        pcl_total_2 += pcl_squared_2;
+                        pcl_total_3 += pcl_squared_3;
+                        pcl_total_4 += pcl_squared_4;
+                        pcl_total_5 += pcl_squared_5;
+                    }
+                    pcl_total_buffer[16 * query + reference - 16 * pcl_query_begin
+                        - pcl_reference_begin] = pcl_total_0;
+                    pcl_total_buffer[16 * (query + 1) + reference - 16 * pcl_query_begin
+                        - pcl_reference_begin] = pcl_total_1;
+                    pcl_total_buffer[16 * (query + 2) + reference - 16 * pcl_query_begin
+                        - pcl_reference_begin] = pcl_total_2;
+                    pcl_total_buffer[16 * (query + 3) + reference - 16 * pcl_query_begin
+                        - pcl_reference_begin] = pcl_total_3;
+                    pcl_total_buffer[16 * (query + 4) + reference - 16 * pcl_query_begin
+                        - pcl_reference_begin] = pcl_total_4;
+                    pcl_total_buffer[16 * (query + 5) + reference - 16 * pcl_query_begin
+                        - pcl_reference_begin] = pcl_total_5;
+                }
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; query < pcl_query_stop; query++) {
+                long reference = pcl_reference_begin;
+                long pcl_reference_stop = pcl_reference_end;
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; reference + 15 < pcl_reference_stop; reference += 16) {
+                    float8 pcl_total_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query
+                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
+                    float8 pcl_total_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query
+                        + (reference + 8) - 16 * pcl_query_begin - pcl_reference_begin];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long left = 512 * pcl_left_tile;
+                            left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                            left++) {
+                        float8 pcl_x_0 = (float8)(queries[query * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_x_1 = (float8)(queries[query * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
+                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_squared_0 = pcl_x_0 * pcl_x_0;
+                        float8 pcl_squared_1 = pcl_x_1 * pcl_x_1;
+                        pcl_total_0 += pcl_squared_0;
+                        pcl_total_1 += pcl_squared_1;
+                    }
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + (reference + 8)
+                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_1;
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; reference + 7 < pcl_reference_stop; reference += 8) {
+                    float8 total = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long left = 512 * pcl_left_tile;
+                            left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                            left++) {
+                        float8 x = (float8)(queries[query * dimensions + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_squared = x * x;
+                        total += pcl_squared;
+                    }
+                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
+                        - 16 * pcl_query_begin - pcl_reference_begin] = total;
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; reference < pcl_reference_stop; reference++) {
+                    float total = pcl_total_buffer[16 * query + reference - 16 * pcl_query_begin
+                        - pcl_reference_begin];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long left = 512 * pcl_left_tile;
+                            left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                            left++) {
+                        float x = queries[query * dimensions + left]
+                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
+                            - pcl_reference_begin];
+                        float pcl_squared = x * x;
+                        total += pcl_squared;
+                    }
+                    pcl_total_buffer[16 * query + reference - 16 * pcl_query_begin
+                        - pcl_reference_begin] = total;
+                }
+            }
+        }
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (long query = pcl_query_begin; query < pcl_query_end; query++) {
+            long reference = pcl_reference_begin;
+            long pcl_reference_stop = pcl_reference_end;
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; reference + 7 < pcl_reference_stop; reference += 8) {
+                *(__global pcl_distances_float8 *)&table[query * count
+                    + reference] = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
+                    - 16 * pcl_query_begin - pcl_reference_begin];
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; reference < pcl_reference_stop; reference++) {
+                table[query * count + reference] = pcl_total_buffer[16 * query + reference
+                    - 16 * pcl_query_begin - pcl_reference_begin];
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_distances_fast(__global const float *queries, __global const float *references,
+        __global float *table, uint count, uint dimensions, long pcl_global_offset_x,
+        long pcl_global_size_x, long pcl_global_offset_y, long pcl_global_size_y, long pcl_dealer,
+        long pcl_dealers) {
+    pcl_distances_fastWork(queries, references, table, count, dimensions, pcl_global_offset_x,
+        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_dealer, pcl_dealers);
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_distances_fallbackWork(__global const float *queries, __global const float *references,
+        __global float *table, uint count, uint dimensions, size_t pcl_global_offset_x,
+        size_t pcl_global_size_x, size_t pcl_global_offset_y, size_t pcl_global_size_y,
+        size_t pcl_global_offset_z, size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_x_length = (long)pcl_global_size_x;
+    long pcl_y_length = (long)pcl_global_size_y;
+    long pcl_z_length = (long)pcl_global_size_z;
+    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 8;
+    long pcl_x_units = (pcl_x_length + 7) / 8;
+    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    long pcl_y_units = pcl_y_length;
+    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_z_units = pcl_z_length;
+    long pcl_z_shares = pcl_z_units;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
+    pcl_z_shares = pcl_distances_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_z_units);
+    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
+    pcl_y_shares = pcl_distances_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        * pcl_wanted_2, pcl_y_units);
+    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+    pcl_x_shares = pcl_distances_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+        * pcl_wanted_3, pcl_x_units);
+    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+        pcl_x_shares = pcl_distances_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+            * pcl_wanted_4, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile % pcl_x_shares;
+        ulong pcl_x_begin = pcl_global_offset_x
+            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_distances_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+        ulong pcl_x_end = pcl_global_offset_x
+            + (ulong)pcl_distances_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_distances_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        ulong pcl_y_begin = pcl_global_offset_y
+            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
+            + pcl_distances_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+        ulong pcl_y_end = pcl_global_offset_y
+            + (ulong)pcl_distances_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
+            + pcl_distances_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
+        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+        ulong pcl_z_begin = pcl_global_offset_z
+            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
+            + pcl_distances_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+        ulong pcl_z_end = pcl_global_offset_z
+            + (ulong)pcl_distances_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
+            + pcl_distances_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (ulong query = pcl_y_begin; query < pcl_y_end; query++) {
+                ulong reference = pcl_x_begin;
+                if (pcl_x_end <= 2147483647) {
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (; reference + 7 < pcl_x_end; reference += 8) {
+                        float8 total = (float8)(0.0f);
+                        #pragma clang loop vectorize(disable) unroll(disable)
+                        for (uint left = dimensions; left > 0u; left -= 1u) {
+                            __global const volatile float *pcl_references = (__global const volatile float *)references;
+                            long pcl_first_2 = (long)(reference * dimensions) + (dimensions - left);
+                            long pcl_step = (long)((reference + 1) * dimensions)
+                                + (dimensions - left) - pcl_first_2;
+                            float8 x = (float8)(queries[(long)(query * dimensions)
+                                + (dimensions - left)])
+                                - (float8)(pcl_references[pcl_first_2],
+                                pcl_references[pcl_first_2 + pcl_step],
+                                pcl_references[pcl_first_2 + pcl_step * 2],
+                                pcl_references[pcl_first_2 + pcl_step * 3],
+                                pcl_references[pcl_first_2 + pcl_step * 4],
+                                pcl_references[pcl_first_2 + pcl_step * 5],
+                                pcl_references[pcl_first_2 + pcl_step * 6],
+                                pcl_references[pcl_first_2 + pcl_step * 7]);
+                            float8 pcl_squared = x * x;
+                            total += pcl_squared;
+                        }
+                        *(__global pcl_distances_float8 *)&table[(long)(query * count
+                            + reference)] = total;
+                    }
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; reference < pcl_x_end; reference++) {
+                    float total = 0.0f;
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (uint left = dimensions; left > 0u; left -= 1u) {
+                        float x = queries[(long)(query * dimensions) + (dimensions - left)]
+                            - references[(long)(reference * dimensions) + (dimensions - left)];
+                        float pcl_squared = x * x;
+                        total += pcl_squared;
+                    }
+                    table[(long)(query * count + reference)] = total;
+                }
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_distances_fallback(__global const float *queries, __global const float *references,
+        __global float *table, uint count, uint dimensions, size_t pcl_global_offset_x,
+        size_t pcl_global_size_x, size_t pcl_global_offset_y, size_t pcl_global_size_y,
+        size_t pcl_global_offset_z, size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+    pcl_distances_fallbackWork(queries, references, table, count, dimensions, pcl_global_offset_x,
+        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z,
+        pcl_global_size_z, pcl_dealer, pcl_dealers);
+}
+
+__kernel __attribute__((vec_type_hint(float8)))
+void distances(__global const float *queries, __global const float *references,
+        __global float *table, uint count, uint dimensions) {
+    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+            * get_num_groups(0) + get_group_id(0);
+        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
+        int pcl_spare = 55 - (int)clz(pcl_groups);
+        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
+        long pcl_dealer = (long)(pcl_group >> pcl_shift);
+        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+            if (pcl_distances_guard(count, dimensions, (long)get_global_offset(0),
+                    (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
+                    (long)get_global_size(2))) {
+                pcl_distances_fast(queries, references, table, count, dimensions,
+                    (long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_offset(1), (long)get_global_size(1), pcl_dealer, pcl_dealers);
+            } else {
+                pcl_distances_fallback(queries, references, table, count, dimensions,
+                    get_global_offset(0), get_global_size(0), get_global_offset(1),
+                    get_global_size(1), get_global_offset(2), get_global_size(2), pcl_dealer,
+                    pcl_dealers);
+            }
+        }
+    }
+}
+#else
+__kernel void distances(__global const float *queries, __global const float *references,
+        __global float *table, uint count, uint dimensions) {
+    size_t reference = get_global_id(0);
+    size_t query = get_global_id(1);
+    __global const float *p = queries + query * dimensions;
+    __global const float *q = references + reference * dimensions;
+    float total = 0.0f;
+    for (uint left = dimensions; left > 0; left--) {
+        total += squared(*p++ - *q++);
+    }
+    table[query * count + reference] = total;
+}
+#endif

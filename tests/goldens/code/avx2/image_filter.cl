@@ -1,0 +1,427 @@
+// target: cpu (no device)
+
+// The optimised kernels are for: PoCL's CPU devices, Intel's CPU runtime, Oclgrind, clang for a
+// CPU. They are not known to run right elsewhere, so any other compiler takes the originals,
+// unless POLYCL_CPU is defined.
+__constant sampler_t edge = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE
+    | CLK_FILTER_NEAREST;
+
+__constant float taps[5] = {0.0625f, 0.25f, 0.375f, 0.25f, 0.0625f};
+
+// image_filter: work-items regrouped, pixels reused, vectorised.
+// Schedule: distribute y 32 1; distribute x 64 8; fetch in y 88 56 S1; vectorise x 8 S1
+#if defined(__clang__) && __SIZEOF_POINTER__ == 8 && (defined(POLYCL_CPU) \
+    || defined(POCL_DEVICE_ADDRESS_BITS) && defined(__linux__) \
+    || defined(cl_intel_vec_len_hint) \
+    || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
+       defined(_OPENCL_H_) \
+    || defined(__linux__) && !defined(__OPENCL_VERSION__))
+typedef float8 pcl_image_filter_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+
+static long pcl_image_filter_min(long pcl_a, long pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static long pcl_image_filter_max(long pcl_a, long pcl_b) {
+    return pcl_a > pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((noinline))
+bool pcl_image_filter_guard(long pcl_global_offset_x, long pcl_global_size_x,
+        long pcl_global_offset_y, long pcl_global_size_y, long pcl_global_size_z) {
+    // The launch has the expected shape.
+    if ((ulong)pcl_global_size_z != 1) {
+        return false;
+    }
+    // Sizes and subscripts fit in an int.
+    if ((ulong)pcl_global_offset_x > 2147483647 || (ulong)pcl_global_size_x > 2147483647
+            || (ulong)pcl_global_offset_y > 2147483647 || (ulong)pcl_global_size_y > 2147483647) {
+        return false;
+    }
+    // There is a vector's worth of work-items.
+    if (pcl_global_size_x < 4) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_x + pcl_global_size_x >= 2147483648L) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_y + pcl_global_size_y >= 2147483648L) {
+        return false;
+    }
+    // Assumed: dx + x does not wrap.
+    if (pcl_global_offset_x + pcl_global_size_x >= 2147483647) {
+        return false;
+    }
+    // Assumed: dy + y does not wrap.
+    if (pcl_global_offset_y + pcl_global_size_y >= 2147483647) {
+        return false;
+    }
+    return true;
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_image_filter_fastWork(__read_only image2d_t in, __write_only image2d_t out,
+        long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
+        long pcl_global_size_y, long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_x_length = pcl_global_size_x;
+    long pcl_y_length = pcl_global_size_y;
+    if (pcl_x_length <= 0 || pcl_y_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 8;
+    long pcl_x_units = (pcl_x_length + 7) / 8;
+    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    long pcl_y_units = pcl_y_length;
+    long pcl_y_shares = (pcl_y_units + 31) / 32;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_x_shares - 1)) / pcl_x_shares;
+    pcl_y_shares = pcl_image_filter_min((pcl_y_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_y_units);
+    long pcl_wanted_2 = (8 + (pcl_y_shares - 1)) / pcl_y_shares;
+    pcl_x_shares = pcl_image_filter_min((pcl_x_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        * pcl_wanted_2, pcl_x_units);
+    if (pcl_x_shares * pcl_y_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_3 = (8 + (pcl_y_shares - 1)) / pcl_y_shares;
+        pcl_x_shares = pcl_image_filter_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+            * pcl_wanted_3, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares * pcl_y_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile % pcl_x_shares;
+        long pcl_x_begin = pcl_global_offset_x
+            + (pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_image_filter_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit;
+        long pcl_x_end = pcl_global_offset_x
+            + pcl_image_filter_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_image_filter_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_y_share = pcl_tile / pcl_x_shares;
+        long pcl_y_begin = pcl_global_offset_y
+            + (pcl_y_share * (pcl_y_units / pcl_y_shares)
+            + pcl_image_filter_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+        long pcl_y_end = pcl_global_offset_y
+            + pcl_image_filter_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
+            + pcl_image_filter_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
+        float pcl_in[9792];
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (long pcl_row = pcl_y_begin - 2; pcl_row < pcl_y_end + 2; pcl_row++) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long pcl_column = pcl_x_begin - 2; pcl_column < pcl_x_end + 2; pcl_column++) {
+                float4 pcl_vector[1];
+                pcl_vector[0] = read_imagef(in, edge, (int2)((int)pcl_column, (int)pcl_row));
+                pcl_in[pcl_column + 68 * pcl_row
+                    - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                    - 68 * pcl_image_filter_max(pcl_y_begin - 2,
+                    pcl_global_offset_y - 2)] = pcl_vector[0].s0;
+                pcl_in[pcl_column + 68 * pcl_row
+                    - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                    - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
+                    + 2448] = pcl_vector[0].s1;
+                pcl_in[pcl_column + 68 * pcl_row
+                    - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                    - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
+                    + 4896] = pcl_vector[0].s2;
+                pcl_in[pcl_column + 68 * pcl_row
+                    - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                    - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
+                    + 7344] = pcl_vector[0].s3;
+            }
+        }
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (long pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+            long pcl_x = pcl_x_begin;
+            long pcl_x_stop = pcl_x_end;
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; pcl_x + 7 < pcl_x_stop; pcl_x += 8) {
+                float8 pcl_sum_x = (float8)(0.0f);
+                float8 pcl_sum_y = (float8)(0.0f);
+                float8 pcl_sum_z = (float8)(0.0f);
+                float8 pcl_sum_w = (float8)(0.0f);
+                #pragma clang loop vectorize(disable)
+                for (long dy = -2; dy < 3; dy++) {
+                    #pragma clang loop vectorize(disable)
+                    for (long dx = -2; dx < 3; dx++) {
+                        float pcl_part = taps[dy + 2] * taps[dx + 2];
+                        pcl_sum_x += (float8)(pcl_part)
+                            * *(pcl_image_filter_float8 *)&pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
+                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)];
+                        pcl_sum_y += (float8)(pcl_part)
+                            * *(pcl_image_filter_float8 *)&pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
+                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
+                            + 2448];
+                        pcl_sum_z += (float8)(pcl_part)
+                            * *(pcl_image_filter_float8 *)&pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
+                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
+                            + 4896];
+                        pcl_sum_w += (float8)(pcl_part)
+                            * *(pcl_image_filter_float8 *)&pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
+                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
+                            + 7344];
+                    }
+                }
+                #pragma clang loop vectorize(disable)
+                for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                    write_imagef(out, (int2)((int)(pcl_x + pcl_lane), (int)pcl_y),
+                        (float4)(pcl_sum_x[pcl_lane], pcl_sum_y[pcl_lane], pcl_sum_z[pcl_lane],
+                        pcl_sum_w[pcl_lane]));
+                }
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; pcl_x < pcl_x_stop; pcl_x++) {
+                float pcl_sum_x = 0.0f;
+                float pcl_sum_y = 0.0f;
+                float pcl_sum_z = 0.0f;
+                float pcl_sum_w = 0.0f;
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (long dy = -2; dy < 3; dy++) {
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long dx = -2; dx < 3; dx++) {
+                        float pcl_part = taps[dy + 2] * taps[dx + 2];
+                        pcl_sum_x += pcl_part
+                            * pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
+                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)];
+                        pcl_sum_y += pcl_part
+                            * pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
+                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
+                            + 2448];
+                        pcl_sum_z += pcl_part
+                            * pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
+                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
+                            + 4896];
+                        pcl_sum_w += pcl_part
+                            * pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
+                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
+                            + 7344];
+                    }
+                }
+                write_imagef(out, (int2)((int)pcl_x, (int)pcl_y),
+                    (float4)(pcl_sum_x, pcl_sum_y, pcl_sum_z, pcl_sum_w));
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_image_filter_fast(__read_only image2d_t in, __write_only image2d_t out,
+        long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
+        long pcl_global_size_y, long pcl_dealer, long pcl_dealers) {
+    pcl_image_filter_fastWork(in, out, pcl_global_offset_x, pcl_global_size_x, pcl_global_offset_y,
+        pcl_global_size_y, pcl_dealer, pcl_dealers);
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_image_filter_fallbackWork(__read_only image2d_t in, __write_only image2d_t out,
+        size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
+        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
+        long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_x_length = (long)pcl_global_size_x;
+    long pcl_y_length = (long)pcl_global_size_y;
+    long pcl_z_length = (long)pcl_global_size_z;
+    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 8;
+    long pcl_x_units = (pcl_x_length + 7) / 8;
+    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    long pcl_y_units = pcl_y_length;
+    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_z_units = pcl_z_length;
+    long pcl_z_shares = pcl_z_units;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
+    pcl_z_shares = pcl_image_filter_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_z_units);
+    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
+    pcl_y_shares = pcl_image_filter_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        * pcl_wanted_2, pcl_y_units);
+    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+    pcl_x_shares = pcl_image_filter_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+        * pcl_wanted_3, pcl_x_units);
+    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+        pcl_x_shares = pcl_image_filter_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+            * pcl_wanted_4, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile % pcl_x_shares;
+        ulong pcl_x_begin = pcl_global_offset_x
+            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_image_filter_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+        ulong pcl_x_end = pcl_global_offset_x
+            + (ulong)pcl_image_filter_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_image_filter_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        ulong pcl_y_begin = pcl_global_offset_y
+            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
+            + pcl_image_filter_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+        ulong pcl_y_end = pcl_global_offset_y
+            + (ulong)pcl_image_filter_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
+            + pcl_image_filter_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
+        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+        ulong pcl_z_begin = pcl_global_offset_z
+            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
+            + pcl_image_filter_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+        ulong pcl_z_end = pcl_global_offset_z
+            + (ulong)pcl_image_filter_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
+            + pcl_image_filter_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+                ulong pcl_x = pcl_x_begin;
+                if (pcl_x_end <= 2147483647) {
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
+                        float8 pcl_sum_x = (float8)(0.0f);
+                        float8 pcl_sum_y = (float8)(0.0f);
+                        float8 pcl_sum_z = (float8)(0.0f);
+                        float8 pcl_sum_w = (float8)(0.0f);
+                        #pragma clang loop vectorize(disable)
+                        for (int dy = -2; dy <= 2; dy++) {
+                            #pragma clang loop vectorize(disable)
+                            for (int dx = -2; dx <= 2; dx++) {
+                                float pcl_part = taps[dy + 2] * taps[dx + 2];
+                                float4 pcl_vector[8];
+                                #pragma clang loop vectorize(disable)
+                                for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                    pcl_vector[pcl_lane] = read_imagef(in, edge,
+                                        (int2)((int)((uint)(pcl_x + (ulong)pcl_lane) + (uint)dx),
+                                        (int)((uint)pcl_y + (uint)dy)));
+                                }
+                                long pcl_first_2 = 0;
+                                pcl_sum_x += (float8)(pcl_part)
+                                    * (float8)(pcl_vector[pcl_first_2].s0,
+                                    pcl_vector[pcl_first_2 + 1].s0, pcl_vector[pcl_first_2 + 2].s0,
+                                    pcl_vector[pcl_first_2 + 3].s0, pcl_vector[pcl_first_2 + 4].s0,
+                                    pcl_vector[pcl_first_2 + 5].s0, pcl_vector[pcl_first_2 + 6].s0,
+                                    pcl_vector[pcl_first_2 + 7].s0);
+                                long pcl_first_3 = 0;
+                                pcl_sum_y += (float8)(pcl_part)
+                                    * (float8)(pcl_vector[pcl_first_3].s1,
+                                    pcl_vector[pcl_first_3 + 1].s1, pcl_vector[pcl_first_3 + 2].s1,
+                                    pcl_vector[pcl_first_3 + 3].s1, pcl_vector[pcl_first_3 + 4].s1,
+                                    pcl_vector[pcl_first_3 + 5].s1, pcl_vector[pcl_first_3 + 6].s1,
+                                    pcl_vector[pcl_first_3 + 7].s1);
+                                long pcl_first_4 = 0;
+                                pcl_sum_z += (float8)(pcl_part)
+                                    * (float8)(pcl_vector[pcl_first_4].s2,
+                                    pcl_vector[pcl_first_4 + 1].s2, pcl_vector[pcl_first_4 + 2].s2,
+                                    pcl_vector[pcl_first_4 + 3].s2, pcl_vector[pcl_first_4 + 4].s2,
+                                    pcl_vector[pcl_first_4 + 5].s2, pcl_vector[pcl_first_4 + 6].s2,
+                                    pcl_vector[pcl_first_4 + 7].s2);
+                                long pcl_first_5 = 0;
+                                pcl_sum_w += (float8)(pcl_part)
+                                    * (float8)(pcl_vector[pcl_first_5].s3,
+                                    pcl_vector[pcl_first_5 + 1].s3, pcl_vector[pcl_first_5 + 2].s3,
+                                    pcl_vector[pcl_first_5 + 3].s3, pcl_vector[pcl_first_5 + 4].s3,
+                                    pcl_vector[pcl_first_5 + 5].s3, pcl_vector[pcl_first_5 + 6].s3,
+                                    pcl_vector[pcl_first_5 + 7].s3);
+                            }
+                        }
+                        #pragma clang loop vectorize(disable)
+                        for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                            write_imagef(out, (int2)((int)(pcl_x + (ulong)pcl_lane), (int)pcl_y),
+                                (float4)(pcl_sum_x[pcl_lane], pcl_sum_y[pcl_lane],
+                                pcl_sum_z[pcl_lane], pcl_sum_w[pcl_lane]));
+                        }
+                    }
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; pcl_x < pcl_x_end; pcl_x++) {
+                    float pcl_sum_x = 0.0f;
+                    float pcl_sum_y = 0.0f;
+                    float pcl_sum_z = 0.0f;
+                    float pcl_sum_w = 0.0f;
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (int dy = -2; dy <= 2; dy++) {
+                        #pragma clang loop vectorize(disable) unroll(disable)
+                        for (int dx = -2; dx <= 2; dx++) {
+                            float pcl_part = taps[dy + 2] * taps[dx + 2];
+                            float4 pcl_vector[1];
+                            pcl_vector[0] = read_imagef(in, edge,
+                                (int2)((int)((uint)pcl_x + (uint)dx),
+                                (int)((uint)pcl_y + (uint)dy)));
+                            pcl_sum_x += pcl_part * pcl_vector[0].s0;
+                            pcl_sum_y += pcl_part * pcl_vector[0].s1;
+                            pcl_sum_z += pcl_part * pcl_vector[0].s2;
+                            pcl_sum_w += pcl_part * pcl_vector[0].s3;
+                        }
+                    }
+                    write_imagef(out, (int2)((int)pcl_x, (int)pcl_y),
+                        (float4)(pcl_sum_x, pcl_sum_y, pcl_sum_z, pcl_sum_w));
+                }
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_image_filter_fallback(__read_only image2d_t in, __write_only image2d_t out,
+        size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
+        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
+        long pcl_dealer, long pcl_dealers) {
+    pcl_image_filter_fallbackWork(in, out, pcl_global_offset_x, pcl_global_size_x,
+        pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_dealer,
+        pcl_dealers);
+}
+
+__kernel __attribute__((vec_type_hint(float8)))
+void image_filter(__read_only image2d_t in, __write_only image2d_t out) {
+    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+            * get_num_groups(0) + get_group_id(0);
+        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
+        int pcl_spare = 55 - (int)clz(pcl_groups);
+        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
+        long pcl_dealer = (long)(pcl_group >> pcl_shift);
+        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+            if (pcl_image_filter_guard((long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_offset(1), (long)get_global_size(1),
+                    (long)get_global_size(2))) {
+                pcl_image_filter_fast(in, out, (long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_offset(1), (long)get_global_size(1), pcl_dealer, pcl_dealers);
+            } else {
+                pcl_image_filter_fallback(in, out, get_global_offset(0), get_global_size(0),
+                    get_global_offset(1), get_global_size(1), get_global_offset(2),
+                    get_global_size(2), pcl_dealer, pcl_dealers);
+            }
+        }
+    }
+}
+#else
+__kernel void image_filter(__read_only image2d_t in, __write_only image2d_t out) {
+    int2 here = (int2)(get_global_id(0), get_global_id(1));
+    float4 sum = 0.0f;
+    for (int dy = -2; dy <= 2; dy++) {
+        for (int dx = -2; dx <= 2; dx++) {
+            sum += taps[dy + 2] * taps[dx + 2] * read_imagef(in, edge, here + (int2)(dx, dy));
+        }
+    }
+    write_imagef(out, here, sum);
+}
+#endif

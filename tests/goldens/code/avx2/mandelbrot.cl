@@ -1,0 +1,380 @@
+// target: cpu (no device)
+
+// The optimised kernels are for: PoCL's CPU devices, Intel's CPU runtime, Oclgrind, clang for a
+// CPU. They are not known to run right elsewhere, so any other compiler takes the originals,
+// unless POLYCL_CPU is defined.
+#pragma OPENCL FP_CONTRACT OFF
+
+// mandelbrot: work-items regrouped, vectorised, register-tiled.
+// Schedule: distribute py 8 1; distribute px 1024 16; vectorise px 8 S0; jam px 2 S0
+#if defined(__clang__) && __SIZEOF_POINTER__ == 8 && (defined(POLYCL_CPU) \
+    || defined(POCL_DEVICE_ADDRESS_BITS) && defined(__linux__) \
+    || defined(cl_intel_vec_len_hint) \
+    || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
+       defined(_OPENCL_H_) \
+    || defined(__linux__) && !defined(__OPENCL_VERSION__))
+typedef int8 pcl_mandelbrot_int8 __attribute__((aligned(4))) __attribute__((may_alias));
+
+static long pcl_mandelbrot_min(long pcl_a, long pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((noinline))
+bool pcl_mandelbrot_guard(long pcl_global_offset_x, long pcl_global_size_x,
+        long pcl_global_offset_y, long pcl_global_size_y, long pcl_global_size_z) {
+    // The launch has the expected shape.
+    if ((ulong)pcl_global_size_z != 1) {
+        return false;
+    }
+    // Sizes and subscripts fit in an int.
+    if ((ulong)pcl_global_offset_x > 2147483647 || (ulong)pcl_global_size_x > 2147483647
+            || (ulong)pcl_global_offset_y > 2147483647 || (ulong)pcl_global_size_y > 2147483647) {
+        return false;
+    }
+    // There is a vector's worth of work-items.
+    if (pcl_global_size_x < 4) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_x + pcl_global_size_x >= 2147483648L) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_y + pcl_global_size_y >= 2147483648L) {
+        return false;
+    }
+    return true;
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float top, float step,
+        int limit, long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
+        long pcl_global_size_y, long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT OFF
+    long pcl_px_length = pcl_global_size_x;
+    long pcl_py_length = pcl_global_size_y;
+    if (pcl_px_length <= 0 || pcl_py_length <= 0) {
+        return;
+    }
+    long pcl_px_unit = 16;
+    long pcl_px_units = (pcl_px_length + 15) / 16;
+    long pcl_px_shares = (pcl_px_units + 63) / 64;
+    long pcl_py_units = pcl_py_length;
+    long pcl_py_shares = (pcl_py_units + 7) / 8;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_px_shares - 1)) / pcl_px_shares;
+    pcl_py_shares = pcl_mandelbrot_min((pcl_py_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_py_units);
+    long pcl_wanted_2 = (8 + (pcl_py_shares - 1)) / pcl_py_shares;
+    pcl_px_shares = pcl_mandelbrot_min((pcl_px_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        * pcl_wanted_2, pcl_px_units);
+    if (pcl_px_shares * pcl_py_shares < 8) {
+        pcl_px_unit = 1;
+        pcl_px_units = pcl_px_length;
+        long pcl_wanted_3 = (8 + (pcl_py_shares - 1)) / pcl_py_shares;
+        pcl_px_shares = pcl_mandelbrot_min((pcl_px_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+            * pcl_wanted_3, pcl_px_units);
+    }
+    long pcl_tiles = pcl_px_shares * pcl_py_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_px_share = pcl_tile % pcl_px_shares;
+        long pcl_px_begin = pcl_global_offset_x
+            + (pcl_px_share * (pcl_px_units / pcl_px_shares)
+            + pcl_mandelbrot_min(pcl_px_share, pcl_px_units % pcl_px_shares)) * pcl_px_unit;
+        long pcl_px_end = pcl_global_offset_x
+            + pcl_mandelbrot_min(((pcl_px_share + 1) * (pcl_px_units / pcl_px_shares)
+            + pcl_mandelbrot_min(pcl_px_share + 1, pcl_px_units % pcl_px_shares)) * pcl_px_unit,
+            pcl_px_length);
+        long pcl_py_share = pcl_tile / pcl_px_shares;
+        long pcl_py_begin = pcl_global_offset_y
+            + (pcl_py_share * (pcl_py_units / pcl_py_shares)
+            + pcl_mandelbrot_min(pcl_py_share, pcl_py_units % pcl_py_shares));
+        long pcl_py_end = pcl_global_offset_y
+            + pcl_mandelbrot_min((pcl_py_share + 1) * (pcl_py_units / pcl_py_shares)
+            + pcl_mandelbrot_min(pcl_py_share + 1, pcl_py_units % pcl_py_shares), pcl_py_length);
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (long py = pcl_py_begin; py < pcl_py_end; py++) {
+            long px = pcl_px_begin;
+            long pcl_px_stop = pcl_px_end;
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; px + 15 < pcl_px_stop; px += 16) {
+                float8 pcl_x_0 = (float8)((float)0);
+                float8 pcl_x_1 = (float8)((float)0);
+                float8 pcl_y_0 = (float8)((float)0);
+                float8 pcl_y_1 = (float8)((float)0);
+                int8 pcl_n_0 = (int8)(0);
+                int8 pcl_n_1 = (int8)(0);
+                float8 pcl_cx_0 = (float8)(left)
+                    + __builtin_convertvector((int8)((int)px) + (int8)(0, 1, 2, 3, 4, 5, 6, 7),
+                    float8) * (float8)(step);
+                float8 pcl_cx_1 = (float8)(left)
+                    + __builtin_convertvector((int8)((int)(px + 8))
+                    + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8) * (float8)(step);
+                float cy = top + (float)(int)py * step;
+                pcl_x_0 = (float8)(0.0f);
+                pcl_x_1 = (float8)(0.0f);
+                pcl_y_0 = (float8)(0.0f);
+                pcl_y_1 = (float8)(0.0f);
+                pcl_n_0 = (int8)(0);
+                pcl_n_1 = (int8)(0);
+                int pcl_n_0_2 = 0;
+                int pcl_n_1_2 = 0;
+                int8 pcl_active_0 = ((int8)(pcl_n_0_2 < limit) != (int8)(0))
+                    & (pcl_x_0 * pcl_x_0 + pcl_y_0 * pcl_y_0 <= (float8)(4.0f));
+                int8 pcl_active_1 = ((int8)(pcl_n_1_2 < limit) != (int8)(0))
+                    & (pcl_x_1 * pcl_x_1 + pcl_y_1 * pcl_y_1 <= (float8)(4.0f));
+                #pragma clang loop vectorize(disable) unroll(disable)
+                while ((as_long(__builtin_convertvector(pcl_active_0, char8)) != 0)
+                        | (as_long(__builtin_convertvector(pcl_active_1, char8)) != 0)) {
+                    float8 pcl_next_0 = (float8)((float)0);
+                    float8 pcl_next_1 = (float8)((float)0);
+                    pcl_next_0 = pcl_x_0 * pcl_x_0 - pcl_y_0 * pcl_y_0 + pcl_cx_0;
+                    pcl_next_1 = pcl_x_1 * pcl_x_1 - pcl_y_1 * pcl_y_1 + pcl_cx_1;
+                    pcl_y_0 = (float8)(2.0f) * pcl_x_0 * pcl_y_0 + (float8)(cy);
+                    pcl_y_1 = (float8)(2.0f) * pcl_x_1 * pcl_y_1 + (float8)(cy);
+                    pcl_x_0 = pcl_next_0;
+                    pcl_x_1 = pcl_next_1;
+                    pcl_n_0 = pcl_active_0 ? (int8)(pcl_n_0_2 + 1) : pcl_n_0;
+                    pcl_n_1 = pcl_active_1 ? (int8)(pcl_n_1_2 + 1) : pcl_n_1;
+                    pcl_n_0_2++;
+                    pcl_n_1_2++;
+                    pcl_active_0 &= ((int8)(pcl_n_0_2 < limit) != (int8)(0))
+                        & (pcl_x_0 * pcl_x_0 + pcl_y_0 * pcl_y_0 <= (float8)(4.0f));
+                    pcl_active_1 &= ((int8)(pcl_n_1_2 < limit) != (int8)(0))
+                        & (pcl_x_1 * pcl_x_1 + pcl_y_1 * pcl_y_1 <= (float8)(4.0f));
+                }
+                *(__global pcl_mandelbrot_int8 *)&counts[py * width + px] = pcl_n_0;
+                *(__global pcl_mandelbrot_int8 *)&counts[py * width + (px + 8)] = pcl_n_1;
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; px + 7 < pcl_px_stop; px += 8) {
+                float8 x = (float8)((float)0);
+                float8 y = (float8)((float)0);
+                int8 n = (int8)(0);
+                float8 cx = (float8)(left)
+                    + __builtin_convertvector((int8)((int)px) + (int8)(0, 1, 2, 3, 4, 5, 6, 7),
+                    float8) * (float8)(step);
+                float cy = top + (float)(int)py * step;
+                x = (float8)(0.0f);
+                y = (float8)(0.0f);
+                n = (int8)(0);
+                int pcl_n_2 = 0;
+                int8 pcl_active = ((int8)(pcl_n_2 < limit) != (int8)(0))
+                    & (x * x + y * y <= (float8)(4.0f));
+                #pragma clang loop vectorize(disable) unroll(disable)
+                while (as_long(__builtin_convertvector(pcl_active, char8)) != 0) {
+                    float8 next = (float8)((float)0);
+                    next = x * x - y * y + cx;
+                    y = (float8)(2.0f) * x * y + (float8)(cy);
+                    x = next;
+                    n = pcl_active ? (int8)(pcl_n_2 + 1) : n;
+                    pcl_n_2++;
+                    pcl_active &= ((int8)(pcl_n_2 < limit) != (int8)(0))
+                        & (x * x + y * y <= (float8)(4.0f));
+                }
+                *(__global pcl_mandelbrot_int8 *)&counts[py * width + px] = n;
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; px < pcl_px_stop; px++) {
+                float cx = left + (float)(int)px * step;
+                float cy = top + (float)(int)py * step;
+                float x = 0.0f;
+                float y = 0.0f;
+                int n = 0;
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (int pcl_n_2 = 0; pcl_n_2 < limit && x * x + y * y <= 4.0f; pcl_n_2++) {
+                    float next = x * x - y * y + cx;
+                    y = 2.0f * x * y + cy;
+                    x = next;
+                    n = pcl_n_2 + 1;
+                }
+                counts[py * width + px] = n;
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_mandelbrot_fast(__global int *counts, int width, float left, float top, float step,
+        int limit, long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
+        long pcl_global_size_y, long pcl_dealer, long pcl_dealers) {
+    pcl_mandelbrot_fastWork(counts, width, left, top, step, limit, pcl_global_offset_x,
+        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_dealer, pcl_dealers);
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_mandelbrot_fallbackWork(__global int *counts, int width, float left, float top, float step,
+        int limit, size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
+        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
+        long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT OFF
+    long pcl_x_length = (long)pcl_global_size_x;
+    long pcl_y_length = (long)pcl_global_size_y;
+    long pcl_z_length = (long)pcl_global_size_z;
+    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 8;
+    long pcl_x_units = (pcl_x_length + 7) / 8;
+    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    long pcl_y_units = pcl_y_length;
+    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_z_units = pcl_z_length;
+    long pcl_z_shares = pcl_z_units;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
+    pcl_z_shares = pcl_mandelbrot_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_z_units);
+    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
+    pcl_y_shares = pcl_mandelbrot_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        * pcl_wanted_2, pcl_y_units);
+    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+    pcl_x_shares = pcl_mandelbrot_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+        * pcl_wanted_3, pcl_x_units);
+    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+        pcl_x_shares = pcl_mandelbrot_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+            * pcl_wanted_4, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile % pcl_x_shares;
+        ulong pcl_x_begin = pcl_global_offset_x
+            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_mandelbrot_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+        ulong pcl_x_end = pcl_global_offset_x
+            + (ulong)pcl_mandelbrot_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_mandelbrot_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        ulong pcl_y_begin = pcl_global_offset_y
+            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
+            + pcl_mandelbrot_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+        ulong pcl_y_end = pcl_global_offset_y
+            + (ulong)pcl_mandelbrot_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
+            + pcl_mandelbrot_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
+        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+        ulong pcl_z_begin = pcl_global_offset_z
+            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
+            + pcl_mandelbrot_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+        ulong pcl_z_end = pcl_global_offset_z
+            + (ulong)pcl_mandelbrot_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
+            + pcl_mandelbrot_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (ulong py = pcl_y_begin; py < pcl_y_end; py++) {
+                ulong px = pcl_x_begin;
+                if (pcl_x_end <= 2147483647) {
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (; px + 7 < pcl_x_end; px += 8) {
+                        float8 cx = (float8)(left)
+                            + __builtin_convertvector((int8)((int)px)
+                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8) * (float8)(step);
+                        float cy = top + (float)(int)py * step;
+                        float8 x = (float8)((float)0);
+                        x = (float8)(0.0f);
+                        float8 y = (float8)((float)0);
+                        y = (float8)(0.0f);
+                        int8 n = (int8)(0);
+                        n = (int8)(0);
+                        int pcl_n_2 = 0;
+                        int8 pcl_active = ((int8)(pcl_n_2 < limit) != (int8)(0))
+                            & (x * x + y * y <= (float8)(4.0f));
+                        #pragma clang loop vectorize(disable) unroll(disable)
+                        while (as_long(__builtin_convertvector(pcl_active, char8)) != 0) {
+                            float8 next = (float8)((float)0);
+                            next = x * x - y * y + cx;
+                            y = (float8)(2.0f) * x * y + (float8)(cy);
+                            x = next;
+                            n = pcl_active ? (int8)(pcl_n_2 + 1) : n;
+                            pcl_n_2++;
+                            pcl_active &= ((int8)(pcl_n_2 < limit) != (int8)(0))
+                                & (x * x + y * y <= (float8)(4.0f));
+                        }
+                        *(__global pcl_mandelbrot_int8 *)&counts[(int)py * width + (int)px] = n;
+                    }
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; px < pcl_x_end; px++) {
+                    float cx = left + (float)(int)px * step;
+                    float cy = top + (float)(int)py * step;
+                    float x = 0.0f;
+                    float y = 0.0f;
+                    int n = 0;
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (int pcl_n_2 = 0; pcl_n_2 < limit && x * x + y * y <= 4.0f; pcl_n_2++) {
+                        float next = x * x - y * y + cx;
+                        y = 2.0f * x * y + cy;
+                        x = next;
+                        n = pcl_n_2 + 1;
+                    }
+                    counts[(int)py * width + (int)px] = n;
+                }
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_mandelbrot_fallback(__global int *counts, int width, float left, float top, float step,
+        int limit, size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
+        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
+        long pcl_dealer, long pcl_dealers) {
+    pcl_mandelbrot_fallbackWork(counts, width, left, top, step, limit, pcl_global_offset_x,
+        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z,
+        pcl_global_size_z, pcl_dealer, pcl_dealers);
+}
+
+__kernel __attribute__((vec_type_hint(float8)))
+void mandelbrot(__global int *counts, int width, float left, float top, float step, int limit) {
+    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+            * get_num_groups(0) + get_group_id(0);
+        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
+        int pcl_spare = 55 - (int)clz(pcl_groups);
+        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
+        long pcl_dealer = (long)(pcl_group >> pcl_shift);
+        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+            if (pcl_mandelbrot_guard((long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_offset(1), (long)get_global_size(1),
+                    (long)get_global_size(2))) {
+                pcl_mandelbrot_fast(counts, width, left, top, step, limit,
+                    (long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_offset(1), (long)get_global_size(1), pcl_dealer, pcl_dealers);
+            } else {
+                pcl_mandelbrot_fallback(counts, width, left, top, step, limit, get_global_offset(0),
+                    get_global_size(0), get_global_offset(1), get_global_size(1),
+                    get_global_offset(2), get_global_size(2), pcl_dealer, pcl_dealers);
+            }
+        }
+    }
+}
+#else
+__kernel void mandelbrot(__global int *counts, int width, float left, float top, float step,
+        int limit) {
+    int px = get_global_id(0);
+    int py = get_global_id(1);
+    float cx = left + px * step;
+    float cy = top + py * step;
+    float x = 0.0f;
+    float y = 0.0f;
+    int n = 0;
+    while (n < limit && x * x + y * y <= 4.0f) {
+        float next = x * x - y * y + cx;
+        y = 2.0f * x * y + cy;
+        x = next;
+        n++;
+    }
+    counts[py * width + px] = n;
+}
+#endif

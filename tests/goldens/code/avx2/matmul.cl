@@ -1,0 +1,572 @@
+// target: cpu (no device)
+
+// The optimised kernels are for: PoCL's CPU devices, Intel's CPU runtime, Oclgrind, clang for a
+// CPU. They are not known to run right elsewhere, so any other compiler takes the originals,
+// unless POLYCL_CPU is defined.
+// matmul: work-items regrouped, tiled, interchanged, operands packed, vectorised, register-tiled.
+// Schedule: distribute i 126 6; distribute j 16 16; tile k 512 S1; fission j S1; interchange
+//     k__tile S1; fission i S1; interchange k__tile S1; pack b i j S1; vectorise j 8 pack0; jam
+//     i 6 S1; vectorise j 8 S1; jam j 2 S1; vectorise j 8 S0; vectorise j 8 S2
+#if defined(__clang__) && __SIZEOF_POINTER__ == 8 && (defined(POLYCL_CPU) \
+    || defined(POCL_DEVICE_ADDRESS_BITS) && defined(__linux__) \
+    || defined(cl_intel_vec_len_hint) \
+    || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
+       defined(_OPENCL_H_) \
+    || defined(__linux__) && !defined(__OPENCL_VERSION__))
+typedef float8 pcl_matmul_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+
+static long pcl_matmul_min(long pcl_a, long pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((noinline))
+bool pcl_matmul_guard(long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
+        long pcl_global_size_y, long pcl_global_size_z) {
+    // The launch has the expected shape.
+    if ((ulong)pcl_global_size_z != 1) {
+        return false;
+    }
+    // Sizes and subscripts fit in an int.
+    if ((ulong)pcl_global_offset_x > 2147483647 || (ulong)pcl_global_size_x > 2147483647
+            || (ulong)pcl_global_offset_y > 2147483647 || (ulong)pcl_global_size_y > 2147483647) {
+        return false;
+    }
+    // There is a vector's worth of work-items.
+    if (pcl_global_size_x < 4) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_x + pcl_global_size_x >= 2147483648L) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_y + pcl_global_size_y >= 2147483648L) {
+        return false;
+    }
+    return true;
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_matmul_fastWork(__global const float *a, __global const float *b, __global float *c, int m,
+        int n, int inner, long pcl_global_offset_x, long pcl_global_size_x,
+        long pcl_global_offset_y, long pcl_global_size_y, long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_j_length = pcl_matmul_min(pcl_global_offset_x + pcl_global_size_x, n)
+        - pcl_global_offset_x;
+    long pcl_i_length = pcl_matmul_min(pcl_global_offset_y + pcl_global_size_y, m)
+        - pcl_global_offset_y;
+    if (pcl_j_length <= 0 || pcl_i_length <= 0) {
+        return;
+    }
+    long pcl_j_unit = 16;
+    long pcl_j_units = (pcl_j_length + 15) / 16;
+    long pcl_j_shares = pcl_j_units;
+    long pcl_i_unit = 6;
+    long pcl_i_units = (pcl_i_length + 5) / 6;
+    long pcl_i_shares = (pcl_i_units + 20) / 21;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_j_shares - 1)) / pcl_j_shares;
+    pcl_i_shares = pcl_matmul_min((pcl_i_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_i_units);
+    long pcl_wanted_2 = (8 + (pcl_i_shares - 1)) / pcl_i_shares;
+    pcl_j_shares = pcl_matmul_min((pcl_j_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
+        pcl_j_units);
+    if (pcl_j_shares * pcl_i_shares < 8) {
+        pcl_i_unit = 1;
+        pcl_i_units = pcl_i_length;
+        long pcl_wanted_3 = (8 + (pcl_j_shares - 1)) / pcl_j_shares;
+        pcl_i_shares = pcl_matmul_min((pcl_i_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+            * pcl_wanted_3, pcl_i_units);
+    }
+    if (pcl_j_shares * pcl_i_shares < 8) {
+        pcl_j_unit = 1;
+        pcl_j_units = pcl_j_length;
+        long pcl_wanted_3 = (8 + (pcl_i_shares - 1)) / pcl_i_shares;
+        pcl_j_shares = pcl_matmul_min((pcl_j_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+            * pcl_wanted_3, pcl_j_units);
+    }
+    long pcl_tiles = pcl_j_shares * pcl_i_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_j_share = pcl_tile % pcl_j_shares;
+        long pcl_j_begin = pcl_global_offset_x
+            + (pcl_j_share * (pcl_j_units / pcl_j_shares)
+            + pcl_matmul_min(pcl_j_share, pcl_j_units % pcl_j_shares)) * pcl_j_unit;
+        long pcl_j_end = pcl_global_offset_x
+            + pcl_matmul_min(((pcl_j_share + 1) * (pcl_j_units / pcl_j_shares)
+            + pcl_matmul_min(pcl_j_share + 1, pcl_j_units % pcl_j_shares)) * pcl_j_unit,
+            pcl_j_length);
+        long pcl_i_share = pcl_tile / pcl_j_shares;
+        long pcl_i_begin = pcl_global_offset_y
+            + (pcl_i_share * (pcl_i_units / pcl_i_shares)
+            + pcl_matmul_min(pcl_i_share, pcl_i_units % pcl_i_shares)) * pcl_i_unit;
+        long pcl_i_end = pcl_global_offset_y
+            + pcl_matmul_min(((pcl_i_share + 1) * (pcl_i_units / pcl_i_shares)
+            + pcl_matmul_min(pcl_i_share + 1, pcl_i_units % pcl_i_shares)) * pcl_i_unit,
+            pcl_i_length);
+        float pcl_sum_buffer[2016] __attribute__((aligned(64)));
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (long i = pcl_i_begin; i < pcl_i_end; i++) {
+            long j = pcl_j_begin;
+            long pcl_j_stop = pcl_j_end;
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; j + 7 < pcl_j_stop; j += 8) {
+                *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
+                    - pcl_j_begin] = (float8)(0.0f);
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; j < pcl_j_stop; j++) {
+                pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin - pcl_j_begin] = 0.0f;
+            }
+        }
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (long pcl_k_tile = 0; pcl_k_tile < (((long)inner - 1) >> 9) + 1; pcl_k_tile++) {
+            float pcl_b_buffer[8192] __attribute__((aligned(64)));
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long k = 512 * pcl_k_tile; k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512);
+                    k++) {
+                long j = pcl_j_begin;
+                long pcl_j_stop = pcl_j_end;
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; j + 7 < pcl_j_stop; j += 8) {
+                    *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                        - 8192 * pcl_k_tile] = *(__global const pcl_matmul_float8 *)&b[k * n + j];
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; j < pcl_j_stop; j++) {
+                    pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile] = b[k * n + j];
+                }
+            }
+            long i = pcl_i_begin;
+            long pcl_i_stop = pcl_i_end;
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; i + 5 < pcl_i_stop; i += 6) {
+                long j = pcl_j_begin;
+                long pcl_j_stop = pcl_j_end;
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; j + 15 < pcl_j_stop; j += 16) {
+                    float8 pcl_sum_0_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_0_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + (j + 8)
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_1_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 1) + j
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_1_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 1)
+                        + (j + 8) - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_2_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 2) + j
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_2_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 2)
+                        + (j + 8) - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_3_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 3) + j
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_3_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 3)
+                        + (j + 8) - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_4_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 4) + j
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_4_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 4)
+                        + (j + 8) - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_5_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 5) + j
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_5_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 5)
+                        + (j + 8) - 16 * pcl_i_begin - pcl_j_begin];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long k = 512 * pcl_k_tile;
+                            k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512); k++) {
+                        pcl_sum_0_0 += (float8)(a[i * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_0_1 += (float8)(a[i * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_1_0 += (float8)(a[(i + 1) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_1_1 += (float8)(a[(i + 1) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_2_0 += (float8)(a[(i + 2) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_2_1 += (float8)(a[(i + 2) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_3_0 += (float8)(a[(i + 3) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_3_1 += (float8)(a[(i + 3) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_4_0 += (float8)(a[(i + 4) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_4_1 += (float8)(a[(i + 4) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_5_0 += (float8)(a[(i + 5) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_5_1 += (float8)(a[(i + 5) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                    }
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_0_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + (j + 8) - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_0_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 1) + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_1_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 1) + (j + 8) - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_1_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 2) + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_2_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 2) + (j + 8) - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_2_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 3) + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_3_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 3) + (j + 8) - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_3_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 4) + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_4_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 4) + (j + 8) - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_4_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 5) + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_5_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 5) + (j + 8) - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_5_1;
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; j + 7 < pcl_j_stop; j += 8) {
+                    float8 pcl_sum_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 1) + j
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_2 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 2) + j
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_3 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 3) + j
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_4 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 4) + j
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_5 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 5) + j
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long k = 512 * pcl_k_tile;
+                            k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512); k++) {
+                        pcl_sum_0 += (float8)(a[i * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_1 += (float8)(a[(i + 1) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_2 += (float8)(a[(i + 2) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_3 += (float8)(a[(i + 3) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_4 += (float8)(a[(i + 4) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_5 += (float8)(a[(i + 5) * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                    }
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 1) + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 2) + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_2;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 3) + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_3;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 4) + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_4;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 5) + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_5;
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; j < pcl_j_stop; j++) {
+                    float pcl_sum_0 = pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin - pcl_j_begin];
+                    float pcl_sum_1 = pcl_sum_buffer[16 * (i + 1) + j - 16 * pcl_i_begin
+                        - pcl_j_begin];
+                    float pcl_sum_2 = pcl_sum_buffer[16 * (i + 2) + j - 16 * pcl_i_begin
+                        - pcl_j_begin];
+                    float pcl_sum_3 = pcl_sum_buffer[16 * (i + 3) + j - 16 * pcl_i_begin
+                        - pcl_j_begin];
+                    float pcl_sum_4 = pcl_sum_buffer[16 * (i + 4) + j - 16 * pcl_i_begin
+                        - pcl_j_begin];
+                    float pcl_sum_5 = pcl_sum_buffer[16 * (i + 5) + j - 16 * pcl_i_begin
+                        - pcl_j_begin];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long k = 512 * pcl_k_tile;
+                            k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512); k++) {
+                        pcl_sum_0 += a[i * inner + k]
+                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
+                        pcl_sum_1 += a[(i + 1) * inner + k]
+                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
+                        pcl_sum_2 += a[(i + 2) * inner + k]
+                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
+                        pcl_sum_3 += a[(i + 3) * inner + k]
+                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
+                        pcl_sum_4 += a[(i + 4) * inner + k]
+                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
+                        pcl_sum_5 += a[(i + 5) * inner + k]
+                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
+                    }
+                    pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin - pcl_j_begin] = pcl_sum_0;
+                    pcl_sum_buffer[16 * (i + 1) + j - 16 * pcl_i_begin - pcl_j_begin] = pcl_sum_1;
+                    pcl_sum_buffer[16 * (i + 2) + j - 16 * pcl_i_begin - pcl_j_begin] = pcl_sum_2;
+                    pcl_sum_buffer[16 * (i + 3) + j - 16 * pcl_i_begin - pcl_j_begin] = pcl_sum_3;
+                    pcl_sum_buffer[16 * (i + 4) + j - 16 * pcl_i_begin - pcl_j_begin] = pcl_sum_4;
+                    pcl_sum_buffer[16 * (i + 5) + j - 16 * pcl_i_begin - pcl_j_begin] = pcl_sum_5;
+                }
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; i < pcl_i_stop; i++) {
+                long j = pcl_j_begin;
+                long pcl_j_stop = pcl_j_end;
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; j + 15 < pcl_j_stop; j += 16) {
+                    float8 pcl_sum_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    float8 pcl_sum_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + (j + 8)
+                        - 16 * pcl_i_begin - pcl_j_begin];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long k = 512 * pcl_k_tile;
+                            k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512); k++) {
+                        pcl_sum_0 += (float8)(a[i * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                        pcl_sum_1 += (float8)(a[i * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                    }
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + (j + 8) - 16 * pcl_i_begin
+                        - pcl_j_begin] = pcl_sum_1;
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; j + 7 < pcl_j_stop; j += 8) {
+                    float8 sum = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
+                        - pcl_j_begin];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long k = 512 * pcl_k_tile;
+                            k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512); k++) {
+                        sum += (float8)(a[i * inner + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
+                            - 8192 * pcl_k_tile];
+                    }
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
+                        - pcl_j_begin] = sum;
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; j < pcl_j_stop; j++) {
+                    float sum = pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin - pcl_j_begin];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (long k = 512 * pcl_k_tile;
+                            k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512); k++) {
+                        sum += a[i * inner + k]
+                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
+                    }
+                    pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin - pcl_j_begin] = sum;
+                }
+            }
+        }
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (long i = pcl_i_begin; i < pcl_i_end; i++) {
+            long j = pcl_j_begin;
+            long pcl_j_stop = pcl_j_end;
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; j + 7 < pcl_j_stop; j += 8) {
+                *(__global pcl_matmul_float8 *)&c[i * n
+                    + j] = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
+                    - pcl_j_begin];
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; j < pcl_j_stop; j++) {
+                c[i * n + j] = pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin - pcl_j_begin];
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_matmul_fast(__global const float *a, __global const float *b, __global float *c, int m,
+        int n, int inner, long pcl_global_offset_x, long pcl_global_size_x,
+        long pcl_global_offset_y, long pcl_global_size_y, long pcl_dealer, long pcl_dealers) {
+    pcl_matmul_fastWork(a, b, c, m, n, inner, pcl_global_offset_x, pcl_global_size_x,
+        pcl_global_offset_y, pcl_global_size_y, pcl_dealer, pcl_dealers);
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_matmul_fallbackWork(__global const float *a, __global const float *b, __global float *c,
+        int m, int n, int inner, size_t pcl_global_offset_x, size_t pcl_global_size_x,
+        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
+        size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_x_length = (long)pcl_global_size_x;
+    long pcl_y_length = (long)pcl_global_size_y;
+    long pcl_z_length = (long)pcl_global_size_z;
+    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 8;
+    long pcl_x_units = (pcl_x_length + 7) / 8;
+    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    long pcl_y_units = pcl_y_length;
+    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_z_units = pcl_z_length;
+    long pcl_z_shares = pcl_z_units;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
+    pcl_z_shares = pcl_matmul_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_z_units);
+    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
+    pcl_y_shares = pcl_matmul_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
+        pcl_y_units);
+    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+    pcl_x_shares = pcl_matmul_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3 * pcl_wanted_3,
+        pcl_x_units);
+    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+        pcl_x_shares = pcl_matmul_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+            * pcl_wanted_4, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile % pcl_x_shares;
+        ulong pcl_x_begin = pcl_global_offset_x
+            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_matmul_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+        ulong pcl_x_end = pcl_global_offset_x
+            + (ulong)pcl_matmul_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_matmul_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        ulong pcl_y_begin = pcl_global_offset_y
+            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
+            + pcl_matmul_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+        ulong pcl_y_end = pcl_global_offset_y
+            + (ulong)pcl_matmul_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
+            + pcl_matmul_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
+        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+        ulong pcl_z_begin = pcl_global_offset_z
+            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
+            + pcl_matmul_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+        ulong pcl_z_end = pcl_global_offset_z
+            + (ulong)pcl_matmul_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
+            + pcl_matmul_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (ulong i = pcl_y_begin; i < pcl_y_end; i++) {
+                ulong j = pcl_x_begin;
+                if (pcl_x_end <= 2147483647) {
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (; j + 7 < pcl_x_end; j += 8) {
+                        int8 pcl_then = ((int8)((int)i < m) != (int8)(0))
+                            & ((int8)((int)j) + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(n));
+                        if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
+                            float8 sum = (float8)((float)0);
+                            sum = (float8)(0.0f);
+                            #pragma clang loop vectorize(disable) unroll(disable)
+                            for (int k = 0; k < inner; k++) {
+                                if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
+                                    sum += (float8)(a[(int)i * inner + k])
+                                        * *(__global const pcl_matmul_float8 *)&b[k * n + (int)j];
+                                } else {
+                                    #pragma clang loop vectorize(disable)
+                                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                        if (pcl_then[pcl_lane]) {
+                                            sum[pcl_lane] += a[(int)i * inner + k]
+                                                * b[k * n + (int)(j + (ulong)pcl_lane)];
+                                        }
+                                    }
+                                }
+                            }
+                            if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
+                                *(__global pcl_matmul_float8 *)&c[(int)i * n + (int)j] = sum;
+                            } else {
+                                #pragma clang loop vectorize(disable)
+                                for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                    if (pcl_then[pcl_lane]) {
+                                        c[(int)i * n + (int)(j + (ulong)pcl_lane)] = sum[pcl_lane];
+                                    }
+                                }
+                            }
+                        }
+                    }
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; j < pcl_x_end; j++) {
+                    if ((int)i < m && (int)j < n) {
+                        float sum = 0.0f;
+                        #pragma clang loop vectorize(disable) unroll(disable)
+                        for (int k = 0; k < inner; k++) {
+                            sum += a[(int)i * inner + k] * b[k * n + (int)j];
+                        }
+                        c[(int)i * n + (int)j] = sum;
+                    }
+                }
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_matmul_fallback(__global const float *a, __global const float *b, __global float *c, int m,
+        int n, int inner, size_t pcl_global_offset_x, size_t pcl_global_size_x,
+        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
+        size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+    pcl_matmul_fallbackWork(a, b, c, m, n, inner, pcl_global_offset_x, pcl_global_size_x,
+        pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_dealer,
+        pcl_dealers);
+}
+
+__kernel __attribute__((vec_type_hint(float8)))
+void matmul(__global const float *a, __global const float *b, __global float *c, int m, int n,
+        int inner) {
+    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+            * get_num_groups(0) + get_group_id(0);
+        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
+        int pcl_spare = 55 - (int)clz(pcl_groups);
+        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
+        long pcl_dealer = (long)(pcl_group >> pcl_shift);
+        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+            if (pcl_matmul_guard((long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_offset(1), (long)get_global_size(1),
+                    (long)get_global_size(2))) {
+                pcl_matmul_fast(a, b, c, m, n, inner, (long)get_global_offset(0),
+                    (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
+                    pcl_dealer, pcl_dealers);
+            } else {
+                pcl_matmul_fallback(a, b, c, m, n, inner, get_global_offset(0), get_global_size(0),
+                    get_global_offset(1), get_global_size(1), get_global_offset(2),
+                    get_global_size(2), pcl_dealer, pcl_dealers);
+            }
+        }
+    }
+}
+#else
+__kernel void matmul(__global const float *a, __global const float *b, __global float *c, int m,
+        int n, int inner) {
+    int j = get_global_id(0);
+    int i = get_global_id(1);
+    if (i < m && j < n) {
+        float sum = 0.0f;
+        for (int k = 0; k < inner; k++) {
+            sum += a[i * inner + k] * b[k * n + j];
+        }
+        c[i * n + j] = sum;
+    }
+}
+#endif

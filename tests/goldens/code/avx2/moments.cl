@@ -1,0 +1,364 @@
+// target: cpu (no device)
+
+// The optimised kernels are for: PoCL's CPU devices, Intel's CPU runtime, Oclgrind, clang for a
+// CPU. They are not known to run right elsewhere, so any other compiler takes the originals,
+// unless POLYCL_CPU is defined.
+// moments: work-items regrouped, tiled, interchanged, sums kept in registers, vectorised, register-tiled.
+// Schedule: distribute column 1024 16; tile row 8 S0; interchange row__tile S0; promote sums row
+//     S0; promote squares row S0; vectorise column 8 S0; jam column 2 S0
+#if defined(__clang__) && __SIZEOF_POINTER__ == 8 && (defined(POLYCL_CPU) \
+    || defined(POCL_DEVICE_ADDRESS_BITS) && defined(__linux__) \
+    || defined(cl_intel_vec_len_hint) \
+    || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
+       defined(_OPENCL_H_) \
+    || defined(__linux__) && !defined(__OPENCL_VERSION__))
+typedef float8 pcl_moments_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+
+static long pcl_moments_min(long pcl_a, long pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((noinline))
+bool pcl_moments_guard(__global const float *data, __global float *sums, __global float *squares,
+        int rows, int columns, long pcl_global_offset_x, long pcl_global_size_x,
+        long pcl_global_size_y, long pcl_global_size_z) {
+    // The launch has the expected shape.
+    if ((ulong)pcl_global_size_y != 1 || (ulong)pcl_global_size_z != 1) {
+        return false;
+    }
+    // Sizes and subscripts fit in an int.
+    if ((ulong)pcl_global_offset_x > 2147483647 || (ulong)pcl_global_size_x > 2147483647) {
+        return false;
+    }
+    long pcl_bound = (long)rows - 1;
+    if (pcl_bound < -2147483647 || pcl_bound > 2147483647) {
+        return false;
+    }
+    long pcl_product = pcl_bound * columns;
+    if (pcl_product < -2147483647 || pcl_product > 2147483647) {
+        return false;
+    }
+    // There is a vector's worth of work-items.
+    if (pcl_global_size_x < 4) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_x + pcl_global_size_x >= 2147483648L) {
+        return false;
+    }
+    // Assumed: the stride columns is not negative.
+    if ((long)columns <= -1) {
+        return false;
+    }
+    // What is written does not overlap what is read or written out of order.
+    ulong pcl_sums_from = (ulong)sums + (ulong)pcl_global_offset_x * sizeof(float);
+    ulong pcl_sums_to = (ulong)sums
+        + (ulong)(pcl_moments_min((long)columns - 1, pcl_global_offset_x + pcl_global_size_x - 1)
+        + 1) * sizeof(float);
+    ulong pcl_squares_from = (ulong)squares + (ulong)pcl_global_offset_x * sizeof(float);
+    ulong pcl_squares_to = (ulong)squares
+        + (ulong)(pcl_moments_min((long)columns - 1, pcl_global_offset_x + pcl_global_size_x - 1)
+        + 1) * sizeof(float);
+    ulong pcl_data_from = (ulong)data + (ulong)pcl_global_offset_x * sizeof(float);
+    ulong pcl_data_to = (ulong)data
+        + (ulong)(pcl_moments_min((long)columns - 1, pcl_global_offset_x + pcl_global_size_x - 1)
+        + pcl_product + 1) * sizeof(float);
+    if (pcl_sums_to > pcl_squares_from && pcl_squares_to > pcl_sums_from) {
+        return false;
+    }
+    if (pcl_sums_to > pcl_data_from && pcl_data_to > pcl_sums_from) {
+        return false;
+    }
+    if (pcl_squares_to > pcl_data_from && pcl_data_to > pcl_squares_from) {
+        return false;
+    }
+    return true;
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_moments_fastWork(__global const float *data, __global float *sums, __global float *squares,
+        int rows, int columns, long pcl_global_offset_x, long pcl_global_size_x, long pcl_dealer,
+        long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_column_length = pcl_moments_min(pcl_global_offset_x + pcl_global_size_x, columns)
+        - pcl_global_offset_x;
+    if (pcl_column_length <= 0) {
+        return;
+    }
+    long pcl_column_unit = 16;
+    long pcl_column_units = (pcl_column_length + 15) / 16;
+    long pcl_column_shares = (pcl_column_units + 63) / 64;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = 8;
+    pcl_column_shares = pcl_moments_min((pcl_column_shares + (pcl_wanted - 1)) / pcl_wanted
+        * pcl_wanted, pcl_column_units);
+    if (pcl_column_shares < 8) {
+        pcl_column_unit = 1;
+        pcl_column_units = pcl_column_length;
+        long pcl_wanted_2 = 8;
+        pcl_column_shares = pcl_moments_min((pcl_column_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+            * pcl_wanted_2, pcl_column_units);
+    }
+    long pcl_tiles = pcl_column_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_column_share = pcl_tile;
+        long pcl_column_begin = pcl_global_offset_x
+            + (pcl_column_share * (pcl_column_units / pcl_column_shares)
+            + pcl_moments_min(pcl_column_share, pcl_column_units % pcl_column_shares))
+            * pcl_column_unit;
+        long pcl_column_end = pcl_global_offset_x
+            + pcl_moments_min(((pcl_column_share + 1) * (pcl_column_units / pcl_column_shares)
+            + pcl_moments_min(pcl_column_share + 1, pcl_column_units % pcl_column_shares))
+            * pcl_column_unit, pcl_column_length);
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (long pcl_row_tile = 0; pcl_row_tile < (((long)rows - 1) >> 3) + 1; pcl_row_tile++) {
+            long column = pcl_column_begin;
+            long pcl_column_stop = pcl_column_end;
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; column + 15 < pcl_column_stop; column += 16) {
+                float8 pcl_sums_0 = *(__global pcl_moments_float8 *)&sums[column];
+                float8 pcl_sums_1 = *(__global pcl_moments_float8 *)&sums[column + 8];
+                float8 pcl_squares_0 = *(__global pcl_moments_float8 *)&squares[column];
+                float8 pcl_squares_1 = *(__global pcl_moments_float8 *)&squares[column + 8];
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (long row = 8 * pcl_row_tile; row < pcl_moments_min(rows, 8 * pcl_row_tile + 8);
+                        row++) {
+                    float8 pcl_value_0 = *(__global const pcl_moments_float8 *)&data[row * columns
+                        + column];
+                    float8 pcl_value_1 = *(__global const pcl_moments_float8 *)&data[row * columns
+                        + (column + 8)];
+                    pcl_sums_0 += pcl_value_0;
+                    pcl_sums_1 += pcl_value_1;
+                    pcl_squares_0 += pcl_value_0 * pcl_value_0;
+                    pcl_squares_1 += pcl_value_1 * pcl_value_1;
+                }
+                *(__global pcl_moments_float8 *)&squares[column] = pcl_squares_0;
+                *(__global pcl_moments_float8 *)&squares[column + 8] = pcl_squares_1;
+                *(__global pcl_moments_float8 *)&sums[column] = pcl_sums_0;
+                *(__global pcl_moments_float8 *)&sums[column + 8] = pcl_sums_1;
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; column + 7 < pcl_column_stop; column += 8) {
+                float8 pcl_sums = *(__global pcl_moments_float8 *)&sums[column];
+                float8 pcl_squares = *(__global pcl_moments_float8 *)&squares[column];
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (long row = 8 * pcl_row_tile; row < pcl_moments_min(rows, 8 * pcl_row_tile + 8);
+                        row++) {
+                    float8 value = *(__global const pcl_moments_float8 *)&data[row * columns
+                        + column];
+                    pcl_sums += value;
+                    pcl_squares += value * value;
+                }
+                *(__global pcl_moments_float8 *)&squares[column] = pcl_squares;
+                *(__global pcl_moments_float8 *)&sums[column] = pcl_sums;
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (; column < pcl_column_stop; column++) {
+                float pcl_sums = sums[column];
+                float pcl_squares = squares[column];
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (long row = 8 * pcl_row_tile; row < pcl_moments_min(rows, 8 * pcl_row_tile + 8);
+                        row++) {
+                    float value = data[row * columns + column];
+                    pcl_sums += value;
+                    pcl_squares += value * value;
+                }
+                squares[column] = pcl_squares;
+                sums[column] = pcl_sums;
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_moments_fast(__global const float *data, __global float *sums, __global float *squares,
+        int rows, int columns, long pcl_global_offset_x, long pcl_global_size_x, long pcl_dealer,
+        long pcl_dealers) {
+    pcl_moments_fastWork(data, sums, squares, rows, columns, pcl_global_offset_x, pcl_global_size_x,
+        pcl_dealer, pcl_dealers);
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_moments_fallbackWork(__global const float *data, __global float *sums,
+        __global float *squares, int rows, int columns, size_t pcl_global_offset_x,
+        size_t pcl_global_size_x, size_t pcl_global_offset_y, size_t pcl_global_size_y,
+        size_t pcl_global_offset_z, size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_x_length = (long)pcl_global_size_x;
+    long pcl_y_length = (long)pcl_global_size_y;
+    long pcl_z_length = (long)pcl_global_size_z;
+    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 8;
+    long pcl_x_units = (pcl_x_length + 7) / 8;
+    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    long pcl_y_units = pcl_y_length;
+    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_z_units = pcl_z_length;
+    long pcl_z_shares = pcl_z_units;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
+    pcl_z_shares = pcl_moments_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_z_units);
+    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
+    pcl_y_shares = pcl_moments_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        * pcl_wanted_2, pcl_y_units);
+    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+    pcl_x_shares = pcl_moments_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+        * pcl_wanted_3, pcl_x_units);
+    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+        pcl_x_shares = pcl_moments_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+            * pcl_wanted_4, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile % pcl_x_shares;
+        ulong pcl_x_begin = pcl_global_offset_x
+            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_moments_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+        ulong pcl_x_end = pcl_global_offset_x
+            + (ulong)pcl_moments_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_moments_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        ulong pcl_y_begin = pcl_global_offset_y
+            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
+            + pcl_moments_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+        ulong pcl_y_end = pcl_global_offset_y
+            + (ulong)pcl_moments_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
+            + pcl_moments_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
+        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+        ulong pcl_z_begin = pcl_global_offset_z
+            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
+            + pcl_moments_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+        ulong pcl_z_end = pcl_global_offset_z
+            + (ulong)pcl_moments_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
+            + pcl_moments_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+                ulong column = pcl_x_begin;
+                if (pcl_x_end <= 2147483647) {
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (; column + 7 < pcl_x_end; column += 8) {
+                        int8 pcl_then = (int8)((int)column)
+                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(columns);
+                        if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
+                            #pragma clang loop vectorize(disable) unroll(disable)
+                            for (int row = 0; row < rows; row++) {
+                                float8 value = (float8)((float)0);
+                                if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
+                                    value = *(__global const pcl_moments_float8 *)&data[row
+                                        * columns + (int)column];
+                                } else {
+                                    #pragma clang loop vectorize(disable)
+                                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                        if (pcl_then[pcl_lane]) {
+                                            value[pcl_lane] = data[row * columns
+                                                + (int)(column + (ulong)pcl_lane)];
+                                        }
+                                    }
+                                }
+                                if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
+                                    *(__global pcl_moments_float8 *)&sums[(int)column] += value;
+                                } else {
+                                    #pragma clang loop vectorize(disable)
+                                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                        if (pcl_then[pcl_lane]) {
+                                            sums[(int)(column
+                                                + (ulong)pcl_lane)] += value[pcl_lane];
+                                        }
+                                    }
+                                }
+                                if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
+                                    *(__global pcl_moments_float8 *)&squares[(int)column] += value
+                                        * value;
+                                } else {
+                                    #pragma clang loop vectorize(disable)
+                                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                        if (pcl_then[pcl_lane]) {
+                                            squares[(int)(column
+                                                + (ulong)pcl_lane)] += value[pcl_lane]
+                                                * value[pcl_lane];
+                                        }
+                                    }
+                                }
+                            }
+                        }
+                    }
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; column < pcl_x_end; column++) {
+                    if ((int)column < columns) {
+                        #pragma clang loop vectorize(disable) unroll(disable)
+                        for (int row = 0; row < rows; row++) {
+                            float value = data[row * columns + (int)column];
+                            sums[(int)column] += value;
+                            squares[(int)column] += value * value;
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_moments_fallback(__global const float *data, __global float *sums, __global float *squares,
+        int rows, int columns, size_t pcl_global_offset_x, size_t pcl_global_size_x,
+        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
+        size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+    pcl_moments_fallbackWork(data, sums, squares, rows, columns, pcl_global_offset_x,
+        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z,
+        pcl_global_size_z, pcl_dealer, pcl_dealers);
+}
+
+__kernel __attribute__((vec_type_hint(float8)))
+void moments(__global const float *data, __global float *sums, __global float *squares, int rows,
+        int columns) {
+    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+            * get_num_groups(0) + get_group_id(0);
+        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
+        int pcl_spare = 55 - (int)clz(pcl_groups);
+        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
+        long pcl_dealer = (long)(pcl_group >> pcl_shift);
+        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+            if (pcl_moments_guard(data, sums, squares, rows, columns, (long)get_global_offset(0),
+                    (long)get_global_size(0), (long)get_global_size(1), (long)get_global_size(2))) {
+                pcl_moments_fast(data, sums, squares, rows, columns, (long)get_global_offset(0),
+                    (long)get_global_size(0), pcl_dealer, pcl_dealers);
+            } else {
+                pcl_moments_fallback(data, sums, squares, rows, columns, get_global_offset(0),
+                    get_global_size(0), get_global_offset(1), get_global_size(1),
+                    get_global_offset(2), get_global_size(2), pcl_dealer, pcl_dealers);
+            }
+        }
+    }
+}
+#else
+__kernel void moments(__global const float *data, __global float *sums, __global float *squares,
+        int rows, int columns) {
+    int column = get_global_id(0);
+    if (column >= columns) {
+        return;
+    }
+    for (int row = 0; row < rows; row++) {
+        float value = data[row * columns + column];
+        sums[column] += value;
+        squares[column] += value * value;
+    }
+}
+#endif

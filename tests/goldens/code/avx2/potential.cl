@@ -1,0 +1,406 @@
+// target: cpu (no device)
+
+// The optimised kernels are for: PoCL's CPU devices, Intel's CPU runtime, Oclgrind, clang for a
+// CPU. They are not known to run right elsewhere, so any other compiler takes the originals,
+// unless POLYCL_CPU is defined.
+// potential: work-items regrouped, vectorised, register-tiled.
+// Schedule: distribute x 1024 16; vectorise x 8 S1; jam x 2 S1
+#if defined(__clang__) && __SIZEOF_POINTER__ == 8 && (defined(POLYCL_CPU) \
+    || defined(POCL_DEVICE_ADDRESS_BITS) && defined(__linux__) \
+    || defined(cl_intel_vec_len_hint) \
+    || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
+       defined(_OPENCL_H_) \
+    || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#pragma clang diagnostic ignored "-Wpsabi"
+
+typedef float8 pcl_potential_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+typedef float pcl_potential_float __attribute__((may_alias));
+
+static long pcl_potential_min(long pcl_a, long pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((always_inline)) float8 pcl_potential_builtinSqrtFloat8(float8 pcl_x) {
+    #if !defined(__x86_64__) || defined(__AVX__)
+    return sqrt(pcl_x);
+    #else
+    return (float8)(sqrt(pcl_x.s0123), sqrt(pcl_x.s4567));
+    #endif
+}
+
+static __attribute__((always_inline)) float8 pcl_potential_rsqrtFloat8(float8 pcl_x) {
+    #if defined(cl_intel_vec_len_hint)
+    return rsqrt(pcl_x);
+    #else
+    #pragma OPENCL FP_CONTRACT ON
+    #pragma clang fp reassociate(off)
+    float8 pcl_result = (float8)(0x1p+0f) / pcl_potential_builtinSqrtFloat8(pcl_x);
+    return pcl_result;
+    #endif
+}
+
+static __attribute__((noinline)) float pcl_potential_rsqrtFloat(float pcl_x) {
+    return pcl_potential_rsqrtFloat8((float8)(pcl_x)).s0;
+}
+
+static __attribute__((noinline))
+bool pcl_potential_guard(long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_size_y,
+        long pcl_global_size_z) {
+    // The launch has the expected shape.
+    if ((ulong)pcl_global_size_y != 1 || (ulong)pcl_global_size_z != 1) {
+        return false;
+    }
+    // Sizes and subscripts fit in an int.
+    if ((ulong)pcl_global_offset_x > 2147483647 || (ulong)pcl_global_size_x > 2147483647) {
+        return false;
+    }
+    // There is a vector's worth of work-items.
+    if (pcl_global_size_x < 4) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_x + pcl_global_size_x >= 2147483648L) {
+        return false;
+    }
+    return true;
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_potential_fastWork(__global const float4 *charges, __global const float4 *probes,
+        __global float *volts, int count, long pcl_global_offset_x, long pcl_global_size_x,
+        long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    __global const pcl_potential_float *pcl_probes = (__global const pcl_potential_float *)probes;
+    __global const pcl_potential_float *pcl_charges = (__global const pcl_potential_float *)charges;
+    long pcl_x_length = pcl_global_size_x;
+    if (pcl_x_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 16;
+    long pcl_x_units = (pcl_x_length + 15) / 16;
+    long pcl_x_shares = (pcl_x_units + 63) / 64;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = 8;
+    pcl_x_shares = pcl_potential_min((pcl_x_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_x_units);
+    if (pcl_x_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_2 = 8;
+        pcl_x_shares = pcl_potential_min((pcl_x_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+            * pcl_wanted_2, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile;
+        long pcl_x_begin = pcl_global_offset_x
+            + (pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_potential_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit;
+        long pcl_x_end = pcl_global_offset_x
+            + pcl_potential_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_potential_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_x = pcl_x_begin;
+        long pcl_x_stop = pcl_x_end;
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (; pcl_x + 15 < pcl_x_stop; pcl_x += 16) {
+            __global const volatile float *pcl_probes_2 = (__global const volatile float *)pcl_probes;
+            long pcl_first_0 = 4 * pcl_x;
+            long pcl_first_1 = 4 * (pcl_x + 8);
+            float8 pcl_here_x_0 = (float8)(pcl_probes_2[pcl_first_0], pcl_probes_2[pcl_first_0 + 4],
+                pcl_probes_2[pcl_first_0 + 8], pcl_probes_2[pcl_first_0 + 12],
+                pcl_probes_2[pcl_first_0 + 16], pcl_probes_2[pcl_first_0 + 20],
+                pcl_probes_2[pcl_first_0 + 24], pcl_probes_2[pcl_first_0 + 28]);
+            float8 pcl_here_x_1 = (float8)(pcl_probes_2[pcl_first_1], pcl_probes_2[pcl_first_1 + 4],
+                pcl_probes_2[pcl_first_1 + 8], pcl_probes_2[pcl_first_1 + 12],
+                pcl_probes_2[pcl_first_1 + 16], pcl_probes_2[pcl_first_1 + 20],
+                pcl_probes_2[pcl_first_1 + 24], pcl_probes_2[pcl_first_1 + 28]);
+            __global const volatile float *pcl_probes_3 = (__global const volatile float *)pcl_probes;
+            long pcl_first_0_2 = 4 * pcl_x + 1;
+            long pcl_first_1_2 = 4 * (pcl_x + 8) + 1;
+            float8 pcl_here_y_0 = (float8)(pcl_probes_3[pcl_first_0_2],
+                pcl_probes_3[pcl_first_0_2 + 4], pcl_probes_3[pcl_first_0_2 + 8],
+                pcl_probes_3[pcl_first_0_2 + 12], pcl_probes_3[pcl_first_0_2 + 16],
+                pcl_probes_3[pcl_first_0_2 + 20], pcl_probes_3[pcl_first_0_2 + 24],
+                pcl_probes_3[pcl_first_0_2 + 28]);
+            float8 pcl_here_y_1 = (float8)(pcl_probes_3[pcl_first_1_2],
+                pcl_probes_3[pcl_first_1_2 + 4], pcl_probes_3[pcl_first_1_2 + 8],
+                pcl_probes_3[pcl_first_1_2 + 12], pcl_probes_3[pcl_first_1_2 + 16],
+                pcl_probes_3[pcl_first_1_2 + 20], pcl_probes_3[pcl_first_1_2 + 24],
+                pcl_probes_3[pcl_first_1_2 + 28]);
+            __global const volatile float *pcl_probes_4 = (__global const volatile float *)pcl_probes;
+            long pcl_first_0_3 = 4 * pcl_x + 2;
+            long pcl_first_1_3 = 4 * (pcl_x + 8) + 2;
+            float8 pcl_here_z_0 = (float8)(pcl_probes_4[pcl_first_0_3],
+                pcl_probes_4[pcl_first_0_3 + 4], pcl_probes_4[pcl_first_0_3 + 8],
+                pcl_probes_4[pcl_first_0_3 + 12], pcl_probes_4[pcl_first_0_3 + 16],
+                pcl_probes_4[pcl_first_0_3 + 20], pcl_probes_4[pcl_first_0_3 + 24],
+                pcl_probes_4[pcl_first_0_3 + 28]);
+            float8 pcl_here_z_1 = (float8)(pcl_probes_4[pcl_first_1_3],
+                pcl_probes_4[pcl_first_1_3 + 4], pcl_probes_4[pcl_first_1_3 + 8],
+                pcl_probes_4[pcl_first_1_3 + 12], pcl_probes_4[pcl_first_1_3 + 16],
+                pcl_probes_4[pcl_first_1_3 + 20], pcl_probes_4[pcl_first_1_3 + 24],
+                pcl_probes_4[pcl_first_1_3 + 28]);
+            float8 pcl_total_0 = (float8)(0.0f);
+            float8 pcl_total_1 = (float8)(0.0f);
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long c = 0; c < count; c++) {
+                float8 pcl_gap_x_0 = (float8)(pcl_charges[4 * c]) - pcl_here_x_0;
+                float8 pcl_gap_x_1 = (float8)(pcl_charges[4 * c]) - pcl_here_x_1;
+                float8 pcl_gap_y_0 = (float8)(pcl_charges[4 * c + 1]) - pcl_here_y_0;
+                float8 pcl_gap_y_1 = (float8)(pcl_charges[4 * c + 1]) - pcl_here_y_1;
+                float8 pcl_gap_z_0 = (float8)(pcl_charges[4 * c + 2]) - pcl_here_z_0;
+                float8 pcl_gap_z_1 = (float8)(pcl_charges[4 * c + 2]) - pcl_here_z_1;
+                float8 pcl_part_0 = pcl_gap_x_0 * pcl_gap_x_0 + pcl_gap_y_0 * pcl_gap_y_0
+                    + pcl_gap_z_0 * pcl_gap_z_0;
+                float8 pcl_part_1 = pcl_gap_x_1 * pcl_gap_x_1 + pcl_gap_y_1 * pcl_gap_y_1
+                    + pcl_gap_z_1 * pcl_gap_z_1;
+                pcl_total_0 += (float8)(pcl_charges[4 * c + 3])
+                    * pcl_potential_rsqrtFloat8(pcl_part_0 + (float8)(0.01f));
+                pcl_total_1 += (float8)(pcl_charges[4 * c + 3])
+                    * pcl_potential_rsqrtFloat8(pcl_part_1 + (float8)(0.01f));
+            }
+            *(__global pcl_potential_float8 *)&volts[pcl_x] = pcl_total_0;
+            *(__global pcl_potential_float8 *)&volts[pcl_x + 8] = pcl_total_1;
+        }
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (; pcl_x + 7 < pcl_x_stop; pcl_x += 8) {
+            __global const volatile float *pcl_probes_2 = (__global const volatile float *)pcl_probes;
+            long pcl_first_2 = 4 * pcl_x;
+            float8 pcl_here_x = (float8)(pcl_probes_2[pcl_first_2], pcl_probes_2[pcl_first_2 + 4],
+                pcl_probes_2[pcl_first_2 + 8], pcl_probes_2[pcl_first_2 + 12],
+                pcl_probes_2[pcl_first_2 + 16], pcl_probes_2[pcl_first_2 + 20],
+                pcl_probes_2[pcl_first_2 + 24], pcl_probes_2[pcl_first_2 + 28]);
+            __global const volatile float *pcl_probes_3 = (__global const volatile float *)pcl_probes;
+            long pcl_first_3 = 4 * pcl_x + 1;
+            float8 pcl_here_y = (float8)(pcl_probes_3[pcl_first_3], pcl_probes_3[pcl_first_3 + 4],
+                pcl_probes_3[pcl_first_3 + 8], pcl_probes_3[pcl_first_3 + 12],
+                pcl_probes_3[pcl_first_3 + 16], pcl_probes_3[pcl_first_3 + 20],
+                pcl_probes_3[pcl_first_3 + 24], pcl_probes_3[pcl_first_3 + 28]);
+            __global const volatile float *pcl_probes_4 = (__global const volatile float *)pcl_probes;
+            long pcl_first_4 = 4 * pcl_x + 2;
+            float8 pcl_here_z = (float8)(pcl_probes_4[pcl_first_4], pcl_probes_4[pcl_first_4 + 4],
+                pcl_probes_4[pcl_first_4 + 8], pcl_probes_4[pcl_first_4 + 12],
+                pcl_probes_4[pcl_first_4 + 16], pcl_probes_4[pcl_first_4 + 20],
+                pcl_probes_4[pcl_first_4 + 24], pcl_probes_4[pcl_first_4 + 28]);
+            float8 total = (float8)(0.0f);
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long c = 0; c < count; c++) {
+                float8 pcl_gap_x = (float8)(pcl_charges[4 * c]) - pcl_here_x;
+                float8 pcl_gap_y = (float8)(pcl_charges[4 * c + 1]) - pcl_here_y;
+                float8 pcl_gap_z = (float8)(pcl_charges[4 * c + 2]) - pcl_here_z;
+                float8 pcl_part = pcl_gap_x * pcl_gap_x + pcl_gap_y * pcl_gap_y
+                    + pcl_gap_z * pcl_gap_z;
+                total += (float8)(pcl_charges[4 * c + 3])
+                    * pcl_potential_rsqrtFloat8(pcl_part + (float8)(0.01f));
+            }
+            *(__global pcl_potential_float8 *)&volts[pcl_x] = total;
+        }
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (; pcl_x < pcl_x_stop; pcl_x++) {
+            float pcl_here_x = pcl_probes[4 * pcl_x];
+            float pcl_here_y = pcl_probes[4 * pcl_x + 1];
+            float pcl_here_z = pcl_probes[4 * pcl_x + 2];
+            float total = 0.0f;
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long c = 0; c < count; c++) {
+                float pcl_gap_x = pcl_charges[4 * c] - pcl_here_x;
+                float pcl_gap_y = pcl_charges[4 * c + 1] - pcl_here_y;
+                float pcl_gap_z = pcl_charges[4 * c + 2] - pcl_here_z;
+                float pcl_part = pcl_gap_x * pcl_gap_x + pcl_gap_y * pcl_gap_y
+                    + pcl_gap_z * pcl_gap_z;
+                total += pcl_charges[4 * c + 3] * pcl_potential_rsqrtFloat(pcl_part + 0.01f);
+            }
+            volts[pcl_x] = total;
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_potential_fast(__global const float4 *charges, __global const float4 *probes,
+        __global float *volts, int count, long pcl_global_offset_x, long pcl_global_size_x,
+        long pcl_dealer, long pcl_dealers) {
+    pcl_potential_fastWork(charges, probes, volts, count, pcl_global_offset_x, pcl_global_size_x,
+        pcl_dealer, pcl_dealers);
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_potential_fallbackWork(__global const float4 *charges, __global const float4 *probes,
+        __global float *volts, int count, size_t pcl_global_offset_x, size_t pcl_global_size_x,
+        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
+        size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    __global const pcl_potential_float *pcl_probes = (__global const pcl_potential_float *)probes;
+    __global const pcl_potential_float *pcl_charges = (__global const pcl_potential_float *)charges;
+    long pcl_x_length = (long)pcl_global_size_x;
+    long pcl_y_length = (long)pcl_global_size_y;
+    long pcl_z_length = (long)pcl_global_size_z;
+    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 8;
+    long pcl_x_units = (pcl_x_length + 7) / 8;
+    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    long pcl_y_units = pcl_y_length;
+    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_z_units = pcl_z_length;
+    long pcl_z_shares = pcl_z_units;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
+    pcl_z_shares = pcl_potential_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_z_units);
+    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
+    pcl_y_shares = pcl_potential_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        * pcl_wanted_2, pcl_y_units);
+    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+    pcl_x_shares = pcl_potential_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+        * pcl_wanted_3, pcl_x_units);
+    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+        pcl_x_shares = pcl_potential_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+            * pcl_wanted_4, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile % pcl_x_shares;
+        ulong pcl_x_begin = pcl_global_offset_x
+            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_potential_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+        ulong pcl_x_end = pcl_global_offset_x
+            + (ulong)pcl_potential_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_potential_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        ulong pcl_y_begin = pcl_global_offset_y
+            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
+            + pcl_potential_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+        ulong pcl_y_end = pcl_global_offset_y
+            + (ulong)pcl_potential_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
+            + pcl_potential_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
+        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+        ulong pcl_z_begin = pcl_global_offset_z
+            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
+            + pcl_potential_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+        ulong pcl_z_end = pcl_global_offset_z
+            + (ulong)pcl_potential_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
+            + pcl_potential_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+                ulong pcl_x = pcl_x_begin;
+                if (pcl_x_end <= 2147483647) {
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
+                        __global const volatile float *pcl_probes_2 = (__global const volatile float *)pcl_probes;
+                        long pcl_first_2 = (long)pcl_x * 4;
+                        float8 pcl_here_x = (float8)(pcl_probes_2[pcl_first_2],
+                            pcl_probes_2[pcl_first_2 + 4], pcl_probes_2[pcl_first_2 + 8],
+                            pcl_probes_2[pcl_first_2 + 12], pcl_probes_2[pcl_first_2 + 16],
+                            pcl_probes_2[pcl_first_2 + 20], pcl_probes_2[pcl_first_2 + 24],
+                            pcl_probes_2[pcl_first_2 + 28]);
+                        __global const volatile float *pcl_probes_3 = (__global const volatile float *)pcl_probes;
+                        long pcl_first_3 = (long)pcl_x * 4 + 1;
+                        float8 pcl_here_y = (float8)(pcl_probes_3[pcl_first_3],
+                            pcl_probes_3[pcl_first_3 + 4], pcl_probes_3[pcl_first_3 + 8],
+                            pcl_probes_3[pcl_first_3 + 12], pcl_probes_3[pcl_first_3 + 16],
+                            pcl_probes_3[pcl_first_3 + 20], pcl_probes_3[pcl_first_3 + 24],
+                            pcl_probes_3[pcl_first_3 + 28]);
+                        __global const volatile float *pcl_probes_4 = (__global const volatile float *)pcl_probes;
+                        long pcl_first_4 = (long)pcl_x * 4 + 2;
+                        float8 pcl_here_z = (float8)(pcl_probes_4[pcl_first_4],
+                            pcl_probes_4[pcl_first_4 + 4], pcl_probes_4[pcl_first_4 + 8],
+                            pcl_probes_4[pcl_first_4 + 12], pcl_probes_4[pcl_first_4 + 16],
+                            pcl_probes_4[pcl_first_4 + 20], pcl_probes_4[pcl_first_4 + 24],
+                            pcl_probes_4[pcl_first_4 + 28]);
+                        float8 total = (float8)(0.0f);
+                        #pragma clang loop vectorize(disable) unroll(disable)
+                        for (int c = 0; c < count; c++) {
+                            float8 pcl_gap_x = (float8)(pcl_charges[(long)c * 4]) - pcl_here_x;
+                            float8 pcl_gap_y = (float8)(pcl_charges[(long)c * 4 + 1]) - pcl_here_y;
+                            float8 pcl_gap_z = (float8)(pcl_charges[(long)c * 4 + 2]) - pcl_here_z;
+                            float8 pcl_part = pcl_gap_x * pcl_gap_x + pcl_gap_y * pcl_gap_y
+                                + pcl_gap_z * pcl_gap_z;
+                            total += (float8)(pcl_charges[(long)c * 4 + 3])
+                                * pcl_potential_rsqrtFloat8(pcl_part + (float8)(0.01f));
+                        }
+                        *(__global pcl_potential_float8 *)&volts[(long)pcl_x] = total;
+                    }
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; pcl_x < pcl_x_end; pcl_x++) {
+                    float pcl_here_x = pcl_probes[(long)pcl_x * 4];
+                    float pcl_here_y = pcl_probes[(long)pcl_x * 4 + 1];
+                    float pcl_here_z = pcl_probes[(long)pcl_x * 4 + 2];
+                    float total = 0.0f;
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (int c = 0; c < count; c++) {
+                        float pcl_gap_x = pcl_charges[(long)c * 4] - pcl_here_x;
+                        float pcl_gap_y = pcl_charges[(long)c * 4 + 1] - pcl_here_y;
+                        float pcl_gap_z = pcl_charges[(long)c * 4 + 2] - pcl_here_z;
+                        float pcl_part = pcl_gap_x * pcl_gap_x + pcl_gap_y * pcl_gap_y
+                            + pcl_gap_z * pcl_gap_z;
+                        total += pcl_charges[(long)c * 4 + 3]
+                            * pcl_potential_rsqrtFloat(pcl_part + 0.01f);
+                    }
+                    volts[(long)pcl_x] = total;
+                }
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_potential_fallback(__global const float4 *charges, __global const float4 *probes,
+        __global float *volts, int count, size_t pcl_global_offset_x, size_t pcl_global_size_x,
+        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
+        size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+    pcl_potential_fallbackWork(charges, probes, volts, count, pcl_global_offset_x,
+        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z,
+        pcl_global_size_z, pcl_dealer, pcl_dealers);
+}
+
+__kernel __attribute__((vec_type_hint(float8)))
+void potential(__global const float4 *charges, __global const float4 *probes, __global float *volts,
+        int count) {
+    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+            * get_num_groups(0) + get_group_id(0);
+        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
+        int pcl_spare = 55 - (int)clz(pcl_groups);
+        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
+        long pcl_dealer = (long)(pcl_group >> pcl_shift);
+        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+            if (pcl_potential_guard((long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_size(1), (long)get_global_size(2))) {
+                pcl_potential_fast(charges, probes, volts, count, (long)get_global_offset(0),
+                    (long)get_global_size(0), pcl_dealer, pcl_dealers);
+            } else {
+                pcl_potential_fallback(charges, probes, volts, count, get_global_offset(0),
+                    get_global_size(0), get_global_offset(1), get_global_size(1),
+                    get_global_offset(2), get_global_size(2), pcl_dealer, pcl_dealers);
+            }
+        }
+    }
+}
+#else
+__kernel void potential(__global const float4 *charges, __global const float4 *probes,
+        __global float *volts, int count) {
+    float3 here = probes[get_global_id(0)].xyz;
+    float total = 0.0f;
+    for (int c = 0; c < count; c++) {
+        float3 gap = charges[c].xyz - here;
+        total += charges[c].w * rsqrt(dot(gap, gap) + 0.01f);
+    }
+    volts[get_global_id(0)] = total;
+}
+#endif

@@ -1,0 +1,561 @@
+// target: cpu (no device)
+
+// The optimised kernels are for: PoCL's CPU devices, Intel's CPU runtime, Oclgrind, clang for a
+// CPU. They are not known to run right elsewhere, so any other compiler takes the originals,
+// unless POLYCL_CPU is defined.
+// softmax: work-items regrouped, reads transposed, vectorised.
+// Schedule: distribute x 64 8; vectorise x 8 S3; transpose logits c2 S3; transpose odds c2 S3
+#if defined(__clang__) && __SIZEOF_POINTER__ == 8 && (defined(POLYCL_CPU) \
+    || defined(POCL_DEVICE_ADDRESS_BITS) && defined(__linux__) \
+    || defined(cl_intel_vec_len_hint) \
+    || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
+       defined(_OPENCL_H_) \
+    || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#pragma clang diagnostic ignored "-Wpsabi"
+
+typedef float8 pcl_softmax_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+
+static long pcl_softmax_min(long pcl_a, long pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((always_inline))
+float8 pcl_softmax_builtinMaxFloat8(float8 pcl_x, float8 pcl_y) {
+    #if !defined(__x86_64__) || defined(__AVX__)
+    return max(pcl_x, pcl_y);
+    #else
+    return (float8)(max(pcl_x.s0123, pcl_y.s0123), max(pcl_x.s4567, pcl_y.s4567));
+    #endif
+}
+
+static __attribute__((noinline)) float pcl_softmax_slowExpFloat(float pcl_x) {
+    return exp(pcl_x);
+}
+
+static __attribute__((always_inline)) float8 pcl_softmax_expFloat8(float8 pcl_x) {
+    #if defined(cl_intel_vec_len_hint)
+    return exp(pcl_x);
+    #else
+    #pragma OPENCL FP_CONTRACT ON
+    #pragma clang fp reassociate(off)
+    int8 pcl_vanishes = pcl_x < (float8)(-0x1.a2a93p+6f);
+    int8 pcl_biased = __builtin_convertvector(pcl_x * (float8)(0x1.715476p+0f)
+        + (float8)(0x1.fep+6f), int8);
+    float8 pcl_k = __builtin_convertvector(pcl_biased - (int8)(127), float8);
+    float8 pcl_scale = as_float8(pcl_biased << (int8)(23));
+    float8 pcl_reduced = pcl_x - pcl_k * (float8)(0x1.62e4p-1f) - pcl_k * (float8)(0x1.7f7d1cp-20f);
+    float8 pcl_series = ((((float8)(0x1.6d4594p-10f) * pcl_reduced + (float8)(0x1.120d78p-7f))
+        * pcl_reduced + (float8)(0x1.5554e8p-5f)) * pcl_reduced + (float8)(0x1.5554dap-3f))
+        * pcl_reduced + (float8)(0x1p-1f);
+    float8 pcl_growth = pcl_reduced * pcl_reduced * pcl_series + pcl_reduced;
+    float8 pcl_result = pcl_vanishes ? (float8)(0x0p+0f)
+        : (pcl_growth + (float8)(0x1p+0f)) * pcl_scale;
+    int8 pcl_missed = ~((as_float8(as_int8(pcl_x) & (int8)(2147483647)) <= (float8)(0x1.5cp+6f))
+        | pcl_vanishes);
+    if (__builtin_expect((long)(as_long(__builtin_convertvector(pcl_missed, char8)) != 0), 0L)) {
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+            if (pcl_missed[pcl_lane]) {
+                pcl_result[pcl_lane] = pcl_softmax_slowExpFloat(pcl_x[pcl_lane]);
+            }
+        }
+    }
+    return pcl_result;
+    #endif
+}
+
+static __attribute__((noinline)) float pcl_softmax_expFloat(float pcl_x) {
+    return pcl_softmax_expFloat8((float8)(pcl_x)).s0;
+}
+
+static __attribute__((noinline))
+bool pcl_softmax_guard(__global const float *logits, __global float *odds, int classes,
+        long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_size_y,
+        long pcl_global_size_z) {
+    // The launch has the expected shape.
+    if ((ulong)pcl_global_size_y != 1 || (ulong)pcl_global_size_z != 1) {
+        return false;
+    }
+    // Sizes and subscripts fit in an int.
+    if ((ulong)pcl_global_offset_x > 2147483647 || (ulong)pcl_global_size_x > 2147483647) {
+        return false;
+    }
+    long pcl_bound = pcl_global_offset_x + pcl_global_size_x - 1;
+    if (pcl_bound < -2147483647 || pcl_bound > 2147483647) {
+        return false;
+    }
+    long pcl_product = pcl_bound * classes;
+    long pcl_product_2 = classes * pcl_global_offset_x;
+    if (pcl_product < -2147483647 || pcl_product > 2147483647 || pcl_product_2 < -2147483647
+            || pcl_product_2 > 2147483647) {
+        return false;
+    }
+    // There is a vector's worth of work-items.
+    if (pcl_global_size_x < 4) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_x + pcl_global_size_x >= 2147483648L) {
+        return false;
+    }
+    // Assumed: the stride classes is not negative.
+    if ((long)classes <= -1) {
+        return false;
+    }
+    // Assumed: classes*x + c does not wrap.
+    if (classes + pcl_product >= 2147483649L) {
+        return false;
+    }
+    // What is written does not overlap what is read or written out of order.
+    ulong pcl_logits_from = (ulong)logits + (ulong)pcl_product_2 * sizeof(float);
+    ulong pcl_logits_to = (ulong)logits + (ulong)(classes + pcl_product) * sizeof(float);
+    ulong pcl_odds_from = (ulong)odds + (ulong)pcl_product_2 * sizeof(float);
+    ulong pcl_odds_to = (ulong)odds + (ulong)(classes + pcl_product) * sizeof(float);
+    if (pcl_logits_to > pcl_odds_from && pcl_odds_to > pcl_logits_from) {
+        return false;
+    }
+    return true;
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_softmax_fastWork(__global const float *logits, __global float *odds, int classes,
+        long pcl_global_offset_x, long pcl_global_size_x, long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_x_length = pcl_global_size_x;
+    if (pcl_x_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 8;
+    long pcl_x_units = (pcl_x_length + 7) / 8;
+    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = 8;
+    pcl_x_shares = pcl_softmax_min((pcl_x_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_x_units);
+    if (pcl_x_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_2 = 8;
+        pcl_x_shares = pcl_softmax_min((pcl_x_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+            * pcl_wanted_2, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile;
+        long pcl_x_begin = pcl_global_offset_x
+            + (pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_softmax_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit;
+        long pcl_x_end = pcl_global_offset_x
+            + pcl_softmax_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_softmax_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_x = pcl_x_begin;
+        long pcl_x_stop = pcl_x_end;
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (; pcl_x + 7 < pcl_x_stop; pcl_x += 8) {
+            __global const volatile float *pcl_logits = (__global const volatile float *)logits;
+            long pcl_first_2 = pcl_x * classes;
+            long pcl_step = (pcl_x + 1) * classes - pcl_first_2;
+            float8 top = (float8)(pcl_logits[pcl_first_2], pcl_logits[pcl_first_2 + pcl_step],
+                pcl_logits[pcl_first_2 + pcl_step * 2], pcl_logits[pcl_first_2 + pcl_step * 3],
+                pcl_logits[pcl_first_2 + pcl_step * 4], pcl_logits[pcl_first_2 + pcl_step * 5],
+                pcl_logits[pcl_first_2 + pcl_step * 6], pcl_logits[pcl_first_2 + pcl_step * 7]);
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long c = 1; c < classes; c++) {
+                __global const volatile float *pcl_logits_2 = (__global const volatile float *)logits;
+                long pcl_first_3 = pcl_x * classes + c;
+                long pcl_step_2 = (pcl_x + 1) * classes + c - pcl_first_3;
+                top = pcl_softmax_builtinMaxFloat8(top,
+                    (float8)(pcl_logits_2[pcl_first_3], pcl_logits_2[pcl_first_3 + pcl_step_2],
+                    pcl_logits_2[pcl_first_3 + pcl_step_2 * 2],
+                    pcl_logits_2[pcl_first_3 + pcl_step_2 * 3],
+                    pcl_logits_2[pcl_first_3 + pcl_step_2 * 4],
+                    pcl_logits_2[pcl_first_3 + pcl_step_2 * 5],
+                    pcl_logits_2[pcl_first_3 + pcl_step_2 * 6],
+                    pcl_logits_2[pcl_first_3 + pcl_step_2 * 7]));
+            }
+            float8 total = (float8)(0.0f);
+            {
+                long c = 0;
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; c + 7 < classes; c += 8) {
+                    float8 pcl_square[8];
+                    float8 pcl_row = *(__global const pcl_softmax_float8 *)&logits[pcl_x * classes
+                        + c];
+                    float8 pcl_row_2 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 1)
+                        * classes + c];
+                    float8 pcl_row_3 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 2)
+                        * classes + c];
+                    float8 pcl_row_4 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 3)
+                        * classes + c];
+                    float8 pcl_row_5 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 4)
+                        * classes + c];
+                    float8 pcl_row_6 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 5)
+                        * classes + c];
+                    float8 pcl_row_7 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 6)
+                        * classes + c];
+                    float8 pcl_row_8 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 7)
+                        * classes + c];
+                    float8 pcl_row_9 = (float8)(pcl_row.s0246, pcl_row_2.s0246);
+                    float8 pcl_row_10 = (float8)(pcl_row_3.s0246, pcl_row_4.s0246);
+                    float8 pcl_row_11 = (float8)(pcl_row_5.s0246, pcl_row_6.s0246);
+                    float8 pcl_row_12 = (float8)(pcl_row_7.s0246, pcl_row_8.s0246);
+                    float8 pcl_row_13 = (float8)(pcl_row.s1357, pcl_row_2.s1357);
+                    float8 pcl_row_14 = (float8)(pcl_row_3.s1357, pcl_row_4.s1357);
+                    float8 pcl_row_15 = (float8)(pcl_row_5.s1357, pcl_row_6.s1357);
+                    float8 pcl_row_16 = (float8)(pcl_row_7.s1357, pcl_row_8.s1357);
+                    float8 pcl_row_17 = (float8)(pcl_row_9.s0246, pcl_row_10.s0246);
+                    float8 pcl_row_18 = (float8)(pcl_row_11.s0246, pcl_row_12.s0246);
+                    float8 pcl_row_19 = (float8)(pcl_row_13.s0246, pcl_row_14.s0246);
+                    float8 pcl_row_20 = (float8)(pcl_row_15.s0246, pcl_row_16.s0246);
+                    float8 pcl_row_21 = (float8)(pcl_row_9.s1357, pcl_row_10.s1357);
+                    float8 pcl_row_22 = (float8)(pcl_row_11.s1357, pcl_row_12.s1357);
+                    float8 pcl_row_23 = (float8)(pcl_row_13.s1357, pcl_row_14.s1357);
+                    float8 pcl_row_24 = (float8)(pcl_row_15.s1357, pcl_row_16.s1357);
+                    pcl_square[0] = (float8)(pcl_row_17.s0246, pcl_row_18.s0246);
+                    pcl_square[1] = (float8)(pcl_row_19.s0246, pcl_row_20.s0246);
+                    pcl_square[2] = (float8)(pcl_row_21.s0246, pcl_row_22.s0246);
+                    pcl_square[3] = (float8)(pcl_row_23.s0246, pcl_row_24.s0246);
+                    pcl_square[4] = (float8)(pcl_row_17.s1357, pcl_row_18.s1357);
+                    pcl_square[5] = (float8)(pcl_row_19.s1357, pcl_row_20.s1357);
+                    pcl_square[6] = (float8)(pcl_row_21.s1357, pcl_row_22.s1357);
+                    pcl_square[7] = (float8)(pcl_row_23.s1357, pcl_row_24.s1357);
+                    float8 pcl_square_2[8];
+                    #pragma unroll
+                    for (long pcl_turn = 0; pcl_turn < 8; pcl_turn++) {
+                        float8 e = pcl_softmax_expFloat8(pcl_square[pcl_turn] - top);
+                        pcl_square_2[pcl_turn] = e;
+                        total += e;
+                    }
+                    float8 pcl_row_25 = pcl_square_2[0];
+                    float8 pcl_row_26 = pcl_square_2[1];
+                    float8 pcl_row_27 = pcl_square_2[2];
+                    float8 pcl_row_28 = pcl_square_2[3];
+                    float8 pcl_row_29 = pcl_square_2[4];
+                    float8 pcl_row_30 = pcl_square_2[5];
+                    float8 pcl_row_31 = pcl_square_2[6];
+                    float8 pcl_row_32 = pcl_square_2[7];
+                    float8 pcl_row_33 = (float8)(pcl_row_25.s0246, pcl_row_26.s0246);
+                    float8 pcl_row_34 = (float8)(pcl_row_27.s0246, pcl_row_28.s0246);
+                    float8 pcl_row_35 = (float8)(pcl_row_29.s0246, pcl_row_30.s0246);
+                    float8 pcl_row_36 = (float8)(pcl_row_31.s0246, pcl_row_32.s0246);
+                    float8 pcl_row_37 = (float8)(pcl_row_25.s1357, pcl_row_26.s1357);
+                    float8 pcl_row_38 = (float8)(pcl_row_27.s1357, pcl_row_28.s1357);
+                    float8 pcl_row_39 = (float8)(pcl_row_29.s1357, pcl_row_30.s1357);
+                    float8 pcl_row_40 = (float8)(pcl_row_31.s1357, pcl_row_32.s1357);
+                    float8 pcl_row_41 = (float8)(pcl_row_33.s0246, pcl_row_34.s0246);
+                    float8 pcl_row_42 = (float8)(pcl_row_35.s0246, pcl_row_36.s0246);
+                    float8 pcl_row_43 = (float8)(pcl_row_37.s0246, pcl_row_38.s0246);
+                    float8 pcl_row_44 = (float8)(pcl_row_39.s0246, pcl_row_40.s0246);
+                    float8 pcl_row_45 = (float8)(pcl_row_33.s1357, pcl_row_34.s1357);
+                    float8 pcl_row_46 = (float8)(pcl_row_35.s1357, pcl_row_36.s1357);
+                    float8 pcl_row_47 = (float8)(pcl_row_37.s1357, pcl_row_38.s1357);
+                    float8 pcl_row_48 = (float8)(pcl_row_39.s1357, pcl_row_40.s1357);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_x * classes
+                        + c] = (float8)(pcl_row_41.s0246, pcl_row_42.s0246);
+                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 1) * classes
+                        + c] = (float8)(pcl_row_43.s0246, pcl_row_44.s0246);
+                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 2) * classes
+                        + c] = (float8)(pcl_row_45.s0246, pcl_row_46.s0246);
+                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 3) * classes
+                        + c] = (float8)(pcl_row_47.s0246, pcl_row_48.s0246);
+                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 4) * classes
+                        + c] = (float8)(pcl_row_41.s1357, pcl_row_42.s1357);
+                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 5) * classes
+                        + c] = (float8)(pcl_row_43.s1357, pcl_row_44.s1357);
+                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 6) * classes
+                        + c] = (float8)(pcl_row_45.s1357, pcl_row_46.s1357);
+                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 7) * classes
+                        + c] = (float8)(pcl_row_47.s1357, pcl_row_48.s1357);
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; c < classes; c++) {
+                    __global const volatile float *pcl_logits_2 = (__global const volatile float *)logits;
+                    long pcl_first_3 = pcl_x * classes + c;
+                    long pcl_step_2 = (pcl_x + 1) * classes + c - pcl_first_3;
+                    float8 e = pcl_softmax_expFloat8((float8)(pcl_logits_2[pcl_first_3],
+                        pcl_logits_2[pcl_first_3 + pcl_step_2],
+                        pcl_logits_2[pcl_first_3 + pcl_step_2 * 2],
+                        pcl_logits_2[pcl_first_3 + pcl_step_2 * 3],
+                        pcl_logits_2[pcl_first_3 + pcl_step_2 * 4],
+                        pcl_logits_2[pcl_first_3 + pcl_step_2 * 5],
+                        pcl_logits_2[pcl_first_3 + pcl_step_2 * 6],
+                        pcl_logits_2[pcl_first_3 + pcl_step_2 * 7]) - top);
+                    long pcl_first_4 = pcl_x * classes + c;
+                    long pcl_step_3 = (pcl_x + 1) * classes + c - pcl_first_4;
+                    odds[pcl_first_4] = e.s0;
+                    odds[pcl_first_4 + pcl_step_3] = e.s1;
+                    odds[pcl_first_4 + pcl_step_3 * 2] = e.s2;
+                    odds[pcl_first_4 + pcl_step_3 * 3] = e.s3;
+                    odds[pcl_first_4 + pcl_step_3 * 4] = e.s4;
+                    odds[pcl_first_4 + pcl_step_3 * 5] = e.s5;
+                    odds[pcl_first_4 + pcl_step_3 * 6] = e.s6;
+                    odds[pcl_first_4 + pcl_step_3 * 7] = e.s7;
+                    total += e;
+                }
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long c = 0; c < classes; c++) {
+                __global volatile float *pcl_odds = (__global volatile float *)odds;
+                long pcl_first_3 = pcl_x * classes + c;
+                long pcl_step_2 = (pcl_x + 1) * classes + c - pcl_first_3;
+                float8 pcl_stored = (float8)(pcl_odds[pcl_first_3],
+                    pcl_odds[pcl_first_3 + pcl_step_2], pcl_odds[pcl_first_3 + pcl_step_2 * 2],
+                    pcl_odds[pcl_first_3 + pcl_step_2 * 3], pcl_odds[pcl_first_3 + pcl_step_2 * 4],
+                    pcl_odds[pcl_first_3 + pcl_step_2 * 5], pcl_odds[pcl_first_3 + pcl_step_2 * 6],
+                    pcl_odds[pcl_first_3 + pcl_step_2 * 7]) / total;
+                long pcl_first_4 = pcl_x * classes + c;
+                long pcl_step_3 = (pcl_x + 1) * classes + c - pcl_first_4;
+                odds[pcl_first_4] = pcl_stored.s0;
+                odds[pcl_first_4 + pcl_step_3] = pcl_stored.s1;
+                odds[pcl_first_4 + pcl_step_3 * 2] = pcl_stored.s2;
+                odds[pcl_first_4 + pcl_step_3 * 3] = pcl_stored.s3;
+                odds[pcl_first_4 + pcl_step_3 * 4] = pcl_stored.s4;
+                odds[pcl_first_4 + pcl_step_3 * 5] = pcl_stored.s5;
+                odds[pcl_first_4 + pcl_step_3 * 6] = pcl_stored.s6;
+                odds[pcl_first_4 + pcl_step_3 * 7] = pcl_stored.s7;
+            }
+        }
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (; pcl_x < pcl_x_stop; pcl_x++) {
+            float top = logits[pcl_x * classes];
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long c = 1; c < classes; c++) {
+                top = max(top, logits[pcl_x * classes + c]);
+            }
+            float total = 0.0f;
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long c = 0; c < classes; c++) {
+                float e = pcl_softmax_expFloat(logits[pcl_x * classes + c] - top);
+                odds[pcl_x * classes + c] = e;
+                total += e;
+            }
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long c = 0; c < classes; c++) {
+                odds[pcl_x * classes + c] /= total;
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_softmax_fast(__global const float *logits, __global float *odds, int classes,
+        long pcl_global_offset_x, long pcl_global_size_x, long pcl_dealer, long pcl_dealers) {
+    pcl_softmax_fastWork(logits, odds, classes, pcl_global_offset_x, pcl_global_size_x, pcl_dealer,
+        pcl_dealers);
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_softmax_fallbackWork(__global const float *logits, __global float *odds, int classes,
+        size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
+        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
+        long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_x_length = (long)pcl_global_size_x;
+    long pcl_y_length = (long)pcl_global_size_y;
+    long pcl_z_length = (long)pcl_global_size_z;
+    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 8;
+    long pcl_x_units = (pcl_x_length + 7) / 8;
+    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    long pcl_y_units = pcl_y_length;
+    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_z_units = pcl_z_length;
+    long pcl_z_shares = pcl_z_units;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
+    pcl_z_shares = pcl_softmax_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_z_units);
+    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
+    pcl_y_shares = pcl_softmax_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        * pcl_wanted_2, pcl_y_units);
+    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+    pcl_x_shares = pcl_softmax_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+        * pcl_wanted_3, pcl_x_units);
+    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+        pcl_x_shares = pcl_softmax_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+            * pcl_wanted_4, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile % pcl_x_shares;
+        ulong pcl_x_begin = pcl_global_offset_x
+            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_softmax_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+        ulong pcl_x_end = pcl_global_offset_x
+            + (ulong)pcl_softmax_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_softmax_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        ulong pcl_y_begin = pcl_global_offset_y
+            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
+            + pcl_softmax_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+        ulong pcl_y_end = pcl_global_offset_y
+            + (ulong)pcl_softmax_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
+            + pcl_softmax_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
+        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+        ulong pcl_z_begin = pcl_global_offset_z
+            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
+            + pcl_softmax_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+        ulong pcl_z_end = pcl_global_offset_z
+            + (ulong)pcl_softmax_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
+            + pcl_softmax_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+                ulong pcl_x = pcl_x_begin;
+                if (pcl_x_end <= 2147483647) {
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
+                        __global const volatile float *pcl_logits = (__global const volatile float *)logits;
+                        int8 pcl_index = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
+                            * (int8)(classes);
+                        float8 top = (float8)(pcl_logits[pcl_index.s0], pcl_logits[pcl_index.s1],
+                            pcl_logits[pcl_index.s2], pcl_logits[pcl_index.s3],
+                            pcl_logits[pcl_index.s4], pcl_logits[pcl_index.s5],
+                            pcl_logits[pcl_index.s6], pcl_logits[pcl_index.s7]);
+                        #pragma clang loop vectorize(disable) unroll(disable)
+                        for (int c = 1; c < classes; c++) {
+                            __global const volatile float *pcl_logits_2 = (__global const volatile float *)logits;
+                            int8 pcl_index_2 = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
+                                * (int8)(classes) + (int8)(c);
+                            top = pcl_softmax_builtinMaxFloat8(top,
+                                (float8)(pcl_logits_2[pcl_index_2.s0], pcl_logits_2[pcl_index_2.s1],
+                                pcl_logits_2[pcl_index_2.s2], pcl_logits_2[pcl_index_2.s3],
+                                pcl_logits_2[pcl_index_2.s4], pcl_logits_2[pcl_index_2.s5],
+                                pcl_logits_2[pcl_index_2.s6], pcl_logits_2[pcl_index_2.s7]));
+                        }
+                        float8 total = (float8)(0.0f);
+                        #pragma clang loop vectorize(disable) unroll(disable)
+                        for (int c = 0; c < classes; c++) {
+                            __global const volatile float *pcl_logits_2 = (__global const volatile float *)logits;
+                            int8 pcl_index_2 = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
+                                * (int8)(classes) + (int8)(c);
+                            float8 e = pcl_softmax_expFloat8((float8)(pcl_logits_2[pcl_index_2.s0],
+                                pcl_logits_2[pcl_index_2.s1], pcl_logits_2[pcl_index_2.s2],
+                                pcl_logits_2[pcl_index_2.s3], pcl_logits_2[pcl_index_2.s4],
+                                pcl_logits_2[pcl_index_2.s5], pcl_logits_2[pcl_index_2.s6],
+                                pcl_logits_2[pcl_index_2.s7]) - top);
+                            int8 pcl_index_3 = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
+                                * (int8)(classes) + (int8)(c);
+                            odds[pcl_index_3.s0] = e.s0;
+                            odds[pcl_index_3.s1] = e.s1;
+                            odds[pcl_index_3.s2] = e.s2;
+                            odds[pcl_index_3.s3] = e.s3;
+                            odds[pcl_index_3.s4] = e.s4;
+                            odds[pcl_index_3.s5] = e.s5;
+                            odds[pcl_index_3.s6] = e.s6;
+                            odds[pcl_index_3.s7] = e.s7;
+                            total += e;
+                        }
+                        #pragma clang loop vectorize(disable) unroll(disable)
+                        for (int c = 0; c < classes; c++) {
+                            __global volatile float *pcl_odds = (__global volatile float *)odds;
+                            int8 pcl_index_2 = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
+                                * (int8)(classes) + (int8)(c);
+                            float8 pcl_stored = (float8)(pcl_odds[pcl_index_2.s0],
+                                pcl_odds[pcl_index_2.s1], pcl_odds[pcl_index_2.s2],
+                                pcl_odds[pcl_index_2.s3], pcl_odds[pcl_index_2.s4],
+                                pcl_odds[pcl_index_2.s5], pcl_odds[pcl_index_2.s6],
+                                pcl_odds[pcl_index_2.s7]) / total;
+                            int8 pcl_index_3 = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
+                                * (int8)(classes) + (int8)(c);
+                            odds[pcl_index_3.s0] = pcl_stored.s0;
+                            odds[pcl_index_3.s1] = pcl_stored.s1;
+                            odds[pcl_index_3.s2] = pcl_stored.s2;
+                            odds[pcl_index_3.s3] = pcl_stored.s3;
+                            odds[pcl_index_3.s4] = pcl_stored.s4;
+                            odds[pcl_index_3.s5] = pcl_stored.s5;
+                            odds[pcl_index_3.s6] = pcl_stored.s6;
+                            odds[pcl_index_3.s7] = pcl_stored.s7;
+                        }
+                    }
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; pcl_x < pcl_x_end; pcl_x++) {
+                    float top = logits[(int)(pcl_x * (ulong)classes)];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (int c = 1; c < classes; c++) {
+                        top = max(top, logits[(int)(pcl_x * (ulong)classes) + c]);
+                    }
+                    float total = 0.0f;
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (int c = 0; c < classes; c++) {
+                        float e = pcl_softmax_expFloat(logits[(int)(pcl_x * (ulong)classes) + c]
+                            - top);
+                        odds[(int)(pcl_x * (ulong)classes) + c] = e;
+                        total += e;
+                    }
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (int c = 0; c < classes; c++) {
+                        odds[(int)(pcl_x * (ulong)classes) + c] /= total;
+                    }
+                }
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_softmax_fallback(__global const float *logits, __global float *odds, int classes,
+        size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
+        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
+        long pcl_dealer, long pcl_dealers) {
+    pcl_softmax_fallbackWork(logits, odds, classes, pcl_global_offset_x, pcl_global_size_x,
+        pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_dealer,
+        pcl_dealers);
+}
+
+__kernel __attribute__((vec_type_hint(float8)))
+void softmax(__global const float *logits, __global float *odds, int classes) {
+    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+            * get_num_groups(0) + get_group_id(0);
+        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
+        int pcl_spare = 55 - (int)clz(pcl_groups);
+        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
+        long pcl_dealer = (long)(pcl_group >> pcl_shift);
+        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+            if (pcl_softmax_guard(logits, odds, classes, (long)get_global_offset(0),
+                    (long)get_global_size(0), (long)get_global_size(1), (long)get_global_size(2))) {
+                pcl_softmax_fast(logits, odds, classes, (long)get_global_offset(0),
+                    (long)get_global_size(0), pcl_dealer, pcl_dealers);
+            } else {
+                pcl_softmax_fallback(logits, odds, classes, get_global_offset(0),
+                    get_global_size(0), get_global_offset(1), get_global_size(1),
+                    get_global_offset(2), get_global_size(2), pcl_dealer, pcl_dealers);
+            }
+        }
+    }
+}
+#else
+__kernel void softmax(__global const float *logits, __global float *odds, int classes) {
+    int start = get_global_id(0) * classes;
+    float top = logits[start];
+    for (int c = 1; c < classes; c++) {
+        top = max(top, logits[start + c]);
+    }
+    float total = 0.0f;
+    for (int c = 0; c < classes; c++) {
+        float e = exp(logits[start + c] - top);
+        odds[start + c] = e;
+        total += e;
+    }
+    for (int c = 0; c < classes; c++) {
+        odds[start + c] /= total;
+    }
+}
+#endif

@@ -1,0 +1,459 @@
+// target: cpu (no device)
+
+// The optimised kernels are for: PoCL's CPU devices, Intel's CPU runtime, Oclgrind, clang for a
+// CPU. They are not known to run right elsewhere, so any other compiler takes the originals,
+// unless POLYCL_CPU is defined.
+// gemv: work-items regrouped, reads transposed, vectorised.
+// Schedule: distribute row 64 16; vectorise row 16 S1; transpose a j S1
+#if defined(__clang__) && __SIZEOF_POINTER__ == 8 && (defined(POLYCL_CPU) \
+    || defined(POCL_DEVICE_ADDRESS_BITS) && defined(__linux__) \
+    || defined(cl_intel_vec_len_hint) \
+    || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
+       defined(_OPENCL_H_) \
+    || defined(__linux__) && !defined(__OPENCL_VERSION__))
+typedef float16 pcl_gemv_float16 __attribute__((aligned(4))) __attribute__((may_alias));
+typedef float4 pcl_gemv_float4 __attribute__((aligned(4))) __attribute__((may_alias));
+
+static long pcl_gemv_min(long pcl_a, long pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((noinline))
+bool pcl_gemv_guard(unsigned int m, unsigned int n, long pcl_global_offset_x,
+        long pcl_global_size_x, long pcl_global_size_y, long pcl_global_size_z) {
+    // The launch has the expected shape.
+    if ((ulong)pcl_global_size_y != 1 || (ulong)pcl_global_size_z != 1) {
+        return false;
+    }
+    // Sizes and subscripts fit in an int.
+    if ((ulong)pcl_global_offset_x > 2147483647 || (ulong)pcl_global_size_x > 2147483647
+            || m > 2147483647u || n > 2147483647u) {
+        return false;
+    }
+    long pcl_bound = pcl_gemv_min((long)m - 1, pcl_global_offset_x + pcl_global_size_x - 1);
+    if (pcl_bound < -2147483647 || pcl_bound > 2147483647) {
+        return false;
+    }
+    long pcl_product = pcl_bound * n;
+    long pcl_product_2 = pcl_global_offset_x * n;
+    if (pcl_product < -2147483647 || pcl_product > 2147483647 || pcl_product_2 < -2147483647
+            || pcl_product_2 > 2147483647) {
+        return false;
+    }
+    // There is a vector's worth of work-items.
+    if (pcl_global_size_x < 4) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_x + pcl_global_size_x >= 2147483648L) {
+        return false;
+    }
+    // Assumed: n*row does not wrap.
+    if (pcl_product_2 <= -1) {
+        return false;
+    }
+    return true;
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(512)))
+void pcl_gemv_fastWork(__global const float *a, __global const float *x, __global float *y,
+        unsigned int m, unsigned int n, long pcl_global_offset_x, long pcl_global_size_x,
+        long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_row_length = pcl_gemv_min(pcl_global_offset_x + pcl_global_size_x, m)
+        - pcl_global_offset_x;
+    if (pcl_row_length <= 0) {
+        return;
+    }
+    long pcl_row_unit = 16;
+    long pcl_row_units = (pcl_row_length + 15) / 16;
+    long pcl_row_shares = (pcl_row_units + 3) / 4;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = 8;
+    pcl_row_shares = pcl_gemv_min((pcl_row_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_row_units);
+    if (pcl_row_shares < 8) {
+        pcl_row_unit = 1;
+        pcl_row_units = pcl_row_length;
+        long pcl_wanted_2 = 8;
+        pcl_row_shares = pcl_gemv_min((pcl_row_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+            * pcl_wanted_2, pcl_row_units);
+    }
+    long pcl_tiles = pcl_row_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_row_share = pcl_tile;
+        long pcl_row_begin = pcl_global_offset_x
+            + (pcl_row_share * (pcl_row_units / pcl_row_shares)
+            + pcl_gemv_min(pcl_row_share, pcl_row_units % pcl_row_shares)) * pcl_row_unit;
+        long pcl_row_end = pcl_global_offset_x
+            + pcl_gemv_min(((pcl_row_share + 1) * (pcl_row_units / pcl_row_shares)
+            + pcl_gemv_min(pcl_row_share + 1, pcl_row_units % pcl_row_shares)) * pcl_row_unit,
+            pcl_row_length);
+        long row = pcl_row_begin;
+        long pcl_row_stop = pcl_row_end;
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (; row + 15 < pcl_row_stop; row += 16) {
+            float16 dot = (float16)(0.0f);
+            {
+                long j = 0;
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; j + 15 < n; j += 16) {
+                    float16 pcl_square[16];
+                    float16 pcl_row = *(__global const pcl_gemv_float16 *)&a[row * n + j];
+                    float16 pcl_row_2 = *(__global const pcl_gemv_float16 *)&a[(row + 1) * n + j];
+                    float16 pcl_row_3 = *(__global const pcl_gemv_float16 *)&a[(row + 2) * n + j];
+                    float16 pcl_row_4 = *(__global const pcl_gemv_float16 *)&a[(row + 3) * n + j];
+                    float16 pcl_row_5 = *(__global const pcl_gemv_float16 *)&a[(row + 4) * n + j];
+                    float16 pcl_row_6 = *(__global const pcl_gemv_float16 *)&a[(row + 5) * n + j];
+                    float16 pcl_row_7 = *(__global const pcl_gemv_float16 *)&a[(row + 6) * n + j];
+                    float16 pcl_row_8 = *(__global const pcl_gemv_float16 *)&a[(row + 7) * n + j];
+                    float16 pcl_row_9 = *(__global const pcl_gemv_float16 *)&a[(row + 8) * n + j];
+                    float16 pcl_row_10 = *(__global const pcl_gemv_float16 *)&a[(row + 9) * n + j];
+                    float16 pcl_row_11 = *(__global const pcl_gemv_float16 *)&a[(row + 10) * n + j];
+                    float16 pcl_row_12 = *(__global const pcl_gemv_float16 *)&a[(row + 11) * n + j];
+                    float16 pcl_row_13 = *(__global const pcl_gemv_float16 *)&a[(row + 12) * n + j];
+                    float16 pcl_row_14 = *(__global const pcl_gemv_float16 *)&a[(row + 13) * n + j];
+                    float16 pcl_row_15 = *(__global const pcl_gemv_float16 *)&a[(row + 14) * n + j];
+                    float16 pcl_row_16 = *(__global const pcl_gemv_float16 *)&a[(row + 15) * n + j];
+                    float16 pcl_row_17 = (float16)(pcl_row.s02468ace, pcl_row_2.s02468ace);
+                    float16 pcl_row_18 = (float16)(pcl_row_3.s02468ace, pcl_row_4.s02468ace);
+                    float16 pcl_row_19 = (float16)(pcl_row_5.s02468ace, pcl_row_6.s02468ace);
+                    float16 pcl_row_20 = (float16)(pcl_row_7.s02468ace, pcl_row_8.s02468ace);
+                    float16 pcl_row_21 = (float16)(pcl_row_9.s02468ace, pcl_row_10.s02468ace);
+                    float16 pcl_row_22 = (float16)(pcl_row_11.s02468ace, pcl_row_12.s02468ace);
+                    float16 pcl_row_23 = (float16)(pcl_row_13.s02468ace, pcl_row_14.s02468ace);
+                    float16 pcl_row_24 = (float16)(pcl_row_15.s02468ace, pcl_row_16.s02468ace);
+                    float16 pcl_row_25 = (float16)(pcl_row.s13579bdf, pcl_row_2.s13579bdf);
+                    float16 pcl_row_26 = (float16)(pcl_row_3.s13579bdf, pcl_row_4.s13579bdf);
+                    float16 pcl_row_27 = (float16)(pcl_row_5.s13579bdf, pcl_row_6.s13579bdf);
+                    float16 pcl_row_28 = (float16)(pcl_row_7.s13579bdf, pcl_row_8.s13579bdf);
+                    float16 pcl_row_29 = (float16)(pcl_row_9.s13579bdf, pcl_row_10.s13579bdf);
+                    float16 pcl_row_30 = (float16)(pcl_row_11.s13579bdf, pcl_row_12.s13579bdf);
+                    float16 pcl_row_31 = (float16)(pcl_row_13.s13579bdf, pcl_row_14.s13579bdf);
+                    float16 pcl_row_32 = (float16)(pcl_row_15.s13579bdf, pcl_row_16.s13579bdf);
+                    float16 pcl_row_33 = (float16)(pcl_row_17.s02468ace, pcl_row_18.s02468ace);
+                    float16 pcl_row_34 = (float16)(pcl_row_19.s02468ace, pcl_row_20.s02468ace);
+                    float16 pcl_row_35 = (float16)(pcl_row_21.s02468ace, pcl_row_22.s02468ace);
+                    float16 pcl_row_36 = (float16)(pcl_row_23.s02468ace, pcl_row_24.s02468ace);
+                    float16 pcl_row_37 = (float16)(pcl_row_25.s02468ace, pcl_row_26.s02468ace);
+                    float16 pcl_row_38 = (float16)(pcl_row_27.s02468ace, pcl_row_28.s02468ace);
+                    float16 pcl_row_39 = (float16)(pcl_row_29.s02468ace, pcl_row_30.s02468ace);
+                    float16 pcl_row_40 = (float16)(pcl_row_31.s02468ace, pcl_row_32.s02468ace);
+                    float16 pcl_row_41 = (float16)(pcl_row_17.s13579bdf, pcl_row_18.s13579bdf);
+                    float16 pcl_row_42 = (float16)(pcl_row_19.s13579bdf, pcl_row_20.s13579bdf);
+                    float16 pcl_row_43 = (float16)(pcl_row_21.s13579bdf, pcl_row_22.s13579bdf);
+                    float16 pcl_row_44 = (float16)(pcl_row_23.s13579bdf, pcl_row_24.s13579bdf);
+                    float16 pcl_row_45 = (float16)(pcl_row_25.s13579bdf, pcl_row_26.s13579bdf);
+                    float16 pcl_row_46 = (float16)(pcl_row_27.s13579bdf, pcl_row_28.s13579bdf);
+                    float16 pcl_row_47 = (float16)(pcl_row_29.s13579bdf, pcl_row_30.s13579bdf);
+                    float16 pcl_row_48 = (float16)(pcl_row_31.s13579bdf, pcl_row_32.s13579bdf);
+                    float16 pcl_row_49 = (float16)(pcl_row_33.s02468ace, pcl_row_34.s02468ace);
+                    float16 pcl_row_50 = (float16)(pcl_row_35.s02468ace, pcl_row_36.s02468ace);
+                    float16 pcl_row_51 = (float16)(pcl_row_37.s02468ace, pcl_row_38.s02468ace);
+                    float16 pcl_row_52 = (float16)(pcl_row_39.s02468ace, pcl_row_40.s02468ace);
+                    float16 pcl_row_53 = (float16)(pcl_row_41.s02468ace, pcl_row_42.s02468ace);
+                    float16 pcl_row_54 = (float16)(pcl_row_43.s02468ace, pcl_row_44.s02468ace);
+                    float16 pcl_row_55 = (float16)(pcl_row_45.s02468ace, pcl_row_46.s02468ace);
+                    float16 pcl_row_56 = (float16)(pcl_row_47.s02468ace, pcl_row_48.s02468ace);
+                    float16 pcl_row_57 = (float16)(pcl_row_33.s13579bdf, pcl_row_34.s13579bdf);
+                    float16 pcl_row_58 = (float16)(pcl_row_35.s13579bdf, pcl_row_36.s13579bdf);
+                    float16 pcl_row_59 = (float16)(pcl_row_37.s13579bdf, pcl_row_38.s13579bdf);
+                    float16 pcl_row_60 = (float16)(pcl_row_39.s13579bdf, pcl_row_40.s13579bdf);
+                    float16 pcl_row_61 = (float16)(pcl_row_41.s13579bdf, pcl_row_42.s13579bdf);
+                    float16 pcl_row_62 = (float16)(pcl_row_43.s13579bdf, pcl_row_44.s13579bdf);
+                    float16 pcl_row_63 = (float16)(pcl_row_45.s13579bdf, pcl_row_46.s13579bdf);
+                    float16 pcl_row_64 = (float16)(pcl_row_47.s13579bdf, pcl_row_48.s13579bdf);
+                    pcl_square[0] = (float16)(pcl_row_49.s02468ace, pcl_row_50.s02468ace);
+                    pcl_square[1] = (float16)(pcl_row_51.s02468ace, pcl_row_52.s02468ace);
+                    pcl_square[2] = (float16)(pcl_row_53.s02468ace, pcl_row_54.s02468ace);
+                    pcl_square[3] = (float16)(pcl_row_55.s02468ace, pcl_row_56.s02468ace);
+                    pcl_square[4] = (float16)(pcl_row_57.s02468ace, pcl_row_58.s02468ace);
+                    pcl_square[5] = (float16)(pcl_row_59.s02468ace, pcl_row_60.s02468ace);
+                    pcl_square[6] = (float16)(pcl_row_61.s02468ace, pcl_row_62.s02468ace);
+                    pcl_square[7] = (float16)(pcl_row_63.s02468ace, pcl_row_64.s02468ace);
+                    pcl_square[8] = (float16)(pcl_row_49.s13579bdf, pcl_row_50.s13579bdf);
+                    pcl_square[9] = (float16)(pcl_row_51.s13579bdf, pcl_row_52.s13579bdf);
+                    pcl_square[10] = (float16)(pcl_row_53.s13579bdf, pcl_row_54.s13579bdf);
+                    pcl_square[11] = (float16)(pcl_row_55.s13579bdf, pcl_row_56.s13579bdf);
+                    pcl_square[12] = (float16)(pcl_row_57.s13579bdf, pcl_row_58.s13579bdf);
+                    pcl_square[13] = (float16)(pcl_row_59.s13579bdf, pcl_row_60.s13579bdf);
+                    pcl_square[14] = (float16)(pcl_row_61.s13579bdf, pcl_row_62.s13579bdf);
+                    pcl_square[15] = (float16)(pcl_row_63.s13579bdf, pcl_row_64.s13579bdf);
+                    #pragma unroll
+                    for (long pcl_turn = 0; pcl_turn < 16; pcl_turn++) {
+                        dot += pcl_square[pcl_turn] * (float16)(x[j + pcl_turn]);
+                    }
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; j < n; j++) {
+                    __global const volatile float *pcl_a = (__global const volatile float *)a;
+                    long pcl_first_2 = row * n + j;
+                    long pcl_step = (row + 1) * n + j - pcl_first_2;
+                    dot += (float16)(pcl_a[pcl_first_2], pcl_a[pcl_first_2 + pcl_step],
+                        pcl_a[pcl_first_2 + pcl_step * 2], pcl_a[pcl_first_2 + pcl_step * 3],
+                        pcl_a[pcl_first_2 + pcl_step * 4], pcl_a[pcl_first_2 + pcl_step * 5],
+                        pcl_a[pcl_first_2 + pcl_step * 6], pcl_a[pcl_first_2 + pcl_step * 7],
+                        pcl_a[pcl_first_2 + pcl_step * 8], pcl_a[pcl_first_2 + pcl_step * 9],
+                        pcl_a[pcl_first_2 + pcl_step * 10], pcl_a[pcl_first_2 + pcl_step * 11],
+                        pcl_a[pcl_first_2 + pcl_step * 12], pcl_a[pcl_first_2 + pcl_step * 13],
+                        pcl_a[pcl_first_2 + pcl_step * 14], pcl_a[pcl_first_2 + pcl_step * 15])
+                        * (float16)(x[j]);
+                }
+            }
+            *(__global pcl_gemv_float16 *)&y[row] = dot;
+        }
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (; row + 3 < pcl_row_stop; row += 4) {
+            float4 dot = (float4)(0.0f);
+            {
+                long j = 0;
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; j + 3 < n; j += 4) {
+                    float4 pcl_square[4];
+                    float4 pcl_row = *(__global const pcl_gemv_float4 *)&a[row * n + j];
+                    float4 pcl_row_2 = *(__global const pcl_gemv_float4 *)&a[(row + 1) * n + j];
+                    float4 pcl_row_3 = *(__global const pcl_gemv_float4 *)&a[(row + 2) * n + j];
+                    float4 pcl_row_4 = *(__global const pcl_gemv_float4 *)&a[(row + 3) * n + j];
+                    float4 pcl_row_5 = (float4)(pcl_row.s02, pcl_row_2.s02);
+                    float4 pcl_row_6 = (float4)(pcl_row_3.s02, pcl_row_4.s02);
+                    float4 pcl_row_7 = (float4)(pcl_row.s13, pcl_row_2.s13);
+                    float4 pcl_row_8 = (float4)(pcl_row_3.s13, pcl_row_4.s13);
+                    pcl_square[0] = (float4)(pcl_row_5.s02, pcl_row_6.s02);
+                    pcl_square[1] = (float4)(pcl_row_7.s02, pcl_row_8.s02);
+                    pcl_square[2] = (float4)(pcl_row_5.s13, pcl_row_6.s13);
+                    pcl_square[3] = (float4)(pcl_row_7.s13, pcl_row_8.s13);
+                    #pragma unroll
+                    for (long pcl_turn = 0; pcl_turn < 4; pcl_turn++) {
+                        dot += pcl_square[pcl_turn] * (float4)(x[j + pcl_turn]);
+                    }
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; j < n; j++) {
+                    __global const volatile float *pcl_a = (__global const volatile float *)a;
+                    long pcl_first_2 = row * n + j;
+                    long pcl_step = (row + 1) * n + j - pcl_first_2;
+                    dot += (float4)(pcl_a[pcl_first_2], pcl_a[pcl_first_2 + pcl_step],
+                        pcl_a[pcl_first_2 + pcl_step * 2], pcl_a[pcl_first_2 + pcl_step * 3])
+                        * (float4)(x[j]);
+                }
+            }
+            *(__global pcl_gemv_float4 *)&y[row] = dot;
+        }
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (; row < pcl_row_stop; row++) {
+            float dot = 0.0f;
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long j = 0; j < n; j++) {
+                dot += a[row * n + j] * x[j];
+            }
+            y[row] = dot;
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_gemv_fast(__global const float *a, __global const float *x, __global float *y,
+        unsigned int m, unsigned int n, long pcl_global_offset_x, long pcl_global_size_x,
+        long pcl_dealer, long pcl_dealers) {
+    pcl_gemv_fastWork(a, x, y, m, n, pcl_global_offset_x, pcl_global_size_x, pcl_dealer,
+        pcl_dealers);
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(512)))
+void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __global float *y,
+        unsigned int m, unsigned int n, size_t pcl_global_offset_x, size_t pcl_global_size_x,
+        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
+        size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_x_length = (long)pcl_global_size_x;
+    long pcl_y_length = (long)pcl_global_size_y;
+    long pcl_z_length = (long)pcl_global_size_z;
+    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 16;
+    long pcl_x_units = (pcl_x_length + 15) / 16;
+    long pcl_x_shares = (pcl_x_units + 3) / 4;
+    long pcl_y_units = pcl_y_length;
+    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_z_units = pcl_z_length;
+    long pcl_z_shares = pcl_z_units;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
+    pcl_z_shares = pcl_gemv_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_z_units);
+    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
+    pcl_y_shares = pcl_gemv_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
+        pcl_y_units);
+    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+    pcl_x_shares = pcl_gemv_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3 * pcl_wanted_3,
+        pcl_x_units);
+    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+        pcl_x_shares = pcl_gemv_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+            * pcl_wanted_4, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile % pcl_x_shares;
+        ulong pcl_x_begin = pcl_global_offset_x
+            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_gemv_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+        ulong pcl_x_end = pcl_global_offset_x
+            + (ulong)pcl_gemv_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_gemv_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        ulong pcl_y_begin = pcl_global_offset_y
+            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
+            + pcl_gemv_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+        ulong pcl_y_end = pcl_global_offset_y
+            + (ulong)pcl_gemv_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
+            + pcl_gemv_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
+        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+        ulong pcl_z_begin = pcl_global_offset_z
+            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
+            + pcl_gemv_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+        ulong pcl_z_end = pcl_global_offset_z
+            + (ulong)pcl_gemv_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
+            + pcl_gemv_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+                ulong row = pcl_x_begin;
+                if (pcl_x_end <= 2147483647) {
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (; row + 15 < pcl_x_end; row += 16) {
+                        int16 pcl_then = (uint16)((uint)row)
+                            + __builtin_convertvector((long16)(0L)
+                            + (long16)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L, 12L, 13L,
+                            14L, 15L), uint16) < (uint16)(m);
+                        if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
+                                | __builtin_convertvector(pcl_then, char16).s89abcdef) != 0) {
+                            float16 dot = (float16)((float)0);
+                            dot = (float16)(0.0f);
+                            #pragma clang loop vectorize(disable) unroll(disable)
+                            for (uint j = 0u; j < n; j++) {
+                                if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
+                                        & __builtin_convertvector(pcl_then,
+                                        char16).s89abcdef) == -1) {
+                                    __global const volatile float *pcl_a = (__global const volatile float *)a;
+                                    long16 pcl_index = __builtin_convertvector(((uint16)((uint)row)
+                                        + __builtin_convertvector((long16)(0L)
+                                        + (long16)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L,
+                                        12L, 13L, 14L, 15L), uint16)) * (uint16)(n), long16)
+                                        + (long16)((long)j);
+                                    dot += (float16)(pcl_a[pcl_index.s0], pcl_a[pcl_index.s1],
+                                        pcl_a[pcl_index.s2], pcl_a[pcl_index.s3],
+                                        pcl_a[pcl_index.s4], pcl_a[pcl_index.s5],
+                                        pcl_a[pcl_index.s6], pcl_a[pcl_index.s7],
+                                        pcl_a[pcl_index.s8], pcl_a[pcl_index.s9],
+                                        pcl_a[pcl_index.sa], pcl_a[pcl_index.sb],
+                                        pcl_a[pcl_index.sc], pcl_a[pcl_index.sd],
+                                        pcl_a[pcl_index.se], pcl_a[pcl_index.sf]) * (float16)(x[j]);
+                                } else {
+                                    #pragma clang loop vectorize(disable)
+                                    for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+                                        if (pcl_then[pcl_lane]) {
+                                            dot[pcl_lane] += a[(long)((uint)(row + (ulong)pcl_lane)
+                                                * n) + j] * x[j];
+                                        }
+                                    }
+                                }
+                            }
+                            if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
+                                    & __builtin_convertvector(pcl_then, char16).s89abcdef) == -1) {
+                                long pcl_first_2 = (uint)row;
+                                float16 pcl_stored = dot;
+                                if ((uint)(row + 15) - pcl_first_2 == 15) {
+                                    *(__global pcl_gemv_float16 *)&y[pcl_first_2] = pcl_stored;
+                                } else {
+                                    #pragma clang loop vectorize(disable)
+                                    for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+                                        y[(uint)(row + (ulong)pcl_lane)] = pcl_stored[pcl_lane];
+                                    }
+                                }
+                            } else {
+                                #pragma clang loop vectorize(disable)
+                                for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+                                    if (pcl_then[pcl_lane]) {
+                                        y[(uint)(row + (ulong)pcl_lane)] = dot[pcl_lane];
+                                    }
+                                }
+                            }
+                        }
+                    }
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; row < pcl_x_end; row++) {
+                    if ((uint)row < m) {
+                        float dot = 0.0f;
+                        #pragma clang loop vectorize(disable) unroll(disable)
+                        for (uint j = 0u; j < n; j++) {
+                            dot += a[(long)((uint)row * n) + j] * x[j];
+                        }
+                        y[(uint)row] = dot;
+                    }
+                }
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_gemv_fallback(__global const float *a, __global const float *x, __global float *y,
+        unsigned int m, unsigned int n, size_t pcl_global_offset_x, size_t pcl_global_size_x,
+        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
+        size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+    pcl_gemv_fallbackWork(a, x, y, m, n, pcl_global_offset_x, pcl_global_size_x,
+        pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_dealer,
+        pcl_dealers);
+}
+
+__kernel __attribute__((vec_type_hint(float8)))
+void gemv(__global const float *a, __global const float *x, __global float *y, unsigned int m,
+        unsigned int n) {
+    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+            * get_num_groups(0) + get_group_id(0);
+        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
+        int pcl_spare = 55 - (int)clz(pcl_groups);
+        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
+        long pcl_dealer = (long)(pcl_group >> pcl_shift);
+        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+            if (pcl_gemv_guard(m, n, (long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_size(1), (long)get_global_size(2))) {
+                pcl_gemv_fast(a, x, y, m, n, (long)get_global_offset(0), (long)get_global_size(0),
+                    pcl_dealer, pcl_dealers);
+            } else {
+                pcl_gemv_fallback(a, x, y, m, n, get_global_offset(0), get_global_size(0),
+                    get_global_offset(1), get_global_size(1), get_global_offset(2),
+                    get_global_size(2), pcl_dealer, pcl_dealers);
+            }
+        }
+    }
+}
+#else
+__kernel void gemv(__global const float *a, __global const float *x, __global float *y,
+        unsigned int m, unsigned int n) {
+    unsigned int row = get_global_id(0);
+    if (row < m) {
+        __global const float *line = a + row * n;
+        float dot = 0.0f;
+        for (unsigned int j = 0; j < n; j++) {
+            dot += line[j] * x[j];
+        }
+        y[row] = dot;
+    }
+}
+#endif

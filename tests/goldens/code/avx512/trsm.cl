@@ -1,0 +1,356 @@
+// target: cpu (no device)
+
+// The optimised kernels are for: PoCL's CPU devices, Intel's CPU runtime, Oclgrind, clang for a
+// CPU. They are not known to run right elsewhere, so any other compiler takes the originals,
+// unless POLYCL_CPU is defined.
+// trsm: work-items regrouped, vectorised, register-tiled.
+// Schedule: distribute side 1024 64; vectorise side 16 S1; jam side 4 S1
+#if defined(__clang__) && __SIZEOF_POINTER__ == 8 && (defined(POLYCL_CPU) \
+    || defined(POCL_DEVICE_ADDRESS_BITS) && defined(__linux__) \
+    || defined(cl_intel_vec_len_hint) \
+    || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
+       defined(_OPENCL_H_) \
+    || defined(__linux__) && !defined(__OPENCL_VERSION__))
+typedef float16 pcl_trsm_float16 __attribute__((aligned(4))) __attribute__((may_alias));
+typedef float4 pcl_trsm_float4 __attribute__((aligned(4))) __attribute__((may_alias));
+
+static long pcl_trsm_min(long pcl_a, long pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((noinline))
+bool pcl_trsm_guard(long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_size_y,
+        long pcl_global_size_z) {
+    // The launch has the expected shape.
+    if ((ulong)pcl_global_size_y != 1 || (ulong)pcl_global_size_z != 1) {
+        return false;
+    }
+    // Sizes and subscripts fit in an int.
+    if ((ulong)pcl_global_offset_x > 2147483647 || (ulong)pcl_global_size_x > 2147483647) {
+        return false;
+    }
+    // There is a vector's worth of work-items.
+    if (pcl_global_size_x < 4) {
+        return false;
+    }
+    // Assumed: global ids fit in an int.
+    if (pcl_global_offset_x + pcl_global_size_x >= 2147483648L) {
+        return false;
+    }
+    return true;
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(512)))
+void pcl_trsm_fastWork(__global const float *lower, __global const float *diagonal,
+        __global float *x, int n, int sides, long pcl_global_offset_x, long pcl_global_size_x,
+        long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_side_length = pcl_trsm_min(pcl_global_offset_x + pcl_global_size_x, sides)
+        - pcl_global_offset_x;
+    if (pcl_side_length <= 0) {
+        return;
+    }
+    long pcl_side_unit = 64;
+    long pcl_side_units = (pcl_side_length + 63) / 64;
+    long pcl_side_shares = (pcl_side_units + 15) / 16;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = 8;
+    pcl_side_shares = pcl_trsm_min((pcl_side_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_side_units);
+    if (pcl_side_shares < 8) {
+        pcl_side_unit = 1;
+        pcl_side_units = pcl_side_length;
+        long pcl_wanted_2 = 8;
+        pcl_side_shares = pcl_trsm_min((pcl_side_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+            * pcl_wanted_2, pcl_side_units);
+    }
+    long pcl_tiles = pcl_side_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_side_share = pcl_tile;
+        long pcl_side_begin = pcl_global_offset_x
+            + (pcl_side_share * (pcl_side_units / pcl_side_shares)
+            + pcl_trsm_min(pcl_side_share, pcl_side_units % pcl_side_shares)) * pcl_side_unit;
+        long pcl_side_end = pcl_global_offset_x
+            + pcl_trsm_min(((pcl_side_share + 1) * (pcl_side_units / pcl_side_shares)
+            + pcl_trsm_min(pcl_side_share + 1, pcl_side_units % pcl_side_shares)) * pcl_side_unit,
+            pcl_side_length);
+        long side = pcl_side_begin;
+        long pcl_side_stop = pcl_side_end;
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (; side + 63 < pcl_side_stop; side += 64) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long i = 0; i < n; i++) {
+                float16 pcl_rest_0 = *(__global pcl_trsm_float16 *)&x[i * sides + side];
+                float16 pcl_rest_1 = *(__global pcl_trsm_float16 *)&x[i * sides + (side + 16)];
+                float16 pcl_rest_2 = *(__global pcl_trsm_float16 *)&x[i * sides + (side + 32)];
+                float16 pcl_rest_3 = *(__global pcl_trsm_float16 *)&x[i * sides + (side + 48)];
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (long j = 0; j < i; j++) {
+                    pcl_rest_0 -= (float16)(lower[i * n + j])
+                        * *(__global pcl_trsm_float16 *)&x[j * sides + side];
+                    pcl_rest_1 -= (float16)(lower[i * n + j])
+                        * *(__global pcl_trsm_float16 *)&x[j * sides + (side + 16)];
+                    pcl_rest_2 -= (float16)(lower[i * n + j])
+                        * *(__global pcl_trsm_float16 *)&x[j * sides + (side + 32)];
+                    pcl_rest_3 -= (float16)(lower[i * n + j])
+                        * *(__global pcl_trsm_float16 *)&x[j * sides + (side + 48)];
+                }
+                *(__global pcl_trsm_float16 *)&x[i * sides + side] = pcl_rest_0
+                    / (float16)(diagonal[i]);
+                *(__global pcl_trsm_float16 *)&x[i * sides + (side + 16)] = pcl_rest_1
+                    / (float16)(diagonal[i]);
+                *(__global pcl_trsm_float16 *)&x[i * sides + (side + 32)] = pcl_rest_2
+                    / (float16)(diagonal[i]);
+                *(__global pcl_trsm_float16 *)&x[i * sides + (side + 48)] = pcl_rest_3
+                    / (float16)(diagonal[i]);
+            }
+        }
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (; side + 15 < pcl_side_stop; side += 16) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long i = 0; i < n; i++) {
+                float16 rest = *(__global pcl_trsm_float16 *)&x[i * sides + side];
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (long j = 0; j < i; j++) {
+                    rest -= (float16)(lower[i * n + j])
+                        * *(__global pcl_trsm_float16 *)&x[j * sides + side];
+                }
+                *(__global pcl_trsm_float16 *)&x[i * sides + side] = rest / (float16)(diagonal[i]);
+            }
+        }
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (; side + 3 < pcl_side_stop; side += 4) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long i = 0; i < n; i++) {
+                float4 rest = *(__global pcl_trsm_float4 *)&x[i * sides + side];
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (long j = 0; j < i; j++) {
+                    rest -= (float4)(lower[i * n + j])
+                        * *(__global pcl_trsm_float4 *)&x[j * sides + side];
+                }
+                *(__global pcl_trsm_float4 *)&x[i * sides + side] = rest / (float4)(diagonal[i]);
+            }
+        }
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (; side < pcl_side_stop; side++) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (long i = 0; i < n; i++) {
+                float rest = x[i * sides + side];
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (long j = 0; j < i; j++) {
+                    rest -= lower[i * n + j] * x[j * sides + side];
+                }
+                x[i * sides + side] = rest / diagonal[i];
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_trsm_fast(__global const float *lower, __global const float *diagonal, __global float *x,
+        int n, int sides, long pcl_global_offset_x, long pcl_global_size_x, long pcl_dealer,
+        long pcl_dealers) {
+    pcl_trsm_fastWork(lower, diagonal, x, n, sides, pcl_global_offset_x, pcl_global_size_x,
+        pcl_dealer, pcl_dealers);
+}
+
+static __attribute__((noinline)) __attribute__((min_vector_width(512)))
+void pcl_trsm_fallbackWork(__global const float *lower, __global const float *diagonal,
+        __global float *x, int n, int sides, size_t pcl_global_offset_x, size_t pcl_global_size_x,
+        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
+        size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    long pcl_x_length = (long)pcl_global_size_x;
+    long pcl_y_length = (long)pcl_global_size_y;
+    long pcl_z_length = (long)pcl_global_size_z;
+    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+        return;
+    }
+    long pcl_x_unit = 16;
+    long pcl_x_units = (pcl_x_length + 15) / 16;
+    long pcl_x_shares = (pcl_x_units + 3) / 4;
+    long pcl_y_units = pcl_y_length;
+    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_z_units = pcl_z_length;
+    long pcl_z_shares = pcl_z_units;
+    // Make enough tiles for 8 compute units.
+    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
+    pcl_z_shares = pcl_trsm_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_z_units);
+    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
+    pcl_y_shares = pcl_trsm_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
+        pcl_y_units);
+    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+    pcl_x_shares = pcl_trsm_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3 * pcl_wanted_3,
+        pcl_x_units);
+    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+        pcl_x_unit = 1;
+        pcl_x_units = pcl_x_length;
+        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
+        pcl_x_shares = pcl_trsm_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+            * pcl_wanted_4, pcl_x_units);
+    }
+    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
+    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    #pragma clang loop vectorize(disable) unroll(disable)
+    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+        long pcl_x_share = pcl_tile % pcl_x_shares;
+        ulong pcl_x_begin = pcl_global_offset_x
+            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
+            + pcl_trsm_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+        ulong pcl_x_end = pcl_global_offset_x
+            + (ulong)pcl_trsm_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
+            + pcl_trsm_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            pcl_x_length);
+        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        ulong pcl_y_begin = pcl_global_offset_y
+            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
+            + pcl_trsm_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+        ulong pcl_y_end = pcl_global_offset_y
+            + (ulong)pcl_trsm_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
+            + pcl_trsm_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
+        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+        ulong pcl_z_begin = pcl_global_offset_z
+            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
+            + pcl_trsm_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+        ulong pcl_z_end = pcl_global_offset_z
+            + (ulong)pcl_trsm_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
+            + pcl_trsm_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            #pragma clang loop vectorize(disable) unroll(disable)
+            for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+                ulong side = pcl_x_begin;
+                if (pcl_x_end <= 2147483647) {
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (; side + 15 < pcl_x_end; side += 16) {
+                        int16 pcl_then = (int16)((int)side)
+                            + (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14,
+                            15) < (int16)(sides);
+                        if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
+                                | __builtin_convertvector(pcl_then, char16).s89abcdef) != 0) {
+                            #pragma clang loop vectorize(disable) unroll(disable)
+                            for (int i = 0; i < n; i++) {
+                                float16 rest = (float16)((float)0);
+                                if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
+                                        & __builtin_convertvector(pcl_then,
+                                        char16).s89abcdef) == -1) {
+                                    rest = *(__global pcl_trsm_float16 *)&x[i * sides + (int)side];
+                                } else {
+                                    #pragma clang loop vectorize(disable)
+                                    for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+                                        if (pcl_then[pcl_lane]) {
+                                            rest[pcl_lane] = x[i * sides
+                                                + (int)(side + (ulong)pcl_lane)];
+                                        }
+                                    }
+                                }
+                                #pragma clang loop vectorize(disable) unroll(disable)
+                                for (int j = 0; j < i; j++) {
+                                    if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
+                                            & __builtin_convertvector(pcl_then,
+                                            char16).s89abcdef) == -1) {
+                                        rest -= (float16)(lower[i * n + j])
+                                            * *(__global pcl_trsm_float16 *)&x[j * sides
+                                            + (int)side];
+                                    } else {
+                                        #pragma clang loop vectorize(disable)
+                                        for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+                                            if (pcl_then[pcl_lane]) {
+                                                rest[pcl_lane] -= lower[i * n + j]
+                                                    * x[j * sides + (int)(side + (ulong)pcl_lane)];
+                                            }
+                                        }
+                                    }
+                                }
+                                if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
+                                        & __builtin_convertvector(pcl_then,
+                                        char16).s89abcdef) == -1) {
+                                    *(__global pcl_trsm_float16 *)&x[i * sides + (int)side] = rest
+                                        / (float16)(diagonal[i]);
+                                } else {
+                                    #pragma clang loop vectorize(disable)
+                                    for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+                                        if (pcl_then[pcl_lane]) {
+                                            x[i * sides + (int)(side
+                                                + (ulong)pcl_lane)] = rest[pcl_lane] / diagonal[i];
+                                        }
+                                    }
+                                }
+                            }
+                        }
+                    }
+                }
+                #pragma clang loop vectorize(disable) unroll(disable)
+                for (; side < pcl_x_end; side++) {
+                    if ((int)side < sides) {
+                        #pragma clang loop vectorize(disable) unroll(disable)
+                        for (int i = 0; i < n; i++) {
+                            float rest = x[i * sides + (int)side];
+                            #pragma clang loop vectorize(disable) unroll(disable)
+                            for (int j = 0; j < i; j++) {
+                                rest -= lower[i * n + j] * x[j * sides + (int)side];
+                            }
+                            x[i * sides + (int)side] = rest / diagonal[i];
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_trsm_fallback(__global const float *lower, __global const float *diagonal,
+        __global float *x, int n, int sides, size_t pcl_global_offset_x, size_t pcl_global_size_x,
+        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
+        size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+    pcl_trsm_fallbackWork(lower, diagonal, x, n, sides, pcl_global_offset_x, pcl_global_size_x,
+        pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_dealer,
+        pcl_dealers);
+}
+
+__kernel __attribute__((vec_type_hint(float8)))
+void trsm(__global const float *lower, __global const float *diagonal, __global float *x, int n,
+        int sides) {
+    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+            * get_num_groups(0) + get_group_id(0);
+        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
+        int pcl_spare = 55 - (int)clz(pcl_groups);
+        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
+        long pcl_dealer = (long)(pcl_group >> pcl_shift);
+        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+            if (pcl_trsm_guard((long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_size(1), (long)get_global_size(2))) {
+                pcl_trsm_fast(lower, diagonal, x, n, sides, (long)get_global_offset(0),
+                    (long)get_global_size(0), pcl_dealer, pcl_dealers);
+            } else {
+                pcl_trsm_fallback(lower, diagonal, x, n, sides, get_global_offset(0),
+                    get_global_size(0), get_global_offset(1), get_global_size(1),
+                    get_global_offset(2), get_global_size(2), pcl_dealer, pcl_dealers);
+            }
+        }
+    }
+}
+#else
+__kernel void trsm(__global const float *lower, __global const float *diagonal, __global float *x,
+        int n, int sides) {
+    int side = get_global_id(0);
+    if (side >= sides) {
+        return;
+    }
+    for (int i = 0; i < n; i++) {
+        float rest = x[i * sides + side];
+        for (int j = 0; j < i; j++) {
+            rest -= lower[i * n + j] * x[j * sides + side];
+        }
+        x[i * sides + side] = rest / diagonal[i];
+    }
+}
+#endif
