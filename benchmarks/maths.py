@@ -14,9 +14,9 @@ from polycl.ir.build import ref
 from polycl.ir.nodes import Block, Function, Return
 from polycl.ir.types import FLOAT
 from polycl.polyhedral.codegen.tidy import Tidier
-from polycl.polyhedral.maths.library import FORMULAS
-from polycl.polyhedral.maths.values import Value
 from polycl.polyhedral.names import FileScope
+from polycl.polyhedral.vectorise.maths.library import FORMULAS
+from polycl.polyhedral.vectorise.maths.values import Value
 from polycl.runtime.discovery import choose
 from polycl.runtime.runner import Runner
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from polycl.ir.diagnostics import InputError, Remark
 from polycl.ir.nodes import Function, Module
 from polycl.launches import Coarsening, NewLaunch
-from polycl.polyhedral.coarsening import coarsen
+from polycl.polyhedral.codegen.coarsening import coarsen
 from polycl.polyhedral.decision import require_unexported
 from polycl.polyhedral.explanation import Declined, Explanation
 from polycl.polyhedral.refusal import Refusal

@@ -8,13 +8,9 @@ from polycl.ir.nodes import Function, Module, Verbatim
 from polycl.ir.rewrite import variables
 from polycl.ir.target import Machine
 from polycl.ir.types import Space, qualifiers
-from polycl.polyhedral.codegen.assemble import Rewritten, assemble, assemble_phases
-from polycl.polyhedral.codegen.phases import Phased, split_at_barriers
-from polycl.polyhedral.cost import lanes_for
-from polycl.polyhedral.gain import require_phase_gain
-from polycl.polyhedral.gpu.assemble import assemble as gpu_assemble
-from polycl.polyhedral.gpu.scheduler import schedules as gpu_schedules
-from polycl.polyhedral.gpu.scheduler import usual_spreads
+from polycl.polyhedral.codegen.cpu.assemble import Rewritten, assemble, assemble_phases
+from polycl.polyhedral.codegen.cpu.phases import Phased, split_at_barriers
+from polycl.polyhedral.codegen.gpu.assemble import assemble as gpu_assemble
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.extract import extract
 from polycl.polyhedral.model.model import Model
@@ -23,7 +19,11 @@ from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel, normalise
 from polycl.polyhedral.normalise.form import declared
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.scheduler import Schedule, schedules
+from polycl.polyhedral.scheduling.cost import lanes_for
+from polycl.polyhedral.scheduling.cpu import Schedule, schedules
+from polycl.polyhedral.scheduling.gpu import schedules as gpu_schedules
+from polycl.polyhedral.scheduling.gpu import usual_spreads
+from polycl.polyhedral.scheduling.profitability import require_phase_gain
 from polycl.polyhedral.steps import (
     Distribute,
     Fetch,

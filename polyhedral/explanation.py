@@ -10,10 +10,10 @@ from polycl.ir.diagnostics import Location, Remark
 from polycl.ir.nodes import For, Module, While
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.target import Machine
+from polycl.polyhedral.analysis.access_patterns import index_of
+from polycl.polyhedral.codegen.cpu.phases import Phased, split_at_barriers
 from polycl.polyhedral.codegen.isl_tree import IslTree
-from polycl.polyhedral.codegen.phases import Phased, split_at_barriers
 from polycl.polyhedral.decision import Decision, Settings
-from polycl.polyhedral.gpu.traffic import Coalescing, coalescing, repeats, windows
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access, accesses_of
@@ -26,8 +26,8 @@ from polycl.polyhedral.model.symbols import NotAffine, Symbols
 from polycl.polyhedral.model.tree import Statement, places, statements
 from polycl.polyhedral.normalise.form import assigned, counter_of, root
 from polycl.polyhedral.optimiser import decide_all
-from polycl.polyhedral.patterns import index_of
 from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.scheduling.traffic import Coalescing, coalescing, repeats, windows
 from polycl.polyhedral.steps import Step
 
 

@@ -27,7 +27,7 @@ from polycl.runtime.options import anchored
 from polycl.sandbox import Sandbox
 
 if TYPE_CHECKING:
-    from polycl.inference import Inferred
+    from polycl.inference.launches import Inferred
     from polycl.pipeline import Unit
 
 _RELAXING = (
@@ -208,7 +208,7 @@ def _outline(decompile: bool, unit: Unit) -> _Outline:
 
 
 def _infer(relaxed: bool, unit: Unit) -> Inferred:
-    from polycl.inference import infer
+    from polycl.inference.launches import infer
 
     module, chosen = unit.parse().module, replace(unit.settings, schedules=())
     return with_deep_stack(lambda: infer(module, chosen.wants, relaxed=relaxed))

@@ -20,7 +20,7 @@ from polycl.schedules import Schedule
 
 if TYPE_CHECKING:
     from polycl.pipeline import Unit
-    from polycl.polyhedral.space import Knobs, Setting
+    from polycl.polyhedral.scheduling.search_space import Knobs, Setting
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ def _compiled(
     job: Job, kernel: str, setting: Setting, tried: set[tuple[str, ...]], unit: Unit
 ) -> Candidate | None:
     """The steps take the way that a schedule file's would."""
-    from polycl.polyhedral.space import propose
+    from polycl.polyhedral.scheduling.search_space import propose
 
     module, machine = unit.parse().module, unit.settings.target.machine
     (source,) = (f for f in module.items if isinstance(f, Function) and f.body and f.name == kernel)

@@ -37,7 +37,6 @@ from polycl.ir.nodes import (
 )
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.types import BOOL, LONG, ULONG, Family, pointee_of, scalar_of
-from polycl.polyhedral.codegen.interleave import NARROW
 from polycl.polyhedral.codegen.isl_tree import expression
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Apart, Excluded, Footprint
@@ -48,6 +47,7 @@ from polycl.polyhedral.model.tree import places, statements
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.vectorise.strip_mining import NARROW
 
 
 def guard(model: Model, *, force: bool) -> list[Stmt]:

@@ -28,13 +28,13 @@ from polycl.ir.types import (
     qualifiers,
 )
 from polycl.polyhedral.codegen.tidy import Tidier
-from polycl.polyhedral.codegen.wide import LooseVectors
 from polycl.polyhedral.launch import PREFIX
-from polycl.polyhedral.maths import Library
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import rename
 from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.vectorise.maths import Library
+from polycl.polyhedral.vectorise.operations import UnalignedVectors
 
 MAX_PRIVATE_BYTES = 128 * 1024
 _QUIET_ABOUT_WIDTHS = Pragma('clang diagnostic ignored "-Wpsabi"')
@@ -51,7 +51,7 @@ class Helpers:
         self._prefix = scope.prefix(kernel.source.name)
         self._tidier = Tidier(self._prefix, scope)
         self._library = Library(self._prefix, scope.internal)
-        self.loose = LooseVectors(self._prefix)
+        self.unaligned = UnalignedVectors(self._prefix)
         self.functions: list[Function] = []
         self.tables = {
             d.var: replace(d.var, name=f"{self._prefix}constant{at}")
@@ -67,7 +67,7 @@ class Helpers:
         builtins = [self._tidier.tidy(function) for function in self._library.functions.values()]
         return (
             *[_QUIET_ABOUT_WIDTHS] * bool(builtins),
-            *self.loose.typedefs(),
+            *self.unaligned.typedefs(),
             *tables,
             *self._tidier.support.values(),
             *builtins,
@@ -118,7 +118,7 @@ class Helpers:
         """`body` after the declarations of the views and the private constants that it uses."""
         kernel, used = self._kernel, variables(*body)
         starts = {view: _first(whole) for view, whole in kernel.views.items()} | kernel.shifted
-        aliases = {view: self.loose.aliasing(view) for view in starts if view in used}
+        aliases = {view: self.unaligned.aliasing(view) for view in starts if view in used}
         views = [declare(new, starts[view]) for view, new in aliases.items()]
         used += variables(*views)
         constants = [

@@ -20,13 +20,13 @@ from polycl.ir.build import (
 )
 from polycl.ir.nodes import Binary, Block, Conditional, Declare, Expr, IntLit, Stmt, Var
 from polycl.ir.types import LONG
-from polycl.polyhedral.codegen.planned import Planned
 from polycl.polyhedral.codegen.storage import Scopes
-from polycl.polyhedral.codegen.sums import partial_sums
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.symbols import Symbols, floor_division
 from polycl.polyhedral.model.tree import Loop, Place, Statement, Tree, places
 from polycl.polyhedral.normalise.form import temporary
+from polycl.polyhedral.vectorise.loops import Planned
+from polycl.polyhedral.vectorise.reductions import partial_sums
 
 _OPERATORS = {
     **dict.fromkeys(("and_", "and_then"), "&&"),

@@ -37,10 +37,10 @@ from polycl.ir.types import (
     qualifiers,
     scalar_of,
 )
-from polycl.polyhedral.codegen.planned import Idling
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise.form import map_blocks, temporary
+from polycl.polyhedral.vectorise.loops import Idling
 
 _COMPOUNDS = ("+", "-", "*", "/", "&", "|", "^")
 
@@ -125,12 +125,12 @@ def _hands_off(node: Node) -> Node:
     """
     if not isinstance(node, For | While) or node.hints:
         return node
-    may_unroll = _has_constant_turns(node) and not _sums_scalars(node.body)
+    may_unroll = _has_constant_trip_count(node) and not _sums_scalars(node.body)
     unroll = "" if may_unroll else " unroll(disable)"
     return replace(node, hints=(f"#pragma clang loop vectorize(disable){unroll}",))
 
 
-def _has_constant_turns(loop: For | While) -> bool:
+def _has_constant_trip_count(loop: For | While) -> bool:
     match loop:
         case For((Declare(counter, Expr() as first),), Binary(right=end)):
             return set(variables(first)) == set(variables(end)) - {counter}

@@ -43,7 +43,7 @@ class Straightener:
         ):
             return fold_casts(node)
         model = self._model
-        reader = Reader(model.symbols, {}, model.kernel.steady, self._domain & model.context)
+        reader = Reader(model.symbols, {}, model.kernel.invariant, self._domain & model.context)
         try:
             value, tests = (
                 self._unfold(node, reader)
@@ -70,7 +70,7 @@ class Straightener:
         return moving
 
     def _follows(self, e: Expr, reader: Reader) -> bool:
-        trial = Reader(reader.symbols, {}, self._model.kernel.steady, reader.domain)
+        trial = Reader(reader.symbols, {}, self._model.kernel.invariant, reader.domain)
         try:
             return trial.modular(e).slope(self._loop) == Poly.of(1)
         except NotAffine:
@@ -94,8 +94,8 @@ class Straightener:
         is_long = period and (period.constant is None or period.constant >= LEAST_PERIOD)
         if not is_long or reader.symbols.varies(period) or not self._follows(e.left, reader):
             raise NotAffine
-        turns, rest = value.divide(period)
-        if turns.constant is None or turns.constant < 0:
+        iterations, rest = value.divide(period)
+        if iterations.constant is None or iterations.constant < 0:
             raise NotAffine
         rest, period = reader.linear(rest), reader.linear(period)
         return cast(affine(rest), e.type), [rest, period - rest - 1]

@@ -72,9 +72,9 @@ def extract_sequential(code: Kernel) -> Model:
 
 class _Extractor:
     def __init__(self, kernel: Kernel, *, strides: bool) -> None:
-        self._steady = kernel.steady
+        self._invariant = kernel.invariant
         self._symbols = Symbols()
-        self._ids = WorkItems(kernel, self._symbols, self._steady, kernel.body.stmts)
+        self._ids = WorkItems(kernel, self._symbols, self._invariant, kernel.body.stmts)
         for axis in kernel.axes:
             self._ids.add(axis, strides=strides)
         self._assumptions, self._used = list(self._ids.assumptions), list(self._ids.used)
@@ -98,7 +98,7 @@ class _Extractor:
     # Reading
 
     def _reader(self, scope: _Scope) -> Reader:
-        return Reader(self._symbols, scope.known, self._steady, scope.domain & self._ids.context)
+        return Reader(self._symbols, scope.known, self._invariant, scope.domain & self._ids.context)
 
     def _attempt(self, scope: _Scope, read: Callable[[Reader], T]) -> tuple[T, Reader] | None:
         reader = self._reader(scope)

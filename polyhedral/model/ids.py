@@ -37,7 +37,7 @@ class WorkItems:
 
     kernel: Kernel
     symbols: Symbols
-    steady: set[Var]
+    invariant: set[Var]
     body: tuple[Stmt, ...]
     domain: isl.Set = field(default_factory=sets.everything)
     context: isl.Set = field(default_factory=sets.everything)
@@ -89,7 +89,7 @@ class WorkItems:
         """`e` up to wrapping, which is enough to spot a pattern."""
         try:
             known = self.known | (counters or {})
-            return Reader(self.symbols, known, self.steady, self.domain).modular(e)
+            return Reader(self.symbols, known, self.invariant, self.domain).modular(e)
         except NotAffine:
             return None
 
@@ -148,7 +148,7 @@ class WorkItems:
         is_stride = left == position and step is not None and step - position in sizes
         if not is_stride or begin not in (position, position - first) or _mentions(loop.body, axis):
             return None
-        reader = Reader(self.symbols, {}, self.steady, self.domain)
+        reader = Reader(self.symbols, {}, self.invariant, self.domain)
         try:
             end = self.symbols.derived(reader.exact(test.right))
         except NotAffine:

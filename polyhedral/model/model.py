@@ -15,7 +15,7 @@ from polycl.polyhedral.refusal import Reason, Refusal
 
 
 @dataclass(frozen=True)
-class Share:
+class Chunk:
     """One work-group's part of a work-item loop: from `begin` to before `end`.
 
     It is at most `size` long and, unless it is the last, a multiple of `unit`.
@@ -45,7 +45,7 @@ class Model:
     context: isl.Set
     parameters: tuple[str, ...]
     assumptions: tuple[Assumption, ...] = ()
-    shares: dict[str, Share] = field(default_factory=dict)
+    chunks: dict[str, Chunk] = field(default_factory=dict)
     may_reassociate: bool = False
     threads: dict[str, int] = field(default_factory=dict)
 

@@ -39,9 +39,9 @@ def read_range(loop: For, name: str, reader: Reader, origin: Poly | None) -> Ran
     reader.known[counter] = iterator
     needs = len(reader.needs)
     step = reader.modular(loop.step.value) - iterator
-    is_steady = step and not reader.symbols.varies(step)
+    is_invariant = step and not reader.symbols.varies(step)
     is_exact = not any(reader.symbols.varies(need.value) for need in reader.needs[needs:])
-    if not (is_steady and is_exact and (origin is None or step.constant == 1)):
+    if not (is_invariant and is_exact and (origin is None or step.constant == 1)):
         raise NotAffine
     start = Poly() if origin is None else reader.linear(first - origin)
     reader.known[counter] = value = first + iterator * step if origin is None else origin + iterator
@@ -50,15 +50,15 @@ def read_range(loop: For, name: str, reader: Reader, origin: Poly | None) -> Ran
     tests = (_test(test, name, reader) for test in conjuncts(loop.condition))
     own = (started & sets.intersection(tests)).coalesce()
 
-    turns = outer & own
-    stays_false = (sets.shift(turns, name, -1) & started).is_subset(turns)
-    if not stays_false or sets.bounds(turns, iterator, [name]) is None:
+    iterations = outer & own
+    stays_false = (sets.shift(iterations, name, -1) & started).is_subset(iterations)
+    if not stays_false or sets.bounds(iterations, iterator, [name]) is None:
         raise NotAffine
     t = scalar_of(counter.type)
     assert t is not None
     reader.require(value, (max(t.limits[0], -LIMIT - 1), min(t.limits[1], LIMIT)), loop.loc)
     reader.require(iterator, (-LIMIT - 1, LIMIT), loop.loc)
-    tested = (outer & sets.compare(iterator, "==", start)) | sets.shift(turns, name, 1)
+    tested = (outer & sets.compare(iterator, "==", start)) | sets.shift(iterations, name, 1)
     return Range(first, own, tested.coalesce(), reader)
 
 

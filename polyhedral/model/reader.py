@@ -50,16 +50,21 @@ class Need:
 class Reader:
     """Reads expressions that are evaluated throughout `domain`. Raises `NotAffine` if it cannot.
 
-    `known` gives the polynomial of each counter and id; `steady` are the variables that are the
+    `known` gives the polynomial of each counter and id; `invariant` are the variables that are the
     same for the whole launch.
     """
 
     def __init__(
-        self, symbols: Symbols, known: Mapping[Var, Poly], steady: set[Var], domain: isl.Set
+        self, symbols: Symbols, known: Mapping[Var, Poly], invariant: set[Var], domain: isl.Set
     ) -> None:
         self.needs: list[Need] = []
         self.used: list[str] = []
-        self.symbols, self.known, self.domain, self._steady = symbols, dict(known), domain, steady
+        self.symbols, self.known, self.domain, self._invariant = (
+            symbols,
+            dict(known),
+            domain,
+            invariant,
+        )
         self._where = sets.everything()
 
     def exact(self, e: Expr) -> Poly:
@@ -110,11 +115,11 @@ class Reader:
         gap, is_below = gap - (e.op in ("<=", ">")), e.op in ("<", "<=")
         for flipped, value in enumerate((gap, -gap - 1)):
             rows, rest = value.divide(strides[0])
-            steady = Poly.sum(t for t in rest.terms if not self.symbols.varies(Poly((t,))))
-            if not steady.constant and self._is_digit(rest - steady, strides[0]):
-                if steady:
-                    self.require(self.symbols.derived(steady, "%", strides[0]), (0, 0), e.loc)
-                    rows += self.symbols.derived(steady, "/", strides[0])
+            invariant = Poly.sum(t for t in rest.terms if not self.symbols.varies(Poly((t,))))
+            if not invariant.constant and self._is_digit(rest - invariant, strides[0]):
+                if invariant:
+                    self.require(self.symbols.derived(invariant, "%", strides[0]), (0, 0), e.loc)
+                    rows += self.symbols.derived(invariant, "/", strides[0])
                 return sets.compare(self.linear(rows), "<" if is_below != flipped else ">=", 0)
         raise NotAffine
 
@@ -149,9 +154,9 @@ class Reader:
                 return e.poly, True
             case Ref(var=var) if var in self.known:
                 return self.known[var], True
-            case Ref(var=var) if var in self._steady:
+            case Ref(var=var) if var in self._invariant:
                 return self.symbols.given(e, var.name), True
-            case Call(args=(Ref(var=image),)) if is_image_size(e) and image in self._steady:
+            case Call(args=(Ref(var=image),)) if is_image_size(e) and image in self._invariant:
                 return self.symbols.given(e, f"{image.name}_{e.callee.split('_')[-1]}"), True
             case Constant() | SizeOf():
                 return self.symbols.given(e, e.name if isinstance(e, Constant) else "size"), True
@@ -185,7 +190,7 @@ class Reader:
         """
         source = _type(e)
         poly, is_exact = (self.exact(e), True) if t.bits > source.bits else self._read(e)
-        is_known = isinstance(e, Ref) and (e.var in self.known or e.var in self._steady)
+        is_known = isinstance(e, Ref) and (e.var in self.known or e.var in self._invariant)
         is_size = is_known and source.family is Family.UNSIGNED and t.bits >= INT.bits
         if is_exact and (holds(t, source) or is_size):
             return poly, True

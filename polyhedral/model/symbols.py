@@ -243,16 +243,16 @@ class Symbols:
 
 def _shares(scale: Poly, strides: list[Poly]) -> list[tuple[Poly, int]]:
     """`scale` as multiples of known `strides` and of 1, as on a diagonal; or as a new stride."""
-    shares: list[tuple[Poly, int]] = []
+    chunks: list[tuple[Poly, int]] = []
     rest = scale
     for stride in strides:
         quotient, remainder = rest.divide(stride)
         if quotient.constant:
-            shares, rest = [*shares, (stride, quotient.constant)], remainder
+            chunks, rest = [*chunks, (stride, quotient.constant)], remainder
     if rest.constant is None:
         factor = scale.content if len(scale.terms) == 1 else abs(scale.content)
         return [(scale // factor, factor)]
-    return [*shares, (Poly.of(1), rest.constant)]
+    return [*chunks, (Poly.of(1), rest.constant)]
 
 
 def _add(a: Expr, b: Expr) -> Expr:

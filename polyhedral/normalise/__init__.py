@@ -51,7 +51,7 @@ class Kernel:
         return is_shared or form.has_barrier(self.body)
 
     @property
-    def steady(self) -> set[Var]:
+    def invariant(self) -> set[Var]:
         """The variables that are the same throughout a launch."""
         sizes = (size for axis in self.launch.axes for size in axis.sizes)
         return {*self.source.params, self.launch.work_dim, *sizes}

@@ -42,8 +42,8 @@ from polycl.ir.types import BOOL, LONG, ULONG, Family, Scalar, integer, scalar_o
 from polycl.polyhedral.normalise.form import (
     assigned,
     declared,
-    is_harmless,
     is_load,
+    is_speculatable,
     map_blocks,
     temporary,
 )
@@ -68,11 +68,11 @@ def _count(loop: While) -> list[Stmt]:
     leaving = {var: ref(first) for var, first in entering.items()}
     propagate(loop.body.stmts, leaving)  # type: ignore[arg-type]
 
-    unsteady = {*changed, *inner, *entering.values()}
+    changing = {*changed, *inner, *entering.values()}
     steps = {}
     for var in carried:
         step = step_of(leaving[var], entering[var]) if var in leaving else None
-        if step and is_harmless(step) and unsteady.isdisjoint(variables(step)):
+        if step and is_speculatable(step) and changing.isdisjoint(variables(step)):
             signed = integer(_type(var).bits, signed=True)
             steps[var] = long(cast(step, signed)) if isinstance(step, IntLit) else step
     tested = [var for var in variables(loop.condition) if var in changed]
@@ -83,20 +83,24 @@ def _count(loop: While) -> list[Stmt]:
     counter = entering[lead]
     firsts = {var: temporary(var.name + "_first", var.type) for var in steps}
     test = substitute(loop.condition, {lead: ref(counter)})
-    is_steady = tested == [lead] and not any(map(is_load, walk(test)))
+    is_invariant = tested == [lead] and not any(map(is_load, walk(test)))
     wrapping = [var for var in steps if may_wrap(leaving[var], entering[var])]
-    turn = _turns(counter, ref(firsts[lead]), steps[lead], lead in wrapping) if is_steady else None
+    iteration = (
+        _iterations(counter, ref(firsts[lead]), steps[lead], lead in wrapping)
+        if is_invariant
+        else None
+    )
 
-    def after(turns: Expr, chosen: Iterable[Var]) -> list[Stmt]:
+    def after(iterations: Expr, chosen: Iterable[Var]) -> list[Stmt]:
         return [
-            assign(var, _after(ref(firsts[var]), steps[var], turns, var in wrapping))
+            assign(var, _after(ref(firsts[var]), steps[var], iterations, var in wrapping))
             for var in chosen
         ]
 
-    followers = after(turn, (var for var in steps if var is not lead)) if turn else []
+    followers = after(iteration, (var for var in steps if var is not lead)) if iteration else []
     body = Block((assign(lead, ref(counter)), *followers, *loop.body.stmts))
     step = Assign(counter.type, ref(counter), leaving[lead])
-    total = _total(test, counter, ref(firsts[lead]), steps[lead]) if is_steady else None
+    total = _total(test, counter, ref(firsts[lead]), steps[lead]) if is_invariant else None
     return [
         *(s for var, first in firsts.items() for s in (Declare(first), assign(first, ref(var)))),
         For((declare(counter, ref(firsts[lead])),), test, step, body, loc=loop.loc),
@@ -131,7 +135,7 @@ def may_wrap(e: Expr, var: Var) -> bool:
     return t.family is not Family.SIGNED or any(scalar_of(n.type) != t for n in on_the_way)
 
 
-def _turns(counter: Var, first: Expr, step: Expr, wraps: bool) -> Expr | None:
+def _iterations(counter: Var, first: Expr, step: Expr, wraps: bool) -> Expr | None:
     """How many turns came before the one in which the counter has its present value.
 
     A counter that wraps takes no value twice in a loop that ends. With a step that is a power of
@@ -154,11 +158,11 @@ def _total(test: Expr, counter: Var, first: Expr, step: Expr) -> Expr | None:
     """How many turns the loop takes, for the plainest loops."""
     match test:
         case Binary(_, "<", Ref(var=var), end) if var is counter and step == long(1):
-            if _type(counter) != ULONG and counter not in variables(end) and is_harmless(end):
+            if _type(counter) != ULONG and counter not in variables(end) and is_speculatable(end):
                 return binary("-", long(maximum(end, first)), long(first))
     return None
 
 
-def _after(first: Expr, step: Expr, turns: Expr, wraps: bool) -> Expr:
+def _after(first: Expr, step: Expr, iterations: Expr, wraps: bool) -> Expr:
     wide = ULONG if wraps else LONG
-    return binary("+", cast(first, wide), binary("*", cast(turns, wide), cast(step, wide)))
+    return binary("+", cast(first, wide), binary("*", cast(iterations, wide), cast(step, wide)))

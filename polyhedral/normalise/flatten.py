@@ -79,9 +79,9 @@ from polycl.polyhedral.normalise.form import (
     assigned,
     effect_of,
     has_effect,
-    is_harmless,
     is_load,
     is_product,
+    is_speculatable,
     temporary,
     touches_memory,
 )
@@ -351,7 +351,7 @@ class Flattener:
     def _logical(self, e: Binary) -> Expr:
         left = truth(self._value(e.left))
         effects, right = self._aside(lambda: truth(self._value(e.right)))
-        if not effects and self._is_harmless(right):
+        if not effects and self._is_speculatable(right):
             return binary(e.op, left, right)
         var = temporary("holds", INT)
         undecided = left if e.op == "&&" else negation(left)
@@ -369,7 +369,7 @@ class Flattener:
         if t == VOID:
             self._emit(*when(test, yes, no))
             return _NOTHING
-        if scalar_of(t) and not yes and not no and self._is_harmless(then, otherwise):
+        if scalar_of(t) and not yes and not no and self._is_speculatable(then, otherwise):
             choice = Conditional(t, test, then, otherwise, loc=e.loc)
             return self._keep(choice) if is_product(then) or is_product(otherwise) else choice
         if isinstance(t, Opaque):
@@ -380,9 +380,9 @@ class Flattener:
         )
         return ref(var)
 
-    def _is_harmless(self, *values: Expr) -> bool:
-        """Like `is_harmless`, but also of what later passes turn into loads or statements."""
-        return is_harmless(*values) and not any(
+    def _is_speculatable(self, *values: Expr) -> bool:
+        """Like `is_speculatable`, but also of what later passes turn into loads or statements."""
+        return is_speculatable(*values) and not any(
             isinstance(n, Member | Swizzle | Deref | Index)
             or (isinstance(n, Ref) and n.var in self._escaped)
             or (isinstance(n, Expr) and isinstance(bare(n.type), Vector))

@@ -87,7 +87,7 @@ def may_trap(e: Node) -> bool:
     return not (isinstance(e.right, IntLit) and e.right.value > 0)
 
 
-def is_harmless(*roots: Node) -> bool:
+def is_speculatable(*roots: Node) -> bool:
     """Whether `roots` may be run where the program would not have: no memory, and no traps."""
     return not any(is_load(n) or may_trap(n) or has_effect(n) for n in walk(*roots))
 
@@ -204,8 +204,8 @@ def check(body: Block) -> None:
         if isinstance(node, Call):
             assert node.builtin and effect_of(node) is not Effect.LAUNCH, node
         if isinstance(node, Conditional):
-            assert is_harmless(node.then, node.otherwise), node
+            assert is_speculatable(node.then, node.otherwise), node
         if isinstance(node, Binary) and node.op in LOGICAL:
-            assert is_harmless(node.right), node
+            assert is_speculatable(node.right), node
         if isinstance(node, Expr) and not isinstance(node, Assign):
             assert not any(isinstance(c, Assign) or has_effect(c) for c in children(node)), node

@@ -191,9 +191,9 @@ def _loop(loop: Loop, exits: _Exits) -> _Code:
 
     left, skipped = temporary("left", INT), temporary("skipped", INT)
     body = _sequence(stmts, replace(exits, left=left, skipped=skipped)).owning(skipped)
-    turn = body.then(_Code(step))
-    test = binary("&&", _clear(turn.flags), test) if turn.flags else test
-    whole = _Code((*start, While(test, Block(turn.stmts), loc=loop.loc)), turn.flags)
+    iteration = body.then(_Code(step))
+    test = binary("&&", _clear(iteration.flags), test) if iteration.flags else test
+    whole = _Code((*start, While(test, Block(iteration.stmts), loc=loop.loc)), iteration.flags)
     return whole.then(_Code(end)).owning(left)
 
 

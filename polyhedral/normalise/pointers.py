@@ -53,7 +53,7 @@ from polycl.ir.types import (
 from polycl.polyhedral.normalise.form import (
     assigned,
     declared,
-    is_harmless,
+    is_speculatable,
     map_blocks,
     root,
     temporary,
@@ -295,7 +295,9 @@ class PointerResolver:
     def _shift(self, address: _Address, view: Var) -> _Address | None:
         """`address` as an array like `view`, if it is the same throughout a launch."""
         whole, offset = self.views.get(address.array, address.array), address.offset
-        if not (self._parameters.issuperset([whole, *variables(offset)]) and is_harmless(offset)):
+        if not (
+            self._parameters.issuperset([whole, *variables(offset)]) and is_speculatable(offset)
+        ):
             return None
         start = cast(ref(whole), address.array.type)
         value = cast(Binary(start.type, "+", start, offset), bare(view.type))

@@ -44,7 +44,13 @@ from polycl.ir.nodes import (
 )
 from polycl.ir.rewrite import N, children, map_children, variables, walk
 from polycl.ir.types import BOOL, scalar_of
-from polycl.polyhedral.normalise.form import assigned, declared, is_harmless, is_image_size, is_load
+from polycl.polyhedral.normalise.form import (
+    assigned,
+    declared,
+    is_image_size,
+    is_load,
+    is_speculatable,
+)
 
 MAX_NODES = 150
 """Larger expressions stay in their variables."""
@@ -87,7 +93,7 @@ def _branch(s: If, known: Known) -> list[Stmt]:
         if var in after_yes and var in after_no:
             a, b = after_yes[var], after_no[var]
             value = a if a == b else _simplify(choose(test, a, b))
-            if is_harmless(a, b) and not any(v in changed for v in variables(value)):
+            if is_speculatable(a, b) and not any(v in changed for v in variables(value)):
                 _learn(known, var, value)
     return when(test, yes, no)
 
@@ -116,7 +122,7 @@ def evaluate(node: N, known: Known) -> N:
     def visit(n: Node, *, may_trap: bool) -> Node:
         if isinstance(n, Ref):
             value = known.get(n.var)
-            return value if value and (may_trap or is_harmless(value)) else n
+            return value if value and (may_trap or is_speculatable(value)) else n
         if isinstance(n, Assign) and isinstance(n.target, Ref):
             return replace(n, value=visit(n.value, may_trap=may_trap))  # type: ignore[arg-type]
         lazy = isinstance(n, Conditional) or (isinstance(n, Binary) and n.op in LOGICAL)
@@ -154,10 +160,10 @@ def _as_condition(e: Expr) -> Expr:
     match e:
         case Cast(operand=inner) if is_integer(inner) and BOOL in (e.type, scalar_of(inner.type)):
             return _as_condition(inner)
-        case Conditional(_, test, IntLit(value=value), other) if is_harmless(other):
+        case Conditional(_, test, IntLit(value=value), other) if is_speculatable(other):
             rest = _as_condition(other)
             return binary("||", test, rest) if value else binary("&&", negation(test), rest)
-        case Conditional(_, test, other, IntLit(value=value)) if is_harmless(other):
+        case Conditional(_, test, other, IntLit(value=value)) if is_speculatable(other):
             rest = _as_condition(other)
             return binary("||", negation(test), rest) if value else binary("&&", test, rest)
     return e

@@ -19,16 +19,18 @@ from polycl.polyhedral.normalise.form import (
 )
 from polycl.polyhedral.normalise.propagate import evaluate
 
-MAX_TURNS, MAX_NODES = 16, 4000
+MAX_ITERATIONS, MAX_NODES = 16, 4000
 
 
 def unroll(stmts: Iterable[Stmt], private: dict[Var, None]) -> list[Stmt]:
     """`private` holds the work-item's own variables."""
     inner_done = (map_blocks(s, lambda body: unroll(body, private)) for s in stmts)
-    return [new for s in inner_done for new in (_turns(s, private) if isinstance(s, For) else [s])]
+    return [
+        new for s in inner_done for new in (_iterations(s, private) if isinstance(s, For) else [s])
+    ]
 
 
-def _turns(loop: For, private: dict[Var, None]) -> list[Stmt]:
+def _iterations(loop: For, private: dict[Var, None]) -> list[Stmt]:
     counter, nodes = counter_of(loop)[0], list(walk(loop.body))
     indices = (found[1] for n in nodes if (found := subscript(n)) and found[0] in private)
     values = _values(loop) if counter in variables(*indices) and not has_barrier(loop) else None
@@ -46,7 +48,7 @@ def _values(loop: For) -> list[Expr] | None:
     assert loop.condition and isinstance(loop.step, Assign)
     counter, value = counter_of(loop)
     values: list[Expr] = []
-    for _ in range(MAX_TURNS + 1):
+    for _ in range(MAX_ITERATIONS + 1):
         test = evaluate(loop.condition, {counter: value})
         if not isinstance(test, IntLit) or not isinstance(value, IntLit):
             break

@@ -64,9 +64,9 @@ from polycl.ir.types import FLOAT, INT, Array, Family, Scalar, Vector, bare, ele
 from polycl.polyhedral.normalise.form import (
     assigned,
     has_effect,
-    is_harmless,
     is_load,
     is_product,
+    is_speculatable,
     map_blocks,
     root,
     temporary,
@@ -167,7 +167,7 @@ class _Splitter:
     def _simple(self, e: Expr) -> Expr:
         """`e` in a form that is cheap to repeat, and that no sum can fuse with."""
         is_small = len(list(islice(walk(e), MAX_REPEATED + 1))) <= MAX_REPEATED
-        is_cheap = isinstance(e, Ref) or (is_small and is_integer(e) and is_harmless(e))
+        is_cheap = isinstance(e, Ref) or (is_small and is_integer(e) and is_speculatable(e))
         return e if is_cheap else self._keep(e)
 
     def _unfused(self, e: Expr) -> list[Expr]:

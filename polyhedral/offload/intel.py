@@ -10,8 +10,8 @@ from polycl.ir.build import declare, literal
 from polycl.ir.nodes import Block, FeatureTest, Function, Module, Stmt
 from polycl.ir.target import Machine
 from polycl.ir.types import INT, Qualified
-from polycl.polyhedral.maths.library import ON_INTELS_CPU_RUNTIME
 from polycl.polyhedral.normalise.form import temporary
+from polycl.polyhedral.vectorise.maths.library import ON_INTELS_CPU_RUNTIME
 
 
 def keep_opening_tests(module: Module, machine: Machine) -> Module:

@@ -41,10 +41,9 @@ from polycl.ir.nodes import (
 from polycl.ir.regions import Offloaded, Region, Unfit
 from polycl.ir.rewrite import rewrite, variables, walk
 from polycl.ir.types import INT, LONG, UINT, VOID, pointee_of, size_t
-from polycl.polyhedral.codegen.fast import definitions
+from polycl.polyhedral.codegen.cpu.fast import definitions
 from polycl.polyhedral.codegen.guard import tests_of_arguments
 from polycl.polyhedral.codegen.isl_tree import IslTree
-from polycl.polyhedral.codegen.planned import Planned
 from polycl.polyhedral.codegen.tidy import Tidier
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.extract import extract_sequential
@@ -60,6 +59,7 @@ from polycl.polyhedral.offload.planning import planned, require_gain
 from polycl.polyhedral.offload.transfers import Transfers, require_affine, runtime_call
 from polycl.polyhedral.offload.units import Unit
 from polycl.polyhedral.refusal import Refusal
+from polycl.polyhedral.vectorise.loops import Planned
 
 _LIKE_A_MACRO = re.compile(r"_[A-Z]\w*|[A-Z]+_[A-Z0-9_]+")
 
@@ -130,11 +130,11 @@ class _Writer:
         ids = [symbols.companion(f"the__{'ijk'[at]}", "id") for at in range(launch.dimensions)]
         order = _fixed(launch.order, [*outer, *ids])
         points = order.domain().params()
-        turns = sets.eliminate(points, ids)
+        iterations = sets.eliminate(points, ids)
         boxes = [_range(sets.eliminate(points, set(ids) - {name}), name) for name in reversed(ids)]
         values: dict[Var, Expr] = {}
         opening: list[Stmt] = []
-        inside = IslTree(self._tree_of(launch.units), {}, symbols).code(turns, order)
+        inside = IslTree(self._tree_of(launch.units), {}, symbols).code(iterations, order)
         for name in (name for name in outer if symbols.iterators[name] in variables(*inside)):
             values[given := temporary(name.split("__")[1], LONG)] = affine(Poly.of(name))
             opening.append(declare(symbols.iterators[name], ref(given)))
@@ -150,7 +150,9 @@ class _Writer:
         self._kernels.append(_tidy(kernel))
         number = self._first_kernel + len(self._kernels) - 1
         return Statement(
-            f"K{number}", turns, (*calls, runtime_call("launch", number, launch.dimensions, *sizes))
+            f"K{number}",
+            iterations,
+            (*calls, runtime_call("launch", number, launch.dimensions, *sizes)),
         )
 
     def _tree_of(self, units: Sequence[Unit]) -> Tree:

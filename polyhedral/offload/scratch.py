@@ -90,7 +90,7 @@ def _expanded(model: Model, at: int, array: Var, sharing: int) -> Model:
         return replace(s, body=tuple(rewrite(part, rule) for part in s.body))
 
     store = assign(element(array, affine(Poly.of(index))), element(copies, affine(position)))
-    last = Statement(model.new_name("Last"), _last_turns(written, index, outer), (store,))
+    last = Statement(model.new_name("Last"), _last_iterations(written, index, outer), (store,))
     new = (*map_statements((loop,), change), *nest([index, *outer], (last,)))
     return replace(model, tree=splice(model.tree, loop, new))
 
@@ -124,10 +124,12 @@ def _is_written_first(model: Model, use: _Use, uses: list[_Use], outer: list[str
     return unserved.is_empty()
 
 
-def _last_turns(written: isl.Set, index: str, outer: list[str]) -> isl.Set:
+def _last_iterations(written: isl.Set, index: str, outer: list[str]) -> isl.Set:
     """For each `index`, the last turn of the `outer` loops in which it is `written`."""
-    turns = isl.Map.from_range(sets.instances(written, "S", [index, *outer]).reset_tuple_id())
-    last = turns.move_dims(isl.dim_type.in_, 0, isl.dim_type.out, 0, 1).lexmax().wrap().flatten()
+    iterations = isl.Map.from_range(sets.instances(written, "S", [index, *outer]).reset_tuple_id())
+    last = (
+        iterations.move_dims(isl.dim_type.in_, 0, isl.dim_type.out, 0, 1).lexmax().wrap().flatten()
+    )
     for at, name in enumerate([index, *outer]):
         last = last.set_dim_name(isl.dim_type.set, at, name)
     return last.move_dims(sets.PARAM, 0, isl.dim_type.set, 0, len(outer) + 1).params().coalesce()

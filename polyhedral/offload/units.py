@@ -59,8 +59,8 @@ class Unit:
 def _free_loops(domain: isl.Set, iterators: list[str]) -> int:
     count, later = 0, "the__later"
     for at, name in enumerate(iterators):
-        turns = sets.eliminate(domain, iterators[at + 1 :])
-        pairs = turns & sets.rename(turns, {name: later})
+        iterations = sets.eliminate(domain, iterators[at + 1 :])
+        pairs = iterations & sets.rename(iterations, {name: later})
         count += not (pairs & sets.compare(Poly.of(later), ">", Poly.of(name))).is_empty()
     return count
 

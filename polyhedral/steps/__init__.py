@@ -11,10 +11,10 @@ from polycl.polyhedral.steps.groups import Spread, Stage
 from polycl.polyhedral.steps.images import Fetch
 from polycl.polyhedral.steps.loops import Fission, Interchange, Jam, Tile, Vectorise
 from polycl.polyhedral.steps.memory import Pack, Promote, Transpose
+from polycl.polyhedral.steps.reductions import Reassociate
 from polycl.polyhedral.steps.reshape import Fuse, Skew
 from polycl.polyhedral.steps.split import Split
 from polycl.polyhedral.steps.step import Step
-from polycl.polyhedral.steps.sums import Reassociate
 
 __all__ = [
     "Distribute",

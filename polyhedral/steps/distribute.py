@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from polycl.polyhedral.model import sets
-from polycl.polyhedral.model.model import Model, Share
+from polycl.polyhedral.model.model import Chunk, Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import restrict
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -25,7 +25,7 @@ class Distribute(Step):
     unit: int
 
     def apply(self, model: Model) -> Model:
-        if self.loop not in model.work_items or self.loop in model.shares:
+        if self.loop not in model.work_items or self.loop in model.chunks:
             raise Refusal(Reason.BAD_STEP, f"{self.loop} is not an undivided loop over work-items")
         if not 0 < self.unit <= self.size <= MAX_SIZE or self.size % self.unit:
             raise Refusal(
@@ -34,5 +34,5 @@ class Distribute(Step):
         begin, end = (model.symbols.companion(self.loop, role) for role in ("begin", "end"))
         inside = sets.between(Poly.of(begin), Poly.of(self.loop), Poly.of(end))
         inside &= sets.compare(Poly.of(end) - begin, "<=", self.size)
-        shares = {**model.shares, self.loop: Share(begin, end, self.size, self.unit)}
-        return replace(model, tree=restrict(model.tree, inside), shares=shares)
+        chunks = {**model.chunks, self.loop: Chunk(begin, end, self.size, self.unit)}
+        return replace(model, tree=restrict(model.tree, inside), chunks=chunks)

@@ -159,21 +159,21 @@ class _Box:
 
     def _side(self, own: _Coordinate, used: isl.Set) -> Side:
         """A side whose length depends on arguments is taken to be at most a halo over its tile."""
-        array, here, shares = self._first.target.name, Poly.of(own.name), self._model.shares
+        array, here, chunks = self._first.target.name, Poly.of(own.name), self._model.chunks
         values = sets.eliminate(used, [c.name for c in self._reads[self._first] if c is not own])
         lows, highs = sets.limits(values.simple_hull(), own.name)
         if not (lows and highs):
             raise Refusal(Reason.BAD_STEP, f"the reads of '{array}' have no bounds")
-        spread = [shares[name] for name in shares if own.value.involves([name])]
+        spread = [chunks[name] for name in chunks if own.value.involves([name])]
         gaps = {low: sets.greatest(values, here - low) for low in lows}
         if bounded := {low: gap for low, gap in gaps.items() if gap is not None}:
             first = min(bounded, key=bounded.__getitem__)
             length = bounded[first] + 1
         else:
-            first = max(lows, key=lambda low: low.involves(share.begin for share in spread))
-            steps = {name: abs((own.value.slope(name) or Poly()).constant or 0) for name in shares}
+            first = max(lows, key=lambda low: low.involves(chunk.begin for chunk in spread))
+            steps = {name: abs((own.value.slope(name) or Poly()).constant or 0) for name in chunks}
             length = max(1, *steps.values()) * (1 + HALO)
-            length += sum(steps[name] * (share.size - 1) for name, share in shares.items())
+            length += sum(steps[name] * (chunk.size - 1) for name, chunk in chunks.items())
             beyond = values & sets.compare(here - first, ">=", length)
             claim = f"a tile reads at most {length} elements across '{array}'"
             self._needs += (needs := never(self._model.symbols, beyond, claim))

@@ -34,8 +34,8 @@ class Tile(Step):
         if not 1 <= self.size <= MAX_SIZE or self.outer in model.place(self.at).iterators:
             raise Refusal(Reason.BAD_STEP, f"{self.loop} cannot be cut into tiles of {self.size}")
         tile = model.symbols.companion(self.loop, "tile")
-        share = model.shares.get(self.loop)
-        first = Poly.of(tile) * self.size + (share.begin if share else 0)
+        chunk = model.chunks.get(self.loop)
+        first = Poly.of(tile) * self.size + (chunk.begin if chunk else 0)
         inside = restrict((loop,), sets.between(first, Poly.of(self.loop), first + self.size))
         return replace(model, tree=splice(model.tree, loop, [Loop(tile, inside)]))
 

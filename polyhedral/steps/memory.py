@@ -39,10 +39,10 @@ class Promote(Step):
     def apply(self, model: Model) -> Model:
         inner = Region(model, self.loop, self.at).inner
 
-        def is_steady(access: Access) -> bool:
+        def is_invariant(access: Access) -> bool:
             return isinstance(access.expr, Index) and not iterators_of(access.expr, inner)
 
-        for expr in _candidates(model, self.array, self.at, is_steady):
+        for expr in _candidates(model, self.array, self.at, is_invariant):
             model = self._promote(Region(model, self.loop, self.at), expr)
         return model
 

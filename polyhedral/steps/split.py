@@ -42,19 +42,19 @@ class Split(Step):
         loop = model.loop(self.loop, self.at)
         unordered = reschedule(model, splice(model.tree, loop, [replace(loop, copies=2)]))
         inner = list(dict.fromkeys(name for place in places(loop.body) for name in place.iterators))
-        turns = sets.eliminate(model.place(self.at).statement.domain, inner) & model.context
+        iterations = sets.eliminate(model.place(self.at).statement.domain, inner) & model.context
         interior, regular = sets.everything(), {}
         for s in sorted(statements(loop.body), key=lambda s: s.name != self.at):
             straightener = Straightener(model, s.domain, self.loop)
             simpler, where = _regular(s, self.loop, inner, straightener)
             within = (interior & where).coalesce()
-            if not (turns & within & sets.shift(within, self.loop, 1)).is_empty():
+            if not (iterations & within & sets.shift(within, self.loop, 1)).is_empty():
                 interior, regular[s.name] = within, simpler
                 parameters = (*unordered.parameters, *straightener.used)
                 unordered = replace(unordered, parameters=parameters).assuming(
                     straightener.assumptions
                 )
-        if turns.is_subset(interior):
+        if iterations.is_subset(interior):
             raise Refusal(Reason.BAD_STEP, f"{self.loop} has no border, or no interior")
         if any(other.sums for place in places((loop,)) for other in place.loops):
             raise Refusal(Reason.BAD_STEP, "a reassociated sum cannot be split; split first")
@@ -74,19 +74,19 @@ def _regular(
     s: Statement, loop: str, inner: list[str], straightener: Straightener
 ) -> tuple[Statement, isl.Set]:
     """`s` without its borders, and the turns in which that makes no difference."""
-    tests, loose = coupling(s.domain, loop, inner), s.domain
+    tests, unaligned = coupling(s.domain, loop, inner), s.domain
     if tests:
         (piece, *others) = s.domain.get_basic_sets()
         kept = [c for c in sets.constraints(piece) if c not in tests]
-        loose = sets.intersection(sets.compare(c, ">=", 0) for c in kept)
+        unaligned = sets.intersection(sets.compare(c, ">=", 0) for c in kept)
         if others or piece.dim(isl.dim_type.div):
             return s, sets.nothing()
 
     body = tuple(map(straightener.straighten, s.body))
     tests += straightener.tests
-    broken = sets.union(sets.eliminate(loose & sets.compare(t, "<", 0), inner) for t in tests)
-    where = broken.gist(sets.eliminate(loose, inner)).complement()
-    return replace(s, domain=loose, body=body), where
+    broken = sets.union(sets.eliminate(unaligned & sets.compare(t, "<", 0), inner) for t in tests)
+    where = broken.gist(sets.eliminate(unaligned, inner)).complement()
+    return replace(s, domain=unaligned, body=body), where
 
 
 def _border(

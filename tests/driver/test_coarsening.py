@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import polycl
+from differential import data, ints
 from polycl import Coarsening, NewLaunch
 from polycl.launches import in_header
 from polycl.tuning import contest
-from twins import data, ints
 
 SUMS = """
 __kernel void k(__global const float *a, __global const float *b, __global float *c, int n) {

@@ -8,7 +8,7 @@ import pytest
 
 import polycl
 from polycl.frontend import parse
-from polycl.inference import infer
+from polycl.inference.launches import infer
 from polycl.runtime.launchfile.arguments import kernel_of, make_case
 from polycl.runtime.launchfile.document import Document
 from polycl.runtime.launchfile.plan import read_plans

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from polycl.frontend import parse
-from polycl.inference import infer
+from polycl.inference.launches import infer
 from polycl.ir.diagnostics import InputError
 from polycl.runtime.launch import Program
 from polycl.runtime.launchfile.arguments import kernel_of, make_case

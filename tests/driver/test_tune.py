@@ -13,7 +13,7 @@ import polycl
 from polycl.comparison.pairs import Paths, read_pair
 from polycl.comparison.preparing import prepare
 from polycl.frontend import parse
-from polycl.polyhedral.space import propose
+from polycl.polyhedral.scheduling.search_space import propose
 from polycl.runtime.launch import Program
 from polycl.sandbox import Limits, Sandbox
 from polycl.settings import Settings

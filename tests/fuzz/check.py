@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 import polycl
+from differential import DifferentialPair
 from fuzz.kernels import generate
 from fuzz.plan import Plan, plan_for
 from fuzz.verdict import Fault, Trial
 from polycl.ir.target import Machine
-from twins import Twins
 
 
 def is_intel(target):
@@ -74,7 +74,7 @@ def check(case, target, bench):
     def run_output(launch):
         if not (plan.watched and remark.transformed) or case.coarsening:
             return run(result.source, launch)
-        source = Twins(case.source, result.source, remark).watched()
+        source = DifferentialPair(case.source, result.source, remark).watched()
         *found, ran = run(source, launch | {"args": [*launch["args"], np.zeros(1, np.int32)]})
         counts.update({"watched launches": 1, "fast launches": int(ran[0])})
         return found

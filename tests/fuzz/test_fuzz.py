@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from differential import DifferentialPair, data, ints
 from fuzz.bench import Bench
 from fuzz.check import check, for_gpu, optimised, prepare
 from fuzz.kernels import generate
 from fuzz.plan import Plan
 from oclgrind import complaints, needs_oclgrind
 from polycl.ir.target import Target
-from twins import Twins, data, ints
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 
@@ -70,7 +70,7 @@ def test_oclgrind_notices_a_stray_read(tmp_path):
 )
 def test_random_kernels_have_no_races_or_stray_accesses(seed, features, tmp_path):
     case = generate(seed, Plan(features))
-    source = Twins.of(case.source, Target()).optimised
+    source = DifferentialPair.of(case.source, Target()).optimised
     assert complaints(source, smallest(case.launches), tmp_path) == ""
 
 
@@ -78,7 +78,7 @@ def test_random_kernels_have_no_races_or_stray_accesses(seed, features, tmp_path
 @pytest.mark.parametrize("seed", range(100, 102))
 def test_gpu_schedules_have_no_races_or_stray_accesses(seed, tmp_path):
     case = generate(seed, wide=True)
-    source = Twins.of(case.source, for_gpu(Target())).optimised
+    source = DifferentialPair.of(case.source, for_gpu(Target())).optimised
     assert complaints(source, smallest(case.launches), tmp_path) == ""
 
 
@@ -106,6 +106,6 @@ EXACT_BUFFERS = {
 @pytest.mark.parametrize("name", EXACT_BUFFERS)
 def test_samples_stay_inside_buffers_with_no_slack(name, tmp_path):
     source = (SAMPLES / f"{name}.cl").read_text().replace(f"void {name}(", "void k(")
-    twins, (size, args) = Twins.of(source, Target()), EXACT_BUFFERS[name]
-    assert twins.remark.transformed
-    assert complaints(twins.optimised, [{"global_size": size, "args": args}], tmp_path) == ""
+    pair, (size, args) = DifferentialPair.of(source, Target()), EXACT_BUFFERS[name]
+    assert pair.remark.transformed
+    assert complaints(pair.optimised, [{"global_size": size, "args": args}], tmp_path) == ""

@@ -1,14 +1,14 @@
 import pytest
 
+from differential import DifferentialPair
 from polycl.frontend import parse
 from polycl.ir.target import Machine
 from polycl.polyhedral import explain
-from twins import Twins
 
 
 @pytest.fixture
-def twins(target):
-    return lambda source, **settings: Twins.of(source, target, **settings)
+def pair_of(target):
+    return lambda source, **settings: DifferentialPair.of(source, target, **settings)
 
 
 @pytest.fixture

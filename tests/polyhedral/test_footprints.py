@@ -5,14 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from polycl.frontend import parse
+from polycl.inference.footprints import Fault, find_launches, search
+from polycl.inference.footprints.arithmetic import Arithmetic
+from polycl.inference.footprints.conditions import ALWAYS, zero
+from polycl.inference.footprints.faults import Flaw, Meter
+from polycl.inference.footprints.solver import Solver
+from polycl.inference.footprints.symbols import Symbols
 from polycl.ir.build import literal
 from polycl.ir.types import CHAR, INT, UCHAR, UINT
-from polycl.polyhedral.footprints import Fault, find_launches, search
-from polycl.polyhedral.footprints.arithmetic import Arithmetic
-from polycl.polyhedral.footprints.conditions import ALWAYS, zero
-from polycl.polyhedral.footprints.faults import Flaw, Meter
-from polycl.polyhedral.footprints.solver import Solver
-from polycl.polyhedral.footprints.symbols import Symbols
 from polycl.polyhedral.model.poly import Poly
 
 IDS = "int x = get_global_id(0), y = get_global_id(1), l = get_local_id(0);"

@@ -2,8 +2,8 @@
 
 import pytest
 
+from differential import data, ints
 from polycl.ir.target import Machine
-from twins import data, ints
 
 KERNEL = """struct s {{ short p, q; }};
 __kernel void k(__global {element} *a, __global {element} *b, int n) {{
@@ -38,7 +38,7 @@ def test_light_kernels(explained, element, index, body, on_pocl, on_intel):
 
 
 @pytest.mark.parametrize("length", [5, 8191, 8192, 20011])
-def test_rows_longer_than_a_tile(twins, run_kernel, length):
-    pair = twins(KERNEL.format(element="int", index="int", body=TESTED), force=False)
+def test_rows_longer_than_a_tile(pair_of, run_kernel, length):
+    pair = pair_of(KERNEL.format(element="int", index="int", body=TESTED), force=False)
     args = [data("i", 20480), data("i", 20481), *ints(length)]
     assert pair.agree(run_kernel, (20480,), (64,), args)

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import polycl
+from differential import DifferentialPair, data, ints
 from oclgrind import needs_oclgrind, watch
 from polycl.ir.target import Machine, Target
 from polycl.runtime.launch import Alias
-from twins import Twins, data, ints
 
 GPU = Machine("gpu", compute_units=1)
 SAMPLES = Path(__file__).parents[2] / "samples"
@@ -57,7 +57,7 @@ CASES = {
 
 @pytest.fixture
 def gpu(target):
-    return lambda source, **more: Twins.of(source, replace(target, machine=GPU), **more)
+    return lambda source, **more: DifferentialPair.of(source, replace(target, machine=GPU), **more)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -114,7 +114,7 @@ def test_no_races_stray_accesses_or_divergent_barriers(name, tmp_path):
     source, size, args = CASES[name]
     launch = {"global_size": size, "local_size": [16, 8] if len(size) > 1 else [64], "args": args}
     before = watch(source, [launch], tmp_path)
-    after = watch(Twins.of(source, Target(machine=GPU)).optimised, [launch], tmp_path)
+    after = watch(DifferentialPair.of(source, Target(machine=GPU)).optimised, [launch], tmp_path)
     assert (before[0], after[0]) == ("", "")
     if name in ("matmul", "distances", "erode", "potential"):
         assert before[1] >= 8 * after[1] > 0

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from differential import data, ints
 from polycl.runtime.launch import Alias
-from twins import data, ints
 
 pytestmark = pytest.mark.runtime
 
@@ -27,13 +27,13 @@ __kernel void k(__global const int *in, __global int *total, int n, int skip) {
         (Alias(0, offset=5 * 256), 0, True),
     ],
 )
-def test_overlap_is_tested_on_footprints(twins, run_kernel, total, skip, fast):
+def test_overlap_is_tested_on_footprints(pair_of, run_kernel, total, skip, fast):
     args = [data("i", 6 * 64), total, *ints(5, skip)]
-    assert twins(RUNNING_TOTAL).agree(run_kernel, [64], [16], args) == fast
+    assert pair_of(RUNNING_TOTAL).agree(run_kernel, [64], [16], args) == fast
 
 
-def test_an_in_place_call_stays_fast_where_nothing_is_reordered(twins, run_kernel):
-    pair = twins("""
+def test_an_in_place_call_stays_fast_where_nothing_is_reordered(pair_of, run_kernel):
+    pair = pair_of("""
     __kernel void k(__global const int *in, __global int *out, int n) {
         int value = in[get_global_id(0)];
         for (int turn = 0; turn < n; turn++) value = (value * 3 + turn) & 1023;
@@ -43,7 +43,7 @@ def test_an_in_place_call_stays_fast_where_nothing_is_reordered(twins, run_kerne
 
 
 @pytest.mark.parametrize(("pitch", "fast"), [(20, True), (19, False), (0, False), (-20, False)])
-def test_rows_must_not_run_into_each_other(twins, run_kernel, pitch, fast):
+def test_rows_must_not_run_into_each_other(pair_of, run_kernel, pitch, fast):
     source = """
     __kernel void k(__global uint *cells, int pitch, int width) {
         __global uint *own = cells + 300 * get_global_id(0) + 100;
@@ -51,13 +51,13 @@ def test_rows_must_not_run_into_each_other(twins, run_kernel, pitch, fast):
             for (int r = 0; r < 4; r++)
                 own[r * pitch + c] = own[r * pitch + c] * 5 + r + 2 * c;
     }"""
-    pair = twins(source, steps="interchange r S0")
+    pair = pair_of(source, steps="interchange r S0")
     assert pair.agree(run_kernel, [3], None, [data("u", 900), *ints(pitch, 20)]) == fast
 
 
 @pytest.mark.parametrize(("base", "fast"), [(7, True), (2**32 - 3, False)])
-def test_an_unsigned_subscript_may_wrap(twins, run_kernel, base, fast):
-    pair = twins("""
+def test_an_unsigned_subscript_may_wrap(pair_of, run_kernel, base, fast):
+    pair = pair_of("""
     __kernel void k(__global const int *in, __global int *out, uint base) {
         uint x = get_global_id(0);
         for (uint step = 3; step < 9; step++) out[x] += in[base + x + step];
@@ -67,8 +67,8 @@ def test_an_unsigned_subscript_may_wrap(twins, run_kernel, base, fast):
 
 
 @pytest.mark.parametrize(("first", "last", "fast"), [(3, 9, True), (250, 4, False)])
-def test_a_narrow_counter_may_wrap(twins, run_kernel, first, last, fast):
-    pair = twins("""
+def test_a_narrow_counter_may_wrap(pair_of, run_kernel, first, last, fast):
+    pair = pair_of("""
     __kernel void k(__global const int *in, __global int *out, uchar first, uchar last) {
         for (uchar c = first; c != last; c++) out[get_global_id(0)] += in[c];
     }""")
@@ -79,8 +79,8 @@ def test_a_narrow_counter_may_wrap(twins, run_kernel, first, last, fast):
 @pytest.mark.parametrize(
     ("size", "offset", "fast"), [([70], [5], True), ([70], [2**31 - 9], False)]
 )
-def test_ids_beyond_an_int(twins, run_kernel, size, offset, fast):
-    pair = twins("""
+def test_ids_beyond_an_int(pair_of, run_kernel, size, offset, fast):
+    pair = pair_of("""
     __kernel void k(__global ulong *out, int n) {
         for (int turn = 0; turn < n; turn++)
             out[get_global_id(0) - get_global_offset(0)] += get_global_id(0) * turn;
@@ -90,8 +90,8 @@ def test_ids_beyond_an_int(twins, run_kernel, size, offset, fast):
 
 
 @pytest.mark.parametrize(("size", "fast"), [([48], True), ([48, 3], False), ([48, 1, 2], False)])
-def test_dimensions_that_the_kernel_ignores_still_run(twins, run_kernel, size, fast):
-    pair = twins("""
+def test_dimensions_that_the_kernel_ignores_still_run(pair_of, run_kernel, size, fast):
+    pair = pair_of("""
     __kernel void k(__global int *tally) {
         for (int turn = 0; turn < 4; turn++) atomic_add(&tally[get_global_id(0) % 5], turn);
     }""")
@@ -99,8 +99,8 @@ def test_dimensions_that_the_kernel_ignores_still_run(twins, run_kernel, size, f
 
 
 @pytest.mark.parametrize(("local", "fast"), [(16, True), (8, False)])
-def test_a_group_size_that_is_spelled_out(twins, run_kernel, local, fast):
-    pair = twins("""
+def test_a_group_size_that_is_spelled_out(pair_of, run_kernel, local, fast):
+    pair = pair_of("""
     __kernel void k(__global int *out, int n) {
         int x = get_group_id(0) * 16 + get_local_id(0);
         for (int turn = 0; turn < n; turn++) out[x] += x ^ turn;
@@ -109,8 +109,8 @@ def test_a_group_size_that_is_spelled_out(twins, run_kernel, local, fast):
 
 
 @pytest.mark.parametrize(("size", "fast"), [(35 * 4, True), (35 * 4 - 3, False)])
-def test_a_flat_launch_must_end_with_a_whole_row(twins, run_kernel, size, fast):
-    pair = twins("""
+def test_a_flat_launch_must_end_with_a_whole_row(pair_of, run_kernel, size, fast):
+    pair = pair_of("""
     __kernel void k(__global int *out, int width) {
         int row = get_global_id(0) / width, column = get_global_id(0) % width;
         for (int turn = 0; turn < 3; turn++) out[row * width + column] += row - column * turn;
@@ -119,8 +119,8 @@ def test_a_flat_launch_must_end_with_a_whole_row(twins, run_kernel, size, fast):
 
 
 @pytest.mark.parametrize(("parts", "big", "fast"), [(2, 9, True), (0, 9, False), (2, 2**30, False)])
-def test_the_guard_neither_traps_nor_overflows(twins, run_kernel, parts, big, fast):
-    pair = twins("""
+def test_the_guard_neither_traps_nor_overflows(pair_of, run_kernel, parts, big, fast):
+    pair = pair_of("""
     __kernel void k(__global int *out, int n, int parts, int big) {
         out[get_global_id(0)] = 1;
         if (parts > 0 && big < 100)
@@ -131,19 +131,19 @@ def test_the_guard_neither_traps_nor_overflows(twins, run_kernel, parts, big, fa
 
 
 @pytest.mark.parametrize(("force", "fast"), [(True, True), (False, False)])
-def test_only_force_sends_a_narrow_launch_down_the_fast_path(twins, run_kernel, force, fast):
+def test_only_force_sends_a_narrow_launch_down_the_fast_path(pair_of, run_kernel, force, fast):
     args = [data("i", 6 * 64), data("i", 64), *ints(5, 0)]
-    assert twins(RUNNING_TOTAL, force=force).agree(run_kernel, [3], None, args) == fast
+    assert pair_of(RUNNING_TOTAL, force=force).agree(run_kernel, [3], None, args) == fast
 
 
 @pytest.mark.parametrize("total", [data("i", 5 * 64 + 60_000), Alias(0)])
-def test_every_work_item_runs_once_however_many_groups_there_are(twins, run_kernel, total):
+def test_every_work_item_runs_once_however_many_groups_there_are(pair_of, run_kernel, total):
     args = [data("i", 5 * 64 + 60_000), total, *ints(1, 0)]
-    assert twins(RUNNING_TOTAL).agree(run_kernel, [59_999], [1], args) != isinstance(total, Alias)
+    assert pair_of(RUNNING_TOTAL).agree(run_kernel, [59_999], [1], args) != isinstance(total, Alias)
 
 
-def test_a_subscript_with_a_constant_beyond_an_int(twins, run_kernel):
-    pair = twins("""
+def test_a_subscript_with_a_constant_beyond_an_int(pair_of, run_kernel):
+    pair = pair_of("""
     __kernel void k(__global const int *in, __global int *out, int n) {
         out[get_global_id(0)] = in[(long)get_global_id(0) + 2L * n - 3000000000L];
     }""")
@@ -151,8 +151,8 @@ def test_a_subscript_with_a_constant_beyond_an_int(twins, run_kernel):
 
 
 @pytest.mark.parametrize(("side", "fast"), [(6, True), (65536, False)])
-def test_a_product_of_sizes_may_wrap(twins, run_kernel, side, fast):
-    pair = twins("""
+def test_a_product_of_sizes_may_wrap(pair_of, run_kernel, side, fast):
+    pair = pair_of("""
     __kernel void k(__global int *out, uint width, uint height) {
         int total = width * height, x = get_global_id(0);
         if (x < total) out[x] = -1;
@@ -161,8 +161,8 @@ def test_a_product_of_sizes_may_wrap(twins, run_kernel, side, fast):
     assert pair.agree(run_kernel, [64], None, args) == fast
 
 
-def test_a_loop_that_only_looks_like_a_grid_stride(twins, run_kernel):
-    pair = twins("""
+def test_a_loop_that_only_looks_like_a_grid_stride(pair_of, run_kernel):
+    pair = pair_of("""
     __kernel void k(__global int *out, int n) {
         for (int i = (uchar)get_global_id(0); i < n; i += get_global_size(0)) out[i] = -1;
     }""")
@@ -170,8 +170,8 @@ def test_a_loop_that_only_looks_like_a_grid_stride(twins, run_kernel):
 
 
 @pytest.mark.parametrize(("local", "fast"), [(64, True), (1024, False)])
-def test_a_group_too_large_for_the_buffers_runs_the_original(twins, run_kernel, local, fast):
-    pair = twins("""
+def test_a_group_too_large_for_the_buffers_runs_the_original(pair_of, run_kernel, local, fast):
+    pair = pair_of("""
     __kernel void k(__global int *values) {
         int kept[40], x = get_global_id(0);
         for (int at = 0; at < 40; at++) kept[at] = values[x ^ 1] + at;
@@ -185,7 +185,7 @@ def test_a_group_too_large_for_the_buffers_runs_the_original(twins, run_kernel, 
     ("total", "skip", "fast"),
     [(data("i", 80), 3, True), (Alias(0), 4 * 64 + 3, False), (Alias(0), 5 * 64 + 3, True)],
 )
-def test_offsets_in_bytes_count_in_the_test_of_overlap(twins, run_kernel, total, skip, fast):
+def test_offsets_in_bytes_count_in_the_test_of_overlap(pair_of, run_kernel, total, skip, fast):
     source = """
     __kernel void k(__global int *a, long a_bytes, __global int *b, long b_bytes, int n) {
         __global int *in = (__global int *)((__global char *)a + a_bytes);
@@ -194,4 +194,4 @@ def test_offsets_in_bytes_count_in_the_test_of_overlap(twins, run_kernel, total,
             total[get_global_id(0)] += in[row * 64 + get_global_id(0)];
     }"""
     args = [data("i", 7 * 64), np.int64(12), total, np.int64(4 * skip), *ints(5)]
-    assert twins(source).agree(run_kernel, [64], [16], args) == fast
+    assert pair_of(source).agree(run_kernel, [64], [16], args) == fast

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from differential import ints, run_on_images
 from polycl.runtime.device import child_environment
 from polycl.runtime.worker import Worker
-from twins import ints, run_on_images
 
 pytestmark = pytest.mark.runtime
 
@@ -38,8 +38,8 @@ BODIES = {
         ("window", 13, False),
     ],
 )
-def test_pixels_are_read_once_with_the_same_results(twins, device, name, reach, fast):
-    pair = twins(f"{HEAD}{BODIES[name]}\nwrite_imagef(out, at, sum);\n}}", force=False)
+def test_pixels_are_read_once_with_the_same_results(pair_of, device, name, reach, fast):
+    pair = pair_of(f"{HEAD}{BODIES[name]}\nwrite_imagef(out, at, sum);\n}}", force=False)
     assert "pixels reused" in pair.remark.message
     picture = np.random.default_rng(0).integers(0, 8, (70, 150, 4)).astype(np.float32)
     with Worker(child_environment(device.address.library)) as child:

@@ -2,10 +2,10 @@
 
 import pytest
 
+from differential import DifferentialPair, data, ints
 from polycl.ir.target import Machine, Target
 from polycl.runtime.discovery import choose, intel_wheel_library
 from polycl.runtime.runner import Runner
-from twins import Twins, data, ints
 
 pytestmark = pytest.mark.skipif(not intel_wheel_library(), reason="needs the extra 'intel'")
 
@@ -23,7 +23,7 @@ __kernel void k(__global const uint *a, __global uint *out, int n, int r) {
 
 def test_an_outer_loop_with_vectors_keeps_its_last_value():
     steps = "reassociate j 16 S2; jam x 4 S2; jam j 2 S2"
-    pair = Twins.of(RESTARTED_SUM, Target(machine=Machine(vector_bytes=64)), steps=steps)
+    pair = DifferentialPair.of(RESTARTED_SUM, Target(machine=Machine(vector_bytes=64)), steps=steps)
     args = [data("u", 16 * 96, below=250), data("u", 16), *ints(9, 3)]
     with Runner(choose("intel")) as runner:
         assert pair.agree(runner.run_kernel, [16], None, args, plain=["-cl-opt-disable"])

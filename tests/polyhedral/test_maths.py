@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from differential import DifferentialPair, ints
 from polycl.ir.types import DOUBLE, FLOAT
-from polycl.polyhedral.maths.library import FORMULAS, TRUSTED
-from twins import Twins, ints
+from polycl.polyhedral.vectorise.maths.library import FORMULAS, TRUSTED
 
 pytestmark = pytest.mark.runtime
 
@@ -88,7 +88,7 @@ def results(run_kernel, source, calls, x, y, dtype=None, **launch):
 
 def vectorised(source, target, vector_bytes, **settings):
     machine = replace(target.machine, vector_bytes=vector_bytes)
-    pair = Twins.of(source, replace(target, machine=machine), **settings)
+    pair = DifferentialPair.of(source, replace(target, machine=machine), **settings)
     assert pair.remark.transformed
     return pair.optimised
 

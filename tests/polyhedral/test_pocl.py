@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from differential import DifferentialPair, data, ints
 from polycl.frontend import parse
 from polycl.ir.nodes import Call, Expr
 from polycl.ir.rewrite import walk
 from polycl.ir.target import Dialect, Machine, Target
 from polycl.ir.types import Vector, bare
-from twins import Twins, data, ints
 
 pytestmark = pytest.mark.runtime
 
@@ -37,7 +37,7 @@ def test_buffers_are_not_copied_for_each_work_item_beside_wide_vectors(
     wide = replace(target, machine=replace(target.machine, vector_bytes=vector_bytes))
     weights = np.void(np.arange(16, dtype=np.float32).tobytes())
     args = [data("f", 2100), data("f", 2048), weights, *ints(9)]
-    pair = Twins.of(HISTORY, wide)
+    pair = DifferentialPair.of(HISTORY, wide)
     assert pair.agree(run_kernel, [2048], [1024], args, plain=["-cl-opt-disable"])
 
 
@@ -52,7 +52,7 @@ def test_no_builtin_gets_a_vector_that_is_wider_than_the_compilers_registers(mac
         b[x] = sqrt(b[x]) + acos(b[x]) + isnan(b[x]) + (long)a[x];
         vstore_half(a[x], x, c);
     }"""
-    fast = Twins.of(source, Target(machine=Machine(vector_bytes=64))).optimised
+    fast = DifferentialPair.of(source, Target(machine=Machine(vector_bytes=64))).optimised
     names = ("POCL_DEVICE_ADDRESS_BITS", "__linux__", "__x86_64__", *macros)
     parsed = parse(fast, dialect=Dialect(macros=tuple((name, "64") for name in names)))
     calls = [n for n in walk(parsed.module) if isinstance(n, Call) and n.builtin]

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from differential import DifferentialPair, data, ints
 from polycl.frontend.options import CODE_FLAGS, LANGUAGE_FLAGS
 from polycl.runtime.launch import Local
-from twins import Twins, data, ints
 
 pytestmark = pytest.mark.runtime
 
@@ -100,8 +100,8 @@ BODIES = {
 
 
 @pytest.mark.parametrize("name", BODIES)
-def test_construct(twins, run_kernel, name):
-    pair = twins(f"{HEAD}{BODIES[name]}\nout[x] = r;\n}}")
+def test_construct(pair_of, run_kernel, name):
+    pair = pair_of(f"{HEAD}{BODIES[name]}\nout[x] = r;\n}}")
     args = [data("i", 400), data("i", 95), *ints(6)]
     assert pair.agree(run_kernel, [93], [31], args, offset=[2])
 
@@ -135,10 +135,10 @@ __kernel void k(__global const float *in, __global float *out, float u, float v)
         "distance(a * b, in[x] * b) + c",
     ],
 )
-def test_no_fusion_is_made_or_lost(twins, run_kernel, pragma, value):
+def test_no_fusion_is_made_or_lost(pair_of, run_kernel, pragma, value):
     noise = np.random.default_rng(1).uniform(-1, 1, 202).astype(np.float32)
     args = [noise, data("f", 200), np.float32(0.3), np.float32(0.7)]
-    assert twins(SUMS.format(pragma=pragma, value=value)).agree(run_kernel, [200], None, args)
+    assert pair_of(SUMS.format(pragma=pragma, value=value)).agree(run_kernel, [200], None, args)
 
 
 # Not every runtime takes these, and they change no arithmetic.
@@ -158,9 +158,9 @@ EXPANSIONS = {
 
 
 @pytest.mark.parametrize("option", [o for o in LANGUAGE_FLAGS + CODE_FLAGS if o not in RARE_FLAGS])
-def test_expanded_builtins_are_right_under_each_option(twins, run_kernel, option):
+def test_expanded_builtins_are_right_under_each_option(pair_of, run_kernel, option):
     stores = "".join(f"out[{at * 67} + x] = {e};" for at, e in enumerate(EXPANSIONS))
-    pair = twins(
+    pair = pair_of(
         f"""__kernel void k(__global float4 *a, __global float4 *b, __global float *out) {{
             int x = get_global_id(0); float4 p = a[x], q = b[x]; {stores} }}""",
         options=[option],
@@ -174,8 +174,8 @@ def test_expanded_builtins_are_right_under_each_option(twins, run_kernel, option
         np.testing.assert_allclose(row, expected(p, q), rtol=1e-3, atol=1e-3, err_msg=text)
 
 
-def test_half_storage_keeps_its_rounding(twins, run_kernel):
-    pair = twins("""
+def test_half_storage_keeps_its_rounding(pair_of, run_kernel):
+    pair = pair_of("""
     __kernel void k(__global const half *in, __global half *out) {
         int x = get_global_id(0);
         vstore_half_rtp(vload_half(x, in) / 4096 + 1, x, out);
@@ -185,8 +185,8 @@ def test_half_storage_keeps_its_rounding(twins, run_kernel):
     assert pair.agree(run_kernel, [50], None, args)
 
 
-def test_a_division_by_zero_may_be_discarded(twins, run_kernel):
-    pair = twins("""
+def test_a_division_by_zero_may_be_discarded(pair_of, run_kernel):
+    pair = pair_of("""
     __kernel void k(__global int *v) {
         int d = v[get_global_id(0)];
         v[get_global_id(0)] = select(100 / d, -1, d == 0);
@@ -196,8 +196,8 @@ def test_a_division_by_zero_may_be_discarded(twins, run_kernel):
     assert list(found) == [100 // d if d else -1 for d in values]
 
 
-def test_interleaved_channels(twins, run_kernel):
-    pair = twins("""
+def test_interleaved_channels(pair_of, run_kernel):
+    pair = pair_of("""
     __kernel void k(__global const uchar4 *in, __global uchar *out) {
         uchar4 p = in[get_global_id(0)];
         vstore3(p.zyx + p.w, get_global_id(0), out);
@@ -205,8 +205,8 @@ def test_interleaved_channels(twins, run_kernel):
     assert pair.agree(run_kernel, [53], None, [data("b", 212, 256), data("b", 159)])
 
 
-def test_a_kernel_that_is_called_stays_a_function(twins, run_kernel):
-    pair = twins("""
+def test_a_kernel_that_is_called_stays_a_function(pair_of, run_kernel):
+    pair = pair_of("""
     __kernel void fill(__global int *out, int n) {
         for (int turn = 0; turn < n; turn++) out[get_global_id(0)] += turn;
     }
@@ -220,8 +220,8 @@ def test_a_kernel_that_is_called_stays_a_function(twins, run_kernel):
     assert list(run_kernel(pair.optimised, "twice", [40], [8], args)[0]) == list(args[0] + 6)
 
 
-def test_names_that_generated_code_might_want(twins, run_kernel):
-    pair = twins("""
+def test_names_that_generated_code_might_want(pair_of, run_kernel):
+    pair = pair_of("""
     int pcl_lane(int floor) { return floor + 1; }
     __kernel void k(__global int *pcl_tile, int mod, int exists) {
         int the = get_global_id(0), pcl_first = 2, convert_int4 = 1;
@@ -255,8 +255,8 @@ COOPERATING = {
 
 @pytest.mark.parametrize("local", [[32, 1], [2, 1], [16, 8]])
 @pytest.mark.parametrize("name", COOPERATING)
-def test_cooperating_work_items(twins, run_kernel, name, local):
-    pair = twins(f"""
+def test_cooperating_work_items(pair_of, run_kernel, name, local):
+    pair = pair_of(f"""
     __kernel void k(__global int *values, __local int *s) {{
         int size = get_local_size(0) * get_local_size(1);
         int l = get_local_id(1) * get_local_size(0) + get_local_id(0);
@@ -276,7 +276,7 @@ def test_groups_one_work_item_wide_run_nothing_twice(target, run_kernel, fast):
         barrier(CLK_LOCAL_MEM_FENCE);
         for (int p = 0; p < n; p++) a[at] += seen[p & 3];
     }"""
-    pair, args = Twins.of(source, target), [data("i", 8), *ints(6)]
+    pair, args = DifferentialPair.of(source, target), [data("i", 8), *ints(6)]
     if not fast:  # PoCL's groups are never large enough to fail the guard.
         pair.optimised = pair.optimised.replace("is_fast = ", "is_fast = n < 0 && ")
     assert pair.agree(run_kernel, [1, 8], [1, 4], args) == fast

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from differential import data, ints
 from polycl.ir.diagnostics import InputError
 from polycl.polyhedral import parse_step
-from twins import data, ints
 
 pytestmark = pytest.mark.runtime
 
@@ -69,22 +69,22 @@ __kernel void k(__global const {0} *a, __global {0} *out, int n) {{
         "promote c d S1; reassociate d 4 S1; jam d 2 S1; jam x 3 S1",
     ],
 )
-def test_legal_schedules_keep_the_results(twins, run_kernel, steps):
-    assert twins(PRODUCT, steps=steps, reassociate=True).agree(run_kernel, *PRODUCT_LAUNCH)
+def test_legal_schedules_keep_the_results(pair_of, run_kernel, steps):
+    assert pair_of(PRODUCT, steps=steps, reassociate=True).agree(run_kernel, *PRODUCT_LAUNCH)
 
 
-def test_skewing_makes_an_interchange_legal(twins, run_kernel):
+def test_skewing_makes_an_interchange_legal(pair_of, run_kernel):
     with pytest.raises(InputError, match="order of the write of 'all' at line 5 and the read"):
-        twins(WAVE, steps="interchange j S0")
-    assert twins(WAVE, steps="skew j i 1 S0; interchange j S0").agree(run_kernel, *ROWS_LAUNCH)
+        pair_of(WAVE, steps="interchange j S0")
+    assert pair_of(WAVE, steps="skew j i 1 S0; interchange j S0").agree(run_kernel, *ROWS_LAUNCH)
 
 
-def test_fusion_must_not_read_ahead(twins, run_kernel):
-    assert twins(TWO_LOOPS.format(reach=-1), steps="fuse i S0").agree(run_kernel, *ROWS_LAUNCH)
+def test_fusion_must_not_read_ahead(pair_of, run_kernel):
+    assert pair_of(TWO_LOOPS.format(reach=-1), steps="fuse i S0").agree(run_kernel, *ROWS_LAUNCH)
     with pytest.raises(
         InputError, match="write of 'all' at line 4 and the read of 'all' at line 5"
     ):
-        twins(TWO_LOOPS.format(reach=1), steps="fuse i S0")
+        pair_of(TWO_LOOPS.format(reach=1), steps="fuse i S0")
 
 
 @pytest.mark.parametrize(
@@ -111,28 +111,28 @@ def test_fusion_must_not_read_ahead(twins, run_kernel):
         (DOT.format("float"), "jam d 2 S1", "the assignments to 'sum'"),
     ],
 )
-def test_illegal_steps_are_refused(twins, source, steps, message):
+def test_illegal_steps_are_refused(pair_of, source, steps, message):
     with pytest.raises(InputError, match=message):
-        twins(source, steps=steps)
+        pair_of(source, steps=steps)
 
 
-def test_a_conditional_store_is_not_promoted(twins):
+def test_a_conditional_store_is_not_promoted(pair_of):
     source = """
     __kernel void k(__global const int *a, __global int *out, int n) {
         for (int d = 0; d < n; d++) if (a[d] > 0) out[get_global_id(0)] += d;
     }"""
     with pytest.raises(InputError, match="only under a condition"):
-        twins(source, steps="promote out d S0")
+        pair_of(source, steps="promote out d S0")
 
 
-def test_a_gather_keeps_its_order_unless_restrict_vouches_for_it(twins, run_kernel):
+def test_a_gather_keeps_its_order_unless_restrict_vouches_for_it(pair_of, run_kernel):
     source = """
     __kernel void k(__global const int *a, __global int *{}out, int n) {{
         for (int d = 0; d < n; d++) out[get_global_id(0)] += a[a[d]];
     }}"""
     with pytest.raises(InputError, match="change the order of"):
-        twins(source.format(""), steps="promote out d S0")
-    pair = twins(source.format("restrict "), steps="promote out d S0")
+        pair_of(source.format(""), steps="promote out d S0")
+    pair = pair_of(source.format("restrict "), steps="promote out d S0")
     assert pair.agree(run_kernel, [9], None, [data("i", 20), data("i", 9), *ints(20)])
 
 
@@ -140,8 +140,8 @@ def test_a_gather_keeps_its_order_unless_restrict_vouches_for_it(twins, run_kern
     ("kind", "allowed", "reorders"),
     [("float", False, False), ("float", True, True), ("int", False, True)],
 )
-def test_sums_are_reordered_only_with_leave(twins, run_kernel, kind, allowed, reorders):
-    pair = twins(DOT.format(kind), reassociate=allowed, force=False)
+def test_sums_are_reordered_only_with_leave(pair_of, run_kernel, kind, allowed, reorders):
+    pair = pair_of(DOT.format(kind), reassociate=allowed, force=False)
     assert ("reassociated" in pair.remark.message) == reorders
     assert pair.agree(
         run_kernel, [11], None, [data(kind[0], 11 * 77), data(kind[0], 11), *ints(77)]
@@ -149,9 +149,9 @@ def test_sums_are_reordered_only_with_leave(twins, run_kernel, kind, allowed, re
 
 
 @pytest.mark.parametrize("source", [PRODUCT, DOT.format("int"), WAVE, RANK_TWO])
-def test_the_automatic_schedule_replays_to_the_same_bytes(twins, explained, target, source):
+def test_the_automatic_schedule_replays_to_the_same_bytes(pair_of, explained, target, source):
     steps = explained(source, machine=target.machine, force=True).schedule
-    assert twins(source, steps=";".join(steps)).optimised == twins(source).optimised
+    assert pair_of(source, steps=";".join(steps)).optimised == pair_of(source).optimised
 
 
 def test_steps_read_back_as_they_print():

@@ -1,0 +1,1 @@
+"""Launches for kernels that come with none. See docs/inference.md."""

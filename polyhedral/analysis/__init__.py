@@ -1,0 +1,1 @@
+"""What holds of code in normal form when iterations run side by side. Nothing here changes it."""

@@ -1,0 +1,192 @@
+"""Thread coarsening: one new work-item does several old ones, under a smaller launch.
+
+With a factor F and a stride S, the work-item at position p of its group does those that were at
+p / S * S * F + p % S + c * S, for c from 0 to F - 1. Groups keep their number and their work.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from polycl.ir.build import binary, cast, declare, ref
+from polycl.ir.layout import size_of
+from polycl.ir.nodes import (
+    AddressOf,
+    Block,
+    Call,
+    Declare,
+    Expr,
+    Function,
+    Module,
+    Node,
+    Pragma,
+    Stmt,
+    Var,
+    Verbatim,
+)
+from polycl.ir.rewrite import rewrite, variables
+from polycl.ir.target import Machine
+from polycl.ir.types import Array, Attribute, Pointer, Space, bare, qualifiers
+from polycl.polyhedral.codegen.helpers import MAX_PRIVATE_BYTES, Helpers
+from polycl.polyhedral.launch import PREFIX
+from polycl.polyhedral.names import FileScope
+from polycl.polyhedral.normalise import Kernel, normalise
+from polycl.polyhedral.normalise.form import declared, rename, temporary
+from polycl.polyhedral.normalise.plain import plain
+from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.vectorise.lockstep import in_lockstep
+
+_REQUIRED, _HINT = "reqd_work_group_size", "work_group_size_hint"
+
+
+class Shape(Protocol):
+    @property
+    def factor(self) -> int: ...
+    @property
+    def dimension(self) -> int: ...
+    @property
+    def stride(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Coarsened:
+    """A kernel that knows its groups `needs_local_size`: the runtime must not choose one."""
+
+    module: Module
+    needs_local_size: bool
+
+
+def coarsen(module: Module, source: Function, shape: Shape) -> Coarsened:
+    """`module` with its kernel `source` coarsened. Raises `Refusal`."""
+    scope = FileScope(module)
+    if any(isinstance(i, Verbatim) and source.name in i.mentions for i in module.items):
+        raise Refusal(Reason.UNSUPPORTED, "a caller that is kept as text")
+    spaces = {qualifiers(var.type).space for var in declared(source)}
+    if spaces & {Space.LOCAL, Space.CONSTANT} and source.name in scope.called:
+        raise Refusal(Reason.UNSUPPORTED, "__local or __constant variables, and is called")
+    kernel = normalise(source, module)
+    if kernel.launch.axes[shape.dimension] not in kernel.axes:
+        raise Refusal(Reason.NOT_COARSENED, f"it asks for no id in dimension {shape.dimension}")
+    builder = _Builder(kernel, Machine(), scope, ())
+    new = _resized(builder.entry(shape), shape)
+    items = _placed(module, kernel, scope, shape, (*builder.support(), new))
+    return Coarsened(replace(module, items=items), _knows_groups(kernel))
+
+
+def _knows_groups(kernel: Kernel) -> bool:
+    asked = (v for a in kernel.launch.axes for v in (*a.ids[1:], a.local_size, a.num_groups))
+    return kernel.cooperates or not set(asked).isdisjoint(variables(kernel.body))
+
+
+class _Builder(Helpers):
+    """Builds the kernel itself as a helper is built, since it holds the barriers."""
+
+    def entry(self, shape: Shape) -> Function:
+        kernel = self._kernel
+        body = _merged(kernel, shape)
+        _check_private_memory(body, kernel.launch.size_type.bits)
+        contraction = Pragma(f"OPENCL FP_CONTRACT {'DEFAULT' if kernel.reach.contracts else 'OFF'}")
+        unrestricted = {pointer: Var(pointer.name, bare(pointer.type)) for pointer in kernel.shared}
+        body = rename((*_local_memory(kernel), *self._with_constants(body)), unrestricted)
+        block = Block((contraction, *body))
+        return self._tidier.tidy(replace(kernel.source, body=block))
+
+
+def _merged(kernel: Kernel, shape: Shape) -> list[Stmt]:
+    """The new work-item, after declarations of what the work-item functions told the old ones."""
+    launch, axis = kernel.launch, kernel.launch.axes[shape.dimension]
+    old = dict(launch.queries)
+    for size in (axis.global_size, axis.local_size):
+        old[size] = binary("*", old[size], shape.factor)
+    start = old[axis.global_offset]
+    place = _first(binary("-", old[axis.global_id], start), shape)
+    old[axis.global_id] = binary("+", start, place)
+    old[axis.local_id] = _first(old[axis.local_id], shape)
+    own = (axis.global_id, axis.local_id)
+    ids = [
+        {var: temporary(f"{var.name}_{at}", var.type) if at else var for var in own}
+        for at in range(shape.factor)
+    ]
+    values = {
+        copy: binary("+", ref(var), at * shape.stride)
+        for at, names in enumerate(ids[1:], 1)
+        for var, copy in names.items()
+    }
+    body = in_lockstep(kernel.body, ids)
+    for given in (values, old):
+        used = variables(*body)
+        body = [*(declare(var, value) for var, value in given.items() if var in used), *body]
+    return body
+
+
+def _first(position: Expr, shape: Shape) -> Expr:
+    """The first of the old positions that the new `position` stands for."""
+    if shape.stride == 1:
+        return binary("*", position, shape.factor)
+    run = binary("*", binary("/", position, shape.stride), shape.stride * shape.factor)
+    return binary("+", run, binary("%", position, shape.stride))
+
+
+def _local_memory(kernel: Kernel) -> list[Stmt]:
+    """The `__local` variables, and the pointers through which the normal form reaches them."""
+    stmts: list[Stmt] = []
+    for pointer, var in kernel.shared.items():
+        if any(c.isalpha() for a in var.attributes for c in a.arguments or ""):
+            raise Refusal(Reason.UNSUPPORTED, "a __local variable that cannot be moved")
+        name = f"{PREFIX}{var.name}_memory"
+        memory = Var(name, plain(var.type, qualified=True), None, var.attributes)
+        start = cast(AddressOf(Pointer(memory.type), ref(memory)), bare(pointer.type))
+        stmts += (Declare(memory), Declare(pointer, start))
+    return stmts
+
+
+def _check_private_memory(body: list[Stmt], address_bits: int) -> None:
+    arrays = (var for var in declared(*body) if isinstance(bare(var.type), Array))
+    sizes = [(size_of(var.type, address_bits), var.name) for var in arrays]
+    if sum(size for size, _ in sizes) >= MAX_PRIVATE_BYTES:
+        name = max(sizes)[1].removeprefix(PREFIX).rpartition("_")[0]
+        raise Refusal(Reason.PRIVATE_MEMORY, name)
+
+
+def _resized(function: Function, shape: Shape) -> Function:
+    """A hint that does not divide is dropped."""
+    attributes = []
+    for attribute in function.attributes:
+        name, sizes = attribute.name.strip("_"), (attribute.arguments or "").split(",")
+        if name not in (_REQUIRED, _HINT):
+            attributes.append(attribute)
+            continue
+        size, multiple = sizes[shape.dimension].strip(), shape.factor * shape.stride
+        if size.isdigit() and int(size) % multiple == 0:
+            sizes[shape.dimension] = str(int(size) // shape.factor)
+            attributes.append(Attribute(attribute.name, ", ".join(map(str.strip, sizes))))
+        elif name == _REQUIRED:
+            why = f"its required group size, {size}, is not a multiple of {multiple}"
+            raise Refusal(Reason.NOT_COARSENED, why)
+    return replace(function, attributes=tuple(attributes))
+
+
+def _placed(
+    module: Module, kernel: Kernel, scope: FileScope, shape: Shape, new: tuple[Stmt, ...]
+) -> tuple[Stmt, ...]:
+    """Calls go to a plain copy of the original. `new` comes last if a helper follows the kernel."""
+    source, copy = kernel.source, scope.prefix(kernel.source.name) + "original"
+
+    def redirected(node: Node) -> Node:
+        if isinstance(node, Call) and not node.builtin and node.callee == source.name:
+            return replace(node, callee=copy)
+        return node
+
+    later = module.items[module.items.index(source) :]
+    is_late = any(helper is item for helper in kernel.reach.helpers.values() for item in later)
+    items: list[Stmt] = []
+    for item in module.items:
+        if not (isinstance(item, Function) and item.name == source.name):
+            items.append(rewrite(item, redirected) if source.name in scope.called else item)
+            continue
+        if source.name in scope.called:
+            items.append(Function(copy, item.result, item.params, item.body, False, scope.internal))
+        if item.body is None:
+            items.append(_resized(item, shape))
+        elif not is_late:
+            items += new
+    return (*items, *(new if is_late else ()))

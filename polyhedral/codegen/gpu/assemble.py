@@ -1,0 +1,139 @@
+"""Puts a GPU's kernel together.
+
+    static inline bool guard(arguments, sizes) { ... }
+    static inline void fast(arguments, ids, sizes, tiles) { this group's tiles }
+    __kernel void name(arguments) {
+        __local float tile[...];
+        if (guard(...)) fast(...); else { original body }
+    }
+
+The guard has one answer for the whole launch, so all work-items reach the barriers, or none does.
+"""
+
+from dataclasses import replace
+from math import prod
+
+from polycl.ir.build import all_of, binary, cast, literal, ref, when
+from polycl.ir.layout import size_of
+from polycl.ir.nodes import Block, Cast, Declare, Evaluate, Expr, Var
+from polycl.ir.rewrite import substitute, walk
+from polycl.ir.target import Machine
+from polycl.ir.types import BOOL, ULONG, VOID, Array, Pointer, Space, bare, pointee_of, qualifiers
+from polycl.polyhedral.codegen.cpu.assemble import Rewritten
+from polycl.polyhedral.codegen.cpu.fast import definitions
+from polycl.polyhedral.codegen.fences import either
+from polycl.polyhedral.codegen.gpu.nest import Nest
+from polycl.polyhedral.codegen.gpu.tiles import Tiles
+from polycl.polyhedral.codegen.guard import guard
+from polycl.polyhedral.codegen.helpers import Helpers
+from polycl.polyhedral.codegen.tidy import hide_conversions
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.tree import stagings
+from polycl.polyhedral.names import FileScope
+from polycl.polyhedral.normalise.form import rename
+from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.scheduling.gpu import WARP
+
+_REGISTER_FILE = 65536
+"""What current GPUs have for one group at the least, in words."""
+_SPARE_REGISTERS = 40
+"""What a work-item is taken to need for addresses, counters and operands."""
+_OWN_LOOP = 2
+"""What a point needs besides, if it may have to run a loop alone."""
+_LARGEST_GROUP = 1024
+_RESERVED_BYTES = 1024
+"""Some runtimes keep a little `__local` memory for themselves."""
+
+
+def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -> Rewritten:
+    kernel, source, tiles = model.kernel, model.kernel.source, Tiles(model)
+    assert source.body
+    arrays = _local_arrays(model, machine, scope)
+    helpers = Helpers(kernel, machine, scope, tuple(arrays))
+    with sets.budget("simplifying the guard"):
+        holds = helpers.add("guard", BOOL, guard(model, force=True))
+    with sets.budget("generating loops"):
+        body = tiles.partition((nest := Nest(model, tiles)).code())
+    _check_registers(model, nest)
+    if tiles.is_one_each:
+        test = tiles.enough_groups()
+        holds = all_of([holds, helpers.add("enough", BOOL, definitions(model, test) + test)])
+    fast = Evaluate(helpers.add("fast", VOID, definitions(model, body) + body))
+    starts: dict[Var, Expr] = {p: Cast(p.type, ref(a), implicit=True) for p, a in arrays.items()}
+    holds = all_of([*_launch_tests(model, tiles, machine, force=force), holds])
+    queries = kernel.launch.queries | starts
+    holds, fast = (
+        hide_conversions(substitute(holds, queries)),
+        hide_conversions(substitute(fast, queries)),
+    )
+    tables = {
+        v: helpers.tables[d.var] for v, d in kernel.constants.items() if d.var in helpers.tables
+    }
+    kept = [s for s in source.body.stmts if not (isinstance(s, Declare) and s.var in tables)]
+    choice = (either if arrays else when)(holds, [fast], rename(kept, tables))
+    entry = replace(source, body=Block((*map(Declare, arrays.values()), *choice)))
+    return Rewritten(helpers.support(), tuple(helpers.functions), entry)
+
+
+def _launch_tests(model: Model, tiles: Tiles, machine: Machine, *, force: bool) -> list[Expr]:
+    """All groups are alike, and large enough. Unless `force`d, enough of them get a tile."""
+    axes = model.kernel.launch.axes
+
+    def product(sizes: list[Var]) -> Expr:
+        a, b, c = (cast(ref(size), ULONG) for size in sizes)
+        return binary("*", binary("*", a, b), c)
+
+    tests = [
+        binary("==", binary("*", ref(a.local_size), ref(a.num_groups)), ref(a.global_size))
+        for a in axes
+    ]
+    least = tiles.row if force else max(tiles.row, WARP)
+    tests.append(binary(">=", product([axis.local_size for axis in axes]), least))
+    if not force and (points := _points(model)) > 1:
+        busy = literal(points * 2 * WARP * machine.compute_units, ULONG)
+        tests.append(binary(">=", product([axis.global_size for axis in axes]), busy))
+    return tests
+
+
+def _points(model: Model) -> int:
+    return prod(chunk.unit for chunk in model.chunks.values())
+
+
+def _check_registers(model: Model, nest: Nest) -> None:
+    """A kernel that needs more than its share of them cannot be launched in large groups."""
+    group = _LARGEST_GROUP
+    for attribute in model.kernel.source.attributes:
+        sizes = (attribute.arguments or "").replace(" ", "").split(",")
+        if attribute.name == "reqd_work_group_size" and all(map(str.isdigit, sizes)):
+            group = prod(map(int, sizes))
+    words = sum(max(1, size_of(var.type) // 4) for var in model.private)
+    words += _OWN_LOOP * nest.has_loops_for_points
+    room = min(_REGISTER_FILE // group, 255) - _SPARE_REGISTERS
+    if _points(model) > 1 and _points(model) * words > room:
+        raise Refusal(
+            Reason.REGISTERS, f"{_points(model) * words} of them, and {room} are to spare"
+        )
+
+
+def _local_arrays(model: Model, machine: Machine, scope: FileScope) -> dict[Var, Var]:
+    """The kernel's array for each tile's pointer."""
+    source, prefix = model.kernel.source, scope.prefix(model.kernel.source.name)
+    arrays = {
+        s.tile: Var(f"{prefix}tile{at}", Array(pointee_of(s.tile.type), s.size))
+        for at, s in enumerate(stagings(model.tree))
+    }
+    types = [
+        *(var.type for var in source.params),
+        *(n.var.type for n in walk(source) if isinstance(n, Declare)),
+    ]
+    own = (t.pointee if isinstance(t := bare(whole), Pointer) else whole for whole in types)
+    if any(qualifiers(t).space is Space.LOCAL for t in own):
+        raise Refusal(Reason.HAND_TILED)
+    needed, room = (
+        sum(size_of(a.type) for a in arrays.values()),
+        machine.local_bytes - _RESERVED_BYTES,
+    )
+    if needed > room:
+        raise Refusal(Reason.LOCAL_MEMORY, f"{needed:,} bytes, and the device has {room:,}")
+    return arrays

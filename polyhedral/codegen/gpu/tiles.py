@@ -1,0 +1,133 @@
+"""Deals the tiles of a launch to its groups, and the points of a tile to a group's work-items.
+
+The first groups take one tile each, and the others return at once. A GPU starts groups in order, on
+whichever compute unit is free.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+from math import prod
+
+import islpy as isl
+
+from polycl.ir.build import binary, cast, declare, literal, long, maximum, minimum, ref, when
+from polycl.ir.nodes import Assign, Block, Expr, For, Return, Stmt, Var
+from polycl.ir.types import BOOL, INT, LONG, UINT, Type
+from polycl.polyhedral.codegen.cpu.fast import id_range
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.normalise.form import temporary
+
+
+@dataclass(frozen=True)
+class Points:
+    """One work-item's turns of the loop `name`: `first` plus each of `offsets`, if before `end`."""
+
+    name: str
+    first: Var
+    offsets: tuple[int, ...]
+    end: Var
+
+
+class Tiles:
+    """In the code, this is work-item number `thread` of `threads`. `context` holds in any tile."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._symbols = model, model.symbols
+        self.thread, self.threads = temporary("thread", INT), temporary("threads", INT)
+        self._last = [*model.threads][-1]
+        self._ranges = {name: id_range(model, name) for name in model.threads}
+        self.points = [self._points(name) for name in model.threads]
+        self.context = (
+            model.context & sets.intersection(map(self._within, model.threads))
+        ).coalesce()
+
+    @property
+    def row(self) -> int:
+        """The fewest work-items that a group needs."""
+        return prod(n for name, n in self._model.threads.items() if name != self._last)
+
+    @property
+    def is_one_each(self) -> bool:
+        """A loop over tiles takes registers. Larger tiles need those, and are fewer than groups."""
+        return any(len(points.offsets) > 1 for points in self.points)
+
+    def _points(self, name: str) -> Points:
+        """Along the last loop they are neighbours, since the number of work-items there varies."""
+        chunk, gap = (
+            self._model.chunks[name],
+            1 if name == self._last else self._model.threads[name],
+        )
+        offsets = tuple(at * gap for at in range(chunk.unit))
+        return Points(
+            name, temporary(f"{name}_first", LONG), offsets, self._symbols.iterators[chunk.end]
+        )
+
+    def _within(self, name: str) -> isl.Set:
+        chunk, (first, end) = self._model.chunks[name], self._ranges[name]
+        begin, stop = Poly.of(chunk.begin), Poly.of(chunk.end)
+        inside = sets.between(first, begin, stop) & sets.compare(stop, "<=", end)
+        return inside & sets.compare(stop - begin, "<=", chunk.size)
+
+    def partition(self, tile: list[Stmt]) -> list[Stmt]:
+        """Run `tile` for each of this group's tiles. Spare work-items get points past its end."""
+        out, counter, tiles, opening = self._layout()
+        group, groups = self._groups()
+        test = binary("<", ref(counter), tiles)
+        if self.is_one_each:
+            return [*out, declare(counter, group), *when(test, [*opening, *tile])]
+        step = Assign(LONG, ref(counter), groups, "+", LONG)
+        return [*out, For((declare(counter, group),), test, step, Block((*opening, *tile)))]
+
+    def enough_groups(self) -> list[Stmt]:
+        """Returns whether there is a group for each tile."""
+        out, _, tiles, _ = self._layout()
+        return [*out[1:], Return(cast(binary("<=", tiles, self._groups()[1]), BOOL))]
+
+    def _groups(self) -> tuple[Expr, Expr]:
+        return _linear([(a.group_id, a.num_groups) for a in self._model.kernel.launch.axes], LONG)
+
+    def _layout(self) -> tuple[list[Stmt], Var, Expr, list[Stmt]]:
+        """Definitions, a tile's number, how many there are, and the code that finds its points."""
+        out, axes = list[Stmt](), self._model.kernel.launch.axes
+        local = _linear([(a.local_id, a.local_size) for a in axes], INT)
+        out += map(declare, (self.thread, self.threads), local)
+        counter, opening, counts = temporary("tile", LONG), list[Stmt](), []
+        index: Expr = ref(counter)
+        thread: Expr = cast(ref(self.thread), UINT)
+        for points in self.points:
+            name, is_last = points.name, points.name == self._last
+            chunk, threads = self._model.chunks[name], self._model.threads[name]
+            first, end = map(self._symbols.code, self._ranges[name])
+            size: Expr = long(chunk.size)
+            if is_last:
+                rows = minimum(binary("/", ref(self.threads), self.row), literal(threads))
+                size = _let(out, f"{name}_size", long(binary("*", rows, chunk.unit)))
+            length = maximum(binary("-", end, first), long(0))
+            count = binary("/", binary("+", length, binary("-", size, 1)), size)
+            counts.append(_let(out, f"{name}_tiles", count))
+            begin = self._symbols.iterators[chunk.begin]
+            own = index if is_last else binary("%", index, counts[-1])
+            position = binary("*", thread, chunk.unit) if is_last else binary("%", thread, threads)
+            opening += [
+                declare(begin, binary("+", first, binary("*", own, size))),
+                declare(points.end, minimum(binary("+", ref(begin), size), end)),
+                declare(points.first, binary("+", ref(begin), long(position))),
+            ]
+            index, thread = binary("/", index, counts[-1]), binary("/", thread, threads)
+        return out, counter, reduce(lambda a, b: binary("*", a, b), counts), opening
+
+
+def _linear(digits: list[tuple[Var, Var]], t: Type) -> tuple[Expr, Expr]:
+    """A position with these digits and radices, the first fastest, and how many there are."""
+    position, total = (cast(ref(var), t) for var in digits[-1])
+    for digit, radix in reversed(digits[:-1]):
+        position = binary("+", binary("*", position, cast(ref(radix), t)), cast(ref(digit), t))
+        total = binary("*", total, cast(ref(radix), t))
+    return position, total
+
+
+def _let(out: list[Stmt], hint: str, value: Expr) -> Expr:
+    out.append(declare(var := temporary(hint, value.type), value))
+    return ref(var)

@@ -1,0 +1,229 @@
+"""The cost model: which loops to vectorise and to jam, and how large to make tiles."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from math import prod
+
+from polycl.ir.nodes import Node
+from polycl.ir.target import Machine
+from polycl.polyhedral.model.accesses import Access
+from polycl.polyhedral.model.pixels import pixels
+from polycl.polyhedral.normalise.form import has_loop, is_speculatable
+from polycl.polyhedral.scheduling.survey import UNKNOWN_TRIPS, AccessPattern, Survey, element_bytes
+
+PACK_BYTES = 32 * 1024
+"""Packed operands should stay in the first-level cache."""
+
+STREAM_ROWS, STREAM_BYTES = 8, 4096
+"""A streamed array is read in this many runs at a time, each of this length."""
+
+ROW_LENGTH = 8192
+"""Work-items without a loop reuse little, so their tiles are long enough for the prefetcher."""
+
+HALO = 24
+"""How many more pixels than its own a tile may read across, where the source does not say."""
+
+SUM = "the sum"
+"""Stands for the outermost loop of a sum, where tiles are scaled."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a statement's loops are to be arranged.
+
+    `vector` runs `lanes * copies` turns at a time, and `row`, if there is one, `rows` turns. These
+    share the `packed` reads. `transposed` pairs accesses across rows with the loop along them.
+    A shape that `streams` sweeps whole rows of an array that is read once; one that `reduces` has a
+    sum for its `vector` loop. `images` are fetched. Tiles are `shrink` times smaller than usual,
+    and along some loops, multiplied by `scales`.
+    """
+
+    vector: str
+    lanes: int
+    copies: int = 1
+    row: str | None = None
+    rows: int = 1
+    packed: tuple[Access, ...] = ()
+    transposed: tuple[tuple[Access, str], ...] = ()
+    streams: bool = False
+    reduces: bool = False
+    images: tuple[str, ...] = ()
+    shrink: int = 1
+    scales: tuple[tuple[str, float], ...] = ()
+
+    def scaled(self, loop: str, size: int) -> int:
+        return max(1, int(size * dict(self.scales).get(loop, 1)))
+
+    @property
+    def width(self) -> int:
+        return self.lanes * self.copies
+
+
+def lanes_for(body: Iterable[Node], machine: Machine) -> int:
+    return max(2, min(16, machine.vector_bytes // element_bytes(body)))
+
+
+def ranked_shapes(survey: Survey, parallel: Sequence[str], machine: Machine) -> list[Shape]:
+    """Shapes over the `parallel` loops, by the cost of their accesses. Work-items win ties."""
+    lanes = lanes_for(survey.body, machine)
+    candidates = [n for n in parallel if n not in survey.own_loops or survey.trips[n] >= lanes]
+    shapes = (_shape(survey, name, parallel, lanes, machine) for name in reversed(candidates))
+    own, images = survey.own_loops, _reused_images(survey)
+    ranked = sorted(shapes, key=lambda s: memory_cost(survey, s) + 0.05 * (s.vector in own))
+    return [replace(shape, images=images) for shape in ranked]
+
+
+def reducing_shape(survey: Survey, shape: Shape) -> Shape | None:
+    """A shape that vectorises the innermost loop, if that reads memory better than `shape` does."""
+    for name in survey.own_loops[-1:]:
+        rival = Shape(name, shape.lanes, 2, survey.model.work_items[0], 4, reduces=True)
+        is_long = survey.trips[name] >= min(UNKNOWN_TRIPS, 2 * rival.width)
+        if is_long and 2 * memory_cost(survey, rival) < memory_cost(survey, shape):
+            return rival
+    return None
+
+
+def _reused_images(survey: Survey) -> tuple[str, ...]:
+    """The images of which several work-items read each pixel."""
+    ids, readers = survey.model.work_items, Counter[str]()
+    for pixel in pixels(survey.place.statement):
+        shared = (c for c in pixel.position if c.involves(ids))
+        sweeps = {name for c in shared for name in c.symbols if name in survey.own_loops}
+        readers[pixel.image] += prod(survey.trips[name] for name in sweeps)
+    return tuple(image for image, count in readers.items() if count >= 3)
+
+
+def _shape(
+    survey: Survey, vector: str, parallel: Sequence[str], lanes: int, machine: Machine
+) -> Shape:
+    if has_loop(*(divergent := survey.divergent(vector))):
+        return Shape(
+            vector,
+            lanes,
+            (4 if machine.vector_bytes >= 64 else 2) if is_speculatable(*divergent) else 1,
+        )
+    moving = [a for a in survey.memory if survey.walk(a, vector) is not AccessPattern.UNIFORM]
+    reads = [a for a in moving if not a.writes and survey.frequency(a) == 1]
+    known = [a for a in reads if a.certain and a.index is not None]
+
+    def shared(row: str) -> list[Access]:
+        return [a for a in reads if survey.walk(a, row) is AccessPattern.UNIFORM]
+
+    rows = [n for n in reversed(parallel) if n != vector and shared(n) and not survey.divergent(n)]
+    if rows and set(survey.own_loops) - {vector, rows[0]}:
+        row = max(rows, key=lambda name: (len(shared(name)), min(survey.trips[name], 6)))
+        copies, height = _register_tile(survey, row, machine)
+        later_sums = sums_of(survey, [row, vector])[1:]
+        known = known if all(survey.trips[name] < UNKNOWN_TRIPS for name in later_sums) else []
+        return Shape(
+            vector, lanes, copies, row, height, tuple(a for a in shared(row) if a in known)
+        )
+    if transposed := _crossings(survey, moving, vector, lanes):
+        return Shape(vector, lanes, transposed=transposed)
+    sweeps = [name for name in survey.own_loops if name != vector]
+    if not sweeps and not has_loop(*survey.body):
+        return Shape(vector, lanes)
+    along_rows = [
+        a
+        for a in known
+        if survey.walk(a, vector) in (AccessPattern.UNIT_STRIDE, AccessPattern.INTERLEAVED)
+    ]
+    streams = len(sweeps) == 1 and any(_jumps_rows(survey, a, sweeps[0]) for a in along_rows)
+    chains = 4 if survey.operations <= 16 else 2 if survey.operations <= 200 else 1
+    return Shape(vector, lanes, max(1, min(chains, 4 // _sums(survey))), streams=streams)
+
+
+def _sums(survey: Survey) -> int:
+    """How many values the statement keeps from one instance to the next."""
+    return max(1, len({a.expr for a in survey.place.statement.accesses if a.writes}))
+
+
+def sums_of(survey: Survey, block: list[str]) -> list[str]:
+    """The kernel's own loops that lie inside those of the register tile."""
+    own = survey.own_loops
+    return own[max((own.index(name) + 1 for name in block if name in own), default=0) :]
+
+
+def _register_tile(survey: Survey, row: str, machine: Machine) -> tuple[int, int]:
+    """Vectors across and rows down, such that the sums fill three quarters of the registers."""
+    registers = 32 if machine.vector_bytes >= 64 else 16
+    sums = _sums(survey)
+    copies = 4 if registers == 32 and sums == 1 else 2
+    return copies, max(2, min(6, registers * 3 // 4 // (copies * sums), survey.trips[row]))
+
+
+def _crossings(
+    survey: Survey, accesses: list[Access], vector: str, lanes: int
+) -> tuple[tuple[Access, str], ...]:
+    """The `accesses` that are far apart along `vector` but neighbours in the innermost loop."""
+    others = [name for name in survey.loops if name != vector]
+    inner = [name for name in others[-1:] if survey.trips[name] >= lanes]
+    far = (a for a in accesses if a.certain and survey.walk(a, vector) is AccessPattern.STRIDED)
+    return tuple(
+        (a, name)
+        for a in far
+        for name in inner
+        if survey.walk(a, name) is AccessPattern.UNIT_STRIDE
+    )
+
+
+def _jumps_rows(survey: Survey, access: Access, loop: str) -> bool:
+    slope = access.index.slope(loop) if access.index else None
+    is_long = survey.trips[loop] >= UNKNOWN_TRIPS
+    return is_long and slope is not None and (slope.constant is None or abs(slope.constant) >= 256)
+
+
+def memory_cost(survey: Survey, shape: Shape) -> float:
+    return sum(access_cost(survey, shape, a) * survey.frequency(a) for a in survey.memory)
+
+
+def access_cost(survey: Survey, shape: Shape, access: Access) -> float:
+    """For one vector of turns, in units of one vector load."""
+    kind = survey.walk(access, shape.vector)
+    if kind is AccessPattern.UNIFORM or access in shape.packed:
+        return (
+            1 if kind in (AccessPattern.UNIFORM, AccessPattern.UNIT_STRIDE) else 1.5
+        ) / shape.rows
+    if kind in (AccessPattern.UNIT_STRIDE, AccessPattern.INTERLEAVED):
+        return 1 if kind is AccessPattern.UNIT_STRIDE else 2.5
+    return 4 if any(access == read for read, _ in shape.transposed) else 2 * shape.lanes
+
+
+def extent(survey: Survey, shape: Shape, loop: str, machine: Machine) -> tuple[int, int]:
+    """The length of a tile along a parallel `loop`, and what that should be a multiple of."""
+    crosses = [name for _, name in shape.transposed]
+    unit = {shape.vector: shape.width, shape.row: shape.rows}.get(loop, 1)
+    if shape.images:
+        size = 64 if loop == shape.vector else 32 // shape.shrink
+    elif loop == shape.row:
+        row_bytes = PACK_BYTES // shape.width
+        size = min(264, machine.cache_bytes // 2 // row_bytes) // shape.shrink
+    elif loop == shape.vector and shape.streams:
+        size = STREAM_BYTES // survey.element_bytes // shape.shrink
+    elif loop == shape.vector and not (crosses or survey.own_loops or has_loop(*survey.body)):
+        size = ROW_LENGTH // shape.shrink
+    elif loop == shape.vector:
+        size = (
+            shape.width
+            if shape.packed or shape.row in survey.own_loops
+            else 64
+            if crosses
+            else 1024 // shape.shrink
+        )
+    else:
+        size, unit = (64, shape.lanes) if loop in crosses else (8 // shape.shrink, 1)
+    return max(1, shape.scaled(loop, size) // unit) * unit, unit
+
+
+def sum_tile(survey: Survey, shape: Shape, sums: list[str]) -> int | None:
+    """How many turns of the outermost of the loops `sums` to take at a time, if not all."""
+    if shape.streams:
+        return shape.scaled(SUM, STREAM_ROWS)
+    if not shape.packed:
+        return None
+    iteration_bytes = shape.width * survey.element_bytes * len(shape.packed)
+    depth = shape.scaled(
+        SUM, PACK_BYTES // iteration_bytes // prod(survey.trips[n] for n in sums[1:])
+    )
+    return None if survey.trips[sums[0]] <= min(depth, UNKNOWN_TRIPS - 1) else depth

@@ -1,0 +1,322 @@
+"""Finds schedules: lists of steps that give statements, busiest first, the shapes that suit them.
+
+A statement's loops are brought into the order
+
+    other loops, tiles of the parallel loops, tiles of the sum, [packing], row, vector, the sum
+
+by fission and interchange. A step that is refused is left out, or makes way for a plainer schedule.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from polycl.ir.target import Machine
+from polycl.polyhedral import steps
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.tree import statements
+from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.scheduling.cost import (
+    HALO,
+    Shape,
+    extent,
+    ranked_shapes,
+    reducing_shape,
+    sum_tile,
+    sums_of,
+)
+from polycl.polyhedral.scheduling.profitability import require_common_start, require_gain
+from polycl.polyhedral.scheduling.survey import AccessPattern, Survey
+from polycl.polyhedral.steps import Step
+from polycl.polyhedral.steps.split import coupling
+from polycl.polyhedral.vectorise.strip_mining import NARROW
+
+MAX_SHAPED = 4
+"""How many statements get more than plain vectorisation."""
+
+_VERBS: dict[type[Step], str] = {
+    steps.Tile: "tiled",
+    steps.Skew: "skewed",
+    steps.Fuse: "fused",
+    steps.Interchange: "interchanged",
+    steps.Split: "borders split off",
+    steps.Fetch: "pixels reused",
+    steps.Pack: "operands packed",
+    steps.Stage: "tiles staged in local memory",
+    steps.Transpose: "reads transposed",
+    steps.Promote: "sums kept in registers",
+    steps.Reassociate: "sums reassociated",
+    steps.Vectorise: "vectorised",
+    steps.Jam: "register-tiled",
+}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`model` is the result of `steps`. `declined` are the steps that were wanted but not legal."""
+
+    steps: tuple[Step, ...]
+    model: Model
+    declined: tuple[tuple[Step, Refusal], ...] = ()
+
+    @property
+    def summary(self) -> str:
+        done = (verb for kind, verb in _VERBS.items() if kind in map(type, self.steps))
+        has_points = any(isinstance(step, steps.Spread) and step.points > 1 for step in self.steps)
+        return ", ".join(["work-items regrouped", *done, *["register-tiled"] * has_points])
+
+
+def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedule]:
+    """Proposals, most ambitious first. Raises `Refusal` if there is none that is worth having."""
+    with sets.budget("scheduling"):
+        chooser, surveys = begin(model, machine)
+        best = chooser.shapes(surveys[0])[0]
+        shapes = [
+            best,
+            replace(best, shrink=4),
+            replace(best, shrink=4, packed=(), streams=False, images=()),
+        ]
+        if force:
+            plain = Shape(model.work_items[0], best.lanes)
+            shapes += [plain, replace(plain, lanes=1)]
+    failure = None
+    for shape in dict.fromkeys(shapes):
+        try:
+            with sets.budget("scheduling"):
+                if not force:
+                    require_gain(surveys[0], shape, machine)
+                schedule = chooser.fork().build(surveys, shape)
+                if not force:
+                    place = schedule.model.place(surveys[0].name)
+                    inner = place.iterators[place.iterators.index(shape.vector) + 1 :]
+                    require_common_start(place.statement.domain, shape.vector, inner)
+        except Refusal as refusal:
+            failure = refusal if refusal.reason is Reason.NO_GAIN else failure or refusal
+        else:
+            yield schedule
+    if failure:
+        raise failure
+
+
+def begin(model: Model, machine: Machine) -> tuple["Builder", list[Survey]]:
+    """A builder that is ready for a shape, and the statements in order of weight."""
+    builder = Builder(Schedule((), model), machine)
+    surveys = [Survey(model, s.name) for s in statements(model.tree)]
+    return builder, builder.straighten(sorted(surveys, key=lambda survey: -survey.weight))
+
+
+class Builder:
+    def __init__(self, schedule: Schedule, machine: Machine) -> None:
+        self.schedule, self._machine = schedule, machine
+        self._left_scalar: set[str] = set()
+
+    def fork(self) -> "Builder":
+        twin = Builder(self.schedule, self._machine)
+        twin._left_scalar = set(self._left_scalar)
+        return twin
+
+    @property
+    def _model(self) -> Model:
+        return self.schedule.model
+
+    def apply(self, step: Step) -> list[str]:
+        """Returns the names of the statements that `step` adds."""
+        known = {s.name for s in statements(self._model.tree)}
+        model = step.apply(self._model)
+        self.schedule = replace(self.schedule, steps=(*self.schedule.steps, step), model=model)
+        return [s.name for s in statements(model.tree) if s.name not in known]
+
+    def _try(self, step: Step) -> list[str] | None:
+        try:
+            return self.apply(step)
+        except Refusal as refusal:
+            if refusal.reason is not Reason.BAD_STEP:
+                declined = (*self.schedule.declined, (step, refusal))
+                self.schedule = replace(self.schedule, declined=declined)
+            return None
+
+    def _allows(self, *wanted: Step) -> bool:
+        """Whether the last of `wanted` could be applied after the others."""
+        trial = self.fork()
+        return [trial._try(step) is not None for step in wanted][-1]
+
+    def _loops(self, at: str) -> list[str]:
+        return self._model.place(at).iterators
+
+    def straighten(self, surveys: list[Survey]) -> list[Survey]:
+        """Split off the border first if only it keeps the busiest statement from whole vectors."""
+        loop, at = self._model.work_items[0], surveys[0].name
+
+        def scattered(survey: Survey) -> int:
+            return sum(
+                survey.walk(access, loop) is AccessPattern.STRIDED for access in survey.memory
+            )
+
+        if not scattered(surveys[0]):
+            return surveys
+        trial = self.fork()
+        trial._split_off_border(loop, at)
+        if scattered(Survey(trial._model, at)) >= scattered(surveys[0]):
+            return surveys
+        self.schedule, self._left_scalar = trial.schedule, trial._left_scalar
+        return [Survey(self._model, survey.name) for survey in surveys]
+
+    def shapes(self, survey: Survey) -> list[Shape]:
+        """The shapes that suit a statement, the best first."""
+        at, parallel = survey.name, self.parallel(survey)
+        shapes = ranked_shapes(survey, parallel, self._machine)
+        if (rival := reducing_shape(survey, shapes[0])) and rival.vector not in parallel:
+            promotions = (steps.Promote(array, rival.vector, at) for array in self._written(at))
+            if self._allows(*promotions, steps.Reassociate(rival.vector, rival.lanes, at)):
+                return [rival, *shapes]
+        return shapes
+
+    def parallel(self, survey: Survey) -> list[str]:
+        own = survey.own_loops
+        return [n for n in survey.loops if n not in own or self._is_parallel(n, survey.name)]
+
+    def _is_parallel(self, loop: str, at: str) -> bool:
+        """Whether the turns of `loop` are independent, as far as its part that holds `at` goes."""
+        return self._allows(steps.Fission(loop, at), steps.Jam(loop, 2, at))
+
+    def build(self, surveys: list[Survey], shape: Shape) -> Schedule:
+        """`surveys` are in order of weight, and `shape` is for the first."""
+        busiest = surveys[0]
+        for name in reversed(self._model.work_items):
+            self.apply(steps.Distribute(name, *extent(busiest, shape, name, self._machine)))
+        if shape.lanes > 1:
+            self._shape(busiest, shape)
+            for survey in surveys[1:MAX_SHAPED]:
+                around = self._model.place(survey.name).loops
+                if survey.weight >= busiest.weight // 4 and not any(n.interleaves for n in around):
+                    self._shape_too(survey, shape.shrink)
+            self._finish(shape)
+        return self.schedule
+
+    def _shape_too(self, survey: Survey, shrink: int) -> None:
+        """Shape a second busy statement, if that goes with what is done already."""
+        before = self.schedule
+        try:
+            shape = Builder(Schedule((), survey.model), self._machine).shapes(survey)[0]
+            self._shape(survey, replace(shape, shrink=shrink))
+        except Refusal:
+            self.schedule = before
+
+    def _shape(self, survey: Survey, shape: Shape) -> None:
+        at, vector = survey.name, shape.vector
+        if shape.reduces:
+            self.promote(at)
+            self.apply(steps.Reassociate(vector, shape.lanes, at))
+        else:
+            top = self._arrange(survey, shape)
+            self._stage(survey, shape, top)
+        if shape.row and self._is_regular(shape.row, at):
+            self._try(steps.Jam(shape.row, shape.rows, at))
+        if not shape.reduces:
+            self._split_off_border(vector, at)
+            self.apply(steps.Vectorise(vector, shape.lanes, at))
+        if shape.copies > 1:
+            self.apply(steps.Jam(vector, shape.copies, at))
+        for array, loop in dict.fromkeys((a.target.name, loop) for a, loop in shape.transposed):
+            self.apply(steps.Transpose(array, loop, at))
+
+    def _arrange(self, survey: Survey, shape: Shape) -> str:
+        """Tile and reorder the loops. Returns the outermost loop of the register tile."""
+        at, block = survey.name, [name for name in (shape.row, shape.vector) if name]
+        own, sums = survey.own_loops, sums_of(survey, block)
+        crosses = [name for _, name in shape.transposed if name not in own]
+        outer = [name for name in self._loops(at) if name not in (*block, *sums, *crosses)]
+        tiles = []
+        for name in reversed(block) if shape.row or shape.streams else ():
+            size, chunk = (
+                extent(survey, shape, name, self._machine)[0],
+                self._model.chunks.get(name),
+            )
+            tiles += [steps.Tile(name, size, at)] if chunk is None or chunk.size > size else []
+        if sums and (depth := sum_tile(survey, shape, sums)):
+            tiles.append(steps.Tile(sums[0], depth, at))
+        for tile in tiles:
+            self.apply(tile)
+        for name in (name for name in reversed(block) if name in own):
+            if not self._allows(steps.Jam(name, 2, at)):
+                self.apply(steps.Fission(name, at))
+        for depth, name in enumerate([*outer, *(tile.outer for tile in tiles), *block]):
+            while (now := self._loops(at).index(name)) > depth:
+                parent = self._model.place(at).loops[now - 1]
+                if len(parent.body) > 1:
+                    self.apply(steps.Fission(parent.name, at))
+                self.apply(steps.Interchange(name, at))
+        return block[0]
+
+    def _stage(self, survey: Survey, shape: Shape, top: str) -> None:
+        """Bring what the loops from `top` inwards reuse into private memory."""
+        at = survey.name
+        for image in shape.images:
+            sides = [self._model.chunks[n].size for n in self._model.work_items] + [1]
+            fetch = steps.Fetch(image, self._loops(at)[0], sides[0] + HALO, sides[1] + HALO, at)
+            self._left_scalar.update(self.apply(fetch))
+        for array in dict.fromkeys(access.target.name for access in shape.packed):
+            for copy in self._try(steps.Pack(array, top, shape.vector, at)) or ():
+                self._vectorise(copy, shape.vector, shape.lanes)
+        for s in statements(self._model.loop(top, at).body):
+            self.promote(s.name)
+
+    def _split_off_border(self, loop: str, at: str) -> None:
+        """A border is narrow. It gets short vectors, or none if its lanes would part ways."""
+        border = self._try(steps.Split(loop, at)) or []
+        self._left_scalar.update(border)
+        if border and not any(self._is_coupled(loop, name) for name in border):
+            self._try(steps.Vectorise(loop, NARROW, border[0]))
+
+    def _is_coupled(self, loop: str, at: str) -> bool:
+        inner = self._loops(at)[self._loops(at).index(loop) + 1 :]
+        return bool(coupling(self._model.place(at).statement.domain, loop, inner))
+
+    def _is_regular(self, loop: str, at: str) -> bool:
+        """Whether the loops inside `loop` are alike in all its turns, if need be once split."""
+        if self._is_coupled(loop, at):
+            self._try(steps.Split(loop, at))
+        return not self._is_coupled(loop, at)
+
+    def _written(self, at: str) -> list[str]:
+        accesses = self._model.place(at).statement.accesses
+        return list(dict.fromkeys(a.target.name for a in accesses if a.is_memory and a.writes))
+
+    def promote(self, at: str, *, reads: bool = False) -> None:
+        """Keep what `at` writes, or also `reads`, in variables across as many loops as possible."""
+        own = [n for n in self._loops(at) if "__" not in n and n not in self._model.work_items]
+        used = (a.target.name for a in self._model.place(at).statement.accesses if a.is_memory)
+        for array in dict.fromkeys(used) if reads else self._written(at):
+            for name in own:
+                if self._try(steps.Promote(array, name, at)) is not None:
+                    break
+
+    def _unvectorised(self) -> Iterator[str]:
+        for s in statements(self._model.tree):
+            is_scalar = all(loop.lanes == 1 for loop in self._model.place(s.name).loops)
+            if is_scalar and s.name not in self._left_scalar:
+                yield s.name
+
+    def _finish(self, shape: Shape) -> None:
+        """Vectorise the statements that are left, along the same loop where they have it."""
+        for at in self._unvectorised():
+            self.promote(at)
+        for at in self._unvectorised():
+            wanted = (n for n in (shape.vector, *self._model.work_items) if n in self._loops(at))
+            any(self._vectorise(at, name, shape.lanes) for name in wanted)
+
+    def _vectorise(self, at: str, loop: str, lanes: int) -> bool:
+        """Vectorise a light statement, with its reads transposed where they cross rows."""
+        survey = Survey(self._model, at)
+        others = [name for name in survey.loops if name != loop][-1:]
+        far = [a for a in survey.memory if survey.walk(a, loop) is AccessPattern.STRIDED]
+        crossing = [
+            (a, n) for a in far for n in others if survey.walk(a, n) is AccessPattern.UNIT_STRIDE
+        ]
+        if crossing and survey.loops[-1] == loop:
+            self._try(steps.Interchange(loop, at))
+        if self._try(steps.Vectorise(loop, lanes, at)) is None:
+            return False
+        for access, name in crossing:
+            self._try(steps.Transpose(access.target.name, name, at))
+        return True

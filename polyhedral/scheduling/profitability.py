@@ -1,0 +1,129 @@
+"""Tests of profitability. The rival is the device's own compiler, on the original."""
+
+from collections.abc import Sequence
+
+import islpy as isl
+
+from polycl.ir.build import ref
+from polycl.ir.diagnostics import Location
+from polycl.ir.nodes import Call, Cast, Conditional, Expr, If, Node
+from polycl.ir.rewrite import walk
+from polycl.ir.target import Machine
+from polycl.ir.types import scalar_of
+from polycl.polyhedral.analysis.access_patterns import array_of
+from polycl.polyhedral.analysis.uniformity import Uniformity
+from polycl.polyhedral.codegen.cpu.phases import Phased
+from polycl.polyhedral.launch import PREFIX
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.normalise.form import has_effect, has_loop, is_load, root, subscript
+from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.scheduling.cost import Shape, access_cost
+from polycl.polyhedral.scheduling.survey import AccessPattern, Survey, operations, pattern_of
+from polycl.polyhedral.steps.split import coupling
+from polycl.polyhedral.vectorise.expressions import is_widenable
+
+LEAST_WEIGHT = 32
+"""With fewer operations to a work-item than this, a kernel is bound by memory or by its launch."""
+
+OPERATIONS_PER_GATHER = 4
+"""Vector arithmetic makes up for loading lane by lane if there is this much more of it."""
+
+_TOO_LITTLE = "a work-item does too little for its order to matter"
+_SCATTERED = (AccessPattern.STRIDED, AccessPattern.GATHER)
+
+
+def require_gain(survey: Survey, shape: Shape, machine: Machine) -> None:
+    """`survey` is of the busiest statement."""
+    at, uniformity = survey.place.statement.location, survey.uniformity(shape.vector)
+    if shape.images:
+        return
+    is_straight = not survey.own_loops and not has_loop(*survey.body)
+    is_light = survey.weight < LEAST_WEIGHT or (is_straight and machine.vectorises)
+    if is_light and not (shape.transposed or _sheds_masks(survey, shape, machine)):
+        raise Refusal(Reason.NO_GAIN, _TOO_LITTLE, at)
+    _require_vector_forms(survey.body, uniformity, at)
+    for s in survey.divergent(shape.vector):
+        inside = (s.then, s.otherwise) if isinstance(s, If) else (s,)
+        loads = any(is_load(n) and uniformity.varies(n) for n in walk(*inside))
+        if loads and (machine.vectorises or has_loop(s)):
+            why = "neighbouring work-items take different paths through memory"
+            raise Refusal(Reason.NO_GAIN, why, s.loc or at)
+    costs = {a.expr: access_cost(survey, shape, a) * survey.frequency(a) for a in survey.memory}
+    _require_arithmetic([e for e, cost in costs.items() if cost > shape.lanes], survey.body, at)
+
+
+def _sheds_masks(survey: Survey, shape: Shape, machine: Machine) -> bool:
+    """Whether it only walks along rows, with a test or a clamp that becomes a loop's bound.
+
+    That pays however light the work, for the rival tests every lane. A rival that vectorises does
+    so well enough unless the id is cut to 32 bits. Rows of narrow elements gain too little.
+    """
+    kernel, loop = survey.model.kernel, survey.model.work_items[0]
+    whole_id = ref(kernel.axes[0].global_id)
+    casts = (n for n in walk(kernel.body) if isinstance(n, Cast) and n.operand == whole_id)
+    if shape.vector != loop or survey.trips[loop] < shape.lanes:
+        return False
+    if machine.vectorises and 32 not in map(_bits, casts):
+        return False
+    return _has_edge(survey, loop) and all(
+        a.certain
+        and _bits(a.expr) == 8 * survey.element_bytes
+        and survey.walk(a, loop) in (AccessPattern.UNIFORM, AccessPattern.UNIT_STRIDE)
+        for a in survey.memory
+    )
+
+
+def _bits(e: Expr) -> int | None:
+    return t.bits if (t := scalar_of(e.type)) else None
+
+
+def _has_edge(survey: Survey, loop: str) -> bool:
+    first, end = survey.model.launched[loop]
+    tests = survey.place.statement.domain.gist(sets.between(first, Poly.of(loop), end))
+    bounds = (c for piece in tests.get_basic_sets() for c in sets.constraints(piece))
+    slopes = (
+        survey.uniformity(loop).slope(n) for n in walk(*survey.body) if isinstance(n, Conditional)
+    )
+    return any(c.involves([loop]) for c in bounds) or any(s and s.clamped for s in slopes)
+
+
+def require_common_start(domain: isl.Set, vector: str, inner: list[str]) -> None:
+    """Lanes whose loops start at different places would each need their own counter."""
+    for constraint in coupling(domain, vector, inner):
+        if any(((constraint.slope(name) or Poly()).constant or 0) > 0 for name in inner):
+            raise Refusal(
+                Reason.NO_GAIN, "neighbouring work-items' loops start at different places"
+            )
+
+
+def require_phase_gain(phased: Phased, machine: Machine) -> None:
+    """Barriers are slow on a CPU, so it is enough that the busiest phase is made of vectors."""
+    busiest = max(phased.phases, key=lambda body: sum(map(operations, body)), default=[])
+    core = [s for s in busiest if has_loop(s)] or [s for body in phased.phases for s in body]
+    is_light = not phased.repeats and sum(map(operations, core)) < LEAST_WEIGHT
+    if is_light and (machine.vectorises or len(phased.phases) == 1):
+        raise Refusal(Reason.NO_GAIN, _TOO_LITTLE)
+    uniformity = Uniformity([s for body in phased.phases for s in body], phased.counters[0])
+    _require_vector_forms(core, uniformity, None)
+    accesses = (n for n in walk(*core) if isinstance(n, Expr) and subscript(n))
+    _require_arithmetic(
+        [e for e in accesses if pattern_of(e, uniformity) in _SCATTERED], core, None
+    )
+
+
+def _require_vector_forms(
+    body: Sequence[Node], uniformity: Uniformity, at: Location | None
+) -> None:
+    for call in (n for n in walk(*body) if isinstance(n, Call) and not subscript(n)):
+        if has_effect(call) or (uniformity.varies(call) and not is_widenable(call)):
+            why = f"{call.callee} has no form for many work-items"
+            raise Refusal(Reason.NO_GAIN, why, call.loc or at)
+
+
+def _require_arithmetic(gathers: list[Expr], body: Sequence[Node], at: Location | None) -> None:
+    once = sum(operations(part, iterations=1) for part in body)
+    if gathers and once < OPERATIONS_PER_GATHER * len(gathers):
+        array = array_of(root(gathers[0])).name.removeprefix(PREFIX)
+        why = f"neighbouring work-items use '{array}' far apart"
+        raise Refusal(Reason.NO_GAIN, why, gathers[0].loc or at)

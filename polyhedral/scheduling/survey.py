@@ -1,0 +1,145 @@
+"""What the scheduler needs to know of a statement: how often it runs, and how it walks memory."""
+
+from collections.abc import Iterable
+from enum import Enum, auto
+from functools import cached_property
+from math import prod
+
+from polycl.ir.build import is_integer
+from polycl.ir.nodes import Binary, Call, Conditional, Expr, For, If, Node, While
+from polycl.ir.rewrite import children, walk
+from polycl.ir.types import scalar_of
+from polycl.polyhedral.analysis.access_patterns import interleave_groups
+from polycl.polyhedral.analysis.uniformity import Uniformity
+from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.accesses import Access
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.tree import Place, statements
+from polycl.polyhedral.normalise.form import is_load, root, subscript
+
+UNKNOWN_TRIPS = 100
+"""The guess for a loop whose length is not a constant."""
+
+
+class AccessPattern(Enum):
+    """Where an access goes from one turn of a loop to the next."""
+
+    UNIFORM = auto()
+    UNIT_STRIDE = auto()
+    INTERLEAVED = auto()
+    STRIDED = auto()
+    GATHER = auto()
+
+
+class Survey:
+    """Facts about the statement `name` in `model`."""
+
+    def __init__(self, model: Model, name: str) -> None:
+        self.model, self.name = model, name
+        self.place: Place = model.place(name)
+        self.loops = self.place.iterators
+        self.own_loops = [n for n in self.loops if n.split("__")[0] not in model.work_items]
+        self._walks: dict[tuple[Access, str], AccessPattern] = {}
+        self._uniformities: dict[str, Uniformity] = {}
+
+    @cached_property
+    def body(self) -> list[Node]:
+        return [self.model.symbols.lower(s) for s in self.place.statement.body]
+
+    @cached_property
+    def memory(self) -> list[Access]:
+        """The accesses to arrays that outlive the statement."""
+        return [a for a in dict.fromkeys(self.place.statement.accesses) if a.is_memory]
+
+    @cached_property
+    def trips(self) -> dict[str, int]:
+        """A guess at the length of each loop around the statement."""
+        domain, found = self.place.statement.domain, {}
+        for name in self.loops:
+            other = self.model.symbols.companion(name, "other")
+            inner = self.loops[self.loops.index(name) + 1 :]
+            iterations = sets.eliminate(domain, inner)
+            span = sets.greatest(
+                iterations & sets.rename(iterations, {name: other}), Poly.of(name) - other
+            )
+            found[name] = UNKNOWN_TRIPS if span is None or span > 1 << 20 else span + 1
+        return found
+
+    @cached_property
+    def operations(self) -> int:
+        """A guess at the arithmetic in one instance."""
+        return max(1, sum(map(operations, self.place.statement.body)))
+
+    @cached_property
+    def weight(self) -> int:
+        """A guess at the arithmetic in one work-item."""
+        return self.operations * prod(self.trips[name] for name in self.own_loops)
+
+    @cached_property
+    def element_bytes(self) -> int:
+        return element_bytes(self.body)
+
+    def uniformity(self, loop: str) -> Uniformity:
+        if loop not in self._uniformities:
+            symbols = self.model.symbols
+            whole = [symbols.lower(part) for s in statements(self.model.tree) for part in s.body]
+            self._uniformities[loop] = Uniformity(whole, symbols.iterators[loop])
+        return self._uniformities[loop]
+
+    def walk(self, access: Access, loop: str) -> AccessPattern:
+        lower, uniformity = self.model.symbols.lower, self.uniformity(loop)
+        if (access, loop) not in self._walks:
+            kind = pattern_of(lower(access.expr), uniformity)
+            if kind is AccessPattern.STRIDED:
+                alike = (a for a in self.memory if a.certain and a.writes == access.writes)
+                found = interleave_groups((lower(a.expr) for a in alike), uniformity, {})
+                kind = (
+                    AccessPattern.INTERLEAVED
+                    if any(lower(access.expr) in group for group in found)
+                    else kind
+                )
+            self._walks[access, loop] = kind
+        return self._walks[access, loop]
+
+    def frequency(self, access: Access) -> float:
+        """In what share of the instances `access` is a new element, to a compiler that hoists."""
+        share = 1.0
+        for name in reversed(self.own_loops):
+            if access.index is None or access.index.involves([name]):
+                break
+            share /= self.trips[name]
+        return share
+
+    def divergent(self, loop: str) -> list[If | For | While]:
+        """The branches and loops in the statement at which the turns of `loop` may part ways."""
+        found = (n for n in walk(*self.body) if isinstance(n, If | For | While))
+        return [s for s in found if self.uniformity(loop).diverges(s)]
+
+
+def element_bytes(body: Iterable[Node]) -> int:
+    """The size of the widest data that `body` computes with; at least that of an `int`."""
+    exprs = (n for n in walk(*body) if isinstance(n, Expr))
+    data = (scalar_of(e.type) for e in exprs if is_load(e) or not is_integer(e))
+    return max([4, *(t.bits // 8 for t in data if t)])
+
+
+def pattern_of(access: Expr, uniformity: Uniformity) -> AccessPattern:
+    found = subscript(root(access))
+    assert found
+    index = found[1]
+    if not uniformity.varies(index):
+        return AccessPattern.UNIFORM
+    slope = uniformity.slope(index)
+    if slope and abs(slope.step) == 1 and root(access) is access:
+        return AccessPattern.UNIT_STRIDE
+    return AccessPattern.GATHER if uniformity.depends_on_data(index) else AccessPattern.STRIDED
+
+
+def operations(node: Node, iterations: int = UNKNOWN_TRIPS) -> int:
+    """A guess at the arithmetic in `node`, subscripts aside, with `iterations` turns to each loop."""
+    if subscript(node):
+        return 1
+    own = 4 if isinstance(node, Call) else isinstance(node, Binary | Conditional)
+    inside = own + sum(operations(child, iterations) for child in children(node))
+    return inside * iterations if isinstance(node, For | While) else inside

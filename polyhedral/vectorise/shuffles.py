@@ -1,0 +1,87 @@
+"""Loads and stores that go through whole vectors of memory and a shuffle in registers."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from polycl.ir.build import assign, binary, element, long
+from polycl.ir.nodes import Declare, Expr, Var, VectorLit
+from polycl.ir.types import VECTOR_LANES, Array, Qualified, Space
+from polycl.polyhedral.analysis.access_patterns import index_of
+from polycl.polyhedral.normalise.form import temporary
+from polycl.polyhedral.vectorise.expressions import Widener
+from polycl.polyhedral.vectorise.operations import pick, shape, vector_of
+
+
+class Shuffler(Widener):
+    def _rows(self, access: Expr) -> list[Expr]:
+        """For each lane, the vector of memory that starts at its element."""
+        starts = (self.in_lane(index_of(access), lane) for lane in range(self.lanes))
+        return [self.contiguous(access, start) for start in starts]
+
+    def new_block(self, access: Expr) -> Var:
+        """An array of as many vectors as there are lanes."""
+        row = Qualified(vector_of(access.type, self.lanes), Space.PRIVATE)
+        square = temporary("square", Array(row, self.lanes))
+        self.out.append(Declare(square))
+        return square
+
+    def load_transposed(self, access: Expr) -> Var:
+        """A square whose vector `t` holds, for each lane, the element `t` places after `access`."""
+        square, columns = self.new_block(access), self._transpose(self._rows(access))
+        self.out += (assign(element(square, long(t)), column) for t, column in enumerate(columns))
+        return square
+
+    def store_transposed(self, access: Expr, square: Var) -> None:
+        rows = self._transpose([element(square, long(t)) for t in range(self.lanes)])
+        self.out += map(assign, self._rows(access), rows)
+
+    def _transpose(self, rows: list[Expr]) -> list[Expr]:
+        """Each round sends the even lanes of two neighbouring rows to the top half and the odd
+        lanes to the bottom half, which rotates the bits of an element's number by one.
+        """
+        t = shape(rows[0])
+        halves = [list(range(parity, t.lanes, 2)) for parity in (0, 1)]
+        for _ in range(t.lanes.bit_length() - 1):
+            rows = [self.keep(row, "row") for row in rows]
+            pairs = list(zip(rows[::2], rows[1::2], strict=True))
+            rows = [
+                VectorLit(t, (pick(a, half), pick(b, half))) for half in halves for a, b in pairs
+            ]
+        return rows
+
+    def _span(self, group: Sequence[Expr]) -> list[Expr]:
+        """The vectors of memory that all lanes' `group`s cover."""
+        first = long(self.in_lane(index_of(group[0]), 0))
+        return [
+            self.contiguous(group[0], binary("+", first, at * self.lanes))
+            for at in range(len(group))
+        ]
+
+    def load_interleaved(self, group: Sequence[Expr]) -> dict[Expr, Expr]:
+        """The vector for each access of `group`."""
+        span, step = [self.keep(vector, "woven") for vector in self._span(group)], len(group)
+        return {
+            access: self.keep(
+                _select(span, [divmod(lane * step + at, self.lanes) for lane in range(self.lanes)]),
+                "strand",
+            )
+            for at, access in enumerate(group)
+        }
+
+    def store_interleaved(self, group: Sequence[Expr], values: Sequence[Expr]) -> None:
+        members = [self.keep(self.value(value), "strand") for value in values]
+        for at, place in enumerate(self._span(group)):
+            cells = range(at * self.lanes, (at + 1) * self.lanes)
+            self.out.append(
+                assign(place, _select(members, [divmod(c, len(group))[::-1] for c in cells]))
+            )
+
+
+def _select(vectors: list[Expr], sources: list[tuple[int, int]]) -> Expr:
+    """The vector of the given (vector, lane) pairs."""
+    parts = []
+    for which, run in groupby(sources, key=lambda source: source[0]):
+        lanes = [lane for _, lane in run]
+        pieces = [lanes] if len(lanes) in VECTOR_LANES else [[lane] for lane in lanes]
+        parts += [pick(vectors[which], piece) for piece in pieces]
+    return VectorLit(shape(vectors[0]), tuple(parts))

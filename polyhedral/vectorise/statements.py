@@ -1,0 +1,313 @@
+"""Runs several turns of a loop at once, one in each lane of a vector, whatever the body is.
+
+    t = 0;                              float8 t = 0;
+    for k: t += a[k] * b[k][x];         for k: t += (float8)(a[k]) * b[k][x..x+7];
+
+Where the lanes part ways, they go on under a mask. A masked lane never loads, stores or divides:
+such a statement runs as a vector if all lanes are active, and lane by lane otherwise. So does any
+statement that has no vector form.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from polycl.ir.build import (
+    advance,
+    assign,
+    binary,
+    cast,
+    count,
+    declare,
+    element,
+    literal,
+    long,
+    ref,
+    truth,
+    when,
+)
+from polycl.ir.nodes import (
+    Assign,
+    Block,
+    Call,
+    Conditional,
+    Declare,
+    Evaluate,
+    Expr,
+    For,
+    If,
+    Index,
+    Node,
+    Ref,
+    Stmt,
+    Unary,
+    Var,
+    While,
+)
+from polycl.ir.rewrite import children, rewrite, substitute, variables, walk
+from polycl.ir.types import INT, LONG, Array, bare, scalar_of
+from polycl.polyhedral.analysis.access_patterns import MAX_INTERLEAVE, crossings, interleave_groups
+from polycl.polyhedral.analysis.uniformity import Uniformity
+from polycl.polyhedral.normalise.form import (
+    assigned,
+    counter_of,
+    declared,
+    has_effect,
+    has_loop,
+    is_array,
+    is_load,
+    is_speculatable,
+    map_blocks,
+    may_trap,
+    subscript,
+    temporary,
+    touches_memory,
+    with_subscript,
+)
+from polycl.polyhedral.vectorise.loops import UNROLL, Idling, Planned
+from polycl.polyhedral.vectorise.operations import UnalignedVectors, reduce_mask, resize, shape
+from polycl.polyhedral.vectorise.shuffles import Shuffler
+
+
+def vectorise(
+    body: Sequence[Stmt], counter: Var, stride: int, lanes: int, unaligned: UnalignedVectors
+) -> list[Stmt]:
+    """`body` for `counter`, `counter + stride` and so on, all of which must fit in an `int`."""
+    lane = temporary("lane", LONG)
+    position = binary("+", ref(counter), cast(binary("*", ref(lane), stride), bare(counter.type)))
+    arrays = {
+        var: replace(var, type=Array(t.element, (t.length or 1) * lanes))
+        for var in declared(*body)
+        if isinstance(t := bare(var.type), Array)
+    }
+
+    def rule(node: Node) -> Node:
+        """Interleave the lanes' copies of each private array."""
+        if isinstance(node, Ref) and node.var is counter:
+            return position
+        if isinstance(node, Declare) and node.var in arrays:
+            return Declare(arrays[node.var])
+        if isinstance(node, Expr) and (found := subscript(node)) and found[0] in arrays:
+            index = binary("+", binary("*", long(found[1]), lanes), ref(lane))
+            return with_subscript(node, arrays[found[0]], index)
+        return node
+
+    stmts = [rewrite(s, rule) for s in body]
+    return _Vectoriser(Uniformity(stmts, lane, position), lanes, unaligned).block(stmts, None)
+
+
+class _Vectoriser(Shuffler):
+    """A mask is a variable. Statements that are not harmless run only if some lane is active.
+
+    `_dead` are the variables that nothing uses after the current statement. If that is a loop, the
+    lanes that have left it need not keep their values: `_unblended` has them by the loop's mask.
+    """
+
+    def __init__(self, uniformity: Uniformity, lanes: int, unaligned: UnalignedVectors) -> None:
+        super().__init__(uniformity, lanes, unaligned)
+        self._dead: list[Var] = []
+        self._unblended: dict[Expr, list[Var]] = {}
+
+    def block(self, stmts: Iterable[Stmt], mask: Expr | None) -> list[Stmt]:
+        def work() -> None:
+            rest = list(stmts)
+            own = [s.var for s in rest if isinstance(s, Declare)] if has_loop(*rest) else []
+            while rest:
+                done = 0 if mask else self._interleaved_stores(rest) or self._straight_run(rest)
+                if not done:
+                    self._dead = [var for var in own if var not in variables(*rest[1:])]
+                    self._statement(rest[0], mask)
+                del rest[: done or 1]
+
+        return self._aside(work)
+
+    def _straight_run(self, stmts: list[Stmt]) -> int:
+        """Take the leading assignments, up to the first store, with their woven loads first."""
+        run = list(takewhile(lambda s: isinstance(s, Declare | Evaluate), stmts))
+        run = run[: next((at + 1 for at, s in enumerate(run) if touches_memory(s)), len(run))]
+        values = (c.value if isinstance(c, Assign) else c for s in run for c in children(s))
+        loads = [n for n in walk(*values) if isinstance(n, Expr) and is_load(n)]
+        outer = dict(self.ready)
+        if not any(map(has_effect, walk(*run))):
+            for group in interleave_groups(
+                loads, self.uniformity, {**assigned(*run), **declared(*run)}
+            ):
+                self.ready |= self.load_interleaved(group)
+        for s in run:
+            self._statement(s, None)
+        self.ready = outer
+        return len(run)
+
+    def _interleaved_stores(self, stmts: list[Stmt]) -> int:
+        """Take the leading stores, if they form a weave and load nothing."""
+        stores: dict[Expr, Expr] = {}
+        for s in stmts[:MAX_INTERLEAVE]:
+            match s:
+                case Evaluate(Assign(_, Index() as target, value)) if (
+                    is_speculatable(value) and target not in stores
+                ):
+                    stores[target] = value
+                case _:
+                    break
+            for group in interleave_groups(stores, self.uniformity, {}):
+                if len(group) == len(stores) and not self.pending:
+                    self.store_interleaved(group, [stores[target] for target in group])
+                    return len(group)
+        return 0
+
+    def _aside(self, work: Callable[[], object]) -> list[Stmt]:
+        outer, self.out = self.out, []
+        work()
+        inner, self.out = self.out, outer
+        return inner
+
+    def _statement(self, s: Stmt, mask: Expr | None) -> None:
+        outer = self.changing
+        if isinstance(s, For | While):
+            self.changing = {*assigned(s), *declared(s)}
+        self._dispatch(s, mask)
+        self.changing = outer
+
+    def _dispatch(self, s: Stmt, mask: Expr | None) -> None:
+        match s:
+            case Declare(var, init) if var in self.uniformity.varying and not is_array(var):
+                wide = self.variable(var)
+                blends = var in self.uniformity.masked or mask is not None
+                self.out.append(
+                    declare(wide, literal(0, shape(ref(wide)).element)) if blends else Declare(wide)
+                )
+                if init:
+                    self._evaluate(assign(var, init), mask)
+            case Evaluate():
+                self._evaluate(s, mask)
+            case If() if self.uniformity.diverges(s):
+                self._branch(s, mask)
+            case For() if self.uniformity.diverges(s) or self.uniformity.varies(*s.init, s.step):
+                self._loop(s, mask)
+            case While() if self.uniformity.diverges(s):
+                self._loop(s, mask)
+            case Planned(stride=1, lanes=1, copies=1, transposed=(_, *_)) if mask is None:
+                self._transposing(s)
+            case _:
+                self.out.append(map_blocks(s, lambda inner: self.block(inner, mask)))
+
+    def _transposing(self, loop: Planned) -> None:
+        """Run `loop` by as many turns as there are lanes, with squares for what crosses rows."""
+        counter, start = counter_of(loop)
+        reads, writes = crossings(loop.body, counter, loop.transposed, self.uniformity)
+        iteration = temporary("turn", LONG)
+        later = {counter: binary("+", ref(counter), ref(iteration))}
+
+        def cells(squares: dict[Expr, Var]) -> dict[Expr, Expr]:
+            return {
+                substitute(e, later): element(var, ref(iteration)) for e, var in squares.items()
+            }
+
+        def square() -> None:
+            loaded = {e: self.load_transposed(e) for e in reads}
+            stored = {e: self.new_block(e) for e in writes}
+            self.ready, self.pending = cells(loaded), cells(stored)
+            body = self.block(substitute(loop.body, later).stmts, None)
+            self.ready, self.pending = {}, {}
+            self.out.append(
+                replace(count(iteration, long(0), long(self.lanes), body), hints=UNROLL)
+            )
+            for e, var in stored.items():
+                self.store_transposed(e, var)
+
+        fits = binary("<", binary("+", ref(counter), self.lanes - 1), loop.end)
+        blocks = For((), fits, advance(counter, self.lanes), Block(tuple(self._aside(square))))
+        rest = For((), loop.condition, loop.step, Block(tuple(self.block(loop.body.stmts, None))))
+        self.out.append(Block((declare(counter, start), *[blocks] * bool(reads or writes), rest)))
+
+    def _evaluate(self, s: Stmt, mask: Expr | None) -> None:
+        assert isinstance(s, Evaluate)
+        e = s.expr
+        if (
+            isinstance(e, Assign)
+            and isinstance(e.target, Ref)
+            and e.target.var not in self.uniformity.varying
+        ):
+            self.out.append(s)
+        elif mask is None:
+            self._in_all_lanes(s)
+        elif isinstance(e, Assign) and isinstance(e.target, Ref) and not self._is_risky(e.value):
+            is_dead = e.target.var in self._unblended.get(mask, ())
+            if is_dead or e.target.var not in self.uniformity.masked:
+                self._in_all_lanes(s)
+                return
+            wide = ref(self.variable(e.target.var))
+            choice = resize(mask, shape(wide).element.bits)
+            self.out.append(
+                assign(wide, Conditional(wide.type, choice, self.value(_plain(e)), wide))
+            )
+        else:
+            together = self._aside(lambda: self._in_all_lanes(s))
+            self.out += when(reduce_mask(mask, every=True), together, [self.each_lane(s, mask)])
+
+    def _is_risky(self, e: Expr) -> bool:
+        """Whether an inactive lane must not evaluate `e`."""
+        return any(
+            has_effect(n) or ((is_load(n) or may_trap(n)) and self.uniformity.varies(n))
+            for n in walk(e)
+        )
+
+    def _in_all_lanes(self, s: Evaluate) -> None:
+        e = s.expr
+        if isinstance(e, Assign) and scalar_of(e.type) and not any(map(has_effect, walk(e))):
+            if isinstance(e.target, Ref):
+                self.out.append(assign(self.variable(e.target.var), self.value(_plain(e))))
+            else:
+                self.store(e.target, e.value)
+        elif not (isinstance(e, Call) and self.store_half(e)):
+            self.out.append(self.each_lane(s))
+
+    def _test(self, condition: Expr, mask: Expr | None) -> Expr:
+        """The lanes of `mask` in which `condition` holds."""
+        if mask is None:
+            return resize(self.mask(condition), INT.bits)
+        if self._is_risky(condition):
+            outcome = temporary("holds", INT)
+            self.uniformity.varying[outcome] = None
+            self._statement(Declare(outcome, truth(condition)), mask)
+            condition = ref(outcome)
+        return binary("&", mask, resize(self.mask(condition), INT.bits))
+
+    def _branch(self, s: If, mask: Expr | None) -> None:
+        yes = self.keep(self._test(s.condition, mask), "then")
+        self._under(s.then, yes)
+        if s.otherwise.stmts:
+            no: Expr = Unary(yes.type, "~", yes)
+            self._under(s.otherwise, self.keep(binary("&", mask, no) if mask else no, "else"))
+
+    def _under(self, body: Block, mask: Expr) -> None:
+        stmts = self.block(body.stmts, mask)
+        is_cheap = (
+            is_speculatable(body)
+            and not has_loop(body)
+            and not any(isinstance(n, Call) for n in walk(body))
+        )
+        self.out += (
+            [Block(tuple(stmts))] if is_cheap else when(reduce_mask(mask, every=False), stmts)
+        )
+
+    def _loop(self, loop: For | While, mask: Expr | None) -> None:
+        assert loop.condition
+        condition, body, dead = loop.condition, list(loop.body.stmts), self._dead
+        if isinstance(loop, For):
+            self.out += self.block(loop.init, mask)
+            body += [Evaluate(loop.step)] if loop.step else []
+        first = self._test(condition, mask)
+        active = temporary("active", first.type)
+        again = self._aside(
+            lambda: self.out.append(assign(active, self._test(condition, ref(active))))
+        )
+        self._unblended[ref(active)] = dead
+        iteration = Block((*self.block(body, ref(active)), *again))
+        kind = Idling if is_speculatable(loop) and not has_loop(loop.body) else While
+        self.out += [declare(active, first), kind(reduce_mask(ref(active), every=False), iteration)]
+
+
+def _plain(e: Assign) -> Expr:
+    """The value that `e` assigns. Only a counter's step has an operator."""
+    return binary(e.op, e.target, e.value) if e.op else e.value

@@ -1,0 +1,74 @@
+"""Spells out the loops that are to be vectorised or jammed, each with loops for its remainder.
+
+    for (; x + 31 < end; x += 32) four vectors of 8
+    for (; x + 7 < end; x += 8) one vector of 8
+    for (; x < end; x++) one turn
+
+Every remainder loop costs the vendor's compiler time, so the less important ones are left out.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from polycl.ir.build import advance, binary, declare, long, ref
+from polycl.ir.nodes import Block, Expr, For, Stmt, Var
+from polycl.ir.rewrite import walk
+from polycl.polyhedral.normalise.form import counter_of, has_loop, map_blocks, temporary
+from polycl.polyhedral.vectorise.jam import jam
+from polycl.polyhedral.vectorise.loops import Planned
+from polycl.polyhedral.vectorise.operations import UnalignedVectors
+from polycl.polyhedral.vectorise.statements import vectorise
+
+LARGE_NODES = 2000
+NARROW = 4
+"""Wider vectors get a remainder loop of this many lanes as well."""
+
+
+def strip_mine(
+    stmts: Iterable[Stmt], unaligned: UnalignedVectors, *, rare: bool = False
+) -> list[Stmt]:
+    """`rare` statements are themselves a remainder."""
+    done = []
+    for s in stmts:
+        if isinstance(s, Planned) and s.lanes * s.copies > 1:
+            done.append(_cascade(s, unaligned, rare=rare))
+        else:
+            s = For(s.init, s.condition, s.step, s.body) if isinstance(s, Planned) else s
+            done.append(map_blocks(s, lambda body: strip_mine(body, unaligned, rare=rare)))
+    return done
+
+
+def _cascade(loop: Planned, unaligned: UnalignedVectors, *, rare: bool) -> Stmt:
+    counter, start = counter_of(loop)
+    end = temporary(counter.name + "_stop", counter.type)
+    shapes = [(loop.lanes, loop.copies), (loop.lanes, max(1, loop.copies // 4)), (loop.lanes, 1)]
+    if loop.lanes > 2 * NARROW and has_loop(loop.body) and not (rare or _is_large(loop)):
+        shapes.append((NARROW, 1))
+    is_whole = start == long(0) and loop.end == long(loop.lanes * loop.copies * loop.stride)
+    loops = []
+    for shape in shapes[:1] if is_whole else dict.fromkeys([*shapes, (1, 1)]):
+        wide = strip(loop.body.stmts, counter, ref(end), shape, loop.stride, unaligned)
+        loops += strip_mine([wide], unaligned, rare=rare or shape != shapes[0])
+    return Block((declare(counter, start), declare(end, loop.end), *loops))
+
+
+def _is_large(loop: For) -> bool:
+    return next(islice(walk(loop), LARGE_NODES, None), None) is not None
+
+
+def strip(
+    body: Sequence[Stmt],
+    counter: Var,
+    end: Expr,
+    shape: tuple[int, int],
+    stride: int,
+    unaligned: UnalignedVectors,
+) -> For:
+    """A loop that moves `counter` towards `end` by (lanes, copies) turns, while they fit."""
+    lanes, copies = shape
+    if lanes > 1:
+        body = vectorise(body, counter, stride, lanes, unaligned)
+    if copies > 1:
+        body = jam(body, counter, [at * lanes * stride for at in range(copies)])
+    fits = binary("<", binary("+", ref(counter), (lanes * copies - 1) * stride), end)
+    return For((), fits, advance(counter, lanes * copies * stride), Block(tuple(body)))

@@ -1,0 +1,84 @@
+"""Runs a kernel called `k` beside its optimised self."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from polycl.cbackend import print_module
+from polycl.frontend import parse
+from polycl.ir.diagnostics import Remark
+from polycl.ir.stack import with_deep_stack
+from polycl.ir.verify import verify
+from polycl.polyhedral import optimise, parse_step
+from polycl.runtime import query
+
+_DTYPES = {"f": np.float32, "d": np.float64, "i": np.int32, "u": np.uint32, "b": np.uint8}
+
+
+def ints(*values):
+    return [np.int32(value) for value in values]
+
+
+def data(kind, count, below=8):
+    """Seeded small whole numbers, so that sums of them are exact in any order."""
+    return np.random.default_rng(count).integers(0, below, count).astype(_DTYPES[kind])
+
+
+@dataclass
+class DifferentialPair:
+    original: str
+    optimised: str
+    remark: Remark
+
+    @classmethod
+    def of(cls, source, target, *, steps=None, options=(), **settings):
+        """`steps` is a schedule, with `;` between steps. Forces unless told otherwise."""
+
+        def work():
+            module = parse(source, dialect=target.dialect, options=options).module
+            schedules = {"k": [parse_step(step) for step in steps.split(";")]} if steps else None
+            choices = {"force": True, "schedules": schedules, **settings}
+            module, remarks = optimise(module, target.machine, **choices)
+            verify(module)
+            return cls(source, print_module(module), next(r for r in remarks if r.kernel == "k"))
+
+        return with_deep_stack(work)
+
+    def watched(self):
+        """The optimised source, with a last argument that the fast path sets."""
+        text, calls = re.subn(
+            r"(?m)^( +)(pcl_k_fast\()", r"\1atomic_or(pcl_ran, 1), \2", self.optimised
+        )
+        assert calls == 1, self.remark
+        return re.sub(r"(void k\([^{;]*?)\) \{", r"\1, __global int *pcl_ran) {", text)
+
+    def agree(self, run_kernel, global_size, local_size=None, args=(), plain=(), **launch):
+        """Assert the same results, bit for bit. Returns whether the fast path ran.
+
+        `plain` are build options for the original alone.
+        """
+        reference = {"options": plain, **launch}
+        expected = run_kernel(self.original, "k", global_size, local_size, args, **reference)
+        watching = [*args, np.zeros(1, np.int32)]
+        *found, ran = run_kernel(self.watched(), "k", global_size, local_size, watching, **launch)
+        for want, got in zip(expected, found, strict=True):
+            np.testing.assert_array_equal(got, want, f"fast path: {bool(ran[0])}")
+        return bool(ran[0])
+
+
+def run_on_images(address, source, picture, scalars):
+    """In a child process: the image that `k` makes of `picture`, and whether the fast path ran."""
+    import pyopencl as cl
+
+    context, size = query.open_context(address), picture.shape[1::-1]
+    queue, flags = cl.CommandQueue(context), cl.mem_flags.COPY_HOST_PTR
+    rgba = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+    result, ran = np.zeros_like(picture), np.zeros(1, np.int32)
+    images = [cl.create_image(context, flags, rgba, size, hostbuf=a) for a in (picture, result)]
+    flag = cl.Buffer(context, flags, hostbuf=ran)
+    kernel = cl.Kernel(query.build(address, source, ()), "k")
+    kernel(queue, (size[0] + 10, size[1]), None, *[*images, *scalars, flag][: kernel.num_args])
+    cl.enqueue_copy(queue, result, images[1], origin=(0, 0), region=size)
+    cl.enqueue_copy(queue, ran, flag)
+    return result, bool(ran[0])
