@@ -8,6 +8,7 @@ from polycl.ir.nodes import Function, Module, Verbatim
 from polycl.ir.rewrite import variables
 from polycl.ir.target import Machine
 from polycl.ir.types import Space, qualifiers
+from polycl.polyhedral.analysis.access_patterns import lanes_for
 from polycl.polyhedral.codegen.cpu.assemble import Rewritten, assemble, assemble_phases
 from polycl.polyhedral.codegen.cpu.phases import Phased, split_at_barriers
 from polycl.polyhedral.codegen.gpu.assemble import assemble as gpu_assemble
@@ -19,7 +20,6 @@ from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel, normalise
 from polycl.polyhedral.normalise.form import declared
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.scheduling.cost import lanes_for
 from polycl.polyhedral.scheduling.cpu import Schedule, schedules
 from polycl.polyhedral.scheduling.gpu import schedules as gpu_schedules
 from polycl.polyhedral.scheduling.gpu import usual_spreads
@@ -193,5 +193,7 @@ class _Decider:
         lanes = lanes_for(kernel.body.stmts, self._machine)
         self._decision.phased = phased = split_at_barriers(kernel, lanes)
         if not (self._settings.force or is_asked_for):
-            require_phase_gain(phased, self._machine)
+            require_phase_gain(
+                phased.phases, phased.counters[0], self._machine, repeats=phased.repeats
+            )
         self._decision.rewritten = assemble_phases(kernel, phased, self._machine, self._scope)

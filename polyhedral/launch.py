@@ -9,6 +9,9 @@ from polycl.ir.types import UINT, Scalar, integer, size_t
 PREFIX = "pcl_"
 """Starts every generated name."""
 
+WARP = 32
+"""How many work-items a GPU runs together."""
+
 
 @dataclass(frozen=True)
 class Axis:

@@ -1,15 +1,34 @@
-"""Accesses that are far apart from lane to lane, but together cover whole vectors of memory."""
+"""How accesses move through memory from lane to lane, and which together cover whole vectors."""
 
 from collections.abc import Iterable
+from enum import Enum, auto
 
 from polycl.ir.build import binary, cast, holds, is_integer
-from polycl.ir.nodes import Assign, Binary, Block, Cast, Evaluate, Expr, IntLit, Stmt, Var
+from polycl.ir.nodes import Assign, Binary, Block, Cast, Evaluate, Expr, IntLit, Node, Stmt, Var
 from polycl.ir.rewrite import variables, walk
+from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, Family, scalar_of
 from polycl.polyhedral.analysis.uniformity import Stride, Uniformity
-from polycl.polyhedral.normalise.form import assigned, declared, is_load, subscript, written_places
+from polycl.polyhedral.normalise.form import (
+    assigned,
+    declared,
+    is_load,
+    root,
+    subscript,
+    written_places,
+)
 
 MAX_INTERLEAVE = 4
+
+
+class AccessPattern(Enum):
+    """Where an access goes from one iteration of a loop to the next."""
+
+    UNIFORM = auto()
+    UNIT_STRIDE = auto()
+    INTERLEAVED = auto()
+    STRIDED = auto()
+    GATHER = auto()
 
 
 def array_of(access: Expr) -> Var:
@@ -22,6 +41,29 @@ def index_of(access: Expr) -> Expr:
     found = subscript(access)
     assert found
     return found[1]
+
+
+def pattern_of(access: Expr, uniformity: Uniformity) -> AccessPattern:
+    found = subscript(root(access))
+    assert found
+    index = found[1]
+    if not uniformity.varies(index):
+        return AccessPattern.UNIFORM
+    stride = uniformity.stride(index)
+    if stride and abs(stride.step) == 1 and root(access) is access:
+        return AccessPattern.UNIT_STRIDE
+    return AccessPattern.GATHER if uniformity.depends_on_data(index) else AccessPattern.STRIDED
+
+
+def element_bytes(body: Iterable[Node]) -> int:
+    """The size of the widest data that `body` computes with; at least that of an `int`."""
+    exprs = (n for n in walk(*body) if isinstance(n, Expr))
+    data = (scalar_of(e.type) for e in exprs if is_load(e) or not is_integer(e))
+    return max([4, *(t.bits // 8 for t in data if t)])
+
+
+def lanes_for(body: Iterable[Node], machine: Machine) -> int:
+    return max(2, min(16, machine.vector_bytes // element_bytes(body)))
 
 
 def _is_plain(e: Expr, uniformity: Uniformity, changing: dict[Var, None]) -> bool:
@@ -41,12 +83,12 @@ def interleave_groups(
     """Sets like a[4x], a[4x + 1], a[4x + 2], a[4x + 3], each in the order of memory."""
     groups: dict[tuple[Var, Expr, int], dict[int, Expr]] = {}
     for access in accesses:
-        slope = (
-            uniformity.slope(index_of(access)) if _is_plain(access, uniformity, changing) else None
+        stride = (
+            uniformity.stride(index_of(access)) if _is_plain(access, uniformity, changing) else None
         )
-        if slope and slope.sure and 2 <= slope.step <= MAX_INTERLEAVE:
+        if stride and stride.sure and 2 <= stride.step <= MAX_INTERLEAVE:
             base, offset = _split_constant(index_of(access))
-            groups.setdefault((array_of(access), base, slope.step), {})[offset] = access
+            groups.setdefault((array_of(access), base, stride.step), {})[offset] = access
     found = []
     for (_, _, step), members in groups.items():
         for first in sorted(members):
@@ -83,8 +125,8 @@ def crossings(
     def crosses(e: Expr) -> bool:
         if not (_is_plain(e, across, changing) and array_of(e) in arrays):
             return False
-        slope = across.slope(index_of(e))
-        return along.slope(index_of(e)) == Stride(1) and (slope is None or abs(slope.step) > 1)
+        stride = across.stride(index_of(e))
+        return along.stride(index_of(e)) == Stride(1) and (stride is None or abs(stride.step) > 1)
 
     stmts = _flat(body)
     reads, writes, spoiled = [], [], set()

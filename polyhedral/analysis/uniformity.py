@@ -122,8 +122,8 @@ class Uniformity:
     def is_linear(self, e: Expr) -> bool:
         """Whether the integer `e` surely grows by the same from each turn to the next."""
         t = scalar_of(e.type)
-        if (slope := self.slope(e)) or t is None or not t.is_integer:
-            return bool(slope and slope.sure)
+        if (stride := self.stride(e)) or t is None or not t.is_integer:
+            return bool(stride and stride.sure)
         match e:
             case Cast(operand=inner) if (source := scalar_of(inner.type)) and is_integer(inner):
                 return (holds(t, source) or t.bits == 64) and self.is_linear(inner)
@@ -134,7 +134,7 @@ class Uniformity:
                 return not is_square and self.is_linear(left) and self.is_linear(right)
         return False
 
-    def slope(self, e: Expr) -> Stride | None:
+    def stride(self, e: Expr) -> Stride | None:
         """How the integer `e` changes, if it does so regularly."""
         t = scalar_of(e.type)
         if not self.varies(e):
@@ -147,27 +147,27 @@ class Uniformity:
                 return Stride(1)
             case Cast(operand=inner) if (source := scalar_of(inner.type)) and is_integer(inner):
                 keeps = holds(t, source) or t.bits == 64 or (t == INT and inner == self._counter)
-                return _through(self.slope(inner), wraps=not keeps)
+                return _through(self.stride(inner), wraps=not keeps)
             case Unary(op="-"):
-                return _through(_scaled(self.slope(e.operand), -1), wraps=wraps)
+                return _through(_scaled(self.stride(e.operand), -1), wraps=wraps)
             case Binary(_, "*", IntLit(value=factor), other) | Binary(
                 _, "*", other, IntLit(value=factor)
             ):
-                return _through(_scaled(self.slope(other), factor), wraps=wraps)
+                return _through(_scaled(self.stride(other), factor), wraps=wraps)
             case Binary(_, "+" | "-", left, right):
-                a, b = self.slope(left), _scaled(self.slope(right), -1 if e.op == "-" else 1)
+                a, b = self.stride(left), _scaled(self.stride(right), -1 if e.op == "-" else 1)
                 return _through(_sum(a, b), wraps=wraps)
             case Conditional() if t != ULONG and (found := as_extreme(e)):
-                moving = [self.slope(side) for side in found[1:] if self.varies(side)]
+                moving = [self.stride(side) for side in found[1:] if self.varies(side)]
                 if len(moving) == 1 and moving[0] and moving[0].step == 1:
                     return Stride(1, sure=False, clamped=True)
         return None
 
 
-def _scaled(slope: Stride | None, factor: int) -> Stride | None:
-    if slope is None or not (slope.sure or factor == 1):
+def _scaled(stride: Stride | None, factor: int) -> Stride | None:
+    if stride is None or not (stride.sure or factor == 1):
         return None
-    return replace(slope, step=slope.step * factor)
+    return replace(stride, step=stride.step * factor)
 
 
 def _sum(a: Stride | None, b: Stride | None) -> Stride | None:
@@ -178,8 +178,8 @@ def _sum(a: Stride | None, b: Stride | None) -> Stride | None:
     return a if b == Stride(0) else b if a == Stride(0) else None
 
 
-def _through(slope: Stride | None, *, wraps: bool) -> Stride | None:
-    """The slope after an operation that may wrap."""
-    if slope is None or not wraps:
-        return slope
-    return Stride(1, sure=False) if slope.step == 1 and not slope.clamped else None
+def _through(stride: Stride | None, *, wraps: bool) -> Stride | None:
+    """The stride after an operation that may wrap."""
+    if stride is None or not wraps:
+        return stride
+    return Stride(1, sure=False) if stride.step == 1 and not stride.clamped else None

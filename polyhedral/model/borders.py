@@ -61,7 +61,7 @@ class Straightener:
             return Poly.of(atom)
 
         def rank(side: Poly) -> tuple[bool, bool]:
-            return side.involves([self._loop]), side.slope(self._loop) == Poly.of(1)
+            return side.involves([self._loop]), side.coefficient(self._loop) == Poly.of(1)
 
         limit, moving = sorted((atom.left, atom.right), key=rank)
         if rank(limit) == rank(moving):
@@ -72,7 +72,7 @@ class Straightener:
     def _follows(self, e: Expr, reader: Reader) -> bool:
         trial = Reader(reader.symbols, {}, self._model.kernel.invariant, reader.domain)
         try:
-            return trial.modular(e).slope(self._loop) == Poly.of(1)
+            return trial.modular(e).coefficient(self._loop) == Poly.of(1)
         except NotAffine:
             return False
 

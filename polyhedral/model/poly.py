@@ -139,7 +139,7 @@ class Poly:
             lambda a: values[a] if isinstance(a, str) and a in values else Poly.of(a)
         )
 
-    def slope(self, name: str) -> Poly | None:
+    def coefficient(self, name: str) -> Poly | None:
         """By how much this grows with each unit of `name`, if always by the same."""
         change = self.substitute({name: Poly.of(name) + 1}) - self
         return None if change.involves([name]) else change

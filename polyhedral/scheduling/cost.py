@@ -1,16 +1,16 @@
 """The cost model: which loops to vectorise and to jam, and how large to make tiles."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
-from polycl.ir.nodes import Node
 from polycl.ir.target import Machine
+from polycl.polyhedral.analysis.access_patterns import AccessPattern, lanes_for
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.pixels import pixels
 from polycl.polyhedral.normalise.form import has_loop, is_speculatable
-from polycl.polyhedral.scheduling.survey import UNKNOWN_TRIPS, AccessPattern, Survey, element_bytes
+from polycl.polyhedral.scheduling.survey import UNKNOWN_TRIPS, Survey
 
 PACK_BYTES = 32 * 1024
 """Packed operands should stay in the first-level cache."""
@@ -58,10 +58,6 @@ class Shape:
     @property
     def width(self) -> int:
         return self.lanes * self.copies
-
-
-def lanes_for(body: Iterable[Node], machine: Machine) -> int:
-    return max(2, min(16, machine.vector_bytes // element_bytes(body)))
 
 
 def ranked_shapes(survey: Survey, parallel: Sequence[str], machine: Machine) -> list[Shape]:
@@ -169,9 +165,13 @@ def _crossings(
 
 
 def _jumps_rows(survey: Survey, access: Access, loop: str) -> bool:
-    slope = access.index.slope(loop) if access.index else None
+    coefficient = access.index.coefficient(loop) if access.index else None
     is_long = survey.trips[loop] >= UNKNOWN_TRIPS
-    return is_long and slope is not None and (slope.constant is None or abs(slope.constant) >= 256)
+    return (
+        is_long
+        and coefficient is not None
+        and (coefficient.constant is None or abs(coefficient.constant) >= 256)
+    )
 
 
 def memory_cost(survey: Survey, shape: Shape) -> float:

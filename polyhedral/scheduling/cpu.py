@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 from polycl.ir.target import Machine
 from polycl.polyhedral import steps
+from polycl.polyhedral.analysis.access_patterns import AccessPattern
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import statements
@@ -26,7 +27,7 @@ from polycl.polyhedral.scheduling.cost import (
     sums_of,
 )
 from polycl.polyhedral.scheduling.profitability import require_common_start, require_gain
-from polycl.polyhedral.scheduling.survey import AccessPattern, Survey
+from polycl.polyhedral.scheduling.survey import Survey
 from polycl.polyhedral.steps import Step
 from polycl.polyhedral.steps.split import coupling
 from polycl.polyhedral.vectorise.strip_mining import NARROW

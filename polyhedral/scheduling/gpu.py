@@ -7,6 +7,7 @@ from math import prod
 from polycl.ir.target import Machine
 from polycl.ir.types import Space, pointee_of, qualifiers
 from polycl.polyhedral import steps
+from polycl.polyhedral.launch import WARP
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.model import Model
@@ -17,7 +18,6 @@ from polycl.polyhedral.scheduling.survey import Survey
 from polycl.polyhedral.scheduling.traffic import Coalescing, coalescing, repeats, windows
 from polycl.polyhedral.steps.groups import MAX_THREADS, can_be_staged
 
-WARP = 32
 _USUAL_GROUP = 256
 _STRIDED_COST = 8
 _LEAST_WINDOW = 25

@@ -6,20 +6,19 @@ import islpy as isl
 
 from polycl.ir.build import ref
 from polycl.ir.diagnostics import Location
-from polycl.ir.nodes import Call, Cast, Conditional, Expr, If, Node
+from polycl.ir.nodes import Call, Cast, Conditional, Expr, If, Node, Stmt, Var
 from polycl.ir.rewrite import walk
 from polycl.ir.target import Machine
 from polycl.ir.types import scalar_of
-from polycl.polyhedral.analysis.access_patterns import array_of
+from polycl.polyhedral.analysis.access_patterns import AccessPattern, array_of, pattern_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
-from polycl.polyhedral.codegen.cpu.phases import Phased
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.normalise.form import has_effect, has_loop, is_load, root, subscript
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduling.cost import Shape, access_cost
-from polycl.polyhedral.scheduling.survey import AccessPattern, Survey, operations, pattern_of
+from polycl.polyhedral.scheduling.survey import Survey, operations
 from polycl.polyhedral.steps.split import coupling
 from polycl.polyhedral.vectorise.expressions import is_widenable
 
@@ -82,29 +81,34 @@ def _has_edge(survey: Survey, loop: str) -> bool:
     first, end = survey.model.launched[loop]
     tests = survey.place.statement.domain.gist(sets.between(first, Poly.of(loop), end))
     bounds = (c for piece in tests.get_basic_sets() for c in sets.constraints(piece))
-    slopes = (
-        survey.uniformity(loop).slope(n) for n in walk(*survey.body) if isinstance(n, Conditional)
+    strides = (
+        survey.uniformity(loop).stride(n) for n in walk(*survey.body) if isinstance(n, Conditional)
     )
-    return any(c.involves([loop]) for c in bounds) or any(s and s.clamped for s in slopes)
+    return any(c.involves([loop]) for c in bounds) or any(s and s.clamped for s in strides)
 
 
 def require_common_start(domain: isl.Set, vector: str, inner: list[str]) -> None:
     """Lanes whose loops start at different places would each need their own counter."""
     for constraint in coupling(domain, vector, inner):
-        if any(((constraint.slope(name) or Poly()).constant or 0) > 0 for name in inner):
+        if any(((constraint.coefficient(name) or Poly()).constant or 0) > 0 for name in inner):
             raise Refusal(
                 Reason.NO_GAIN, "neighbouring work-items' loops start at different places"
             )
 
 
-def require_phase_gain(phased: Phased, machine: Machine) -> None:
-    """Barriers are slow on a CPU, so it is enough that the busiest phase is made of vectors."""
-    busiest = max(phased.phases, key=lambda body: sum(map(operations, body)), default=[])
-    core = [s for s in busiest if has_loop(s)] or [s for body in phased.phases for s in body]
-    is_light = not phased.repeats and sum(map(operations, core)) < LEAST_WEIGHT
-    if is_light and (machine.vectorises or len(phased.phases) == 1):
+def require_phase_gain(
+    phases: list[list[Stmt]], counter: Var, machine: Machine, *, repeats: bool
+) -> None:
+    """Barriers are slow on a CPU, so it is enough that the busiest phase is made of vectors.
+
+    `counter` is the local id that is vectorised. A kernel that `repeats` has a barrier in a loop.
+    """
+    busiest = max(phases, key=lambda body: sum(map(operations, body)), default=[])
+    core = [s for s in busiest if has_loop(s)] or [s for body in phases for s in body]
+    is_light = not repeats and sum(map(operations, core)) < LEAST_WEIGHT
+    if is_light and (machine.vectorises or len(phases) == 1):
         raise Refusal(Reason.NO_GAIN, _TOO_LITTLE)
-    uniformity = Uniformity([s for body in phased.phases for s in body], phased.counters[0])
+    uniformity = Uniformity([s for body in phases for s in body], counter)
     _require_vector_forms(core, uniformity, None)
     accesses = (n for n in walk(*core) if isinstance(n, Expr) and subscript(n))
     _require_arithmetic(

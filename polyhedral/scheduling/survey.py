@@ -1,35 +1,26 @@
 """What the scheduler needs to know of a statement: how often it runs, and how it walks memory."""
 
-from collections.abc import Iterable
-from enum import Enum, auto
 from functools import cached_property
 from math import prod
 
-from polycl.ir.build import is_integer
-from polycl.ir.nodes import Binary, Call, Conditional, Expr, For, If, Node, While
+from polycl.ir.nodes import Binary, Call, Conditional, For, If, Node, While
 from polycl.ir.rewrite import children, walk
-from polycl.ir.types import scalar_of
-from polycl.polyhedral.analysis.access_patterns import interleave_groups
+from polycl.polyhedral.analysis.access_patterns import (
+    AccessPattern,
+    element_bytes,
+    interleave_groups,
+    pattern_of,
+)
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import Place, statements
-from polycl.polyhedral.normalise.form import is_load, root, subscript
+from polycl.polyhedral.normalise.form import subscript
 
 UNKNOWN_TRIPS = 100
 """The guess for a loop whose length is not a constant."""
-
-
-class AccessPattern(Enum):
-    """Where an access goes from one turn of a loop to the next."""
-
-    UNIFORM = auto()
-    UNIT_STRIDE = auto()
-    INTERLEAVED = auto()
-    STRIDED = auto()
-    GATHER = auto()
 
 
 class Survey:
@@ -115,25 +106,6 @@ class Survey:
         """The branches and loops in the statement at which the turns of `loop` may part ways."""
         found = (n for n in walk(*self.body) if isinstance(n, If | For | While))
         return [s for s in found if self.uniformity(loop).diverges(s)]
-
-
-def element_bytes(body: Iterable[Node]) -> int:
-    """The size of the widest data that `body` computes with; at least that of an `int`."""
-    exprs = (n for n in walk(*body) if isinstance(n, Expr))
-    data = (scalar_of(e.type) for e in exprs if is_load(e) or not is_integer(e))
-    return max([4, *(t.bits // 8 for t in data if t)])
-
-
-def pattern_of(access: Expr, uniformity: Uniformity) -> AccessPattern:
-    found = subscript(root(access))
-    assert found
-    index = found[1]
-    if not uniformity.varies(index):
-        return AccessPattern.UNIFORM
-    slope = uniformity.slope(index)
-    if slope and abs(slope.step) == 1 and root(access) is access:
-        return AccessPattern.UNIT_STRIDE
-    return AccessPattern.GATHER if uniformity.depends_on_data(index) else AccessPattern.STRIDED
 
 
 def operations(node: Node, iterations: int = UNKNOWN_TRIPS) -> int:

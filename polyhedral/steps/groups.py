@@ -107,7 +107,7 @@ class _Coordinate:
         """A clamp or a mirror is left to the copy, so that the tile is read without it."""
         name = model.symbols.companion(f"the__side{at}", "index")
         for core in (inner for atom in part.atoms() for inner in operands(atom)):
-            units = [n for n in free if core.slope(n) == Poly.of(1)]
+            units = [n for n in free if core.coefficient(n) == Poly.of(1)]
             if units and all(isinstance(atom, str) for atom in core.atoms()):
                 outer = part.substitute({units[0]: Poly.of(name) - core + units[0]})
                 if not outer.involves(free):
@@ -171,7 +171,9 @@ class _Box:
             length = bounded[first] + 1
         else:
             first = max(lows, key=lambda low: low.involves(chunk.begin for chunk in spread))
-            steps = {name: abs((own.value.slope(name) or Poly()).constant or 0) for name in chunks}
+            steps = {
+                name: abs((own.value.coefficient(name) or Poly()).constant or 0) for name in chunks
+            }
             length = max(1, *steps.values()) * (1 + HALO)
             length += sum(steps[name] * (chunk.size - 1) for name, chunk in chunks.items())
             beyond = values & sets.compare(here - first, ">=", length)

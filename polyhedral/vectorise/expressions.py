@@ -153,9 +153,9 @@ class Widener:
             return ref(self.variable(e.var))
         if subscript(root(e)):
             return self.ready.get(e) or self._load(e)
-        if (slope := self.uniformity.slope(e)) and slope.sure:
+        if (stride := self.uniformity.stride(e)) and stride.sure:
             return binary(
-                "+", splat(self.in_lane(e, 0), self.lanes), ramp(t.element, self.lanes, slope.step)
+                "+", splat(self.in_lane(e, 0), self.lanes), ramp(t.element, self.lanes, stride.step)
             )
         if not is_widenable(e):
             return self.by_lane(e)
@@ -233,12 +233,12 @@ class Widener:
         the lanes run backwards.
         """
         found = subscript(access)
-        slope = self.uniformity.slope(found[1]) if found else None
-        if not found or not slope or abs(slope.step) != 1 or access.type == BOOL:
+        stride = self.uniformity.stride(found[1]) if found else None
+        if not found or not stride or abs(stride.step) != 1 or access.type == BOOL:
             return None
         first, last = (long(self.in_lane(found[1], lane)) for lane in (0, self.lanes - 1))
-        if slope.sure:
-            return literal(1), first if slope.step > 0 else last, slope.step < 0
+        if stride.sure:
+            return literal(1), first if stride.step > 0 else last, stride.step < 0
         first = self.keep(first, "first")
         return binary("==", binary("-", last, first), self.lanes - 1), first, False
 
@@ -252,9 +252,9 @@ class Widener:
         (array, index), lanes = found, range(self.lanes)
         if self.uniformity.is_linear(index):
             first = self.keep(long(self.in_lane(index, 0)), "first")
-            slope = self.uniformity.slope(index)
+            stride = self.uniformity.stride(index)
             second = long(self.in_lane(index, 1))
-            step = long(slope.step) if slope else self.keep(binary("-", second, first), "step")
+            step = long(stride.step) if stride else self.keep(binary("-", second, first), "step")
             indices = [binary("+", first, binary("*", step, lane) if lane else 0) for lane in lanes]
         else:
             wide = self.keep(
@@ -338,7 +338,7 @@ class Widener:
     def store_half(self, s: Call) -> bool:
         """`vstore_half` in every lane, if the lanes are sure to be neighbours."""
         found = subscript(s)
-        if not found or self.uniformity.slope(found[1]) != Stride(1):
+        if not found or self.uniformity.stride(found[1]) != Stride(1):
             return False
         address = self.unaligned.address(found[0], self.in_lane(found[1], 0))
         name = s.callee.replace("half", f"half{self.lanes}")

@@ -22,6 +22,7 @@ from polycl.ir.nodes import AddressOf, Block, Call, Declare, Evaluate, Expr, Fun
 from polycl.ir.rewrite import N, substitute, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, VOID, Attribute, Pointer, Qualified, bare
+from polycl.polyhedral.analysis.access_patterns import lanes_for
 from polycl.polyhedral.codegen.cpu.fallback import fallback, is_bound_to_groups
 from polycl.polyhedral.codegen.cpu.fast import fast_path
 from polycl.polyhedral.codegen.cpu.partition import Workers
@@ -38,7 +39,6 @@ from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import has_barrier, rename, temporary
 from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.scheduling.cost import lanes_for
 from polycl.polyhedral.vectorise.strip_mining import strip_mine
 
 

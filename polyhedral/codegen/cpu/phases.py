@@ -31,6 +31,7 @@ from polycl.ir.layout import size_of
 from polycl.ir.nodes import Assign, Block, Declare, Evaluate, Expr, For, Node, Stmt, Var, While
 from polycl.ir.rewrite import children, rewrite, substitute, variables, walk
 from polycl.ir.types import INT, LONG, Array, Attribute, Qualified, Space, bare, integer, scalar_of
+from polycl.polyhedral.analysis.access_patterns import AccessPattern, pattern_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.launch import PREFIX, Axis
 from polycl.polyhedral.model.symbols import LIMIT
@@ -52,7 +53,6 @@ from polycl.polyhedral.normalise.form import (
     with_subscript,
 )
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.scheduling.survey import AccessPattern, pattern_of
 from polycl.polyhedral.vectorise.loops import Planned
 
 BUDGET_BYTES = 112 * 1024

@@ -27,13 +27,13 @@ from polycl.polyhedral.codegen.gpu.tiles import Tiles
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.helpers import Helpers
 from polycl.polyhedral.codegen.tidy import hide_conversions
+from polycl.polyhedral.launch import WARP
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import stagings
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise.form import rename
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.scheduling.gpu import WARP
 
 _REGISTER_FILE = 65536
 """What current GPUs have for one group at the least, in words."""
