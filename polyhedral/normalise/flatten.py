@@ -87,6 +87,7 @@ from polycl.polyhedral.normalise.form import (
 )
 from polycl.polyhedral.normalise.initialisers import initialise
 from polycl.polyhedral.normalise.jumps import remove_jumps
+from polycl.polyhedral.normalise.kernel import Kernel
 from polycl.polyhedral.normalise.plain import leaf_of, plain, punned_bits
 from polycl.polyhedral.normalise.propagate import evaluate
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -98,8 +99,14 @@ T = TypeVar("T")
 _NOTHING = literal(0)
 
 
+def flatten(kernel: Kernel) -> Kernel:
+    flattener = _Flattener(kernel.reach.helpers, kernel.launch)
+    body = Block(tuple(flattener.kernel(kernel.source)))
+    return replace(kernel, body=body, constants=flattener.constants, shared=flattener.shared)
+
+
 @dataclass
-class Flattener:
+class _Flattener:
     """`constants` gathers the samplers and constant tables that functions declare.
 
     `shared` gives, for the pointer that stands for it, each `__local` variable.

@@ -1,80 +1,34 @@
 """Removes computations that nothing needs, and gives each variable the smallest scope it can have.
 
 A variable that is used afresh in two places becomes two variables. Small scopes matter: what is
-declared inside a loop carries nothing from one turn to the next.
+declared inside a loop carries nothing from one iteration to the next.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from polycl.ir.build import ref, when
+from polycl.ir.build import when
 from polycl.ir.nodes import (
-    AddressOf,
     Assign,
     Block,
     Declare,
     Evaluate,
-    Expr,
     For,
     If,
-    IntLit,
     Node,
     Ref,
     Stmt,
     Var,
     While,
 )
-from polycl.ir.rewrite import children, rewrite, variables, walk
-from polycl.ir.types import Array, bare, scalar_of
+from polycl.ir.rewrite import children, variables, walk
 from polycl.polyhedral.normalise.form import (
     declared,
     has_effect,
     is_array,
     map_blocks,
     rename,
-    subscript,
-    temporary,
 )
-
-
-def scalarise_arrays(body: Block) -> Block:
-    """Turn private arrays of scalars that only constants index into one variable an element."""
-    candidates = {
-        var: t.length or 0
-        for var in declared(body)
-        if isinstance(t := bare(var.type), Array) and scalar_of(t.element)
-    }
-    used: dict[Var, dict[int, Var]] = {var: {} for var in candidates}
-    for node in walk(body):
-        found = subscript(node.operand if isinstance(node, AddressOf) else node)
-        if found and found[0] in used:
-            array, index = found
-            fits = isinstance(index, IntLit) and 0 <= index.value < candidates[array]
-            if (
-                isinstance(index, IntLit)
-                and fits
-                and isinstance(node, Expr)
-                and scalar_of(node.type)
-            ):
-                part = temporary(f"{array.name}_{index.value}", node.type)
-                used[array].setdefault(index.value, part)
-            else:
-                del used[array]
-
-    def rule(node: Node) -> Node:
-        found = subscript(node)
-        if found and found[0] in used and isinstance(found[1], IntLit):
-            return ref(used[found[0]][found[1].value])
-        if isinstance(node, Block):
-            return Block(tuple(new for s in node.stmts for new in split(s)))
-        return node
-
-    def split(s: Stmt) -> list[Stmt]:
-        if isinstance(s, Declare) and s.var in used:
-            return [Declare(part) for part in used[s.var].values()]
-        return [s]
-
-    return rewrite(body, rule)
 
 
 def _plain_target(s: Stmt) -> Var | None:

@@ -9,7 +9,7 @@ number is an argument as well, is a *shifted* array of its own.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from polycl.ir.build import COMPARISONS, assign, binary, cast, element, long, negative, ref
@@ -17,6 +17,7 @@ from polycl.ir.nodes import (
     AddressOf,
     Assign,
     Binary,
+    Block,
     Call,
     Cast,
     Declare,
@@ -58,6 +59,7 @@ from polycl.polyhedral.normalise.form import (
     root,
     temporary,
 )
+from polycl.polyhedral.normalise.kernel import Kernel
 from polycl.polyhedral.normalise.plain import leaf_of, plain
 from polycl.polyhedral.refusal import Reason, Refusal
 
@@ -93,12 +95,18 @@ def _is_pointer(e: Expr) -> bool:
     return isinstance(bare(e.type), Pointer)
 
 
-class PointerResolver:
+def resolve_pointers(kernel: Kernel) -> Kernel:
+    resolver = _Resolver(kernel.body.stmts, kernel.source.params)
+    body = Block(tuple(resolver.statements(kernel.body.stmts)))
+    return replace(kernel, body=body, views=resolver.views, shifted=resolver.shifted)
+
+
+class _Resolver:
     """`views` gives, for each view, the pointer or array that it is a view of. `shifted` gives
     the value of each shifted array, in terms of the `parameters`.
     """
 
-    def __init__(self, body: list[Stmt], parameters: Iterable[Var]) -> None:
+    def __init__(self, body: Sequence[Stmt], parameters: Iterable[Var]) -> None:
         self.views: dict[Var, Var] = {}
         self.shifted: dict[Var, Expr] = {}
         self._parameters = set(parameters)

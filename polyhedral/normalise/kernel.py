@@ -1,0 +1,50 @@
+"""What each pass takes and returns."""
+
+from dataclasses import dataclass, field
+
+from polycl.ir.nodes import Block, Declare, Expr, Function, Var
+from polycl.ir.rewrite import variables
+from polycl.ir.types import Space, pointee_of, qualifiers
+from polycl.polyhedral.launch import Axis, Launch
+from polycl.polyhedral.normalise import form
+from polycl.polyhedral.normalise.eligibility import Reach
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """What one work-item of `source` does, in normal form once all passes have run.
+
+    Besides its own variables, `body` refers to the parameters of `source`, the variables of
+    `launch`, the `constants` that functions declare, the pointers to `shared` (`__local`)
+    variables, the `views` of other arrays, the `shifted` arrays, and constants at file scope.
+    `id_names` has the user's names for the ids.
+    """
+
+    source: Function
+    body: Block
+    launch: Launch
+    reach: Reach
+    constants: dict[Var, Declare] = field(default_factory=dict)
+    shared: dict[Var, Var] = field(default_factory=dict)
+    views: dict[Var, Var] = field(default_factory=dict)
+    shifted: dict[Var, Expr] = field(default_factory=dict)
+    id_names: dict[Var, str] = field(default_factory=dict)
+
+    @property
+    def cooperates(self) -> bool:
+        """Whether the work-items of a group meet at barriers or share `__local` memory."""
+        arrays = (var for var in variables(self.body) if form.is_array(var))
+        is_shared = any(qualifiers(pointee_of(var.type)).space is Space.LOCAL for var in arrays)
+        return is_shared or form.has_barrier(self.body)
+
+    @property
+    def invariant(self) -> set[Var]:
+        """The variables that are the same throughout a launch."""
+        sizes = (size for axis in self.launch.axes for size in axis.sizes)
+        return {*self.source.params, self.launch.work_dim, *sizes}
+
+    @property
+    def axes(self) -> list[Axis]:
+        """The dimensions along which work-items differ."""
+        used = variables(self.body)
+        return [axis for axis in self.launch.axes if any(var in used for var in axis.ids)]
