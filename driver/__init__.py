@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.3.0"
 
 _EXPORTS = {
-    "polycl.batch": ("optimize_tree",),
+    "polycl.batch.api": ("optimize_tree",),
     "polycl.bundles.contents": ("Version",),
     "polycl.bundles.loading": ("Choice", "load"),
     "polycl.bundles.making": ("Bundle", "bundle"),
@@ -20,24 +20,24 @@ _EXPORTS = {
     "polycl.comparison.api": ("compare",),
     "polycl.comparison.results": ("Comparison", "LaunchResult", "Mismatch", "Verdict"),
     "polycl.comparison.timing": ("Timing",),
-    "polycl.extraction": ("Extraction", "extract"),
+    "polycl.binaries.extraction": ("Extraction", "extract"),
     "polycl.hosting.building": ("build",),
     "polycl.hosting.capturing": ("Capture", "capture"),
     "polycl.hosting.optimiser": ("Build",),
     "polycl.hosting.running": ("Run", "run"),
-    "polycl.injection": ("Injection", "inject"),
+    "polycl.binaries.injection": ("Injection", "inject"),
     "polycl.ir.diagnostics": ("Diagnostic", "InputError", "Remark"),
     "polycl.ir.target": ("Target",),
-    "polycl.launches": ("Coarsening", "NewLaunch"),
-    "polycl.offloading": ("Offload", "offload"),
-    "polycl.pipeline": ("emit", "explain", "optimize"),
-    "polycl.report": ("Report",),
-    "polycl.results": ("Batch", "FileResult", "Result", "Status"),
+    "polycl.compiler.coarsening": ("Coarsening", "NewLaunch"),
+    "polycl.offloading.api": ("Offload", "offload"),
+    "polycl.compiler.pipeline": ("emit", "explain", "optimize"),
+    "polycl.compiler.report": ("Report",),
+    "polycl.compiler.results": ("Batch", "FileResult", "Result", "Status"),
     "polycl.runtime.device": ("Device",),
     "polycl.runtime.discovery": ("devices",),
     "polycl.runtime.errors": ("DeviceError",),
-    "polycl.sandbox": ("Limits",),
-    "polycl.targets": ("find_target",),
+    "polycl.execution.sandbox": ("Limits",),
+    "polycl.compiler.targets": ("find_target",),
     "polycl.tuning.api": ("tune",),
     "polycl.tuning.results": ("TunedFile", "TunedKernel", "Tuning"),
 }
@@ -94,7 +94,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from polycl.batch import optimize_tree
+    from polycl.batch.api import optimize_tree
+    from polycl.binaries.extraction import Extraction, extract
+    from polycl.binaries.injection import Injection, inject
     from polycl.bundles.contents import Version
     from polycl.bundles.loading import Choice, load
     from polycl.bundles.making import Bundle, bundle
@@ -102,24 +104,22 @@ if TYPE_CHECKING:
     from polycl.comparison.api import compare
     from polycl.comparison.results import Comparison, LaunchResult, Mismatch, Verdict
     from polycl.comparison.timing import Timing
-    from polycl.extraction import Extraction, extract
+    from polycl.compiler.coarsening import Coarsening, NewLaunch
+    from polycl.compiler.pipeline import emit, explain, optimize
+    from polycl.compiler.report import Report
+    from polycl.compiler.results import Batch, FileResult, Result, Status
+    from polycl.compiler.targets import find_target
+    from polycl.execution.sandbox import Limits
     from polycl.hosting.building import build
     from polycl.hosting.capturing import Capture, capture
     from polycl.hosting.optimiser import Build
     from polycl.hosting.running import Run, run
-    from polycl.injection import Injection, inject
     from polycl.ir.diagnostics import Diagnostic, InputError, Remark
     from polycl.ir.target import Target
-    from polycl.launches import Coarsening, NewLaunch
-    from polycl.offloading import Offload, offload
-    from polycl.pipeline import emit, explain, optimize
-    from polycl.report import Report
-    from polycl.results import Batch, FileResult, Result, Status
+    from polycl.offloading.api import Offload, offload
     from polycl.runtime.device import Device
     from polycl.runtime.discovery import devices
     from polycl.runtime.errors import DeviceError
-    from polycl.sandbox import Limits
-    from polycl.targets import find_target
     from polycl.tuning.api import tune
     from polycl.tuning.results import TunedFile, TunedKernel, Tuning
 else:

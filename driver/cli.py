@@ -42,7 +42,8 @@ def _unwind(number: int, _frame: object) -> NoReturn:
 
 
 def _run() -> int:
-    from polycl import DeviceError, InputError, sandbox
+    from polycl import DeviceError, InputError
+    from polycl.execution import sandbox
 
     try:
         if sys.argv[1:2] in (["opt"], ["emit"], ["explain"]):

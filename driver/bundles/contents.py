@@ -9,13 +9,14 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from polycl import __version__, files
+from polycl import __version__
 from polycl.binary import offload
 from polycl.binary.errors import Malformed, blaming
 from polycl.bundles.recipes import Format, Recipe
 from polycl.bundles.sources import Sources, plain_name
+from polycl.compiler import files
+from polycl.compiler.schedules import as_toml
 from polycl.runtime.options import join_options
-from polycl.schedules import as_toml
 
 FORMAT_VERSION = 1
 NEUTRAL = "neutral"

@@ -11,19 +11,20 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from polycl import files, jobs
 from polycl.bundles import contents
 from polycl.bundles.contents import NEUTRAL, Version
+from polycl.compiler import files
+from polycl.compiler.results import Result
+from polycl.compiler.settings import Settings
+from polycl.execution import jobs
+from polycl.execution.sandbox import Limits, Sandbox
 from polycl.hosting.optimiser import Optimiser
-from polycl.results import Result
 from polycl.runtime.device import Device
 from polycl.runtime.errors import DeviceError
 from polycl.runtime.guest import builds
 from polycl.runtime.guest.facts import facts_of
 from polycl.runtime.options import spelled, split_options
 from polycl.runtime.target import target_of
-from polycl.sandbox import Limits, Sandbox
-from polycl.settings import Settings
 
 _REASONS = ("made for this device", "made for this device, with another driver", "made for any {}")
 # It changes what a source means, and no macro reveals it.

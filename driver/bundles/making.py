@@ -9,18 +9,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-from polycl import __version__, files, jobs
+from polycl import __version__
 from polycl.binary import offload
 from polycl.bundles import contents
 from polycl.bundles.contents import NEUTRAL, Version
 from polycl.bundles.recipes import For, Recipe
 from polycl.bundles.sources import gather, plain_name
+from polycl.compiler import files
+from polycl.compiler.results import GPU_FORMATS, Result
+from polycl.compiler.schedules import Schedule, Schedules
+from polycl.execution import jobs
+from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Remark, Severity
 from polycl.ir.target import Kind
-from polycl.results import GPU_FORMATS, Result
 from polycl.runtime.device import Device
-from polycl.sandbox import Limits, Sandbox
-from polycl.schedules import Schedule, Schedules
 
 DEFAULT_TARGETS = ("cpu", "gpu")
 

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from polycl.files import read_preludes
+from polycl.compiler.files import read_preludes
+from polycl.compiler.results import GPU_FORMATS
+from polycl.compiler.schedules import Schedules, gather, refuse_coarsening
+from polycl.compiler.settings import Settings, names
+from polycl.compiler.targets import NO_DEVICE, find_target
 from polycl.ir.diagnostics import InputError
 from polycl.ir.target import Kind, Target
-from polycl.results import GPU_FORMATS
 from polycl.runtime.device import Device
 from polycl.runtime.options import split_options
-from polycl.schedules import Schedules, gather, refuse_coarsening
-from polycl.settings import Settings, names
-from polycl.targets import NO_DEVICE, find_target
 
 Format: TypeAlias = Literal["neutral", "opencl", "bitcode", "ptx", "amdgcn"]
 

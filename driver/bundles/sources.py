@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from polycl import files
 from polycl.binary.formats import is_binary
-from polycl.headers import MENTION, find_header, searched_folders
-from polycl.settings import Settings
+from polycl.compiler import files
+from polycl.compiler.headers import MENTION, find_header, searched_folders
+from polycl.compiler.settings import Settings
 
 # Runtimes look for a header in the host's working directory first.
 _PREFIX = "polycl_"

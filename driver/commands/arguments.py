@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from polycl.files import read_preludes
+from polycl.compiler.coarsening import Coarsening
+from polycl.compiler.files import read_preludes
+from polycl.compiler.settings import Settings
+from polycl.execution.sandbox import Limits
 from polycl.ir.diagnostics import InputError
 from polycl.ir.target import Kind
-from polycl.launches import Coarsening
 from polycl.runtime.options import TAKING_A_VALUE, spelled, split_options
-from polycl.sandbox import Limits
-from polycl.settings import Settings
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -226,7 +226,7 @@ class Spreading:
             return nullcontext(self.jobs)
         if self.jobs:
             raise typer.BadParameter("the cluster decides how much runs at once: drop --jobs")
-        from polycl.executors import cluster
+        from polycl.execution.executors import cluster
 
         return cluster(self.scheduler)
 

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 import polycl
-from polycl import files
 from polycl.commands import arguments as arg
-from polycl.report import printable
+from polycl.compiler import files
+from polycl.compiler.report import printable
 
 Section = Annotated[
     str | None, typer.Option(metavar="NAME", help="The ELF section with the IR, for other vendors.")

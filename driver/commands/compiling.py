@@ -8,13 +8,14 @@ from typing import Annotated
 import typer
 
 import polycl
-from polycl import files, jobs
 from polycl.cli import FAILED
 from polycl.commands import arguments as arg
-from polycl.results import GPU_FORMATS, Batch, FileResult, Result
-from polycl.sandbox import Limits, Sandbox
-from polycl.settings import Settings
-from polycl.targets import NO_DEVICE
+from polycl.compiler import files
+from polycl.compiler.results import GPU_FORMATS, Batch, FileResult, Result
+from polycl.compiler.settings import Settings
+from polycl.compiler.targets import NO_DEVICE
+from polycl.execution import jobs
+from polycl.execution.sandbox import Limits, Sandbox
 
 
 def opt(
@@ -178,7 +179,7 @@ def _compile_to(output: Path, job: jobs.Job, limits: Limits) -> Result:
 def _compile_tree(
     paths: list[Path], output: Path, settings: Settings, spreading: arg.Spreading, limits: Limits
 ) -> Batch:
-    from polycl.batch import run_batch
+    from polycl.batch.api import run_batch
     from polycl.commands import display
 
     arg.check_usage(settings.options, settings.params)

@@ -21,9 +21,9 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
-from polycl.launches import in_header
-from polycl.report import printable
-from polycl.results import Batch, FileResult, Status
+from polycl.compiler.coarsening import in_header
+from polycl.compiler.report import printable
+from polycl.compiler.results import Batch, FileResult, Status
 
 if TYPE_CHECKING:
     from polycl import Comparison, Device, LaunchResult, Tuning

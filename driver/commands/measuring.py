@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 
 import polycl
-from polycl import files
 from polycl.cli import FAILED
 from polycl.commands import arguments as arg
+from polycl.compiler import files
 
 
 def _file(name: str, meaning: str, metavar: str = "FILE") -> Any:

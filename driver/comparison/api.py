@@ -11,8 +11,8 @@ from polycl.comparison.document import as_json
 from polycl.comparison.pairs import find_paths
 from polycl.comparison.results import Comparison
 from polycl.comparison.session import Request, Session
-from polycl.executors import processors
-from polycl.files import (
+from polycl.compiler.coarsening import Coarsening
+from polycl.compiler.files import (
     AnyPath,
     read_preludes,
     real,
@@ -20,13 +20,13 @@ from polycl.files import (
     require_folder_of,
     write_text,
 )
+from polycl.compiler.schedules import Schedules
+from polycl.compiler.settings import Settings, names
+from polycl.compiler.targets import real_device
+from polycl.execution.executors import processors
 from polycl.ir.diagnostics import Diagnostic, InputError, Severity
 from polycl.ir.target import Kind
-from polycl.launches import Coarsening
 from polycl.runtime.device import Device
-from polycl.schedules import Schedules
-from polycl.settings import Settings, names
-from polycl.targets import real_device
 
 
 def compare(

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from typing import TypeVar
 
-from polycl.fingerprints import digest_of_settings
+from polycl.cache.fingerprints import digest_of_settings
 from polycl.runtime.user_cache import private_folder, read_private, write_private
 
 _Entry = TypeVar("_Entry")

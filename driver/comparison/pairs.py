@@ -5,13 +5,13 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from polycl.batch.tree import SUFFIX, find_sources, output_name
 from polycl.comparison.sides import read_side
-from polycl.files import launch_file, options_file, read_settings
+from polycl.compiler.files import launch_file, options_file, read_settings
+from polycl.compiler.settings import Settings
+from polycl.execution.jobs import Job
 from polycl.ir.diagnostics import InputError
-from polycl.jobs import Job
 from polycl.runtime.launchfile.document import Document
-from polycl.settings import Settings
-from polycl.tree import SUFFIX, find_sources, output_name
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,27 +8,27 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from polycl import jobs
+from polycl.binaries.interfaces import interface_of
+from polycl.cache.fingerprints import PROBE, Digests, Inputs
 from polycl.comparison.pairs import Pair
 from polycl.comparison.results import Version
 from polycl.comparison.sides import binary_of, is_ir, obscurity, readable
-from polycl.fingerprints import PROBE, Digests, Inputs
-from polycl.interfaces import interface_of
+from polycl.compiler.results import Result
+from polycl.execution import jobs
+from polycl.execution.jobs import Job
+from polycl.execution.sandbox import Sandbox
 from polycl.ir.diagnostics import Diagnostic, InputError, Remark, Severity
 from polycl.ir.nodes import Block, Function, Module
 from polycl.ir.stack import with_deep_stack
-from polycl.jobs import Job
-from polycl.results import Result
 from polycl.runtime.launch import Program
 from polycl.runtime.launchfile.arguments import check_names, kernel_of, make_case
 from polycl.runtime.launchfile.document import Document
 from polycl.runtime.launchfile.plan import Plan, read_plans
 from polycl.runtime.options import anchored
-from polycl.sandbox import Sandbox
 
 if TYPE_CHECKING:
+    from polycl.compiler.pipeline import Unit
     from polycl.inference.launches import Inferred
-    from polycl.pipeline import Unit
 
 _RELAXING = (
     "-cl-fast-relaxed-math",

@@ -4,13 +4,13 @@ import re
 import shlex
 from pathlib import Path
 
+from polycl.cache.fingerprints import digest_of_settings
 from polycl.comparison.reports import findings
 from polycl.comparison.results import LaunchResult, Version
 from polycl.comparison.trial import Trial
-from polycl.files import make_folder, options_file, write_bytes, write_text
-from polycl.fingerprints import digest_of_settings
-from polycl.replays import Recorded, save_launches, save_source
-from polycl.report import printable
+from polycl.compiler.files import make_folder, options_file, write_bytes, write_text
+from polycl.compiler.report import printable
+from polycl.hosting.replays import Recorded, save_launches, save_source
 
 
 def save_replay(root: Path, trial: Trial, result: LaunchResult) -> Path:

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from polycl import __version__
 from polycl.comparison.results import Comparison, LaunchResult, Verdict, Version
 from polycl.comparison.timing import Timing
-from polycl.report import printable
+from polycl.compiler.report import printable
 from polycl.runtime.device import Device
 
 

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from polycl.cache.fingerprints import Inputs, digest_of_settings
 from polycl.comparison.baseline import Baseline
 from polycl.comparison.bench import Bench
 from polycl.comparison.journal import Journal
@@ -18,15 +19,14 @@ from polycl.comparison.preparing import Prepared, prepare
 from polycl.comparison.replay import save_replay
 from polycl.comparison.results import Comparison, LaunchResult, Verdict
 from polycl.comparison.trial import Trial
-from polycl.executors import pool
-from polycl.files import refuse_to_overwrite, write_text
-from polycl.fingerprints import Inputs, digest_of_settings
+from polycl.compiler.files import refuse_to_overwrite, write_text
+from polycl.compiler.results import Result
+from polycl.compiler.settings import Settings
+from polycl.execution.executors import pool
+from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import Diagnostic, InputError, Severity
-from polycl.results import Result
 from polycl.runtime.device import Device
 from polycl.runtime.errors import DeviceError
-from polycl.sandbox import Limits, Sandbox
-from polycl.settings import Settings
 
 _Place: TypeAlias = tuple[int, int]
 """Where a result stands in the report: the number of its file and device, and of its launch."""

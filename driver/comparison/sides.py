@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from polycl.binary.formats import recognise, refuse_bundle
-from polycl.files import LLVM_SUFFIXES, SIGNATURE, read_source
-from polycl.jobs import Job
-from polycl.settings import Settings
+from polycl.compiler.files import LLVM_SUFFIXES, SIGNATURE, read_source
+from polycl.compiler.settings import Settings
+from polycl.execution.jobs import Job
 
 
 def read_side(path: Path, settings: Settings) -> Job:

@@ -14,7 +14,7 @@ from polycl.comparison.preparing import Planned
 from polycl.comparison.results import LaunchResult, SecondOpinion, Verdict
 from polycl.comparison.second_opinion import second_opinion, witnesses
 from polycl.comparison.timing import Timing, race
-from polycl.launches import in_header
+from polycl.compiler.coarsening import in_header
 from polycl.runtime.device import Device
 from polycl.runtime.errors import CrashError, HangError, RunError
 from polycl.runtime.launch import Build, Image, Launch, Outcome, Program

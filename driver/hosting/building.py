@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import pyopencl as cl
 
+from polycl.compiler.schedules import Schedules
 from polycl.hosting.optimiser import Build, Optimiser, choices_of
 from polycl.runtime.guest import substitute
-from polycl.schedules import Schedules
 
 if TYPE_CHECKING:
-    from polycl.jobs import Job
-    from polycl.results import Result
-    from polycl.sandbox import Limits
+    from polycl.compiler.results import Result
+    from polycl.execution.jobs import Job
+    from polycl.execution.sandbox import Limits
 
 
 class Program(cl.Program):
@@ -61,8 +61,8 @@ def build(
 
 
 def _compile(limits: Limits | None, job: Job) -> Result:
-    from polycl import jobs
-    from polycl.sandbox import Limits, Sandbox
+    from polycl.execution import jobs
+    from polycl.execution.sandbox import Limits, Sandbox
 
     with Sandbox(limits or Limits()) as sandbox:
         return jobs.run(job, sandbox)

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from polycl.files import make_folder
+from polycl.compiler.files import make_folder
+from polycl.compiler.report import printable
+from polycl.execution.sandbox import Limits, Sandbox
 from polycl.hosting.process import run_hosted
 from polycl.hosting.recording import Dropped, Recording
+from polycl.hosting.replays import Recorded, save_launches
 from polycl.hosting.signatures import read_signatures
 from polycl.hosting.wording import NOTHING_BUILT, counted
 from polycl.ir.diagnostics import InputError
-from polycl.replays import Recorded, save_launches
-from polycl.report import printable
-from polycl.sandbox import Limits, Sandbox
 
 
 @dataclass(frozen=True, slots=True)

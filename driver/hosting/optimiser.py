@@ -6,17 +6,17 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from polycl.fingerprints import PROBE, Inputs, digest_of_settings
+from polycl.cache.fingerprints import PROBE, Inputs, digest_of_settings
+from polycl.compiler.schedules import Schedules, gather, refuse_coarsening
+from polycl.compiler.settings import Settings, names
 from polycl.hosting import cache
 from polycl.hosting.request import FILENAME, Request, reason_of
 from polycl.ir.diagnostics import Location, Remark
 from polycl.runtime.guest.wire import Probe
-from polycl.schedules import Schedules, gather, refuse_coarsening
-from polycl.settings import Settings, names
 
 if TYPE_CHECKING:
-    from polycl.jobs import Job
-    from polycl.results import Result
+    from polycl.compiler.results import Result
+    from polycl.execution.jobs import Job
 
 
 @dataclass(frozen=True, slots=True)

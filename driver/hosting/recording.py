@@ -10,15 +10,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from polycl.compiler.settings import Settings
+from polycl.execution.jobs import Job
+from polycl.hosting.replays import Recorded, save_source
 from polycl.hosting.request import Request, reason_of
 from polycl.hosting.signatures import Signatures
 from polycl.ir.nodes import Var
-from polycl.jobs import Job
-from polycl.replays import Recorded, save_source
 from polycl.runtime.guest.wire import Probe
 from polycl.runtime.launch import Alias, Argument, Image, Launch, Local, Sampler, Value
 from polycl.runtime.launchfile.pixels import CHANNELS, ORDERS
-from polycl.settings import Settings
 
 _Plain: TypeAlias = tuple[tuple[Any, ...], ...]
 _LONGEST_NAME = 64

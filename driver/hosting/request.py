@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from polycl.compiler.settings import Settings
 from polycl.ir.diagnostics import InputError
 from polycl.runtime.device import Device
 from polycl.runtime.guest.wire import Probe
 from polycl.runtime.options import split_options
-from polycl.settings import Settings
 
 if TYPE_CHECKING:
-    from polycl.jobs import Job
+    from polycl.execution.jobs import Job
 
 FILENAME = "<source>"
 
@@ -32,7 +32,7 @@ class Request:
 
     def job(self, settings: Settings, probe: Probe) -> "Job":
         """`settings` hold the user's choices. Raises `InputError` or `DeviceError`."""
-        from polycl.jobs import Job
+        from polycl.execution.jobs import Job
         from polycl.runtime.target import target_of
 
         words = split_options(self.options)

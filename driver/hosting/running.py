@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from polycl import jobs
+from polycl.compiler.report import printable
+from polycl.compiler.schedules import Schedules
+from polycl.execution import jobs
+from polycl.execution.sandbox import Limits, Sandbox
 from polycl.hosting.optimiser import Build, Optimiser, choices_of
 from polycl.hosting.process import run_hosted
 from polycl.hosting.wording import NOTHING_BUILT, counted
 from polycl.ir.diagnostics import Diagnostic
-from polycl.report import printable
-from polycl.sandbox import Limits, Sandbox
-from polycl.schedules import Schedules
 
 
 @dataclass(frozen=True, slots=True)

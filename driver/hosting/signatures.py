@@ -3,9 +3,9 @@
 import os
 from dataclasses import dataclass
 
+from polycl.execution.jobs import Job
+from polycl.execution.sandbox import Sandbox
 from polycl.ir.nodes import Function, Var
-from polycl.jobs import Job
-from polycl.sandbox import Sandbox
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ def read_signatures(job: Job, sandbox: Sandbox) -> Signatures:
 
 
 def _parse(job: Job) -> Signatures:
-    from polycl.pipeline import Unit
+    from polycl.compiler.pipeline import Unit
 
     os.chdir(job.folder)
     parsed = Unit(job.source or "", job.filename, job.settings).parse()

@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from polycl import jobs
+from polycl.batch.relations import Relations
+from polycl.batch.tree import find_excluded, output_name
 from polycl.comparison.pairs import Paths, find_paths, read_pair
 from polycl.comparison.preparing import Planned, prepare
-from polycl.files import (
+from polycl.compiler.coarsening import Coarsening
+from polycl.compiler.files import (
     SCHEDULE_SUFFIX,
     AnyPath,
     is_generated,
@@ -24,19 +26,17 @@ from polycl.files import (
     require_folder_of,
     write_text,
 )
+from polycl.compiler.schedules import UNCHANGED, Schedules, as_toml, gather, refuse_coarsening
+from polycl.compiler.settings import Settings, names
+from polycl.compiler.targets import real_device
+from polycl.execution import jobs
+from polycl.execution.jobs import Job
+from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import Diagnostic, InputError, Severity
 from polycl.ir.target import Kind
-from polycl.jobs import Job
-from polycl.launches import Coarsening
-from polycl.relations import Relations
 from polycl.runtime.device import Device
 from polycl.runtime.errors import RunError
 from polycl.runtime.runner import Runner
-from polycl.sandbox import Limits, Sandbox
-from polycl.schedules import UNCHANGED, Schedules, as_toml, gather, refuse_coarsening
-from polycl.settings import Settings, names
-from polycl.targets import real_device
-from polycl.tree import find_excluded, output_name
 from polycl.tuning.arena import Arena
 from polycl.tuning.candidates import compile_candidate, compile_coarsened
 from polycl.tuning.contest import Contest, Entrant

@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from polycl import jobs
 from polycl.comparison.preparing import program_of
+from polycl.compiler.coarsening import Coarsening
+from polycl.compiler.schedules import Schedule
+from polycl.execution import jobs
+from polycl.execution.jobs import Job
+from polycl.execution.sandbox import Sandbox
 from polycl.ir.diagnostics import InputError
 from polycl.ir.nodes import Function
 from polycl.ir.stack import with_deep_stack
-from polycl.jobs import Job
-from polycl.launches import Coarsening
 from polycl.runtime.launch import Program
-from polycl.sandbox import Sandbox
-from polycl.schedules import Schedule
 
 if TYPE_CHECKING:
-    from polycl.pipeline import Unit
+    from polycl.compiler.pipeline import Unit
     from polycl.polyhedral.scheduling.search_space import Knobs, Setting
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import polycl
-from polycl.assembly import parse_builtins
+from polycl.compiler.assembly import parse_builtins
 from polycl.ir.simt import Op
 from polycl.llvmir.modules import load
 from polycl.llvmir.passes import run_passes

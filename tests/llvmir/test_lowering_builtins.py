@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from llvmlite import binding as llvm
 
-from polycl.assembly import parse_builtins
+from polycl.compiler.assembly import parse_builtins
 from polycl.frontend import parse
 from polycl.llvmir.compiling import link
 from polycl.llvmir.targets import BACKENDS

@@ -10,8 +10,8 @@ from host_programs import own_cache, program  # noqa: F401
 from hypothesis import given, strategies
 
 import polycl
+from polycl.compiler.settings import Settings
 from polycl.runtime.options import join_options, split_options
-from polycl.settings import Settings
 
 pytestmark = pytest.mark.runtime
 

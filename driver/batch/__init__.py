@@ -1,0 +1,1 @@
+"""`polycl.optimize_tree`: many files at once. See docs/batches.md."""

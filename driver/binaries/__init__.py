@@ -1,0 +1,1 @@
+"""`polycl.extract` and `polycl.inject`, for vendors' binaries. See docs/binaries.md."""

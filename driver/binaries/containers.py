@@ -1,0 +1,62 @@
+"""The binary that IR is injected into, and whether its vendor could use that IR."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Self
+
+from polycl.binaries.interfaces import Interface, interface_of, objections
+from polycl.binary.bitcode import Producer
+from polycl.binary.formats import BITCODE, Binary, is_binary, recognise
+from polycl.execution.sandbox import Sandbox
+from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
+from polycl.runtime.binaries import binary_of
+from polycl.runtime.device import Device
+from polycl.runtime.errors import DeviceError, RunError
+from polycl.runtime.launch import Program
+
+_PLACEHOLDER = Program("__kernel void placeholder(__global int *a) { *a = 1; }")
+_OVERRIDE = Diagnostic(Severity.NOTE, "--unchecked injects it all the same")
+
+
+@dataclass(frozen=True, slots=True)
+class Container:
+    """One that comes from a `device` has only a placeholder for a kernel."""
+
+    binary: Binary
+    device: Device | None = None
+
+    @classmethod
+    def of_device(cls, device: Device, section: str | None) -> Self:
+        """Its own kind of binary if that has a place for IR, and else plain bitcode."""
+        name = f"device {device.id}"
+        try:
+            data = binary_of(device, _PLACEHOLDER)
+        except RunError as error:
+            raise DeviceError(f"{name} gives no binary: a small program {error}") from None
+        if is_binary(data) and (found := recognise(data, name, section)).ir is not None:
+            return cls(found, device)
+        if "cl_khr_spir" in device.extensions:
+            return cls(Binary(name, BITCODE, b""), device)
+        why = "its binaries have no known place for IR, and it does not load bitcode (cl_khr_spir)"
+        raise DeviceError(f"nothing can be injected for {device}: {why}")
+
+    def require_fit(self, bitcode: bytes, filename: str, sandbox: Sandbox) -> None:
+        """A device has the last word: it must build the result. Raises `InputError`."""
+        new = interface_of(bitcode, filename, sandbox)
+        reasons = list(objections(new, self._interface(sandbox), self.binary.filename))
+        if self.device and not reasons:
+            try:
+                binary_of(self.device, Program(self.binary.with_ir(bitcode)))
+            except RunError as error:
+                reasons.append(f"on {self.binary.filename}, the result {error}")
+        if reasons:
+            start = Location(filename, 1, 1)
+            raise InputError(*(Diagnostic(Severity.ERROR, r, start) for r in reasons), _OVERRIDE)
+
+    def _interface(self, sandbox: Sandbox) -> Interface:
+        if self.device and not self.binary.ir:
+            llvm = re.search(r"LLVM [\d.]+", self.device.platform_version)
+            triple = "spir64" if self.device.address_bits == 64 else "spir"
+            return Interface(Producer(llvm[0] if llvm else self.device.platform), triple)
+        found = interface_of(self.binary.require_ir(), self.binary.filename, sandbox)
+        return replace(found, kernels={}) if self.device else found

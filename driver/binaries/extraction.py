@@ -1,0 +1,115 @@
+"""`polycl.extract`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from polycl.binaries.interfaces import with_llvm
+from polycl.binary import offload
+from polycl.binary.bitcode import is_bitcode, producer_of
+from polycl.binary.errors import Malformed, blaming
+from polycl.binary.formats import BUNDLE, Binary, recognise
+from polycl.compiler import files
+from polycl.execution.sandbox import Limits, Sandbox
+from polycl.ir.diagnostics import InputError, Location
+
+if TYPE_CHECKING:
+    from polycl.bundles.contents import Version
+    from polycl.compiler.pipeline import Unit
+
+
+@dataclass(frozen=True, slots=True)
+class Extraction:
+    """What a binary holds. `sections` are (name, size) pairs, and `section` is the one with `ir`.
+
+    `ir` is None where none was found. `producer` is the LLVM that wrote it, if it is bitcode.
+    A bundle has only `versions`.
+    """
+
+    format: str
+    sections: tuple[tuple[str, int], ...]
+    section: str | None
+    ir: bytes | None
+    producer: str | None = None
+    triple: str | None = None
+    versions: tuple[Version, ...] = ()
+
+
+def extract(
+    binary: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    section: str | None = None,
+    unchecked: bool = False,
+    limits: Limits | None = None,
+) -> Extraction:
+    """Find the IR in the file `binary`, or in its `section`, and write it to `output`.
+
+    An output called `.ll` gets text, and any other the IR byte for byte. LLVM must accept the IR,
+    unless that is `unchecked`. Raises `InputError`.
+
+    A bundle is unpacked into the folder `output`, unless `section` names one version for that file.
+    """
+    data, out = _read(Path(binary)), None if output is None else Path(output)
+    if data.startswith(offload.MAGIC):
+        return _unpack(data, Path(binary), out, section)
+    found = recognise(data, files.name_of(Path(binary)), section)
+    if out:
+        files.refuse_to_overwrite(out, [str(binary)])
+        found.require_ir()
+    ir, as_text = found.ir, out is not None and out.suffix.lower() == ".ll"
+    producer = triple = None
+    if ir is not None and not unchecked and (section is None or is_bitcode(ir)):
+        with blaming(found.filename):
+            producer = str(producer_of(ir))
+    if ir is not None and (producer or as_text):
+        with Sandbox(limits or Limits()) as sandbox:
+            triple, text = with_llvm(_disassemble, ir, found.filename, sandbox)
+        ir = text.encode() if as_text else ir
+    if out and ir is not None:
+        files.write_bytes(out, ir)
+    sections = tuple((s.name, s.header["sh_size"]) for s in found.sections)
+    name = f"{found.format.name} (ELF{found.elf.bits})" if found.elf else found.format.name
+    return Extraction(name, sections, found.format.section, found.ir, producer, triple)
+
+
+def read_binary(path: Path, section: str | None) -> Binary:
+    return recognise(_read(path), files.name_of(path), section)
+
+
+def _read(path: Path) -> bytes:
+    data = files.read_source(path)
+    return data if isinstance(data, bytes) else data.encode(errors="surrogateescape")
+
+
+def _unpack(data: bytes, path: Path, out: Path | None, wanted: str | None) -> Extraction:
+    from polycl.bundles import contents
+
+    versions = contents.read(data, files.name_of(path))
+    modules = {version.name: version.data for version in versions}
+    needs_one = wanted is not None or (out and files.is_standard_output(out))
+    with blaming(files.name_of(path)):
+        if needs_one and wanted not in modules:
+            raise Malformed(f"--section must name one of {', '.join(map(repr, modules))}")
+    if out:
+        parts = contents.as_files(versions) if wanted is None else {Path(): modules[wanted]}
+        for name in parts:
+            files.refuse_to_overwrite(out / name, [str(path)])
+            is_version = len(name.parts) == 1 and name.suffix == ".cl"
+            if is_version and os.path.isfile(out / name) and not files.is_generated(out / name):
+                message = "unpacking would overwrite this file, which polycl did not write"
+                raise InputError.at(Location(str(out / name), 1, 1), message)
+        for name, part in parts.items():
+            files.make_folder((out / name).parent)
+            files.write_bytes(out / name, part)
+    return Extraction(BUNDLE.name, (), wanted, None, versions=versions)
+
+
+def _disassemble(unit: Unit) -> tuple[str, str]:
+    from polycl.llvmir.modules import load
+
+    module = load(unit.source, unit.filename)
+    return module.triple, str(module)

@@ -1,0 +1,143 @@
+"""`polycl.inject`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from polycl.binaries.containers import Container
+from polycl.binaries.extraction import read_binary
+from polycl.binaries.interfaces import with_llvm
+from polycl.binary.bitcode import is_bitcode, producer_of
+from polycl.binary.errors import Malformed, blaming
+from polycl.binary.formats import recognise, refuse_bundle
+from polycl.compiler import files
+from polycl.compiler.files import AnyPath
+from polycl.compiler.schedules import Schedules
+from polycl.compiler.settings import Settings
+from polycl.compiler.targets import real_device
+from polycl.execution import jobs
+from polycl.execution.sandbox import Limits, Sandbox
+from polycl.ir.diagnostics import Diagnostic, Location, Remark, Severity
+from polycl.ir.target import Kind, Target
+from polycl.runtime.device import Device
+
+if TYPE_CHECKING:
+    from polycl.compiler.pipeline import Unit
+
+
+@dataclass(frozen=True, slots=True)
+class Injection:
+    """The new `binary`, and the container's sections that were `removed` from it.
+
+    Only OpenCL C is compiled, so only that has a `target` and `remarks`.
+    """
+
+    binary: bytes
+    format: str
+    removed: tuple[str, ...]
+    target: Target | None
+    remarks: tuple[Remark, ...]
+    warnings: tuple[Diagnostic, ...]
+
+
+def inject(
+    file: AnyPath,
+    output: AnyPath | None = None,
+    *,
+    into: AnyPath | None = None,
+    section: str | None = None,
+    unchecked: bool = False,
+    options: str | Sequence[str] = (),
+    device: Device | str | None = None,
+    target: Kind | None = None,
+    level: int = 2,
+    force: bool = False,
+    preludes: Sequence[AnyPath] = (),
+    params: Collection[str] = (),
+    kernels: Collection[str] = (),
+    skip_kernels: Collection[str] = (),
+    reassociate: bool = False,
+    schedules: Schedules = None,
+    llvm_passes: str = "",
+    limits: Limits | None = None,
+) -> Injection:
+    """Write to `output` a copy of the binary `into` that holds `file`, and none of its old code.
+
+    Without `into`, the container comes from `device`. `section` says where its IR is. LLVM IR goes
+    in as it is, and OpenCL C is compiled first, with the arguments of `optimize`. IR that the
+    vendor could not use is refused, unless it is `unchecked`. Raises `InputError` or `DeviceError`.
+    """
+    path, inputs = Path(file), [*map(str, filter(None, (file, into, *preludes)))]
+    name, source = files.name_of(path), files.read_source(path)
+    container = (
+        Container.of_device(real_device(device), section)
+        if into is None
+        else Container(read_binary(Path(into), section))
+    )
+    container.binary.require_ir()
+    how = (params, kernels, skip_kernels, reassociate, schedules, llvm_passes)
+    with Sandbox(limits or Limits()) as sandbox:
+        if isinstance(source, bytes) or path.suffix.lower() in files.LLVM_SUFFIXES:
+            payload = _Payload(_as_bitcode(source, name, sandbox))
+            if any((options, target, force, preludes, *how)):
+                payload = payload.warning(name, "IR goes in as it is, so options do nothing")
+        else:
+            chosen, texts = container.device or device, files.read_preludes(preludes)
+            settings = Settings.of(options, chosen, target, level, force, texts, *how)
+            payload = _compiled(jobs.Job(name, settings.for_file(path), source, "bitcode"), sandbox)
+        if section is not None and not is_bitcode(container.binary.ir or b""):
+            payload = payload.warning(name, f"not checked, since {section} holds no bitcode")
+        elif not unchecked:
+            container.require_fit(payload.bitcode, name, sandbox)
+    binary = container.binary.with_ir(payload.bitcode)
+    if output is not None:
+        files.refuse_to_overwrite(Path(output), [*inputs, *payload.inputs])
+        files.write_bytes(Path(output), binary)
+    left = {s.name for s in recognise(binary, name).sections}
+    removed = tuple(s.name for s in container.binary.sections if s.name not in left)
+    found = (payload.target, payload.remarks, payload.warnings)
+    return Injection(binary, container.binary.format.name, removed, *found)
+
+
+@dataclass(frozen=True, slots=True)
+class _Payload:
+    """`inputs` are the other files that were read for it."""
+
+    bitcode: bytes
+    target: Target | None = None
+    remarks: tuple[Remark, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()
+    inputs: tuple[str, ...] = ()
+
+    def warning(self, filename: str, message: str) -> _Payload:
+        new = Diagnostic(Severity.WARNING, message, Location(filename, 1, 1))
+        return replace(self, warnings=(*self.warnings, new))
+
+
+def _compiled(job: jobs.Job, sandbox: Sandbox) -> _Payload:
+    result, settings = jobs.run(job, sandbox), job.settings
+    settings.require_scheduled(result.kernels)
+    warnings = (*result.warnings, *settings.unmatched(result.kernels, result.params))
+    inputs = (str(files.options_file(Path(job.filename))), *settings.inputs, *result.includes)
+    assert result.bitcode
+    return _Payload(result.bitcode, result.target, result.remarks, warnings, inputs)
+
+
+def _as_bitcode(ir: str | bytes, filename: str, sandbox: Sandbox) -> bytes:
+    if isinstance(ir, str):
+        return with_llvm(_assemble, ir, filename, sandbox)
+    refuse_bundle(ir, filename)
+    with blaming(filename):
+        if not is_bitcode(ir):
+            raise Malformed("this is a binary: give it to --into, or 'polycl extract' its IR")
+        producer_of(ir)
+    return ir
+
+
+def _assemble(unit: Unit) -> bytes:
+    from polycl.llvmir.modules import load
+
+    return bytes(load(unit.source, unit.filename).as_bitcode())

@@ -1,0 +1,1 @@
+"""Keys that tell whether earlier work still holds."""

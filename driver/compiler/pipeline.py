@@ -1,0 +1,374 @@
+"""The compiler from end to end: parse, optimise, print."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import get_args
+
+from polycl import __version__
+from polycl.binary.bitcode import is_bitcode
+from polycl.binary.formats import is_binary, refuse_bundle
+from polycl.cbackend import print_module
+from polycl.compiler.coarsening import Coarsening, NewLaunch, header_line, in_header
+from polycl.compiler.files import SIGNATURE, is_llvm, read_text
+from polycl.compiler.report import Report
+from polycl.compiler.results import GPU_FORMATS, Format, Linkage, Result
+from polycl.compiler.schedules import Schedules
+from polycl.compiler.settings import Settings, names
+from polycl.compiler.targets import gpu_target
+from polycl.frontend import Parsed, parse, parse_linkage, parse_options
+from polycl.ir.diagnostics import InputError, Location
+from polycl.ir.environment import Environment
+from polycl.ir.nodes import Function, Module
+from polycl.ir.stack import with_deep_stack
+from polycl.ir.target import CPU_MACRO, Kind, Target
+from polycl.ir.verify import verify
+from polycl.runtime.device import Device
+from polycl.runtime.options import join_options
+
+
+def optimize(
+    source: str | bytes,
+    *,
+    filename: str = "<source>",
+    options: str | Sequence[str] = (),
+    device: Device | str | None = None,
+    target: Target | Kind | None = None,
+    level: int = 2,
+    force: bool = False,
+    preludes: Sequence[tuple[str, str]] = (),
+    params: Collection[str] = (),
+    kernels: Collection[str] = (),
+    skip_kernels: Collection[str] = (),
+    reassociate: bool = False,
+    schedules: Schedules = None,
+    llvm_passes: str = "",
+    coarsen: Coarsening | int | None = None,
+) -> Result:
+    """OpenCL C that takes the place of `source`, for the build `options` that the host uses.
+
+    `filename` names the source in messages and anchors its `#include`s. `device` and `target` go
+    to `find_target`; pass its result as `target` to look the device up only once. `level` 0 only
+    round-trips, and `force` skips the tests of profitability.
+
+    `preludes` are (file name, text) pairs that come before the source, and `params` are integer
+    macros that stay symbolic. If any `kernels` are named, only they are optimised; `skip_kernels`
+    never are.
+
+    The source is LLVM IR if it is bytes, or if `filename` ends in `.ll`. `llvm_passes` are run on
+    any source before polycl's own optimiser.
+
+    `reassociate` allows floating-point sums to be reordered. `schedules` replace the automatic
+    ones: lists of steps by kernel, or the paths of files.
+
+    `coarsen`, which may be just a factor, merges work-items instead. The host must then launch each
+    kernel as the result's `launches` say. Raises `InputError` or `DeviceError`.
+    """
+    how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
+    settings = Settings.of(options, device, target, level, *how, llvm_passes, coarsen)
+    unit = Unit(source, filename, settings)
+    return _with_unmatched(unit.translate(), settings)
+
+
+def emit(
+    source: str | bytes,
+    format: Format = "ir",
+    *,
+    filename: str = "<source>",
+    options: str | Sequence[str] = (),
+    device: Device | str | None = None,
+    target: Target | Kind | None = None,
+    level: int = 2,
+    force: bool = False,
+    preludes: Sequence[tuple[str, str]] = (),
+    params: Collection[str] = (),
+    kernels: Collection[str] = (),
+    skip_kernels: Collection[str] = (),
+    reassociate: bool = False,
+    schedules: Schedules = None,
+    llvm_passes: str = "",
+    coarsen: Coarsening | int | None = None,
+    arch: str = "",
+    libraries: Collection[str | Path] = (),
+) -> Result:
+    """As `optimize`, but the result is in another `format`.
+
+    "ir" is a readable dump of polycl's IR. "llvm" is LLVM's text, and "bitcode" adds `bitcode`.
+
+    "ptx" and "amdgcn" are assembly for `arch`, and the latter adds `object`. They need no device.
+    `libraries` are the vendor's bitcode files, which are otherwise looked for.
+    """
+    if format not in get_args(Format):
+        raise ValueError(f"unknown format {format!r}")
+    if format in GPU_FORMATS:
+        device, target = None, gpu_target(device, target, options)
+    elif arch or libraries:
+        raise ValueError("only 'ptx' and 'amdgcn' take an arch or libraries")
+    how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
+    settings = Settings.of(options, device, target, level, *how, llvm_passes, coarsen)
+    paths = [libraries] if isinstance(libraries, str | Path) else libraries
+    unit = Unit(source, filename, replace(settings, arch=arch, libraries=tuple(map(str, paths))))
+    return _with_unmatched(unit.translate(format), settings)
+
+
+def explain(
+    source: str | bytes,
+    *,
+    filename: str = "<source>",
+    options: str | Sequence[str] = (),
+    device: Device | str | None = None,
+    target: Target | Kind | None = None,
+    force: bool = False,
+    preludes: Sequence[tuple[str, str]] = (),
+    params: Collection[str] = (),
+    kernels: Collection[str] = (),
+    skip_kernels: Collection[str] = (),
+    reassociate: bool = False,
+    schedules: Schedules = None,
+    llvm_passes: str = "",
+    coarsen: Coarsening | int | None = None,
+    isl: bool = False,
+) -> Report:
+    """What `optimize` does with the same arguments, and why. `isl` adds the polyhedral view."""
+    how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
+    settings = Settings.of(options, device, target, 2, *how, llvm_passes, coarsen)
+    return Unit(source, filename, settings).explain(isl=isl)
+
+
+def _with_unmatched(result: Result, settings: Settings) -> Result:
+    settings.require_scheduled(result.kernels)
+    unmatched = settings.unmatched(result.kernels, result.params)
+    return replace(result, warnings=(*result.warnings, *unmatched))
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """A source with all that decides its meaning. An `expendable` process may die of bad input."""
+
+    source: str | bytes
+    filename: str
+    settings: Settings
+    expendable: bool = False
+
+    @property
+    def reassociates(self) -> bool:
+        settings = self.settings
+        return settings.reassociate or parse_options(settings.options).allows_reassociation
+
+    def __post_init__(self) -> None:
+        if isinstance(data := self.source, bytes) and is_binary(data) and not is_bitcode(data):
+            refuse_bundle(data, self.filename)
+            advice = "this is a binary file; if it is a vendor's, 'polycl extract' gives its IR"
+            raise InputError.at(Location(self.filename, 1, 1), advice)
+
+    def parse(self) -> Parsed:
+        def run() -> Parsed:
+            if not isinstance(self.source, str) or self._is_llvm:
+                return Parsed(self._from_llvm(self.source))
+            parsed = parse(
+                self.source,
+                filename=self.filename,
+                options=self.settings.options,
+                dialect=self.settings.target.dialect,
+                preludes=self.settings.preludes,
+                params=self.settings.params,
+                predefined=self._vouching,
+                expendable=self.expendable,
+            )
+            verify(parsed.module)
+            return replace(parsed, module=_without_unused_symbols(parsed.module))
+
+        return with_deep_stack(run)
+
+    def linkage(self) -> Linkage:
+        """Only for an `expendable` process. OpenCL C need not be valid."""
+        if isinstance(self.source, str) and not self._is_llvm:
+            how = (self.settings.options, self.settings.target.dialect, self.settings.preludes)
+            return Linkage.of(*parse_linkage(self.source, self.filename, *how))
+
+        from polycl.llvmir.modules import load
+
+        functions = {f.name: f.is_declaration for f in load(self.source, self.filename).functions}
+        declared = {name for name in functions if functions[name]}
+        return Linkage.of((), functions.keys() - declared, declared)
+
+    @property
+    def _is_llvm(self) -> bool:
+        return is_llvm(self.filename, self.source)
+
+    @property
+    def _vouching(self) -> tuple[str, ...]:
+        """The macros with which polycl picks, from its own output, the branch for the target."""
+        return (CPU_MACRO,) if self.settings.target.machine.takes_cpu_code else ()
+
+    def _from_llvm(self, data: str | bytes) -> Module:
+        from polycl.llvmir.reading import read
+
+        verify(module := read(data, self.filename, self.settings.target.dialect))
+        return module
+
+    def _after_passes(self) -> Parsed:
+        """The macros that the source consulted still bind the output."""
+        if not (pipeline := self.settings.llvm_passes):
+            return self.parse()
+
+        from polycl.llvmir.modules import load
+        from polycl.llvmir.passes import run_passes
+
+        parsed = Parsed(Module(())) if self._is_llvm else self.parse()
+        module = load(self.source if self._is_llvm else self._as_llvm(parsed.module), self.filename)
+        run_passes(module, pipeline)
+        old, new = parsed.module, self._from_llvm(str(module))
+        return replace(
+            parsed, module=replace(new, licence=old.licence, environment=old.environment)
+        )
+
+    def translate(self, format: Format = "opencl") -> Result:
+        unit = self
+        if format in GPU_FORMATS:
+            from polycl.compiler.assembly import with_sub_groups
+
+            unit = replace(self, settings=with_sub_groups(self.settings))
+        return with_deep_stack(lambda: unit._translate(format))
+
+    def _translate(self, format: Format) -> Result:
+        parsed, settings = self._after_passes(), self.settings
+        module, remarks, kernels = parsed.module, parsed.remarks, _kernels(parsed)
+        launches = dict.fromkeys(kernels, NewLaunch())
+        if settings.level > 0:
+            from polycl.compiler.coarsener import coarsen_chosen
+            from polycl.polyhedral import optimise
+
+            with self._citing_schedules():
+                exported = (*settings.exported, *parsed.exported)
+                module, coarse = coarsen_chosen(module, settings, exported)
+                module, decisions = optimise(
+                    module,
+                    settings.target.machine,
+                    force=settings.force,
+                    reassociate=self.reassociates,
+                    wanted=settings.wants_drop_in,
+                    schedules=settings.steps_of(kernels),
+                    exported=exported,
+                )
+            verify(module)
+            remarks += tuple(
+                coarse[r.kernel].remark if r.kernel in coarse else r for r in decisions
+            )
+            launches |= {name: coarse[name].launch for name in kernels if name in coarse}
+        found = (remarks, parsed.warnings, settings.target, kernels, _params(module))
+        if format in GPU_FORMATS:
+            from polycl.compiler.assembly import assemble
+
+            code = assemble(module, format, self.filename, settings)
+            return Result(code.assembly, *found, parsed.includes, None, launches, code.object)
+        writers: dict[str, Callable[[Module], str]]
+        writers = {"opencl": partial(self.as_opencl, launches=launches), "ir": self._as_ir}
+        text, bitcode = writers.get(format, self._as_llvm)(module), None
+        if format in ("llvm", "bitcode"):
+            from polycl.llvmir.modules import load
+
+            verified = load(text, self.filename)
+            bitcode = verified.as_bitcode() if format == "bitcode" else None
+        return Result(text, *found, parsed.includes, bitcode, launches)
+
+    def explain(self, *, isl: bool) -> Report:
+        return with_deep_stack(lambda: self._explain(isl))
+
+    def _explain(self, isl: bool) -> Report:
+        from polycl import polyhedral
+        from polycl.compiler.coarsener import coarsen_chosen
+
+        parsed, settings = self._after_passes(), self.settings
+        kernels = _kernels(parsed)
+        settings.require_scheduled(kernels)
+        with self._citing_schedules():
+            exported = (*settings.exported, *parsed.exported)
+            module, coarse = coarsen_chosen(parsed.module, settings, exported)
+            found = polyhedral.explain(
+                module,
+                settings.target.machine,
+                force=settings.force,
+                reassociate=self.reassociates,
+                wanted=settings.wants_drop_in,
+                schedules=settings.steps_of(kernels),
+                exported=exported,
+                isl=isl,
+            )
+        found = tuple(coarse.get(kernel.remark.kernel, kernel) for kernel in found)
+        warnings = (*parsed.warnings, *settings.unmatched(kernels, _params(parsed.module)))
+        cited = (d.location for kernel in found for d in kernel.declined if d.location)
+        lines = self._lines_at(cited, parsed.includes)
+        return Report(settings.target, found, parsed.remarks, warnings, lines, parsed.includes)
+
+    @contextmanager
+    def _citing_schedules(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            notes = (note for own in self.settings.schedules for note in own.notes_on(error))
+            raise InputError(*error.diagnostics, *notes) from None
+
+    def _lines_at(self, places: Iterable[Location], includes: Iterable[str]) -> dict[Location, str]:
+        texts = [*((name, read_text(Path(name))) for name in includes), *self.settings.preludes]
+        texts += [(self.filename, self.source)] if isinstance(self.source, str) else []
+        files = {Path(name).absolute(): re.split(r"\r\n?|\n", text) for name, text in texts}
+        return {
+            place: line
+            for place in places
+            for line in files.get(Path(place.file).absolute(), [])[place.line - 1 : place.line]
+        }
+
+    def as_opencl(self, module: Module, launches: Mapping[str, NewLaunch] | None = None) -> str:
+        """Include paths stay out of the header: the output does not depend on where it was made.
+
+        A source that was coarsened before still needs the launches that its own header gave.
+        """
+        header = [f"{SIGNATURE} {__version__}.", f"target: {self.settings.target}"]
+        if options := [word for word in self.settings.options if not word.startswith("-I")]:
+            header.append(f"options: {join_options(options)}")
+        if self.settings.llvm_passes:
+            header.append(f"LLVM passes: {self.settings.llvm_passes}")
+        if self.settings.level > 0 and self.reassociates:
+            header.append("reassociation: allowed, so floating-point sums may round differently")
+        changes = (*in_header(self.source), *(launches or {}).items())
+        header += (header_line(name, launch) for name, launch in changes if launch.factor > 1)
+        return print_module(module, header=header)
+
+    def _as_llvm(self, module: Module) -> str:
+        from polycl.llvmir.writing import write
+        from polycl.llvmir.writing.abi import spir
+        from polycl.llvmir.writing.directives import chosen
+
+        macros = {**spir(module.address_bits).macros, **dict.fromkeys(self._vouching, 1)}
+        module = replace(module, items=tuple(chosen(module.items, macros)))
+        return write(module, filename=self.filename, options=self.settings.options)
+
+    def _as_ir(self, module: Module) -> str:
+        from polycl.ir.dump import dump
+
+        return dump(module)
+
+
+def _kernels(parsed: Parsed) -> tuple[str, ...]:
+    """Kernels that are kept as written are known only from their remarks."""
+    functions = (item for item in parsed.module.items if isinstance(item, Function))
+    defined = [function.name for function in functions if function.is_kernel and function.body]
+    return names([*defined, *(remark.kernel for remark in parsed.remarks if remark.kernel)])
+
+
+def _params(module: Module) -> tuple[str, ...]:
+    return tuple(symbol.name for symbol in module.environment.symbols)
+
+
+def _without_unused_symbols(module: Module) -> Module:
+    """The output demands a value for each symbol, which a host that never needed one will lack."""
+    if not module.environment.symbols:
+        return module
+    code = print_module(replace(module, licence="", environment=Environment()))
+    words = set(re.findall(r"\w+", code))
+    used = tuple(symbol for symbol in module.environment.symbols if symbol.name in words)
+    return replace(module, environment=replace(module.environment, symbols=used))

@@ -1,0 +1,185 @@
+"""Everything but the source that decides what a compilation gives."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from polycl.compiler.coarsening import Coarsening
+from polycl.compiler.files import STANDARD_STREAM, options_file, read_settings
+from polycl.compiler.schedules import Schedule, Schedules, gather
+from polycl.compiler.targets import resolve_target, with_options
+from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
+from polycl.ir.target import Kind, Target
+from polycl.runtime.device import Device
+from polycl.runtime.options import anchored, split_options
+
+if TYPE_CHECKING:
+    from polycl.polyhedral import Step
+
+# A `#` later in a line is part of an option, as in `-DS(x)=#x`.
+_COMMENT_OR_SPLICE = re.compile(r"(?m)^[ \t]*#.*|\\\n")
+_OPTION = re.compile(r"(?s)-.*?(?=\s-|\Z)")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """The fields are the arguments of `optimize`. `preludes` are (file name, text) pairs.
+
+    `exported` are the source's functions that another file of its batch declares, with that file.
+    """
+
+    target: Target = field(default_factory=Target)
+    options: tuple[str, ...] = ()
+    level: int = 2
+    force: bool = False
+    preludes: tuple[tuple[str, str], ...] = ()
+    params: tuple[str, ...] = ()
+    kernels: tuple[str, ...] = ()
+    skip_kernels: tuple[str, ...] = ()
+    reassociate: bool = False
+    schedules: tuple[Schedule, ...] = ()
+    llvm_passes: str = ""
+    coarsen: Coarsening | None = None
+    arch: str = ""
+    libraries: tuple[str, ...] = ()
+    exported: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        options: str | Sequence[str],
+        device: Device | str | None,
+        target: Target | Kind | None,
+        level: int,
+        force: bool,
+        preludes: Sequence[tuple[str, str]],
+        params: Collection[str],
+        kernels: Collection[str],
+        skip_kernels: Collection[str],
+        reassociate: bool,
+        schedules: Schedules,
+        llvm_passes: str = "",
+        coarsen: Coarsening | int | None = None,
+    ) -> Settings:
+        """From the arguments of `optimize`, in any of the forms that it takes."""
+        words, chosen = split_options(options), (names(params), names(kernels), names(skip_kernels))
+        found, own = resolve_target(device, target, words), gather(schedules)
+        how = (level, force, tuple(preludes), *chosen, reassociate, own, llvm_passes)
+        return cls(found, words, *how, None if coarsen is None else Coarsening.of(coarsen))
+
+    def __post_init__(self) -> None:
+        if self.schedules and self.level == 0:
+            raise InputError.at(None, "-O0 only round-trips, so it takes no schedule")
+        if self.coarsen and self.level == 0:
+            raise InputError.at(None, "-O0 only round-trips, so it cannot coarsen")
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The files that the settings were read from."""
+        places = filter(None, (schedule.origin.location for schedule in self.schedules))
+        preludes = (name for name, _ in self.preludes)
+        return names([*preludes, *(place.file for place in places), *self.libraries])
+
+    def after(self, options: tuple[str, ...]) -> Settings:
+        """These settings, with `options` ahead of their own."""
+        joined = (*options, *self.options)
+        has_version = any(word.startswith("-cl-std=") for word in options)
+        target = with_options(self.target, joined) if has_version else self.target
+        return replace(self, options=joined, target=target)
+
+    def for_file(self, source: Path, *, leniently: bool = False) -> Settings:
+        """These settings, after the build options that are stored beside `source`.
+
+        `leniently` takes what is usable of a file with mistakes, instead of raising `InputError`.
+        """
+        path = options_file(source)
+        if str(source) == STANDARD_STREAM or not os.path.exists(path):
+            return self
+        own = _usable_options(path) if leniently else _stored_options(path)
+        return self.after(anchored(own, path.absolute().parent))
+
+    def check(self) -> None:
+        """Raise `InputError` for what would be wrong with any source."""
+        if self.options:
+            from polycl.frontend import parse_options
+
+            parse_options(self.options)
+        if self.llvm_passes:
+            from polycl.llvmir.passes import check_pipeline
+
+            check_pipeline(self.llvm_passes)
+        for name in self.params:
+            if not (name.isidentifier() and name.isascii()):
+                raise InputError.at(None, f"--param takes a macro's name, not {name!r}")
+
+    def wants(self, kernel: str) -> bool:
+        kept = (*self.skip_kernels, *(s.kernel for s in self.schedules if s.unchanged))
+        return kernel not in kept and (not self.kernels or kernel in self.kernels)
+
+    def coarsening_of(self, kernel: str) -> Coarsening | None:
+        """A kernel's own schedule comes before `coarsen`."""
+        own = (s.coarsening for s in self.schedules_of([kernel]))
+        return next(own, self.coarsen) if self.wants(kernel) else None
+
+    def wants_drop_in(self, kernel: str) -> bool:
+        return self.wants(kernel) and not self.coarsening_of(kernel)
+
+    def steps_of(self, kernels: Collection[str]) -> dict[str, tuple[Step, ...]]:
+        return {s.kernel: s.steps for s in self.schedules_of(kernels) if not s.coarsening}
+
+    def schedules_of(self, kernels: Collection[str]) -> tuple[Schedule, ...]:
+        return tuple(s for s in self.schedules if s.kernel in kernels and self.wants(s.kernel))
+
+    def require_scheduled(self, kernels: Collection[str]) -> None:
+        """A source on its own must have each kernel that has a schedule."""
+        if strays := [s for s in self.schedules if s.kernel not in kernels]:
+            raise InputError(*(schedule.without_kernel(Severity.ERROR) for schedule in strays))
+
+    def unmatched(self, kernels: Collection[str], params: Collection[str]) -> Iterator[Diagnostic]:
+        """A warning for each name given here that is not among those that the sources have."""
+        for option, given, found, complaint in (
+            ("--kernel", self.kernels, kernels, "there is no such kernel"),
+            ("--skip-kernel", self.skip_kernels, kernels, "there is no such kernel"),
+            ("--param", self.params, params, "no code uses such a macro"),
+        ):
+            for name in given:
+                if name not in found:
+                    yield Diagnostic(Severity.WARNING, f"{option} {name}: {complaint}")
+        yield from (
+            s.without_kernel(Severity.WARNING) for s in self.schedules if s.kernel not in kernels
+        )
+
+
+def _stored_options(path: Path) -> tuple[str, ...]:
+    text = _COMMENT_OR_SPLICE.sub("", read_settings(path))
+    try:
+        return _checked(text)
+    except InputError as error:
+        raise InputError.at(Location(str(path), 1, 1), error.diagnostics[0].message) from None
+
+
+def _usable_options(path: Path) -> tuple[str, ...]:
+    with suppress(InputError):
+        return _stored_options(path)
+    usable: tuple[str, ...] = ()
+    with suppress(InputError):
+        for option in _OPTION.findall(_COMMENT_OR_SPLICE.sub("", read_settings(path))):
+            with suppress(InputError):
+                usable += _checked(option)
+    return usable
+
+
+def _checked(options: str) -> tuple[str, ...]:
+    Settings(options=(words := split_options(options))).check()
+    return words
+
+
+def names(given: Collection[str]) -> tuple[str, ...]:
+    """Each name once. A string is one name, although it is a collection of letters too."""
+    return (given,) if isinstance(given, str) else tuple(dict.fromkeys(given))

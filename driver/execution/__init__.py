@@ -1,0 +1,1 @@
+"""Where work runs: in sandboxed child processes, and on an executor's threads or machines."""

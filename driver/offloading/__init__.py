@@ -1,0 +1,1 @@
+"""`polycl.offload`, for plain C. See docs/offload.md."""

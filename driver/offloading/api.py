@@ -1,0 +1,171 @@
+"""`polycl.offload`: the loop nests of a C program become kernels and code to launch them."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from polycl import __version__
+from polycl.compiler import files
+from polycl.compiler.targets import resolve_target
+from polycl.execution.sandbox import Limits, Sandbox
+from polycl.ir.diagnostics import InputError, Location, Remark
+from polycl.ir.nodes import Module, Pragma
+from polycl.ir.regions import Offloaded, Unfit
+from polycl.ir.stack import with_deep_stack
+from polycl.ir.target import Kind, Target
+from polycl.runtime.device import Device
+from polycl.runtime.errors import CrashError, HangError
+from polycl.runtime.options import TAKING_A_VALUE, split_options
+
+_USUAL_LIMITS = Limits()
+
+
+@dataclass(frozen=True, slots=True)
+class Offload:
+    """The two modules, and the user's `headers` that the host's needs, by their paths from it.
+
+    `regions` has a remark on each region, and `remarks` one from the optimiser on each kernel.
+    """
+
+    host: bytes
+    kernels: str
+    headers: dict[str, Path]
+    regions: tuple[Remark, ...]
+    remarks: tuple[Remark, ...]
+    target: Target
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    path: Path
+    options: tuple[str, ...]
+    target: Target
+    level: int
+    force: bool
+    folder: Path = field(default_factory=Path.cwd)
+
+
+def offload(
+    path: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    options: str | Sequence[str] = (),
+    device: Device | str | None = None,
+    target: Target | Kind | None = None,
+    level: int = 2,
+    force: bool = False,
+    limits: Limits = _USUAL_LIMITS,
+) -> Offload:
+    """Offload the regions of the C file `path`, and write the result into the folder `output`.
+
+    `options` are the C compiler's `-D`, `-U` and `-I`. `level` 0 leaves the kernels plain, and
+    `force` skips the tests of profitability. Raises `InputError` or `DeviceError`.
+    """
+    source, words = Path(path), split_options(options)
+    for word in (word for word in words if not word.startswith(TAKING_A_VALUE)):
+        raise InputError.at(None, f"offload takes only -D, -U and -I, not {word}")
+    job = _Job(source, words, resolve_target(device, target, ()), level, force)
+    try:
+        with Sandbox(limits) as sandbox:
+            result = sandbox.call(_offload, job)
+    except (HangError, CrashError) as fault:
+        raise InputError.at(Location(str(source), 1, 1), f"offloading {fault}") from None
+    if output is not None:
+        _save(result, source, Path(output))
+    return result
+
+
+def _save(result: Offload, source: Path, folder: Path) -> None:
+    """A header is copied unless it would land outside the folder, or on another file."""
+    outputs = {
+        folder / f"{source.stem}_host.c": result.host,
+        folder / f"{source.stem}_kernel.cl": result.kernels.encode(errors="surrogateescape"),
+    }
+    for output in outputs:
+        files.refuse_to_overwrite(output, [str(source), *map(str, result.headers.values())])
+    for name, header in result.headers.items():
+        copy, data = folder / name, files.read_bytes(header)
+        if not files.real(copy).is_relative_to(files.real(folder)):
+            continue
+        if not copy.exists():
+            outputs[copy] = data
+        elif files.read_bytes(copy) != data:
+            raise InputError.at(
+                None, f"{copy} differs from {header}: delete it, or choose another folder"
+            )
+    for output, data in outputs.items():
+        files.make_folder(output.parent)
+        files.write_bytes(output, data)
+
+
+def _offload(job: _Job) -> Offload:
+    os.chdir(job.folder)
+    return with_deep_stack(lambda: _translate(job))
+
+
+def _translate(job: _Job) -> Offload:
+    from polycl.cbackend.host import Source, host_program
+    from polycl.frontend.plain import find_sites, global_names, preprocess, read_region
+    from polycl.polyhedral.offload import outline
+
+    if not os.path.isfile(job.path):
+        raise InputError.at(Location(str(job.path), 1, 1), "there is no such regular file")
+    source, program = files.read_bytes(job.path), preprocess(job.path, job.options)
+    if not (sites := find_sites(program)):
+        raise InputError.at(Location(str(job.path), 1, 1), "there is no '#pragma scop' in the file")
+    stem, done, notes = re.sub(r"\W", "_", job.path.stem, flags=re.ASCII), list[Offloaded](), []
+    for site in sites:
+        try:
+            _require_plain_text(source, job.path, site.location, site.last_line)
+            region = read_region(program, site, f"polycl_{stem}_{site.location.line}")
+            done.append(outline(region, sum(len(each.kernels) for each in done), force=job.force))
+            notes.append(
+                Remark("offloaded", f"offloaded as {done[-1].summary}", None, site.location, True)
+            )
+        except Unfit as unfit:
+            message = f"the region at line {site.location.line} stays as it is because {unfit}"
+            notes.append(Remark("not-offloaded", message, None, unfit.location or site.location))
+    kernels, remarks = _device_module(done, job)
+    users = Source(source, job.path.name, job.options, program.macros, global_names(program))
+    host = host_program(users, done, kernels, job.target)
+    return Offload(host, kernels, program.headers, tuple(notes), remarks, job.target)
+
+
+def _require_plain_text(source: bytes, path: Path, start: Location, last_line: int) -> None:
+    lines = source.splitlines()[start.line - 1 : last_line]
+    is_here = files.real(Path(start.file)) == files.real(path) and len(lines) > 1
+    if not (
+        is_here
+        and re.match(rb"\s*#\s*pragma\s+scop\s*(//.*|/\*.*\*/\s*)?$", lines[0])
+        and re.match(rb"\s*#\s*pragma\s+endscop", lines[-1])
+    ):
+        raise Unfit("its pragmas are not on lines of their own in the file itself")
+    for number, line in enumerate(lines[1:-1], start.line + 1):
+        if re.match(rb"\s*#(?!\s*pragma\b.*[^\\]$)", line):
+            raise Unfit("it has a preprocessor directive inside", replace(start, line=number))
+
+
+def _device_module(regions: list[Offloaded], job: _Job) -> tuple[str, tuple[Remark, ...]]:
+    """No product is fused with a sum, as in a C compiler's code for plain x86-64."""
+    from polycl.cbackend import print_module
+    from polycl.ir.verify import verify
+    from polycl.polyhedral import optimise
+    from polycl.polyhedral.offload import keep_opening_tests
+
+    dialect, kernels = job.target.dialect, [kernel for each in regions for kernel in each.kernels]
+    pragmas = ["OPENCL EXTENSION cl_khr_fp64 : enable"] * ("cl_khr_fp64" in dialect.extensions)
+    items = (*map(Pragma, [*pragmas, "OPENCL FP_CONTRACT OFF"]), *kernels)
+    module = Module(items, dialect.language_version, dialect.address_bits)
+    remarks: tuple[Remark, ...] = ()
+    verify(module)
+    if job.level:
+        module, remarks = optimise(module, job.target.machine, force=job.force)
+        verify(module)
+    header = [
+        f"{files.SIGNATURE} {__version__}.",
+        f"target: {job.target}",
+        f"from: {job.path.name}",
+    ]
+    return print_module(keep_opening_tests(module, job.target.machine), header=header), remarks

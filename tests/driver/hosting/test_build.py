@@ -1,0 +1,124 @@
+"""`polycl.build` and its cache. OpenCL is loaded only in the programs that the tests start."""
+
+import ast
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from host_programs import own_cache, program  # noqa: F401
+
+import polycl.runtime.guest
+from polycl.hosting import cache
+
+
+def run(text):
+    done = subprocess.run(program(text), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+def test_a_hit_loads_no_compiler_and_a_changed_input_misses():
+    Path("inner").mkdir()
+    Path("inner/factor.h").write_text("#define FACTOR 3")
+    building = """
+        import polycl
+
+        def build(factor, options="-Iinner"):
+            built = polycl.build(context, '#include "factor.h"\\n' + SCALE, options, force=True)
+            assert isinstance(built, cl.Program) and built.source.endswith(SCALE)
+            assert built.polycl.optimised == ("scale",) and is_optimised(built)
+            assert scales_by(built) == factor
+            print(built.polycl.cached)
+        """
+    assert run(f"{building}\n        build(3)") == ["False"]
+    again = """
+        build(3)
+        assert not {"islpy", "polycl.frontend", "polycl.execution.jobs"} & set(sys.modules)
+        Path("inner/factor.h").write_text("#define FACTOR 4")
+        build(4)
+        Path("factor.h").write_text("#define FACTOR 5")
+        build(5, "-I. -Iinner")
+        """
+    assert run(building + again) == ["True", "False", "False"]
+
+
+def test_errors_are_pyopencl_s_own_and_a_failure_builds_the_original():
+    run("""
+        import polycl
+
+        try:
+            polycl.build(context, SCALE)
+        except cl.RuntimeError as error:
+            assert "FACTOR" in str(error) and error.__context__ is None
+        else:
+            raise AssertionError
+        built = polycl.build(context, SCALE, ["-DFACTOR=2"], limits=polycl.Limits(seconds=0.001))
+        assert "did not finish" in built.polycl.fallback and built.polycl.optimised == ()
+        assert scales_by(built) == 2 and not is_optimised(built)
+        """)
+
+
+def test_a_timeout_is_not_cached():
+    """The first build meets a limit that only the round trip keeps to."""
+    assert run("""
+        import polycl
+        from polycl.runtime.errors import HangError
+        from polycl.execution.sandbox import Sandbox
+
+        def overloaded(sandbox, function, job, call=Sandbox.call):
+            if job.settings.level:
+                Sandbox.call = call
+                raise HangError("did not finish")
+            return call(sandbox, function, job)
+
+        Sandbox.call = overloaded
+        for _ in range(3):
+            built = polycl.build(context, SCALE, "-DFACTOR=2", force=True).polycl
+            print(built.remarks[0].identifier, built.cached)
+        """) == ["optimiser-failed", "False", "optimised", "False", "optimised", "True"]
+
+
+@pytest.fixture
+def folder():
+    return Path(os.environ["XDG_CACHE_HOME"], "polycl", "builds")
+
+
+def test_the_cache_is_private_and_notices_damage(folder):
+    cache.store("key", {"source": "a + b"})
+    assert cache.load("key") == {"source": "a + b"}
+    assert not (folder.stat().st_mode | (folder / "key").stat().st_mode) & 0o077
+    (folder / "key").chmod(0o666)
+    assert cache.load("key") is None
+    (folder / "key").chmod(0o600)
+    folder.chmod(0o777)
+    (folder / "other").hardlink_to(folder / "key")
+    assert cache.load("other") is None and not folder.stat().st_mode & 0o077
+    (folder / "key").write_bytes((folder / "key").read_bytes().replace(b"a + b", b"a - b"))
+    assert cache.load("key") is None
+
+
+def test_the_cache_drops_what_was_used_longest_ago(folder, monkeypatch):
+    monkeypatch.setattr(cache, "MOST_BYTES", 25_000)
+    for age, key in enumerate("ab"):
+        cache.store(key, "x" * 10_000)
+        os.utime(folder / key, (age, age))
+    cache.load("a")
+    cache.store("c", "x" * 10_000)
+    assert sorted(path.name for path in folder.iterdir()) == ["a", "c"]
+
+
+def test_the_cache_is_optional(monkeypatch):
+    Path("file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("file").absolute()))
+    cache.store("key", 1)
+    assert cache.load("key") is None
+
+
+@pytest.mark.parametrize("path", sorted(Path(polycl.runtime.guest.__file__).parent.glob("*.py")))
+def test_the_guest_needs_neither_polycl_nor_a_new_python(path):
+    ast.parse(text := path.read_text(), feature_version=(3, 9))
+    imported = set(re.findall(r"^ *(?:from|import) (\w+)", text, re.MULTILINE))
+    assert imported <= {*sys.stdlib_module_names, "numpy", "pyopencl"}
