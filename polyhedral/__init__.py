@@ -5,8 +5,9 @@ checked `steps`, and generated again (`codegen`). Wherever one of these refuses,
 it was.
 """
 
+from polycl.polyhedral.decision import Settings
 from polycl.polyhedral.explanation import Explanation, explain
 from polycl.polyhedral.optimiser import optimise
 from polycl.polyhedral.steps import Step, parse_step
 
-__all__ = ["Explanation", "Step", "explain", "optimise", "parse_step"]
+__all__ = ["Explanation", "Settings", "Step", "explain", "optimise", "parse_step"]

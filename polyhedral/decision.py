@@ -1,6 +1,6 @@
 """Takes one kernel through the optimiser, and keeps what was found on the way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from polycl.ir.diagnostics import InputError, Remark
@@ -41,14 +41,18 @@ _CPU_STEPS = (Distribute, Fetch, Jam, Reassociate, Transpose, Vectorise)
 
 @dataclass(frozen=True)
 class Settings:
-    """`force` skips the tests of profitability; `reassociate` allows sums to be reordered.
+    """All that the optimiser is told, beside the module.
 
+    `force` skips the tests of profitability, and `reassociate` allows reductions to be reordered.
+    Only `wanted` kernels are optimised. `schedules` replace the automatic ones, by kernel.
     `exported` are the kernels that other files may call, each with the file that declares it.
     """
 
     machine: Machine
     force: bool = False
     reassociate: bool = False
+    wanted: Callable[[str], bool] = field(default=lambda _: True)
+    schedules: Mapping[str, Sequence[Step]] = field(default_factory=dict)
     exported: Mapping[str, str] = field(default_factory=dict)
 
 

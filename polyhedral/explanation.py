@@ -1,6 +1,6 @@
 """What the optimiser found in each kernel, did to it and took for granted, as plain data."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,7 +9,6 @@ from islpy import Printer, Schedule, yaml_style
 from polycl.ir.diagnostics import Location, Remark
 from polycl.ir.nodes import For, Module, While
 from polycl.ir.rewrite import variables, walk
-from polycl.ir.target import Machine
 from polycl.polyhedral.analysis.access_patterns import index_of
 from polycl.polyhedral.codegen.cpu.phases import Phased, split_at_barriers
 from polycl.polyhedral.codegen.isl_tree import IslTree
@@ -19,6 +18,7 @@ from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access, accesses_of
 from polycl.polyhedral.model.assumptions import Excluded
 from polycl.polyhedral.model.dependences import dependences
+from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.reader import Reader
@@ -28,7 +28,6 @@ from polycl.polyhedral.normalise.form import assigned, counter_of, root
 from polycl.polyhedral.optimiser import decide_all
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduling.traffic import Coalescing, coalescing, repeats, windows
-from polycl.polyhedral.steps import Step
 
 
 @dataclass(frozen=True)
@@ -93,21 +92,9 @@ class Explanation:
     isl: IslView | None = None
 
 
-def explain(
-    module: Module,
-    machine: Machine,
-    *,
-    force: bool = False,
-    reassociate: bool = False,
-    wanted: Callable[[str], bool] = lambda _: True,
-    schedules: Mapping[str, Sequence[Step]] | None = None,
-    exported: Iterable[tuple[str, str]] = (),
-    isl: bool = False,
-) -> tuple[Explanation, ...]:
+def explain(module: Module, settings: Settings, *, isl: bool = False) -> tuple[Explanation, ...]:
     """One explanation for each kernel, of what `optimise` does with the same arguments."""
-    settings = Settings(machine, force, reassociate, dict(exported))
-    decisions = decide_all(module, settings, wanted, schedules or {})
-    return tuple(_explanation(decision, isl=isl) for decision in decisions)
+    return tuple(_explanation(decision, isl=isl) for decision in decide_all(module, settings))
 
 
 def _explanation(decision: Decision, *, isl: bool) -> Explanation:
@@ -131,7 +118,7 @@ def _explanation(decision: Decision, *, isl: bool) -> Explanation:
         decision.remark,
         tuple(c.name.removeprefix(PREFIX) for c in shown.counters)
         if shown
-        else tuple(model.work_items if model else ()),
+        else tuple(map(str, model.work_items if model else ())),
         tuple(found),
         len(phased.phases) if phased else 0,
         tuple(map(str, schedule.steps)) if schedule else (),
@@ -162,8 +149,8 @@ def _opaque_loops(s: Statement) -> Iterator[Refusal]:
 def _statements(model: Model) -> Iterator[StatementFound]:
     for place in places(model.tree):
         s = place.statement
-        loops, ids = tuple(place.iterators), model.work_items
-        own = [name for name in loops if name not in ids]
+        loops, ids = tuple(map(str, place.iterators)), model.work_items
+        own = [name for name in place.iterators if name not in ids]
         accesses = (_access(model.symbols, a, a.index, ids, own) for a in s.accesses if a.is_memory)
         yield StatementFound(s.name, loops, tuple(dict.fromkeys(accesses)), s.location)
 
@@ -176,9 +163,10 @@ def _phases(phased: Phased) -> Iterator[StatementFound]:
             *phased.counters,
             *(counter_of(n)[0] for n in walk(*body) if isinstance(n, For)),
         ]
-        known = {var: Poly.of(symbols.new_iterator(var.name)) for var in counters}
+        iterators = {var: symbols.new_iterator(var.name) for var in counters}
+        known = {var: Poly.of(name) for var, name in iterators.items()}
         reader = Reader(symbols, known, {*variables(*body)} - {*assigned(*body)}, sets.everything())
-        accesses, names, ids = [], [*map(str, known.values())], len(phased.counters)
+        accesses, names, ids = [], [*iterators.values()], len(phased.counters)
         for access in (a for a in accesses_of(body) if a.is_memory):
             try:
                 index = reader.modular(index_of(root(access.expr)))
@@ -191,14 +179,14 @@ def _phases(phased: Phased) -> Iterator[StatementFound]:
 
 
 def _access(
-    symbols: Symbols, access: Access, index: Poly | None, ids: list[str], own: list[str]
+    symbols: Symbols, access: Access, index: Poly | None, ids: list[LoopId], own: list[LoopId]
 ) -> AccessFound:
     """`ids` are the loops over work-items, and `own` the others."""
     parts = {} if index is None else symbols.delinearise(index)
     subscripts, strides = tuple(map(str, parts.values())), tuple(map(str, parts))
     name, where = access.target.name.removeprefix(PREFIX), access.expr.loc
     reuse = (*repeats(index, [*ids, *own]), *windows(index, ids, own, symbols))
-    traffic = coalescing(index, ids[0], symbols), reuse
+    traffic = coalescing(index, ids[0], symbols), tuple(map(str, reuse))
     return AccessFound(
         name, subscripts, strides, access.writes, not access.certain, where, *traffic
     )

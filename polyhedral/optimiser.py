@@ -1,7 +1,7 @@
 """Optimises each kernel of a module, and puts the results in the originals' places."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from textwrap import wrap
 
@@ -12,7 +12,6 @@ from polycl.ir.target import CPU_COMPILERS, CPU_MACRO, Machine
 from polycl.polyhedral.decision import Decision, Settings, decide
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.steps import Step
 
 _CHOICE_OF_COMPILERS = (
     f"The optimised kernels are for: {', '.join(CPU_COMPILERS)}. They are not known to run right "
@@ -20,48 +19,28 @@ _CHOICE_OF_COMPILERS = (
 )
 
 
-def optimise(
-    module: Module,
-    machine: Machine,
-    *,
-    force: bool = False,
-    reassociate: bool = False,
-    wanted: Callable[[str], bool] = lambda _: True,
-    schedules: Mapping[str, Sequence[Step]] | None = None,
-    exported: Iterable[tuple[str, str]] = (),
-) -> tuple[Module, tuple[Remark, ...]]:
-    """The new module, and a remark on each kernel.
-
-    `force` skips the tests of profitability, and `reassociate` allows sums to be reordered.
-    `schedules` replace the automatic ones, by kernel; an illegal one raises `InputError`.
-    `exported` kernels stay as they are; each comes with the file that declares it for others.
-    """
-    settings = Settings(machine, force, reassociate, dict(exported))
-    decisions = decide_all(module, settings, wanted, schedules or {})
+def optimise(module: Module, settings: Settings) -> tuple[Module, tuple[Remark, ...]]:
+    """The new module, and a remark on each kernel. An illegal schedule raises `InputError`."""
+    decisions = decide_all(module, settings)
     done = {d.source.name: d for d in decisions if d.rewritten}
     if done:
         # The output undefines the options' macros that it mentions, and this one must reach it.
         defined = tuple(name for name in module.environment.defined if name != CPU_MACRO)
-        items = _Merger(module, done, machine).items()
+        items = _Merger(module, done, settings.machine).items()
         module = replace(
             module, items=items, environment=replace(module.environment, defined=defined)
         )
     return module, tuple(d.remark for d in decisions)
 
 
-def decide_all(
-    module: Module,
-    settings: Settings,
-    wanted: Callable[[str], bool],
-    schedules: Mapping[str, Sequence[Step]],
-) -> list[Decision]:
+def decide_all(module: Module, settings: Settings) -> list[Decision]:
     kernels = [i for i in module.items if isinstance(i, Function) and i.is_kernel and i.body]
-    for name in schedules:
+    for name in settings.schedules:
         if all(kernel.name != name for kernel in kernels):
             raise InputError.at(None, f"there is a schedule for '{name}', but no such kernel")
     return [
-        decide(kernel, module, settings, schedules.get(kernel.name))
-        if wanted(kernel.name)
+        decide(kernel, module, settings, settings.schedules.get(kernel.name))
+        if settings.wanted(kernel.name)
         else Decision(kernel, refusal=Refusal(Reason.NOT_CHOSEN))
         for kernel in kernels
     ]

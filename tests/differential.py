@@ -10,7 +10,7 @@ from polycl.frontend import parse
 from polycl.ir.diagnostics import Remark
 from polycl.ir.stack import with_deep_stack
 from polycl.ir.verify import verify
-from polycl.polyhedral import optimise, parse_step
+from polycl.polyhedral import Settings, optimise, parse_step
 from polycl.runtime import query
 
 _DTYPES = {"f": np.float32, "d": np.float64, "i": np.int32, "u": np.uint32, "b": np.uint8}
@@ -37,9 +37,9 @@ class DifferentialPair:
 
         def work():
             module = parse(source, dialect=target.dialect, options=options).module
-            schedules = {"k": [parse_step(step) for step in steps.split(";")]} if steps else None
+            schedules = {"k": [parse_step(step) for step in steps.split(";")]} if steps else {}
             choices = {"force": True, "schedules": schedules, **settings}
-            module, remarks = optimise(module, target.machine, **choices)
+            module, remarks = optimise(module, Settings(target.machine, **choices))
             verify(module)
             return cls(source, print_module(module), next(r for r in remarks if r.kernel == "k"))
 

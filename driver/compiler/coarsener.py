@@ -1,6 +1,6 @@
 """Coarsens the kernels that the settings choose, and accounts for each."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from polycl.compiler.coarsening import Coarsening, NewLaunch
@@ -21,7 +21,7 @@ class Account(Explanation):
 
 
 def coarsen_chosen(
-    module: Module, settings: Settings, exported: Iterable[tuple[str, str]]
+    module: Module, settings: Settings, exported: Mapping[str, str]
 ) -> tuple[Module, dict[str | None, Account]]:
     """The new module, and accounts by kernel. A schedule that is refused raises `InputError`."""
     accounts: dict[str | None, Account] = {}
@@ -29,7 +29,7 @@ def coarsen_chosen(
         if how := settings.coarsening_of(name):
             source = _kernels(module)[name]
             try:
-                require_unexported(source, dict(exported))
+                require_unexported(source, exported)
                 done = coarsen(module, source, how)
             except Refusal as refusal:
                 if settings.schedules_of([name]):

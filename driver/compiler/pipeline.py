@@ -1,12 +1,14 @@
 """The compiler from end to end: parse, optimise, print."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from polycl import __version__
 from polycl.binary.bitcode import is_bitcode
@@ -28,6 +30,10 @@ from polycl.ir.target import CPU_MACRO, Kind, Target
 from polycl.ir.verify import verify
 from polycl.runtime.device import Device
 from polycl.runtime.options import join_options
+
+if TYPE_CHECKING:
+    from polycl import polyhedral
+    from polycl.compiler.coarsener import Account
 
 
 def optimize(
@@ -239,21 +245,11 @@ class Unit:
         module, remarks, kernels = parsed.module, parsed.remarks, _kernels(parsed)
         launches = dict.fromkeys(kernels, NewLaunch())
         if settings.level > 0:
-            from polycl.compiler.coarsener import coarsen_chosen
             from polycl.polyhedral import optimise
 
             with self._citing_schedules():
-                exported = (*settings.exported, *parsed.exported)
-                module, coarse = coarsen_chosen(module, settings, exported)
-                module, decisions = optimise(
-                    module,
-                    settings.target.machine,
-                    force=settings.force,
-                    reassociate=self.reassociates,
-                    wanted=settings.wants_drop_in,
-                    schedules=settings.steps_of(kernels),
-                    exported=exported,
-                )
+                module, coarse, rest = self._coarsened(parsed)
+                module, decisions = optimise(module, rest)
             verify(module)
             remarks += tuple(
                 coarse[r.kernel].remark if r.kernel in coarse else r for r in decisions
@@ -279,30 +275,37 @@ class Unit:
         return with_deep_stack(lambda: self._explain(isl))
 
     def _explain(self, isl: bool) -> Report:
-        from polycl import polyhedral
-        from polycl.compiler.coarsener import coarsen_chosen
+        from polycl.polyhedral import explain
 
         parsed, settings = self._after_passes(), self.settings
         kernels = _kernels(parsed)
         settings.require_scheduled(kernels)
         with self._citing_schedules():
-            exported = (*settings.exported, *parsed.exported)
-            module, coarse = coarsen_chosen(parsed.module, settings, exported)
-            found = polyhedral.explain(
-                module,
-                settings.target.machine,
-                force=settings.force,
-                reassociate=self.reassociates,
-                wanted=settings.wants_drop_in,
-                schedules=settings.steps_of(kernels),
-                exported=exported,
-                isl=isl,
-            )
+            module, coarse, rest = self._coarsened(parsed)
+            found = explain(module, rest, isl=isl)
         found = tuple(coarse.get(kernel.remark.kernel, kernel) for kernel in found)
         warnings = (*parsed.warnings, *settings.unmatched(kernels, _params(parsed.module)))
         cited = (d.location for kernel in found for d in kernel.declined if d.location)
         lines = self._lines_at(cited, parsed.includes)
         return Report(settings.target, found, parsed.remarks, warnings, lines, parsed.includes)
+
+    def _coarsened(
+        self, parsed: Parsed
+    ) -> tuple[Module, dict[str | None, Account], polyhedral.Settings]:
+        """Coarsening comes first. The optimiser's settings are for the kernels that it leaves."""
+        from polycl import polyhedral
+        from polycl.compiler.coarsener import coarsen_chosen
+
+        own, exported = self.settings, dict((*self.settings.exported, *parsed.exported))
+        rest = polyhedral.Settings(
+            own.target.machine,
+            force=own.force,
+            reassociate=self.reassociates,
+            wanted=own.wants_drop_in,
+            schedules=own.steps_of(_kernels(parsed)),
+            exported=exported,
+        )
+        return *coarsen_chosen(parsed.module, own, exported), rest
 
     @contextmanager
     def _citing_schedules(self) -> Iterator[None]:

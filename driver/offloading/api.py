@@ -151,7 +151,7 @@ def _device_module(regions: list[Offloaded], job: _Job) -> tuple[str, tuple[Rema
     """No product is fused with a sum, as in a C compiler's code for plain x86-64."""
     from polycl.cbackend import print_module
     from polycl.ir.verify import verify
-    from polycl.polyhedral import optimise
+    from polycl.polyhedral import Settings, optimise
     from polycl.polyhedral.offload import keep_opening_tests
 
     dialect, kernels = job.target.dialect, [kernel for each in regions for kernel in each.kernels]
@@ -161,7 +161,7 @@ def _device_module(regions: list[Offloaded], job: _Job) -> tuple[str, tuple[Rema
     remarks: tuple[Remark, ...] = ()
     verify(module)
     if job.level:
-        module, remarks = optimise(module, job.target.machine, force=job.force)
+        module, remarks = optimise(module, Settings(job.target.machine, job.force))
         verify(module)
     header = [
         f"{files.SIGNATURE} {__version__}.",

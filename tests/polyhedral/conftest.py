@@ -3,7 +3,7 @@ import pytest
 from differential import DifferentialPair
 from polycl.frontend import parse
 from polycl.ir.target import Machine
-from polycl.polyhedral import explain
+from polycl.polyhedral import Settings, explain
 
 
 @pytest.fixture
@@ -15,7 +15,8 @@ def pair_of(target):
 def explained():
     """The explanation of the last kernel, for a machine with 512-bit vectors."""
 
-    def work(source, options=(), machine=Machine(vector_bytes=64), **settings):  # noqa: B008
-        return explain(parse(source, options=options).module, machine, **settings)[-1]
+    def work(source, options=(), machine=Machine(vector_bytes=64), isl=False, **settings):  # noqa: B008
+        module = parse(source, options=options).module
+        return explain(module, Settings(machine, **settings), isl=isl)[-1]
 
     return work
