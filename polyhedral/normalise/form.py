@@ -69,7 +69,7 @@ def has_effect(e: Node) -> bool:
 
 
 def is_image_size(e: Node) -> bool:
-    """Whether `e` asks for a side of an image, which is as steady as an argument."""
+    """Whether `e` asks for a side of an image, which is as invariant as an argument."""
     return isinstance(e, Call) and e.callee in (
         "get_image_width",
         "get_image_height",
@@ -193,12 +193,13 @@ def rename(stmts: Iterable[Stmt], names: dict[Var, Var]) -> list[Stmt]:
     return [rewrite(s, rule) for s in stmts]
 
 
-def check(body: Block) -> None:
-    """Assert that `body` is in normal form."""
+def check(body: Block, *, has_pointers: bool = False) -> None:
+    """Assert that `body` is in normal form, but for any pointers that are yet to be resolved."""
     for node in walk(body):
         if isinstance(node, Stmt):
             assert isinstance(node, Block | Declare | Evaluate | If | While | For), node
-        assert not isinstance(node, Deref | Increment | StmtExpr), node
+        assert not isinstance(node, Increment | StmtExpr), node
+        assert has_pointers or not isinstance(node, Deref), node
         assert not (isinstance(node, Cast) and node.implicit), node
         assert not (isinstance(node, Assign) and node.op), node
         if isinstance(node, Call):

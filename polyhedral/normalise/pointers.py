@@ -6,6 +6,9 @@
 `in1` is a *view*: the same memory as `in`, under another element type. Structs, and variables whose
 address is taken, become arrays too. A pointer that is some bytes into an argument, where that
 number is an argument as well, is a *shifted* array of its own.
+
+A store of a vector becomes an assignment to a vector literal of elements. That is not C, and lasts
+only until `split_vectors`.
 """
 
 import re
