@@ -22,6 +22,7 @@ from polycl.ir.nodes import Binary, Block, Conditional, Declare, Expr, IntLit, S
 from polycl.ir.types import LONG
 from polycl.polyhedral.codegen.storage import Scopes
 from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.handles import AUXILIARY, StatementId
 from polycl.polyhedral.model.symbols import Symbols, floor_division
 from polycl.polyhedral.model.tree import Loop, Place, Statement, Tree, places
 from polycl.polyhedral.normalise.form import temporary
@@ -117,8 +118,9 @@ class IslTree:
             case "for_":
                 return self._for(node, loops, values, value)
         call = node.user_get_expr()
-        place = self._places[call.get_op_arg(0).get_id().get_name()]
-        bound = {name: value(call.get_op_arg(at + 1)) for at, name in enumerate(place.iterators)}
+        place = self._places[StatementId(call.get_op_arg(0).get_id().get_name())]
+        arguments = (value(call.get_op_arg(at)) for at in range(1, call.get_op_n_arg()))
+        bound = dict[str, Expr](zip(place.iterators, arguments, strict=True))
         body = [self._symbols.lower(s, bound) for s in place.statement.body]
         return [Block(tuple(body))] if any(isinstance(s, Declare) for s in body) else body
 
@@ -130,10 +132,10 @@ class IslTree:
         value: Callable[[isl.AstExpr], Expr],
     ) -> list[Stmt]:
         name = node.for_get_iterator().get_id().get_name()
-        loop, start = loops.get(name, Loop("", ())), value(node.for_get_init())
+        loop, start = loops.get(name, Loop(AUXILIARY, ())), value(node.for_get_init())
         if node.for_is_degenerate():
             return self._statements(node.for_get_body(), loops, {**values, name: start})
-        counter = replace(self._symbols.iterators.get(loop.name) or temporary("turn", LONG))
+        counter = replace(self._symbols.iterators.get(loop.name) or temporary("iteration", LONG))
         body = Block(
             tuple(self._statements(node.for_get_body(), loops, {**values, name: ref(counter)}))
         )
@@ -157,7 +159,7 @@ def _operator(e: isl.AstExpr) -> str:
 
 
 def _counter(depth: int) -> str:
-    return f"the__counter{depth}"
+    return AUXILIARY.companion(f"counter{depth}")
 
 
 def _instance(place: Place) -> str:

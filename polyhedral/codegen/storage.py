@@ -14,6 +14,7 @@ from polycl.ir.nodes import Expr, Node, Ref, Var
 from polycl.ir.rewrite import rewrite
 from polycl.ir.types import Array, Attribute, Qualified, Space, bare
 from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.region import Region
@@ -44,7 +45,7 @@ class _Life:
 
     users: list[Place]
     depth: int
-    free: list[str]
+    free: list[LoopId]
 
 
 def _lives(model: Model) -> dict[Var, _Life]:
@@ -108,20 +109,20 @@ def allocate(model: Model) -> tuple[Tree, Scopes]:
     return map_statements(model.tree, change), scopes
 
 
-def _depth(users: list[Place], iterators: tuple[str, ...]) -> int:
+def _depth(users: list[Place], iterators: tuple[LoopId, ...]) -> int:
     """How many outer loops hold all `users`, and keep to one turn for any one copy."""
     first = users[0]
     for depth, name in enumerate(first.iterators):
         is_shared = all(
             place.positions[: depth + 1] == first.positions[: depth + 1] for place in users
         )
-        if not is_shared or not any(name == n or name.startswith(n + "__") for n in iterators):
+        if not is_shared or set(name.lineage).isdisjoint(iterators):
             return depth
     return len(first.loops)
 
 
 def _expand(
-    model: Model, var: Var, users: list[Place], fixed: list[str], free: list[str]
+    model: Model, var: Var, users: list[Place], fixed: list[LoopId], free: list[LoopId]
 ) -> _Expansion:
     """A vectorised iterator runs fastest, so that its copies can be loaded as a vector."""
     vectorised = {loop.name for place in users for loop in place.loops if loop.lanes > 1}
@@ -148,7 +149,7 @@ def _expand(
     )
 
 
-def _window(values: isl.Set, name: str) -> tuple[Poly, int] | None:
+def _window(values: isl.Set, name: LoopId) -> tuple[Poly, int] | None:
     """The start and the constant length of the shortest run that holds all `values` of `name`."""
     if values.is_empty():
         return Poly(), 1

@@ -7,6 +7,7 @@ from polycl.ir.builtins import Effect
 from polycl.ir.nodes import AddressOf, Assign, Block, Expr, For, IntLit, Node, Ref, Stmt, Var
 from polycl.ir.rewrite import children
 from polycl.ir.types import INT
+from polycl.polyhedral.model.handles import ArrayId
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.symbols import Affine
 from polycl.polyhedral.normalise.form import (
@@ -35,6 +36,10 @@ class Access:
     expr: Expr
     writes: bool
     certain: bool
+
+    @property
+    def array(self) -> ArrayId:
+        return ArrayId(self.target.name)
 
     @property
     def is_memory(self) -> bool:

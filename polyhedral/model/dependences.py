@@ -22,6 +22,7 @@ from polycl.polyhedral.model.assumptions import (
     never,
     rules_out,
 )
+from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly, extreme
 from polycl.polyhedral.model.symbols import NotAffine
@@ -92,7 +93,7 @@ class Pair:
     def __init__(self, model: Model, first: Place, second: Place) -> None:
         self._model, self._first, self._second = model, first, second
         shared = {name for name in first.iterators if name in model.launched}
-        self._other = {
+        self._other: dict[str, LoopId] = {
             name: model.symbols.companion(name, "other")
             for name in second.iterators
             if name not in shared
@@ -124,7 +125,7 @@ class Pair:
                 same.append(f"{name} = {self._other[name]}")
         return cases
 
-    def alike(self, iterators: list[str]) -> list[str]:
+    def alike(self, iterators: list[LoopId]) -> list[str]:
         """That the two instances agree in `iterators`."""
         shared = [n for n in iterators if n in self._other and n in self._first.iterators]
         return [" and ".join(["true", *(f"{n} = {self._other[n]}" for n in shared)])]

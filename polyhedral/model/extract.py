@@ -17,6 +17,7 @@ from polycl.ir.types import INT
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, never, rules_out, within
 from polycl.polyhedral.model.dependences import reschedule
+from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.ids import WorkItems
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Extreme, Poly
@@ -32,6 +33,7 @@ from polycl.polyhedral.model.tree import (
     nest,
     places,
     splice,
+    statements,
 )
 from polycl.polyhedral.model.tree import Node as TreeNode
 from polycl.polyhedral.normalise import Kernel
@@ -46,7 +48,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class _Scope:
     domain: isl.Set
-    iterators: tuple[str, ...]
+    iterators: tuple[LoopId, ...]
     known: dict[Var, Poly]
 
 
@@ -78,7 +80,7 @@ class _Extractor:
         for axis in kernel.axes:
             self._ids.add(axis, strides=strides)
         self._assumptions, self._used = list(self._ids.assumptions), list(self._ids.used)
-        self._private: dict[Var, tuple[str, ...]] = {}
+        self._private: dict[Var, tuple[LoopId, ...]] = {}
         self._count = 0
 
     def model(self) -> Model:
@@ -199,7 +201,7 @@ class _Extractor:
         body = self._block(loop.body.stmts, inside)
         return (Loop(name, body),) if body else ()
 
-    def _range(self, loop: For, name: str, scope: _Scope, origin: Poly | None) -> Range | None:
+    def _range(self, loop: For, name: LoopId, scope: _Scope, origin: Poly | None) -> Range | None:
         reader = self._reader(scope)
         try:
             found = read_range(loop, name, reader, origin)
@@ -218,7 +220,7 @@ class _Extractor:
         self._count += 1
         body = tuple(self._rewrite(s, scope) for s in stmts)
         location = next((n.loc for n in walk(*stmts) if n.loc), None)
-        return (Statement(f"S{self._count - 1}", scope.domain, body, location),)
+        return (Statement(StatementId(f"S{self._count - 1}"), scope.domain, body, location),)
 
     def _rewrite(self, node: N, scope: _Scope) -> N:
         """`node` with polynomials for its subscripts, its counters and its ids."""
@@ -273,7 +275,7 @@ class _Extractor:
         for place in places(tree):
             for var in variables(*place.statement.body):
                 users.setdefault(var, []).append(place)
-        own: dict[str, list[Stmt]] = {}
+        own: dict[StatementId, list[Stmt]] = {}
         for var, iterators in list(self._private.items()):
             found = users.get(var, [])
             if len(found) == 1 and tuple(found[0].iterators) == iterators:
@@ -281,13 +283,13 @@ class _Extractor:
                 found = []
             if not found:
                 del self._private[var]
-        names = {place.statement.name: f"S{at}" for at, place in enumerate(places(tree))}
+        names = {s.name: StatementId(f"S{at}") for at, s in enumerate(statements(tree))}
         return map_statements(
             tree, lambda s: replace(s, name=names[s.name], body=(*own.get(s.name, ()), *s.body))
         )
 
 
-def _centre(first: Poly, ids: list[str]) -> Poly:
+def _centre(first: Poly, ids: list[LoopId]) -> Poly:
     """Where a window that is cut off at a border, from `max(x - r, 0)`, would start; else 0."""
     match first.terms:
         case (((Extreme("max", a, b),), 1),) if a.involves(ids) != b.involves(ids):
@@ -295,7 +297,7 @@ def _centre(first: Poly, ids: list[str]) -> Poly:
     return Poly()
 
 
-def _prove(model: Model, iterators: list[str]) -> Model:
+def _prove(model: Model, iterators: list[LoopId]) -> Model:
     """`model` with what it takes for these loops' turns to be as independent as work-items."""
     launched = {name: ends for name, ends in model.launched.items() if name not in iterators}
     at = next(places(model.tree)).statement.name

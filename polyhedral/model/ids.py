@@ -16,6 +16,7 @@ from polycl.ir.types import scalar_of
 from polycl.polyhedral.launch import PREFIX, Axis
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, never, within
+from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.reader import Reader
 from polycl.polyhedral.model.symbols import LIMIT, NotAffine, Symbols, affine
@@ -43,11 +44,11 @@ class WorkItems:
     context: isl.Set = field(default_factory=sets.everything)
     usual: isl.Set = field(default_factory=sets.everything)
     phantoms: isl.Set = field(default_factory=sets.nothing)
-    launched: dict[str, tuple[Poly, Poly]] = field(default_factory=dict)
+    launched: dict[LoopId, tuple[Poly, Poly]] = field(default_factory=dict)
     known: dict[Var, Poly] = field(default_factory=dict)
     formulas: dict[Var, Expr] = field(default_factory=dict)
-    groups: list[str] = field(default_factory=list)
-    unproven: list[str] = field(default_factory=list)
+    groups: list[LoopId] = field(default_factory=list)
+    unproven: list[LoopId] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
     used: list[str] = field(default_factory=list)
 
@@ -80,7 +81,7 @@ class WorkItems:
     def _assume(self, excluded: isl.Set, claim: str) -> None:
         self.assumptions += never(self.symbols, excluded, claim)
 
-    def _launch(self, name: str, first: Poly, end: Poly) -> None:
+    def _launch(self, name: LoopId, first: Poly, end: Poly) -> None:
         self.launched[name] = first, end
         self.domain &= sets.between(first, Poly.of(name), end)
         self.used += end.symbols
@@ -93,7 +94,7 @@ class WorkItems:
         except NotAffine:
             return None
 
-    def _identify(self, axis: Axis, name: str, position: Poly, first: Poly) -> None:
+    def _identify(self, axis: Axis, name: LoopId, position: Poly, first: Poly) -> None:
         self.known[axis.global_id] = position
         if {axis.local_id, axis.group_id}.isdisjoint(variables(*self.body)):
             return
@@ -109,7 +110,7 @@ class WorkItems:
 
     # Grid-stride loops
 
-    def _take_stride_loop(self, axis: Axis, name: str) -> Poly | None:
+    def _take_stride_loop(self, axis: Axis, name: LoopId) -> Poly | None:
         """If the whole body is `for (i = id; i < end; i += size)`, drop the loop; give `end`."""
         ends: list[Poly] = []
 
@@ -130,7 +131,7 @@ class WorkItems:
         self.body = visit(self.body)
         return ends[0] if ends else None
 
-    def _stride_end(self, loop: For, axis: Axis, name: str) -> Poly | None:
+    def _stride_end(self, loop: For, axis: Axis, name: LoopId) -> Poly | None:
         (counter, start), test = counter_of(loop), loop.condition
         position, first = Poly.of(name), self._size(axis.global_offset)
         if not (isinstance(test, Binary) and test.op == "<" and _keeps_ints(test.left)):
@@ -164,7 +165,7 @@ class WorkItems:
 
     # Digits
 
-    def _radices(self, name: str, first: Poly) -> list[Poly]:
+    def _radices(self, name: LoopId, first: Poly) -> list[Poly]:
         """The radices in which the body reads the id, least significant first."""
         divisions = [n for n in walk(*self.body) if isinstance(n, Binary) and n.op in ("/", ">>")]
         remainders = [n for n in walk(*self.body) if isinstance(n, Binary) and n.op == "%"]
@@ -202,7 +203,7 @@ class WorkItems:
                 reached = whole
         return radices
 
-    def _digits(self, name: str, radices: list[Poly], end: Poly) -> Poly:
+    def _digits(self, name: LoopId, radices: list[Poly], end: Poly) -> Poly:
         """Launch one iterator for each digit of the ids below `end`, and return the id."""
         symbols, position, weight = self.symbols, Poly(), Poly.of(1)
         for at, radix in enumerate(radices):

@@ -7,6 +7,7 @@ import islpy as isl
 
 from polycl.ir.nodes import Var
 from polycl.polyhedral.model.assumptions import Assumption
+from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.symbols import Symbols
 from polycl.polyhedral.model.tree import Loop, Place, Tree, places
@@ -21,8 +22,8 @@ class Chunk:
     It is at most `size` long and, unless it is the last, a multiple of `unit`.
     """
 
-    begin: str
-    end: str
+    begin: LoopId
+    end: LoopId
     size: int
     unit: int
 
@@ -40,35 +41,39 @@ class Model:
     kernel: Kernel
     symbols: Symbols
     tree: Tree
-    launched: dict[str, tuple[Poly, Poly]]
-    private: dict[Var, tuple[str, ...]]
+    launched: dict[LoopId, tuple[Poly, Poly]]
+    private: dict[Var, tuple[LoopId, ...]]
     context: isl.Set
     parameters: tuple[str, ...]
     assumptions: tuple[Assumption, ...] = ()
-    chunks: dict[str, Chunk] = field(default_factory=dict)
+    chunks: dict[LoopId, Chunk] = field(default_factory=dict)
     may_reassociate: bool = False
-    threads: dict[str, int] = field(default_factory=dict)
+    threads: dict[LoopId, int] = field(default_factory=dict)
 
     @property
-    def work_items(self) -> list[str]:
+    def work_items(self) -> list[LoopId]:
         """The iterators over global ids. Instances that differ in one of them are independent."""
         return list(self.launched)
+
+    def is_own(self, loop: LoopId) -> bool:
+        """Whether `loop` is one that the kernel's source has."""
+        return loop.origin is None and loop not in self.launched
 
     def assuming(self, more: list[Assumption]) -> "Model":
         return replace(self, assumptions=self.assumptions + tuple(more))
 
-    def new_name(self, stem: str) -> str:
+    def new_name(self, stem: str) -> StatementId:
         """A name that no statement has."""
         taken = {place.statement.name for place in places(self.tree)}
-        return next(name for at in count() if (name := f"{stem}{at}") not in taken)
+        return next(name for at in count() if (name := StatementId(f"{stem}{at}")) not in taken)
 
-    def place(self, statement: str) -> Place:
+    def place(self, statement: StatementId) -> Place:
         for place in places(self.tree):
             if place.statement.name == statement:
                 return place
         raise Refusal(Reason.BAD_STEP, f"there is no statement {statement}")
 
-    def loop(self, name: str, statement: str) -> Loop:
+    def loop(self, name: LoopId, statement: StatementId) -> Loop:
         """The loop called `name` around `statement`."""
         for loop in self.place(statement).loops:
             if loop.name == name:

@@ -17,6 +17,7 @@ from polycl.ir.nodes import (
     VectorLit,
 )
 from polycl.ir.types import Vector, bare
+from polycl.polyhedral.model.handles import ArrayId
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.symbols import Affine
 from polycl.polyhedral.model.tree import Statement
@@ -29,7 +30,7 @@ class Pixel:
 
     box: Var
     call: Call
-    image: str
+    image: ArrayId
     position: tuple[Poly, ...]
 
     @property
@@ -50,7 +51,7 @@ def pixels(s: Statement) -> list[Pixel]:
                 box, across, down = box_in(part), _poly(x), _poly(y)
                 is_read = call.callee.startswith("read_image") and box in own
                 if is_read and box and across is not None and down is not None:
-                    found.append(Pixel(box, call, image.name, (across, down)))
+                    found.append(Pixel(box, call, ArrayId(image.name), (across, down)))
     return found
 
 

@@ -11,6 +11,7 @@ from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.assumptions import Assumption
 from polycl.polyhedral.model.dependences import Pair, require_own_copies
+from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import Place, Statement, map_statements, nest, places, splice
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -21,7 +22,7 @@ Use = tuple[Place, Access]
 class Region:
     """One run of a loop: all that happens between two turns of the loops around it."""
 
-    def __init__(self, model: Model, loop: str, at: str) -> None:
+    def __init__(self, model: Model, loop: LoopId, at: StatementId) -> None:
         self._model, self._loop = model, model.loop(loop, at)
         self._places = [place for place in places(model.tree) if self._loop in place.loops]
         depth = self._places[0].loops.index(self._loop)
@@ -34,7 +35,7 @@ class Region:
     def all_uses(self) -> list[Use]:
         return [(p, a) for p in self._places for a in dict.fromkeys(p.statement.accesses)]
 
-    def footprint(self, uses: list[Use], kept: list[str]) -> isl.Set:
+    def footprint(self, uses: list[Use], kept: list[LoopId]) -> isl.Set:
         """The values of the outer iterators and of `kept` for which there is one of `uses`."""
         gone = [name for name in self.inner if name not in kept]
         return sets.union(sets.eliminate(place.statement.domain, gone) for place, _ in uses)
@@ -57,7 +58,7 @@ class Region:
         self,
         uses: list[Use],
         var: Var,
-        spread: list[str],
+        spread: list[LoopId],
         before: tuple[Statement, ...],
         after: tuple[Statement, ...],
     ) -> Model:

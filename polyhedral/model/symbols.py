@@ -26,14 +26,15 @@ from polycl.ir.rewrite import N, rewrite
 from polycl.ir.types import INT, LONG, Scalar, scalar_of
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.handles import AUXILIARY, LoopId
 from polycl.polyhedral.model.poly import Atom, Extreme, Floor, Poly, operands
 from polycl.polyhedral.normalise.form import temporary
 
 LIMIT = INT.limits[1]
 """The guard holds every symbol to this magnitude, so the product of two fits in a `long`."""
 
-_RESERVED = """exists and or implies not infty infinity nan min max mod ceil floor rat true false
-    ceild floord the"""
+_RESERVED = f"""exists and or implies not infty infinity nan min max mod ceil floor rat true false
+    ceild floord {AUXILIARY}"""
 """isl's keywords, and the stem of names that belong to no loop."""
 
 
@@ -89,17 +90,16 @@ class Symbols:
             name = f"{stem}{count}"
         return name
 
-    def new_iterator(self, hint: str) -> str:
-        name = self._fresh(hint)
+    def new_iterator(self, hint: str) -> LoopId:
+        name = LoopId(self._fresh(hint))
         self.iterators[name] = Var(hint, LONG)
         return name
 
-    def companion(self, iterator: str, role: str) -> str:
+    def companion(self, iterator: LoopId, role: str) -> LoopId:
         """The iterator that serves `iterator` in `role`; always the same one."""
-        name = f"{iterator}__{role}"
-        self.iterators.setdefault(
-            name, temporary(name.removeprefix("the__").replace("__", "_"), LONG)
-        )
+        if (name := iterator.companion(role)) not in self.iterators:
+            words = (each.role or each for each in name.lineage if each != AUXILIARY)
+            self.iterators[name] = temporary("_".join(words), LONG)
         return name
 
     def given(self, value: Expr, hint: str) -> Poly:

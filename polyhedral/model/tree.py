@@ -16,6 +16,7 @@ import islpy as isl
 from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import Expr, Stmt, Var
 from polycl.polyhedral.model.accesses import Access, accesses_of
+from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.poly import Poly
 
 
@@ -26,7 +27,7 @@ class Statement:
     Whatever is not affine stays inside a body, with its accesses over-approximated.
     """
 
-    name: str
+    name: StatementId
     domain: isl.Set
     body: tuple[Stmt, ...]
     location: Location | None = None
@@ -43,7 +44,7 @@ class Side:
     It goes from `first` to `last`, which makes at most `length` values.
     """
 
-    name: str
+    name: LoopId
     offset: Poly
     first: Poly
     last: Poly
@@ -91,7 +92,7 @@ class Loop:
     its own part of the `sums`. What is `staged` is copied ahead of it.
     """
 
-    name: str
+    name: LoopId
     body: Tree
     lanes: int = 1
     copies: int = 1
@@ -118,7 +119,7 @@ class Place:
     positions: tuple[int, ...]
 
     @property
-    def iterators(self) -> list[str]:
+    def iterators(self) -> list[LoopId]:
         return [loop.name for loop in self.loops]
 
 
@@ -168,7 +169,7 @@ def restrict(tree: Tree, where: isl.Set) -> Tree:
     return map_statements(tree, lambda s: replace(s, domain=(s.domain & where).coalesce()))
 
 
-def nest(iterators: Iterable[str], body: Tree) -> Tree:
+def nest(iterators: Iterable[LoopId], body: Tree) -> Tree:
     """`body` inside loops over `iterators`, the first outermost."""
     for name in reversed(list(iterators)):
         body = (Loop(name, body),)

@@ -47,6 +47,7 @@ from polycl.polyhedral.codegen.isl_tree import IslTree
 from polycl.polyhedral.codegen.tidy import Tidier
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.extract import extract_sequential
+from polycl.polyhedral.model.handles import AUXILIARY, LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.symbols import NotAffine, affine
@@ -115,8 +116,8 @@ class _Writer:
         length = ref(self._region.lengths[var]) if var in self._region.lengths else 0
         return runtime_call("array", number, home, size_of(pointee_of(var.type)), length)
 
-    def _host(self, plan: Plan, outer: tuple[str, ...]) -> Tree:
-        name = self._symbols.companion(f"the__step{len(outer)}", "turn")
+    def _host(self, plan: Plan, outer: tuple[LoopId, ...]) -> Tree:
+        name = self._symbols.companion(AUXILIARY.companion(f"step{len(outer)}"), "iteration")
         return tuple(
             Loop(name, self._host(step.body, (*outer, name)))
             if isinstance(step, HostLoop)
@@ -124,10 +125,12 @@ class _Writer:
             for step in plan
         )
 
-    def _launch(self, launch: Launch, outer: tuple[str, ...]) -> Statement:
+    def _launch(self, launch: Launch, outer: tuple[LoopId, ...]) -> Statement:
         """The ids start at `firsts`, so that the NDRange is just the box around the band."""
         symbols = self._symbols
-        ids = [symbols.companion(f"the__{'ijk'[at]}", "id") for at in range(launch.dimensions)]
+        ids = [
+            symbols.companion(AUXILIARY, f"{letter}_id") for letter in "ijk"[: launch.dimensions]
+        ]
         order = _fixed(launch.order, [*outer, *ids])
         points = order.domain().params()
         iterations = sets.eliminate(points, ids)
@@ -135,9 +138,10 @@ class _Writer:
         values: dict[Var, Expr] = {}
         opening: list[Stmt] = []
         inside = IslTree(self._tree_of(launch.units), {}, symbols).code(iterations, order)
-        for name in (name for name in outer if symbols.iterators[name] in variables(*inside)):
-            values[given := temporary(name.split("__")[1], LONG)] = affine(Poly.of(name))
-            opening.append(declare(symbols.iterators[name], ref(given)))
+        for depth, name in enumerate(outer):
+            if symbols.iterators[name] in variables(*inside):
+                values[given := temporary(f"step{depth}", LONG)] = affine(Poly.of(name))
+                opening.append(declare(symbols.iterators[name], ref(given)))
         for axis, (name, (first, _)) in enumerate(zip(reversed(ids), boxes, strict=True)):
             position = long(call("get_global_id", size_t(64), literal(axis, UINT)))
             if first.constant is None:
@@ -149,11 +153,8 @@ class _Writer:
         calls = [self._passed(var, values) for var in kernel.params]
         self._kernels.append(_tidy(kernel))
         number = self._first_kernel + len(self._kernels) - 1
-        return Statement(
-            f"K{number}",
-            iterations,
-            (*calls, runtime_call("launch", number, launch.dimensions, *sizes)),
-        )
+        calls.append(runtime_call("launch", number, launch.dimensions, *sizes))
+        return Statement(StatementId(f"K{number}"), iterations, tuple(calls))
 
     def _tree_of(self, units: Sequence[Unit]) -> Tree:
         """Each unit as one statement, whose body has its own loops in their original order."""
@@ -201,7 +202,7 @@ def _saying_why(node: Node) -> Node:
     return Return(call("unforeseen", INT)) if isinstance(node, Return) else node
 
 
-def _range(values: isl.Set, name: str) -> tuple[Poly, Poly]:
+def _range(values: isl.Set, name: LoopId) -> tuple[Poly, Poly]:
     """The first and the last `name` among `values`; by their hull if possible: it is simpler."""
     for each in (values.simple_hull().to_set(), values):
         if ends := sets.bounds(each, Poly.of(name), [name]):
@@ -209,7 +210,7 @@ def _range(values: isl.Set, name: str) -> tuple[Poly, Poly]:
     raise Unfit("a parallel loop has no bounds")
 
 
-def _fixed(order: isl.UnionMap, names: list[str]) -> isl.UnionMap:
+def _fixed(order: isl.UnionMap, names: list[LoopId]) -> isl.UnionMap:
     """`order` with its first dimensions as the parameters `names`."""
     parts: list[isl.Map] = []
     order.foreach_map(parts.append)

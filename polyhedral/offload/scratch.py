@@ -20,6 +20,7 @@ from polycl.ir.rewrite import rewrite
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.dependences import Pair
+from polycl.polyhedral.model.handles import AUXILIARY, LoopId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.symbols import affine
@@ -64,7 +65,7 @@ def _expanded(model: Model, at: int, array: Var, sharing: int) -> Model:
     outer = _private_to(model, uses)
     if len(outer) <= sharing:
         return model
-    index = symbols.companion("the__scratch", "index")
+    index = symbols.companion(AUXILIARY, "scratch_index")
     written = sets.union(
         sets.eliminate(
             p.statement.domain & sets.compare(Poly.of(index), "==", own), p.iterators[len(outer) :]
@@ -99,7 +100,7 @@ def _is_linear(index: Poly) -> bool:
     return all(len(monomial) < 2 for monomial, _ in index.terms)
 
 
-def _private_to(model: Model, uses: list[_Use]) -> list[str]:
+def _private_to(model: Model, uses: list[_Use]) -> list[LoopId]:
     """The most loops, from the outermost on, whose turns all use the same elements afresh."""
     outer = []
     for loops in zip(*(place.loops for place, _, _ in uses), strict=False):
@@ -112,7 +113,7 @@ def _private_to(model: Model, uses: list[_Use]) -> list[str]:
     return outer if reads else []
 
 
-def _is_written_first(model: Model, use: _Use, uses: list[_Use], outer: list[str]) -> bool:
+def _is_written_first(model: Model, use: _Use, uses: list[_Use], outer: list[LoopId]) -> bool:
     """Whether what `use` reads was surely written before, in the same turn of the `outer` loops."""
     reader, read, _ = use
     unserved = sets.instances(reader.statement.domain, reader.statement.name, reader.iterators)
@@ -124,7 +125,7 @@ def _is_written_first(model: Model, use: _Use, uses: list[_Use], outer: list[str
     return unserved.is_empty()
 
 
-def _last_iterations(written: isl.Set, index: str, outer: list[str]) -> isl.Set:
+def _last_iterations(written: isl.Set, index: LoopId, outer: list[LoopId]) -> isl.Set:
     """For each `index`, the last turn of the `outer` loops in which it is `written`."""
     iterations = isl.Map.from_range(sets.instances(written, "S", [index, *outer]).reset_tuple_id())
     last = (

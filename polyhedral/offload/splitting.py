@@ -7,6 +7,7 @@ from itertools import product
 from polycl.ir.nodes import Declare, Stmt
 from polycl.ir.rewrite import variables
 from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.handles import StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import Place, Statement, places, splice
@@ -79,6 +80,6 @@ def _split(model: Model, parts: Callable[[Place], list[Statement]]) -> Model:
     """`model` itself if no statement has several parts."""
     for place in list(places(model.tree)):
         if len(found := parts(place)) > 1:
-            named = (replace(s, name=f"{s.name}_{at}") for at, s in enumerate(found))
+            named = (replace(s, name=StatementId(f"{s.name}_{at}")) for at, s in enumerate(found))
             model = replace(model, tree=splice(model.tree, place.statement, named))
     return model

@@ -14,6 +14,7 @@ from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access, accesses_of
 from polycl.polyhedral.model.assumptions import Assumption, never, rules_out
 from polycl.polyhedral.model.dependences import Pair
+from polycl.polyhedral.model.handles import AUXILIARY
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly, extreme
 from polycl.polyhedral.model.tree import Place, places, statements
@@ -89,7 +90,7 @@ class Transfers:
         iterators = list(self._symbols.iterators)
         image, box = piece, sets.eliminate(piece, iterators)
         for at, (_, subscript) in enumerate(parts):
-            value, linear = Poly.of(f"the__subscript{at}"), self._symbols.linear
+            value, linear = Poly.of(AUXILIARY.companion(f"subscript{at}")), self._symbols.linear
             low, high = -self._greatest(-subscript, piece), self._greatest(subscript, piece)
             image &= sets.compare(value, "==", linear(subscript))
             box &= sets.between(linear(low), value, linear(high) + 1)

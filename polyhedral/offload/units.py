@@ -18,6 +18,7 @@ from polycl.ir.types import Pointer, Qualified, Space
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, rules_out
 from polycl.polyhedral.model.dependences import Pair
+from polycl.polyhedral.model.handles import AUXILIARY, LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import Loop, Statement, Tree, map_statements, places, statements
@@ -28,8 +29,8 @@ from polycl.polyhedral.normalise.form import temporary
 class Unit:
     """`body` runs as a whole, with its own `private` variables, for each value of `iterators`."""
 
-    name: str
-    iterators: tuple[str, ...]
+    name: StatementId
+    iterators: tuple[LoopId, ...]
     body: Tree
     private: tuple[Var, ...]
 
@@ -56,8 +57,8 @@ class Unit:
         return [var for var in self.private if has_loops and model.private[var] == self.iterators]
 
 
-def _free_loops(domain: isl.Set, iterators: list[str]) -> int:
-    count, later = 0, "the__later"
+def _free_loops(domain: isl.Set, iterators: list[LoopId]) -> int:
+    count, later = 0, AUXILIARY.companion("later")
     for at, name in enumerate(iterators):
         iterations = sets.eliminate(domain, iterators[at + 1 :])
         pairs = iterations & sets.rename(iterations, {name: later})
@@ -87,12 +88,12 @@ def in_memory(model: Model, scalars: list[Var]) -> Model:
 
 def units_of(model: Model) -> list[Unit]:
     found = _split(model, model.tree, ())
-    return [Unit(f"U{at}", *parts) for at, parts in enumerate(found)]
+    return [Unit(StatementId(f"U{at}"), *parts) for at, parts in enumerate(found)]
 
 
 def _split(
-    model: Model, tree: Tree, outer: tuple[str, ...]
-) -> Iterator[tuple[tuple[str, ...], Tree, tuple[Var, ...]]]:
+    model: Model, tree: Tree, outer: tuple[LoopId, ...]
+) -> Iterator[tuple[tuple[LoopId, ...], Tree, tuple[Var, ...]]]:
     """A unit reaches from the first to the last user of the variables that are private here."""
     used = [
         [v for s in statements([node]) for v in variables(*s.body) if v in model.private]

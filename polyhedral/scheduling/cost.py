@@ -8,6 +8,7 @@ from math import prod
 from polycl.ir.target import Machine
 from polycl.polyhedral.analysis.access_patterns import AccessPattern, lanes_for
 from polycl.polyhedral.model.accesses import Access
+from polycl.polyhedral.model.handles import ArrayId, LoopId
 from polycl.polyhedral.model.pixels import pixels
 from polycl.polyhedral.normalise.form import has_loop, is_speculatable
 from polycl.polyhedral.scheduling.survey import UNKNOWN_TRIPS, Survey
@@ -24,7 +25,7 @@ ROW_LENGTH = 8192
 HALO = 24
 """How many more pixels than its own a tile may read across, where the source does not say."""
 
-SUM = "the sum"
+SUM = LoopId("the sum")
 """Stands for the outermost loop of a sum, where tiles are scaled."""
 
 
@@ -39,20 +40,20 @@ class Shape:
     and along some loops, multiplied by `scales`.
     """
 
-    vector: str
+    vector: LoopId
     lanes: int
     copies: int = 1
-    row: str | None = None
+    row: LoopId | None = None
     rows: int = 1
     packed: tuple[Access, ...] = ()
-    transposed: tuple[tuple[Access, str], ...] = ()
+    transposed: tuple[tuple[Access, LoopId], ...] = ()
     streams: bool = False
     reduces: bool = False
-    images: tuple[str, ...] = ()
+    images: tuple[ArrayId, ...] = ()
     shrink: int = 1
-    scales: tuple[tuple[str, float], ...] = ()
+    scales: tuple[tuple[LoopId, float], ...] = ()
 
-    def scaled(self, loop: str, size: int) -> int:
+    def scaled(self, loop: LoopId, size: int) -> int:
         return max(1, int(size * dict(self.scales).get(loop, 1)))
 
     @property
@@ -60,7 +61,7 @@ class Shape:
         return self.lanes * self.copies
 
 
-def ranked_shapes(survey: Survey, parallel: Sequence[str], machine: Machine) -> list[Shape]:
+def ranked_shapes(survey: Survey, parallel: Sequence[LoopId], machine: Machine) -> list[Shape]:
     """Shapes over the `parallel` loops, by the cost of their accesses. Work-items win ties."""
     lanes = lanes_for(survey.body, machine)
     candidates = [n for n in parallel if n not in survey.own_loops or survey.trips[n] >= lanes]
@@ -80,18 +81,18 @@ def reducing_shape(survey: Survey, shape: Shape) -> Shape | None:
     return None
 
 
-def _reused_images(survey: Survey) -> tuple[str, ...]:
+def _reused_images(survey: Survey) -> tuple[ArrayId, ...]:
     """The images of which several work-items read each pixel."""
-    ids, readers = survey.model.work_items, Counter[str]()
+    ids, readers = survey.model.work_items, Counter[ArrayId]()
     for pixel in pixels(survey.place.statement):
-        shared = (c for c in pixel.position if c.involves(ids))
-        sweeps = {name for c in shared for name in c.symbols if name in survey.own_loops}
+        shared = [c for c in pixel.position if c.involves(ids)]
+        sweeps = (name for name in survey.own_loops if any(c.involves([name]) for c in shared))
         readers[pixel.image] += prod(survey.trips[name] for name in sweeps)
     return tuple(image for image, count in readers.items() if count >= 3)
 
 
 def _shape(
-    survey: Survey, vector: str, parallel: Sequence[str], lanes: int, machine: Machine
+    survey: Survey, vector: LoopId, parallel: Sequence[LoopId], lanes: int, machine: Machine
 ) -> Shape:
     if has_loop(*(divergent := survey.divergent(vector))):
         return Shape(
@@ -103,7 +104,7 @@ def _shape(
     reads = [a for a in moving if not a.writes and survey.frequency(a) == 1]
     known = [a for a in reads if a.certain and a.index is not None]
 
-    def shared(row: str) -> list[Access]:
+    def shared(row: LoopId) -> list[Access]:
         return [a for a in reads if survey.walk(a, row) is AccessPattern.UNIFORM]
 
     rows = [n for n in reversed(parallel) if n != vector and shared(n) and not survey.divergent(n)]
@@ -135,13 +136,13 @@ def _sums(survey: Survey) -> int:
     return max(1, len({a.expr for a in survey.place.statement.accesses if a.writes}))
 
 
-def sums_of(survey: Survey, block: list[str]) -> list[str]:
+def sums_of(survey: Survey, block: list[LoopId]) -> list[LoopId]:
     """The kernel's own loops that lie inside those of the register tile."""
     own = survey.own_loops
     return own[max((own.index(name) + 1 for name in block if name in own), default=0) :]
 
 
-def _register_tile(survey: Survey, row: str, machine: Machine) -> tuple[int, int]:
+def _register_tile(survey: Survey, row: LoopId, machine: Machine) -> tuple[int, int]:
     """Vectors across and rows down, such that the sums fill three quarters of the registers."""
     registers = 32 if machine.vector_bytes >= 64 else 16
     sums = _sums(survey)
@@ -150,8 +151,8 @@ def _register_tile(survey: Survey, row: str, machine: Machine) -> tuple[int, int
 
 
 def _crossings(
-    survey: Survey, accesses: list[Access], vector: str, lanes: int
-) -> tuple[tuple[Access, str], ...]:
+    survey: Survey, accesses: list[Access], vector: LoopId, lanes: int
+) -> tuple[tuple[Access, LoopId], ...]:
     """The `accesses` that are far apart along `vector` but neighbours in the innermost loop."""
     others = [name for name in survey.loops if name != vector]
     inner = [name for name in others[-1:] if survey.trips[name] >= lanes]
@@ -164,7 +165,7 @@ def _crossings(
     )
 
 
-def _jumps_rows(survey: Survey, access: Access, loop: str) -> bool:
+def _jumps_rows(survey: Survey, access: Access, loop: LoopId) -> bool:
     coefficient = access.index.coefficient(loop) if access.index else None
     is_long = survey.trips[loop] >= UNKNOWN_TRIPS
     return (
@@ -190,7 +191,7 @@ def access_cost(survey: Survey, shape: Shape, access: Access) -> float:
     return 4 if any(access == read for read, _ in shape.transposed) else 2 * shape.lanes
 
 
-def extent(survey: Survey, shape: Shape, loop: str, machine: Machine) -> tuple[int, int]:
+def extent(survey: Survey, shape: Shape, loop: LoopId, machine: Machine) -> tuple[int, int]:
     """The length of a tile along a parallel `loop`, and what that should be a multiple of."""
     crosses = [name for _, name in shape.transposed]
     unit = {shape.vector: shape.width, shape.row: shape.rows}.get(loop, 1)
@@ -216,7 +217,7 @@ def extent(survey: Survey, shape: Shape, loop: str, machine: Machine) -> tuple[i
     return max(1, shape.scaled(loop, size) // unit) * unit, unit
 
 
-def sum_tile(survey: Survey, shape: Shape, sums: list[str]) -> int | None:
+def sum_tile(survey: Survey, shape: Shape, sums: list[LoopId]) -> int | None:
     """How many turns of the outermost of the loops `sums` to take at a time, if not all."""
     if shape.streams:
         return shape.scaled(SUM, STREAM_ROWS)

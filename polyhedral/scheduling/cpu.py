@@ -14,6 +14,7 @@ from polycl.ir.target import Machine
 from polycl.polyhedral import steps
 from polycl.polyhedral.analysis.access_patterns import AccessPattern
 from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.handles import ArrayId, LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import statements
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -109,7 +110,7 @@ def begin(model: Model, machine: Machine) -> tuple["Builder", list[Survey]]:
 class Builder:
     def __init__(self, schedule: Schedule, machine: Machine) -> None:
         self.schedule, self._machine = schedule, machine
-        self._left_scalar: set[str] = set()
+        self._left_scalar: set[StatementId] = set()
 
     def fork(self) -> "Builder":
         twin = Builder(self.schedule, self._machine)
@@ -120,14 +121,14 @@ class Builder:
     def _model(self) -> Model:
         return self.schedule.model
 
-    def apply(self, step: Step) -> list[str]:
+    def apply(self, step: Step) -> list[StatementId]:
         """Returns the names of the statements that `step` adds."""
         known = {s.name for s in statements(self._model.tree)}
         model = step.apply(self._model)
         self.schedule = replace(self.schedule, steps=(*self.schedule.steps, step), model=model)
         return [s.name for s in statements(model.tree) if s.name not in known]
 
-    def _try(self, step: Step) -> list[str] | None:
+    def _try(self, step: Step) -> list[StatementId] | None:
         try:
             return self.apply(step)
         except Refusal as refusal:
@@ -141,7 +142,7 @@ class Builder:
         trial = self.fork()
         return [trial._try(step) is not None for step in wanted][-1]
 
-    def _loops(self, at: str) -> list[str]:
+    def _loops(self, at: StatementId) -> list[LoopId]:
         return self._model.place(at).iterators
 
     def straighten(self, surveys: list[Survey]) -> list[Survey]:
@@ -172,11 +173,11 @@ class Builder:
                 return [rival, *shapes]
         return shapes
 
-    def parallel(self, survey: Survey) -> list[str]:
+    def parallel(self, survey: Survey) -> list[LoopId]:
         own = survey.own_loops
         return [n for n in survey.loops if n not in own or self._is_parallel(n, survey.name)]
 
-    def _is_parallel(self, loop: str, at: str) -> bool:
+    def _is_parallel(self, loop: LoopId, at: StatementId) -> bool:
         """Whether the turns of `loop` are independent, as far as its part that holds `at` goes."""
         return self._allows(steps.Fission(loop, at), steps.Jam(loop, 2, at))
 
@@ -218,10 +219,10 @@ class Builder:
             self.apply(steps.Vectorise(vector, shape.lanes, at))
         if shape.copies > 1:
             self.apply(steps.Jam(vector, shape.copies, at))
-        for array, loop in dict.fromkeys((a.target.name, loop) for a, loop in shape.transposed):
+        for array, loop in dict.fromkeys((a.array, loop) for a, loop in shape.transposed):
             self.apply(steps.Transpose(array, loop, at))
 
-    def _arrange(self, survey: Survey, shape: Shape) -> str:
+    def _arrange(self, survey: Survey, shape: Shape) -> LoopId:
         """Tile and reorder the loops. Returns the outermost loop of the register tile."""
         at, block = survey.name, [name for name in (shape.row, shape.vector) if name]
         own, sums = survey.own_loops, sums_of(survey, block)
@@ -249,50 +250,50 @@ class Builder:
                 self.apply(steps.Interchange(name, at))
         return block[0]
 
-    def _stage(self, survey: Survey, shape: Shape, top: str) -> None:
+    def _stage(self, survey: Survey, shape: Shape, top: LoopId) -> None:
         """Bring what the loops from `top` inwards reuse into private memory."""
         at = survey.name
         for image in shape.images:
             sides = [self._model.chunks[n].size for n in self._model.work_items] + [1]
             fetch = steps.Fetch(image, self._loops(at)[0], sides[0] + HALO, sides[1] + HALO, at)
             self._left_scalar.update(self.apply(fetch))
-        for array in dict.fromkeys(access.target.name for access in shape.packed):
+        for array in dict.fromkeys(access.array for access in shape.packed):
             for copy in self._try(steps.Pack(array, top, shape.vector, at)) or ():
                 self._vectorise(copy, shape.vector, shape.lanes)
         for s in statements(self._model.loop(top, at).body):
             self.promote(s.name)
 
-    def _split_off_border(self, loop: str, at: str) -> None:
+    def _split_off_border(self, loop: LoopId, at: StatementId) -> None:
         """A border is narrow. It gets short vectors, or none if its lanes would part ways."""
         border = self._try(steps.Split(loop, at)) or []
         self._left_scalar.update(border)
         if border and not any(self._is_coupled(loop, name) for name in border):
             self._try(steps.Vectorise(loop, NARROW, border[0]))
 
-    def _is_coupled(self, loop: str, at: str) -> bool:
+    def _is_coupled(self, loop: LoopId, at: StatementId) -> bool:
         inner = self._loops(at)[self._loops(at).index(loop) + 1 :]
         return bool(coupling(self._model.place(at).statement.domain, loop, inner))
 
-    def _is_regular(self, loop: str, at: str) -> bool:
+    def _is_regular(self, loop: LoopId, at: StatementId) -> bool:
         """Whether the loops inside `loop` are alike in all its turns, if need be once split."""
         if self._is_coupled(loop, at):
             self._try(steps.Split(loop, at))
         return not self._is_coupled(loop, at)
 
-    def _written(self, at: str) -> list[str]:
+    def _written(self, at: StatementId) -> list[ArrayId]:
         accesses = self._model.place(at).statement.accesses
-        return list(dict.fromkeys(a.target.name for a in accesses if a.is_memory and a.writes))
+        return list(dict.fromkeys(a.array for a in accesses if a.is_memory and a.writes))
 
-    def promote(self, at: str, *, reads: bool = False) -> None:
+    def promote(self, at: StatementId, *, reads: bool = False) -> None:
         """Keep what `at` writes, or also `reads`, in variables across as many loops as possible."""
-        own = [n for n in self._loops(at) if "__" not in n and n not in self._model.work_items]
-        used = (a.target.name for a in self._model.place(at).statement.accesses if a.is_memory)
+        own = [n for n in self._loops(at) if self._model.is_own(n)]
+        used = (a.array for a in self._model.place(at).statement.accesses if a.is_memory)
         for array in dict.fromkeys(used) if reads else self._written(at):
             for name in own:
                 if self._try(steps.Promote(array, name, at)) is not None:
                     break
 
-    def _unvectorised(self) -> Iterator[str]:
+    def _unvectorised(self) -> Iterator[StatementId]:
         for s in statements(self._model.tree):
             is_scalar = all(loop.lanes == 1 for loop in self._model.place(s.name).loops)
             if is_scalar and s.name not in self._left_scalar:
@@ -306,7 +307,7 @@ class Builder:
             wanted = (n for n in (shape.vector, *self._model.work_items) if n in self._loops(at))
             any(self._vectorise(at, name, shape.lanes) for name in wanted)
 
-    def _vectorise(self, at: str, loop: str, lanes: int) -> bool:
+    def _vectorise(self, at: StatementId, loop: LoopId, lanes: int) -> bool:
         """Vectorise a light statement, with its reads transposed where they cross rows."""
         survey = Survey(self._model, at)
         others = [name for name in survey.loops if name != loop][-1:]
@@ -319,5 +320,5 @@ class Builder:
         if self._try(steps.Vectorise(loop, lanes, at)) is None:
             return False
         for access, name in crossing:
-            self._try(steps.Transpose(access.target.name, name, at))
+            self._try(steps.Transpose(access.array, name, at))
         return True

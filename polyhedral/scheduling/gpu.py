@@ -10,6 +10,7 @@ from polycl.polyhedral import steps
 from polycl.polyhedral.launch import WARP
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access
+from polycl.polyhedral.model.handles import ArrayId, LoopId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import statements
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -31,15 +32,15 @@ class Plan:
     The `staged` arrays are copied ahead of the loop `ahead_of`, for `depth` of its turns at a time.
     """
 
-    loops: tuple[str, ...]
+    loops: tuple[LoopId, ...]
     threads: tuple[int, ...]
     points: tuple[int, ...]
-    staged: tuple[str, ...] = ()
-    ahead_of: str = ""
+    staged: tuple[ArrayId, ...] = ()
+    ahead_of: LoopId | None = None
     depth: int | None = None
 
 
-def _plain(loops: tuple[str, ...]) -> Plan:
+def _plain(loops: tuple[LoopId, ...]) -> Plan:
     threads = (WARP, MAX_THREADS // WARP) if len(loops) > 1 else (MAX_THREADS,)
     return Plan(loops, threads, (1,) * len(loops))
 
@@ -74,14 +75,14 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
 
 def _pays(schedule: Schedule, plan: Plan, busiest: Survey) -> bool:
     """A vendor's compiler hoists loads itself, but not stores that may alias."""
-    written = {a.target.name for a in busiest.memory if a.writes}
+    written = {a.array for a in busiest.memory if a.writes}
     promoted = {s.array for s in schedule.steps if isinstance(s, steps.Promote)}
     first = busiest.model.work_items[0]
     is_remapped = 2 * _cost(busiest, plan.loops[0], False) <= _cost(busiest, first, False)
     return bool(plan.staged or written & promoted) or (plan.loops[0] != first and is_remapped)
 
 
-def _cost(survey: Survey, loop: str, staging: bool) -> float:
+def _cost(survey: Survey, loop: LoopId, staging: bool) -> float:
     """Of the accesses, with neighbours along `loop`."""
 
     def each(access: Access) -> float:
@@ -94,7 +95,7 @@ def _cost(survey: Survey, loop: str, staging: bool) -> float:
     return sum(costs) + sum(each(a) for a in last.memory if a.writes) / 1000
 
 
-def _order(survey: Survey, *, staging: bool) -> list[tuple[str, ...]]:
+def _order(survey: Survey, *, staging: bool) -> list[tuple[LoopId, ...]]:
     """The choices of one or two loops to spread, the best first."""
     ids = survey.model.work_items
     ranked = sorted(ids, key=lambda name: _cost(survey, name, staging))
@@ -107,7 +108,7 @@ def plans(survey: Survey) -> list[Plan]:
     return found if found[0].staged else [*map(_plain, _order(survey, staging=False))]
 
 
-def _plan(survey: Survey, loops: tuple[str, ...]) -> Plan:
+def _plan(survey: Survey, loops: tuple[LoopId, ...]) -> Plan:
     """Staging pays only if the innermost loop is then left with no access to global memory."""
     symbols, own, ids = survey.model.symbols, survey.own_loops, survey.model.work_items
     busy = [a for a in survey.memory if survey.frequency(a) == 1 and not _is_cached(a)]
@@ -122,8 +123,8 @@ def _plan(survey: Survey, loops: tuple[str, ...]) -> Plan:
             and Coalescing.COALESCED in along
         )
 
-    def names(accesses: list[Access]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(access.target.name for access in accesses))
+    def names(accesses: list[Access]) -> tuple[ArrayId, ...]:
+        return tuple(dict.fromkeys(access.array for access in accesses))
 
     usual = (WARP, _USUAL_GROUP // WARP) if len(loops) > 1 else (_USUAL_GROUP,)
     if not own:
@@ -181,8 +182,9 @@ def build(model: Model, machine: Machine, plan: Plan) -> Schedule:
     for s in statements(model.tree):
         builder.promote(s.name, reads=bool(plan.staged) and s.name == at)
     survey = Survey(builder.schedule.model, at)
-    if plan.depth and survey.trips[plan.ahead_of] > min(plan.depth, 64):
-        builder.apply(steps.Tile(plan.ahead_of, plan.depth, at))
-    for array in plan.staged:
-        builder.apply(steps.Stage(array, plan.ahead_of, at))
+    if loop := plan.ahead_of:
+        if plan.depth and survey.trips[loop] > min(plan.depth, 64):
+            builder.apply(steps.Tile(loop, plan.depth, at))
+        for array in plan.staged:
+            builder.apply(steps.Stage(array, loop, at))
     return builder.schedule

@@ -14,6 +14,7 @@ from polycl.polyhedral.analysis.access_patterns import AccessPattern, array_of, 
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.normalise.form import has_effect, has_loop, is_load, root, subscript
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -77,7 +78,7 @@ def _bits(e: Expr) -> int | None:
     return t.bits if (t := scalar_of(e.type)) else None
 
 
-def _has_edge(survey: Survey, loop: str) -> bool:
+def _has_edge(survey: Survey, loop: LoopId) -> bool:
     first, end = survey.model.launched[loop]
     tests = survey.place.statement.domain.gist(sets.between(first, Poly.of(loop), end))
     bounds = (c for piece in tests.get_basic_sets() for c in sets.constraints(piece))
@@ -87,7 +88,7 @@ def _has_edge(survey: Survey, loop: str) -> bool:
     return any(c.involves([loop]) for c in bounds) or any(s and s.clamped for s in strides)
 
 
-def require_common_start(domain: isl.Set, vector: str, inner: list[str]) -> None:
+def require_common_start(domain: isl.Set, vector: LoopId, inner: list[LoopId]) -> None:
     """Lanes whose loops start at different places would each need their own counter."""
     for constraint in coupling(domain, vector, inner):
         if any(((constraint.coefficient(name) or Poly()).constant or 0) > 0 for name in inner):

@@ -12,6 +12,7 @@ from polycl.ir.nodes import Function, Module
 from polycl.ir.target import Machine
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.extract import extract
+from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.normalise import normalise
 from polycl.polyhedral.refusal import Refusal
 from polycl.polyhedral.scheduling import gpu_search_space
@@ -42,15 +43,15 @@ def propose(
             shapes = builder.shapes(surveys[0])
             shape = shapes[int(setting.get("shape", 0))]
             rows = [name for name in reversed(builder.parallel(surveys[0])) if name != shape.vector]
-            shape = _turned(shape, rows, setting)
+            shape = _adjusted(shape, rows, surveys[0].loops, setting)
             steps = builder.build(surveys, shape).steps
     except Refusal:
         return None
     return steps, _knobs(shape, len(shapes), bool(rows), model.work_items)
 
 
-def _turned(shape: Shape, rows: list[str], setting: Setting) -> Shape:
-    """`rows` are the loops that could be jammed around the vector loop."""
+def _adjusted(shape: Shape, rows: list[LoopId], loops: list[LoopId], setting: Setting) -> Shape:
+    """`rows` are those of the statement's `loops` that could be jammed around the vector loop."""
     height = int(setting.get("rows", shape.rows))
     row = shape.row or next(iter(rows), None)
     return replace(
@@ -63,11 +64,11 @@ def _turned(shape: Shape, rows: list[str], setting: Setting) -> Shape:
         transposed=shape.transposed if setting.get("transpose", 1) else (),
         images=shape.images if setting.get("fetch", 1) else (),
         streams=bool(setting.get("stream", shape.streams)),
-        scales=tuple((k.removeprefix("tile "), v) for k, v in setting.items() if "tile " in k),
+        scales=tuple((loop, setting.get(f"tile {loop}", 1)) for loop in (SUM, *loops)),
     )
 
 
-def _knobs(shape: Shape, shapes: int, has_rows: bool, work_items: list[str]) -> Knobs:
+def _knobs(shape: Shape, shapes: int, has_rows: bool, work_items: list[LoopId]) -> Knobs:
     def around(count: int, most: int) -> tuple[float, ...]:
         others = (n for n in _COUNTS if n != count and n <= most)
         return tuple(sorted(others, key=lambda n: max(n / count, count / n) - n / 100))

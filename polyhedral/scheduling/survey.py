@@ -14,6 +14,7 @@ from polycl.polyhedral.analysis.access_patterns import (
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access
+from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import Place, statements
@@ -26,13 +27,13 @@ UNKNOWN_TRIPS = 100
 class Survey:
     """Facts about the statement `name` in `model`."""
 
-    def __init__(self, model: Model, name: str) -> None:
+    def __init__(self, model: Model, name: StatementId) -> None:
         self.model, self.name = model, name
         self.place: Place = model.place(name)
         self.loops = self.place.iterators
-        self.own_loops = [n for n in self.loops if n.split("__")[0] not in model.work_items]
-        self._walks: dict[tuple[Access, str], AccessPattern] = {}
-        self._uniformities: dict[str, Uniformity] = {}
+        self.own_loops = [n for n in self.loops if n.lineage[0] not in model.work_items]
+        self._walks: dict[tuple[Access, LoopId], AccessPattern] = {}
+        self._uniformities: dict[LoopId, Uniformity] = {}
 
     @cached_property
     def body(self) -> list[Node]:
@@ -44,7 +45,7 @@ class Survey:
         return [a for a in dict.fromkeys(self.place.statement.accesses) if a.is_memory]
 
     @cached_property
-    def trips(self) -> dict[str, int]:
+    def trips(self) -> dict[LoopId, int]:
         """A guess at the length of each loop around the statement."""
         domain, found = self.place.statement.domain, {}
         for name in self.loops:
@@ -71,14 +72,14 @@ class Survey:
     def element_bytes(self) -> int:
         return element_bytes(self.body)
 
-    def uniformity(self, loop: str) -> Uniformity:
+    def uniformity(self, loop: LoopId) -> Uniformity:
         if loop not in self._uniformities:
             symbols = self.model.symbols
             whole = [symbols.lower(part) for s in statements(self.model.tree) for part in s.body]
             self._uniformities[loop] = Uniformity(whole, symbols.iterators[loop])
         return self._uniformities[loop]
 
-    def walk(self, access: Access, loop: str) -> AccessPattern:
+    def walk(self, access: Access, loop: LoopId) -> AccessPattern:
         lower, uniformity = self.model.symbols.lower, self.uniformity(loop)
         if (access, loop) not in self._walks:
             kind = pattern_of(lower(access.expr), uniformity)
@@ -102,7 +103,7 @@ class Survey:
             share /= self.trips[name]
         return share
 
-    def divergent(self, loop: str) -> list[If | For | While]:
+    def divergent(self, loop: LoopId) -> list[If | For | While]:
         """The branches and loops in the statement at which the turns of `loop` may part ways."""
         found = (n for n in walk(*self.body) if isinstance(n, If | For | While))
         return [s for s in found if self.uniformity(loop).diverges(s)]

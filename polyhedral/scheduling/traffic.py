@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
+from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.symbols import NotAffine, Symbols
 
@@ -17,7 +18,7 @@ class Coalescing(StrEnum):
     UNKNOWN = "unknown"
 
 
-def coalescing(index: Poly | None, loop: str, symbols: Symbols) -> Coalescing:
+def coalescing(index: Poly | None, loop: LoopId, symbols: Symbols) -> Coalescing:
     """What neighbours along `loop` touch. A clamp at a border does not count against it."""
     if index is None:
         return Coalescing.UNKNOWN
@@ -37,21 +38,21 @@ def coalescing(index: Poly | None, loop: str, symbols: Symbols) -> Coalescing:
     return Coalescing.COALESCED if max(steps) <= _WIDEST_ELEMENT // 4 else Coalescing.STRIDED
 
 
-def repeats(index: Poly | None, loops: Sequence[str]) -> list[str]:
+def repeats(index: Poly | None, loops: Sequence[LoopId]) -> list[LoopId]:
     """The `loops` in all of whose turns the element is the same."""
     return [] if index is None else [name for name in loops if not index.involves([name])]
 
 
 def windows(
-    index: Poly | None, ids: Sequence[str], own: Sequence[str], symbols: Symbols
-) -> list[str]:
+    index: Poly | None, ids: Sequence[LoopId], own: Sequence[LoopId], symbols: Symbols
+) -> list[LoopId]:
     """The `own` loops that slide over what neighbouring work-items read too, as a filter's do."""
     try:
         parts = symbols.delinearise(index or Poly()).values()
     except NotAffine:
         return []
 
-    def is_unit(part: Poly, names: Sequence[str]) -> bool:
+    def is_unit(part: Poly, names: Sequence[LoopId]) -> bool:
         terms = (f for m, f in part.terms if Poly.sum([(m, 1)]).involves(names))
         return any(abs(factor) <= _WIDEST_ELEMENT // 4 for factor in terms)
 

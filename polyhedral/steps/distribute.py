@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Chunk, Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import restrict
@@ -20,7 +21,7 @@ class Distribute(Step):
     Always legal: no work-item is divided. The shares' lengths are chosen at run time.
     """
 
-    loop: str
+    loop: LoopId
     size: int
     unit: int
 

@@ -12,6 +12,7 @@ from polycl.ir.types import Pointer, Qualified, Space, bare, pointee_of, qualifi
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.assumptions import Assumption, never, rules_out
+from polycl.polyhedral.model.handles import AUXILIARY, ArrayId, LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly, extreme, operands
 from polycl.polyhedral.model.region import Region
@@ -38,7 +39,7 @@ class Spread(Step):
     only as many as the host's group has left. Always legal: no work-item is divided.
     """
 
-    loop: str
+    loop: LoopId
     threads: int
     points: int
 
@@ -64,9 +65,9 @@ class Stage(Step):
     and the kernel may write none of them.
     """
 
-    array: str
-    loop: str
-    at: str
+    array: ArrayId
+    loop: LoopId
+    at: StatementId
 
     def apply(self, model: Model) -> Model:
         place, ids = model.place(self.at), model.work_items
@@ -74,7 +75,7 @@ class Stage(Step):
         free = list(dict.fromkeys([*ids, *place.iterators[place.iterators.index(loop) :]]))
         boxes: dict[object, dict[Access, list[_Coordinate]]] = {}
         for access in dict.fromkeys(place.statement.accesses):
-            if access.target.name == self.array and can_be_staged(access):
+            if access.array == self.array and can_be_staged(access):
                 parts = enumerate(model.symbols.delinearise(access.index or Poly()).items())
                 found = [_Coordinate.of(model, at, *part, free) for at, part in parts]
                 boxes.setdefault((access.target, *(c.shape for c in found)), {})[access] = found
@@ -97,15 +98,17 @@ def can_be_staged(access: Access) -> bool:
 class _Coordinate:
     """One subscript of a read. It is `subscript` where the side `name` has the `value`."""
 
-    name: str
+    name: LoopId
     value: Poly
     stride: Poly
     subscript: Poly
 
     @classmethod
-    def of(cls, model: Model, at: int, stride: Poly, part: Poly, free: list[str]) -> "_Coordinate":
+    def of(
+        cls, model: Model, at: int, stride: Poly, part: Poly, free: list[LoopId]
+    ) -> "_Coordinate":
         """A clamp or a mirror is left to the copy, so that the tile is read without it."""
-        name = model.symbols.companion(f"the__side{at}", "index")
+        name = model.symbols.companion(AUXILIARY, f"side{at}_index")
         for core in (inner for atom in part.atoms() for inner in operands(atom)):
             units = [n for n in free if core.coefficient(n) == Poly.of(1)]
             if units and all(isinstance(atom, str) for atom in core.atoms()):
@@ -124,13 +127,17 @@ class _Box:
     """The smallest box that holds all that `reads` take while the `free` iterators run."""
 
     def __init__(
-        self, model: Model, at: str, free: list[str], reads: dict[Access, list[_Coordinate]]
+        self,
+        model: Model,
+        at: StatementId,
+        free: list[LoopId],
+        reads: dict[Access, list[_Coordinate]],
     ) -> None:
         self._model, self._at, self._free, self._reads = model, at, free, reads
         self._place, self._first = model.place(at), next(iter(reads))
         self._needs: list[Assumption] = []
 
-    def staged(self, name: str) -> Model:
+    def staged(self, name: LoopId) -> Model:
         model, first, loop = self._model, self._first, self._model.loop(name, self._at)
         whole = Region(model, model.work_items[-1], self._at)
         self._needs += whole.isolate([(self._place, access) for access in self._reads])

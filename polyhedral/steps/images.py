@@ -12,6 +12,7 @@ from polycl.ir.rewrite import map_children, walk
 from polycl.ir.types import INT, Array, Qualified, Space, element_of, pointee_of
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, never, rules_out
+from polycl.polyhedral.model.handles import AUXILIARY, ArrayId, LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.pixels import Pixel, box_in, box_of, pixels
 from polycl.polyhedral.model.poly import Extreme, Poly, extreme
@@ -37,11 +38,11 @@ class Fetch(Step):
     image that is read cannot be written, so nothing can depend on the order.
     """
 
-    image: str
-    loop: str
+    image: ArrayId
+    loop: LoopId
     width: int
     height: int
-    at: str
+    at: StatementId
 
     def apply(self, model: Model) -> Model:
         loop, around = model.loop(self.loop, self.at), model.place(self.at).iterators
@@ -71,9 +72,11 @@ class _Area:
     group decides the area; `reads` keeps it and those groups that can be assumed to lie within it.
     """
 
-    def __init__(self, model: Model, reads: dict[Statement, list[Pixel]], inner: list[str]) -> None:
+    def __init__(
+        self, model: Model, reads: dict[Statement, list[Pixel]], inner: list[LoopId]
+    ) -> None:
         self._symbols = symbols = model.symbols
-        self.names = [symbols.companion("the", axis) for axis in ("column", "row")]
+        self.names = [symbols.companion(AUXILIARY, axis) for axis in ("column", "row")]
         self._free = [symbols.companion(name, "free") for name in self.names]
         groups: dict[tuple[Clamps, ...], dict[Pixel, isl.Set]] = {}
         for s, pixel in ((s, pixel) for s, some in reads.items() for pixel in some):
@@ -127,12 +130,12 @@ class _Area:
         return first, limit
 
 
-def _at(names: list[str], position: Iterable[Poly]) -> isl.Set:
+def _at(names: list[LoopId], position: Iterable[Poly]) -> isl.Set:
     pairs = zip(names, position, strict=True)
     return sets.intersection(sets.compare(Poly.of(name), "==", value) for name, value in pairs)
 
 
-def _unclamped(value: Poly, inner: list[str]) -> tuple[Poly, Clamps]:
+def _unclamped(value: Poly, inner: list[LoopId]) -> tuple[Poly, Clamps]:
     match value.terms:
         case (((Extreme(op, a, b),), 1),) if a.involves(inner) != b.involves(inner):
             core, clamps = _unclamped(a if a.involves(inner) else b, inner)

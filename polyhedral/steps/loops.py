@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from polycl.ir.types import VECTOR_LANES
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.dependences import reschedule
+from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import Loop, places, restrict, splice, statements
@@ -21,13 +22,13 @@ class Tile(Step):
     for k: S      ->      for k__tile:  for k in that tile: S
     """
 
-    loop: str
+    loop: LoopId
     size: int
-    at: str
+    at: StatementId
 
     @property
-    def outer(self) -> str:
-        return f"{self.loop}__tile"
+    def outer(self) -> LoopId:
+        return self.loop.companion("tile")
 
     def apply(self, model: Model) -> Model:
         loop = model.loop(self.loop, self.at)
@@ -47,8 +48,8 @@ class Interchange(Step):
     for x:  for k: S      ->      for k:  for x: S
     """
 
-    loop: str
-    at: str
+    loop: LoopId
+    at: StatementId
 
     def apply(self, model: Model) -> Model:
         inner, loops = model.loop(self.loop, self.at), model.place(self.at).loops
@@ -67,8 +68,8 @@ class Fission(Step):
     for x: A; S; B      ->      for x: A;  for x: S;  for x: B
     """
 
-    loop: str
-    at: str
+    loop: LoopId
+    at: StatementId
 
     def apply(self, model: Model) -> Model:
         loop = model.loop(self.loop, self.at)
@@ -85,9 +86,9 @@ class Vectorise(Step):
     for x:  for k: S(x, k)      ->      for x by 8:  for k: S(x..x+7, k)
     """
 
-    loop: str
+    loop: LoopId
     lanes: int
-    at: str
+    at: StatementId
 
     def apply(self, model: Model) -> Model:
         loop = model.loop(self.loop, self.at)
@@ -107,9 +108,9 @@ class Jam(Step):
     for y:  for k: S(y, k)      ->      for y by 2:  for k: S(y, k); S(y+1, k)
     """
 
-    loop: str
+    loop: LoopId
     copies: int
-    at: str
+    at: StatementId
 
     def apply(self, model: Model) -> Model:
         loop = model.loop(self.loop, self.at)

@@ -12,6 +12,7 @@ from polycl.ir.nodes import Expr, Index, Node
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.types import scalar_of
 from polycl.polyhedral.model.accesses import Access
+from polycl.polyhedral.model.handles import ArrayId, LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.region import Region
 from polycl.polyhedral.model.symbols import Affine
@@ -32,9 +33,9 @@ class Promote(Step):
     Nothing else in the loop may touch them.
     """
 
-    array: str
-    loop: str
-    at: str
+    array: ArrayId
+    loop: LoopId
+    at: StatementId
 
     def apply(self, model: Model) -> Model:
         inner = Region(model, self.loop, self.at).inner
@@ -73,10 +74,10 @@ class Pack(Step):
     buffer's contiguous dimension. Nothing in the loop may write what they read.
     """
 
-    array: str
-    loop: str
-    along: str
-    at: str
+    array: ArrayId
+    loop: LoopId
+    along: LoopId
+    at: StatementId
 
     def apply(self, model: Model) -> Model:
         place = model.place(self.at)
@@ -109,13 +110,13 @@ class Transpose(Step):
     Takes the accesses that are contiguous along `loop`. No other in the loop may depend on them.
     """
 
-    array: str
-    loop: str
-    at: str
+    array: ArrayId
+    loop: LoopId
+    at: StatementId
 
     def apply(self, model: Model) -> Model:
         loop, region = model.loop(self.loop, self.at), Region(model, self.loop, self.at)
-        found = [a for _, a in region.all_uses() if a.target.name == self.array and a.is_memory]
+        found = [a for _, a in region.all_uses() if a.array == self.array and a.is_memory]
         if not found or any(access.target in model.private for access in found):
             raise Refusal(Reason.BAD_STEP, f"{self.at} does not use a buffer '{self.array}'")
         exprs = dict.fromkeys(access.expr for access in found)
@@ -125,18 +126,20 @@ class Transpose(Step):
         return replace(model, tree=tree).assuming(needs)
 
 
-def iterators_of(e: Node, among: list[str]) -> list[str]:
+def iterators_of(e: Node, among: list[LoopId]) -> list[LoopId]:
     """Those of `among` that `e` depends on directly."""
     symbols = {name for n in walk(e) if isinstance(n, Affine) for name in n.poly.symbols}
     return [name for name in among if name in symbols]
 
 
-def _candidates(model: Model, array: str, at: str, wanted: Callable[[Access], bool]) -> list[Expr]:
+def _candidates(
+    model: Model, array: ArrayId, at: StatementId, wanted: Callable[[Access], bool]
+) -> list[Expr]:
     """The scalar elements of `array`, with known subscripts, that `at` uses in the `wanted` way."""
     found = [
         access.expr
         for access in model.place(at).statement.accesses
-        if access.target.name == array and access.is_memory and access.target not in model.private
+        if access.array == array and access.is_memory and access.target not in model.private
         if access.index is not None and variables(access.expr) == [access.target]
         if scalar_of(access.expr.type) and wanted(access)
     ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from polycl.ir.build import is_integer, ref
 from polycl.ir.nodes import Assign, Binary, Expr, Ref, Var
 from polycl.ir.rewrite import variables, walk
+from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import splice, statements
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -21,9 +22,9 @@ class Reassociate(Step):
     Floating-point sums need the user's leave. Nothing else may depend on the loop's order.
     """
 
-    loop: str
+    loop: LoopId
     lanes: int
-    at: str
+    at: StatementId
 
     def apply(self, model: Model) -> Model:
         loop = model.loop(self.loop, self.at)

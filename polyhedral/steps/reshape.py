@@ -9,6 +9,7 @@ from polycl.ir.types import INT
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import within
 from polycl.polyhedral.model.dependences import reschedule
+from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.symbols import Affine, affine
@@ -26,15 +27,14 @@ class Skew(Step):
     That can make a later interchange legal.
     """
 
-    loop: str
-    by: str
+    loop: LoopId
+    by: LoopId
     factor: int
-    at: str
+    at: StatementId
 
     def apply(self, model: Model) -> Model:
         loop, around = model.loop(self.loop, self.at), model.place(self.at).iterators
-        is_own = "__" not in self.loop and self.loop not in model.work_items
-        if not is_own or self.by not in around[: around.index(self.loop)]:
+        if not model.is_own(self.loop) or self.by not in around[: around.index(self.loop)]:
             raise Refusal(
                 Reason.BAD_STEP, f"{self.loop} is not one of the kernel's loops inside {self.by}"
             )
@@ -66,8 +66,8 @@ class Fuse(Step):
     for i: S(i);  for j: T(j)       ->      for i: S(i); T(i)
     """
 
-    loop: str
-    at: str
+    loop: LoopId
+    at: StatementId
 
     def apply(self, model: Model) -> Model:
         first, place = model.loop(self.loop, self.at), model.place(self.at)
@@ -78,7 +78,7 @@ class Fuse(Step):
             n.interleaves or n.transposed for n in (first, second)
         ):
             raise Refusal(Reason.BAD_STEP, f"no plain loop follows {self.loop}")
-        if "__" in first.name + second.name:
+        if first.name.origin or second.name.origin:
             raise Refusal(
                 Reason.BAD_STEP, "loops over tiles cannot be fused; fuse first, then tile"
             )
@@ -97,9 +97,9 @@ class Fuse(Step):
         )
 
 
-def _rename(model: Model, loop: Loop, name: str) -> tuple[Model, Loop]:
+def _rename(model: Model, loop: Loop, name: LoopId) -> tuple[Model, Loop]:
     inside = list(places(loop.body))
-    is_own = all("__" not in n and n not in model.work_items for n in (loop.name, name))
+    is_own = model.is_own(loop.name) and model.is_own(name)
     if not is_own or any(name in place.iterators for place in inside):
         raise Refusal(Reason.BAD_STEP, f"{loop.name} cannot take the place of {name}")
     _require_private(model, loop, None)
@@ -118,7 +118,7 @@ def _rename(model: Model, loop: Loop, name: str) -> tuple[Model, Loop]:
     return model, renamed
 
 
-def _require_private(model: Model, loop: Loop, outer: str | None) -> None:
+def _require_private(model: Model, loop: Loop, outer: LoopId | None) -> None:
     """A variable with a copy for each turn of `loop` must be used nowhere else, and must have one
     for each turn of `outer` too.
     """

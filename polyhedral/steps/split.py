@@ -9,6 +9,7 @@ from polycl.ir.rewrite import variables
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.borders import Straightener
 from polycl.polyhedral.model.dependences import reschedule
+from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import (
@@ -35,8 +36,8 @@ class Split(Step):
     The loop's turns must be independent.
     """
 
-    loop: str
-    at: str
+    loop: LoopId
+    at: StatementId
 
     def apply(self, model: Model) -> Model:
         loop = model.loop(self.loop, self.at)
@@ -64,14 +65,14 @@ class Split(Step):
         return replace(unordered, tree=tree, private=private)
 
 
-def coupling(domain: isl.Set, loop: str, inner: list[str]) -> list[Poly]:
+def coupling(domain: isl.Set, loop: LoopId, inner: list[LoopId]) -> list[Poly]:
     """The constraints of `domain` that tie `loop` to the `inner` iterators."""
     found = (c for piece in domain.get_basic_sets() for c in sets.constraints(piece))
     return [c for c in found if c.involves([loop]) and c.involves(inner)]
 
 
 def _regular(
-    s: Statement, loop: str, inner: list[str], straightener: Straightener
+    s: Statement, loop: LoopId, inner: list[LoopId], straightener: Straightener
 ) -> tuple[Statement, isl.Set]:
     """`s` without its borders, and the turns in which that makes no difference."""
     tests, unaligned = coupling(s.domain, loop, inner), s.domain
@@ -91,7 +92,7 @@ def _regular(
 
 def _border(
     model: Model, loop: Loop, interior: isl.Set
-) -> tuple[tuple[Loop, ...], dict[Var, tuple[str, ...]]]:
+) -> tuple[tuple[Loop, ...], dict[Var, tuple[LoopId, ...]]]:
     """A copy of `loop` for the other turns, with its own copy of the variables inside it."""
     inside = statements(loop.body)
     outside = variables(

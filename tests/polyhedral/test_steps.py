@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 from differential import data, ints
 from polycl.ir.diagnostics import InputError
 from polycl.polyhedral import parse_step
+from polycl.polyhedral.steps import Jam
 
 pytestmark = pytest.mark.runtime
 
@@ -99,6 +101,8 @@ def test_fusion_must_not_read_ahead(pair_of, run_kernel):
         (PRODUCT, "vectorise x 4 S1; vectorise y 4 S1", "vectorised already"),
         (PRODUCT, "interchange d S1", "not the whole body"),
         (PRODUCT, "tile q 4 S1", "no loop q around S1"),
+        (PRODUCT, "tile __ 4 S1", "no loop __ around S1"),
+        (PRODUCT, "tile d 4 S1; skew d__tile x 1 S1", "not one of the kernel's loops"),
         (PRODUCT, "tile d 4 S9", "no statement S9"),
         (PRODUCT, "tile d 0 S1", "tiles of 0"),
         (PRODUCT, "distribute d 4 1", "not an undivided loop over work-items"),
@@ -152,6 +156,13 @@ def test_sums_are_reordered_only_with_leave(pair_of, run_kernel, kind, allowed, 
 def test_the_automatic_schedule_replays_to_the_same_bytes(pair_of, explained, target, source):
     steps = explained(source, machine=target.machine, force=True).schedule
     assert pair_of(source, steps=";".join(steps)).optimised == pair_of(source).optimised
+
+
+def test_a_loop_that_is_given_as_text_knows_its_origin():
+    step = Jam("i__tile__tile", 4, "S1")
+    assert step == parse_step("jam i__tile__tile 4 S1")
+    for loop in (step.loop, pickle.loads(pickle.dumps(step)).loop):
+        assert (loop.lineage, loop.role) == (("i", "i__tile", "i__tile__tile"), "tile")
 
 
 def test_steps_read_back_as_they_print():

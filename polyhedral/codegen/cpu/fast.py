@@ -7,6 +7,7 @@ from polycl.polyhedral.codegen.cpu.partition import Cut, Workers
 from polycl.polyhedral.codegen.isl_tree import IslTree
 from polycl.polyhedral.codegen.storage import allocate
 from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly, extreme
 from polycl.polyhedral.model.symbols import Derived
@@ -33,7 +34,7 @@ def fast_path(model: Model, workers: Workers, unaligned: UnalignedVectors) -> li
     return definitions(model, body) + body
 
 
-def _cut(model: Model, name: str, first: Poly, end: Poly) -> Cut:
+def _cut(model: Model, name: LoopId, first: Poly, end: Poly) -> Cut:
     chunk, symbols = model.chunks[name], model.symbols
     bounds = symbols.iterators[chunk.begin], symbols.iterators[chunk.end]
     return Cut(
@@ -41,7 +42,7 @@ def _cut(model: Model, name: str, first: Poly, end: Poly) -> Cut:
     )
 
 
-def id_range(model: Model, name: str) -> tuple[Poly, Poly]:
+def id_range(model: Model, name: LoopId) -> tuple[Poly, Poly]:
     """The ids along `name` for which any statement may run: from the first to before the second."""
     others = [other for other in model.symbols.iterators if other != name]
     inside = (place.statement for place in places(model.tree) if name in place.iterators)

@@ -15,6 +15,7 @@ from polycl.ir.nodes import Assign, Block, Expr, For, Return, Stmt, Var
 from polycl.ir.types import BOOL, INT, LONG, UINT, Type
 from polycl.polyhedral.codegen.cpu.fast import id_range
 from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.normalise.form import temporary
@@ -24,7 +25,7 @@ from polycl.polyhedral.normalise.form import temporary
 class Points:
     """One work-item's turns of the loop `name`: `first` plus each of `offsets`, if before `end`."""
 
-    name: str
+    name: LoopId
     first: Var
     offsets: tuple[int, ...]
     end: Var
@@ -53,7 +54,7 @@ class Tiles:
         """A loop over tiles takes registers. Larger tiles need those, and are fewer than groups."""
         return any(len(points.offsets) > 1 for points in self.points)
 
-    def _points(self, name: str) -> Points:
+    def _points(self, name: LoopId) -> Points:
         """Along the last loop they are neighbours, since the number of work-items there varies."""
         chunk, gap = (
             self._model.chunks[name],
@@ -64,7 +65,7 @@ class Tiles:
             name, temporary(f"{name}_first", LONG), offsets, self._symbols.iterators[chunk.end]
         )
 
-    def _within(self, name: str) -> isl.Set:
+    def _within(self, name: LoopId) -> isl.Set:
         chunk, (first, end) = self._model.chunks[name], self._ranges[name]
         begin, stop = Poly.of(chunk.begin), Poly.of(chunk.end)
         inside = sets.between(first, begin, stop) & sets.compare(stop, "<=", end)
