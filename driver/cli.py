@@ -7,9 +7,7 @@ import signal
 import sys
 from typing import NoReturn
 
-FAILED = 1
-WRONG_USAGE = 2
-INTERRUPTED = 130
+from polycl.commands import FAILED, INTERRUPTED, WRONG_USAGE
 
 
 def main() -> NoReturn:
@@ -48,7 +46,7 @@ def _run() -> int:
     try:
         if sys.argv[1:2] in (["opt"], ["emit"], ["explain"]):
             sandbox.start_early()  # The compiler takes as long to load as the commands do.
-        from polycl.commands import app
+        from polycl.commands.app import app
 
         app(prog_name="polycl")
     except InputError as error:

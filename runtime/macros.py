@@ -5,9 +5,7 @@ reports 3.1 and compiles 1.2; both list extensions that have no macro, and defin
 """
 
 import hashlib
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 
 from polycl.ir.target import CPU_COMPILERS, Dialect
@@ -16,7 +14,7 @@ from polycl.runtime.discovery import QUERY_SECONDS
 from polycl.runtime.errors import DeviceError, RunError
 from polycl.runtime.guest.wire import Probe
 from polycl.runtime.query import kernel_names
-from polycl.runtime.user_cache import private_folder, read_private, write_private
+from polycl.runtime.user_cache import Store
 from polycl.runtime.worker import Worker
 
 _STANDARD = """
@@ -47,12 +45,11 @@ def predefined_macros(
     names += (sign.lstrip("!") for signs in CPU_COMPILERS.values() for sign in signs)
     names = sorted({*names, *Dialect().extensions, *device.extensions, *device.features})
     identity = (str(device), device.platform_version, device.version, names, options)
-    name = hashlib.sha256(repr(identity).encode()).hexdigest() + ".json"
-    with suppress(OSError, ValueError), private_folder("macros") as folder:
-        return dict(json.loads(read_private(folder, name)))
-    macros = _probe(device, names, options, probe or partial(_in_child, device))
-    with suppress(OSError), private_folder("macros") as folder:  # A read-only home only costs time.
-        write_private(folder, name, json.dumps(macros).encode())
+    key, store = hashlib.sha256(repr(identity).encode()).hexdigest(), Store("macros")
+    macros: dict[str, str] | None = store.load(key)
+    if macros is None:
+        macros = _probe(device, names, options, probe or partial(_in_child, device))
+        store.save(key, macros)
     return macros
 
 

@@ -38,6 +38,10 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def alive(self) -> bool:
+        return not self._killed
+
     def close(self) -> None:
         """End the child. The next run starts a new one."""
         if self._worker:

@@ -6,30 +6,26 @@ from concurrent.futures import Executor, Future, as_completed
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, Unpack
 
 from polycl.batch.records import Records
 from polycl.batch.relations import Relations
 from polycl.batch.tree import SUFFIX, Entry, find_entries, find_excluded
-from polycl.compiler.coarsening import Coarsening
 from polycl.compiler.files import (
     AnyPath,
     is_generated,
     make_folder,
-    read_preludes,
     real,
     refuse_to_overwrite,
     write_text,
 )
+from polycl.compiler.options import TreeOptions, check_keywords
 from polycl.compiler.results import Batch, FileResult, Linkage, Result
-from polycl.compiler.schedules import Schedules
 from polycl.compiler.settings import Settings, names
 from polycl.execution import jobs
-from polycl.execution.executors import pool, processors
+from polycl.execution.executors import executor_for, processors
 from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import InputError, Location
-from polycl.ir.target import Kind, Target
-from polycl.runtime.device import Device
 
 Progress: TypeAlias = Callable[[FileResult | None, int, int], None]
 _USUAL_LIMITS = Limits()
@@ -39,23 +35,12 @@ def optimize_tree(
     paths: AnyPath | Sequence[AnyPath],
     output: AnyPath,
     *,
-    options: str | Sequence[str] = (),
-    device: Device | str | None = None,
-    target: Target | Kind | None = None,
     level: int = 2,
-    force: bool = False,
-    preludes: Sequence[AnyPath] = (),
-    params: Collection[str] = (),
-    kernels: Collection[str] = (),
-    skip_kernels: Collection[str] = (),
-    reassociate: bool = False,
-    schedules: Schedules = None,
-    llvm_passes: str = "",
-    coarsen: Coarsening | int | None = None,
     exclude: Collection[str] = (),
     workers: int | Executor | None = None,
     limits: Limits = _USUAL_LIMITS,
     progress: Progress = lambda *_: None,
+    **keywords: Unpack[TreeOptions],
 ) -> Batch:
     """Optimise the files among `paths`, and the `.cl` files below the folders, into `output`.
 
@@ -67,9 +52,9 @@ def optimize_tree(
 
     A bad file is a result. `InputError` means that the batch as a whole makes no sense.
     """
+    check_keywords("optimize_tree", keywords, TreeOptions)
     sources = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    how = (force, read_preludes(preludes), params, kernels, skip_kernels, reassociate, schedules)
-    settings = Settings.of(options, device, target, level, *how, llvm_passes, coarsen)
+    settings = Settings.of_files(level=level, **keywords)
     settings.check()
     return run_batch(sources, Path(output), settings, names(exclude), workers, limits, progress)
 
@@ -130,7 +115,9 @@ class _Run:
     ) -> Generator[tuple[Entry, FileResult], None, None]:
         """Results as they come. The largest files start first, so that none holds up the end."""
         with ExitStack() as stack:
-            executor = stack.enter_context(pool(processors() if workers is None else workers))
+            executor = stack.enter_context(
+                executor_for(processors() if workers is None else workers)
+            )
             sandbox = stack.enter_context(Sandbox(limits))
             sources = (*(entry.source for entry in entries), *self.excluded)
             known = {e.source: old for e in entries if (old := self.records.linkage(e))}

@@ -18,7 +18,7 @@ from polycl.ir.diagnostics import InputError, Location
 
 if TYPE_CHECKING:
     from polycl.bundles.contents import Version
-    from polycl.compiler.pipeline import Unit
+    from polycl.compiler.pipeline import Compilation
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,8 +108,8 @@ def _unpack(data: bytes, path: Path, out: Path | None, wanted: str | None) -> Ex
     return Extraction(BUNDLE.name, (), wanted, None, versions=versions)
 
 
-def _disassemble(unit: Unit) -> tuple[str, str]:
+def _disassemble(compilation: Compilation) -> tuple[str, str]:
     from polycl.llvmir.modules import load
 
-    module = load(unit.source, unit.filename)
+    module = load(compilation.source, compilation.filename)
     return module.triple, str(module)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from polycl.binaries.containers import Container
 from polycl.binaries.extraction import read_binary
@@ -15,17 +14,17 @@ from polycl.binary.errors import Malformed, blaming
 from polycl.binary.formats import recognise, refuse_bundle
 from polycl.compiler import files
 from polycl.compiler.files import AnyPath
-from polycl.compiler.schedules import Schedules
+from polycl.compiler.options import FileOptions, check_keywords
 from polycl.compiler.settings import Settings
 from polycl.compiler.targets import real_device
 from polycl.execution import jobs
 from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import Diagnostic, Location, Remark, Severity
-from polycl.ir.target import Kind, Target
+from polycl.ir.target import Target
 from polycl.runtime.device import Device
 
 if TYPE_CHECKING:
-    from polycl.compiler.pipeline import Unit
+    from polycl.compiler.pipeline import Compilation
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,19 +49,11 @@ def inject(
     into: AnyPath | None = None,
     section: str | None = None,
     unchecked: bool = False,
-    options: str | Sequence[str] = (),
     device: Device | str | None = None,
-    target: Kind | None = None,
     level: int = 2,
-    force: bool = False,
-    preludes: Sequence[AnyPath] = (),
-    params: Collection[str] = (),
-    kernels: Collection[str] = (),
-    skip_kernels: Collection[str] = (),
-    reassociate: bool = False,
-    schedules: Schedules = None,
     llvm_passes: str = "",
     limits: Limits | None = None,
+    **keywords: Unpack[FileOptions],
 ) -> Injection:
     """Write to `output` a copy of the binary `into` that holds `file`, and none of its old code.
 
@@ -70,7 +61,11 @@ def inject(
     in as it is, and OpenCL C is compiled first, with the arguments of `optimize`. IR that the
     vendor could not use is refused, unless it is `unchecked`. Raises `InputError` or `DeviceError`.
     """
-    path, inputs = Path(file), [*map(str, filter(None, (file, into, *preludes)))]
+    check_keywords("inject", keywords, FileOptions)
+    path, inputs = (
+        Path(file),
+        [*map(str, filter(None, (file, into, *keywords.get("preludes", ()))))],
+    )
     name, source = files.name_of(path), files.read_source(path)
     container = (
         Container.of_device(real_device(device), section)
@@ -78,15 +73,15 @@ def inject(
         else Container(read_binary(Path(into), section))
     )
     container.binary.require_ir()
-    how = (params, kernels, skip_kernels, reassociate, schedules, llvm_passes)
     with Sandbox(limits or Limits()) as sandbox:
         if isinstance(source, bytes) or path.suffix.lower() in files.LLVM_SUFFIXES:
             payload = _Payload(_as_bitcode(source, name, sandbox))
-            if any((options, target, force, preludes, *how)):
+            if llvm_passes or any(keywords.values()):
                 payload = payload.warning(name, "IR goes in as it is, so options do nothing")
         else:
-            chosen, texts = container.device or device, files.read_preludes(preludes)
-            settings = Settings.of(options, chosen, target, level, force, texts, *how)
+            settings = Settings.of_files(
+                device=container.device or device, level=level, llvm_passes=llvm_passes, **keywords
+            )
             payload = _compiled(jobs.Job(name, settings.for_file(path), source, "bitcode"), sandbox)
         if section is not None and not is_bitcode(container.binary.ir or b""):
             payload = payload.warning(name, f"not checked, since {section} holds no bitcode")
@@ -118,12 +113,11 @@ class _Payload:
 
 
 def _compiled(job: jobs.Job, sandbox: Sandbox) -> _Payload:
-    result, settings = jobs.run(job, sandbox), job.settings
-    settings.require_scheduled(result.kernels)
-    warnings = (*result.warnings, *settings.unmatched(result.kernels, result.params))
+    settings = job.settings
+    result = settings.with_unmatched(jobs.run(job, sandbox))
     inputs = (str(files.options_file(Path(job.filename))), *settings.inputs, *result.includes)
     assert result.bitcode
-    return _Payload(result.bitcode, result.target, result.remarks, warnings, inputs)
+    return _Payload(result.bitcode, result.target, result.remarks, result.warnings, inputs)
 
 
 def _as_bitcode(ir: str | bytes, filename: str, sandbox: Sandbox) -> bytes:
@@ -137,7 +131,7 @@ def _as_bitcode(ir: str | bytes, filename: str, sandbox: Sandbox) -> bytes:
     return ir
 
 
-def _assemble(unit: Unit) -> bytes:
+def _assemble(compilation: Compilation) -> bytes:
     from polycl.llvmir.modules import load
 
-    return bytes(load(unit.source, unit.filename).as_bitcode())
+    return bytes(load(compilation.source, compilation.filename).as_bitcode())

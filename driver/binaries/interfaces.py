@@ -18,7 +18,7 @@ from polycl.ir.layout import size_of
 from polycl.ir.nodes import Function
 
 if TYPE_CHECKING:
-    from polycl.compiler.pipeline import Unit
+    from polycl.compiler.pipeline import Compilation
 
 _Result = TypeVar("_Result")
 
@@ -33,17 +33,17 @@ class Interface:
 
 
 def with_llvm(
-    work: Callable[[Unit], _Result], ir: str | bytes, filename: str, sandbox: Sandbox
+    work: Callable[[Compilation], _Result], ir: str | bytes, filename: str, sandbox: Sandbox
 ) -> _Result:
-    """`work` on a unit whose source is `ir`, where LLVM can crash. Raises `InputError`."""
+    """`work` on a compilation of `ir`, where LLVM can crash. Raises `InputError`."""
     job = jobs.Job(filename, Settings(level=0), ir)
     return jobs.examine(partial(_decoding, work), job, sandbox, "the IR may be damaged: reading it")
 
 
-def _decoding(work: Callable[[Unit], _Result], unit: Unit) -> _Result:
-    with blaming(unit.filename):
+def _decoding(work: Callable[[Compilation], _Result], compilation: Compilation) -> _Result:
+    with blaming(compilation.filename):
         try:
-            return work(unit)
+            return work(compilation)
         except UnicodeError:
             raise Malformed("the IR is damaged: it has a name that is not text") from None
 
@@ -54,11 +54,12 @@ def interface_of(bitcode: bytes, filename: str, sandbox: Sandbox) -> Interface:
     return Interface(producer, *with_llvm(_triple_and_kernels, bitcode, filename, sandbox))
 
 
-def _triple_and_kernels(unit: Unit) -> tuple[str, dict[str, Function]]:
+def _triple_and_kernels(compilation: Compilation) -> tuple[str, dict[str, Function]]:
     from polycl.llvmir.modules import load
     from polycl.llvmir.reading import signatures_of
 
-    return load(unit.source, unit.filename).triple, signatures_of(unit.source, unit.filename)
+    ir, filename = compilation.source, compilation.filename
+    return load(ir, filename).triple, signatures_of(ir, filename)
 
 
 def objections(new: Interface, old: Interface, owner: str) -> Iterator[str]:

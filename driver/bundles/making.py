@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, Unpack
 
 from polycl import __version__
 from polycl.binary import offload
@@ -16,12 +16,12 @@ from polycl.bundles.contents import NEUTRAL, Version
 from polycl.bundles.recipes import For, Recipe
 from polycl.bundles.sources import gather, plain_name
 from polycl.compiler import files
+from polycl.compiler.options import FileOptions, check_keywords
 from polycl.compiler.results import GPU_FORMATS, Result
-from polycl.compiler.schedules import Schedule, Schedules
+from polycl.compiler.schedules import Schedule
 from polycl.execution import jobs
 from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Remark, Severity
-from polycl.ir.target import Kind
 from polycl.runtime.device import Device
 
 DEFAULT_TARGETS = ("cpu", "gpu")
@@ -43,18 +43,10 @@ def bundle(
     output: str | os.PathLike[str] | None = None,
     targets: Sequence[For | Device | str] = (),
     *,
-    options: str | Sequence[str] = (),
-    target: Kind | None = None,
     level: int | None = None,
-    force: bool = False,
-    preludes: Sequence[str | os.PathLike[str]] = (),
-    params: Collection[str] = (),
-    kernels: Collection[str] = (),
-    skip_kernels: Collection[str] = (),
-    reassociate: bool = False,
-    schedules: Schedules = None,
     llvm_passes: str = "",
     limits: Limits | None = None,
+    **keywords: Unpack[FileOptions],
 ) -> Bundle:
     """Write to `output` the neutral form of `file`, and a version for each of the `targets`.
 
@@ -62,11 +54,11 @@ def bundle(
     arguments of its own. The others are those of `optimize`. If `file` is a bundle, it is made
     again from its records. Raises `InputError` or `DeviceError`.
     """
+    check_keywords("bundle", keywords, FileOptions)
     path, source = Path(file), files.read_source(Path(file))
-    how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules, llvm_passes)
-    common = For(NEUTRAL, options, target, level, *how)
+    common = For(NEUTRAL, level=level, llvm_passes=llvm_passes, **keywords)
     if isinstance(source, bytes) and source.startswith(offload.MAGIC):
-        if targets or level is not None or any((options, target, *how)):
+        if targets or level is not None or llvm_passes or any(keywords.values()):
             message = "a bundle is rebuilt as it was recorded, so it takes no targets or options"
             raise InputError.at(Location(files.name_of(path), 1, 1), message)
         recorded = contents.read(source, files.name_of(path))
@@ -146,10 +138,9 @@ def _compiled(plan: _Plan, sandbox: Sandbox) -> Result:
     settings = replace(settings, schedules=plan.schedules or settings.schedules)
     with sources.unpacked() as folder:
         job = jobs.Job(sources.name, settings, sources.source, recipe.format, folder)
-        result = jobs.run(job, sandbox)
-    settings.require_scheduled(result.kernels)
-    warnings = (*result.warnings, *settings.unmatched(result.kernels, result.params))
-    return replace(result, remarks=plan.placed(result.remarks), warnings=plan.placed(warnings))
+        result = settings.with_unmatched(jobs.run(job, sandbox))
+    remarks, warnings = plan.placed(result.remarks), plan.placed(result.warnings)
+    return replace(result, remarks=remarks, warnings=warnings)
 
 
 def _finished(version: Version, result: Result) -> Version:

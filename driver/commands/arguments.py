@@ -16,7 +16,6 @@ import typer
 from typer.core import TyperCommand
 
 from polycl.compiler.coarsening import Coarsening
-from polycl.compiler.files import read_preludes
 from polycl.compiler.settings import Settings
 from polycl.execution.sandbox import Limits
 from polycl.ir.diagnostics import InputError
@@ -178,14 +177,15 @@ class Coarsen:
         return next(iter(self.variants), None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Building:
-    """What a source is compiled with."""
+    """What a source is compiled with, by every command that compiles one."""
 
     target: TargetKind = None
     options: BuildOptions = None
     preludes: Preludes = None
     params: Params = None
+    choices: Choices
 
     def keywords(self) -> dict[str, Any]:
         """As the functions of `polycl` that read files take them."""
@@ -194,7 +194,38 @@ class Building:
             "options": words_of(self.options),
             "preludes": self.preludes or (),
             "params": self.params or (),
+            **self.choices.keywords(),
         }
+
+    def check(self, passes: str = "") -> None:
+        check_usage(words_of(self.options), self.params, passes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compiling:
+    """The options of opt, explain and emit."""
+
+    device: DeviceName = None
+    building: Building
+    coarsen: Coarsen
+    llvm_passes: LlvmPasses = ""
+
+    def settings(self, level: int = 2) -> Settings:
+        """Also announces the target."""
+        if self.building.choices.schedule and level == 0:
+            raise typer.BadParameter("-O0 only round-trips, so it takes no --schedule")
+        if self.coarsen.chosen and level == 0:
+            raise typer.BadParameter("-O0 only round-trips, so it takes no --coarsen")
+        settings = Settings.of_files(
+            level=level,
+            device=self.device,
+            llvm_passes=self.llvm_passes,
+            coarsen=self.coarsen.chosen,
+            **self.building.keywords(),
+        )
+        check_usage((), (), self.llvm_passes)
+        tell([f"target: {settings.target}"])
+        return settings
 
 
 @dataclass(frozen=True)
@@ -233,27 +264,32 @@ class Spreading:
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Give `command` the fields of each dataclass among its parameters as options of its own."""
-    own = inspect.signature(command).parameters
-    groups = {
-        name: inspect.signature(p.annotation).parameters
-        for name, p in own.items()
-        if is_dataclass(p.annotation) and callable(p.annotation)
-    }
 
     @wraps(command)
     def spread(**given: Any) -> None:
-        for name, fields in groups.items():
-            given[name] = own[name].annotation(**{field: given.pop(field) for field in fields})
-        command(**given)
+        _call_with_groups(command, given)
 
-    flat = [
-        field.replace(kind=p.KEYWORD_ONLY)
-        for name, p in own.items()
-        for field in groups.get(name, {name: p}).values()
-    ]
+    flat = list(_options(command))
     spread.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     spread.__annotations__ = {p.name: p.annotation for p in flat}
     return spread
+
+
+def _options(function: Callable[..., object]) -> Iterator[inspect.Parameter]:
+    for p in inspect.signature(function).parameters.values():
+        yield from _options(p.annotation) if _is_group(p) else [p.replace(kind=p.KEYWORD_ONLY)]
+
+
+def _call_with_groups(function: Callable[..., object], given: dict[str, Any]) -> object:
+    arguments = {
+        name: _call_with_groups(p.annotation, given) if _is_group(p) else given[name]
+        for name, p in inspect.signature(function).parameters.items()
+    }
+    return function(**arguments)
+
+
+def _is_group(parameter: inspect.Parameter) -> bool:
+    return is_dataclass(parameter.annotation)
 
 
 class TakesBuildOptions(TyperCommand):
@@ -299,28 +335,6 @@ def check_usage(options: tuple[str, ...], params: Collection[str] | None, passes
 
 def kind_of(choice: TargetChoice | None) -> Kind | None:
     return None if choice is None else choice.value
-
-
-def settings_of(
-    device: str | None,
-    level: int,
-    building: Building,
-    choices: Choices,
-    llvm_passes: str,
-    coarsen: Coarsen,
-) -> Settings:
-    """Also announces the target."""
-    if choices.schedule and level == 0:
-        raise typer.BadParameter("-O0 only round-trips, so it takes no --schedule")
-    if coarsen.chosen and level == 0:
-        raise typer.BadParameter("-O0 only round-trips, so it takes no --coarsen")
-    given = building.keywords() | choices.keywords()
-    given["coarsen"] = coarsen.chosen
-    given["preludes"] = read_preludes(given["preludes"])
-    settings = Settings.of(device=device, level=level, llvm_passes=llvm_passes, **given)
-    check_usage((), (), llvm_passes)
-    tell([f"target: {settings.target}"])
-    return settings
 
 
 def tell(messages: Iterable[object]) -> None:

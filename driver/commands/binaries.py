@@ -93,11 +93,10 @@ def inject(
     device: arg.DeviceName = None,
     llvm_passes: arg.LlvmPasses = "",
     building: arg.Building,
-    choices: arg.Choices,
     limiting: arg.Limiting,
 ) -> None:
     """Put LLVM IR, or optimised OpenCL C, into a vendor's binary."""
-    arg.check_usage(arg.words_of(building.options), building.params, llvm_passes)
+    building.check(llvm_passes)
     done = polycl.inject(
         file,
         output,
@@ -109,7 +108,6 @@ def inject(
         llvm_passes=llvm_passes,
         limits=limiting.limits,
         **building.keywords(),
-        **choices.keywords(),
     )
     target = [f"target: {done.target}"] if done.target else []
     removed = f"; removed {printable(', '.join(done.removed))}" if done.removed else ""

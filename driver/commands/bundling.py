@@ -58,22 +58,19 @@ def bundle(
     level: Level = None,
     llvm_passes: arg.LlvmPasses = "",
     building: arg.Building,
-    choices: arg.Choices,
     limiting: arg.Limiting,
 ) -> None:
     """Put a version for each target, and the source, into one file."""
-    common = _keywords(level, llvm_passes, building, choices)
+    common = _keywords(level, llvm_passes, building)
     wanted = [_target(shlex.split(section)) for section in targets or ()]
     made = polycl.bundle(file, output, wanted, limits=limiting.limits, **common)
     for name, result in made.results.items():
         arg.tell([f"{name}: target: {result.target}", *result.warnings, *result.remarks])
 
 
-def _keywords(
-    level: int | None, llvm_passes: str, building: arg.Building, choices: arg.Choices
-) -> dict[str, Any]:
-    arg.check_usage(arg.words_of(building.options), building.params, llvm_passes)
-    return {"level": level, "llvm_passes": llvm_passes} | building.keywords() | choices.keywords()
+def _keywords(level: int | None, llvm_passes: str, building: arg.Building) -> dict[str, Any]:
+    building.check(llvm_passes)
+    return {"level": level, "llvm_passes": llvm_passes} | building.keywords()
 
 
 def _target(words: list[str]) -> "polycl.For":
@@ -85,10 +82,9 @@ def _target(words: list[str]) -> "polycl.For":
         level: Level = None,
         llvm_passes: arg.LlvmPasses = "",
         building: arg.Building,
-        choices: arg.Choices,
         libraries: arg.Libraries = None,
     ) -> None:
-        own = _keywords(level, llvm_passes, building, choices)
+        own = _keywords(level, llvm_passes, building)
         found.append(polycl.For(name, libraries=libraries or (), **own))
 
     parser.command(cls=arg.TakesBuildOptions, add_help_option=False)(arg.with_groups(section))

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import polycl
-from polycl.cli import FAILED
+from polycl.commands import FAILED
 from polycl.commands import arguments as arg
 from polycl.compiler import files
 from polycl.compiler.results import GPU_FORMATS, Batch, FileResult, Result
@@ -31,11 +31,7 @@ def opt(
         typer.Option("-o", "--output", metavar="OUT", help="The output file, or a batch's folder."),
     ] = None,
     level: arg.Level = 2,
-    device: arg.DeviceName = None,
-    building: arg.Building,
-    choices: arg.Choices,
-    coarsen: arg.Coarsen,
-    llvm_passes: arg.LlvmPasses = "",
+    compiling: arg.Compiling,
     spreading: arg.Spreading,
     limiting: arg.Limiting,
     as_json: arg.AsJson = False,
@@ -47,7 +43,7 @@ def opt(
         raise typer.BadParameter("a batch reads files and folders, and needs -o FOLDER")
     if as_json and files.is_standard_output(out):
         raise typer.BadParameter("--json takes standard output, so it needs -o")
-    settings = arg.settings_of(device, level, building, choices, llvm_passes, coarsen)
+    settings = compiling.settings(level)
     if is_batch:
         batch = _compile_tree(paths, out, settings, spreading, limits)
     else:
@@ -73,11 +69,7 @@ def explain(
         Path | None,
         typer.Option(metavar="FILE", help="Save the steps, for --schedule.", readable=False),
     ] = None,
-    device: arg.DeviceName = None,
-    building: arg.Building,
-    choices: arg.Choices,
-    coarsen: arg.Coarsen,
-    llvm_passes: arg.LlvmPasses = "",
+    compiling: arg.Compiling,
     limiting: arg.Limiting,
 ) -> None:
     """Say what opt does to each kernel, or why it does nothing."""
@@ -85,7 +77,7 @@ def explain(
     only_schedule = write_schedule is not None and files.is_standard_output(write_schedule)
     if only_schedule and as_json:
         raise typer.BadParameter("--json takes standard output, so --write-schedule needs a file")
-    settings = arg.settings_of(device, 2, building, choices, llvm_passes, coarsen)
+    settings = compiling.settings()
     arg.check_usage(settings.options, settings.params)
     job = jobs.Job(files.name_of(file), settings.for_file(file), files.read_source(file))
     with Sandbox(limits) as sandbox:
@@ -111,22 +103,19 @@ def emit(
     arch: Annotated[str, typer.Option(help="For ptx and amdgcn: sm_90, gfx1100...")] = "",
     libraries: arg.Libraries = None,
     level: arg.Level = 2,
-    device: arg.DeviceName = None,
-    building: arg.Building,
-    choices: arg.Choices,
-    coarsen: arg.Coarsen,
-    llvm_passes: arg.LlvmPasses = "",
+    compiling: arg.Compiling,
     limiting: arg.Limiting,
 ) -> None:
     """Write an optimised file in another form. With -O0, it is the source's own IR."""
     limits = limiting.limits
     if format in GPU_FORMATS:
         _check_arch(format, arch)
-        device = device or NO_DEVICE
-        building = replace(building, target=building.target or arg.TargetChoice.GPU)
+        target = compiling.building.target or arg.TargetChoice.GPU
+        building = replace(compiling.building, target=target)
+        compiling = replace(compiling, device=compiling.device or NO_DEVICE, building=building)
     elif arch or libraries:
         raise typer.BadParameter("--arch and --library are for --format ptx and amdgcn")
-    settings = arg.settings_of(device, level, building, choices, llvm_passes, coarsen)
+    settings = compiling.settings(level)
     settings = replace(settings, arch=arch, libraries=tuple(map(str, libraries or ())))
     job = jobs.Job(str(file), settings, format=format.value)
     if not _compile_alone(job, output or Path(files.STANDARD_STREAM), limits).passed:

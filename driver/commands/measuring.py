@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import polycl
-from polycl.cli import FAILED
+from polycl.commands import FAILED
 from polycl.commands import arguments as arg
 from polycl.compiler import files
 
@@ -63,20 +63,20 @@ def compare(
     ),
     resume: Annotated[bool, typer.Option(help="Go on from an interrupted run.")] = True,
     building: arg.Building,
-    choices: arg.Choices,
     coarsen: arg.Coarsen,
     spreading: arg.Spreading,
 ) -> None:
     """Run two versions of a file or a folder, check and time them."""
     from polycl.commands import display
 
+    choices = building.choices
     says_how = building.params or coarsen.chosen or choices != arg.Choices(force=choices.force)
     if b is not None and says_how:
         raise typer.BadParameter("with B nothing is optimised: drop the options that say how")
     printed = [path for path in vars(reports).values() if path and files.is_standard_output(path)]
     if len(printed) > 1:
         raise typer.BadParameter("only one report can go to standard output")
-    arg.check_usage(arg.words_of(building.options), building.params)
+    building.check()
     with spreading.workers() as workers, display.progress() as progress:
         comparison = polycl.compare(
             a,
@@ -97,7 +97,6 @@ def compare(
             coarsen=coarsen.chosen,
             **vars(reports),
             **building.keywords(),
-            **choices.keywords(),
         )
     arg.tell([f"target: {comparison.target}", *comparison.warnings, *comparison.remarks])
     if not printed:
@@ -127,14 +126,13 @@ def tune(
     launches: Launches = None,
     timeout: RunTimeout = 120,
     building: arg.Building,
-    choices: arg.Choices,
     coarsen: arg.Coarsen,
     exclude: arg.Exclude = None,
 ) -> None:
     """Search for faster schedules by measuring."""
     from polycl.commands import display
 
-    arg.check_usage(arg.words_of(building.options), building.params)
+    building.check()
     with display.countdown(budget) as progress:
         tuning = polycl.tune(
             path,
@@ -147,7 +145,6 @@ def tune(
             exclude=exclude or (),
             progress=progress,
             **building.keywords(),
-            **choices.keywords(),
         )
     arg.tell([f"target: {tuning.target}", *tuning.warnings])
     arg.tell(message for file in tuning.files for message in (*file.errors, *file.warnings))

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 from polycl.comparison import reports
 from polycl.comparison.baseline import Baseline
@@ -14,19 +16,19 @@ from polycl.comparison.session import Request, Session
 from polycl.compiler.coarsening import Coarsening
 from polycl.compiler.files import (
     AnyPath,
-    read_preludes,
     real,
     refuse_to_overwrite,
     require_folder_of,
     write_text,
 )
-from polycl.compiler.schedules import Schedules
+from polycl.compiler.options import FileOptions, check_keywords
 from polycl.compiler.settings import Settings, names
-from polycl.compiler.targets import real_device
+from polycl.compiler.targets import find_target, real_device
 from polycl.execution.executors import processors
 from polycl.ir.diagnostics import Diagnostic, InputError, Severity
-from polycl.ir.target import Kind
 from polycl.runtime.device import Device
+
+_ONLY_WITHOUT_B = ("params", "kernels", "skip_kernels", "reassociate", "schedules")
 
 
 def compare(
@@ -34,17 +36,8 @@ def compare(
     b: AnyPath | None = None,
     *,
     launches: AnyPath | None = None,
-    options: str | Sequence[str] = (),
     device: Device | str | Sequence[Device | str] | None = None,
     reference_device: Device | str | None = None,
-    target: Kind | None = None,
-    force: bool = False,
-    preludes: Sequence[AnyPath] = (),
-    params: Collection[str] = (),
-    kernels: Collection[str] = (),
-    skip_kernels: Collection[str] = (),
-    reassociate: bool = False,
-    schedules: Schedules = None,
     coarsen: Coarsening | int | None = None,
     exclude: Collection[str] = (),
     time: bool = True,
@@ -59,6 +52,7 @@ def compare(
     resume: bool = True,
     workers: int | Executor | None = None,
     progress: Callable[[str], None] = lambda _: None,
+    **keywords: Unpack[FileOptions],
 ) -> Comparison:
     """Compare the files or folders `a` and `b`, or without `b`, `a` and its optimised self.
 
@@ -84,15 +78,19 @@ def compare(
     already. `params`, `kernels`, `skip_kernels`, `reassociate`, `schedules` and `coarsen` are those
     of `optimize`, and need `b` left out. A coarsened version runs with the launch in its header.
     """
-    if b is not None and any((params, kernels, skip_kernels, reassociate, schedules, coarsen)):
+    check_keywords("compare", keywords, FileOptions)
+    if b is not None and (coarsen or any(map(keywords.get, _ONLY_WITHOUT_B))):
         raise ValueError("the arguments that choose how to optimise apply only where there is no b")
     other, given, old = (None if path is None else Path(path) for path in (b, launches, baseline))
-    paths, spare = find_paths(Path(a), other, given, names(exclude), [*map(Path, preludes)])
+    preludes = [*map(Path, keywords.get("preludes", ()))]
+    paths, spare = find_paths(Path(a), other, given, names(exclude), preludes)
     wanted = [device] if isinstance(device, Device | str) else device or ()
     devices = [*map(real_device, wanted)] or [real_device(None)]
-    how = (force, read_preludes(preludes), params, kernels, skip_kernels, reassociate, schedules)
-    settings = {d: Settings.of(options, d, target, 2, *how, coarsen=coarsen) for d in devices}
-    (first := next(iter(settings.values()))).check()
+    first = Settings.of_files(device=devices[0], coarsen=coarsen, **keywords)
+    settings = {devices[0]: first}
+    for d in devices[1:]:
+        settings[d] = replace(first, target=find_target(d, keywords.get("target"), first.options))
+    first.check()
 
     formats = ((json, as_json), (junit, reports.as_junit), (html, reports.as_html))
     outputs = [(Path(path), form) for path, form in formats if path is not None]

@@ -27,7 +27,7 @@ from polycl.runtime.launchfile.plan import Plan, read_plans
 from polycl.runtime.options import anchored
 
 if TYPE_CHECKING:
-    from polycl.compiler.pipeline import Unit
+    from polycl.compiler.pipeline import Compilation
     from polycl.inference.launches import Inferred
 
 _RELAXING = (
@@ -198,19 +198,19 @@ class _Outline:
     merged: str | None
 
 
-def _outline(decompile: bool, unit: Unit) -> _Outline:
-    parsed = unit.parse()
+def _outline(decompile: bool, compilation: Compilation) -> _Outline:
+    parsed = compilation.parse()
     kernels = (i for i in parsed.module.items if isinstance(i, Function) and i.is_kernel and i.body)
     is_needed = decompile or parsed.includes
-    merged = with_deep_stack(lambda: unit.as_opencl(parsed.module)) if is_needed else None
+    merged = with_deep_stack(lambda: compilation.as_opencl(parsed.module)) if is_needed else None
     module = Module(tuple(replace(kernel, body=Block()) for kernel in kernels))
     return _Outline(module, parsed.warnings, parsed.includes, merged)
 
 
-def _infer(relaxed: bool, unit: Unit) -> Inferred:
+def _infer(relaxed: bool, compilation: Compilation) -> Inferred:
     from polycl.inference.launches import infer
 
-    module, chosen = unit.parse().module, replace(unit.settings, schedules=())
+    module, chosen = compilation.parse().module, replace(compilation.settings, schedules=())
     return with_deep_stack(lambda: infer(module, chosen.wants, relaxed=relaxed))
 
 

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from polycl.cache.fingerprints import Inputs, digest_of_settings
+from polycl.cache.journal import Journal
 from polycl.comparison.baseline import Baseline
-from polycl.comparison.bench import Bench
-from polycl.comparison.journal import Journal
 from polycl.comparison.pairs import Pair, Paths, read_pair
 from polycl.comparison.preparing import Prepared, prepare
 from polycl.comparison.replay import save_replay
@@ -22,7 +21,8 @@ from polycl.comparison.trial import Trial
 from polycl.compiler.files import refuse_to_overwrite, write_text
 from polycl.compiler.results import Result
 from polycl.compiler.settings import Settings
-from polycl.execution.executors import pool
+from polycl.execution.executors import executor_for
+from polycl.execution.runners import Runners
 from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import Diagnostic, InputError, Severity
 from polycl.runtime.device import Device
@@ -70,7 +70,8 @@ class Session:
     def __init__(self, request: Request) -> None:
         self._request, self._files = request, Inputs()
         self._journal = Journal((Path.cwd(), request.paths, [*request.settings]))
-        self._sandbox, self._bench = Sandbox(Limits()), Bench(request.timeout, cold=request.time)
+        self._sandbox = Sandbox(Limits())
+        self._runners = Runners(request.timeout, cold=request.time)
         self._tasks: deque[_Task] = deque()
         self._results: dict[_Place, LaunchResult] = {}
         self._optimised: dict[int, tuple[Result, ...]] = {}
@@ -80,13 +81,13 @@ class Session:
     def run(self, workers: int | Executor, *, resume: bool) -> None:
         if not resume:
             self.forget()
-        units = [(p, device) for p in self._request.paths for device in self._request.settings]
-        for number, (paths, device) in enumerate(units):
+        cases = [(p, device) for p in self._request.paths for device in self._request.settings]
+        for number, (paths, device) in enumerate(cases):
             self._plan(number, paths, device)
         with ExitStack() as stack:
-            executor = stack.enter_context(pool(workers))
+            executor = stack.enter_context(executor_for(workers))
             stack.enter_context(self._sandbox)
-            stack.enter_context(self._bench)
+            stack.enter_context(self._runners)
             self._work(executor, _MOST_AT_ONCE if isinstance(workers, Executor) else workers)
         self._complete = True
 
@@ -182,7 +183,7 @@ class Session:
         )
 
         def done(prepared: Prepared) -> None:
-            self._journal.put(key, prepared)
+            self._journal.save(key, prepared)
             self._prepared(number, pair, prepared, blank)
 
         kept = self._journal.get(key, Prepared)
@@ -228,14 +229,14 @@ class Session:
 
         def done(result: LaunchResult) -> None:
             if identity:
-                self._journal.put(key, result)
+                self._journal.save(key, result)
             self._results[place] = self._with_replay(trial, result)
 
         if kept := self._journal.get(key, LaunchResult):
             self._resumed += 1
             self._results[place] = self._with_replay(trial, kept)
         else:
-            work, failed = partial(trial.run, self._bench), partial(self._failed, place, blank)
+            work, failed = partial(trial.run, self._runners), partial(self._failed, place, blank)
             self._tasks.appendleft(_Task(f"running {blank.label}", work, done, failed))
 
     def _with_replay(self, trial: Trial, result: LaunchResult) -> LaunchResult:

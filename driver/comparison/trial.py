@@ -8,13 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from polycl.comparison.bench import Bench
 from polycl.comparison.checking import INFINITE, Reference, stray_write
 from polycl.comparison.preparing import Planned
 from polycl.comparison.results import LaunchResult, SecondOpinion, Verdict
 from polycl.comparison.second_opinion import second_opinion, witnesses
 from polycl.comparison.timing import Timing, race
 from polycl.compiler.coarsening import in_header
+from polycl.execution.runners import Runners
 from polycl.runtime.device import Device
 from polycl.runtime.errors import CrashError, HangError, RunError
 from polycl.runtime.launch import Build, Image, Launch, Outcome, Program
@@ -118,16 +118,16 @@ class Trial:
             inferred=self.launch.inferred,
         )
 
-    def run(self, bench: Bench) -> LaunchResult:
+    def run(self, pool: Runners) -> LaunchResult:
         case, devices = self.case(), (self.reference_device, self.device)
         with ExitStack() as stack:
-            runners = {d: stack.enter_context(bench.runner(d)) for d in dict.fromkeys(devices)}
+            runners = {d: stack.enter_context(pool.runner(d)) for d in dict.fromkeys(devices)}
             a, b = (
                 Contestant(version.label, runners[device], version.program)
                 for version, device in zip(self.launch.versions, devices, strict=True)
             )
             try:
-                result = self._checked(case, a, b, bench)
+                result = self._checked(case, a, b, pool)
                 if result.verdict is Verdict.SAME and self.timed and self.launch.plan.timed:
                     timing = race(partial(a.time, case), partial(b.time, case), _TIMING_SECONDS)
                     result = replace(result, timing=timing, rerun=self._rerun(case, b))
@@ -140,7 +140,7 @@ class Trial:
                     runner.close()  # Wrong code may have damaged the child beyond the guard zones.
         return replace(result, inputs=_digest(case.launch))
 
-    def _checked(self, case: Case, a: Contestant, b: Contestant, bench: Bench) -> LaunchResult:
+    def _checked(self, case: Case, a: Contestant, b: Contestant, pool: Runners) -> LaunchResult:
         """The runs that are checked also build the kernels and warm them up."""
         first = a.run(case)
         reference = Reference(case, first)
@@ -152,7 +152,7 @@ class Trial:
             result = self.blank(
                 Verdict.MISMATCH, *(m.between(a.label, b.label) for m in mismatches)
             )
-            result = replace(result, second_opinion=self._opinion(case, reference, other, bench))
+            result = replace(result, second_opinion=self._opinion(case, reference, other, pool))
         elif silence := reference.silence:
             why = (f"the launch {silence}, so it shows nothing",)
             plan = self.launch.plan
@@ -168,18 +168,18 @@ class Trial:
         )
 
     def _opinion(
-        self, case: Case, reference: Reference, other: Outcome, bench: Bench
+        self, case: Case, reference: Reference, other: Outcome, pool: Runners
     ) -> SecondOpinion | None:
         """A binary runs only on its own runtime."""
         a = self.launch.versions[0]
 
         def run(device: Device) -> Outcome:
-            with bench.runner(device) as runner:
+            with pool.runner(device) as runner:
                 return Contestant(a.label, runner, a.program).run(case)
 
         if isinstance(a.program.source, bytes):
             return None
-        others = witnesses(bench.devices, self.reference_device, self.device)
+        others = witnesses(pool.devices, self.reference_device, self.device)
         return second_opinion(others, run, reference, other)
 
     def _rerun(self, case: Case, b: Contestant) -> Timing | None:

@@ -3,32 +3,29 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 from polycl import __version__
 from polycl.binary.bitcode import is_bitcode
 from polycl.binary.formats import is_binary, refuse_bundle
 from polycl.cbackend import print_module
-from polycl.compiler.coarsening import Coarsening, NewLaunch, header_line, in_header
+from polycl.compiler.coarsening import NewLaunch, header_line, in_header
 from polycl.compiler.files import SIGNATURE, is_llvm, read_text
 from polycl.compiler.report import Report
 from polycl.compiler.results import GPU_FORMATS, Format, Linkage, Result
-from polycl.compiler.schedules import Schedules
 from polycl.compiler.settings import Settings, names
-from polycl.compiler.targets import gpu_target
 from polycl.frontend import Parsed, parse, parse_linkage, parse_options
 from polycl.ir.diagnostics import InputError, Location
 from polycl.ir.environment import Environment
 from polycl.ir.nodes import Function, Module
 from polycl.ir.stack import with_deep_stack
-from polycl.ir.target import CPU_MACRO, Kind, Target
+from polycl.ir.target import CPU_MACRO
 from polycl.ir.verify import verify
-from polycl.runtime.device import Device
 from polycl.runtime.options import join_options
 
 if TYPE_CHECKING:
@@ -36,122 +33,8 @@ if TYPE_CHECKING:
     from polycl.compiler.coarsener import Account
 
 
-def optimize(
-    source: str | bytes,
-    *,
-    filename: str = "<source>",
-    options: str | Sequence[str] = (),
-    device: Device | str | None = None,
-    target: Target | Kind | None = None,
-    level: int = 2,
-    force: bool = False,
-    preludes: Sequence[tuple[str, str]] = (),
-    params: Collection[str] = (),
-    kernels: Collection[str] = (),
-    skip_kernels: Collection[str] = (),
-    reassociate: bool = False,
-    schedules: Schedules = None,
-    llvm_passes: str = "",
-    coarsen: Coarsening | int | None = None,
-) -> Result:
-    """OpenCL C that takes the place of `source`, for the build `options` that the host uses.
-
-    `filename` names the source in messages and anchors its `#include`s. `device` and `target` go
-    to `find_target`; pass its result as `target` to look the device up only once. `level` 0 only
-    round-trips, and `force` skips the tests of profitability.
-
-    `preludes` are (file name, text) pairs that come before the source, and `params` are integer
-    macros that stay symbolic. If any `kernels` are named, only they are optimised; `skip_kernels`
-    never are.
-
-    The source is LLVM IR if it is bytes, or if `filename` ends in `.ll`. `llvm_passes` are run on
-    any source before polycl's own optimiser.
-
-    `reassociate` allows floating-point sums to be reordered. `schedules` replace the automatic
-    ones: lists of steps by kernel, or the paths of files.
-
-    `coarsen`, which may be just a factor, merges work-items instead. The host must then launch each
-    kernel as the result's `launches` say. Raises `InputError` or `DeviceError`.
-    """
-    how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
-    settings = Settings.of(options, device, target, level, *how, llvm_passes, coarsen)
-    unit = Unit(source, filename, settings)
-    return _with_unmatched(unit.translate(), settings)
-
-
-def emit(
-    source: str | bytes,
-    format: Format = "ir",
-    *,
-    filename: str = "<source>",
-    options: str | Sequence[str] = (),
-    device: Device | str | None = None,
-    target: Target | Kind | None = None,
-    level: int = 2,
-    force: bool = False,
-    preludes: Sequence[tuple[str, str]] = (),
-    params: Collection[str] = (),
-    kernels: Collection[str] = (),
-    skip_kernels: Collection[str] = (),
-    reassociate: bool = False,
-    schedules: Schedules = None,
-    llvm_passes: str = "",
-    coarsen: Coarsening | int | None = None,
-    arch: str = "",
-    libraries: Collection[str | Path] = (),
-) -> Result:
-    """As `optimize`, but the result is in another `format`.
-
-    "ir" is a readable dump of polycl's IR. "llvm" is LLVM's text, and "bitcode" adds `bitcode`.
-
-    "ptx" and "amdgcn" are assembly for `arch`, and the latter adds `object`. They need no device.
-    `libraries` are the vendor's bitcode files, which are otherwise looked for.
-    """
-    if format not in get_args(Format):
-        raise ValueError(f"unknown format {format!r}")
-    if format in GPU_FORMATS:
-        device, target = None, gpu_target(device, target, options)
-    elif arch or libraries:
-        raise ValueError("only 'ptx' and 'amdgcn' take an arch or libraries")
-    how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
-    settings = Settings.of(options, device, target, level, *how, llvm_passes, coarsen)
-    paths = [libraries] if isinstance(libraries, str | Path) else libraries
-    unit = Unit(source, filename, replace(settings, arch=arch, libraries=tuple(map(str, paths))))
-    return _with_unmatched(unit.translate(format), settings)
-
-
-def explain(
-    source: str | bytes,
-    *,
-    filename: str = "<source>",
-    options: str | Sequence[str] = (),
-    device: Device | str | None = None,
-    target: Target | Kind | None = None,
-    force: bool = False,
-    preludes: Sequence[tuple[str, str]] = (),
-    params: Collection[str] = (),
-    kernels: Collection[str] = (),
-    skip_kernels: Collection[str] = (),
-    reassociate: bool = False,
-    schedules: Schedules = None,
-    llvm_passes: str = "",
-    coarsen: Coarsening | int | None = None,
-    isl: bool = False,
-) -> Report:
-    """What `optimize` does with the same arguments, and why. `isl` adds the polyhedral view."""
-    how = (force, preludes, params, kernels, skip_kernels, reassociate, schedules)
-    settings = Settings.of(options, device, target, 2, *how, llvm_passes, coarsen)
-    return Unit(source, filename, settings).explain(isl=isl)
-
-
-def _with_unmatched(result: Result, settings: Settings) -> Result:
-    settings.require_scheduled(result.kernels)
-    unmatched = settings.unmatched(result.kernels, result.params)
-    return replace(result, warnings=(*result.warnings, *unmatched))
-
-
 @dataclass(frozen=True, slots=True)
-class Unit:
+class Compilation:
     """A source with all that decides its meaning. An `expendable` process may die of bad input."""
 
     source: str | bytes
@@ -233,12 +116,12 @@ class Unit:
         )
 
     def translate(self, format: Format = "opencl") -> Result:
-        unit = self
+        compilation = self
         if format in GPU_FORMATS:
             from polycl.compiler.assembly import with_sub_groups
 
-            unit = replace(self, settings=with_sub_groups(self.settings))
-        return with_deep_stack(lambda: unit._translate(format))
+            compilation = replace(self, settings=with_sub_groups(self.settings))
+        return with_deep_stack(lambda: compilation._translate(format))
 
     def _translate(self, format: Format) -> Result:
         parsed, settings = self._after_passes(), self.settings

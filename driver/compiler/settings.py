@@ -8,18 +8,25 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from polycl.compiler.coarsening import Coarsening
-from polycl.compiler.files import STANDARD_STREAM, options_file, read_settings
-from polycl.compiler.schedules import Schedule, Schedules, gather
+from polycl.compiler.files import (
+    STANDARD_STREAM,
+    AnyPath,
+    options_file,
+    read_preludes,
+    read_settings,
+)
+from polycl.compiler.options import CompilerOptions
+from polycl.compiler.schedules import Schedule, gather
 from polycl.compiler.targets import resolve_target, with_options
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
-from polycl.ir.target import Kind, Target
-from polycl.runtime.device import Device
+from polycl.ir.target import Target
 from polycl.runtime.options import anchored, split_options
 
 if TYPE_CHECKING:
+    from polycl.compiler.results import Result
     from polycl.polyhedral import Step
 
 # A `#` later in a line is part of an option, as in `-DS(x)=#x`.
@@ -53,25 +60,34 @@ class Settings:
     @classmethod
     def of(
         cls,
-        options: str | Sequence[str],
-        device: Device | str | None,
-        target: Target | Kind | None,
-        level: int,
-        force: bool,
-        preludes: Sequence[tuple[str, str]],
-        params: Collection[str],
-        kernels: Collection[str],
-        skip_kernels: Collection[str],
-        reassociate: bool,
-        schedules: Schedules,
-        llvm_passes: str = "",
-        coarsen: Coarsening | int | None = None,
+        *,
+        level: int = 2,
+        preludes: Sequence[tuple[str, str]] = (),
+        **given: Unpack[CompilerOptions],
     ) -> Settings:
         """From the arguments of `optimize`, in any of the forms that it takes."""
-        words, chosen = split_options(options), (names(params), names(kernels), names(skip_kernels))
-        found, own = resolve_target(device, target, words), gather(schedules)
-        how = (level, force, tuple(preludes), *chosen, reassociate, own, llvm_passes)
-        return cls(found, words, *how, None if coarsen is None else Coarsening.of(coarsen))
+        words, coarsen = split_options(given.get("options", ())), given.get("coarsen")
+        return cls(
+            target=resolve_target(given.get("device"), given.get("target"), words),
+            options=words,
+            level=level,
+            force=given.get("force", False),
+            preludes=tuple(preludes),
+            params=names(given.get("params", ())),
+            kernels=names(given.get("kernels", ())),
+            skip_kernels=names(given.get("skip_kernels", ())),
+            reassociate=given.get("reassociate", False),
+            schedules=gather(given.get("schedules")),
+            llvm_passes=given.get("llvm_passes", ""),
+            coarsen=None if coarsen is None else Coarsening.of(coarsen),
+        )
+
+    @classmethod
+    def of_files(
+        cls, *, level: int = 2, preludes: Sequence[AnyPath] = (), **given: Unpack[CompilerOptions]
+    ) -> Settings:
+        """As `of`, but `preludes` are files."""
+        return cls.of(level=level, preludes=read_preludes(preludes), **given)
 
     def __post_init__(self) -> None:
         if self.schedules and self.level == 0:
@@ -140,6 +156,12 @@ class Settings:
         """A source on its own must have each kernel that has a schedule."""
         if strays := [s for s in self.schedules if s.kernel not in kernels]:
             raise InputError(*(schedule.without_kernel(Severity.ERROR) for schedule in strays))
+
+    def with_unmatched(self, result: Result) -> Result:
+        """The `result` of a source on its own, with a warning for each name that it lacks."""
+        self.require_scheduled(result.kernels)
+        unmatched = self.unmatched(result.kernels, result.params)
+        return replace(result, warnings=(*result.warnings, *unmatched))
 
     def unmatched(self, kernels: Collection[str], params: Collection[str]) -> Iterator[Diagnostic]:
         """A warning for each name given here that is not among those that the sources have."""

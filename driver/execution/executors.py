@@ -16,7 +16,7 @@ def processors() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def pool(workers: int | Executor) -> AbstractContextManager[Executor]:
+def executor_for(workers: int | Executor) -> AbstractContextManager[Executor]:
     """Threads will do, since each task works in a child process. A given executor stays open."""
     return nullcontext(workers) if isinstance(workers, Executor) else ThreadPoolExecutor(workers)
 

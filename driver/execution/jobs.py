@@ -17,7 +17,7 @@ from polycl.ir.diagnostics import InputError, Location, Remark
 from polycl.runtime.errors import CrashError, HangError
 
 if TYPE_CHECKING:
-    from polycl.compiler.pipeline import Unit
+    from polycl.compiler.pipeline import Compilation
 
 _Result = TypeVar("_Result")
 _FAULTS = (HangError, CrashError, MemoryError, RuntimeError)
@@ -60,7 +60,9 @@ def explain(job: Job, sandbox: Sandbox, *, isl: bool) -> Report:
     return report
 
 
-def examine(work: Callable[["Unit"], _Result], job: Job, sandbox: Sandbox, doing: str) -> _Result:
+def examine(
+    work: Callable[["Compilation"], _Result], job: Job, sandbox: Sandbox, doing: str
+) -> _Result:
     """Any other `work` on the job's source, which messages call `doing`. Raises `InputError`."""
     try:
         return _call(partial(_examine, work), job, sandbox)
@@ -79,7 +81,7 @@ def attempt(function: Callable[[Job], _Result], job: Job, sandbox: Sandbox) -> _
 
 def linkage(job: Job) -> Linkage:
     """For `attempt`."""
-    return _unit(job, expendable=True).linkage()
+    return _compilation(job, expendable=True).linkage()
 
 
 def _call(function: Callable[[Job], _Result], job: Job, sandbox: Sandbox) -> _Result:
@@ -105,21 +107,21 @@ def _describe(fault: Exception, limits: Limits) -> str:
 
 
 def _compile(job: Job) -> Result:
-    return _unit(job, expendable=True).translate(job.format)
+    return _compilation(job, expendable=True).translate(job.format)
 
 
-def _examine(work: Callable[["Unit"], _Result], job: Job) -> _Result:
-    return work(_unit(job, expendable=True))
+def _examine(work: Callable[["Compilation"], _Result], job: Job) -> _Result:
+    return work(_compilation(job, expendable=True))
 
 
 def _diagnose(job: Job) -> None:
-    _unit(job, expendable=False).parse()
+    _compilation(job, expendable=False).parse()
 
 
-def _unit(job: Job, *, expendable: bool) -> "Unit":
+def _compilation(job: Job, *, expendable: bool) -> "Compilation":
     """The child's side, and the only one that needs the compiler loaded."""
-    from polycl.compiler.pipeline import Unit
+    from polycl.compiler.pipeline import Compilation
 
     os.chdir(job.folder)
     source = read_source(Path(job.filename)) if job.source is None else job.source
-    return Unit(source, job.filename, job.settings, expendable)
+    return Compilation(source, job.filename, job.settings, expendable)

@@ -2,14 +2,11 @@
 
 import gc
 import signal
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from typing import Self, TypeVar
+from typing import TypeVar
 
+from polycl.execution.pool import Pool, resident
 from polycl.runtime.worker import Worker
 
 _Argument = TypeVar("_Argument")
@@ -46,41 +43,23 @@ def _new_worker() -> Worker:
     return Worker({}, preload="polycl.compiler.pipeline")
 
 
-class Sandbox:
-    """A child for each thread that calls at once. Children are used again until `close`.
+def _next_worker() -> Worker:
+    return _started_early.pop() if _started_early else _new_worker()
 
-    A sandbox can be sent to another process, such as an executor's. There it stands for that
-    process's own children, which last as long as it does.
-    """
+
+class Sandbox(Pool[Worker]):
+    """Children that have the compiler loaded. It can be sent to another process."""
 
     def __init__(self, limits: Limits) -> None:
+        super().__init__()
         self.limits = limits
-        self._lock = threading.Lock()
-        self._idle: list[Worker] = []
-        self._busy: set[Worker] = set()
-        self._closed = False
 
-    def __reduce__(self) -> tuple[Callable[[Limits], "Sandbox"], tuple[Limits]]:
-        return _resident_sandbox, (self.limits,)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        """Calls in progress end at once, as crashes, and later ones raise `CancelledError`."""
-        with self._lock:
-            self._closed = True
-            for worker in self._busy:
-                worker.kill()
-            while self._idle:
-                self._idle.pop().close()
+    def __reduce__(self) -> tuple[object, ...]:
+        return resident, (Sandbox, self.limits)
 
     def call(self, function: Callable[[_Argument], _Result], argument: _Argument) -> _Result:
         """`function(argument)`, or `HangError`, `CrashError` or `MemoryError`."""
-        with self._borrowed() as worker:
+        with self._borrowed(_next_worker) as worker:
             seconds, memory = self.limits.seconds, self.limits.megabytes << 20
             try:
                 return worker.call(
@@ -92,29 +71,6 @@ class Sandbox:
             finally:
                 if worker.resident_bytes() > memory // 2:
                     worker.close()  # What it holds on to would count against the next call.
-
-    @contextmanager
-    def _borrowed(self) -> Iterator[Worker]:
-        with self._lock:
-            if self._closed:
-                raise CancelledError
-            spares = self._idle or _started_early
-            worker = spares.pop() if spares else _new_worker()
-            self._busy.add(worker)
-        try:
-            yield worker
-        finally:
-            with self._lock:
-                self._busy.remove(worker)
-                if worker.alive and not self._closed:
-                    self._idle.append(worker)
-                else:
-                    worker.close()
-
-
-@cache
-def _resident_sandbox(limits: Limits) -> Sandbox:
-    return Sandbox(limits)
 
 
 def _confined(

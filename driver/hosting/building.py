@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import pyopencl as cl
 
-from polycl.compiler.schedules import Schedules
+from polycl.compiler.options import Choices, check_keywords
 from polycl.hosting.optimiser import Build, Optimiser, choices_of
 from polycl.runtime.guest import substitute
 
@@ -42,19 +42,16 @@ def build(
     source: str | bytes,
     options: str | Sequence[str] | None = None,
     *,
-    force: bool = False,
-    reassociate: bool = False,
-    kernels: Collection[str] = (),
-    skip_kernels: Collection[str] = (),
-    schedules: Schedules = None,
     limits: Limits | None = None,
+    **keywords: Unpack[Choices],
 ) -> Program:
     """`pyopencl.Program(context, source).build(options)`, with its kernels optimised.
 
     Results are cached on disk. If anything fails the original is built, so errors in the source are
     pyopencl's own. The other arguments are those of `optimize_tree`.
     """
-    choices = choices_of(force, reassociate, kernels, skip_kernels, schedules)
+    check_keywords("build", keywords, Choices)
+    choices = choices_of(keywords)
     program = Program(context, source, Optimiser(choices, partial(_compile, limits)))
     program.build(options)
     return program

@@ -2,21 +2,25 @@
 
 import os
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from polycl.cache.fingerprints import PROBE, Inputs, digest_of_settings
-from polycl.compiler.schedules import Schedules, gather, refuse_coarsening
-from polycl.compiler.settings import Settings, names
-from polycl.hosting import cache
+from polycl.compiler.options import Choices
+from polycl.compiler.schedules import refuse_coarsening
+from polycl.compiler.settings import Settings
 from polycl.hosting.request import FILENAME, Request, reason_of
 from polycl.ir.diagnostics import Location, Remark
+from polycl.ir.target import Target
 from polycl.runtime.guest.wire import Probe
+from polycl.runtime.user_cache import Store
 
 if TYPE_CHECKING:
     from polycl.compiler.results import Result
     from polycl.execution.jobs import Job
+
+_CACHE = Store("builds", most_bytes=256 << 20)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,22 +45,11 @@ class Build:
         return tuple(kernel for kernel in self.kernels if kernel in transformed and self.source)
 
 
-def choices_of(
-    force: bool,
-    reassociate: bool,
-    kernels: Collection[str],
-    skip_kernels: Collection[str],
-    schedules: Schedules,
-) -> Settings:
+def choices_of(given: Choices) -> Settings:
     """The settings that the user decides. The program decides the rest."""
-    refuse_coarsening(own := gather(schedules), "which the program would not know")
-    return Settings(
-        force=force,
-        reassociate=reassociate,
-        kernels=names(kernels),
-        skip_kernels=names(skip_kernels),
-        schedules=own,
-    )
+    settings = Settings.of(target=Target(), **given)
+    refuse_coarsening(settings.schedules, "which the program would not know")
+    return settings
 
 
 class Optimiser:
@@ -69,7 +62,7 @@ class Optimiser:
         # Builds on which the optimiser gave up. Waiting for that once is enough for one program.
         self._given_up: dict[str, Build] = {}
         self._lock = threading.Lock()
-        self._turns: dict[str, threading.Lock] = {}
+        self._locks: dict[str, threading.Lock] = {}
         self._processors = threading.Semaphore(os.cpu_count() or 1)
 
     def optimise(self, sent: dict[str, Any], probe: Probe) -> tuple[int, str | None]:
@@ -98,9 +91,9 @@ class Optimiser:
         subject = (self._digest, request.source, request.options, request.device)
         anywhere = digest_of_settings(subject)
         here = digest_of_settings((anywhere, request.folder))
-        with self._turns.setdefault(anywhere, threading.Lock()):
+        with self._locks.setdefault(anywhere, threading.Lock()):
             inputs = Inputs()
-            for entry in filter(None, map(cache.load, (anywhere, here))):
+            for entry in filter(None, map(_CACHE.load, (anywhere, here))):
                 if inputs.are_current(entry["inputs"]):
                     return _revived(**entry["build"])
             if here in self._given_up:
@@ -114,7 +107,7 @@ class Optimiser:
             digests = inputs.of(FILENAME, result.includes, job.settings, folder=request.folder)
             if digests is not None and not build.fallback and PROBE not in request.source:
                 entry = {"inputs": digests, "build": asdict(build)}
-                cache.store(here if digests else anywhere, entry)
+                _CACHE.save(here if digests else anywhere, entry)
             return build
 
 

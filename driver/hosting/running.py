@@ -1,12 +1,13 @@
 """`polycl run`: a program, with its kernels optimised as it builds them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Unpack
 
+from polycl.compiler.options import Choices, check_keywords
 from polycl.compiler.report import printable
-from polycl.compiler.schedules import Schedules
 from polycl.execution import jobs
 from polycl.execution.sandbox import Limits, Sandbox
 from polycl.hosting.optimiser import Build, Optimiser, choices_of
@@ -51,19 +52,16 @@ def _details(build: Build) -> Iterator[str]:
 def run(
     command: Sequence[str],
     *,
-    force: bool = False,
-    reassociate: bool = False,
-    kernels: Collection[str] = (),
-    skip_kernels: Collection[str] = (),
-    schedules: Schedules = None,
     limits: Limits | None = None,
+    **keywords: Unpack[Choices],
 ) -> Run:
     """Run `command`, and optimise what its Python processes build with PyOpenCL.
 
     It shares our standard streams. The other arguments are those of `optimize_tree`. Raises
     `InputError` if the command cannot be started, or the schedules cannot be read.
     """
-    choices = choices_of(force, reassociate, kernels, skip_kernels, schedules)
+    check_keywords("run", keywords, Choices)
+    choices = choices_of(keywords)
     with Sandbox(limits or Limits()) as sandbox:
         optimiser = Optimiser(choices, partial(jobs.run, sandbox=sandbox))
         status = run_hosted(command, "substitute", optimiser)

@@ -21,10 +21,10 @@ def read_signatures(job: Job, sandbox: Sandbox) -> Signatures:
 
 
 def _parse(job: Job) -> Signatures:
-    from polycl.compiler.pipeline import Unit
+    from polycl.compiler.pipeline import Compilation
 
     os.chdir(job.folder)
-    parsed = Unit(job.source or "", job.filename, job.settings).parse()
+    parsed = Compilation(job.source or "", job.filename, job.settings).parse()
     functions = (item for item in parsed.module.items if isinstance(item, Function))
     kernels = {f.name: f.params for f in functions if f.is_kernel and f.body}
     return Signatures(kernels, parsed.includes)

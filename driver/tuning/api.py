@@ -7,6 +7,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Unpack
 
 from polycl.batch.relations import Relations
 from polycl.batch.tree import find_excluded, output_name
@@ -19,21 +20,20 @@ from polycl.compiler.files import (
     is_generated,
     is_standard_output,
     names_a_folder,
-    read_preludes,
     real,
     refuse_as_schedule_file,
     refuse_to_overwrite,
     require_folder_of,
     write_text,
 )
-from polycl.compiler.schedules import UNCHANGED, Schedules, as_toml, gather, refuse_coarsening
+from polycl.compiler.options import FileOptions, check_keywords
+from polycl.compiler.schedules import UNCHANGED, as_toml, gather, refuse_coarsening
 from polycl.compiler.settings import Settings, names
 from polycl.compiler.targets import real_device
 from polycl.execution import jobs
 from polycl.execution.jobs import Job
 from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import Diagnostic, InputError, Severity
-from polycl.ir.target import Kind
 from polycl.runtime.device import Device
 from polycl.runtime.errors import RunError
 from polycl.runtime.runner import Runner
@@ -56,20 +56,12 @@ def tune(
     *,
     budget: float = 60,
     launches: AnyPath | None = None,
-    options: str | Sequence[str] = (),
     device: Device | str | None = None,
-    target: Kind | None = None,
-    force: bool = False,
-    preludes: Sequence[AnyPath] = (),
-    params: Collection[str] = (),
-    kernels: Collection[str] = (),
-    skip_kernels: Collection[str] = (),
-    reassociate: bool = False,
-    schedules: Schedules = None,
     coarsen: Coarsening | int | Sequence[Coarsening] | None = None,
     exclude: Collection[str] = (),
     timeout: float = 120,
     progress: Callable[[str], None] = lambda _: None,
+    **keywords: Unpack[FileOptions],
 ) -> Tuning:
     """Search for the fastest schedules of a file or a folder, for about `budget` seconds in all.
 
@@ -78,15 +70,16 @@ def tune(
     of `compare`; `schedules` are the ones to beat. Each of `coarsen` is measured too, and a bare
     factor stands for its `Coarsening.variants`. Without it, no launch changes.
     """
+    check_keywords("tune", keywords, FileOptions)
     deadline, source = time.monotonic() + budget, Path(path)
     given, out = (None if p is None else Path(p) for p in (launches, output))
     is_folder = os.path.isdir(source)
     if out and is_folder and real(out) == real(source):
         raise InputError.at(None, f"the output folder, {out}, is an input: choose another")
-    found, _ = find_paths(source, None, given, names(exclude), [*map(Path, preludes)])
+    preludes = [*map(Path, keywords.get("preludes", ()))]
+    found, _ = find_paths(source, None, given, names(exclude), preludes)
     found = [p for p in found if not (is_folder and out and _is_earlier_output(p.a, source, out))]
-    how = (force, read_preludes(preludes), params, kernels, skip_kernels, reassociate, schedules)
-    settings = Settings.of(options, chosen := real_device(device), target, 2, *how)
+    settings = Settings.of_files(device=(chosen := real_device(device)), **keywords)
     settings.check()
     if not (variants := _variants(coarsen)):
         refuse_coarsening(settings.schedules, "so tuning it needs --coarsen")
@@ -110,7 +103,7 @@ def tune(
     ):
         tuner = _Tuner(settings, runner, timeout, sandbox, hurried, executor, progress, variants)
         sources = [paths.a for paths in found]
-        sources += find_excluded([source], out, names(exclude), [*sources, *map(Path, preludes)])
+        sources += find_excluded([source], out, names(exclude), [*sources, *preludes])
         relations = Relations(sources, settings, executor, sandbox, {})
         for file in (file for pair in outputs for file in pair if file and is_folder):
             relations.refuse_to_overwrite(file)

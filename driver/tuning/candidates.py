@@ -19,7 +19,7 @@ from polycl.ir.stack import with_deep_stack
 from polycl.runtime.launch import Program
 
 if TYPE_CHECKING:
-    from polycl.compiler.pipeline import Unit
+    from polycl.compiler.pipeline import Compilation
     from polycl.polyhedral.scheduling.search_space import Knobs, Setting
 
 
@@ -52,22 +52,24 @@ def compile_coarsened(job: Job, kernel: str, how: Coarsening, sandbox: Sandbox) 
 
 
 def _compiled(
-    job: Job, kernel: str, setting: Setting, tried: set[tuple[str, ...]], unit: Unit
+    job: Job, kernel: str, setting: Setting, tried: set[tuple[str, ...]], compilation: Compilation
 ) -> Candidate | None:
     """The steps take the way that a schedule file's would."""
     from polycl.polyhedral.scheduling.search_space import propose
 
-    module, machine = unit.parse().module, unit.settings.target.machine
+    module, machine = compilation.parse().module, compilation.settings.target.machine
     (source,) = (f for f in module.items if isinstance(f, Function) and f.body and f.name == kernel)
-    proposal = with_deep_stack(lambda: propose(source, module, machine, unit.reassociates, setting))
+    proposal = with_deep_stack(
+        lambda: propose(source, module, machine, compilation.reassociates, setting)
+    )
     if proposal is None:
         return None
     steps, knobs = proposal
     candidate = Candidate(setting, knobs, tuple(map(str, steps)), None)
     if candidate.steps not in tried:
-        own = replace(unit.settings, kernels=(kernel,), schedules=(Schedule(kernel, steps),))
+        own = replace(compilation.settings, kernels=(kernel,), schedules=(Schedule(kernel, steps),))
         with suppress(InputError):
-            text = replace(unit, settings=own).translate().source
+            text = replace(compilation, settings=own).translate().source
             output = replace(job, source=text, settings=replace(own, preludes=()))
             return replace(candidate, program=program_of(output))
     return candidate

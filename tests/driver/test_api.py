@@ -15,6 +15,25 @@ def test_every_export_exists():
     assert not hasattr(polycl, "optimise")
 
 
+@pytest.mark.parametrize(
+    ("name", "arguments", "keyword"),
+    [
+        ("optimize", [SOURCE], "kernel"),
+        ("emit", [SOURCE], "forse"),
+        ("explain", [SOURCE], "level"),
+        ("optimize_tree", ["in", "out"], "filename"),
+        ("compare", ["k.cl"], "llvm_passes"),
+        ("tune", ["k.cl"], "level"),
+        ("bundle", ["k.cl"], "device"),
+        ("inject", ["k.cl"], "coarsen"),
+        ("run", [["true"]], "options"),
+    ],
+)
+def test_a_keyword_that_a_function_lacks_is_refused(name, arguments, keyword):
+    with pytest.raises(TypeError, match=rf"{name}\(\) got an unexpected keyword .*'{keyword}'"):
+        getattr(polycl, name)(*arguments, **{keyword: None})
+
+
 def test_optimize(device, target, run_kernel):
     result = polycl.optimize(SOURCE, options="-D N=5", device=device, force=True)
     assert result.target == target

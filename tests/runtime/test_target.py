@@ -6,6 +6,7 @@ import pytest
 import polycl
 from polycl.runtime.macros import predefined_macros
 from polycl.runtime.target import cache_share, dialect_of, target_of
+from polycl.runtime.user_cache import Store
 
 
 def test_the_dialect_is_what_the_compiler_does(target, run_kernel):
@@ -53,7 +54,7 @@ def test_the_cache_is_used_repaired_and_optional(device, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     probed = predefined_macros(device)
     (entry,) = tmp_path.glob("polycl/macros/*")
-    entry.write_text('{"FROM_CACHE": "1"}')
+    Store("macros").save(entry.name, {"FROM_CACHE": "1"})
     assert predefined_macros(device) == {"FROM_CACHE": "1"}
     entry.write_text("{")
     assert predefined_macros(device) == probed

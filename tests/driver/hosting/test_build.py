@@ -1,7 +1,6 @@
 """`polycl.build` and its cache. OpenCL is loaded only in the programs that the tests start."""
 
 import ast
-import os
 import re
 import subprocess
 import sys
@@ -11,7 +10,6 @@ import pytest
 from host_programs import own_cache, program  # noqa: F401
 
 import polycl.runtime.guest
-from polycl.hosting import cache
 
 
 def run(text):
@@ -79,42 +77,6 @@ def test_a_timeout_is_not_cached():
             built = polycl.build(context, SCALE, "-DFACTOR=2", force=True).polycl
             print(built.remarks[0].identifier, built.cached)
         """) == ["optimiser-failed", "False", "optimised", "False", "optimised", "True"]
-
-
-@pytest.fixture
-def folder():
-    return Path(os.environ["XDG_CACHE_HOME"], "polycl", "builds")
-
-
-def test_the_cache_is_private_and_notices_damage(folder):
-    cache.store("key", {"source": "a + b"})
-    assert cache.load("key") == {"source": "a + b"}
-    assert not (folder.stat().st_mode | (folder / "key").stat().st_mode) & 0o077
-    (folder / "key").chmod(0o666)
-    assert cache.load("key") is None
-    (folder / "key").chmod(0o600)
-    folder.chmod(0o777)
-    (folder / "other").hardlink_to(folder / "key")
-    assert cache.load("other") is None and not folder.stat().st_mode & 0o077
-    (folder / "key").write_bytes((folder / "key").read_bytes().replace(b"a + b", b"a - b"))
-    assert cache.load("key") is None
-
-
-def test_the_cache_drops_what_was_used_longest_ago(folder, monkeypatch):
-    monkeypatch.setattr(cache, "MOST_BYTES", 25_000)
-    for age, key in enumerate("ab"):
-        cache.store(key, "x" * 10_000)
-        os.utime(folder / key, (age, age))
-    cache.load("a")
-    cache.store("c", "x" * 10_000)
-    assert sorted(path.name for path in folder.iterdir()) == ["a", "c"]
-
-
-def test_the_cache_is_optional(monkeypatch):
-    Path("file").touch()
-    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("file").absolute()))
-    cache.store("key", 1)
-    assert cache.load("key") is None
 
 
 @pytest.mark.parametrize("path", sorted(Path(polycl.runtime.guest.__file__).parent.glob("*.py")))

@@ -128,7 +128,11 @@ def test_every_knob_gives_other_steps_with_the_same_results(target, runner):
     usual, knobs = propose(module.items[0], module, target.machine, False, {})
     assert {"copies", "rows", "pack", "shape"} <= knobs.keys()
     arena = Arena(launches(target), runner, 120)
-    for setting in ({"copies": 3, "rows": 1}, {"shape": 1, "lanes": 0.5}, {"tile the sum": 0.25}):
+    for setting in (
+        {"copies": 3, "rows": 1},
+        {"shape": 1, "lanes": 0.5},
+        {"tile the reduction": 0.25},
+    ):
         steps, _ = propose(module.items[0], module, target.machine, False, setting)
         assert steps != usual
         output = polycl.optimize(SOURCE, target=target, schedules={"product": steps}).source

@@ -4,13 +4,13 @@ import os
 
 import pytest
 
-from polycl.comparison.journal import Journal
+from polycl.cache.journal import Journal
 
 
 @pytest.fixture
 def runs(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    Journal("run").put("key", "entry")
+    Journal("run").save("key", "entry")
     return tmp_path / "polycl" / "runs"
 
 
@@ -23,7 +23,7 @@ def test_entries_are_private_whatever_the_umask(runs):
     try:
         Journal("run").clear()
         assert kept() is None
-        Journal("run").put("key", "again")
+        Journal("run").save("key", "again")
     finally:
         os.umask(before)
     assert kept() == "again"
@@ -38,7 +38,7 @@ def test_an_entry_that_others_can_write_is_not_read(runs):
 def test_another_users_journal_is_neither_read_nor_written(runs, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
     assert kept() is None
-    Journal("run").put("other", "entry")
+    Journal("run").save("other", "entry")
     assert [path.name for path in runs.glob("*/*")] == ["key"]
 
 
