@@ -104,9 +104,8 @@ class ExpressionPrinter(TypePrinter):
         if scalar is None or scalar.name not in _SUFFIXES:
             plain = ty.INT if abs(value) < 1 << 31 else ty.LONG if value < 0 else ty.ULONG
             return self._cast(ir.Cast(literal.type, ir.IntLit(plain, value)))
-        suffix, (least, _) = _SUFFIXES[scalar.name], scalar.limits
-        value = (value - least) % (1 << scalar.bits) + least
-        if value == least < 0:  # Its magnitude is not a value of the type.
+        suffix, value = _SUFFIXES[scalar.name], scalar.wrap(value)
+        if value == scalar.limits[0] < 0:  # Its magnitude is not a value of the type.
             return f"({value + 1}{suffix} - 1)", POSTFIX
         return f"{value}{suffix}", PREFIX if value < 0 else POSTFIX
 

@@ -9,7 +9,7 @@ from polycl.frontend.expressions import ExpressionReader, operands
 from polycl.frontend.libclang import ATTRIBUTES, EXPRESSIONS, TAGS, Cursor, Kind
 from polycl.frontend.predefined import Setup
 from polycl.frontend.types import TypeReader, Unsupported, decayed
-from polycl.frontend.unit import Unit
+from polycl.frontend.unit import ClangUnit
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.layout import Layout, LayoutError, layout_of
@@ -25,7 +25,7 @@ _SAMPLER = ty.Opaque("sampler_t")
 class DeclarationReader(ExpressionReader):
     """`hoisted` collects tags that are defined inside a statement, to be put before it."""
 
-    def __init__(self, unit: Unit, setup: Setup, types: TypeReader) -> None:
+    def __init__(self, unit: ClangUnit, setup: Setup, types: TypeReader) -> None:
         super().__init__(unit, setup, types)
         self.hoisted: list[ir.Stmt] = []
         self._address_bits = setup.dialect.address_bits
@@ -221,7 +221,7 @@ class DeclarationReader(ExpressionReader):
         name, t = self.unit.spelling(cursor), self.types.of(cursor)
         value = self.api.clang_getEnumConstantDeclValue(cursor)
         if (scalar := ty.scalar_of(t)) and scalar.family is ty.Family.UNSIGNED:
-            value %= 1 << scalar.bits
+            value = scalar.wrap(value)
         spelled = [self.expression(child) for child in operands(cursor)]
         self.values[cursor.decl] = ir.Constant(t, name, value)
         return ty.Enumerator(name, value, spelled[0] if spelled else None)

@@ -1,9 +1,9 @@
 """Constructors that work out types, insert C's conversions and fold integer constants."""
 
-import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import reduce
 
+from polycl.ir.constants import operate
 from polycl.ir.nodes import (
     Assign,
     Binary,
@@ -43,20 +43,6 @@ LOGICAL = ("&&", "||")
 SHIFTS = ("<<", ">>")
 
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
-_FOLDS: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
 
 
 def literal(value: int, t: Type = INT) -> Expr:
@@ -64,14 +50,18 @@ def literal(value: int, t: Type = INT) -> Expr:
     scalar = scalar_of(t)
     if scalar is None or not scalar.is_integer:
         return Cast(t, IntLit(INT, value))
-    if scalar is BOOL:
-        return IntLit(BOOL, int(value != 0))
-    low, high = scalar.limits
-    return IntLit(scalar, (value - low) % (high - low + 1) + low)
+    return IntLit(scalar, scalar.wrap(value))
 
 
 def ref(var: Var) -> Ref:
     return Ref(bare(var.type), var)
+
+
+def type_of(e: Expr | Var) -> Scalar:
+    """The type of `e`, which must be a scalar."""
+    t = scalar_of(e.type)
+    assert t is not None, e
+    return t
 
 
 def is_integer(e: Expr) -> bool:
@@ -133,8 +123,7 @@ def binary(op: str, left: Expr, right: Expr | int) -> Expr:
         right = literal(right, INT if INT.limits[0] <= right <= INT.limits[1] else LONG)
     if op in LOGICAL:
         return _logical(op, left, right)
-    a, b = scalar_of(left.type), scalar_of(right.type)
-    assert a is not None and b is not None
+    a, b = type_of(left), type_of(right)
     t = promoted(a) if op in SHIFTS else common_type(a, b)
     left, right = cast(left, t), cast(right, promoted(b) if op in SHIFTS else t)
     if t.is_integer and (folded := _fold(op, left, right, t)):
@@ -145,13 +134,8 @@ def binary(op: str, left: Expr, right: Expr | int) -> Expr:
 def _fold(op: str, left: Expr, right: Expr, t: Scalar) -> Expr | None:
     a = left.value if isinstance(left, IntLit) else None
     b = right.value if isinstance(right, IntLit) else None
-    if a is not None and b is not None:
-        if op in _FOLDS:
-            return literal(int(_FOLDS[op](a, b)), INT if op in COMPARISONS else t)
-        if op in SHIFTS:
-            return literal(a << b % t.bits if op == "<<" else a >> b % t.bits, t)
-        if a >= 0 and b > 0:
-            return literal(a // b if op == "/" else a % b, t)
+    if a is not None and b is not None and (op not in ("/", "%") or (a >= 0 and b > 0)):
+        return literal(int(operate(op, a, b, t.bits)), INT if op in COMPARISONS else t)
     if (b == 0 and op in ("+", "-")) or (b == 1 and op in ("*", "/")):
         return left
     if (a == 0 and op == "+") or (a == 1 and op == "*"):
@@ -217,8 +201,7 @@ def choose(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
     """`condition ? then : otherwise` on two scalars. The result has the type of `then`."""
     if isinstance(condition, IntLit):
         return then if condition.value else cast(otherwise, then.type)
-    a, b = scalar_of(then.type), scalar_of(otherwise.type)
-    assert a is not None and b is not None
+    a, b = type_of(then), type_of(otherwise)
     t = common_type(a, b)
     return cast(Conditional(t, condition, cast(then, t), cast(otherwise, t), loc=condition.loc), a)
 

@@ -59,6 +59,13 @@ class Scalar:
             return -(1 << self.bits - 1), (1 << self.bits - 1) - 1
         return 0, 1 if self.family is Family.BOOL else (1 << self.bits) - 1
 
+    def wrap(self, value: int) -> int:
+        """`value` converted to this integer type."""
+        if self.family is Family.BOOL:
+            return int(value != 0)
+        low = self.limits[0]
+        return (value - low) % (1 << self.bits) + low
+
 
 @dataclass(frozen=True, slots=True)
 class Vector:

@@ -11,7 +11,18 @@ from polycl.frontend.plain.scopes import Scope
 from polycl.frontend.plain.variables import shape_of
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
-from polycl.ir.build import SHIFTS, binary, call, cast, common_type, literal, long, promoted, ref
+from polycl.ir.build import (
+    SHIFTS,
+    binary,
+    call,
+    cast,
+    common_type,
+    literal,
+    long,
+    promoted,
+    ref,
+    type_of,
+)
 from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import Block, Expr, Stmt, Var
 from polycl.ir.regions import Unfit
@@ -141,7 +152,7 @@ class Translator:
                 return binary("==", self.value(node.expr), 0)
             case c_ast.UnaryOp(op="+" | "-" | "~" as op):
                 e = self.value(node.expr)
-                e = cast(e, promoted(_scalar(e)))
+                e = cast(e, promoted(type_of(e)))
                 return e if op == "+" else ir.Unary(e.type, op, e)
             case c_ast.BinaryOp(op="&&" | "||" as op):
                 return ir.Binary(
@@ -153,7 +164,7 @@ class Translator:
                 return self._assignment(node)
             case c_ast.TernaryOp():
                 a, b = self.value(node.iftrue), self.value(node.iffalse)
-                t = common_type(_scalar(a), _scalar(b))
+                t = common_type(type_of(a), type_of(b))
                 return ir.Conditional(t, _test(self.value(node.cond)), cast(a, t), cast(b, t))
             case c_ast.Cast() if not (shape := shape_of(node.to_type, "a cast", self._scope)).rank:
                 return cast(self.value(node.expr), shape.element)
@@ -176,8 +187,8 @@ class Translator:
         target, value, op = self.value(node.lvalue), self.value(node.rvalue), node.op[:-1]
         if not op:
             return ir.Assign(target.type, target, cast(value, target.type))
-        own = _scalar(target)
-        t = promoted(own) if op in SHIFTS else common_type(own, _scalar(value))
+        own = type_of(target)
+        t = promoted(own) if op in SHIFTS else common_type(own, type_of(value))
         return ir.Assign(own, target, cast(value, t), op, t)
 
     def _element(self, node: Any) -> Expr:
@@ -219,15 +230,9 @@ class Translator:
         raise Unfit(f"it calls '{name}', which is not a function of <math.h> that OpenCL C has")
 
 
-def _scalar(e: Expr) -> ty.Scalar:
-    t = ty.scalar_of(e.type)
-    assert t
-    return t
-
-
 def _test(e: Expr) -> Expr:
     """OpenCL C takes no float as the condition of `?:`."""
-    return e if _scalar(e).is_integer else binary("!=", e, 0)
+    return e if type_of(e).is_integer else binary("!=", e, 0)
 
 
 def _constant(kind: str, text: str) -> Expr:

@@ -96,7 +96,7 @@ def _words(callee: Callee, first: Type) -> dict[str, object]:
     """What `rules` says that its placeholders stand for."""
     t, result = _element(first), ty.element_of(callee.result) or ty.INT
     lanes = [f".s{i:x}" for i in range(lanes_of(first))] if lanes_of(first) > 1 else [""]
-    is_signed, least, most = t.family is Family.SIGNED, *_range(result)
+    is_signed, least, most = t.family is Family.SIGNED, *result.limits
     tiny, up, down = rules.SCALES.get(t.bits, ("", "", ""))
     return {
         "T": _spelled(first),
@@ -122,11 +122,6 @@ def _words(callee: Callee, first: Type) -> dict[str, object]:
         "LANES": lanes_of(first),
         "COUNT": lanes_of(callee.result),
     }
-
-
-def _range(t: ty.Scalar) -> tuple[int, int]:
-    least = -(1 << t.bits - 1) if t.family is Family.SIGNED else 0
-    return least, least + (1 << t.bits) - 1
 
 
 def _named(callee: Callee) -> list[tuple[Type, str]]:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.build import COMPARISONS, LOGICAL, SHIFTS
+from polycl.ir.constants import operate
 from polycl.ir.types import Family, Type
 from polycl.llvmir.writing.builder import Inexpressible, Value
 from polycl.llvmir.writing.literals import CONSTANTS, real, real_text, rounded
@@ -16,24 +17,6 @@ from polycl.llvmir.writing.types import Types, family_of, lanes_of, plain
 # One number for each lane. The only constant pointer or handle is the null one, (0,).
 Lanes: TypeAlias = tuple[Any, ...]
 
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "<<": operator.lshift,
-    ">>": operator.rshift,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "&&": lambda a, b: bool(a and b),
-    "||": lambda a, b: bool(a or b),
-}
 _UNARY: dict[str, Callable[[Any], Any]] = {"+": operator.pos, "-": operator.neg, "~": operator.inv}
 _BUILTINS = {
     f"__builtin_{name}{suffix}": value
@@ -125,17 +108,12 @@ class Folder:
             return (int(e.op == "||"),)
         if not left or not (right := self.fold(e.right)) or not family_of(e.left.type):
             return None
+        if e.op in ("/", "%") and family_of(e.type) is not Family.FLOAT and not all(right):
+            return None
         if e.op in SHIFTS:
-            bits = (ty.element_of(e.type) or ty.INT).bits
-            right = tuple(n % bits for n in right) * (len(left) // len(right))
-        pairs = list(zip(left, right, strict=True))
-        if e.op in ("/", "%"):
-            if family_of(e.type) is not Family.FLOAT and not all(right):
-                return None
-            return tuple(
-                _quotient(a, b) if e.op == "/" else a - b * _quotient(a, b) for a, b in pairs
-            )
-        lanes = tuple(_OPERATORS[e.op](a, b) for a, b in pairs)
+            right *= len(left) // len(right)
+        bits = (ty.element_of(e.type) or ty.INT).bits
+        lanes = tuple(operate(e.op, a, b, bits) for a, b in zip(left, right, strict=True))
         return tuple(_truth(n, e.type) for n in lanes) if e.op in COMPARISONS + LOGICAL else lanes
 
 
@@ -150,23 +128,14 @@ def converted(lanes: Lanes, t: Type) -> Lanes | None:
 
 
 def _number(n: float, t: ty.Scalar) -> float:
-    if t.family is Family.BOOL:
-        return int(bool(n))
     if t.family is Family.FLOAT:
         return rounded(n, min(t.bits, 64))
-    low, high = t.limits
+    if t.family is Family.BOOL:
+        return int(bool(n))
     if isinstance(n, float):
-        return 0 if math.isnan(n) else int(max(low, min(n, high)))
-    return (n - low) % (high - low + 1) + low
+        return 0 if math.isnan(n) else int(max(t.limits[0], min(n, t.limits[1])))
+    return t.wrap(n)
 
 
 def _truth(holds: bool, t: Type) -> int:
     return -holds if lanes_of(t) > 1 else +holds
-
-
-def _quotient(a: float, b: float) -> float:
-    if isinstance(a, int):
-        return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-    if b or math.isnan(a):
-        return a / b if b else a
-    return math.copysign(math.inf, a) * math.copysign(1, b) if a else math.nan

@@ -20,6 +20,7 @@ from polycl.ir.build import (
     long,
     negation,
     ref,
+    type_of,
     when,
 )
 from polycl.ir.nodes import (
@@ -36,7 +37,7 @@ from polycl.ir.nodes import (
     Var,
 )
 from polycl.ir.rewrite import variables, walk
-from polycl.ir.types import BOOL, LONG, ULONG, Family, pointee_of, scalar_of
+from polycl.ir.types import BOOL, LONG, ULONG, Family, pointee_of
 from polycl.polyhedral.codegen.isl_tree import expression
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Apart, Excluded, Footprint
@@ -118,8 +119,7 @@ def _widths(model: Model) -> list[Expr]:
 
 
 def _fits(value: Expr) -> list[Expr]:
-    t = scalar_of(value.type)
-    assert t is not None
+    t = type_of(value)
     low = [binary(">=", value, -LIMIT)] if t.family is Family.SIGNED and t.bits > 32 else []
     return low + [binary("<=", value, LIMIT)] * (t.limits[1] > LIMIT)
 

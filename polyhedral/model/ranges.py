@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 
 import islpy as isl
 
-from polycl.ir.build import conjuncts
+from polycl.ir.build import conjuncts, type_of
 from polycl.ir.nodes import Assign, Binary, Expr, For
-from polycl.ir.types import scalar_of
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.reader import Reader
@@ -54,8 +53,7 @@ def read_range(loop: For, name: str, reader: Reader, origin: Poly | None) -> Ran
     stays_false = (sets.shift(iterations, name, -1) & started).is_subset(iterations)
     if not stays_false or sets.bounds(iterations, iterator, [name]) is None:
         raise NotAffine
-    t = scalar_of(counter.type)
-    assert t is not None
+    t = type_of(counter)
     reader.require(value, (max(t.limits[0], -LIMIT - 1), min(t.limits[1], LIMIT)), loop.loc)
     reader.require(iterator, (-LIMIT - 1, LIMIT), loop.loc)
     tested = (outer & sets.compare(iterator, "==", start)) | sets.shift(iterations, name, 1)

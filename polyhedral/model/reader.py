@@ -10,7 +10,7 @@ from typing import Literal
 
 import islpy as isl
 
-from polycl.ir.build import COMPARISONS, holds, is_integer, is_truth
+from polycl.ir.build import COMPARISONS, holds, is_integer, is_truth, type_of
 from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import (
     Binary,
@@ -25,7 +25,7 @@ from polycl.ir.nodes import (
     Unary,
     Var,
 )
-from polycl.ir.types import BOOL, INT, Family, Scalar, scalar_of
+from polycl.ir.types import BOOL, INT, Family, Scalar
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.poly import Poly, extreme
 from polycl.polyhedral.model.symbols import LIMIT, Affine, NotAffine, Symbols
@@ -71,7 +71,7 @@ class Reader:
         """The value of `e`."""
         poly, is_exact = self._read(e)
         if not is_exact:
-            self.require(poly, _type(e).limits, e.loc)
+            self.require(poly, type_of(e).limits, e.loc)
         return poly
 
     def modular(self, e: Expr) -> Poly:
@@ -138,7 +138,7 @@ class Reader:
         """A polynomial with the low bits of `e`, and whether it is surely all of its value."""
         if not is_integer(e) or is_truth(e):
             raise NotAffine
-        poly, is_exact = self._operation(e, _type(e))
+        poly, is_exact = self._operation(e, type_of(e))
         too_big = any(abs(f) > (MAX_COEFFICIENT if m else 2 * LIMIT + 1) for m, f in poly.terms)
         if too_big or len(poly.terms) > MAX_TERMS or len(str(poly)) > 20 * MAX_TERMS:
             raise NotAffine
@@ -188,7 +188,7 @@ class Reader:
 
         An affine value is cheap to bound, so that is done at once, not after it is multiplied.
         """
-        source = _type(e)
+        source = type_of(e)
         poly, is_exact = (self.exact(e), True) if t.bits > source.bits else self._read(e)
         is_known = isinstance(e, Ref) and (e.var in self.known or e.var in self._invariant)
         is_size = is_known and source.family is Family.UNSIGNED and t.bits >= INT.bits
@@ -249,9 +249,3 @@ class Reader:
             if self._always(a, if_so, b, test) and self._always(a, if_not, b, test.complement()):
                 return extreme(op, [a, b])
         raise NotAffine
-
-
-def _type(e: Expr) -> Scalar:
-    t = scalar_of(e.type)
-    assert t is not None
-    return t

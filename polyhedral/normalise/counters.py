@@ -22,6 +22,7 @@ from polycl.ir.build import (
     maximum,
     negative,
     ref,
+    type_of,
 )
 from polycl.ir.nodes import (
     Assign,
@@ -38,7 +39,7 @@ from polycl.ir.nodes import (
     While,
 )
 from polycl.ir.rewrite import substitute, variables, walk
-from polycl.ir.types import BOOL, LONG, ULONG, Family, Scalar, integer, scalar_of
+from polycl.ir.types import BOOL, LONG, ULONG, Family, integer, scalar_of
 from polycl.polyhedral.normalise.form import (
     assigned,
     declared,
@@ -55,15 +56,9 @@ def find_counters(stmts: Iterable[Stmt]) -> list[Stmt]:
     return [new for s in inside_done for new in (_count(s) if isinstance(s, While) else [s])]
 
 
-def _type(var: Var) -> Scalar:
-    t = scalar_of(var.type)
-    assert t is not None
-    return t
-
-
 def _count(loop: While) -> list[Stmt]:
     changed, inner = assigned(loop), declared(loop)
-    carried = [v for v in changed if v not in inner and is_integer(ref(v)) and _type(v) != BOOL]
+    carried = [v for v in changed if v not in inner and is_integer(ref(v)) and type_of(v) != BOOL]
     entering = {var: Var(var.name, var.type) for var in carried}
     leaving = {var: ref(first) for var, first in entering.items()}
     propagate(loop.body.stmts, leaving)  # type: ignore[arg-type]
@@ -73,7 +68,7 @@ def _count(loop: While) -> list[Stmt]:
     for var in carried:
         step = step_of(leaving[var], entering[var]) if var in leaving else None
         if step and is_speculatable(step) and changing.isdisjoint(variables(step)):
-            signed = integer(_type(var).bits, signed=True)
+            signed = integer(type_of(var).bits, signed=True)
             steps[var] = long(cast(step, signed)) if isinstance(step, IntLit) else step
     tested = [var for var in variables(loop.condition) if var in changed]
     lead = next((var for var in tested if var in steps), None)
@@ -111,7 +106,7 @@ def _count(loop: While) -> list[Stmt]:
 def step_of(e: Expr, var: Var) -> Expr | None:
     """The `long` by which `e` exceeds `var`, modulo the range of the type of `var`."""
     t = scalar_of(e.type)
-    if t is None or t == BOOL or t.bits < _type(var).bits:
+    if t is None or t == BOOL or t.bits < type_of(var).bits:
         return None
     match e:
         case Ref() if e.var is var:
@@ -130,7 +125,7 @@ def may_wrap(e: Expr, var: Var) -> bool:
 
     Only arithmetic in the variable's own signed type is known not to.
     """
-    t = _type(var)
+    t = type_of(var)
     on_the_way = (n for n in walk(e) if isinstance(n, Expr) and var in variables(n))
     return t.family is not Family.SIGNED or any(scalar_of(n.type) != t for n in on_the_way)
 
@@ -149,7 +144,7 @@ def _iterations(counter: Var, first: Expr, step: Expr, wraps: bool) -> Expr | No
         return binary("/", distance if step.value > 0 else negative(distance), stride)
     if stride.bit_count() > 1:
         return None
-    t = integer(_type(counter).bits, signed=False)
+    t = integer(type_of(counter).bits, signed=False)
     a, b = (ref(counter), first) if step.value > 0 else (first, ref(counter))
     return long(binary("/", cast(binary("-", cast(a, t), cast(b, t)), t), stride))
 
@@ -158,7 +153,7 @@ def _total(test: Expr, counter: Var, first: Expr, step: Expr) -> Expr | None:
     """How many turns the loop takes, for the plainest loops."""
     match test:
         case Binary(_, "<", Ref(var=var), end) if var is counter and step == long(1):
-            if _type(counter) != ULONG and counter not in variables(end) and is_speculatable(end):
+            if type_of(counter) != ULONG and counter not in variables(end) and is_speculatable(end):
                 return binary("-", long(maximum(end, first)), long(first))
     return None
 

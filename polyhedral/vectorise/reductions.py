@@ -18,10 +18,11 @@ from polycl.ir.build import (
     long,
     maximum,
     ref,
+    type_of,
 )
 from polycl.ir.nodes import Declare, Stmt, Var
 from polycl.ir.rewrite import substitute
-from polycl.ir.types import LONG, Array, Qualified, Space, integer, scalar_of
+from polycl.ir.types import LONG, Array, Qualified, Space, integer
 from polycl.polyhedral.normalise.form import counter_of, rename, temporary
 from polycl.polyhedral.vectorise.loops import Planned
 
@@ -61,7 +62,6 @@ def partial_sums(loop: Planned, sums: tuple[Var, ...]) -> list[Stmt]:
 
 def _add(total: Var, parts: Var, lane: Var) -> Stmt:
     """Integers are added unsigned: a partial sum may overflow where the whole does not."""
-    t = scalar_of(total.type)
-    assert t is not None
+    t = type_of(total)
     t = integer(t.bits, signed=False) if t.is_integer else t
     return assign(total, binary("+", cast(ref(total), t), cast(element(parts, ref(lane)), t)))

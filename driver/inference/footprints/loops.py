@@ -22,10 +22,11 @@ from polycl.inference.footprints.symbols import factors, hull
 from polycl.inference.footprints.trace import Trace
 from polycl.inference.footprints.tracer import EPOCH, Tracer
 from polycl.inference.footprints.trial import Span, Trial
-from polycl.inference.footprints.values import Known, type_of
-from polycl.ir.build import binary, is_integer, ref
+from polycl.inference.footprints.values import Known
+from polycl.ir.build import binary, is_integer, ref, type_of
 from polycl.ir.nodes import Assign, Block, Evaluate, Expr, For, If, IntLit, Ref, Stmt, Var, While
 from polycl.ir.rewrite import variables
+from polycl.ir.types import integer
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.normalise import form
 from polycl.polyhedral.normalise.counters import step_of
@@ -167,8 +168,7 @@ class _Loop:
         step = step_of(self._loop.step.value, counter)
         if step is None or (size := self._values.integer(step).constant) is None:
             return {}
-        half = 1 << type_of(counter).bits - 1
-        size = (size + half) % (2 * half) - half
+        size = integer(type_of(counter).bits, signed=True).wrap(size)
         return {counter: _Habit(True, (size, size))}
 
     def _counted(self, habits: dict[Var, _Habit]) -> _Count | None:

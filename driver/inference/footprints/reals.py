@@ -1,16 +1,13 @@
 """Bounds on floating-point values, for the subscripts and conditions that are made from them."""
 
 import math
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import product
 
 from polycl.ir.build import is_integer
+from polycl.ir.constants import operate
 from polycl.ir.nodes import Binary, Call, Cast, Conditional, Expr, FloatLit, Unary
 from polycl.ir.types import HALF, element_of
-
-_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
 @dataclass(frozen=True)
@@ -65,9 +62,9 @@ def _rounded(*values: float) -> Interval:
 
 
 def _combined(op: str, a: Interval, b: Interval) -> Interval:
-    if op not in _OPERATORS or (op == "/" and b.low <= 0 <= b.high):
+    if op not in ("+", "-", "*", "/") or (op == "/" and b.low <= 0 <= b.high):
         return Interval()
-    return _rounded(*(_OPERATORS[op](*pair) for pair in product((a.low, a.high), (b.low, b.high))))
+    return _rounded(*(operate(op, x, y) for x in (a.low, a.high) for y in (b.low, b.high)))
 
 
 def _called(name: str, args: list[Interval]) -> Interval:

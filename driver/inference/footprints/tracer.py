@@ -20,8 +20,8 @@ from polycl.inference.footprints.survey import Survey, is_image_access
 from polycl.inference.footprints.symbols import ANYTHING
 from polycl.inference.footprints.trace import Access, Hazard, Trace
 from polycl.inference.footprints.trial import Trial
-from polycl.inference.footprints.values import Known, Values, type_of
-from polycl.ir.build import is_integer
+from polycl.inference.footprints.values import Known, Values
+from polycl.ir.build import is_integer, type_of
 from polycl.ir.builtins import Effect
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import (

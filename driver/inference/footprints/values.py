@@ -18,7 +18,7 @@ from polycl.inference.footprints.reals import Interval, interval
 from polycl.inference.footprints.survey import Survey
 from polycl.inference.footprints.symbols import Symbols, hull
 from polycl.inference.footprints.trial import Span, Trial
-from polycl.ir.build import COMPARISONS, LOGICAL, as_extreme, is_integer
+from polycl.ir.build import COMPARISONS, LOGICAL, as_extreme, is_integer, type_of
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import (
     Binary,
@@ -44,12 +44,6 @@ from polycl.polyhedral.normalise.plain import leaf_of
 Known = dict[Var, Poly | Interval]
 
 _SIDES = {"get_image_width": 0, "get_image_height": 1, "get_image_depth": 2}
-
-
-def type_of(e: Expr | Var) -> Scalar:
-    t = scalar_of(e.type)
-    assert t is not None
-    return t
 
 
 @dataclass
@@ -214,7 +208,7 @@ class Values:
         usual = Interval(*self.trial.data.reals)
         if not (kinds := set(self.trial.data.extremes.get(buffer, ()))):
             return usual
-        return usual.hull(Interval(0, 0)) if kinds == {"zero"} else Interval()
+        return usual.hull(Interval(0.0, 0.0)) if kinds == {"zero"} else Interval()
 
     # Conditions
 
