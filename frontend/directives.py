@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from polycl.frontend.libclang import decode
 from polycl.frontend.predefined import OPTIONS_FILE, STANDARD_FILE
-from polycl.frontend.unit import Point, Unit
+from polycl.frontend.unit import ClangUnit, Point
 from polycl.ir.environment import Macro
 
 # A place in the whole translation unit: the offsets of the `#include`s that lead to a file, and
@@ -131,7 +131,7 @@ class SourceFile:
 class Sources:
     """All the user's files of a translation unit, and their `directives` in order."""
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: ClangUnit) -> None:
         skipped = defaultdict(list)
         for start, end in unit.skipped():
             skipped[start.file].append((start.offset, end.offset))

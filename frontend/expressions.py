@@ -9,7 +9,7 @@ from polycl.frontend import internals, printed
 from polycl.frontend.libclang import EXPRESSIONS, Cursor, Kind, library, take
 from polycl.frontend.predefined import STANDARD_FILE, SYMBOL_PREFIX, Setup
 from polycl.frontend.types import TypeReader, Unsupported, decayed
-from polycl.frontend.unit import Point, Unit
+from polycl.frontend.unit import ClangUnit, Point
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.builtins import CONVERT_VECTOR
@@ -65,7 +65,7 @@ class ExpressionReader(ABC):
     clang replaces a use of a program-scope sampler by its initialiser; `samplers` maps it back.
     """
 
-    def __init__(self, unit: Unit, setup: Setup, types: TypeReader) -> None:
+    def __init__(self, unit: ClangUnit, setup: Setup, types: TypeReader) -> None:
         self.unit, self.api, self.types = unit, unit.api, types
         self.values: dict[int, ir.Expr] = {}
         self.samplers: dict[int, ir.Expr] = {}

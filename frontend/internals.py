@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from polycl.frontend.libclang import CType, Cursor, Kind, Place, library, take
-from polycl.frontend.unit import Invocation, Unit
+from polycl.frontend.unit import ClangUnit, Invocation
 
 _CLASS_MASK = 0xFF
 _CAST_MASK = 0x7F << 18 | _CLASS_MASK
@@ -68,7 +68,7 @@ def node_class(cursor: Cursor) -> int:
     return c_uint32.from_address(cursor.stmt).value & _CLASS_MASK
 
 
-def accessor(unit: Unit, swizzle: Cursor) -> str:
+def accessor(unit: ClangUnit, swizzle: Cursor) -> str:
     """The text after the dot."""
     place = unit.place(swizzle)
     raw = c_uint32.from_address(swizzle.stmt + _ACCESSOR).value
@@ -104,7 +104,7 @@ def _type_at(owner: Cursor, address: int) -> CType:
 @cache
 def internals() -> Internals:
     arguments = ("-x", "cl", "-cl-std=CL1.2", "-cl-no-stdinc", "-target", "spir64", "-w")
-    with Unit(Invocation("specimens.cl", {"specimens.cl": _SPECIMENS}, arguments)) as unit:
+    with ClangUnit(Invocation("specimens.cl", {"specimens.cl": _SPECIMENS}, arguments)) as unit:
         function = next(c for c in unit.top_level() if c.kind == Kind.FUNCTION)
         body = unit.expand(function).children[-1].children
         found = {unit.spelling(v): v.children[-1] for v in _variables(body)}
@@ -131,7 +131,7 @@ def _variables(statements: list[Cursor]) -> Iterator[Cursor]:
     return (s.children[0] for s in statements if s.kind == Kind.DECLARATIONS)
 
 
-def _offsets_hold(unit: Unit, found: dict[str, Cursor], loops: list[Cursor]) -> bool:
+def _offsets_hold(unit: ClangUnit, found: dict[str, Cursor], loops: list[Cursor]) -> bool:
     def name(t: CType | None) -> str | None:
         return take(unit.api.clang_getTypeSpelling(t)) if t else None
 

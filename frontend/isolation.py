@@ -12,14 +12,14 @@ from typing import NoReturn
 
 from polycl.frontend import limits
 from polycl.frontend.libclang import library
-from polycl.frontend.unit import Invocation, Unit
+from polycl.frontend.unit import ClangUnit, Invocation
 from polycl.ir.diagnostics import InputError, Location
 
 # The limit is on processor time, which load does not change. This is for reads that block.
 _PATIENCE = 6
 
 
-def parse_confined(invocation: Invocation) -> Unit:
+def parse_confined(invocation: Invocation) -> ClangUnit:
     """Passing a limit ends this process."""
     library()
     with ExitStack() as stack:
@@ -30,10 +30,10 @@ def parse_confined(invocation: Invocation) -> Unit:
             pages = int(Path("/proc/self/statm").read_text().split()[0])
             size = pages * resource.getpagesize() + limits.CLANG_MEMORY_BYTES
             stack.enter_context(_limit(resource.RLIMIT_AS, size))
-        return Unit(invocation)
+        return ClangUnit(invocation)
 
 
-def parse_rehearsed(invocation: Invocation) -> Unit:
+def parse_rehearsed(invocation: Invocation) -> ClangUnit:
     """Passing a limit raises `InputError`, because a child process tries first.
 
     clang is deterministic: what the child gets through, the caller will too. Parsing twice is much
@@ -51,7 +51,7 @@ def parse_rehearsed(invocation: Invocation) -> Unit:
         raise KeyboardInterrupt
     if status:
         raise InputError.at(Location(invocation.main, 1, 1), _explain(-status))
-    return Unit(invocation)
+    return ClangUnit(invocation)
 
 
 def _parse_and_exit(invocation: Invocation) -> NoReturn:

@@ -20,7 +20,7 @@ from polycl.frontend.directives import (
 )
 from polycl.frontend.libclang import Cursor, Kind
 from polycl.frontend.predefined import Setup
-from polycl.frontend.unit import Point, Unit
+from polycl.frontend.unit import ClangUnit, Point
 from polycl.ir.diagnostics import InputError, Severity
 from polycl.ir.environment import Condition, Environment, Macro, Symbol
 
@@ -33,7 +33,7 @@ _NOT_MACROS = re.compile(r"defined|true|false|__VA_ARGS__|__(?:LINE|COUNTER)__|_
 
 
 class MacroRecorder:
-    def __init__(self, unit: Unit, setup: Setup, sources: Sources) -> None:
+    def __init__(self, unit: ClangUnit, setup: Setup, sources: Sources) -> None:
         self._unit, self._setup, self._sources = unit, setup, sources
         self._options = setup.option_macros
         self._macros = dict(self._options)

@@ -17,7 +17,7 @@ from polycl.frontend.macros import MacroRecorder
 from polycl.frontend.options import parse_options
 from polycl.frontend.predefined import STANDARD_FILE, SYMBOL_PREFIX, USE_OF_MACRO, Setup
 from polycl.frontend.toplevel import ModuleReader
-from polycl.frontend.unit import Invocation, Point, Report, Unit
+from polycl.frontend.unit import ClangUnit, Invocation, Point, Report
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Remark, Severity
 from polycl.ir.nodes import Module
 from polycl.ir.stack import with_deep_stack
@@ -161,7 +161,7 @@ def _parse(setup: Setup, main: str, files: list[tuple[str, bytes]], expendable: 
 
 
 def _lacking_extensions(
-    unit: Unit, sources: Sources, reports: list[Report], setup: Setup
+    unit: ClangUnit, sources: Sources, reports: list[Report], setup: Setup
 ) -> dict[str, Diagnostic]:
     """If there are errors, the extensions that the source enables and the device does not have.
 
@@ -179,12 +179,12 @@ def _lacking_extensions(
     return lacking
 
 
-def _macro_uses(unit: Unit, reports: Iterable[Report]) -> list[tuple[str, Point]]:
+def _macro_uses(unit: ClangUnit, reports: Iterable[Report]) -> list[tuple[str, Point]]:
     uses = [(r.message.split("'")[1], r.place) for r in reports if r.option == USE_OF_MACRO]
     return [(name, unit.point(place)) for name, place in uses]
 
 
-def _judge(unit: Unit, reports: list[Report], setup: Setup) -> tuple[Diagnostic, ...]:
+def _judge(unit: ClangUnit, reports: list[Report], setup: Setup) -> tuple[Diagnostic, ...]:
     """The warnings among `reports`, unless there are errors to raise."""
     flags = setup.options.flags
     reports = [report for report in reports if report.option != USE_OF_MACRO]
@@ -198,12 +198,12 @@ def _judge(unit: Unit, reports: list[Report], setup: Setup) -> tuple[Diagnostic,
     return tuple(dict.fromkeys(_diagnostic(unit, report) for report in reports))
 
 
-def _diagnostic(unit: Unit, report: Report) -> Diagnostic:
+def _diagnostic(unit: ClangUnit, report: Report) -> Diagnostic:
     message = report.message.replace(SYMBOL_PREFIX, "")
     return with_cause(unit.diagnostic(report.severity, message, report.place))
 
 
-def _with_notes(unit: Unit, report: Report) -> list[Diagnostic]:
+def _with_notes(unit: ClangUnit, report: Report) -> list[Diagnostic]:
     """An error, and those of its notes that point somewhere else in the user's files."""
     error = _diagnostic(unit, report)
     notes = [_diagnostic(unit, note) for note in unit.notes(report)]
@@ -220,7 +220,7 @@ def _with_notes(unit: Unit, report: Report) -> list[Diagnostic]:
 
 def _judge_symbols(invocation: Invocation, setup: Setup) -> tuple[Diagnostic, ...]:
     """With variables for symbols, errors mark where values are needed, and warnings are true."""
-    with Unit(invocation) as unit:
+    with ClangUnit(invocation) as unit:
         reports = list(unit.reports())
         for report in reports:
             if report.severity is Severity.ERROR:

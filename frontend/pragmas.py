@@ -16,7 +16,7 @@ from polycl.frontend.directives import (
     plain,
 )
 from polycl.frontend.libclang import Cursor, encode
-from polycl.frontend.unit import Unit
+from polycl.frontend.unit import ClangUnit
 from polycl.ir.environment import Macro
 from polycl.ir.nodes import Pragma
 
@@ -30,7 +30,7 @@ _OPERAND_BYTES = re.compile(_OPERAND.pattern.encode())
 
 
 class Pragmas:
-    def __init__(self, unit: Unit, sources: Sources) -> None:
+    def __init__(self, unit: ClangUnit, sources: Sources) -> None:
         self._unit, self._sources = unit, sources
         self._reached: Order = ()
         found = [

@@ -9,14 +9,14 @@ from polycl.frontend.libclang import EXPRESSIONS, Cursor, Kind
 from polycl.frontend.pragmas import Pragmas
 from polycl.frontend.predefined import SYMBOL_PREFIX, Setup
 from polycl.frontend.types import TypeReader, Unsupported
-from polycl.frontend.unit import Unit
+from polycl.frontend.unit import ClangUnit
 from polycl.ir import nodes as ir
 
 _LOOPS = (Kind.FOR, Kind.WHILE, Kind.DO)
 
 
 class StatementReader(DeclarationReader):
-    def __init__(self, unit: Unit, setup: Setup, types: TypeReader, pragmas: Pragmas) -> None:
+    def __init__(self, unit: ClangUnit, setup: Setup, types: TypeReader, pragmas: Pragmas) -> None:
         super().__init__(unit, setup, types)
         self._pragmas = pragmas
         self._depth = 0

@@ -9,7 +9,7 @@ from polycl.frontend.predefined import Setup
 from polycl.frontend.printed import outline
 from polycl.frontend.statements import StatementReader
 from polycl.frontend.types import TypeReader, Unsupported
-from polycl.frontend.unit import Point, Unit
+from polycl.frontend.unit import ClangUnit, Point
 from polycl.frontend.verbatim import Excerpts
 from polycl.ir import nodes as ir
 from polycl.ir.diagnostics import Remark
@@ -28,7 +28,7 @@ class _Group:
 
 
 class ModuleReader:
-    def __init__(self, unit: Unit, setup: Setup, sources: Sources) -> None:
+    def __init__(self, unit: ClangUnit, setup: Setup, sources: Sources) -> None:
         space = Space.GENERIC if setup.has_generic_space else Space.PRIVATE
         self._unit, self._sources = unit, sources
         self._pragmas = Pragmas(unit, sources)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from polycl.frontend.libclang import CType, Cursor, Kind, take
 from polycl.frontend.standard import ELEMENTS, VECTORS
-from polycl.frontend.unit import Unit
+from polycl.frontend.unit import ClangUnit
 from polycl.ir import types as ty
 from polycl.ir.types import Family, Qualified, Scalar, Space, Type
 
@@ -58,7 +58,7 @@ def decayed(t: Type) -> Type:
 class TypeReader:
     """`declared` maps declarations, by `key`, to the types that they introduce."""
 
-    def __init__(self, unit: Unit, default_space: Space) -> None:
+    def __init__(self, unit: ClangUnit, default_space: Space) -> None:
         self.unit, self.api, self.default_space = unit, unit.api, default_space
         self.declared: dict[int, Type] = {}
         self._unreadable: set[int] = set()

@@ -85,7 +85,7 @@ def _traverse(function: Any, root: object, prototype: Any, visit: Callable[..., 
     return bool(stopped)
 
 
-class Unit:
+class ClangUnit:
     """A translation unit. Its cursors are valid until the `with` block ends."""
 
     def __init__(self, invocation: Invocation) -> None:

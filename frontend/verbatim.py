@@ -14,7 +14,7 @@ from polycl.frontend.directives import (
 )
 from polycl.frontend.libclang import decode
 from polycl.frontend.predefined import Setup
-from polycl.frontend.unit import Point, Unit
+from polycl.frontend.unit import ClangUnit, Point
 from polycl.ir.diagnostics import InputError, Severity
 
 _MACRO_USE = re.compile(rb"\w+[\s\0]*(?=\()")
@@ -24,7 +24,7 @@ _BRACKET = re.compile(rb""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[()]""")
 class Excerpts:
     """Must be asked in source order, because it follows the macros as they change."""
 
-    def __init__(self, unit: Unit, setup: Setup, sources: Sources) -> None:
+    def __init__(self, unit: ClangUnit, setup: Setup, sources: Sources) -> None:
         self._unit, self._sources = unit, sources
         self._macros = setup.option_macros
         self._applied = 0

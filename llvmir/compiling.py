@@ -14,7 +14,7 @@ from polycl.llvmir.modules import BITCODE_MAGICS, llvm, load
 from polycl.llvmir.targets import BACKENDS, LEVEL, Backend, describe
 from polycl.llvmir.writing.directives import chosen
 from polycl.llvmir.writing.toplevel import write_with_callees
-from polycl.llvmir.writing.unit import Callee, Unit
+from polycl.llvmir.writing.unit import Callee, WritingUnit
 
 # Reads OpenCL C 2.0 that has the sub-group builtins.
 Parser: TypeAlias = Callable[[str], ir.Module]
@@ -88,7 +88,7 @@ def _builtins(
     callees: Sequence[Callee], backend: Backend, parse: Parser
 ) -> tuple[list[str], dict[str, Callee], set[str]]:
     """Modules that define `callees`, the one of them that needs each symbol, and the vendor's."""
-    unit, texts, vendors = Unit(backend.abi), list[str](), set[str]()
+    unit, texts, vendors = WritingUnit(backend.abi), list[str](), set[str]()
     origins = {callee.symbol: callee for callee in callees}
     lines = [f'target datalayout = "{backend.abi.data_layout}"']
     lines.append(f'target triple = "{backend.abi.triple}"')

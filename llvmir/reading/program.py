@@ -25,7 +25,7 @@ from polycl.llvmir.reading.scope import Scope, aligned
 from polycl.llvmir.reading.simplify import simplify
 from polycl.llvmir.reading.structure import Structure
 from polycl.llvmir.reading.text import Text, parse_body
-from polycl.llvmir.reading.unit import Namer, Unit
+from polycl.llvmir.reading.unit import Namer, ReadingUnit
 
 _TRIPLES = re.compile(r"spirv?(32|64)?(-.*)?|.*-amdopencl|")
 _NOT_EXPORTED = re.compile(r"__clang_ocl_kern_imp_.*|__OpenCL_.*")
@@ -48,7 +48,9 @@ class _Program:
     def __init__(self, data: str | bytes, filename: str, dialect: Dialect) -> None:
         self._text, self._dialect = Text(str(load(data, filename))), dialect
         self._start, self._kernels = Location(filename, 1, 1), signatures.kernel_names(self._text)
-        self._unit = Unit(self._text.module, dialect.address_bits, set(self._kernels.values()))
+        self._unit = ReadingUnit(
+            self._text.module, dialect.address_bits, set(self._kernels.values())
+        )
         self._order: dict[str, bool] = {}
 
     def module(self) -> ir.Module:

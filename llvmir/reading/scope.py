@@ -10,7 +10,7 @@ from polycl.ir.nodes import Expr, Var
 from polycl.ir.types import Type, bare
 from polycl.llvmir.reading import llvm, numbers, simplify
 from polycl.llvmir.reading.llvm import Inexpressible, Instruction, Value
-from polycl.llvmir.reading.unit import Namer, Unit
+from polycl.llvmir.reading.unit import Namer, ReadingUnit
 
 
 class Scope:
@@ -19,7 +19,9 @@ class Scope:
     Any other instruction is translated where it is used. That may add statements to `out`.
     """
 
-    def __init__(self, unit: Unit, translate: Callable[["Scope", Instruction], Expr]) -> None:
+    def __init__(
+        self, unit: ReadingUnit, translate: Callable[["Scope", Instruction], Expr]
+    ) -> None:
         self.unit, self._translate, self.names = unit, translate, Namer(set(unit.names.taken))
         self.held: dict[Value, Var] = {}
         self.places: dict[Value, Expr] = {}

@@ -36,7 +36,7 @@ class Namer:
         return name
 
 
-class Unit:
+class ReadingUnit:
     """`size_type` is the device's, which may be wider than the module's. `declarations` grow as
     the functions ask for things, each after what it needs.
     """

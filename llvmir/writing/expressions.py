@@ -16,7 +16,7 @@ from polycl.llvmir.writing.directives import Arithmetic
 from polycl.llvmir.writing.initialisers import Tree, field_path, member_type, resolve
 from polycl.llvmir.writing.memory import MemoryWriter
 from polycl.llvmir.writing.types import family_of, is_aggregate, lanes_of, plain
-from polycl.llvmir.writing.unit import Callee, Unit
+from polycl.llvmir.writing.unit import Callee, WritingUnit
 
 # A constant initialiser with more values than this is copied from a table.
 _MOST_STORES = 16
@@ -31,7 +31,7 @@ class _Product:
 
 
 class ExpressionWriter(MemoryWriter, ABC):
-    def __init__(self, unit: Unit, arithmetic: Arithmetic) -> None:
+    def __init__(self, unit: WritingUnit, arithmetic: Arithmetic) -> None:
         super().__init__(unit, arithmetic)
         self.variables: dict[ir.Var, Place] = {}
 

@@ -8,7 +8,7 @@ from polycl.ir.types import Family, Type
 from polycl.llvmir.writing.builder import NOTHING, Builder, Inexpressible, Value
 from polycl.llvmir.writing.directives import Arithmetic
 from polycl.llvmir.writing.types import family_of, lanes_of, plain
-from polycl.llvmir.writing.unit import Unit
+from polycl.llvmir.writing.unit import WritingUnit
 
 # For signed, unsigned and floating-point operands.
 _INSTRUCTIONS = {
@@ -37,7 +37,7 @@ def _instruction(op: str, t: Type) -> str:
 
 
 class OperatorWriter:
-    def __init__(self, unit: Unit, arithmetic: Arithmetic) -> None:
+    def __init__(self, unit: WritingUnit, arithmetic: Arithmetic) -> None:
         self.unit, self.types, self.folder = unit, unit.types, unit.folder
         self.arithmetic, self.out = arithmetic, Builder()
         self.offset_type = ty.integer(unit.abi.address_bits, signed=True)

@@ -11,7 +11,7 @@ from polycl.llvmir.writing.calls import CallWriter
 from polycl.llvmir.writing.data import Place
 from polycl.llvmir.writing.directives import Arithmetic, chosen, loop_properties
 from polycl.llvmir.writing.types import is_aggregate, plain
-from polycl.llvmir.writing.unit import Unit, located
+from polycl.llvmir.writing.unit import WritingUnit, located
 
 _DYNAMIC = "@__polycl_local"
 
@@ -19,7 +19,7 @@ _DYNAMIC = "@__polycl_local"
 class FunctionWriter(CallWriter):
     """Every variable lives in memory, as with clang: LLVM's `sroa` takes it out."""
 
-    def __init__(self, unit: Unit, arithmetic: Arithmetic, function: ir.Function) -> None:
+    def __init__(self, unit: WritingUnit, arithmetic: Arithmetic, function: ir.Function) -> None:
         super().__init__(unit, arithmetic)
         self._function, self.caller = function, function.name
         self._labels: dict[str, str] = {}

@@ -12,7 +12,7 @@ from polycl.llvmir.writing.builder import Inexpressible, identifier, quoted
 from polycl.llvmir.writing.directives import Arithmetic, chosen
 from polycl.llvmir.writing.metadata import kernel_metadata
 from polycl.llvmir.writing.statements import FunctionWriter
-from polycl.llvmir.writing.unit import CALLED, Callee, Unit, located
+from polycl.llvmir.writing.unit import CALLED, Callee, WritingUnit, located
 
 _OPTIONS = {
     "-cl-mad-enable": '"less-precise-fpmad"="true"',
@@ -48,7 +48,7 @@ class _Definition:
 
 class _ModuleWriter:
     def __init__(self, module: ir.Module, abi: Abi, options: Sequence[str]) -> None:
-        self._module, self._abi, self._options, self._unit = module, abi, options, Unit(abi)
+        self._module, self._abi, self._options, self._unit = module, abi, options, WritingUnit(abi)
         self._declared: dict[str, list[ir.Function]] = {}
         self._bodies: dict[str, tuple[ir.Function, Arithmetic]] = {}
         self._typedefs: dict[str, ty.Type] = {}

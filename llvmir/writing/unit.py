@@ -47,7 +47,7 @@ class Callee:
     location: Location | None = None
 
 
-class Unit:
+class WritingUnit:
     """`callees` are all that is called, by symbol; `declarations` are intrinsics' whole lines.
 
     `lowered` has the functions of SIMT operations.

@@ -4,7 +4,7 @@ import pytest
 
 from polycl.cbackend import print_module
 from polycl.frontend import limits, parse, parse_options
-from polycl.frontend.unit import Invocation, Unit
+from polycl.frontend.unit import ClangUnit, Invocation
 from polycl.ir.diagnostics import InputError
 from polycl.ir.environment import Macro
 from polycl.ir.target import Dialect
@@ -117,7 +117,7 @@ def test_a_fault_in_a_visitor_is_not_swallowed(monkeypatch):
     def exhausted(*_):
         raise MemoryError
 
-    with Unit(Invocation("k.cl", {"k.cl": b"int f();"}, ("-x", "c"))) as unit:
+    with ClangUnit(Invocation("k.cl", {"k.cl": b"int f();"}, ("-x", "c"))) as unit:
         monkeypatch.setattr(unit, "_name", exhausted)
         with pytest.raises(MemoryError):
             unit.inclusions()
