@@ -1,6 +1,6 @@
 """The optimiser: IR in, IR out.
 
-Each kernel is normalised (`normalise`), modelled (`model`), given a schedule (`scheduler`) of
+Each kernel is normalised (`normalise`), modelled (`model`), given a schedule (`scheduling`) of
 checked `steps`, and generated again (`codegen`). Wherever one of these refuses, the kernel stays as
 it was.
 """

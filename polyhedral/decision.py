@@ -144,7 +144,7 @@ class _Decider:
             self._in_phases(kernel)
 
     def _automatically(self, model: Model) -> None:
-        """Take the first of the scheduler's proposals that code can be generated for."""
+        """Take the first of the scheduler's candidates that code can be generated for."""
         failure = None
         propose = gpu_schedules if self._is_gpu else schedules
         try:
@@ -159,7 +159,7 @@ class _Decider:
         raise failure
 
     def _scripted(self, model: Model, steps: Sequence[Step]) -> Schedule:
-        """Work-item loops that `steps` do not distribute get shares of a default size."""
+        """Work-item loops that `steps` do not distribute get chunks of a default size."""
         named = {step.loop for step in steps if isinstance(step, Distribute | Spread)}
         plain: Sequence[Distribute | Spread]
         if self._is_gpu:

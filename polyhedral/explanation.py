@@ -35,7 +35,7 @@ class AccessFound:
     """`subscripts` are outermost first, each with a stride; there are none unless affine.
 
     `coalescing` says what neighbouring work-items touch in the original. `reuse` names the loops
-    that come back to an element: all their turns use it, or they slide over their neighbours'.
+    that come back to an element: all their iterations use it, or they slide over their neighbours'.
     """
 
     array: str

@@ -55,7 +55,7 @@ class Reason(Enum):
     TOO_LARGE = "it is too large to analyse: {}", "Split it into smaller kernels."
     NO_GAIN = "no gain is expected: {}", "Try `polycl compare --force` to measure it anyway."
     NOT_AFFINE = (
-        "this loop stays as it is, since its turns cannot be counted from arguments and counters",
+        "this loop stays as it is, since its trip count is not affine in arguments and counters",
         "Give it an affine bound and step, with no `break` and no test of data around it.",
     )
     NOT_COARSENED = "it cannot be coarsened so: {}", "Choose another dimension, factor or stride."
@@ -64,7 +64,7 @@ class Reason(Enum):
         "it would change the order of {}",
         "If these never overlap, use affine subscripts or `restrict` pointers.",
     )
-    REASSOCIATION = "it would add up '{}' in another order", "Allow that with --reassociate."
+    REASSOCIATION = "it would reorder the reduction '{}'", "Allow that with --reassociate."
     PRIVATE_MEMORY = (
         "it would need too much private memory for '{}'",
         "Use smaller private arrays, or smaller tiles.",

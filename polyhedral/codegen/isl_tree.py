@@ -79,7 +79,7 @@ class IslTree:
     def code(self, context: isl.Set, order: isl.UnionMap | None = None) -> list[Stmt]:
         """The loops, for parameters that lie in `context`; with an `order`, not the tree's own.
 
-        isl must keep the statements of one turn together, for they share that turn's variables.
+        isl must keep the statements of one iteration together, since they share its variables.
         """
         isl.DEFAULT_CONTEXT.set_ast_build_group_coscheduled(1)
         depth = max(len(place.loops) for place in self._places.values())
@@ -151,7 +151,9 @@ class IslTree:
             advance(counter, stride),
         )
         planned = Planned(*header, body, (), stride, loop.lanes, loop.copies, loop.transposed)
-        return [Block(tuple(partial_sums(planned, loop.sums))) if loop.sums else planned]
+        return [
+            Block(tuple(partial_sums(planned, loop.reductions))) if loop.reductions else planned
+        ]
 
 
 def _operator(e: isl.AstExpr) -> str:

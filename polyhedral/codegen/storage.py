@@ -11,15 +11,19 @@ import islpy as isl
 
 from polycl.ir.build import assign, binary, element, long, ref
 from polycl.ir.nodes import Expr, Node, Ref, Var
-from polycl.ir.rewrite import rewrite
-from polycl.ir.types import Array, Attribute, Qualified, Space, bare
+from polycl.ir.types import Array, Attribute, Qualified, Space, Type, bare
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.region import Region
 from polycl.polyhedral.model.symbols import affine
-from polycl.polyhedral.model.tree import Place, Statement, Tree, map_statements, places
+from polycl.polyhedral.model.tree import (
+    Place,
+    Tree,
+    places,
+    rewrite_statements,
+)
 from polycl.polyhedral.normalise.form import is_array, subscript, temporary, with_subscript
 from polycl.polyhedral.refusal import Reason, Refusal
 
@@ -65,8 +69,10 @@ def _lives(model: Model) -> dict[Var, _Life]:
 def _keep_in_registers(model: Model) -> Model:
     """While a loop changes just one copy of an expanded variable, that copy is a plain variable."""
     for var, life in _lives(model).items():
-        if life.free and any(var in loop.sums for place in life.users for loop in place.loops):
-            raise Refusal(Reason.BAD_STEP, f"the sum '{var.name}' is spread over a buffer")
+        if life.free and any(
+            var in loop.reductions for place in life.users for loop in place.loops
+        ):
+            raise Refusal(Reason.BAD_STEP, f"the reduction '{var.name}' is spread over a buffer")
         for place in life.users if life.free and not is_array(var) else ():
             at = place.statement.name
             last = max(place.iterators.index(n) for n in life.free if n in place.iterators)
@@ -103,14 +109,11 @@ def allocate(model: Model) -> tuple[Tree, Scopes]:
             return with_subscript(node, e.array, index)
         return node
 
-    def change(s: Statement) -> Statement:
-        return replace(s, body=tuple(rewrite(part, rule) for part in s.body))
-
-    return map_statements(model.tree, change), scopes
+    return rewrite_statements(model.tree, rule), scopes
 
 
 def _depth(users: list[Place], iterators: tuple[LoopId, ...]) -> int:
-    """How many outer loops hold all `users`, and keep to one turn for any one copy."""
+    """How many outer loops hold all `users`, and use each copy in just one iteration."""
     first = users[0]
     for depth, name in enumerate(first.iterators):
         is_shared = all(
@@ -132,21 +135,21 @@ def _expand(
         values = sets.union(sets.eliminate(place.statement.domain, others) for place in users)
         first, count = _window(values, name) or (Poly(), MAX_ELEMENTS + 1)
         offset, copies = offset * count + name - first, copies * count
-    t = bare(var.type)
-    leaf, length = (
-        (t.element, t.length or 1) if isinstance(t, Array) else (Qualified(t, Space.PRIVATE), 1)
-    )
-    if copies * length > MAX_ELEMENTS:
+    if copies * _elements(var)[1] > MAX_ELEMENTS:
         raise Refusal(Reason.PRIVATE_MEMORY, var.name)
-    return _Expansion(
-        Var(
-            temporary(var.name + "_buffer", t).name,
-            Array(leaf, copies * length),
-            attributes=(_CACHE_LINE,),
-        ),
-        offset,
-        copies,
-    )
+    return _Expansion(buffer_for(var, copies, "_buffer"), offset, copies)
+
+
+def buffer_for(var: Var, copies: int, suffix: str) -> Var:
+    """A private array with room for `copies` of the scalar or array `var`."""
+    t, length = _elements(var)
+    buffer = temporary(var.name + suffix, Array(t, copies * length))
+    return replace(buffer, attributes=(_CACHE_LINE,))
+
+
+def _elements(var: Var) -> tuple[Type, int]:
+    t = bare(var.type)
+    return (t.element, t.length or 1) if isinstance(t, Array) else (Qualified(t, Space.PRIVATE), 1)
 
 
 def _window(values: isl.Set, name: LoopId) -> tuple[Poly, int] | None:

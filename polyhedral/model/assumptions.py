@@ -46,7 +46,8 @@ def never(
 ) -> list[Assumption]:
     """The assumption that there are no such `instances`; none where there cannot be any.
 
-    A derived parameter is in its range only if the guard tests it, so an assumption on one stays.
+    One that speaks of a derived parameter is always kept, since only the guard's test of that
+    parameter holds it to its range.
     """
     values = sets.eliminate(instances, symbols.iterators)
     names = sets.names_in(values)

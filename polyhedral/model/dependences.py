@@ -51,11 +51,13 @@ def reschedule(model: Model, tree: Tree) -> Model:
 
 
 def require_own_copies(model: Model) -> None:
-    """Turns that run side by side each need their own copy of the variables that they assign."""
+    """Iterations that run side by side each need their own copy of what they assign."""
     for place in places(model.tree):
         for access in (a for a in place.statement.accesses if a.writes and not a.is_memory):
             scope = model.private.get(access.target)
-            sharing = (n for n in place.loops if n.interleaves and access.target not in n.sums)
+            sharing = (
+                n for n in place.loops if n.interleaves and access.target not in n.reductions
+            )
             if scope is not None and any(loop.name not in scope for loop in sharing):
                 culprit = f"the assignments to '{access.target.name}'"
                 raise Refusal(Reason.DEPENDENCE, culprit, access.expr.loc)
@@ -100,12 +102,12 @@ class Pair:
         }
 
     def clashes(self) -> Iterator[tuple[Access, Access]]:
-        """The pairs of accesses whose order might matter. That of a reassociated sum's does not."""
+        """The pairs of accesses whose order might matter. Reassociated reductions have none."""
         shared = (loop for loop in self._first.loops if loop in self._second.loops)
-        sums = [var for loop in shared for var in loop.sums]
+        reductions = [var for loop in shared for var in loop.reductions]
         for a in dict.fromkeys(self._first.statement.accesses):
             for b in dict.fromkeys(self._second.statement.accesses):
-                if self.clash(a, b) and a.target not in sums:
+                if self.clash(a, b) and a.target not in reductions:
                     yield a, b
 
     def clash(self, a: Access, b: Access) -> bool:
@@ -191,9 +193,7 @@ class Pair:
         strides = [stride for stride in parts if stride.constant is None]
         if not strides:
             return instances & sets.compare(symbols.linear(gap), "==", 0), []
-        scale = gcd(
-            *(f for s in strides for m, f in parts[s].terms if symbols.varies(Poly.sum([(m, f)])))
-        )
+        scale = gcd(*(f for s in strides for _, f in parts[s].part(symbols.iterators).terms))
         stride = _common_factor(strides) * scale
         rows, rest = gap.divide(stride)
         width, rest = symbols.linear(stride), symbols.linear(rest)
@@ -204,7 +204,7 @@ class Pair:
         return meeting, needs + more
 
     def _apart(self, a: Access, b: Access) -> list[Assumption]:
-        """A test of footprints or, where there can be none, the word of `restrict`."""
+        """The guard tests the footprints. If one is unknown, only `restrict` will do."""
         needs: list[Assumption] = []
         footprints = []
         origins = [origin(self._model, access.target) for access in (a, b)]

@@ -185,9 +185,9 @@ class _Extractor:
         return self._block(s.then.stmts, inside) + self._block(s.otherwise.stmts, outside)
 
     def _loop(self, loop: For, scope: _Scope) -> Tree | None:
-        """The iterator is the counter itself, or else counts turns from 0.
+        """The iterator is the counter itself, or else counts iterations from 0.
 
-        Turns are counted where the step is not 1, or where that gives all work-items one range.
+        They are counted where the step is not 1, or where that gives all work-items one range.
         """
         name = self._symbols.new_iterator(counter_of(loop)[0].name)
         found, ids = self._range(loop, name, scope, None), list(self._ids.launched)
@@ -298,7 +298,7 @@ def _centre(first: Poly, ids: list[LoopId]) -> Poly:
 
 
 def _prove(model: Model, iterators: list[LoopId]) -> Model:
-    """`model` with what it takes for these loops' turns to be as independent as work-items."""
+    """`model` with the assumptions that make these loops' iterations independent."""
     launched = {name: ends for name, ends in model.launched.items() if name not in iterators}
     at = next(places(model.tree)).statement.name
     for name in iterators:

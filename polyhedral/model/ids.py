@@ -2,7 +2,7 @@
 
 * An id built from the group's and the local id is the global id again: the group's id cancels.
 * An id that is split by `/` and `%` becomes one iterator for each digit.
-* A grid-stride loop becomes the loop over work-items, if its turns prove to be independent.
+* A grid-stride loop becomes the loop over work-items, if its iterations prove to be independent.
 """
 
 from dataclasses import dataclass, field, replace

@@ -20,7 +20,7 @@ Use = tuple[Place, Access]
 
 
 class Region:
-    """One run of a loop: all that happens between two turns of the loops around it."""
+    """One run of a loop: all its iterations within one iteration of the loops around it."""
 
     def __init__(self, model: Model, loop: LoopId, at: StatementId) -> None:
         self._model, self._loop = model, model.loop(loop, at)

@@ -13,6 +13,7 @@ import islpy as isl
 from polycl.ir.build import (
     binary,
     choose,
+    declare,
     fold_casts,
     literal,
     long,
@@ -21,8 +22,8 @@ from polycl.ir.build import (
     negative,
     ref,
 )
-from polycl.ir.nodes import Expr, IntLit, Node, Unary, Var
-from polycl.ir.rewrite import N, rewrite
+from polycl.ir.nodes import Expr, IntLit, Node, Stmt, Unary, Var
+from polycl.ir.rewrite import N, rewrite, variables
 from polycl.ir.types import INT, LONG, Scalar, scalar_of
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
@@ -159,7 +160,7 @@ class Symbols:
         one = Poly.of(1)
         parts: dict[Poly, Poly] = {}
         for atom, scale in sorted(scales.items(), key=lambda item: len(item[1].terms)):
-            for stride, factor in _shares(scale, [s for s in parts if s != one]):
+            for stride, factor in _multiples(scale, [s for s in parts if s != one]):
                 parts[stride] = parts.get(stride, Poly()) + Poly.of(atom) * factor
         strides = sorted((s for s in parts if s != one), key=lambda s: -len(s.terms[0][0]))
         for stride in strides:
@@ -198,6 +199,15 @@ class Symbols:
         if isinstance(parameter, Given):
             return long(parameter.value)
         return ref(parameter.var if parameter else self.iterators[name])
+
+    def definitions(self, body: Iterable[Stmt]) -> list[Stmt]:
+        """The derived parameters that `body` needs. The guard has made sure of their values."""
+        derived = {name: p for name, p in self.parameters.items() if isinstance(p, Derived)}
+        names = {p.var: name for name, p in derived.items()}
+        needed = self.closure(names[var] for var in variables(*body) if var in names)
+        return [
+            declare(derived[n].var, self.definition(derived[n])) for n in needed if n in derived
+        ]
 
     def definition(self, derived: Derived) -> Expr:
         left = self.code(derived.left)
@@ -241,18 +251,18 @@ class Symbols:
         return rewrite(node, rule)
 
 
-def _shares(scale: Poly, strides: list[Poly]) -> list[tuple[Poly, int]]:
+def _multiples(scale: Poly, strides: list[Poly]) -> list[tuple[Poly, int]]:
     """`scale` as multiples of known `strides` and of 1, as on a diagonal; or as a new stride."""
-    chunks: list[tuple[Poly, int]] = []
+    multiples: list[tuple[Poly, int]] = []
     rest = scale
     for stride in strides:
         quotient, remainder = rest.divide(stride)
         if quotient.constant:
-            chunks, rest = [*chunks, (stride, quotient.constant)], remainder
+            multiples, rest = [*multiples, (stride, quotient.constant)], remainder
     if rest.constant is None:
         factor = scale.content if len(scale.terms) == 1 else abs(scale.content)
         return [(scale // factor, factor)]
-    return [*chunks, (Poly.of(1), rest.constant)]
+    return [*multiples, (Poly.of(1), rest.constant)]
 
 
 def _add(a: Expr, b: Expr) -> Expr:

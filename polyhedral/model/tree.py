@@ -15,6 +15,8 @@ import islpy as isl
 
 from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import Expr, Stmt, Var
+from polycl.ir.nodes import Node as IrNode
+from polycl.ir.rewrite import rewrite
 from polycl.polyhedral.model.accesses import Access, accesses_of
 from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.poly import Poly
@@ -35,6 +37,9 @@ class Statement:
     @cached_property
     def accesses(self) -> list[Access]:
         return accesses_of(self.body)
+
+    def rewritten(self, rule: Callable[[IrNode], IrNode]) -> Statement:
+        return replace(self, body=tuple(rewrite(part, rule) for part in self.body))
 
 
 @dataclass(frozen=True)
@@ -86,10 +91,10 @@ class Staging:
 
 @dataclass(frozen=True, eq=False)
 class Loop:
-    """An ascending loop. `lanes` turns run as one vector, and `copies` such vectors side by side.
+    """An ascending loop. `lanes` iterations run as one vector, and `copies` vectors side by side.
 
-    The reads of the `transposed` arrays are made for several turns at once. Each lane adds up
-    its own part of the `sums`. What is `staged` is copied ahead of it.
+    The reads of the `transposed` arrays are made for several iterations at once. Each lane keeps
+    a partial result for each of the `reductions`. What is `staged` is copied ahead of the loop.
     """
 
     name: LoopId
@@ -97,12 +102,12 @@ class Loop:
     lanes: int = 1
     copies: int = 1
     transposed: tuple[Var, ...] = ()
-    sums: tuple[Var, ...] = ()
+    reductions: tuple[Var, ...] = ()
     staged: tuple[Staging, ...] = ()
 
     @property
     def interleaves(self) -> bool:
-        """Whether its turns overlap, so that none is sure to come before another."""
+        """Whether its iterations overlap, so that none is sure to come before another."""
         return self.lanes * self.copies > 1
 
 
@@ -137,6 +142,10 @@ def statements(tree: Iterable[Node]) -> list[Statement]:
     return [place.statement for place in places(tree)]
 
 
+def iterators_in(tree: Iterable[Node]) -> list[LoopId]:
+    return list(dict.fromkeys(name for place in places(tree) for name in place.iterators))
+
+
 def stagings(tree: Iterable[Node]) -> Iterator[Staging]:
     for loop in (node for node in tree if isinstance(node, Loop)):
         yield from (*loop.staged, *stagings(loop.body))
@@ -162,6 +171,10 @@ def map_statements(tree: Tree, change: Callable[[Statement], Statement]) -> Tree
         else change(node)
         for node in tree
     )
+
+
+def rewrite_statements(tree: Tree, rule: Callable[[IrNode], IrNode]) -> Tree:
+    return map_statements(tree, lambda s: s.rewritten(rule))
 
 
 def restrict(tree: Tree, where: isl.Set) -> Tree:

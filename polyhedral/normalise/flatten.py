@@ -8,9 +8,8 @@ Operands are evaluated from left to right, and an assignment's value before its 
 does. Products stay under the sums that they were under, and no others come to be there.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 from polycl.ir.build import (
     LOGICAL,
@@ -24,7 +23,6 @@ from polycl.ir.build import (
     when,
 )
 from polycl.ir.builtins import Effect
-from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import (
     AddressOf,
     Assign,
@@ -75,15 +73,14 @@ from polycl.ir.types import (
     scalar_of,
 )
 from polycl.polyhedral.launch import PREFIX, Launch
+from polycl.polyhedral.normalise.emitter import Emitter
 from polycl.polyhedral.normalise.form import (
     assigned,
     effect_of,
     has_effect,
-    is_load,
     is_product,
     is_speculatable,
     temporary,
-    touches_memory,
 )
 from polycl.polyhedral.normalise.initialisers import initialise
 from polycl.polyhedral.normalise.jumps import remove_jumps
@@ -92,10 +89,6 @@ from polycl.polyhedral.normalise.plain import leaf_of, plain, punned_bits
 from polycl.polyhedral.normalise.propagate import evaluate
 from polycl.polyhedral.refusal import Reason, Refusal
 
-MAX_STATEMENTS = 2000
-"""The most statements that a kernel may have once its helpers are inlined."""
-
-T = TypeVar("T")
 _NOTHING = literal(0)
 
 
@@ -116,11 +109,8 @@ class _Flattener:
     launch: Launch
     constants: dict[Var, Declare] = field(default_factory=dict)
     shared: dict[Var, Var] = field(default_factory=dict)
-    _out: list[Stmt] = field(default_factory=list)
+    _out: Emitter = field(default_factory=Emitter)
     _names: dict[Var, Expr] = field(default_factory=dict)
-    _escaped: dict[Var, None] = field(default_factory=dict)
-    _size: int = 0
-    _at: Location | None = None
 
     def kernel(self, kernel: Function) -> list[Stmt]:
         """The kernel's body. It changes copies of its parameters, never the parameters."""
@@ -134,34 +124,21 @@ class _Flattener:
             if param in changed or has_arrays:
                 self._bind(param, Ref(plain(param.type), param))
         self._body(kernel.body, None)
-        return self._out
+        return self._out.stmts
 
     # Statements
 
     def _body(self, body: Block, result: Var | None) -> None:
         addressed = [n for n in walk(body) if isinstance(n, AddressOf)]
-        self._escaped |= assigned(*addressed)
+        self._out.escaped |= assigned(*addressed)
         self._statements(remove_jumps(body, result).stmts)
 
-    def _emit(self, *stmts: Stmt) -> None:
-        self._size += len(stmts)
-        if self._size > MAX_STATEMENTS:
-            raise Refusal(Reason.TOO_LARGE, f"more than {MAX_STATEMENTS} statements")
-        self._out += (s if s.loc else replace(s, loc=self._at) for s in stmts)
-
-    def _aside(self, work: Callable[[], T]) -> tuple[list[Stmt], T]:
-        """The statements that `work` emits, kept out of the output, and its result."""
-        outer, self._out = self._out, []
-        result = work()
-        inner, self._out = self._out, outer
-        return inner, result
-
     def _block(self, block: Block) -> list[Stmt]:
-        return self._aside(lambda: self._statements(block.stmts))[0]
+        return self._out.aside(lambda: self._statements(block.stmts))[0]
 
     def _statements(self, stmts: Sequence[Stmt]) -> None:
         for s in stmts:
-            self._at = s.loc or self._at
+            self._out.at = s.loc or self._out.at
             match s:
                 case Declare():
                     self._declare(s)
@@ -169,18 +146,18 @@ class _Flattener:
                     self._value(e, used=False)
                 case If(condition, then, otherwise):
                     test = self._value(condition)
-                    self._emit(*when(test, self._block(then), self._block(otherwise)))
+                    self._out.emit(*when(test, self._block(then), self._block(otherwise)))
                 case While():
                     self._loop(s)
 
     def _loop(self, loop: While) -> None:
-        before, test = self._aside(lambda: truth(self._value(loop.condition)))
+        before, test = self._out.aside(lambda: truth(self._value(loop.condition)))
         if before:
             again = temporary("again", INT)
             update = assign(again, truth(loop.condition))
-            self._emit(Declare(again), *before, assign(again, test))
+            self._out.emit(Declare(again), *before, assign(again, test))
             loop, test = replace(loop, body=Block((*loop.body.stmts, update))), ref(again)
-        self._emit(While(test, Block(tuple(self._block(loop.body))), loc=loop.loc))
+        self._out.emit(While(test, Block(tuple(self._block(loop.body))), loc=loop.loc))
 
     def _declare(self, s: Declare) -> None:
         kind = qualifiers(s.var.type)
@@ -197,15 +174,13 @@ class _Flattener:
             if isinstance(s.init, InitList) and punned_bits(s.var.type):
                 value = s.init.items[-1] if s.init.items else literal(0, place.type)
                 value = self._value(value.value if isinstance(value, Designated) else value)
-                self._emit(assign(place, Reinterpret(place.type, value)))
+                self._out.emit(assign(place, Reinterpret(place.type, value)))
             elif s.init:
                 self._initialise(place, s.init)
-            match self._out[-1]:
+            match self._out.stmts[-1]:
                 case Evaluate(Assign(_, target, value)) if kind.const and target == place:
-                    if (
-                        isinstance(known := evaluate(value, {}), IntLit)
-                        and s.var not in self._escaped
-                    ):
+                    known = evaluate(value, {})
+                    if isinstance(known, IntLit) and s.var not in self._out.escaped:
                         self._names[s.var] = known
 
     def _constant(self, s: Declare) -> Expr:
@@ -238,15 +213,15 @@ class _Flattener:
             self._names[var] = value
             return value
         fresh = Var(var.name, plain(var.type))
-        if var in self._escaped:
-            self._escaped[fresh] = None
+        if var in self._out.escaped:
+            self._out.escaped[fresh] = None
         self._names[var] = ref(fresh)
-        self._emit(Declare(fresh), *([assign(fresh, value)] if value else []))
+        self._out.emit(Declare(fresh), *([assign(fresh, value)] if value else []))
         return ref(fresh)
 
     def _initialise(self, place: Expr, init: Expr) -> None:
         for part, value in initialise(place, init):
-            self._emit(assign(part, self._value(value)))
+            self._out.emit(assign(part, self._value(value)))
 
     # Expressions
 
@@ -289,12 +264,16 @@ class _Flattener:
                 return self._call(e, t, used=used)
             case CompoundLit() | InitList():
                 var = temporary("literal", t)
-                self._emit(Declare(var))
+                self._out.emit(Declare(var))
                 self._initialise(ref(var), e.init if isinstance(e, CompoundLit) else e)
                 return ref(var)
             case StmtExpr(body=Block((*first, Evaluate(last)))):
                 self._statements(first)
-                return self._keep(self._value(last)) if t != VOID else self._value(last, used=False)
+                return (
+                    self._out.keep(self._value(last))
+                    if t != VOID
+                    else self._value(last, used=False)
+                )
             case StmtExpr():
                 self._statements(e.body.stmts)
                 return _NOTHING
@@ -305,29 +284,14 @@ class _Flattener:
         """The values of `operands`, each saved before a later one's effects can change it."""
         values: list[Expr] = []
         for operand in operands:
-            effects, value = self._aside(lambda: self._value(operand))  # noqa: B023
+            effects, value = self._out.aside(lambda: self._value(operand))  # noqa: B023
             if effects:
-                values = [self._hold(v) if self._disturbs(effects, v) else v for v in values]
-                self._out += effects
+                values = [
+                    self._out.hold(v) if self._out.disturbs(effects, v) else v for v in values
+                ]
+                self._out.stmts += effects
             values.append(value)
         return values
-
-    def _disturbs(self, effects: list[Stmt], value: Expr) -> bool:
-        changed, read = assigned(*effects), variables(value)
-        shared = any(is_load(n) for n in walk(value)) or any(v in self._escaped for v in read)
-        writes_shared = touches_memory(*effects) or any(v in self._escaped for v in changed)
-        return (shared and writes_shared) or any(v in changed for v in read)
-
-    def _hold(self, value: Expr) -> Expr:
-        """`value` as it is now. A product stays one, of held factors."""
-        return map_children(value, self._hold) if is_product(value) else self._keep(value)
-
-    def _keep(self, value: Expr) -> Expr:
-        if isinstance(bare(value.type), Opaque) or not children(value) + variables(value):
-            return value
-        var = temporary("value", value.type)
-        self._emit(Declare(var), assign(var, value))
-        return ref(var)
 
     def _assign(self, e: Assign, *, used: bool) -> Expr:
         if isinstance(e.value, InitList):
@@ -337,7 +301,7 @@ class _Flattener:
         if e.op:
             value = _combine(e.op, cast(target, plain(e.computed_in or e.type)), value)
         value = cast(value, target.type)
-        value = self._keep(value) if used else value
+        value = self._out.keep(value) if used else value
         self._store(target, value, e)
         return value
 
@@ -345,25 +309,25 @@ class _Flattener:
         if isinstance(target, Reinterpret):
             value = Reinterpret(target.operand.type, value)
             target = target.operand
-        self._emit(replace(assign(target, value), loc=source.loc))
+        self._out.emit(replace(assign(target, value), loc=source.loc))
 
     def _increment(self, e: Increment, *, used: bool) -> Expr:
         target = self._value(e.target)
-        old = self._keep(target) if used and not e.prefix else target
+        old = self._out.keep(target) if used and not e.prefix else target
         new = cast(_combine(e.op[0], old, literal(1)), target.type)
-        new = self._keep(new) if used and e.prefix else new
+        new = self._out.keep(new) if used and e.prefix else new
         self._store(target, new, e)
         return new if e.prefix else old
 
     def _logical(self, e: Binary) -> Expr:
         left = truth(self._value(e.left))
-        effects, right = self._aside(lambda: truth(self._value(e.right)))
+        effects, right = self._out.aside(lambda: truth(self._value(e.right)))
         if not effects and self._is_speculatable(right):
             return binary(e.op, left, right)
         var = temporary("holds", INT)
         undecided = left if e.op == "&&" else negation(left)
         decided = [assign(var, literal(e.op == "||"))]
-        self._emit(Declare(var), *when(undecided, [*effects, assign(var, right)], decided))
+        self._out.emit(Declare(var), *when(undecided, [*effects, assign(var, right)], decided))
         return ref(var)
 
     def _conditional(self, e: Conditional, t: Type) -> Expr:
@@ -371,18 +335,18 @@ class _Flattener:
         test = evaluate(truth(self._value(e.condition)), {})
         if isinstance(test, IntLit):
             return self._value(e.then if test.value else e.otherwise, used=t != VOID)
-        yes, then = self._aside(lambda: self._value(e.then, used=t != VOID))
-        no, otherwise = self._aside(lambda: self._value(e.otherwise, used=t != VOID))
+        yes, then = self._out.aside(lambda: self._value(e.then, used=t != VOID))
+        no, otherwise = self._out.aside(lambda: self._value(e.otherwise, used=t != VOID))
         if t == VOID:
-            self._emit(*when(test, yes, no))
+            self._out.emit(*when(test, yes, no))
             return _NOTHING
         if scalar_of(t) and not yes and not no and self._is_speculatable(then, otherwise):
             choice = Conditional(t, test, then, otherwise, loc=e.loc)
-            return self._keep(choice) if is_product(then) or is_product(otherwise) else choice
+            return self._out.keep(choice) if is_product(then) or is_product(otherwise) else choice
         if isinstance(t, Opaque):
             raise Refusal(Reason.UNSUPPORTED, "a choice between handles", e.loc)
         var = temporary("choice", t)
-        self._emit(
+        self._out.emit(
             Declare(var), *when(test, [*yes, assign(var, then)], [*no, assign(var, otherwise)])
         )
         return ref(var)
@@ -391,7 +355,7 @@ class _Flattener:
         """Like `is_speculatable`, but also of what later passes turn into loads or statements."""
         return is_speculatable(*values) and not any(
             isinstance(n, Member | Swizzle | Deref | Index)
-            or (isinstance(n, Ref) and n.var in self._escaped)
+            or (isinstance(n, Ref) and n.var in self._out.escaped)
             or (isinstance(n, Expr) and isinstance(bare(n.type), Vector))
             for n in walk(*values)
         )
@@ -413,8 +377,8 @@ class _Flattener:
         if not has_effect(call):
             return call
         if used and t != VOID:
-            return self._keep(call)
-        self._emit(Evaluate(call, loc=e.loc))
+            return self._out.keep(call)
+        self._out.emit(Evaluate(call, loc=e.loc))
         return _NOTHING
 
     def _inline(self, helper: Function, args: tuple[Expr, ...], t: Type) -> Expr:
@@ -422,8 +386,8 @@ class _Flattener:
         if isinstance(t, Opaque):
             raise Refusal(Reason.UNSUPPORTED, "a function that returns a handle", helper.loc)
         result = None if t == VOID else temporary(helper.name, t)
-        self._emit(*([Declare(result)] if result else []))
-        self._escaped |= assigned(*(n for n in walk(helper.body) if isinstance(n, AddressOf)))
+        self._out.emit(*([Declare(result)] if result else []))
+        self._out.escaped |= assigned(*(n for n in walk(helper.body) if isinstance(n, AddressOf)))
         for param, arg in zip(helper.params, args, strict=True):
             self._bind(param, arg)
         self._body(helper.body, result)

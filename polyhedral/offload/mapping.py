@@ -8,7 +8,7 @@ import islpy as isl
 
 from polycl.ir.regions import Unfit
 from polycl.polyhedral.model import sets
-from polycl.polyhedral.offload.units import Unit
+from polycl.polyhedral.offload.clusters import Cluster
 
 MAX_DIMENSIONS = 3
 _LIMITS = (4, 16), (-1, -1)
@@ -17,18 +17,18 @@ _LIMITS = (4, 16), (-1, -1)
 
 @dataclass(frozen=True)
 class Launch:
-    """`order` maps the instances of `units` to the turns of the `outer` loops on the host, then to
-    `dimensions` work-item ids, and then to the order within a work-item.
+    """`order` maps the instances of `clusters` to the iterations of the `outer` loops on the host,
+    then to `dimensions` work-item ids, and then to the order within a work-item.
     """
 
-    units: tuple[Unit, ...]
+    clusters: tuple[Cluster, ...]
     outer: int
     dimensions: int
     order: isl.UnionMap
 
     @property
     def depth(self) -> int:
-        return max(unit.depth for unit in self.units)
+        return max(cluster.depth for cluster in self.clusters)
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,14 @@ def launches(plan: Plan) -> Iterator[Launch]:
         yield from launches(step.body) if isinstance(step, HostLoop) else [step]
 
 
-def mapped(units: list[Unit], dependences: isl.UnionMap) -> Plan:
+def mapped(clusters: list[Cluster], dependences: isl.UnionMap) -> Plan:
     """Nothing is fused that need not be, since the optimiser does best on plain nests."""
     context = isl.DEFAULT_CONTEXT
     context.set_schedule_serialize_sccs(1)
     context.set_schedule_outer_coincidence(1)
-    domain = reduce(isl.UnionSet.union, (isl.UnionSet.from_set(unit.instances) for unit in units))
+    domain = reduce(
+        isl.UnionSet.union, (isl.UnionSet.from_set(cluster.instances) for cluster in clusters)
+    )
     wishes = isl.ScheduleConstraints.on_domain(domain).set_validity(dependences)
     wishes = wishes.set_coincidence(dependences).set_proximity(dependences)
     for factor, constant in _LIMITS:
@@ -60,7 +62,7 @@ def mapped(units: list[Unit], dependences: isl.UnionMap) -> Plan:
         except isl.Error:
             sets.everything()  # Raises again if the budget is spent.
         else:
-            return tuple(_steps(root.child(0), {unit.name: unit for unit in units}))
+            return tuple(_steps(root.child(0), {cluster.name: cluster for cluster in clusters}))
     raise Unfit("isl's scheduler finds no order for its statements")
 
 
@@ -82,7 +84,7 @@ def _has_parallel(node: isl.ScheduleNode) -> bool:
     return bool(_parallel(node)) or any(map(_has_parallel, _children(node)))
 
 
-def _steps(node: isl.ScheduleNode, units: dict[str, Unit]) -> Iterator[HostLoop | Launch]:
+def _steps(node: isl.ScheduleNode, clusters: dict[str, Cluster]) -> Iterator[HostLoop | Launch]:
     """What has no parallel loop runs as one work-item, so that its data stay on the device."""
     if _parallel(node) or not _has_parallel(node):
         domain = node.get_domain()
@@ -91,13 +93,13 @@ def _steps(node: isl.ScheduleNode, units: dict[str, Unit]) -> Iterator[HostLoop 
         )
         names = set[str]()
         domain.foreach_set(lambda part: names.add(part.get_tuple_name() or ""))
-        own = tuple(unit for name, unit in units.items() if name in names)
+        own = tuple(cluster for name, cluster in clusters.items() if name in names)
         dimensions = min(_parallel(node), MAX_DIMENSIONS)
         if own:
             yield Launch(own, node.get_schedule_depth(), dimensions, order.intersect_domain(domain))
     elif _kind(node) == "band":
         first = node.band_split(1) if node.band_n_member() > 1 else node
-        yield HostLoop(tuple(_steps(first.child(0), units)))
+        yield HostLoop(tuple(_steps(first.child(0), clusters)))
     else:
         for child in _children(node):
-            yield from _steps(child.child(0), units)
+            yield from _steps(child.child(0), clusters)

@@ -41,7 +41,6 @@ from polycl.ir.nodes import (
 from polycl.ir.regions import Offloaded, Region, Unfit
 from polycl.ir.rewrite import rewrite, variables, walk
 from polycl.ir.types import INT, LONG, UINT, VOID, pointee_of, size_t
-from polycl.polyhedral.codegen.cpu.fast import definitions
 from polycl.polyhedral.codegen.guard import tests_of_arguments
 from polycl.polyhedral.codegen.isl_tree import IslTree
 from polycl.polyhedral.codegen.tidy import Tidier
@@ -55,10 +54,10 @@ from polycl.polyhedral.model.tree import Loop, Statement, Tree, nest, places, st
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import normalise
 from polycl.polyhedral.normalise.form import is_array, subscript, temporary, with_subscript
+from polycl.polyhedral.offload.clusters import Cluster
 from polycl.polyhedral.offload.mapping import HostLoop, Launch, Plan
 from polycl.polyhedral.offload.planning import planned, require_gain
 from polycl.polyhedral.offload.transfers import Transfers, require_affine, runtime_call
-from polycl.polyhedral.offload.units import Unit
 from polycl.polyhedral.refusal import Refusal
 from polycl.polyhedral.vectorise.loops import Planned
 
@@ -137,7 +136,7 @@ class _Writer:
         boxes = [_range(sets.eliminate(points, set(ids) - {name}), name) for name in reversed(ids)]
         values: dict[Var, Expr] = {}
         opening: list[Stmt] = []
-        inside = IslTree(self._tree_of(launch.units), {}, symbols).code(iterations, order)
+        inside = IslTree(self._tree_of(launch.clusters), {}, symbols).code(iterations, order)
         for depth, name in enumerate(outer):
             if symbols.iterators[name] in variables(*inside):
                 values[given := temporary(f"step{depth}", LONG)] = affine(Poly.of(name))
@@ -156,19 +155,21 @@ class _Writer:
         calls.append(runtime_call("launch", number, launch.dimensions, *sizes))
         return Statement(StatementId(f"K{number}"), iterations, tuple(calls))
 
-    def _tree_of(self, units: Sequence[Unit]) -> Tree:
-        """Each unit as one statement, whose body has its own loops in their original order."""
+    def _tree_of(self, clusters: Sequence[Cluster]) -> Tree:
+        """Each cluster as one statement, whose body has its own loops in their original order."""
         symbols, nodes = self._symbols, list[Loop | Statement]()
-        for unit in units:
-            body = statements(unit.body)[0].body
-            if len(unit.body) > 1 or isinstance(unit.body[0], Loop):
-                scopes = _scopes(self._model, unit)
-                inner = IslTree(unit.body, scopes, symbols).code(unit.domain)
-                known = (declare(symbols.iterators[n], affine(Poly.of(n))) for n in unit.iterators)
+        for cluster in clusters:
+            body = statements(cluster.body)[0].body
+            if len(cluster.body) > 1 or isinstance(cluster.body[0], Loop):
+                scopes = _scopes(self._model, cluster)
+                inner = IslTree(cluster.body, scopes, symbols).code(cluster.domain)
+                known = (
+                    declare(symbols.iterators[n], affine(Poly.of(n))) for n in cluster.iterators
+                )
                 body = (*known, *inner)
             else:
-                body = (*map(Declare, unit.private), *body)
-            nodes += nest(unit.iterators, (Statement(unit.name, unit.domain, body),))
+                body = (*map(Declare, cluster.private), *body)
+            nodes += nest(cluster.iterators, (Statement(cluster.name, cluster.domain, body),))
         return tuple(nodes)
 
     def _kernel(self, body: list[Stmt], values: dict[Var, Expr]) -> Function:
@@ -180,7 +181,7 @@ class _Writer:
                 return with_subscript(node, found[0], binary("-", found[1], ref(starts[found[0]])))
             return node
 
-        block = rewrite(Block((*definitions(self._model, body), *body)), rule)
+        block = rewrite(Block((*self._symbols.definitions(body), *body)), rule)
         values |= {
             start: call("first", LONG, literal(self._buffers.index(a)))
             for a, start in starts.items()
@@ -225,13 +226,13 @@ def _fixed(order: isl.UnionMap, names: list[LoopId]) -> isl.UnionMap:
     return fixed
 
 
-def _scopes(model: Model, unit: Unit) -> dict[tuple[int, ...], list[Var]]:
+def _scopes(model: Model, cluster: Cluster) -> dict[tuple[int, ...], list[Var]]:
     """Each private variable is declared in the loop that the source declared it in."""
     scopes: dict[tuple[int, ...], list[Var]] = {}
-    for var in unit.private:
-        user = next(p for p in places(unit.body) if var in variables(*p.statement.body))
+    for var in cluster.private:
+        user = next(p for p in places(cluster.body) if var in variables(*p.statement.body))
         scopes.setdefault(
-            user.positions[: len(model.private[var]) - len(unit.iterators)], []
+            user.positions[: len(model.private[var]) - len(cluster.iterators)], []
         ).append(var)
     return scopes
 

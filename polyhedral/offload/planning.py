@@ -9,10 +9,10 @@ from polycl.ir.regions import Unfit
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import statements
+from polycl.polyhedral.offload.clusters import clusters_of, dependences, in_memory
 from polycl.polyhedral.offload.mapping import Launch, Plan, launches, mapped
 from polycl.polyhedral.offload.scratch import expansions
 from polycl.polyhedral.offload.splitting import distributions, pivot_splits
-from polycl.polyhedral.offload.units import dependences, in_memory, units_of
 from polycl.polyhedral.refusal import Refusal
 
 _REMEDIES: tuple[Callable[[Model], Iterator[Model]], ...] = distributions, pivot_splits, expansions
@@ -45,10 +45,10 @@ def _scheduled(model: Model) -> tuple[Model, Plan]:
     shared = [var for var, loops in model.private.items() if not loops]
     while True:
         model = in_memory(model, shared)
-        found, assumed = dependences(model, units := units_of(model))
-        plan = mapped(units, found)
-        serial = [u for launch in launches(plan) if not launch.dimensions for u in launch.units]
-        shared = [var for unit in serial for var in unit.spanning_loops(model)]
+        found, assumed = dependences(model, clusters := clusters_of(model))
+        plan = mapped(clusters, found)
+        serial = [c for each in launches(plan) if not each.dimensions for c in each.clusters]
+        shared = [var for cluster in serial for var in cluster.spanning_loops(model)]
         if not shared:
             return model.assuming(assumed), plan
 
@@ -67,11 +67,11 @@ def _width(plan: Plan) -> int:
 def require_gain(plan: Plan, *, force: bool) -> None:
     """Sizes are not known, so only the deepest nests count. Raises `Unfit`."""
     if not any(launch.dimensions for launch in launches(plan)):
-        raise Unfit("each turn of its loops depends on another, as far as polycl can prove")
+        raise Unfit("each iteration of its loops depends on another, as far as polycl can prove")
     deepest = max(launch.depth for launch in launches(plan))
     for launch in () if force else launches(plan):
         if launch.depth == deepest and (drawback := _drawback(launch)):
-            where = statements(launch.units[0].body)[0].location
+            where = statements(launch.clusters[0].body)[0].location
             raise Unfit(f"{drawback}; --force offloads it anyway", where)
 
 

@@ -1,12 +1,12 @@
-"""Gives each turn of a loop its own copy of the scratch storage that all the turns use.
+"""Gives each iteration of a loop its own copy of the scratch storage that all of them use.
 
     for r:                              for r:
         for p: sum[p] = f(a[r])             for p: copies[r][p] = f(a[r])
         for p: a[r][p] = sum[p]             for p: a[r][p] = copies[r][p]
                                         for p: sum[p] = copies[the last r][p]
 
-That is legal if each turn writes an element before it reads it. A scalar that is read after the
-loops lives in memory, and so is treated likewise. The copies exist only on the device.
+That is legal if each iteration writes an element before it reads it. A scalar that is read after
+the loops lives in memory, and so is treated likewise. The copies exist only on the device.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,6 @@ import islpy as isl
 
 from polycl.ir.build import assign, element
 from polycl.ir.nodes import Expr, Node, Var
-from polycl.ir.rewrite import rewrite
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.dependences import Pair
@@ -28,9 +27,9 @@ from polycl.polyhedral.model.tree import (
     Loop,
     Place,
     Statement,
-    map_statements,
     nest,
     places,
+    rewrite_statements,
     splice,
     statements,
 )
@@ -43,7 +42,7 @@ _Use = tuple[Place, Access, Poly]
 
 
 def expansions(model: Model) -> Iterator[Model]:
-    """The smallest copies first: at first, the turns of the outermost loops still share them."""
+    """The forms with the smallest copies come first: there, outer loops still share a copy."""
     model = distributed(model)
     for sharing in reversed(range(_MOST_SHARING_LOOPS + 1)):
         result = model
@@ -87,12 +86,9 @@ def _expanded(model: Model, at: int, array: Var, sharing: int) -> Model:
             return element(copies, affine(position.substitute({index: indices[node]})))
         return node
 
-    def change(s: Statement) -> Statement:
-        return replace(s, body=tuple(rewrite(part, rule) for part in s.body))
-
     store = assign(element(array, affine(Poly.of(index))), element(copies, affine(position)))
     last = Statement(model.new_name("Last"), _last_iterations(written, index, outer), (store,))
-    new = (*map_statements((loop,), change), *nest([index, *outer], (last,)))
+    new = (*rewrite_statements((loop,), rule), *nest([index, *outer], (last,)))
     return replace(model, tree=splice(model.tree, loop, new))
 
 
@@ -101,7 +97,7 @@ def _is_linear(index: Poly) -> bool:
 
 
 def _private_to(model: Model, uses: list[_Use]) -> list[LoopId]:
-    """The most loops, from the outermost on, whose turns all use the same elements afresh."""
+    """The most loops, from the outermost on, whose iterations all reuse the same elements."""
     outer = []
     for loops in zip(*(place.loops for place, _, _ in uses), strict=False):
         if len(set(loops)) > 1 or any(index.involves([loops[0].name]) for _, _, index in uses):
@@ -114,7 +110,7 @@ def _private_to(model: Model, uses: list[_Use]) -> list[LoopId]:
 
 
 def _is_written_first(model: Model, use: _Use, uses: list[_Use], outer: list[LoopId]) -> bool:
-    """Whether what `use` reads was surely written before, in the same turn of the `outer` loops."""
+    """Whether what `use` reads was surely written earlier in this iteration of `outer`."""
     reader, read, _ = use
     unserved = sets.instances(reader.statement.domain, reader.statement.name, reader.iterators)
     for writer, write, _ in uses:
@@ -126,7 +122,7 @@ def _is_written_first(model: Model, use: _Use, uses: list[_Use], outer: list[Loo
 
 
 def _last_iterations(written: isl.Set, index: LoopId, outer: list[LoopId]) -> isl.Set:
-    """For each `index`, the last turn of the `outer` loops in which it is `written`."""
+    """For each `index`, the last iteration of the `outer` loops in which it is `written`."""
     iterations = isl.Map.from_range(sets.instances(written, "S", [index, *outer]).reset_tuple_id())
     last = (
         iterations.move_dims(isl.dim_type.in_, 0, isl.dim_type.out, 0, 1).lexmax().wrap().flatten()

@@ -21,8 +21,8 @@ from polycl.polyhedral.model.tree import Place, places, statements
 from polycl.polyhedral.normalise.form import is_array
 
 _UNCOUNTED = (
-    "the turns of a loop cannot be counted: it needs affine bounds and a constant step, with no "
-    "break and no test of data around it"
+    "the iterations of a loop cannot be counted: it needs affine bounds and a constant step, with "
+    "no break and no test of data around it"
 )
 _Parts = list[tuple[Poly, Poly]]
 """Strides with their subscripts, outermost first."""
@@ -115,7 +115,7 @@ class Transfers:
         return -self._last(backwards, domain), self._last(parts, domain)
 
     def _last(self, parts: _Parts, domain: isl.Set) -> Poly:
-        """A bound on the sum of strides times subscripts that is reached if rows do not overlap.
+        """An upper bound on the sum of strides times subscripts. It is exact unless rows overlap.
 
         A triangle ends in its last row, which may be short: the bound of a box would be past that.
         """

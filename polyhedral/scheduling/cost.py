@@ -25,19 +25,19 @@ ROW_LENGTH = 8192
 HALO = 24
 """How many more pixels than its own a tile may read across, where the source does not say."""
 
-SUM = LoopId("the sum")
-"""Stands for the outermost loop of a sum, where tiles are scaled."""
+REDUCTION = LoopId("the reduction")
+"""Stands for the outermost reduction loop, in `Shape.scales`."""
 
 
 @dataclass(frozen=True)
 class Shape:
     """How a statement's loops are to be arranged.
 
-    `vector` runs `lanes * copies` turns at a time, and `row`, if there is one, `rows` turns. These
-    share the `packed` reads. `transposed` pairs accesses across rows with the loop along them.
-    A shape that `streams` sweeps whole rows of an array that is read once; one that `reduces` has a
-    sum for its `vector` loop. `images` are fetched. Tiles are `shrink` times smaller than usual,
-    and along some loops, multiplied by `scales`.
+    The register tile is `lanes * copies` iterations of `vector` by `rows` of `row`, if there is
+    one. Its rows share the `packed` reads. `transposed` pairs each access that is strided along
+    `vector` with the loop along which it has unit stride. A shape that `streams` sweeps whole rows
+    of an array that is read once. In one that `reduces`, `vector` is a reduction loop. `images` are
+    fetched. Tiles are `shrink` times smaller than usual, and then multiplied by their `scales`.
     """
 
     vector: LoopId
@@ -74,10 +74,10 @@ def ranked_shapes(survey: Survey, parallel: Sequence[LoopId], machine: Machine) 
 def reducing_shape(survey: Survey, shape: Shape) -> Shape | None:
     """A shape that vectorises the innermost loop, if that reads memory better than `shape` does."""
     for name in survey.own_loops[-1:]:
-        rival = Shape(name, shape.lanes, 2, survey.model.work_items[0], 4, reduces=True)
-        is_long = survey.trips[name] >= min(UNKNOWN_TRIPS, 2 * rival.width)
-        if is_long and 2 * memory_cost(survey, rival) < memory_cost(survey, shape):
-            return rival
+        candidate = Shape(name, shape.lanes, 2, survey.model.work_items[0], 4, reduces=True)
+        is_long = survey.trips[name] >= min(UNKNOWN_TRIPS, 2 * candidate.width)
+        if is_long and 2 * memory_cost(survey, candidate) < memory_cost(survey, shape):
+            return candidate
     return None
 
 
@@ -95,24 +95,21 @@ def _shape(
     survey: Survey, vector: LoopId, parallel: Sequence[LoopId], lanes: int, machine: Machine
 ) -> Shape:
     if has_loop(*(divergent := survey.divergent(vector))):
-        return Shape(
-            vector,
-            lanes,
-            (4 if machine.vector_bytes >= 64 else 2) if is_speculatable(*divergent) else 1,
-        )
-    moving = [a for a in survey.memory if survey.walk(a, vector) is not AccessPattern.UNIFORM]
+        copies = 4 if machine.vector_bytes >= 64 else 2
+        return Shape(vector, lanes, copies if is_speculatable(*divergent) else 1)
+    moving = [a for a in survey.memory if survey.pattern(a, vector) is not AccessPattern.UNIFORM]
     reads = [a for a in moving if not a.writes and survey.frequency(a) == 1]
     known = [a for a in reads if a.certain and a.index is not None]
 
     def shared(row: LoopId) -> list[Access]:
-        return [a for a in reads if survey.walk(a, row) is AccessPattern.UNIFORM]
+        return [a for a in reads if survey.pattern(a, row) is AccessPattern.UNIFORM]
 
     rows = [n for n in reversed(parallel) if n != vector and shared(n) and not survey.divergent(n)]
     if rows and set(survey.own_loops) - {vector, rows[0]}:
         row = max(rows, key=lambda name: (len(shared(name)), min(survey.trips[name], 6)))
         copies, height = _register_tile(survey, row, machine)
-        later_sums = sums_of(survey, [row, vector])[1:]
-        known = known if all(survey.trips[name] < UNKNOWN_TRIPS for name in later_sums) else []
+        deeper = reduction_loops(survey, [row, vector])[1:]
+        known = known if all(survey.trips[name] < UNKNOWN_TRIPS for name in deeper) else []
         return Shape(
             vector, lanes, copies, row, height, tuple(a for a in shared(row) if a in known)
         )
@@ -121,58 +118,49 @@ def _shape(
     sweeps = [name for name in survey.own_loops if name != vector]
     if not sweeps and not has_loop(*survey.body):
         return Shape(vector, lanes)
-    along_rows = [
-        a
-        for a in known
-        if survey.walk(a, vector) in (AccessPattern.UNIT_STRIDE, AccessPattern.INTERLEAVED)
-    ]
+    dense = AccessPattern.UNIT_STRIDE, AccessPattern.INTERLEAVED
+    along_rows = [a for a in known if survey.pattern(a, vector) in dense]
     streams = len(sweeps) == 1 and any(_jumps_rows(survey, a, sweeps[0]) for a in along_rows)
     chains = 4 if survey.operations <= 16 else 2 if survey.operations <= 200 else 1
-    return Shape(vector, lanes, max(1, min(chains, 4 // _sums(survey))), streams=streams)
+    return Shape(vector, lanes, max(1, min(chains, 4 // survey.accumulators)), streams=streams)
 
 
-def _sums(survey: Survey) -> int:
-    """How many values the statement keeps from one instance to the next."""
-    return max(1, len({a.expr for a in survey.place.statement.accesses if a.writes}))
-
-
-def sums_of(survey: Survey, block: list[LoopId]) -> list[LoopId]:
+def reduction_loops(survey: Survey, block: list[LoopId]) -> list[LoopId]:
     """The kernel's own loops that lie inside those of the register tile."""
     own = survey.own_loops
     return own[max((own.index(name) + 1 for name in block if name in own), default=0) :]
 
 
 def _register_tile(survey: Survey, row: LoopId, machine: Machine) -> tuple[int, int]:
-    """Vectors across and rows down, such that the sums fill three quarters of the registers."""
+    """Vectors across and rows down, such that accumulators fill 3/4 of the registers."""
     registers = 32 if machine.vector_bytes >= 64 else 16
-    sums = _sums(survey)
-    copies = 4 if registers == 32 and sums == 1 else 2
-    return copies, max(2, min(6, registers * 3 // 4 // (copies * sums), survey.trips[row]))
+    copies = 4 if registers == 32 and survey.accumulators == 1 else 2
+    rows = registers * 3 // 4 // (copies * survey.accumulators)
+    return copies, max(2, min(6, rows, survey.trips[row]))
 
 
 def _crossings(
     survey: Survey, accesses: list[Access], vector: LoopId, lanes: int
 ) -> tuple[tuple[Access, LoopId], ...]:
-    """The `accesses` that are far apart along `vector` but neighbours in the innermost loop."""
+    """The `accesses` that are strided along `vector` but have unit stride in the innermost loop."""
     others = [name for name in survey.loops if name != vector]
     inner = [name for name in others[-1:] if survey.trips[name] >= lanes]
-    far = (a for a in accesses if a.certain and survey.walk(a, vector) is AccessPattern.STRIDED)
+    strided = (
+        a for a in accesses if a.certain and survey.pattern(a, vector) is AccessPattern.STRIDED
+    )
     return tuple(
         (a, name)
-        for a in far
+        for a in strided
         for name in inner
-        if survey.walk(a, name) is AccessPattern.UNIT_STRIDE
+        if survey.pattern(a, name) is AccessPattern.UNIT_STRIDE
     )
 
 
 def _jumps_rows(survey: Survey, access: Access, loop: LoopId) -> bool:
     coefficient = access.index.coefficient(loop) if access.index else None
-    is_long = survey.trips[loop] >= UNKNOWN_TRIPS
-    return (
-        is_long
-        and coefficient is not None
-        and (coefficient.constant is None or abs(coefficient.constant) >= 256)
-    )
+    if coefficient is None or survey.trips[loop] < UNKNOWN_TRIPS:
+        return False
+    return coefficient.constant is None or abs(coefficient.constant) >= 256
 
 
 def memory_cost(survey: Survey, shape: Shape) -> float:
@@ -180,12 +168,11 @@ def memory_cost(survey: Survey, shape: Shape) -> float:
 
 
 def access_cost(survey: Survey, shape: Shape, access: Access) -> float:
-    """For one vector of turns, in units of one vector load."""
-    kind = survey.walk(access, shape.vector)
+    """For one vector of iterations, in units of one vector load."""
+    kind = survey.pattern(access, shape.vector)
     if kind is AccessPattern.UNIFORM or access in shape.packed:
-        return (
-            1 if kind in (AccessPattern.UNIFORM, AccessPattern.UNIT_STRIDE) else 1.5
-        ) / shape.rows
+        cost = 1 if kind in (AccessPattern.UNIFORM, AccessPattern.UNIT_STRIDE) else 1.5
+        return cost / shape.rows
     if kind in (AccessPattern.UNIT_STRIDE, AccessPattern.INTERLEAVED):
         return 1 if kind is AccessPattern.UNIT_STRIDE else 2.5
     return 4 if any(access == read for read, _ in shape.transposed) else 2 * shape.lanes
@@ -205,26 +192,21 @@ def extent(survey: Survey, shape: Shape, loop: LoopId, machine: Machine) -> tupl
     elif loop == shape.vector and not (crosses or survey.own_loops or has_loop(*survey.body)):
         size = ROW_LENGTH // shape.shrink
     elif loop == shape.vector:
-        size = (
-            shape.width
-            if shape.packed or shape.row in survey.own_loops
-            else 64
-            if crosses
-            else 1024 // shape.shrink
-        )
+        is_narrow = shape.packed or shape.row in survey.own_loops
+        size = shape.width if is_narrow else 64 if crosses else 1024 // shape.shrink
     else:
         size, unit = (64, shape.lanes) if loop in crosses else (8 // shape.shrink, 1)
     return max(1, shape.scaled(loop, size) // unit) * unit, unit
 
 
-def sum_tile(survey: Survey, shape: Shape, sums: list[LoopId]) -> int | None:
-    """How many turns of the outermost of the loops `sums` to take at a time, if not all."""
+def reduction_tile(survey: Survey, shape: Shape, reductions: list[LoopId]) -> int | None:
+    """How many iterations of the outermost of the `reductions` to take at a time, if not all."""
     if shape.streams:
-        return shape.scaled(SUM, STREAM_ROWS)
+        return shape.scaled(REDUCTION, STREAM_ROWS)
     if not shape.packed:
         return None
     iteration_bytes = shape.width * survey.element_bytes * len(shape.packed)
     depth = shape.scaled(
-        SUM, PACK_BYTES // iteration_bytes // prod(survey.trips[n] for n in sums[1:])
+        REDUCTION, PACK_BYTES // iteration_bytes // prod(survey.trips[n] for n in reductions[1:])
     )
-    return None if survey.trips[sums[0]] <= min(depth, UNKNOWN_TRIPS - 1) else depth
+    return None if survey.trips[reductions[0]] <= min(depth, UNKNOWN_TRIPS - 1) else depth

@@ -2,7 +2,8 @@
 
 A statement's loops are brought into the order
 
-    other loops, tiles of the parallel loops, tiles of the sum, [packing], row, vector, the sum
+    other loops, tiles of the parallel loops, tiles of the reduction, [packing], row, vector,
+    the reduction
 
 by fission and interchange. A step that is refused is left out, or makes way for a plainer schedule.
 """
@@ -24,11 +25,11 @@ from polycl.polyhedral.scheduling.cost import (
     extent,
     ranked_shapes,
     reducing_shape,
-    sum_tile,
-    sums_of,
+    reduction_loops,
+    reduction_tile,
 )
 from polycl.polyhedral.scheduling.profitability import require_common_start, require_gain
-from polycl.polyhedral.scheduling.survey import Survey
+from polycl.polyhedral.scheduling.survey import Survey, surveyed
 from polycl.polyhedral.steps import Step
 from polycl.polyhedral.steps.split import coupling
 from polycl.polyhedral.vectorise.strip_mining import NARROW
@@ -46,8 +47,8 @@ _VERBS: dict[type[Step], str] = {
     steps.Pack: "operands packed",
     steps.Stage: "tiles staged in local memory",
     steps.Transpose: "reads transposed",
-    steps.Promote: "sums kept in registers",
-    steps.Reassociate: "sums reassociated",
+    steps.Promote: "reductions kept in registers",
+    steps.Reassociate: "reductions reassociated",
     steps.Vectorise: "vectorised",
     steps.Jam: "register-tiled",
 }
@@ -69,7 +70,7 @@ class Schedule:
 
 
 def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedule]:
-    """Proposals, most ambitious first. Raises `Refusal` if there is none that is worth having."""
+    """Candidates, most ambitious first. Raises `Refusal` if there is none that is worth having."""
     with sets.budget("scheduling"):
         chooser, surveys = begin(model, machine)
         best = chooser.shapes(surveys[0])[0]
@@ -103,8 +104,7 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
 def begin(model: Model, machine: Machine) -> tuple["Builder", list[Survey]]:
     """A builder that is ready for a shape, and the statements in order of weight."""
     builder = Builder(Schedule((), model), machine)
-    surveys = [Survey(model, s.name) for s in statements(model.tree)]
-    return builder, builder.straighten(sorted(surveys, key=lambda survey: -survey.weight))
+    return builder, builder.straighten(surveyed(model))
 
 
 class Builder:
@@ -113,9 +113,9 @@ class Builder:
         self._left_scalar: set[StatementId] = set()
 
     def fork(self) -> "Builder":
-        twin = Builder(self.schedule, self._machine)
-        twin._left_scalar = set(self._left_scalar)
-        return twin
+        copy = Builder(self.schedule, self._machine)
+        copy._left_scalar = set(self._left_scalar)
+        return copy
 
     @property
     def _model(self) -> Model:
@@ -146,12 +146,12 @@ class Builder:
         return self._model.place(at).iterators
 
     def straighten(self, surveys: list[Survey]) -> list[Survey]:
-        """Split off the border first if only it keeps the busiest statement from whole vectors."""
+        """Split off the border first, if the busiest statement then gathers less."""
         loop, at = self._model.work_items[0], surveys[0].name
 
         def scattered(survey: Survey) -> int:
             return sum(
-                survey.walk(access, loop) is AccessPattern.STRIDED for access in survey.memory
+                survey.pattern(access, loop) is AccessPattern.STRIDED for access in survey.memory
             )
 
         if not scattered(surveys[0]):
@@ -167,10 +167,10 @@ class Builder:
         """The shapes that suit a statement, the best first."""
         at, parallel = survey.name, self.parallel(survey)
         shapes = ranked_shapes(survey, parallel, self._machine)
-        if (rival := reducing_shape(survey, shapes[0])) and rival.vector not in parallel:
-            promotions = (steps.Promote(array, rival.vector, at) for array in self._written(at))
-            if self._allows(*promotions, steps.Reassociate(rival.vector, rival.lanes, at)):
-                return [rival, *shapes]
+        if (reducing := reducing_shape(survey, shapes[0])) and reducing.vector not in parallel:
+            promotions = (steps.Promote(array, reducing.vector, at) for array in self._written(at))
+            if self._allows(*promotions, steps.Reassociate(reducing.vector, reducing.lanes, at)):
+                return [reducing, *shapes]
         return shapes
 
     def parallel(self, survey: Survey) -> list[LoopId]:
@@ -178,7 +178,7 @@ class Builder:
         return [n for n in survey.loops if n not in own or self._is_parallel(n, survey.name)]
 
     def _is_parallel(self, loop: LoopId, at: StatementId) -> bool:
-        """Whether the turns of `loop` are independent, as far as its part that holds `at` goes."""
+        """Whether the iterations of `loop` are independent, in its part that holds `at`."""
         return self._allows(steps.Fission(loop, at), steps.Jam(loop, 2, at))
 
     def build(self, surveys: list[Survey], shape: Shape) -> Schedule:
@@ -225,18 +225,16 @@ class Builder:
     def _arrange(self, survey: Survey, shape: Shape) -> LoopId:
         """Tile and reorder the loops. Returns the outermost loop of the register tile."""
         at, block = survey.name, [name for name in (shape.row, shape.vector) if name]
-        own, sums = survey.own_loops, sums_of(survey, block)
+        own, reductions = survey.own_loops, reduction_loops(survey, block)
         crosses = [name for _, name in shape.transposed if name not in own]
-        outer = [name for name in self._loops(at) if name not in (*block, *sums, *crosses)]
+        outer = [name for name in self._loops(at) if name not in (*block, *reductions, *crosses)]
         tiles = []
         for name in reversed(block) if shape.row or shape.streams else ():
-            size, chunk = (
-                extent(survey, shape, name, self._machine)[0],
-                self._model.chunks.get(name),
-            )
+            size, _ = extent(survey, shape, name, self._machine)
+            chunk = self._model.chunks.get(name)
             tiles += [steps.Tile(name, size, at)] if chunk is None or chunk.size > size else []
-        if sums and (depth := sum_tile(survey, shape, sums)):
-            tiles.append(steps.Tile(sums[0], depth, at))
+        if reductions and (depth := reduction_tile(survey, shape, reductions)):
+            tiles.append(steps.Tile(reductions[0], depth, at))
         for tile in tiles:
             self.apply(tile)
         for name in (name for name in reversed(block) if name in own):
@@ -264,7 +262,7 @@ class Builder:
             self.promote(s.name)
 
     def _split_off_border(self, loop: LoopId, at: StatementId) -> None:
-        """A border is narrow. It gets short vectors, or none if its lanes would part ways."""
+        """A border is narrow. It gets short vectors, or none if its lanes would diverge."""
         border = self._try(steps.Split(loop, at)) or []
         self._left_scalar.update(border)
         if border and not any(self._is_coupled(loop, name) for name in border):
@@ -275,7 +273,7 @@ class Builder:
         return bool(coupling(self._model.place(at).statement.domain, loop, inner))
 
     def _is_regular(self, loop: LoopId, at: StatementId) -> bool:
-        """Whether the loops inside `loop` are alike in all its turns, if need be once split."""
+        """Whether the loops inside `loop` have the same bounds throughout. Splits it if not."""
         if self._is_coupled(loop, at):
             self._try(steps.Split(loop, at))
         return not self._is_coupled(loop, at)
@@ -311,9 +309,12 @@ class Builder:
         """Vectorise a light statement, with its reads transposed where they cross rows."""
         survey = Survey(self._model, at)
         others = [name for name in survey.loops if name != loop][-1:]
-        far = [a for a in survey.memory if survey.walk(a, loop) is AccessPattern.STRIDED]
+        strided = [a for a in survey.memory if survey.pattern(a, loop) is AccessPattern.STRIDED]
         crossing = [
-            (a, n) for a in far for n in others if survey.walk(a, n) is AccessPattern.UNIT_STRIDE
+            (a, n)
+            for a in strided
+            for n in others
+            if survey.pattern(a, n) is AccessPattern.UNIT_STRIDE
         ]
         if crossing and survey.loops[-1] == loop:
             self._try(steps.Interchange(loop, at))

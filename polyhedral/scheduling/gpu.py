@@ -15,7 +15,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import statements
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduling.cpu import Builder, Schedule
-from polycl.polyhedral.scheduling.survey import Survey
+from polycl.polyhedral.scheduling.survey import Survey, surveyed
 from polycl.polyhedral.scheduling.traffic import Coalescing, coalescing, repeats, windows
 from polycl.polyhedral.steps.groups import MAX_THREADS, can_be_staged
 
@@ -29,7 +29,7 @@ _LEAST_WINDOW = 25
 class Plan:
     """`threads` and `points` are for the `loops`, of which neighbours lie along the first.
 
-    The `staged` arrays are copied ahead of the loop `ahead_of`, for `depth` of its turns at a time.
+    The `staged` arrays are copied ahead of the loop `ahead_of`, `depth` iterations at a time.
     """
 
     loops: tuple[LoopId, ...]
@@ -45,14 +45,8 @@ def _plain(loops: tuple[LoopId, ...]) -> Plan:
     return Plan(loops, threads, (1,) * len(loops))
 
 
-def surveyed(model: Model) -> list[Survey]:
-    """The statements, busiest first."""
-    surveys = (Survey(model, s.name) for s in statements(model.tree))
-    return sorted(surveys, key=lambda survey: -survey.weight)
-
-
 def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedule]:
-    """Proposals, most ambitious first. Raises `Refusal` if there is none that is worth having."""
+    """Candidates, most ambitious first. Raises `Refusal` if there is none that is worth having."""
     with sets.budget("scheduling"):
         busiest = surveyed(model)[0]
         best = plans(busiest)[0]
@@ -83,7 +77,7 @@ def _pays(schedule: Schedule, plan: Plan, busiest: Survey) -> bool:
 
 
 def _cost(survey: Survey, loop: LoopId, staging: bool) -> float:
-    """Of the accesses, with neighbours along `loop`."""
+    """The cost of the accesses, if neighbouring work-items lie along `loop`."""
 
     def each(access: Access) -> float:
         kind = coalescing(access.index, loop, survey.model.symbols)
@@ -116,7 +110,7 @@ def _plan(survey: Survey, loops: tuple[LoopId, ...]) -> Plan:
     if not reads or not all(map(can_be_staged, reads)):
         return _plain(loops)
 
-    def is_turned(a: Access) -> bool:
+    def is_transposed(a: Access) -> bool:
         along = (coalescing(a.index, name, symbols) for name in (*loops[1:], *own[-1:]))
         return (
             coalescing(a.index, loops[0], symbols) is Coalescing.STRIDED
@@ -128,15 +122,15 @@ def _plan(survey: Survey, loops: tuple[LoopId, ...]) -> Plan:
 
     usual = (WARP, _USUAL_GROUP // WARP) if len(loops) > 1 else (_USUAL_GROUP,)
     if not own:
-        turned = names([a for a in reads if is_turned(a)])
+        transposed = names([a for a in reads if is_transposed(a)])
         return (
-            Plan(loops, usual, (1, 4), turned, loops[0])
-            if turned and len(loops) > 1
+            Plan(loops, usual, (1, 4), transposed, loops[0])
+            if transposed and len(loops) > 1
             else _plain(loops)
         )
     sliding = [name for a in reads for name in windows(a.index, ids, own, symbols)]
     if not all(
-        repeats(a.index, loops) or is_turned(a) or windows(a.index, ids, own, symbols)
+        repeats(a.index, loops) or is_transposed(a) or windows(a.index, ids, own, symbols)
         for a in reads
     ):
         return _plain(loops)
@@ -161,9 +155,8 @@ def _is_cached(access: Access) -> bool:
 
 
 def _words(survey: Survey) -> int:
-    """The registers that one point keeps from turn to turn."""
-    written = {a.expr for a in survey.place.statement.accesses if a.writes}
-    return max(1, len(written)) * survey.element_bytes // 4
+    """The registers that one point keeps from one iteration to the next."""
+    return survey.accumulators * survey.element_bytes // 4
 
 
 def usual_spreads(model: Model) -> list[steps.Spread]:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from polycl.ir.target import Machine
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.scheduling.gpu import build, plans, surveyed
+from polycl.polyhedral.scheduling.gpu import build, plans
+from polycl.polyhedral.scheduling.survey import surveyed
 from polycl.polyhedral.steps import Step
 
 

@@ -1,4 +1,4 @@
-"""Tests of profitability. The rival is the device's own compiler, on the original."""
+"""Tests of profitability. The baseline is the device's own compiler, on the original."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from polycl.ir.rewrite import walk
 from polycl.ir.target import Machine
 from polycl.ir.types import scalar_of
 from polycl.polyhedral.analysis.access_patterns import AccessPattern, array_of, pattern_of
+from polycl.polyhedral.analysis.strides import stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
@@ -56,8 +57,9 @@ def require_gain(survey: Survey, shape: Shape, machine: Machine) -> None:
 def _sheds_masks(survey: Survey, shape: Shape, machine: Machine) -> bool:
     """Whether it only walks along rows, with a test or a clamp that becomes a loop's bound.
 
-    That pays however light the work, for the rival tests every lane. A rival that vectorises does
-    so well enough unless the id is cut to 32 bits. Rows of narrow elements gain too little.
+    That pays however light the work, since the baseline tests every lane. A baseline that is
+    vectorised does that cheaply, unless the kernel cuts the id to 32 bits. Rows of elements that
+    are narrower than that gain too little.
     """
     kernel, loop = survey.model.kernel, survey.model.work_items[0]
     whole_id = ref(kernel.axes[0].global_id)
@@ -69,7 +71,7 @@ def _sheds_masks(survey: Survey, shape: Shape, machine: Machine) -> bool:
     return _has_edge(survey, loop) and all(
         a.certain
         and _bits(a.expr) == 8 * survey.element_bytes
-        and survey.walk(a, loop) in (AccessPattern.UNIFORM, AccessPattern.UNIT_STRIDE)
+        and survey.pattern(a, loop) in (AccessPattern.UNIFORM, AccessPattern.UNIT_STRIDE)
         for a in survey.memory
     )
 
@@ -83,7 +85,9 @@ def _has_edge(survey: Survey, loop: LoopId) -> bool:
     tests = survey.place.statement.domain.gist(sets.between(first, Poly.of(loop), end))
     bounds = (c for piece in tests.get_basic_sets() for c in sets.constraints(piece))
     strides = (
-        survey.uniformity(loop).stride(n) for n in walk(*survey.body) if isinstance(n, Conditional)
+        stride_of(n, survey.uniformity(loop))
+        for n in walk(*survey.body)
+        if isinstance(n, Conditional)
     )
     return any(c.involves([loop]) for c in bounds) or any(s and s.clamped for s in strides)
 
@@ -91,7 +95,7 @@ def _has_edge(survey: Survey, loop: LoopId) -> bool:
 def require_common_start(domain: isl.Set, vector: LoopId, inner: list[LoopId]) -> None:
     """Lanes whose loops start at different places would each need their own counter."""
     for constraint in coupling(domain, vector, inner):
-        if any(((constraint.coefficient(name) or Poly()).constant or 0) > 0 for name in inner):
+        if any(constraint.factor(name) > 0 for name in inner):
             raise Refusal(
                 Reason.NO_GAIN, "neighbouring work-items' loops start at different places"
             )

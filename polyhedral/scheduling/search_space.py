@@ -1,6 +1,6 @@
 """The schedules around the cost model's, for a tuner to measure.
 
-A *setting* turns some knobs away from what the cost model chose. Knobs act on the `Shape`, so sizes
+A *setting* moves some knobs away from what the cost model chose. Knobs act on the `Shape`, so sizes
 that depend on each other move together, and the scheduler makes checked steps of the result.
 """
 
@@ -16,7 +16,7 @@ from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.normalise import normalise
 from polycl.polyhedral.refusal import Refusal
 from polycl.polyhedral.scheduling import gpu_search_space
-from polycl.polyhedral.scheduling.cost import SUM, Shape
+from polycl.polyhedral.scheduling.cost import REDUCTION, Shape
 from polycl.polyhedral.scheduling.cpu import begin
 from polycl.polyhedral.steps import Step
 
@@ -31,7 +31,7 @@ _SCALES = (2, 0.5, 4, 0.25)
 def propose(
     kernel: Function, module: Module, machine: Machine, reassociate: bool, setting: Setting
 ) -> tuple[tuple[Step, ...], Knobs] | None:
-    """The steps for `setting` and the knobs to turn from there, unless it is refused."""
+    """The steps for `setting` and the knobs to try from there, unless it is refused."""
     try:
         if (normal := normalise(kernel, module)).cooperates:
             return ((), {}) if machine.kind == "cpu" else None
@@ -64,7 +64,7 @@ def _adjusted(shape: Shape, rows: list[LoopId], loops: list[LoopId], setting: Se
         transposed=shape.transposed if setting.get("transpose", 1) else (),
         images=shape.images if setting.get("fetch", 1) else (),
         streams=bool(setting.get("stream", shape.streams)),
-        scales=tuple((loop, setting.get(f"tile {loop}", 1)) for loop in (SUM, *loops)),
+        scales=tuple((loop, setting.get(f"tile {loop}", 1)) for loop in (REDUCTION, *loops)),
     )
 
 
@@ -77,7 +77,7 @@ def _knobs(shape: Shape, shapes: int, has_rows: bool, work_items: list[LoopId]) 
     knobs: Knobs = {
         "copies": around(shape.copies, 8),
         "rows": around(shape.rows, 12) if has_rows else (),
-        f"tile {SUM}": _SCALES if shape.packed or shape.streams else (),
+        f"tile {REDUCTION}": _SCALES if shape.packed or shape.streams else (),
         **{f"tile {loop}": _SCALES for loop in loops},
         "shape": tuple(range(1, shapes)),
         "pack": (0,) if shape.packed else (),

@@ -32,7 +32,7 @@ class Survey:
         self.place: Place = model.place(name)
         self.loops = self.place.iterators
         self.own_loops = [n for n in self.loops if n.lineage[0] not in model.work_items]
-        self._walks: dict[tuple[Access, LoopId], AccessPattern] = {}
+        self._patterns: dict[tuple[Access, LoopId], AccessPattern] = {}
         self._uniformities: dict[LoopId, Uniformity] = {}
 
     @cached_property
@@ -69,6 +69,11 @@ class Survey:
         return self.operations * prod(self.trips[name] for name in self.own_loops)
 
     @cached_property
+    def accumulators(self) -> int:
+        """How many values the statement keeps from one instance to the next; at least 1."""
+        return max(1, len({a.expr for a in self.place.statement.accesses if a.writes}))
+
+    @cached_property
     def element_bytes(self) -> int:
         return element_bytes(self.body)
 
@@ -79,9 +84,9 @@ class Survey:
             self._uniformities[loop] = Uniformity(whole, symbols.iterators[loop])
         return self._uniformities[loop]
 
-    def walk(self, access: Access, loop: LoopId) -> AccessPattern:
+    def pattern(self, access: Access, loop: LoopId) -> AccessPattern:
         lower, uniformity = self.model.symbols.lower, self.uniformity(loop)
-        if (access, loop) not in self._walks:
+        if (access, loop) not in self._patterns:
             kind = pattern_of(lower(access.expr), uniformity)
             if kind is AccessPattern.STRIDED:
                 alike = (a for a in self.memory if a.certain and a.writes == access.writes)
@@ -91,26 +96,32 @@ class Survey:
                     if any(lower(access.expr) in group for group in found)
                     else kind
                 )
-            self._walks[access, loop] = kind
-        return self._walks[access, loop]
+            self._patterns[access, loop] = kind
+        return self._patterns[access, loop]
 
     def frequency(self, access: Access) -> float:
-        """In what share of the instances `access` is a new element, to a compiler that hoists."""
-        share = 1.0
+        """The fraction of instances that make `access`, once it is hoisted out of inner loops."""
+        fraction = 1.0
         for name in reversed(self.own_loops):
             if access.index is None or access.index.involves([name]):
                 break
-            share /= self.trips[name]
-        return share
+            fraction /= self.trips[name]
+        return fraction
 
     def divergent(self, loop: LoopId) -> list[If | For | While]:
-        """The branches and loops in the statement at which the turns of `loop` may part ways."""
+        """The branches and loops in the statement at which iterations of `loop` may diverge."""
         found = (n for n in walk(*self.body) if isinstance(n, If | For | While))
         return [s for s in found if self.uniformity(loop).diverges(s)]
 
 
+def surveyed(model: Model) -> list[Survey]:
+    """The statements, busiest first."""
+    surveys = (Survey(model, s.name) for s in statements(model.tree))
+    return sorted(surveys, key=lambda survey: -survey.weight)
+
+
 def operations(node: Node, iterations: int = UNKNOWN_TRIPS) -> int:
-    """A guess at the arithmetic in `node`, subscripts aside, with `iterations` turns to each loop."""
+    """A guess at the arithmetic in `node`, subscripts aside, if each loop has `iterations`."""
     if subscript(node):
         return 1
     own = 4 if isinstance(node, Call) else isinstance(node, Binary | Conditional)

@@ -1,7 +1,7 @@
 """The steps that schedules are made of.
 
-Each checks its shape, then its legality, and returns a new model. A step names a loop as the source
-does, and a statement inside it to say which copy of the loop is meant.
+Each checks its shape, then its legality, and returns a new model. A step has the handle of a loop,
+and that of a statement inside it to say which copy of the loop is meant.
 """
 
 from dataclasses import fields

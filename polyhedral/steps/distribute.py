@@ -1,4 +1,4 @@
-"""Shares the work-items out among the work-groups."""
+"""Partitions the work-items among the work-groups."""
 
 from dataclasses import dataclass, replace
 
@@ -13,12 +13,12 @@ from polycl.polyhedral.steps.step import MAX_SIZE, Step
 
 @dataclass(frozen=True)
 class Distribute(Step):
-    """Cut a work-item loop into shares of at most `size`, in multiples of `unit`.
+    """Cut a work-item loop into chunks of at most `size`, in multiples of `unit`.
 
-        for x in launch: S      ->      for each share, on any group:
-                                            for x in share: S
+        for x in launch: S      ->      for each chunk, on any group:
+                                            for x in chunk: S
 
-    Always legal: no work-item is divided. The shares' lengths are chosen at run time.
+    Always legal: no work-item is divided. The chunks' lengths are chosen at run time.
     """
 
     loop: LoopId

@@ -30,7 +30,7 @@ HALO = 16
 
 @dataclass(frozen=True)
 class Spread(Step):
-    """Lay `threads` work-items of a group along a work-item loop, each with `points` of its turns.
+    """Lay `threads` work-items of a group along a work-item loop, with `points` iterations each.
 
         for x in launch: S      ->      for each tile, on any group:
                                             S for this work-item's points of the tile
@@ -50,8 +50,8 @@ class Spread(Step):
         ):
             limits = f"{MAX_THREADS} work-items in all, and {MAX_POINTS} points along a loop"
             raise Refusal(Reason.BAD_STEP, f"a tile has from 1 to {limits}")
-        shared = Distribute(self.loop, self.threads * self.points, self.points).apply(model)
-        return replace(shared, threads=threads)
+        distributed = Distribute(self.loop, self.threads * self.points, self.points).apply(model)
+        return replace(distributed, threads=threads)
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class _Coordinate:
     def of(
         cls, model: Model, at: int, stride: Poly, part: Poly, free: list[LoopId]
     ) -> "_Coordinate":
-        """A clamp or a mirror is left to the copy, so that the tile is read without it."""
+        """The copy applies any clamp or mirror in `part`, so that reads of the tile need none."""
         name = model.symbols.companion(AUXILIARY, f"side{at}_index")
         for core in (inner for atom in part.atoms() for inner in operands(atom)):
             units = [n for n in free if core.coefficient(n) == Poly.of(1)]
@@ -178,9 +178,7 @@ class _Box:
             length = bounded[first] + 1
         else:
             first = max(lows, key=lambda low: low.involves(chunk.begin for chunk in spread))
-            steps = {
-                name: abs((own.value.coefficient(name) or Poly()).constant or 0) for name in chunks
-            }
+            steps = {name: abs(own.value.factor(name)) for name in chunks}
             length = max(1, *steps.values()) * (1 + HALO)
             length += sum(steps[name] * (chunk.size - 1) for name, chunk in chunks.items())
             beyond = values & sets.compare(here - first, ">=", length)

@@ -17,7 +17,14 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.pixels import Pixel, box_in, box_of, pixels
 from polycl.polyhedral.model.poly import Extreme, Poly, extreme
 from polycl.polyhedral.model.symbols import affine
-from polycl.polyhedral.model.tree import Statement, map_statements, nest, places, splice, statements
+from polycl.polyhedral.model.tree import (
+    Statement,
+    iterators_in,
+    map_statements,
+    nest,
+    splice,
+    statements,
+)
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.steps.step import Step
@@ -54,7 +61,7 @@ class Fetch(Step):
         reads = {
             s: [p for p in pixels(s) if p.source == first.source] for s in statements(loop.body)
         }
-        area = _Area(model, reads, [name for place in places((loop,)) for name in place.iterators])
+        area = _Area(model, reads, iterators_in([loop]))
         planes = _Planes(first, area.reads, [area.side(0, self.width), area.side(1, self.height)])
         here = tuple(map(Poly.of, area.names))
         fetch = Statement(model.new_name("fetch"), area.points, planes.fill(here), first.call.loc)

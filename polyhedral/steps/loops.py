@@ -17,7 +17,7 @@ MAX_COPIES = 32
 
 @dataclass(frozen=True)
 class Tile(Step):
-    """Cut a loop into runs of `size` turns. The order stays, so this is always legal.
+    """Cut a loop into runs of `size` iterations. The order stays, so this is always legal.
 
     for k: S      ->      for k__tile:  for k in that tile: S
     """
@@ -81,7 +81,7 @@ class Fission(Step):
 
 @dataclass(frozen=True)
 class Vectorise(Step):
-    """Run `lanes` turns of a loop as one, with vector types. The loops inside it stay inside.
+    """Run `lanes` iterations of a loop as one, with vector types. Inner loops stay inside.
 
     for x:  for k: S(x, k)      ->      for x by 8:  for k: S(x..x+7, k)
     """

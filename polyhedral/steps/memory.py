@@ -16,9 +16,7 @@ from polycl.polyhedral.model.handles import ArrayId, LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.region import Region
 from polycl.polyhedral.model.symbols import Affine
-from polycl.polyhedral.model.tree import (
-    splice,
-)
+from polycl.polyhedral.model.tree import splice
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.steps.step import Step
@@ -101,7 +99,7 @@ class Pack(Step):
 
 @dataclass(frozen=True)
 class Transpose(Step):
-    """Inside a vectorised loop, move `array` along its rows, several turns of `loop` at a time.
+    """Inside a vectorised loop, move `array` in blocks along `loop`, transposed in registers.
 
         for x by 8:  for k: S(a[x..x+7][k])     ->      for x by 8:  for k by 8:
                                                             t = transpose(a[x..x+7][k..k+7])

@@ -15,11 +15,11 @@ from polycl.polyhedral.steps.step import Step
 
 @dataclass(frozen=True)
 class Reassociate(Step):
-    """Vectorise a loop that adds up sums, with a partial sum in each lane.
+    """Vectorise a reduction loop that adds, with a partial sum in each lane.
 
         for k: s += a[k]    ->      for k by 8: p += a[k..k+7];  s += p.s0 + ... + p.s7
 
-    Floating-point sums need the user's leave. Nothing else may depend on the loop's order.
+    Floating point needs `--reassociate`. Nothing else may depend on the loop's order.
     """
 
     loop: LoopId
@@ -43,14 +43,16 @@ class Reassociate(Step):
             changes = [n for n in walk(*body) if isinstance(n, Assign) and n.target == ref(var)]
             mentions = sum(isinstance(n, Ref) and n.var is var for n in walk(*body))
             if mentions != 2 * len(changes) or not all(_adds_to(var, n.value) for n in changes):
-                raise Refusal(Reason.BAD_STEP, f"'{var.name}' is not just a sum")
+                raise Refusal(Reason.BAD_STEP, f"'{var.name}' is not a reduction by addition")
             if not set(model.private[var]) <= set(outer):
                 raise Refusal(Reason.BAD_STEP, f"'{var.name}' belongs to a loop inside {self.loop}")
             if not (model.may_reassociate or is_integer(ref(var))):
                 raise Refusal(Reason.REASSOCIATION, var.name)
         if not carried:
-            raise Refusal(Reason.BAD_STEP, f"{self.loop} adds nothing up")
-        marked = replace(model, tree=splice(model.tree, loop, [replace(loop, sums=tuple(carried))]))
+            raise Refusal(Reason.BAD_STEP, f"{self.loop} has no reduction")
+        marked = replace(
+            model, tree=splice(model.tree, loop, [replace(loop, reductions=tuple(carried))])
+        )
         return Vectorise(self.loop, self.lanes, self.at).apply(marked)
 
 

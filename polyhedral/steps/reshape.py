@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from polycl.ir.nodes import Node
-from polycl.ir.rewrite import rewrite
 from polycl.ir.types import INT
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import within
@@ -20,7 +19,7 @@ from polycl.polyhedral.steps.step import Step
 
 @dataclass(frozen=True)
 class Skew(Step):
-    """Let a loop count from `factor` times an outer loop's iterator further on. The order stays.
+    """Add `factor` times the outer iterator `by` to a loop's own. The order stays.
 
         for i: for j: S(i, j)       ->      for i: for j: S(i, j - factor * i)
 
@@ -39,10 +38,8 @@ class Skew(Step):
                 Reason.BAD_STEP, f"{self.loop} is not one of the kernel's loops inside {self.by}"
             )
         _require_private(model, loop, self.by)
-        old, shift = (
-            Poly.of(self.loop) - Poly.of(self.by) * self.factor,
-            Poly.of(self.by) * self.factor,
-        )
+        shift = Poly.of(self.by) * self.factor
+        old = Poly.of(self.loop) - shift
 
         def change(s: Statement) -> Statement:
             return _with(
@@ -119,8 +116,8 @@ def _rename(model: Model, loop: Loop, name: LoopId) -> tuple[Model, Loop]:
 
 
 def _require_private(model: Model, loop: Loop, outer: LoopId | None) -> None:
-    """A variable with a copy for each turn of `loop` must be used nowhere else, and must have one
-    for each turn of `outer` too.
+    """A variable with a copy for each iteration of `loop` must be used nowhere else, and must have
+    one for each iteration of `outer` too.
     """
     inside = statements(loop.body)
     elsewhere = {a.target for s in statements(model.tree) if s not in inside for a in s.accesses}
@@ -134,4 +131,4 @@ def _with(s: Statement, values: Mapping[str, Poly]) -> Statement:
     def rule(node: Node) -> Node:
         return affine(node.poly.substitute(values)) if isinstance(node, Affine) else node
 
-    return replace(s, body=tuple(rewrite(part, rule) for part in s.body))
+    return s.rewritten(rule)

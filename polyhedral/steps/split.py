@@ -1,4 +1,4 @@
-"""Index-set splitting: separates a loop's regular turns from those at the border."""
+"""Index-set splitting: separates a loop's regular iterations from those at the border."""
 
 from dataclasses import dataclass, replace
 
@@ -15,6 +15,7 @@ from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import (
     Loop,
     Statement,
+    iterators_in,
     map_statements,
     places,
     restrict,
@@ -28,12 +29,12 @@ from polycl.polyhedral.steps.step import Step
 
 @dataclass(frozen=True)
 class Split(Step):
-    """Give the turns in which no inner bound, clamp or wrap-around matters a loop of their own.
+    """Give a loop of their own to the iterations in which no inner bound, clamp or wrap matters.
 
         for x: for d: S(a[max(x + d, 0)])   ->      for x in the interior: for d: S(a[x + d])
                                                     for the other x: for d: S_border(...)
 
-    The loop's turns must be independent.
+    The loop's iterations must be independent.
     """
 
     loop: LoopId
@@ -42,7 +43,7 @@ class Split(Step):
     def apply(self, model: Model) -> Model:
         loop = model.loop(self.loop, self.at)
         unordered = reschedule(model, splice(model.tree, loop, [replace(loop, copies=2)]))
-        inner = list(dict.fromkeys(name for place in places(loop.body) for name in place.iterators))
+        inner = iterators_in(loop.body)
         iterations = sets.eliminate(model.place(self.at).statement.domain, inner) & model.context
         interior, regular = sets.everything(), {}
         for s in sorted(statements(loop.body), key=lambda s: s.name != self.at):
@@ -57,8 +58,8 @@ class Split(Step):
                 )
         if iterations.is_subset(interior):
             raise Refusal(Reason.BAD_STEP, f"{self.loop} has no border, or no interior")
-        if any(other.sums for place in places((loop,)) for other in place.loops):
-            raise Refusal(Reason.BAD_STEP, "a reassociated sum cannot be split; split first")
+        if any(other.reductions for place in places((loop,)) for other in place.loops):
+            raise Refusal(Reason.BAD_STEP, "a reassociated reduction cannot be split; split first")
         inside = restrict(map_statements((loop,), lambda s: regular.get(s.name, s)), interior)
         border, private = _border(model, loop, interior)
         tree = splice(model.tree, loop, (*inside, *border))
@@ -74,26 +75,26 @@ def coupling(domain: isl.Set, loop: LoopId, inner: list[LoopId]) -> list[Poly]:
 def _regular(
     s: Statement, loop: LoopId, inner: list[LoopId], straightener: Straightener
 ) -> tuple[Statement, isl.Set]:
-    """`s` without its borders, and the turns in which that makes no difference."""
-    tests, unaligned = coupling(s.domain, loop, inner), s.domain
+    """`s` without its borders, and the iterations in which that makes no difference."""
+    tests, relaxed = coupling(s.domain, loop, inner), s.domain
     if tests:
         (piece, *others) = s.domain.get_basic_sets()
         kept = [c for c in sets.constraints(piece) if c not in tests]
-        unaligned = sets.intersection(sets.compare(c, ">=", 0) for c in kept)
+        relaxed = sets.intersection(sets.compare(c, ">=", 0) for c in kept)
         if others or piece.dim(isl.dim_type.div):
             return s, sets.nothing()
 
     body = tuple(map(straightener.straighten, s.body))
     tests += straightener.tests
-    broken = sets.union(sets.eliminate(unaligned & sets.compare(t, "<", 0), inner) for t in tests)
-    where = broken.gist(sets.eliminate(unaligned, inner)).complement()
-    return replace(s, domain=unaligned, body=body), where
+    broken = sets.union(sets.eliminate(relaxed & sets.compare(t, "<", 0), inner) for t in tests)
+    where = broken.gist(sets.eliminate(relaxed, inner)).complement()
+    return replace(s, domain=relaxed, body=body), where
 
 
 def _border(
     model: Model, loop: Loop, interior: isl.Set
 ) -> tuple[tuple[Loop, ...], dict[Var, tuple[LoopId, ...]]]:
-    """A copy of `loop` for the other turns, with its own copy of the variables inside it."""
+    """A copy of `loop` for the other iterations, with its own copy of the variables inside it."""
     inside = statements(loop.body)
     outside = variables(
         *(part for s in statements(model.tree) if s not in inside for part in s.body)
@@ -107,12 +108,8 @@ def _border(
 
     def change(s: Statement) -> Statement:
         domain = (s.domain - interior).coalesce()
-        return Statement(
-            model.new_name(f"{s.name}_{loop.name}"),
-            domain,
-            tuple(rename(s.body, copies)),
-            s.location,
-        )
+        name = model.new_name(f"{s.name}_{loop.name}")
+        return Statement(name, domain, tuple(rename(s.body, copies)), s.location)
 
     private = model.private | {copy: model.private[var] for var, copy in copies.items()}
     return (replace(loop, body=map_statements(loop.body, change)),), private

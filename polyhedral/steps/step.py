@@ -7,7 +7,7 @@ from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
 
 MAX_SIZE = 1 << 20
-"""The most turns in a tile or a share."""
+"""The most iterations in a tile or a chunk."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def test_an_in_place_call_stays_fast_where_nothing_is_reordered(pair_of, run_ker
     pair = pair_of("""
     __kernel void k(__global const int *in, __global int *out, int n) {
         int value = in[get_global_id(0)];
-        for (int turn = 0; turn < n; turn++) value = (value * 3 + turn) & 1023;
+        for (int pass = 0; pass < n; pass++) value = (value * 3 + pass) & 1023;
         out[get_global_id(0)] = value;
     }""")
     assert pair.agree(run_kernel, [90], None, [data("i", 90), Alias(0), *ints(9)])
@@ -82,8 +82,8 @@ def test_a_narrow_counter_may_wrap(pair_of, run_kernel, first, last, fast):
 def test_ids_beyond_an_int(pair_of, run_kernel, size, offset, fast):
     pair = pair_of("""
     __kernel void k(__global ulong *out, int n) {
-        for (int turn = 0; turn < n; turn++)
-            out[get_global_id(0) - get_global_offset(0)] += get_global_id(0) * turn;
+        for (int pass = 0; pass < n; pass++)
+            out[get_global_id(0) - get_global_offset(0)] += get_global_id(0) * pass;
     }""")
     args = [np.zeros(70, np.uint64), *ints(3)]
     assert pair.agree(run_kernel, size, None, args, offset=offset) == fast
@@ -93,7 +93,7 @@ def test_ids_beyond_an_int(pair_of, run_kernel, size, offset, fast):
 def test_dimensions_that_the_kernel_ignores_still_run(pair_of, run_kernel, size, fast):
     pair = pair_of("""
     __kernel void k(__global int *tally) {
-        for (int turn = 0; turn < 4; turn++) atomic_add(&tally[get_global_id(0) % 5], turn);
+        for (int pass = 0; pass < 4; pass++) atomic_add(&tally[get_global_id(0) % 5], pass);
     }""")
     assert pair.agree(run_kernel, size, None, [data("i", 5)]) == fast
 
@@ -103,7 +103,7 @@ def test_a_group_size_that_is_spelled_out(pair_of, run_kernel, local, fast):
     pair = pair_of("""
     __kernel void k(__global int *out, int n) {
         int x = get_group_id(0) * 16 + get_local_id(0);
-        for (int turn = 0; turn < n; turn++) out[x] += x ^ turn;
+        for (int pass = 0; pass < n; pass++) out[x] += x ^ pass;
     }""")
     assert pair.agree(run_kernel, [64], [local], [data("i", 128), *ints(5)]) == fast
 
@@ -113,7 +113,7 @@ def test_a_flat_launch_must_end_with_a_whole_row(pair_of, run_kernel, size, fast
     pair = pair_of("""
     __kernel void k(__global int *out, int width) {
         int row = get_global_id(0) / width, column = get_global_id(0) % width;
-        for (int turn = 0; turn < 3; turn++) out[row * width + column] += row - column * turn;
+        for (int pass = 0; pass < 3; pass++) out[row * width + column] += row - column * pass;
     }""")
     assert pair.agree(run_kernel, [size], None, [data("i", 140), *ints(35)]) == fast
 
@@ -124,8 +124,8 @@ def test_the_guard_neither_traps_nor_overflows(pair_of, run_kernel, parts, big, 
     __kernel void k(__global int *out, int n, int parts, int big) {
         out[get_global_id(0)] = 1;
         if (parts > 0 && big < 100)
-            for (int turn = 0; turn < n / parts + big * big * big; turn++)
-                out[get_global_id(0)] += turn;
+            for (int pass = 0; pass < n / parts + big * big * big; pass++)
+                out[get_global_id(0)] += pass;
     }""")
     assert pair.agree(run_kernel, [20], None, [data("i", 20), *ints(8, parts, big)]) == fast
 

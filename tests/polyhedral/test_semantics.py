@@ -73,7 +73,7 @@ BODIES = {
     "long constants": """int j = 0; for (long i = 0; i < (long)n << 32; i += 1L << 32) r += in[j++];
         for (int i = n; i > 0; i += 0xffffffffu) r += in[j++];
         r += in[(x + 3000000000L * (n > 0)) / 3000000001L];""",
-    "first and last turns": """for (int j = 0; j < n; j++) {
+    "first and last iterations": """for (int j = 0; j < n; j++) {
         int before = j == 0 ? 1 : in[x + j - 1]; r += before * in[x + j];
         if (j == n - 1) r -= before; }""",
     "first work-item": "int t; if (x == 2) t = 7; else t = in[x - 3]; r += t;",
@@ -208,7 +208,7 @@ def test_interleaved_channels(pair_of, run_kernel):
 def test_a_kernel_that_is_called_stays_a_function(pair_of, run_kernel):
     pair = pair_of("""
     __kernel void fill(__global int *out, int n) {
-        for (int turn = 0; turn < n; turn++) out[get_global_id(0)] += turn;
+        for (int pass = 0; pass < n; pass++) out[get_global_id(0)] += pass;
     }
     __kernel void twice(__global int *out, int n) { fill(out, n); if (n) goto end; end:; }
     int late(int);
@@ -237,8 +237,8 @@ COOPERATING = {
         barrier(CLK_LOCAL_MEM_FENCE); v = s[0];""",
     "shared scalar": """__local int total; if (l == 0) total = 0; barrier(CLK_LOCAL_MEM_FENCE);
         atomic_add(&total, v); barrier(CLK_LOCAL_MEM_FENCE); v = total - v;""",
-    "uniform variable": """int turn = 1; while (turn < 9) { s[l] = v + turn; turn += 2;
-        v = turn; barrier(CLK_LOCAL_MEM_FENCE); v += s[size - 1 - l];
+    "uniform variable": """int pass = 1; while (pass < 9) { s[l] = v + pass; pass += 2;
+        v = pass; barrier(CLK_LOCAL_MEM_FENCE); v += s[size - 1 - l];
         barrier(CLK_LOCAL_MEM_FENCE); }""",
     "global memory": """int other = values[at - l + (l + 1) % size];
         barrier(CLK_GLOBAL_MEM_FENCE); v += other;""",

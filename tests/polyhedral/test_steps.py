@@ -40,7 +40,7 @@ __kernel void k(__global uint *all, int n) {
         for (int j = 0; j < 2; j++) a[100 + i] += a[i];
     }
 }"""
-ONE_SUMS = """
+ONE_REDUCES = """
 __kernel void k(__global int *out, int n) {
     int x = get_global_id(0);
     if (x == 3) for (int d = 0; d < n; d++) out[0] += d;
@@ -108,8 +108,8 @@ def test_fusion_must_not_read_ahead(pair_of, run_kernel):
         (PRODUCT, "distribute d 4 1", "not an undivided loop over work-items"),
         (PRODUCT, "pack b y x S1", "too much private memory"),
         (PRODUCT, "pack c y x S1", "'c' is written"),
-        (DOT.format("float"), "reassociate d 4 S1", "add up 'sum' in another order"),
-        (ONE_SUMS, "vectorise x 8 S0; promote out x S0", "the assignments to"),
+        (DOT.format("float"), "reassociate d 4 S1", "reorder the reduction 'sum'"),
+        (ONE_REDUCES, "vectorise x 8 S0; promote out x S0", "the assignments to"),
         (PRODUCT, "fission x S0; tile x 4 S0; tile x 8 S1; fuse x__tile S0", "cannot be fused"),
         (DOT.format("int"), "reassociate d 4 S1; fission x S1; interchange d S1", "a buffer"),
         (DOT.format("float"), "jam d 2 S1", "the assignments to 'sum'"),
@@ -144,7 +144,7 @@ def test_a_gather_keeps_its_order_unless_restrict_vouches_for_it(pair_of, run_ke
     ("kind", "allowed", "reorders"),
     [("float", False, False), ("float", True, True), ("int", False, True)],
 )
-def test_sums_are_reordered_only_with_leave(pair_of, run_kernel, kind, allowed, reorders):
+def test_reductions_are_reordered_only_if_allowed(pair_of, run_kernel, kind, allowed, reorders):
     pair = pair_of(DOT.format(kind), reassociate=allowed, force=False)
     assert ("reassociated" in pair.remark.message) == reorders
     assert pair.agree(

@@ -1,10 +1,10 @@
 """Puts the new kernel together.
 
     static bool guard(arguments, sizes) { ... }
-    static void fast(arguments, sizes, dealer, dealers) { private buffers; this dealer's tiles }
-    static void fallback(arguments, sizes, dealer, dealers) { likewise, in the original order }
+    static void fast(arguments, sizes, worker, workers) { private buffers; this worker's tiles }
+    static void fallback(arguments, sizes, worker, workers) { likewise, in the original order }
     __kernel void name(arguments) {
-        if (this work-item leads a group that deals)
+        if (this work-item leads its group, and is a worker)
             if (guard(...)) fast(...); else fallback(...);
     }
 
@@ -77,11 +77,8 @@ def assemble_phases(
     Their addresses pass through volatile pointers. A compiler that saw them as constants would put
     them into the helper, where PoCL gives all groups the same memory.
     """
-    source, shared, helpers = (
-        kernel.source,
-        kernel.shared,
-        Helpers(kernel, machine, scope, (*kernel.shared,)),
-    )
+    source, shared = kernel.source, kernel.shared
+    helpers = Helpers(kernel, machine, scope, tuple(shared))
     assert source.body
     mentioned = {n.callee for n in walk(source) if isinstance(n, Call)} | scope.names
     moved = {
@@ -103,13 +100,13 @@ def assemble_phases(
     kept = [
         s for s in source.body.stmts if not (isinstance(s, Declare) and s.var in moved | tables)
     ]
-    veiled = {p: temporary(p.name + "_at", Qualified(bare(p.type), volatile=True)) for p in shared}
-    veils = [
-        declare(veiled[pointer], AddressOf(Pointer(moved[var].type), ref(moved[var])))
+    hidden = {p: temporary(p.name + "_at", Qualified(bare(p.type), volatile=True)) for p in shared}
+    hide = [
+        declare(hidden[pointer], AddressOf(Pointer(moved[var].type), ref(moved[var])))
         for pointer, var in shared.items()
     ]
     fast = Evaluate(helpers.add("fast", VOID, strip_mine(phased.body, helpers.unaligned)))
-    by_leader = Block(tuple(when(_leads(kernel), [*veils, *rename([fast], veiled)])))
+    by_leader = Block(tuple(when(_leads(kernel), [*hide, *rename([fast], hidden)])))
     holds, by_leader = _with_queries(kernel, phased.guard), _with_queries(kernel, by_leader)
     original = rename(kept, moved | tables)
     if has_barrier(kernel.body):

@@ -30,7 +30,7 @@ def is_bound_to_groups(kernel: Kernel) -> bool:
 def fallback(
     kernel: Kernel, lanes: int, workers: Workers, unaligned: UnalignedVectors
 ) -> list[Stmt]:
-    """The launch's variables are the leader's, so its global ids are the first of its group."""
+    """Only leaders run this, so `global_id` here is the first id of the group."""
     axes, t = kernel.launch.axes, kernel.launch.size_type
     boxes = [(temporary(f"{a.letter}_begin", t), temporary(f"{a.letter}_end", t)) for a in axes]
     box = _run_box(kernel, [(ref(begin), ref(end)) for begin, end in boxes], lanes, unaligned)

@@ -1,12 +1,11 @@
-"""Cuts a launch into tiles at run time, and deals them out to the leaders of some work-groups.
+"""Cuts a launch into tiles at run time, and partitions them among the leaders of some groups.
 
-The *dealers* are evenly spaced among the groups, since a runtime may give neighbouring groups to
+These *workers* are evenly spaced among the groups, since a runtime may give neighbouring groups to
 one core. There are just enough of them to balance the load, so that tiny groups cost nothing.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 from polycl.ir.build import (
     any_of,
@@ -25,6 +24,7 @@ from polycl.ir.build import (
 )
 from polycl.ir.nodes import Comment, Expr, Return, Stmt, Var
 from polycl.ir.types import INT, LONG, ULONG
+from polycl.polyhedral.codegen.chunks import ceiling, let, product
 from polycl.polyhedral.launch import Launch
 from polycl.polyhedral.normalise.form import temporary
 
@@ -33,9 +33,9 @@ WORKERS_PER_CORE = 32
 
 @dataclass(frozen=True)
 class Cut:
-    """`length` ids from `first` on, cut into shares of at most `size`, in multiples of `unit`.
+    """`length` ids from `first` on, cut into chunks of at most `size`, in multiples of `unit`.
 
-    `begin` and `end` get each share's bounds.
+    `begin` and `end` get each chunk's bounds.
     """
 
     name: str
@@ -48,43 +48,38 @@ class Cut:
 
 
 class Workers:
-    """In a helper, this is dealer `number` of `total`. `cores` is how many should have work."""
+    """In a helper, this is worker `number` of `total`. `cores` is how many should have work."""
 
     def __init__(self, cores: int) -> None:
-        self.number, self.total = temporary("dealer", LONG), temporary("dealers", LONG)
+        self.number, self.total = temporary("worker", LONG), temporary("workers", LONG)
         self._cores = cores
 
     def elect(self, launch: Launch) -> tuple[list[Stmt], Expr]:
-        """For the kernel: declarations of `number` and `total`, and whether this group deals."""
+        """For the kernel: declarations of `number` and `total`, and whether this group works."""
         *lower, top = launch.axes
         number, total = cast(ref(top.group_id), ULONG), cast(ref(top.num_groups), ULONG)
         for axis in reversed(lower):
             number = binary("+", binary("*", number, ref(axis.num_groups)), ref(axis.group_id))
             total = binary("*", total, ref(axis.num_groups))
         out: list[Stmt] = []
-        group, groups = _let(out, "group", number), _let(out, "groups", total)
+        group, groups = let(out, "group", number), let(out, "groups", total)
         most = 64 - (WORKERS_PER_CORE * self._cores).bit_length()
-        spare = _let(
-            out, "spare", binary("-", literal(most), cast(call("clz", ULONG, groups), INT))
-        )
-        shift = _let(out, "shift", maximum(spare, literal(0)))
+        spare = let(out, "spare", binary("-", literal(most), cast(call("clz", ULONG, groups), INT)))
+        shift = let(out, "shift", maximum(spare, literal(0)))
         out.append(declare(self.number, binary(">>", group, shift)))
         out.append(declare(self.total, binary("+", binary(">>", binary("-", groups, 1), shift), 1)))
         return out, binary("==", binary("<<", cast(ref(self.number), ULONG), shift), group)
 
     def partition(self, cuts: Sequence[Cut], tile: list[Stmt]) -> list[Stmt]:
-        """Run `tile` for each of this dealer's tiles. The first of `cuts` runs fastest."""
+        """Run `tile` for each of this worker's tiles. The first of `cuts` runs fastest."""
         out: list[Stmt] = []
-        lengths = [_let(out, f"{cut.name}_length", cut.length) for cut in cuts]
+        lengths = [let(out, f"{cut.name}_length", cut.length) for cut in cuts]
         out += when(any_of(binary("<=", length, 0) for length in lengths), [Return()])
         plans = [_Plan(out, cut, length) for cut, length in zip(cuts, lengths, strict=True)]
         self._fill_cores(out, plans)
-        tiles, number = (
-            _let(out, "tiles", _product(plan.chunks for plan in plans)),
-            ref(self.number),
-        )
+        tiles, number = let(out, "tiles", product(plan.chunks for plan in plans)), ref(self.number)
         first, end = (
-            _let(out, hint, _ceiling(binary("*", n, tiles), ref(self.total)))
+            let(out, hint, ceiling(binary("*", n, tiles), ref(self.total)))
             for hint, n in (("first", number), ("end", binary("+", number, 1)))
         )
         counter = temporary("tile", LONG)
@@ -96,12 +91,15 @@ class Workers:
         return [*out, count(counter, first, end, opening + tile)]
 
     def _fill_cores(self, out: list[Stmt], plans: list["_Plan"]) -> None:
-        """Cut finer, outermost first, until each core has a tile; at last give up the units."""
+        """Make more and shorter chunks, outermost loop first, until every core has a tile.
+
+        If that is not enough, stop rounding the chunks to whole vectors and register tiles.
+        """
 
         def spread(plan: _Plan, into: list[Stmt]) -> None:
-            others = _product(other.chunks for other in plans if other is not plan)
-            wanted = _let(into, "wanted", _ceiling(long(self._cores), others))
-            even = binary("*", _ceiling(plan.chunks, wanted), wanted)
+            others = product(other.chunks for other in plans if other is not plan)
+            wanted = let(into, "wanted", ceiling(long(self._cores), others))
+            even = binary("*", ceiling(plan.chunks, wanted), wanted)
             into.append(assign(plan.chunks, minimum(even, plan.units)))
 
         out.append(Comment(f"Make enough tiles for {self._cores} compute units."))
@@ -110,7 +108,7 @@ class Workers:
         for plan in (plan for plan in reversed(plans) if plan.cut.unit > 1):
             finer = [assign(plan.unit, long(1)), assign(plan.units, plan.length)]
             spread(plan, finer)
-            out += when(binary("<", _product(other.chunks for other in plans), self._cores), finer)
+            out += when(binary("<", product(other.chunks for other in plans), self._cores), finer)
 
 
 class _Plan:
@@ -118,39 +116,18 @@ class _Plan:
 
     def __init__(self, out: list[Stmt], cut: Cut, length: Expr) -> None:
         self.cut, self.length = cut, length
-        self.unit = _let(out, f"{cut.name}_unit", long(cut.unit)) if cut.unit > 1 else long(1)
-        self.units = _let(out, f"{cut.name}_units", _ceiling(length, long(cut.unit)))
-        self.chunks = _let(
-            out, f"{cut.name}_shares", _ceiling(self.units, long(cut.size // cut.unit))
+        self.unit = let(out, f"{cut.name}_unit", long(cut.unit)) if cut.unit > 1 else long(1)
+        self.units = let(out, f"{cut.name}_units", ceiling(length, long(cut.unit)))
+        self.chunks = let(
+            out, f"{cut.name}_chunks", ceiling(self.units, long(cut.size // cut.unit))
         )
 
     def bound(self, out: list[Stmt], index: Expr) -> None:
-        """Declare the bounds of share `index`. The first few shares are one unit longer."""
-        cut, index = self.cut, _let(out, f"{self.cut.name}_share", index)
+        """Declare the bounds of chunk `index`. The first few chunks are one unit longer."""
+        cut, index = self.cut, let(out, f"{self.cut.name}_chunk", index)
         each, longer = (binary(op, self.units, self.chunks) for op in "/%")
         for var, at in ((cut.begin, index), (cut.end, binary("+", index, 1))):
-            reached = binary(
-                "*", binary("+", binary("*", at, each), minimum(at, longer)), self.unit
-            )
-            out.append(
-                declare(
-                    var,
-                    binary(
-                        "+", cut.first, minimum(reached, self.length) if var is cut.end else reached
-                    ),
-                )
-            )
-
-
-def _let(out: list[Stmt], hint: str, value: Expr) -> Expr:
-    var = temporary(hint, value.type)
-    out.append(declare(var, value))
-    return ref(var)
-
-
-def _ceiling(a: Expr, b: Expr) -> Expr:
-    return binary("/", binary("+", a, binary("-", b, 1)), b)
-
-
-def _product(factors: Iterable[Expr]) -> Expr:
-    return reduce(lambda a, b: binary("*", a, b), factors, long(1))
+            units = binary("+", binary("*", at, each), minimum(at, longer))
+            reached = binary("*", units, self.unit)
+            reached = minimum(reached, self.length) if var is cut.end else reached
+            out.append(declare(var, binary("+", cut.first, reached)))

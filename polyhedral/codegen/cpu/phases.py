@@ -7,8 +7,8 @@
         barrier();                                 sums[l] = sum;
 
 Between barriers the work-items are independent, so each phase's loops over them are vectorised and
-jammed with no assumption. Variables that outlive a phase get one copy for each work-item, unless
-they are the same in all.
+jammed with no assumption. Variables that are live across a barrier get one copy for each work-item,
+unless they are uniform.
 """
 
 from collections.abc import Iterable, Sequence
@@ -30,9 +30,10 @@ from polycl.ir.build import (
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import Assign, Block, Declare, Evaluate, Expr, For, Node, Stmt, Var, While
 from polycl.ir.rewrite import children, rewrite, substitute, variables, walk
-from polycl.ir.types import INT, LONG, Array, Attribute, Qualified, Space, bare, integer, scalar_of
+from polycl.ir.types import INT, LONG, integer, scalar_of
 from polycl.polyhedral.analysis.access_patterns import AccessPattern, pattern_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
+from polycl.polyhedral.codegen.storage import buffer_for
 from polycl.polyhedral.launch import PREFIX, Axis
 from polycl.polyhedral.model.symbols import LIMIT
 from polycl.polyhedral.normalise import Kernel
@@ -114,19 +115,7 @@ class _Splitter:
         if fitting < FEWEST_ITEMS:
             raise Refusal(Reason.PRIVATE_MEMORY, max(own, key=lambda v: size_of(v.type, bits)).name)
         self._capacity = min(MOST_ITEMS, 1 << fitting.bit_length() - 1)
-        self._copies = {var: self._copies_of(var) for var in own}
-
-    def _copies_of(self, var: Var) -> Var:
-        t = bare(var.type)
-        leaf, length = (
-            (t.element, t.length or 1) if isinstance(t, Array) else (Qualified(t, Space.PRIVATE), 1)
-        )
-        array = Array(leaf, length * (self._capacity + _PADDING))
-        return Var(
-            f"{PREFIX}{var.name.removeprefix(PREFIX)}_of",
-            array,
-            attributes=(Attribute("aligned", "64"),),
-        )
+        self._copies = {var: buffer_for(var, self._capacity + _PADDING, "_of") for var in own}
 
     def split(self) -> Phased:
         body = [*map(Declare, self._copies.values()), *self._skeleton(self._body.stmts)]
@@ -168,9 +157,9 @@ class _Splitter:
         return done + self._phase(run)
 
     def _phase(self, stmts: list[Stmt]) -> list[Stmt]:
-        """Each work-item works on its own copy of the lasting variables.
+        """Each work-item works on its own copy of what is live across a barrier.
 
-        One that is the same in all takes, afterwards, the value that the last work-item gave it.
+        A uniform variable has only one home, which gets the last work-item's value afterwards.
         """
         fresh = [
             s.var for s in stmts if isinstance(s, Declare) and s.var in self._live_across_barriers
@@ -262,13 +251,13 @@ def _scatter(node: Node, uniformity: Uniformity) -> int:
 
 
 def _rows(body: list[Stmt], counters: list[Var]) -> int:
-    """How many rows of the group to run side by side: enough sums to fill the pipelines."""
+    """How many rows of the group to run side by side: enough reductions to fill the pipelines."""
     along_y = Uniformity(body, counters[1])
     if any(isinstance(n, Stmt) and along_y.diverges(n) and has_loop(n) for n in walk(*body)):
         return 1
     loops = [s for s in body if has_loop(s)]
-    sums = [var for var in assigned(*loops) if var not in declared(*loops)]
-    return 2 if touches_memory(*loops) else max(1, min(8, 16 // max(1, len(sums))))
+    reductions = [var for var in assigned(*loops) if var not in declared(*loops)]
+    return 2 if touches_memory(*loops) else max(1, min(8, 16 // max(1, len(reductions))))
 
 
 def _live_across_barriers(stmts: Iterable[Stmt]) -> dict[Var, None]:

@@ -20,7 +20,6 @@ from polycl.ir.rewrite import substitute, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, ULONG, VOID, Array, Pointer, Space, bare, pointee_of, qualifiers
 from polycl.polyhedral.codegen.cpu.assemble import Rewritten
-from polycl.polyhedral.codegen.cpu.fast import definitions
 from polycl.polyhedral.codegen.fences import either
 from polycl.polyhedral.codegen.gpu.nest import Nest
 from polycl.polyhedral.codegen.gpu.tiles import Tiles
@@ -58,8 +57,8 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
     _check_registers(model, nest)
     if tiles.is_one_each:
         test = tiles.enough_groups()
-        holds = all_of([holds, helpers.add("enough", BOOL, definitions(model, test) + test)])
-    fast = Evaluate(helpers.add("fast", VOID, definitions(model, body) + body))
+        holds = all_of([holds, helpers.add("enough", BOOL, model.symbols.definitions(test) + test)])
+    fast = Evaluate(helpers.add("fast", VOID, model.symbols.definitions(body) + body))
     starts: dict[Var, Expr] = {p: Cast(p.type, ref(a), implicit=True) for p, a in arrays.items()}
     holds = all_of([*_launch_tests(model, tiles, machine, force=force), holds])
     queries = kernel.launch.queries | starts
@@ -101,7 +100,7 @@ def _points(model: Model) -> int:
 
 
 def _check_registers(model: Model, nest: Nest) -> None:
-    """A kernel that needs more than its share of them cannot be launched in large groups."""
+    """A kernel that needs too many registers cannot be launched in large groups."""
     group = _LARGEST_GROUP
     for attribute in model.kernel.source.attributes:
         sizes = (attribute.arguments or "").replace(" ", "").split(",")

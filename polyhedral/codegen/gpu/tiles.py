@@ -1,29 +1,24 @@
-"""Deals the tiles of a launch to its groups, and the points of a tile to a group's work-items.
+"""Partitions a launch's tiles among its groups, and a tile's points among the work-items.
 
 The first groups take one tile each, and the others return at once. A GPU starts groups in order, on
 whichever compute unit is free.
 """
 
 from dataclasses import dataclass
-from functools import reduce
 from math import prod
-
-import islpy as isl
 
 from polycl.ir.build import binary, cast, declare, literal, long, maximum, minimum, ref, when
 from polycl.ir.nodes import Assign, Block, Expr, For, Return, Stmt, Var
 from polycl.ir.types import BOOL, INT, LONG, UINT, Type
-from polycl.polyhedral.codegen.cpu.fast import id_range
-from polycl.polyhedral.model import sets
+from polycl.polyhedral.codegen.chunks import ceiling, id_range, let, product, tile_context
 from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.normalise.form import temporary
 
 
 @dataclass(frozen=True)
 class Points:
-    """One work-item's turns of the loop `name`: `first` plus each of `offsets`, if before `end`."""
+    """One work-item's iterations of `name`: `first` plus each of `offsets`, if before `end`."""
 
     name: LoopId
     first: Var
@@ -40,9 +35,7 @@ class Tiles:
         self._last = [*model.threads][-1]
         self._ranges = {name: id_range(model, name) for name in model.threads}
         self.points = [self._points(name) for name in model.threads]
-        self.context = (
-            model.context & sets.intersection(map(self._within, model.threads))
-        ).coalesce()
+        self.context = tile_context(model, self._ranges)
 
     @property
     def row(self) -> int:
@@ -51,25 +44,24 @@ class Tiles:
 
     @property
     def is_one_each(self) -> bool:
-        """A loop over tiles takes registers. Larger tiles need those, and are fewer than groups."""
+        """Whether each group takes at most one tile, instead of looping over several.
+
+        That loop costs registers, which work-items with several points cannot spare. Their tiles
+        are large, so there are usually enough groups.
+        """
         return any(len(points.offsets) > 1 for points in self.points)
 
     def _points(self, name: LoopId) -> Points:
-        """Along the last loop they are neighbours, since the number of work-items there varies."""
-        chunk, gap = (
-            self._model.chunks[name],
-            1 if name == self._last else self._model.threads[name],
-        )
+        """A work-item's points lie a row of work-items apart, so that accesses coalesce.
+
+        Along the last loop the number of work-items varies, so there the points are adjacent.
+        """
+        chunk = self._model.chunks[name]
+        gap = 1 if name == self._last else self._model.threads[name]
         offsets = tuple(at * gap for at in range(chunk.unit))
         return Points(
             name, temporary(f"{name}_first", LONG), offsets, self._symbols.iterators[chunk.end]
         )
-
-    def _within(self, name: LoopId) -> isl.Set:
-        chunk, (first, end) = self._model.chunks[name], self._ranges[name]
-        begin, stop = Poly.of(chunk.begin), Poly.of(chunk.end)
-        inside = sets.between(first, begin, stop) & sets.compare(stop, "<=", end)
-        return inside & sets.compare(stop - begin, "<=", chunk.size)
 
     def partition(self, tile: list[Stmt]) -> list[Stmt]:
         """Run `tile` for each of this group's tiles. Spare work-items get points past its end."""
@@ -104,10 +96,9 @@ class Tiles:
             size: Expr = long(chunk.size)
             if is_last:
                 rows = minimum(binary("/", ref(self.threads), self.row), literal(threads))
-                size = _let(out, f"{name}_size", long(binary("*", rows, chunk.unit)))
+                size = let(out, f"{name}_size", long(binary("*", rows, chunk.unit)))
             length = maximum(binary("-", end, first), long(0))
-            count = binary("/", binary("+", length, binary("-", size, 1)), size)
-            counts.append(_let(out, f"{name}_tiles", count))
+            counts.append(let(out, f"{name}_tiles", ceiling(length, size)))
             begin = self._symbols.iterators[chunk.begin]
             own = index if is_last else binary("%", index, counts[-1])
             position = binary("*", thread, chunk.unit) if is_last else binary("%", thread, threads)
@@ -117,7 +108,7 @@ class Tiles:
                 declare(points.first, binary("+", ref(begin), long(position))),
             ]
             index, thread = binary("/", index, counts[-1]), binary("/", thread, threads)
-        return out, counter, reduce(lambda a, b: binary("*", a, b), counts), opening
+        return out, counter, product(counts), opening
 
 
 def _linear(digits: list[tuple[Var, Var]], t: Type) -> tuple[Expr, Expr]:
@@ -127,8 +118,3 @@ def _linear(digits: list[tuple[Var, Var]], t: Type) -> tuple[Expr, Expr]:
         position = binary("+", binary("*", position, cast(ref(radix), t)), cast(ref(digit), t))
         total = binary("*", total, cast(ref(radix), t))
     return position, total
-
-
-def _let(out: list[Stmt], hint: str, value: Expr) -> Expr:
-    out.append(declare(var := temporary(hint, value.type), value))
-    return ref(var)

@@ -57,8 +57,8 @@ bool pcl_distances_guard(uint count, uint dimensions, long pcl_global_offset_x,
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_distances_fastWork(__global const float *queries, __global const float *references,
         __global float *table, uint count, uint dimensions, long pcl_global_offset_x,
-        long pcl_global_size_x, long pcl_global_offset_y, long pcl_global_size_y, long pcl_dealer,
-        long pcl_dealers) {
+        long pcl_global_size_x, long pcl_global_offset_y, long pcl_global_size_y, long pcl_worker,
+        long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_reference_length = pcl_global_size_x;
     long pcl_query_length = pcl_global_size_y;
@@ -67,55 +67,55 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
     }
     long pcl_reference_unit = 16;
     long pcl_reference_units = (pcl_reference_length + 15) / 16;
-    long pcl_reference_shares = pcl_reference_units;
+    long pcl_reference_chunks = pcl_reference_units;
     long pcl_query_unit = 6;
     long pcl_query_units = (pcl_query_length + 5) / 6;
-    long pcl_query_shares = (pcl_query_units + 20) / 21;
+    long pcl_query_chunks = (pcl_query_units + 20) / 21;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_reference_shares - 1)) / pcl_reference_shares;
-    pcl_query_shares = pcl_distances_min((pcl_query_shares + (pcl_wanted - 1)) / pcl_wanted
+    long pcl_wanted = (8 + (pcl_reference_chunks - 1)) / pcl_reference_chunks;
+    pcl_query_chunks = pcl_distances_min((pcl_query_chunks + (pcl_wanted - 1)) / pcl_wanted
         * pcl_wanted, pcl_query_units);
-    long pcl_wanted_2 = (8 + (pcl_query_shares - 1)) / pcl_query_shares;
-    pcl_reference_shares = pcl_distances_min((pcl_reference_shares + (pcl_wanted_2 - 1))
+    long pcl_wanted_2 = (8 + (pcl_query_chunks - 1)) / pcl_query_chunks;
+    pcl_reference_chunks = pcl_distances_min((pcl_reference_chunks + (pcl_wanted_2 - 1))
         / pcl_wanted_2 * pcl_wanted_2, pcl_reference_units);
-    if (pcl_reference_shares * pcl_query_shares < 8) {
+    if (pcl_reference_chunks * pcl_query_chunks < 8) {
         pcl_query_unit = 1;
         pcl_query_units = pcl_query_length;
-        long pcl_wanted_3 = (8 + (pcl_reference_shares - 1)) / pcl_reference_shares;
-        pcl_query_shares = pcl_distances_min((pcl_query_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+        long pcl_wanted_3 = (8 + (pcl_reference_chunks - 1)) / pcl_reference_chunks;
+        pcl_query_chunks = pcl_distances_min((pcl_query_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
             * pcl_wanted_3, pcl_query_units);
     }
-    if (pcl_reference_shares * pcl_query_shares < 8) {
+    if (pcl_reference_chunks * pcl_query_chunks < 8) {
         pcl_reference_unit = 1;
         pcl_reference_units = pcl_reference_length;
-        long pcl_wanted_3 = (8 + (pcl_query_shares - 1)) / pcl_query_shares;
-        pcl_reference_shares = pcl_distances_min((pcl_reference_shares + (pcl_wanted_3 - 1))
+        long pcl_wanted_3 = (8 + (pcl_query_chunks - 1)) / pcl_query_chunks;
+        pcl_reference_chunks = pcl_distances_min((pcl_reference_chunks + (pcl_wanted_3 - 1))
             / pcl_wanted_3 * pcl_wanted_3, pcl_reference_units);
     }
-    long pcl_tiles = pcl_reference_shares * pcl_query_shares;
-    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
-    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_tiles = pcl_reference_chunks * pcl_query_chunks;
+    long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
+    long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     #pragma clang loop vectorize(disable) unroll(disable)
     for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
-        long pcl_reference_share = pcl_tile % pcl_reference_shares;
+        long pcl_reference_chunk = pcl_tile % pcl_reference_chunks;
         long pcl_reference_begin = pcl_global_offset_x
-            + (pcl_reference_share * (pcl_reference_units / pcl_reference_shares)
-            + pcl_distances_min(pcl_reference_share, pcl_reference_units % pcl_reference_shares))
+            + (pcl_reference_chunk * (pcl_reference_units / pcl_reference_chunks)
+            + pcl_distances_min(pcl_reference_chunk, pcl_reference_units % pcl_reference_chunks))
             * pcl_reference_unit;
         long pcl_reference_end = pcl_global_offset_x
-            + pcl_distances_min(((pcl_reference_share + 1)
-            * (pcl_reference_units / pcl_reference_shares)
-            + pcl_distances_min(pcl_reference_share + 1,
-            pcl_reference_units % pcl_reference_shares)) * pcl_reference_unit,
+            + pcl_distances_min(((pcl_reference_chunk + 1)
+            * (pcl_reference_units / pcl_reference_chunks)
+            + pcl_distances_min(pcl_reference_chunk + 1,
+            pcl_reference_units % pcl_reference_chunks)) * pcl_reference_unit,
             pcl_reference_length);
-        long pcl_query_share = pcl_tile / pcl_reference_shares;
+        long pcl_query_chunk = pcl_tile / pcl_reference_chunks;
         long pcl_query_begin = pcl_global_offset_y
-            + (pcl_query_share * (pcl_query_units / pcl_query_shares)
-            + pcl_distances_min(pcl_query_share, pcl_query_units % pcl_query_shares))
+            + (pcl_query_chunk * (pcl_query_units / pcl_query_chunks)
+            + pcl_distances_min(pcl_query_chunk, pcl_query_units % pcl_query_chunks))
             * pcl_query_unit;
         long pcl_query_end = pcl_global_offset_y
-            + pcl_distances_min(((pcl_query_share + 1) * (pcl_query_units / pcl_query_shares)
-            + pcl_distances_min(pcl_query_share + 1, pcl_query_units % pcl_query_shares))
+            + pcl_distances_min(((pcl_query_chunk + 1) * (pcl_query_units / pcl_query_chunks)
+            + pcl_distances_min(pcl_query_chunk + 1, pcl_query_units % pcl_query_chunks))
             * pcl_query_unit, pcl_query_length);
         float pcl_total_buffer[2016] __attribute__((aligned(64)));
         #pragma clang loop vectorize(disable) unroll(disable)
@@ -563,17 +563,17 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
 static __attribute__((noinline))
 void pcl_distances_fast(__global const float *queries, __global const float *references,
         __global float *table, uint count, uint dimensions, long pcl_global_offset_x,
-        long pcl_global_size_x, long pcl_global_offset_y, long pcl_global_size_y, long pcl_dealer,
-        long pcl_dealers) {
+        long pcl_global_size_x, long pcl_global_offset_y, long pcl_global_size_y, long pcl_worker,
+        long pcl_workers) {
     pcl_distances_fastWork(queries, references, table, count, dimensions, pcl_global_offset_x,
-        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_dealer, pcl_dealers);
+        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_worker, pcl_workers);
 }
 
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_distances_fallbackWork(__global const float *queries, __global const float *references,
         __global float *table, uint count, uint dimensions, size_t pcl_global_offset_x,
         size_t pcl_global_size_x, size_t pcl_global_offset_y, size_t pcl_global_size_y,
-        size_t pcl_global_offset_z, size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+        size_t pcl_global_offset_z, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_x_length = (long)pcl_global_size_x;
     long pcl_y_length = (long)pcl_global_size_y;
@@ -583,55 +583,55 @@ void pcl_distances_fallbackWork(__global const float *queries, __global const fl
     }
     long pcl_x_unit = 8;
     long pcl_x_units = (pcl_x_length + 7) / 8;
-    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    long pcl_x_chunks = (pcl_x_units + 7) / 8;
     long pcl_y_units = pcl_y_length;
-    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_y_chunks = (pcl_y_units + 15) / 16;
     long pcl_z_units = pcl_z_length;
-    long pcl_z_shares = pcl_z_units;
+    long pcl_z_chunks = pcl_z_units;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
-    pcl_z_shares = pcl_distances_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
+    pcl_z_chunks = pcl_distances_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
         pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
-    pcl_y_shares = pcl_distances_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
+    pcl_y_chunks = pcl_distances_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
         * pcl_wanted_2, pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
-    pcl_x_shares = pcl_distances_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
+    pcl_x_chunks = pcl_distances_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
         * pcl_wanted_3, pcl_x_units);
-    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
         pcl_x_unit = 1;
         pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
-        pcl_x_shares = pcl_distances_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
+        pcl_x_chunks = pcl_distances_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
-    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
-    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
-    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
+    long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     #pragma clang loop vectorize(disable) unroll(disable)
     for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
-        long pcl_x_share = pcl_tile % pcl_x_shares;
+        long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
-            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
-            + pcl_distances_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+            + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
+            + pcl_distances_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
         ulong pcl_x_end = pcl_global_offset_x
-            + (ulong)pcl_distances_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
-            + pcl_distances_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            + (ulong)pcl_distances_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
+            + pcl_distances_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
             pcl_x_length);
-        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
         ulong pcl_y_begin = pcl_global_offset_y
-            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
-            + pcl_distances_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+            + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
+            + pcl_distances_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
         ulong pcl_y_end = pcl_global_offset_y
-            + (ulong)pcl_distances_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
-            + pcl_distances_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
-        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+            + (ulong)pcl_distances_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
+            + pcl_distances_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
+        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
         ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
-            + pcl_distances_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
+            + pcl_distances_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
         ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_distances_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
-            + pcl_distances_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+            + (ulong)pcl_distances_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
+            + pcl_distances_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
         #pragma clang loop vectorize(disable) unroll(disable)
         for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
             #pragma clang loop vectorize(disable) unroll(disable)
@@ -685,10 +685,10 @@ static __attribute__((noinline))
 void pcl_distances_fallback(__global const float *queries, __global const float *references,
         __global float *table, uint count, uint dimensions, size_t pcl_global_offset_x,
         size_t pcl_global_size_x, size_t pcl_global_offset_y, size_t pcl_global_size_y,
-        size_t pcl_global_offset_z, size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+        size_t pcl_global_offset_z, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     pcl_distances_fallbackWork(queries, references, table, count, dimensions, pcl_global_offset_x,
         pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z,
-        pcl_global_size_z, pcl_dealer, pcl_dealers);
+        pcl_global_size_z, pcl_worker, pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -700,20 +700,20 @@ void distances(__global const float *queries, __global const float *references,
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
         int pcl_spare = 55 - (int)clz(pcl_groups);
         int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
-        long pcl_dealer = (long)(pcl_group >> pcl_shift);
-        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
-        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+        long pcl_worker = (long)(pcl_group >> pcl_shift);
+        long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_worker << pcl_shift == pcl_group) {
             if (pcl_distances_guard(count, dimensions, (long)get_global_offset(0),
                     (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
                     (long)get_global_size(2))) {
                 pcl_distances_fast(queries, references, table, count, dimensions,
                     (long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1), pcl_dealer, pcl_dealers);
+                    (long)get_global_offset(1), (long)get_global_size(1), pcl_worker, pcl_workers);
             } else {
                 pcl_distances_fallback(queries, references, table, count, dimensions,
                     get_global_offset(0), get_global_size(0), get_global_offset(1),
-                    get_global_size(1), get_global_offset(2), get_global_size(2), pcl_dealer,
-                    pcl_dealers);
+                    get_global_size(1), get_global_offset(2), get_global_size(2), pcl_worker,
+                    pcl_workers);
             }
         }
     }

@@ -49,7 +49,7 @@ bool pcl_mandelbrot_guard(long pcl_global_offset_x, long pcl_global_size_x,
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float top, float step,
         int limit, long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
-        long pcl_global_size_y, long pcl_dealer, long pcl_dealers) {
+        long pcl_global_size_y, long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT OFF
     long pcl_px_length = pcl_global_size_x;
     long pcl_py_length = pcl_global_size_y;
@@ -58,43 +58,43 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
     }
     long pcl_px_unit = 16;
     long pcl_px_units = (pcl_px_length + 15) / 16;
-    long pcl_px_shares = (pcl_px_units + 63) / 64;
+    long pcl_px_chunks = (pcl_px_units + 63) / 64;
     long pcl_py_units = pcl_py_length;
-    long pcl_py_shares = (pcl_py_units + 7) / 8;
+    long pcl_py_chunks = (pcl_py_units + 7) / 8;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_px_shares - 1)) / pcl_px_shares;
-    pcl_py_shares = pcl_mandelbrot_min((pcl_py_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+    long pcl_wanted = (8 + (pcl_px_chunks - 1)) / pcl_px_chunks;
+    pcl_py_chunks = pcl_mandelbrot_min((pcl_py_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
         pcl_py_units);
-    long pcl_wanted_2 = (8 + (pcl_py_shares - 1)) / pcl_py_shares;
-    pcl_px_shares = pcl_mandelbrot_min((pcl_px_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+    long pcl_wanted_2 = (8 + (pcl_py_chunks - 1)) / pcl_py_chunks;
+    pcl_px_chunks = pcl_mandelbrot_min((pcl_px_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
         * pcl_wanted_2, pcl_px_units);
-    if (pcl_px_shares * pcl_py_shares < 8) {
+    if (pcl_px_chunks * pcl_py_chunks < 8) {
         pcl_px_unit = 1;
         pcl_px_units = pcl_px_length;
-        long pcl_wanted_3 = (8 + (pcl_py_shares - 1)) / pcl_py_shares;
-        pcl_px_shares = pcl_mandelbrot_min((pcl_px_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+        long pcl_wanted_3 = (8 + (pcl_py_chunks - 1)) / pcl_py_chunks;
+        pcl_px_chunks = pcl_mandelbrot_min((pcl_px_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
             * pcl_wanted_3, pcl_px_units);
     }
-    long pcl_tiles = pcl_px_shares * pcl_py_shares;
-    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
-    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_tiles = pcl_px_chunks * pcl_py_chunks;
+    long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
+    long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     #pragma clang loop vectorize(disable) unroll(disable)
     for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
-        long pcl_px_share = pcl_tile % pcl_px_shares;
+        long pcl_px_chunk = pcl_tile % pcl_px_chunks;
         long pcl_px_begin = pcl_global_offset_x
-            + (pcl_px_share * (pcl_px_units / pcl_px_shares)
-            + pcl_mandelbrot_min(pcl_px_share, pcl_px_units % pcl_px_shares)) * pcl_px_unit;
+            + (pcl_px_chunk * (pcl_px_units / pcl_px_chunks)
+            + pcl_mandelbrot_min(pcl_px_chunk, pcl_px_units % pcl_px_chunks)) * pcl_px_unit;
         long pcl_px_end = pcl_global_offset_x
-            + pcl_mandelbrot_min(((pcl_px_share + 1) * (pcl_px_units / pcl_px_shares)
-            + pcl_mandelbrot_min(pcl_px_share + 1, pcl_px_units % pcl_px_shares)) * pcl_px_unit,
+            + pcl_mandelbrot_min(((pcl_px_chunk + 1) * (pcl_px_units / pcl_px_chunks)
+            + pcl_mandelbrot_min(pcl_px_chunk + 1, pcl_px_units % pcl_px_chunks)) * pcl_px_unit,
             pcl_px_length);
-        long pcl_py_share = pcl_tile / pcl_px_shares;
+        long pcl_py_chunk = pcl_tile / pcl_px_chunks;
         long pcl_py_begin = pcl_global_offset_y
-            + (pcl_py_share * (pcl_py_units / pcl_py_shares)
-            + pcl_mandelbrot_min(pcl_py_share, pcl_py_units % pcl_py_shares));
+            + (pcl_py_chunk * (pcl_py_units / pcl_py_chunks)
+            + pcl_mandelbrot_min(pcl_py_chunk, pcl_py_units % pcl_py_chunks));
         long pcl_py_end = pcl_global_offset_y
-            + pcl_mandelbrot_min((pcl_py_share + 1) * (pcl_py_units / pcl_py_shares)
-            + pcl_mandelbrot_min(pcl_py_share + 1, pcl_py_units % pcl_py_shares), pcl_py_length);
+            + pcl_mandelbrot_min((pcl_py_chunk + 1) * (pcl_py_units / pcl_py_chunks)
+            + pcl_mandelbrot_min(pcl_py_chunk + 1, pcl_py_units % pcl_py_chunks), pcl_py_length);
         #pragma clang loop vectorize(disable) unroll(disable)
         for (long py = pcl_py_begin; py < pcl_py_end; py++) {
             long px = pcl_px_begin;
@@ -200,16 +200,16 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
 static __attribute__((noinline))
 void pcl_mandelbrot_fast(__global int *counts, int width, float left, float top, float step,
         int limit, long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
-        long pcl_global_size_y, long pcl_dealer, long pcl_dealers) {
+        long pcl_global_size_y, long pcl_worker, long pcl_workers) {
     pcl_mandelbrot_fastWork(counts, width, left, top, step, limit, pcl_global_offset_x,
-        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_dealer, pcl_dealers);
+        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_worker, pcl_workers);
 }
 
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_mandelbrot_fallbackWork(__global int *counts, int width, float left, float top, float step,
         int limit, size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
         size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
-        long pcl_dealer, long pcl_dealers) {
+        long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT OFF
     long pcl_x_length = (long)pcl_global_size_x;
     long pcl_y_length = (long)pcl_global_size_y;
@@ -219,55 +219,55 @@ void pcl_mandelbrot_fallbackWork(__global int *counts, int width, float left, fl
     }
     long pcl_x_unit = 8;
     long pcl_x_units = (pcl_x_length + 7) / 8;
-    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    long pcl_x_chunks = (pcl_x_units + 7) / 8;
     long pcl_y_units = pcl_y_length;
-    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_y_chunks = (pcl_y_units + 15) / 16;
     long pcl_z_units = pcl_z_length;
-    long pcl_z_shares = pcl_z_units;
+    long pcl_z_chunks = pcl_z_units;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
-    pcl_z_shares = pcl_mandelbrot_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
+    pcl_z_chunks = pcl_mandelbrot_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
         pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
-    pcl_y_shares = pcl_mandelbrot_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
+    pcl_y_chunks = pcl_mandelbrot_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
         * pcl_wanted_2, pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
-    pcl_x_shares = pcl_mandelbrot_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
+    pcl_x_chunks = pcl_mandelbrot_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
         * pcl_wanted_3, pcl_x_units);
-    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
         pcl_x_unit = 1;
         pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
-        pcl_x_shares = pcl_mandelbrot_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
+        pcl_x_chunks = pcl_mandelbrot_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
-    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
-    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
-    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
+    long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     #pragma clang loop vectorize(disable) unroll(disable)
     for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
-        long pcl_x_share = pcl_tile % pcl_x_shares;
+        long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
-            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
-            + pcl_mandelbrot_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+            + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
+            + pcl_mandelbrot_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
         ulong pcl_x_end = pcl_global_offset_x
-            + (ulong)pcl_mandelbrot_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
-            + pcl_mandelbrot_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            + (ulong)pcl_mandelbrot_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
+            + pcl_mandelbrot_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
             pcl_x_length);
-        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
         ulong pcl_y_begin = pcl_global_offset_y
-            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
-            + pcl_mandelbrot_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+            + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
+            + pcl_mandelbrot_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
         ulong pcl_y_end = pcl_global_offset_y
-            + (ulong)pcl_mandelbrot_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
-            + pcl_mandelbrot_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
-        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+            + (ulong)pcl_mandelbrot_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
+            + pcl_mandelbrot_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
+        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
         ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
-            + pcl_mandelbrot_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
+            + pcl_mandelbrot_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
         ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_mandelbrot_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
-            + pcl_mandelbrot_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+            + (ulong)pcl_mandelbrot_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
+            + pcl_mandelbrot_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
         #pragma clang loop vectorize(disable) unroll(disable)
         for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
             #pragma clang loop vectorize(disable) unroll(disable)
@@ -328,10 +328,10 @@ static __attribute__((noinline))
 void pcl_mandelbrot_fallback(__global int *counts, int width, float left, float top, float step,
         int limit, size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
         size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
-        long pcl_dealer, long pcl_dealers) {
+        long pcl_worker, long pcl_workers) {
     pcl_mandelbrot_fallbackWork(counts, width, left, top, step, limit, pcl_global_offset_x,
         pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z,
-        pcl_global_size_z, pcl_dealer, pcl_dealers);
+        pcl_global_size_z, pcl_worker, pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -342,19 +342,19 @@ void mandelbrot(__global int *counts, int width, float left, float top, float st
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
         int pcl_spare = 55 - (int)clz(pcl_groups);
         int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
-        long pcl_dealer = (long)(pcl_group >> pcl_shift);
-        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
-        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+        long pcl_worker = (long)(pcl_group >> pcl_shift);
+        long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_worker << pcl_shift == pcl_group) {
             if (pcl_mandelbrot_guard((long)get_global_offset(0), (long)get_global_size(0),
                     (long)get_global_offset(1), (long)get_global_size(1),
                     (long)get_global_size(2))) {
                 pcl_mandelbrot_fast(counts, width, left, top, step, limit,
                     (long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1), pcl_dealer, pcl_dealers);
+                    (long)get_global_offset(1), (long)get_global_size(1), pcl_worker, pcl_workers);
             } else {
                 pcl_mandelbrot_fallback(counts, width, left, top, step, limit, get_global_offset(0),
                     get_global_size(0), get_global_offset(1), get_global_size(1),
-                    get_global_offset(2), get_global_size(2), pcl_dealer, pcl_dealers);
+                    get_global_offset(2), get_global_size(2), pcl_worker, pcl_workers);
             }
         }
     }

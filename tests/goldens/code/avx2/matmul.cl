@@ -49,7 +49,7 @@ bool pcl_matmul_guard(long pcl_global_offset_x, long pcl_global_size_x, long pcl
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_matmul_fastWork(__global const float *a, __global const float *b, __global float *c, int m,
         int n, int inner, long pcl_global_offset_x, long pcl_global_size_x,
-        long pcl_global_offset_y, long pcl_global_size_y, long pcl_dealer, long pcl_dealers) {
+        long pcl_global_offset_y, long pcl_global_size_y, long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_j_length = pcl_matmul_min(pcl_global_offset_x + pcl_global_size_x, n)
         - pcl_global_offset_x;
@@ -60,51 +60,51 @@ void pcl_matmul_fastWork(__global const float *a, __global const float *b, __glo
     }
     long pcl_j_unit = 16;
     long pcl_j_units = (pcl_j_length + 15) / 16;
-    long pcl_j_shares = pcl_j_units;
+    long pcl_j_chunks = pcl_j_units;
     long pcl_i_unit = 6;
     long pcl_i_units = (pcl_i_length + 5) / 6;
-    long pcl_i_shares = (pcl_i_units + 20) / 21;
+    long pcl_i_chunks = (pcl_i_units + 20) / 21;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_j_shares - 1)) / pcl_j_shares;
-    pcl_i_shares = pcl_matmul_min((pcl_i_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+    long pcl_wanted = (8 + (pcl_j_chunks - 1)) / pcl_j_chunks;
+    pcl_i_chunks = pcl_matmul_min((pcl_i_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
         pcl_i_units);
-    long pcl_wanted_2 = (8 + (pcl_i_shares - 1)) / pcl_i_shares;
-    pcl_j_shares = pcl_matmul_min((pcl_j_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
+    long pcl_wanted_2 = (8 + (pcl_i_chunks - 1)) / pcl_i_chunks;
+    pcl_j_chunks = pcl_matmul_min((pcl_j_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
         pcl_j_units);
-    if (pcl_j_shares * pcl_i_shares < 8) {
+    if (pcl_j_chunks * pcl_i_chunks < 8) {
         pcl_i_unit = 1;
         pcl_i_units = pcl_i_length;
-        long pcl_wanted_3 = (8 + (pcl_j_shares - 1)) / pcl_j_shares;
-        pcl_i_shares = pcl_matmul_min((pcl_i_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+        long pcl_wanted_3 = (8 + (pcl_j_chunks - 1)) / pcl_j_chunks;
+        pcl_i_chunks = pcl_matmul_min((pcl_i_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
             * pcl_wanted_3, pcl_i_units);
     }
-    if (pcl_j_shares * pcl_i_shares < 8) {
+    if (pcl_j_chunks * pcl_i_chunks < 8) {
         pcl_j_unit = 1;
         pcl_j_units = pcl_j_length;
-        long pcl_wanted_3 = (8 + (pcl_i_shares - 1)) / pcl_i_shares;
-        pcl_j_shares = pcl_matmul_min((pcl_j_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+        long pcl_wanted_3 = (8 + (pcl_i_chunks - 1)) / pcl_i_chunks;
+        pcl_j_chunks = pcl_matmul_min((pcl_j_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
             * pcl_wanted_3, pcl_j_units);
     }
-    long pcl_tiles = pcl_j_shares * pcl_i_shares;
-    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
-    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_tiles = pcl_j_chunks * pcl_i_chunks;
+    long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
+    long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     #pragma clang loop vectorize(disable) unroll(disable)
     for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
-        long pcl_j_share = pcl_tile % pcl_j_shares;
+        long pcl_j_chunk = pcl_tile % pcl_j_chunks;
         long pcl_j_begin = pcl_global_offset_x
-            + (pcl_j_share * (pcl_j_units / pcl_j_shares)
-            + pcl_matmul_min(pcl_j_share, pcl_j_units % pcl_j_shares)) * pcl_j_unit;
+            + (pcl_j_chunk * (pcl_j_units / pcl_j_chunks)
+            + pcl_matmul_min(pcl_j_chunk, pcl_j_units % pcl_j_chunks)) * pcl_j_unit;
         long pcl_j_end = pcl_global_offset_x
-            + pcl_matmul_min(((pcl_j_share + 1) * (pcl_j_units / pcl_j_shares)
-            + pcl_matmul_min(pcl_j_share + 1, pcl_j_units % pcl_j_shares)) * pcl_j_unit,
+            + pcl_matmul_min(((pcl_j_chunk + 1) * (pcl_j_units / pcl_j_chunks)
+            + pcl_matmul_min(pcl_j_chunk + 1, pcl_j_units % pcl_j_chunks)) * pcl_j_unit,
             pcl_j_length);
-        long pcl_i_share = pcl_tile / pcl_j_shares;
+        long pcl_i_chunk = pcl_tile / pcl_j_chunks;
         long pcl_i_begin = pcl_global_offset_y
-            + (pcl_i_share * (pcl_i_units / pcl_i_shares)
-            + pcl_matmul_min(pcl_i_share, pcl_i_units % pcl_i_shares)) * pcl_i_unit;
+            + (pcl_i_chunk * (pcl_i_units / pcl_i_chunks)
+            + pcl_matmul_min(pcl_i_chunk, pcl_i_units % pcl_i_chunks)) * pcl_i_unit;
         long pcl_i_end = pcl_global_offset_y
-            + pcl_matmul_min(((pcl_i_share + 1) * (pcl_i_units / pcl_i_shares)
-            + pcl_matmul_min(pcl_i_share + 1, pcl_i_units % pcl_i_shares)) * pcl_i_unit,
+            + pcl_matmul_min(((pcl_i_chunk + 1) * (pcl_i_units / pcl_i_chunks)
+            + pcl_matmul_min(pcl_i_chunk + 1, pcl_i_units % pcl_i_chunks)) * pcl_i_unit,
             pcl_i_length);
         float pcl_sum_buffer[2016] __attribute__((aligned(64)));
         #pragma clang loop vectorize(disable) unroll(disable)
@@ -395,16 +395,16 @@ void pcl_matmul_fastWork(__global const float *a, __global const float *b, __glo
 static __attribute__((noinline))
 void pcl_matmul_fast(__global const float *a, __global const float *b, __global float *c, int m,
         int n, int inner, long pcl_global_offset_x, long pcl_global_size_x,
-        long pcl_global_offset_y, long pcl_global_size_y, long pcl_dealer, long pcl_dealers) {
+        long pcl_global_offset_y, long pcl_global_size_y, long pcl_worker, long pcl_workers) {
     pcl_matmul_fastWork(a, b, c, m, n, inner, pcl_global_offset_x, pcl_global_size_x,
-        pcl_global_offset_y, pcl_global_size_y, pcl_dealer, pcl_dealers);
+        pcl_global_offset_y, pcl_global_size_y, pcl_worker, pcl_workers);
 }
 
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_matmul_fallbackWork(__global const float *a, __global const float *b, __global float *c,
         int m, int n, int inner, size_t pcl_global_offset_x, size_t pcl_global_size_x,
         size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_x_length = (long)pcl_global_size_x;
     long pcl_y_length = (long)pcl_global_size_y;
@@ -414,55 +414,55 @@ void pcl_matmul_fallbackWork(__global const float *a, __global const float *b, _
     }
     long pcl_x_unit = 8;
     long pcl_x_units = (pcl_x_length + 7) / 8;
-    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    long pcl_x_chunks = (pcl_x_units + 7) / 8;
     long pcl_y_units = pcl_y_length;
-    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_y_chunks = (pcl_y_units + 15) / 16;
     long pcl_z_units = pcl_z_length;
-    long pcl_z_shares = pcl_z_units;
+    long pcl_z_chunks = pcl_z_units;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
-    pcl_z_shares = pcl_matmul_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
+    pcl_z_chunks = pcl_matmul_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
         pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
-    pcl_y_shares = pcl_matmul_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
+    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
+    pcl_y_chunks = pcl_matmul_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
         pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
-    pcl_x_shares = pcl_matmul_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3 * pcl_wanted_3,
+    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
+    pcl_x_chunks = pcl_matmul_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3 * pcl_wanted_3,
         pcl_x_units);
-    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
         pcl_x_unit = 1;
         pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
-        pcl_x_shares = pcl_matmul_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
+        pcl_x_chunks = pcl_matmul_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
-    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
-    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
-    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
+    long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     #pragma clang loop vectorize(disable) unroll(disable)
     for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
-        long pcl_x_share = pcl_tile % pcl_x_shares;
+        long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
-            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
-            + pcl_matmul_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+            + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
+            + pcl_matmul_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
         ulong pcl_x_end = pcl_global_offset_x
-            + (ulong)pcl_matmul_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
-            + pcl_matmul_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            + (ulong)pcl_matmul_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
+            + pcl_matmul_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
             pcl_x_length);
-        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
         ulong pcl_y_begin = pcl_global_offset_y
-            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
-            + pcl_matmul_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+            + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
+            + pcl_matmul_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
         ulong pcl_y_end = pcl_global_offset_y
-            + (ulong)pcl_matmul_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
-            + pcl_matmul_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
-        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+            + (ulong)pcl_matmul_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
+            + pcl_matmul_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
+        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
         ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
-            + pcl_matmul_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
+            + pcl_matmul_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
         ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_matmul_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
-            + pcl_matmul_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+            + (ulong)pcl_matmul_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
+            + pcl_matmul_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
         #pragma clang loop vectorize(disable) unroll(disable)
         for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
             #pragma clang loop vectorize(disable) unroll(disable)
@@ -524,10 +524,10 @@ static __attribute__((noinline))
 void pcl_matmul_fallback(__global const float *a, __global const float *b, __global float *c, int m,
         int n, int inner, size_t pcl_global_offset_x, size_t pcl_global_size_x,
         size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     pcl_matmul_fallbackWork(a, b, c, m, n, inner, pcl_global_offset_x, pcl_global_size_x,
-        pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_dealer,
-        pcl_dealers);
+        pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_worker,
+        pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -539,19 +539,19 @@ void matmul(__global const float *a, __global const float *b, __global float *c,
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
         int pcl_spare = 55 - (int)clz(pcl_groups);
         int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
-        long pcl_dealer = (long)(pcl_group >> pcl_shift);
-        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
-        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+        long pcl_worker = (long)(pcl_group >> pcl_shift);
+        long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_worker << pcl_shift == pcl_group) {
             if (pcl_matmul_guard((long)get_global_offset(0), (long)get_global_size(0),
                     (long)get_global_offset(1), (long)get_global_size(1),
                     (long)get_global_size(2))) {
                 pcl_matmul_fast(a, b, c, m, n, inner, (long)get_global_offset(0),
                     (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
-                    pcl_dealer, pcl_dealers);
+                    pcl_worker, pcl_workers);
             } else {
                 pcl_matmul_fallback(a, b, c, m, n, inner, get_global_offset(0), get_global_size(0),
                     get_global_offset(1), get_global_size(1), get_global_offset(2),
-                    get_global_size(2), pcl_dealer, pcl_dealers);
+                    get_global_size(2), pcl_worker, pcl_workers);
             }
         }
     }

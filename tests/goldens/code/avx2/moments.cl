@@ -3,7 +3,7 @@
 // The optimised kernels are for: PoCL's CPU devices, Intel's CPU runtime, Oclgrind, clang for a
 // CPU. They are not known to run right elsewhere, so any other compiler takes the originals,
 // unless POLYCL_CPU is defined.
-// moments: work-items regrouped, tiled, interchanged, sums kept in registers, vectorised, register-tiled.
+// moments: work-items regrouped, tiled, interchanged, reductions kept in registers, vectorised, register-tiled.
 // Schedule: distribute column 1024 16; tile row 8 S0; interchange row__tile S0; promote sums row
 //     S0; promote squares row S0; vectorise column 8 S0; jam column 2 S0
 #if defined(__clang__) && __SIZEOF_POINTER__ == 8 && (defined(POLYCL_CPU) \
@@ -77,8 +77,8 @@ bool pcl_moments_guard(__global const float *data, __global float *sums, __globa
 
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_moments_fastWork(__global const float *data, __global float *sums, __global float *squares,
-        int rows, int columns, long pcl_global_offset_x, long pcl_global_size_x, long pcl_dealer,
-        long pcl_dealers) {
+        int rows, int columns, long pcl_global_offset_x, long pcl_global_size_x, long pcl_worker,
+        long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_column_length = pcl_moments_min(pcl_global_offset_x + pcl_global_size_x, columns)
         - pcl_global_offset_x;
@@ -87,31 +87,31 @@ void pcl_moments_fastWork(__global const float *data, __global float *sums, __gl
     }
     long pcl_column_unit = 16;
     long pcl_column_units = (pcl_column_length + 15) / 16;
-    long pcl_column_shares = (pcl_column_units + 63) / 64;
+    long pcl_column_chunks = (pcl_column_units + 63) / 64;
     // Make enough tiles for 8 compute units.
     long pcl_wanted = 8;
-    pcl_column_shares = pcl_moments_min((pcl_column_shares + (pcl_wanted - 1)) / pcl_wanted
+    pcl_column_chunks = pcl_moments_min((pcl_column_chunks + (pcl_wanted - 1)) / pcl_wanted
         * pcl_wanted, pcl_column_units);
-    if (pcl_column_shares < 8) {
+    if (pcl_column_chunks < 8) {
         pcl_column_unit = 1;
         pcl_column_units = pcl_column_length;
         long pcl_wanted_2 = 8;
-        pcl_column_shares = pcl_moments_min((pcl_column_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        pcl_column_chunks = pcl_moments_min((pcl_column_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
             * pcl_wanted_2, pcl_column_units);
     }
-    long pcl_tiles = pcl_column_shares;
-    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
-    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_tiles = pcl_column_chunks;
+    long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
+    long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     #pragma clang loop vectorize(disable) unroll(disable)
     for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
-        long pcl_column_share = pcl_tile;
+        long pcl_column_chunk = pcl_tile;
         long pcl_column_begin = pcl_global_offset_x
-            + (pcl_column_share * (pcl_column_units / pcl_column_shares)
-            + pcl_moments_min(pcl_column_share, pcl_column_units % pcl_column_shares))
+            + (pcl_column_chunk * (pcl_column_units / pcl_column_chunks)
+            + pcl_moments_min(pcl_column_chunk, pcl_column_units % pcl_column_chunks))
             * pcl_column_unit;
         long pcl_column_end = pcl_global_offset_x
-            + pcl_moments_min(((pcl_column_share + 1) * (pcl_column_units / pcl_column_shares)
-            + pcl_moments_min(pcl_column_share + 1, pcl_column_units % pcl_column_shares))
+            + pcl_moments_min(((pcl_column_chunk + 1) * (pcl_column_units / pcl_column_chunks)
+            + pcl_moments_min(pcl_column_chunk + 1, pcl_column_units % pcl_column_chunks))
             * pcl_column_unit, pcl_column_length);
         #pragma clang loop vectorize(disable) unroll(disable)
         for (long pcl_row_tile = 0; pcl_row_tile < (((long)rows - 1) >> 3) + 1; pcl_row_tile++) {
@@ -175,17 +175,17 @@ void pcl_moments_fastWork(__global const float *data, __global float *sums, __gl
 
 static __attribute__((noinline))
 void pcl_moments_fast(__global const float *data, __global float *sums, __global float *squares,
-        int rows, int columns, long pcl_global_offset_x, long pcl_global_size_x, long pcl_dealer,
-        long pcl_dealers) {
+        int rows, int columns, long pcl_global_offset_x, long pcl_global_size_x, long pcl_worker,
+        long pcl_workers) {
     pcl_moments_fastWork(data, sums, squares, rows, columns, pcl_global_offset_x, pcl_global_size_x,
-        pcl_dealer, pcl_dealers);
+        pcl_worker, pcl_workers);
 }
 
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_moments_fallbackWork(__global const float *data, __global float *sums,
         __global float *squares, int rows, int columns, size_t pcl_global_offset_x,
         size_t pcl_global_size_x, size_t pcl_global_offset_y, size_t pcl_global_size_y,
-        size_t pcl_global_offset_z, size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+        size_t pcl_global_offset_z, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_x_length = (long)pcl_global_size_x;
     long pcl_y_length = (long)pcl_global_size_y;
@@ -195,55 +195,55 @@ void pcl_moments_fallbackWork(__global const float *data, __global float *sums,
     }
     long pcl_x_unit = 8;
     long pcl_x_units = (pcl_x_length + 7) / 8;
-    long pcl_x_shares = (pcl_x_units + 7) / 8;
+    long pcl_x_chunks = (pcl_x_units + 7) / 8;
     long pcl_y_units = pcl_y_length;
-    long pcl_y_shares = (pcl_y_units + 15) / 16;
+    long pcl_y_chunks = (pcl_y_units + 15) / 16;
     long pcl_z_units = pcl_z_length;
-    long pcl_z_shares = pcl_z_units;
+    long pcl_z_chunks = pcl_z_units;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_shares * pcl_y_shares - 1)) / (pcl_x_shares * pcl_y_shares);
-    pcl_z_shares = pcl_moments_min((pcl_z_shares + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
+    pcl_z_chunks = pcl_moments_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
         pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_shares * pcl_z_shares - 1)) / (pcl_x_shares * pcl_z_shares);
-    pcl_y_shares = pcl_moments_min((pcl_y_shares + (pcl_wanted_2 - 1)) / pcl_wanted_2
+    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
+    pcl_y_chunks = pcl_moments_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
         * pcl_wanted_2, pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
-    pcl_x_shares = pcl_moments_min((pcl_x_shares + (pcl_wanted_3 - 1)) / pcl_wanted_3
+    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
+    pcl_x_chunks = pcl_moments_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
         * pcl_wanted_3, pcl_x_units);
-    if (pcl_x_shares * pcl_y_shares * pcl_z_shares < 8) {
+    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
         pcl_x_unit = 1;
         pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_shares * pcl_z_shares - 1)) / (pcl_y_shares * pcl_z_shares);
-        pcl_x_shares = pcl_moments_min((pcl_x_shares + (pcl_wanted_4 - 1)) / pcl_wanted_4
+        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
+        pcl_x_chunks = pcl_moments_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
-    long pcl_tiles = pcl_x_shares * pcl_y_shares * pcl_z_shares;
-    long pcl_first = (pcl_dealer * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
-    long pcl_end = ((pcl_dealer + 1) * pcl_tiles + (pcl_dealers - 1)) / pcl_dealers;
+    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
+    long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     #pragma clang loop vectorize(disable) unroll(disable)
     for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
-        long pcl_x_share = pcl_tile % pcl_x_shares;
+        long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
-            + (ulong)((pcl_x_share * (pcl_x_units / pcl_x_shares)
-            + pcl_moments_min(pcl_x_share, pcl_x_units % pcl_x_shares)) * pcl_x_unit);
+            + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
+            + pcl_moments_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
         ulong pcl_x_end = pcl_global_offset_x
-            + (ulong)pcl_moments_min(((pcl_x_share + 1) * (pcl_x_units / pcl_x_shares)
-            + pcl_moments_min(pcl_x_share + 1, pcl_x_units % pcl_x_shares)) * pcl_x_unit,
+            + (ulong)pcl_moments_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
+            + pcl_moments_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
             pcl_x_length);
-        long pcl_y_share = pcl_tile / pcl_x_shares % pcl_y_shares;
+        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
         ulong pcl_y_begin = pcl_global_offset_y
-            + (ulong)(pcl_y_share * (pcl_y_units / pcl_y_shares)
-            + pcl_moments_min(pcl_y_share, pcl_y_units % pcl_y_shares));
+            + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
+            + pcl_moments_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
         ulong pcl_y_end = pcl_global_offset_y
-            + (ulong)pcl_moments_min((pcl_y_share + 1) * (pcl_y_units / pcl_y_shares)
-            + pcl_moments_min(pcl_y_share + 1, pcl_y_units % pcl_y_shares), pcl_y_length);
-        long pcl_z_share = pcl_tile / pcl_x_shares / pcl_y_shares;
+            + (ulong)pcl_moments_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
+            + pcl_moments_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
+        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
         ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_share * (pcl_z_units / pcl_z_shares)
-            + pcl_moments_min(pcl_z_share, pcl_z_units % pcl_z_shares));
+            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
+            + pcl_moments_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
         ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_moments_min((pcl_z_share + 1) * (pcl_z_units / pcl_z_shares)
-            + pcl_moments_min(pcl_z_share + 1, pcl_z_units % pcl_z_shares), pcl_z_length);
+            + (ulong)pcl_moments_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
+            + pcl_moments_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
         #pragma clang loop vectorize(disable) unroll(disable)
         for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
             #pragma clang loop vectorize(disable) unroll(disable)
@@ -318,10 +318,10 @@ static __attribute__((noinline))
 void pcl_moments_fallback(__global const float *data, __global float *sums, __global float *squares,
         int rows, int columns, size_t pcl_global_offset_x, size_t pcl_global_size_x,
         size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_dealer, long pcl_dealers) {
+        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     pcl_moments_fallbackWork(data, sums, squares, rows, columns, pcl_global_offset_x,
         pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z,
-        pcl_global_size_z, pcl_dealer, pcl_dealers);
+        pcl_global_size_z, pcl_worker, pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -333,17 +333,17 @@ void moments(__global const float *data, __global float *sums, __global float *s
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
         int pcl_spare = 55 - (int)clz(pcl_groups);
         int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
-        long pcl_dealer = (long)(pcl_group >> pcl_shift);
-        long pcl_dealers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
-        if ((ulong)pcl_dealer << pcl_shift == pcl_group) {
+        long pcl_worker = (long)(pcl_group >> pcl_shift);
+        long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+        if ((ulong)pcl_worker << pcl_shift == pcl_group) {
             if (pcl_moments_guard(data, sums, squares, rows, columns, (long)get_global_offset(0),
                     (long)get_global_size(0), (long)get_global_size(1), (long)get_global_size(2))) {
                 pcl_moments_fast(data, sums, squares, rows, columns, (long)get_global_offset(0),
-                    (long)get_global_size(0), pcl_dealer, pcl_dealers);
+                    (long)get_global_size(0), pcl_worker, pcl_workers);
             } else {
                 pcl_moments_fallback(data, sums, squares, rows, columns, get_global_offset(0),
                     get_global_size(0), get_global_offset(1), get_global_size(1),
-                    get_global_offset(2), get_global_size(2), pcl_dealer, pcl_dealers);
+                    get_global_offset(2), get_global_size(2), pcl_worker, pcl_workers);
             }
         }
     }

@@ -1,6 +1,6 @@
 // target: gpu (no device)
 
-// moments: work-items regrouped, sums kept in registers.
+// moments: work-items regrouped, reductions kept in registers.
 // Schedule: spread column 1024 1; promote sums row S0; promote squares row S0
 #if defined(__clang__) && __SIZEOF_POINTER__ == 8 || defined(__NV_CL_C_VERSION)
 static long pcl_moments_min(long pcl_a, long pcl_b) {

@@ -1,7 +1,7 @@
-"""Cuts a model into the units that isl may schedule apart, and finds their dependences.
+"""Groups statements into clusters that isl schedules as wholes, and finds their dependences.
 
-A scalar is privatised by keeping all the statements that share it in one unit. The other way is to
-leave it in memory, where its dependences count like any array's.
+A scalar is privatised by keeping all the statements that share it in one cluster. The other way is
+to leave it in memory, where its dependences count like any array's.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ import islpy as isl
 from polycl.ir.build import element, long
 from polycl.ir.nodes import Node as IrNode
 from polycl.ir.nodes import Ref, Var
-from polycl.ir.rewrite import rewrite, variables
+from polycl.ir.rewrite import variables
 from polycl.ir.types import Pointer, Qualified, Space
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, rules_out
@@ -21,12 +21,19 @@ from polycl.polyhedral.model.dependences import Pair
 from polycl.polyhedral.model.handles import AUXILIARY, LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
-from polycl.polyhedral.model.tree import Loop, Statement, Tree, map_statements, places, statements
+from polycl.polyhedral.model.tree import (
+    Loop,
+    Tree,
+    iterators_in,
+    places,
+    rewrite_statements,
+    statements,
+)
 from polycl.polyhedral.normalise.form import temporary
 
 
 @dataclass(frozen=True)
-class Unit:
+class Cluster:
     """`body` runs as a whole, with its own `private` variables, for each value of `iterators`."""
 
     name: StatementId
@@ -36,7 +43,7 @@ class Unit:
 
     @property
     def domain(self) -> isl.Set:
-        inner = {name for place in places(self.body) for name in place.iterators}
+        inner = iterators_in(self.body)
         return sets.union(sets.eliminate(s.domain, inner) for s in statements(self.body))
 
     @property
@@ -45,14 +52,14 @@ class Unit:
 
     @cached_property
     def depth(self) -> int:
-        """The most loops around a statement, leaving out those that never take a second turn."""
+        """The most loops around a statement, leaving out those of just one iteration."""
         return max(
             _free_loops(place.statement.domain, [*self.iterators, *place.iterators])
             for place in places(self.body)
         )
 
     def spanning_loops(self, model: Model) -> list[Var]:
-        """The private variables that tie loops into this unit."""
+        """The private variables that tie loops into this cluster."""
         has_loops = any(isinstance(node, Loop) for node in self.body)
         return [var for var in self.private if has_loops and model.private[var] == self.iterators]
 
@@ -73,28 +80,23 @@ def in_memory(model: Model, scalars: list[Var]) -> Model:
     }
 
     def rule(node: IrNode) -> IrNode:
-        return (
-            element(cells[node.var], long(0))
-            if isinstance(node, Ref) and node.var in cells
-            else node
-        )
-
-    def change(s: Statement) -> Statement:
-        return replace(s, body=tuple(rewrite(part, rule) for part in s.body))
+        if isinstance(node, Ref) and node.var in cells:
+            return element(cells[node.var], long(0))
+        return node
 
     private = {var: loops for var, loops in model.private.items() if var not in cells}
-    return replace(model, tree=map_statements(model.tree, change), private=private)
+    return replace(model, tree=rewrite_statements(model.tree, rule), private=private)
 
 
-def units_of(model: Model) -> list[Unit]:
+def clusters_of(model: Model) -> list[Cluster]:
     found = _split(model, model.tree, ())
-    return [Unit(StatementId(f"U{at}"), *parts) for at, parts in enumerate(found)]
+    return [Cluster(StatementId(f"U{at}"), *parts) for at, parts in enumerate(found)]
 
 
 def _split(
     model: Model, tree: Tree, outer: tuple[LoopId, ...]
 ) -> Iterator[tuple[tuple[LoopId, ...], Tree, tuple[Var, ...]]]:
-    """A unit reaches from the first to the last user of the variables that are private here."""
+    """A cluster reaches from the first to the last user of the variables that are private here."""
     used = [
         [v for s in statements([node]) for v in variables(*s.body) if v in model.private]
         for node in tree
@@ -108,17 +110,14 @@ def _split(
         if isinstance(loop := tree[start], Loop) and not own[start]:
             yield from _split(model, loop.body, (*outer, loop.name))
         else:
-            yield (
-                outer,
-                tree[start:end],
-                tuple(dict.fromkeys(v for found in used[start:end] for v in found)),
-            )
+            private = dict.fromkeys(var for found in used[start:end] for var in found)
+            yield outer, tree[start:end], tuple(private)
         start = end
 
 
-def dependences(model: Model, units: list[Unit]) -> tuple[isl.UnionMap, list[Assumption]]:
-    """Between instances of units, given the assumptions. Different arrays are taken to be apart."""
-    owners = {s.name: unit for unit in units for s in statements(unit.body)}
+def dependences(model: Model, clusters: list[Cluster]) -> tuple[isl.UnionMap, list[Assumption]]:
+    """Between clusters, given the assumptions. Different arrays are taken to be apart."""
+    owners = {s.name: cluster for cluster in clusters for s in statements(cluster.body)}
     found, assumed = isl.UnionMap("{}"), list[Assumption]()
     for a in places(model.tree):
         for b in places(model.tree):
@@ -130,19 +129,16 @@ def dependences(model: Model, units: list[Unit]) -> tuple[isl.UnionMap, list[Ass
                     if rules_out(model.symbols, needs, ordered):
                         meeting, needs = ordered, []
                     ends = owners[a.statement.name], owners[b.statement.name]
-                    found, assumed = (
-                        found.union(_between(pair.relation(meeting), *ends)),
-                        assumed + needs,
-                    )
+                    found = found.union(_between(pair.relation(meeting), *ends))
+                    assumed += needs
     return found.coalesce(), assumed
 
 
-def _between(relation: isl.Map, source: Unit, target: Unit) -> isl.UnionMap:
-    for side, unit in ((isl.dim_type.in_, source), (isl.dim_type.out, target)):
-        kept = len(unit.iterators)
-        relation = relation.project_out(side, kept, relation.dim(side) - kept).set_tuple_name(
-            side, unit.name
-        )
+def _between(relation: isl.Map, source: Cluster, target: Cluster) -> isl.UnionMap:
+    for side, cluster in ((isl.dim_type.in_, source), (isl.dim_type.out, target)):
+        kept = len(cluster.iterators)
+        relation = relation.project_out(side, kept, relation.dim(side) - kept)
+        relation = relation.set_tuple_name(side, cluster.name)
     if source is target:
         relation = relation.subtract(isl.Map.identity(relation.get_space()))
     return isl.UnionMap.from_map(relation)
