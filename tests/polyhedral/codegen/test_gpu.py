@@ -15,7 +15,7 @@ from polycl.ir.target import Machine, Target
 from polycl.runtime.launch import Alias
 
 GPU = Machine("gpu", compute_units=1)
-SAMPLES = Path(__file__).parents[2] / "samples"
+SAMPLES = Path(__file__).parents[3] / "samples"
 
 
 def sample(name):

@@ -34,7 +34,7 @@ from polycl.ir.verify import VerificationError, verify
 from polycl.polyhedral.normalise import PASSES, form, normalise, stages, trace
 from polycl.polyhedral.refusal import Refusal
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 SOURCES = [*sorted(ROOT.glob("samples/*.cl")), *sorted(ROOT.glob("benchmarks/*/*.cl"))]
 NAMES = list(dict.fromkeys(each.name for each in PASSES))
 # The kind of variable that is never declared again once the pass has run.

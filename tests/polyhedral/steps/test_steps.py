@@ -46,7 +46,7 @@ __kernel void k(__global int *out, int n) {
     if (x == 3) for (int d = 0; d < n; d++) out[0] += d;
     out[x + 1] = 1;
 }"""
-RANK_TWO = (Path(__file__).parents[2] / "benchmarks/kernels/syr2k.cl").read_text()
+RANK_TWO = (Path(__file__).parents[3] / "benchmarks/kernels/syr2k.cl").read_text()
 RANK_TWO = RANK_TWO.replace("void syr2k(", "void k(")
 ROWS_LAUNCH = ([5], None, [data("u", 1000), *ints(9)])
 DOT = """

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from polycl.polyhedral.model.poly import Poly, extreme
 
-SAMPLES = Path(__file__).parents[2] / "samples"
+SAMPLES = Path(__file__).parents[3] / "samples"
 HEAD = """
 float at(__global const float *m, int row, int pitch, int x) { return m[mad24(row, pitch, x)]; }
 __kernel void k(__global const float *a, __global const float *b, __global float *c, int n) {
