@@ -4,7 +4,7 @@ import inspect
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, is_dataclass
 from enum import StrEnum
 from functools import wraps
@@ -167,10 +167,8 @@ class Coarsen:
             if self != Coarsen():
                 raise typer.BadParameter("a dimension or a stride needs --coarsen FACTOR")
             return ()
-        try:
+        with as_wrong_usage():
             return Coarsening.variants(self.coarsen, self.coarsen_dimension, self.coarsen_stride)
-        except ValueError as error:
-            raise typer.BadParameter(str(error)) from None
 
     @property
     def chosen(self) -> Coarsening | None:
@@ -235,10 +233,8 @@ class Limiting:
 
     @property
     def limits(self) -> Limits:
-        try:
+        with as_wrong_usage():
             return Limits(self.timeout, self.memory)
-        except ValueError as error:
-            raise typer.BadParameter(str(error)) from None
 
 
 @dataclass(frozen=True)
@@ -318,19 +314,25 @@ def _gather_build_options(args: list[str]) -> Iterator[str]:
             yield word
 
 
-def words_of(options: list[str] | None) -> tuple[str, ...]:
+@contextmanager
+def as_wrong_usage() -> Iterator[None]:
+    """A bad option is wrong usage here, where the API calls it bad input or a bad value."""
     try:
-        return tuple(word for string in options or () for word in split_options(string))
+        yield
     except InputError as error:
         raise typer.BadParameter(error.diagnostics[0].message) from None
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def words_of(options: list[str] | None) -> tuple[str, ...]:
+    with as_wrong_usage():
+        return tuple(word for string in options or () for word in split_options(string))
 
 
 def check_usage(options: tuple[str, ...], params: Collection[str] | None, passes: str = "") -> None:
-    """A bad option is wrong usage here, where the API calls it bad input."""
-    try:
+    with as_wrong_usage():
         Settings(options=options, params=tuple(params or ()), llvm_passes=passes).check()
-    except InputError as error:
-        raise typer.BadParameter(error.diagnostics[0].message) from None
 
 
 def kind_of(choice: TargetChoice | None) -> Kind | None:

@@ -102,6 +102,10 @@ def emit(
     ] = None,
     arch: Annotated[str, typer.Option(help="For ptx and amdgcn: sm_90, gfx1100...")] = "",
     libraries: arg.Libraries = None,
+    print_after: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PASS", help="Show the IR after this pass, or all. Repeatable."),
+    ] = None,
     level: arg.Level = 2,
     compiling: arg.Compiling,
     limiting: arg.Limiting,
@@ -115,8 +119,10 @@ def emit(
         compiling = replace(compiling, device=compiling.device or NO_DEVICE, building=building)
     elif arch or libraries:
         raise typer.BadParameter("--arch and --library are for --format ptx and amdgcn")
-    settings = compiling.settings(level)
-    settings = replace(settings, arch=arch, libraries=tuple(map(str, libraries or ())))
+    if passes := tuple(print_after or ()):
+        _check_print_after(passes, format, level)
+    paths = tuple(map(str, libraries or ()))
+    settings = replace(compiling.settings(level), arch=arch, libraries=paths, print_after=passes)
     job = jobs.Job(str(file), settings, format=format.value)
     if not _compile_alone(job, output or Path(files.STANDARD_STREAM), limits).passed:
         raise typer.Exit(FAILED)
@@ -125,10 +131,19 @@ def emit(
 def _check_arch(format: str, arch: str) -> None:
     from polycl.llvmir.targets import BACKENDS
 
-    try:
+    with arg.as_wrong_usage():
         BACKENDS[format].arch(arch)
-    except polycl.InputError as error:
-        raise typer.BadParameter(error.diagnostics[0].message) from None
+
+
+def _check_print_after(passes: tuple[str, ...], format: arg.Format, level: int) -> None:
+    from polycl.compiler.tracing import check_passes
+
+    if format is not arg.Format.IR:
+        raise typer.BadParameter("--print-after is for --format ir")
+    if level == 0:
+        raise typer.BadParameter("-O0 only round-trips, so it runs no pass")
+    with arg.as_wrong_usage():
+        check_passes(passes)
 
 
 def _is_batch(paths: list[Path], output: str | None) -> bool:

@@ -9,7 +9,7 @@ from polycl.compiler.options import SourceOptions, check_keywords
 from polycl.compiler.pipeline import Compilation
 from polycl.compiler.report import Report
 from polycl.compiler.results import GPU_FORMATS, Format, Result
-from polycl.compiler.settings import Settings
+from polycl.compiler.settings import Settings, names
 from polycl.compiler.targets import gpu_target
 
 
@@ -52,6 +52,7 @@ def emit(
     level: int = 2,
     arch: str = "",
     libraries: Collection[str | Path] = (),
+    print_after: Collection[str] = (),
     **keywords: Unpack[SourceOptions],
 ) -> Result:
     """As `optimize`, but the result is in another `format`.
@@ -60,6 +61,9 @@ def emit(
 
     "ptx" and "amdgcn" are assembly for `arch`, and the latter adds `object`. They need no device.
     `libraries` are the vendor's bitcode files, which are otherwise looked for.
+
+    `print_after` names normalising passes, or is "all". The result is then the "ir" of each chosen
+    kernel after those passes, and its remarks are their refusals.
     """
     check_keywords("emit", keywords, SourceOptions)
     if format not in get_args(Format):
@@ -69,9 +73,15 @@ def emit(
         keywords["target"] = gpu_target(device, keywords.get("target"), options)
     elif arch or libraries:
         raise ValueError("only 'ptx' and 'amdgcn' take an arch or libraries")
+    if print_after and format != "ir":
+        raise ValueError("only 'ir' can be printed after a pass")
     paths = [libraries] if isinstance(libraries, str | Path) else libraries
-    settings = Settings.of(level=level, **keywords)
-    settings = replace(settings, arch=arch, libraries=tuple(map(str, paths)))
+    settings = replace(
+        Settings.of(level=level, **keywords),
+        arch=arch,
+        libraries=tuple(map(str, paths)),
+        print_after=names(print_after or ()),
+    )
     return settings.with_unmatched(Compilation(source, filename, settings).translate(format))
 
 

@@ -99,7 +99,7 @@ class Compilation:
         verify(module := read(data, self.filename, self.settings.target.dialect))
         return module
 
-    def _after_passes(self) -> Parsed:
+    def _after_llvm(self) -> Parsed:
         """The macros that the source consulted still bind the output."""
         if not (pipeline := self.settings.llvm_passes):
             return self.parse()
@@ -124,9 +124,15 @@ class Compilation:
         return with_deep_stack(lambda: compilation._translate(format))
 
     def _translate(self, format: Format) -> Result:
-        parsed, settings = self._after_passes(), self.settings
+        parsed, settings = self._after_llvm(), self.settings
         module, remarks, kernels = parsed.module, parsed.remarks, _kernels(parsed)
         launches = dict.fromkeys(kernels, NewLaunch())
+        if settings.print_after:
+            from polycl.compiler.tracing import after_passes
+
+            text, refusals = after_passes(module, settings)
+            about = (parsed.warnings, settings.target, kernels, _params(module), parsed.includes)
+            return Result(text, remarks + refusals, *about, launches=launches)
         if settings.level > 0:
             from polycl.polyhedral import optimise
 
@@ -160,7 +166,7 @@ class Compilation:
     def _explain(self, isl: bool) -> Report:
         from polycl.polyhedral import explain
 
-        parsed, settings = self._after_passes(), self.settings
+        parsed, settings = self._after_llvm(), self.settings
         kernels = _kernels(parsed)
         settings.require_scheduled(kernels)
         with self._citing_schedules():

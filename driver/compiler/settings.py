@@ -36,7 +36,7 @@ _OPTION = re.compile(r"(?s)-.*?(?=\s-|\Z)")
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """The fields are the arguments of `optimize`. `preludes` are (file name, text) pairs.
+    """The fields are the arguments of `emit`. `preludes` are (file name, text) pairs.
 
     `exported` are the source's functions that another file of its batch declares, with that file.
     """
@@ -55,6 +55,7 @@ class Settings:
     coarsen: Coarsening | None = None
     arch: str = ""
     libraries: tuple[str, ...] = ()
+    print_after: tuple[str, ...] = ()
     exported: tuple[tuple[str, str], ...] = ()
 
     @classmethod
@@ -94,6 +95,8 @@ class Settings:
             raise InputError.at(None, "-O0 only round-trips, so it takes no schedule")
         if self.coarsen and self.level == 0:
             raise InputError.at(None, "-O0 only round-trips, so it cannot coarsen")
+        if self.print_after and self.level == 0:
+            raise InputError.at(None, "-O0 only round-trips, so it runs no pass")
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -43,7 +43,7 @@ def run(job: Job, sandbox: Sandbox) -> Result:
         return _call(_compile, job, sandbox)
     except _FAULTS as fault:
         what_happened = _describe(fault, sandbox.limits)
-    if settings.level == 0:
+    if settings.level == 0 or settings.print_after:
         raise InputError.at(start, f"compiling {what_happened}")
     result = run(
         replace(job, settings=replace(settings, level=0, schedules=(), coarsen=None)), sandbox
