@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from polycl.ir.build import binary, cast, holds, is_integer
-from polycl.ir.nodes import Assign, Binary, Block, Cast, Evaluate, Expr, IntLit, Node, Stmt, Var
+from polycl.ir.build import is_integer
+from polycl.ir.nodes import Assign, Block, Evaluate, Expr, Node, Stmt, Var
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.target import Machine
-from polycl.ir.types import BOOL, Family, scalar_of
-from polycl.polyhedral.analysis.uniformity import Stride, Uniformity
+from polycl.ir.types import BOOL, scalar_of
+from polycl.polyhedral.analysis.strides import Stride, split_constant, stride_of
+from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise.form import (
     assigned,
     declared,
@@ -44,12 +45,10 @@ def index_of(access: Expr) -> Expr:
 
 
 def pattern_of(access: Expr, uniformity: Uniformity) -> AccessPattern:
-    found = subscript(root(access))
-    assert found
-    index = found[1]
+    index = index_of(root(access))
     if not uniformity.varies(index):
         return AccessPattern.UNIFORM
-    stride = uniformity.stride(index)
+    stride = stride_of(index, uniformity)
     if stride and abs(stride.step) == 1 and root(access) is access:
         return AccessPattern.UNIT_STRIDE
     return AccessPattern.GATHER if uniformity.depends_on_data(index) else AccessPattern.STRIDED
@@ -83,11 +82,9 @@ def interleave_groups(
     """Sets like a[4x], a[4x + 1], a[4x + 2], a[4x + 3], each in the order of memory."""
     groups: dict[tuple[Var, Expr, int], dict[int, Expr]] = {}
     for access in accesses:
-        stride = (
-            uniformity.stride(index_of(access)) if _is_plain(access, uniformity, changing) else None
-        )
+        stride = _is_plain(access, uniformity, changing) and stride_of(index_of(access), uniformity)
         if stride and stride.sure and 2 <= stride.step <= MAX_INTERLEAVE:
-            base, offset = _split_constant(index_of(access))
+            base, offset = split_constant(index_of(access))
             groups.setdefault((array_of(access), base, stride.step), {})[offset] = access
     found = []
     for (_, _, step), members in groups.items():
@@ -95,22 +92,6 @@ def interleave_groups(
             if all(first + at in members for at in range(step)):
                 found.append([members.pop(first + at) for at in range(step)])
     return found
-
-
-def _split_constant(e: Expr) -> tuple[Expr, int]:
-    """`e` as something plus a constant, looking only through arithmetic that cannot wrap."""
-    t = scalar_of(e.type)
-    match e:
-        case Binary(_, "+" | "-", left, right) if t and (t.family is Family.SIGNED or t.bits == 64):
-            (a, x), (b, y) = _split_constant(left), _split_constant(right)
-            return binary(e.op, a, b), x + y if e.op == "+" else x - y
-        case Cast(operand=inner) if t and (source := scalar_of(inner.type)) and is_integer(inner):
-            if holds(t, source) or source.bits == t.bits == 64:
-                base, offset = _split_constant(inner)
-                return cast(base, t), offset
-        case IntLit():
-            return IntLit(e.type, 0), e.value
-    return e, 0
 
 
 def crossings(
@@ -125,8 +106,8 @@ def crossings(
     def crosses(e: Expr) -> bool:
         if not (_is_plain(e, across, changing) and array_of(e) in arrays):
             return False
-        stride = across.stride(index_of(e))
-        return along.stride(index_of(e)) == Stride(1) and (stride is None or abs(stride.step) > 1)
+        stride = stride_of(index := index_of(e), across)
+        return stride_of(index, along) == Stride(1) and (stride is None or abs(stride.step) > 1)
 
     stmts = _flat(body)
     reads, writes, spoiled = [], [], set()

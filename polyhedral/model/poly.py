@@ -144,6 +144,15 @@ class Poly:
         change = self.substitute({name: Poly.of(name) + 1}) - self
         return None if change.involves([name]) else change
 
+    def factor(self, name: str) -> int:
+        """The coefficient of `name` if that is a number, and else 0."""
+        return (self.coefficient(name) or Poly()).constant or 0
+
+    def part(self, names: Iterable[str]) -> Poly:
+        """The sum of the terms that involve any of `names`."""
+        wanted = set(names)
+        return Poly(tuple(term for term in self.terms if Poly((term,)).involves(wanted)))
+
     def divide(self, divisor: Poly) -> tuple[Poly, Poly]:
         """A quotient and a remainder, such that `self == quotient * divisor + remainder`."""
         (leading, scale), quotient, rest = divisor.terms[0], Poly(), self
@@ -171,9 +180,9 @@ def extreme(op: Literal["min", "max"], values: Iterable[Poly]) -> Poly:
     """The least or the greatest of `values`, leaving out those that plainly cannot be it."""
     kept: list[Poly] = []
     for value in values:
-        for at, rival in enumerate(kept):
-            if (gap := (value - rival).constant) is not None:
-                kept[at] = value if (gap < 0) == (op == "min") else rival
+        for at, other in enumerate(kept):
+            if (gap := (value - other).constant) is not None:
+                kept[at] = value if (gap < 0) == (op == "min") else other
                 break
         else:
             kept.append(value)

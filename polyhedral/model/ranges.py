@@ -64,8 +64,7 @@ def _test(test: Expr, name: str, reader: Reader) -> isl.Set:
     """`i != n` is `i < n` if `i` goes up by one and starts no higher than `n`."""
     if isinstance(test, Binary) and test.op == "!=":
         gap = reader.exact(test.left) - reader.exact(test.right)
-        coefficient = (gap.coefficient(name) or Poly()).constant
-        if coefficient in (1, -1):
+        if (coefficient := gap.factor(name)) in (1, -1):
             reader.require(gap * coefficient, (-4 * LIMIT, 0), test.loc)
             test = replace(test, op="<" if coefficient == 1 else ">")
     return reader.condition(test)

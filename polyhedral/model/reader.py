@@ -59,13 +59,8 @@ class Reader:
     ) -> None:
         self.needs: list[Need] = []
         self.used: list[str] = []
-        self.symbols, self.known, self.domain, self._invariant = (
-            symbols,
-            dict(known),
-            domain,
-            invariant,
-        )
-        self._where = sets.everything()
+        self.symbols, self.known, self.domain = symbols, dict(known), domain
+        self._invariant, self._where = invariant, sets.everything()
 
     def exact(self, e: Expr) -> Poly:
         """The value of `e`."""
@@ -115,7 +110,7 @@ class Reader:
         gap, is_below = gap - (e.op in ("<=", ">")), e.op in ("<", "<=")
         for flipped, value in enumerate((gap, -gap - 1)):
             rows, rest = value.divide(strides[0])
-            invariant = Poly.sum(t for t in rest.terms if not self.symbols.varies(Poly((t,))))
+            invariant = rest - rest.part(self.symbols.iterators)
             if not invariant.constant and self._is_digit(rest - invariant, strides[0]):
                 if invariant:
                     self.require(self.symbols.derived(invariant, "%", strides[0]), (0, 0), e.loc)

@@ -125,7 +125,7 @@ def limits(piece: isl.BasicSet, name: str) -> tuple[list[Poly], list[Poly]]:
     """The lower and the upper bounds, both inclusive, that `piece` puts on `name`."""
     lows, highs = [], []
     for constraint in constraints(piece):
-        factor = (constraint.coefficient(name) or Poly()).constant or 0
+        factor = constraint.factor(name)
         rest = constraint - Poly.of(name) * factor
         if factor > 0:
             lows.append((-rest + factor - 1) // factor)

@@ -7,7 +7,7 @@ from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.symbols import NotAffine, Symbols
 
-_WIDEST_ELEMENT = 16
+_NEAR = 4
 """Neighbours that are at most this many scalars apart read one vector or struct each."""
 
 
@@ -30,12 +30,11 @@ def coalescing(index: Poly | None, loop: LoopId, symbols: Symbols) -> Coalescing
         return Coalescing.UNKNOWN
     if any(stride.constant is None and part.involves([loop]) for stride, part in parts.items()):
         return Coalescing.STRIDED
-    steps = (
-        abs(factor)
-        for monomial, factor in index.terms
-        if Poly.sum([(monomial, 1)]).involves([loop])
-    )
-    return Coalescing.COALESCED if max(steps) <= _WIDEST_ELEMENT // 4 else Coalescing.STRIDED
+    return Coalescing.COALESCED if max(_strides(index, [loop])) <= _NEAR else Coalescing.STRIDED
+
+
+def _strides(index: Poly, loops: Sequence[LoopId]) -> list[int]:
+    return [abs(factor) for _, factor in index.part(loops).terms]
 
 
 def repeats(index: Poly | None, loops: Sequence[LoopId]) -> list[LoopId]:
@@ -53,7 +52,6 @@ def windows(
         return []
 
     def is_unit(part: Poly, names: Sequence[LoopId]) -> bool:
-        terms = (f for m, f in part.terms if Poly.sum([(m, 1)]).involves(names))
-        return any(abs(factor) <= _WIDEST_ELEMENT // 4 for factor in terms)
+        return any(stride <= _NEAR for stride in _strides(part, names))
 
     return [n for n in own if any(is_unit(part, ids) and is_unit(part, [n]) for part in parts)]

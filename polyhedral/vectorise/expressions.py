@@ -49,7 +49,9 @@ from polycl.ir.types import (
     qualifiers,
     scalar_of,
 )
-from polycl.polyhedral.analysis.uniformity import Stride, Uniformity
+from polycl.polyhedral.analysis.access_patterns import array_of, index_of
+from polycl.polyhedral.analysis.strides import Stride, is_linear, stride_of
+from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise.form import (
     is_array,
     is_product,
@@ -153,7 +155,7 @@ class Widener:
             return ref(self.variable(e.var))
         if subscript(root(e)):
             return self.ready.get(e) or self._load(e)
-        if (stride := self.uniformity.stride(e)) and stride.sure:
+        if (stride := stride_of(e, self.uniformity)) and stride.sure:
             return binary(
                 "+", splat(self.in_lane(e, 0), self.lanes), ramp(t.element, self.lanes, stride.step)
             )
@@ -233,7 +235,7 @@ class Widener:
         the lanes run backwards.
         """
         found = subscript(access)
-        stride = self.uniformity.stride(found[1]) if found else None
+        stride = stride_of(found[1], self.uniformity) if found else None
         if not found or not stride or abs(stride.step) != 1 or access.type == BOOL:
             return None
         first, last = (long(self.in_lane(found[1], lane)) for lane in (0, self.lanes - 1))
@@ -247,12 +249,11 @@ class Widener:
 
     def _elements(self, access: Expr, through: Var | None = None) -> list[Expr]:
         """Each lane's element, at a first index and a stride, or else at a vector of indices."""
-        found = subscript(root(access))
-        assert found
-        (array, index), lanes = found, range(self.lanes)
-        if self.uniformity.is_linear(index):
+        whole, lanes = root(access), range(self.lanes)
+        array, index = array_of(whole), index_of(whole)
+        if is_linear(index, self.uniformity):
             first = self.keep(long(self.in_lane(index, 0)), "first")
-            stride = self.uniformity.stride(index)
+            stride = stride_of(index, self.uniformity)
             second = long(self.in_lane(index, 1))
             step = long(stride.step) if stride else self.keep(binary("-", second, first), "step")
             indices = [binary("+", first, binary("*", step, lane) if lane else 0) for lane in lanes]
@@ -261,7 +262,6 @@ class Widener:
                 self.value(index.operand if isinstance(index, Cast) else index), "index"
             )
             indices = [cast(pick(wide, [lane]), index.type) for lane in lanes]
-        whole = root(access)
 
         def at(lane: int) -> Expr:
             element = with_subscript(whole, through or array, indices[lane])
@@ -276,12 +276,9 @@ class Widener:
         """
         found = subscript(load)
         is_invariant = self.changing is not None and self.changing.isdisjoint(variables(load))
-        if (
-            not found
-            or is_invariant
-            or isinstance(load, Call)
-            or isinstance(bare(found[0].type), Array)
-        ):
+        if not found or is_invariant or isinstance(load, Call):
+            return None
+        if isinstance(bare(found[0].type), Array):
             return None
         kind = replace(qualifiers(pointee_of(found[0].type)), volatile=True)
         pointer = temporary(found[0].name, Pointer(kind))
@@ -290,13 +287,11 @@ class Widener:
 
     def contiguous(self, access: Expr, index: Expr) -> Expr:
         """The vector that starts where `access` would with `index`."""
-        found = subscript(access)
-        assert found
         if isinstance(access, Call):
-            address = self.unaligned.address(found[0], index)
+            address = self.unaligned.address(array_of(access), index)
             t = vector_of(access.type, self.lanes)
             return Call(t, f"vload_half{self.lanes}", (literal(0, index.type), address))
-        return self.unaligned.at(found[0], index, self.lanes)
+        return self.unaligned.at(array_of(access), index, self.lanes)
 
     def _load(self, e: Expr) -> Expr:
         t, run = vector_of(e.type, self.lanes), self._run(e)
@@ -338,7 +333,7 @@ class Widener:
     def store_half(self, s: Call) -> bool:
         """`vstore_half` in every lane, if the lanes are sure to be neighbours."""
         found = subscript(s)
-        if not found or self.uniformity.stride(found[1]) != Stride(1):
+        if not found or stride_of(found[1], self.uniformity) != Stride(1):
             return False
         address = self.unaligned.address(found[0], self.in_lane(found[1], 0))
         name = s.callee.replace("half", f"half{self.lanes}")
