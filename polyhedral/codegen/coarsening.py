@@ -33,7 +33,7 @@ from polycl.polyhedral.normalise import Kernel, normalise
 from polycl.polyhedral.normalise.form import declared, rename, temporary
 from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.vectorise.lockstep import in_lockstep
+from polycl.polyhedral.vectorise.jam import in_lockstep
 
 _REQUIRED, _HINT = "reqd_work_group_size", "work_group_size_hint"
 

@@ -182,15 +182,13 @@ def map_blocks(s: Stmt, change: Callable[[tuple[Stmt, ...]], Iterable[Stmt]]) ->
     return map_children(s, lambda c: Block(tuple(change(c.stmts))) if isinstance(c, Block) else c)
 
 
+def renamed(names: dict[Var, Var], n: Node) -> Node:
+    """A rule for `rewrite` that exchanges variables, in declarations too."""
+    return replace(n, var=names[n.var]) if isinstance(n, Ref | Declare) and n.var in names else n
+
+
 def rename(stmts: Iterable[Stmt], names: dict[Var, Var]) -> list[Stmt]:
-    """`stmts` with variables exchanged, in declarations too."""
-
-    def rule(n: Node) -> Node:
-        return (
-            replace(n, var=names[n.var]) if isinstance(n, Ref | Declare) and n.var in names else n
-        )
-
-    return [rewrite(s, rule) for s in stmts]
+    return [rewrite(s, lambda n: renamed(names, n)) for s in stmts]
 
 
 def check(body: Block, *, has_pointers: bool = False) -> None:

@@ -1,65 +1,156 @@
-"""Unroll-and-jam: several turns of a loop, merged so that they share the loops inside them.
+"""Unroll-and-jam: several iterations, or work-items, merged so that they share their inner loops.
 
     t = 0;                          t0 = 0;  t1 = 0;
     for k: t += a[y][k] * b[k];     for k: t0 += a[y][k] * b[k];  t1 += a[y + 1][k] * b[k];
 
-What is the same in every turn is done once. Where the turns may part ways, each takes its own.
+What is uniform is done once. Under `jam`, each copy runs a divergent branch or loop on its own.
+Under `in_lockstep`, the copies stay together for as long as they agree, and share uniform loads:
+
+    if (x < n)                      if (x0 < n & x1 < n)
+        for k: t += a[x] * b[k];        for k: u = b[k];  t0 += a[x0] * u;  t1 += a[x1] * u;
+                                    else each on its own
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
-from polycl.ir.build import binary, ref
-from polycl.ir.nodes import Binary, Block, Declare, Evaluate, For, IntLit, Node, Ref, Stmt, Var
-from polycl.ir.rewrite import N, rewrite
+from polycl.ir import nodes as ir
+from polycl.ir.build import binary, negation, ref, truth, when
+from polycl.ir.nodes import Binary, Block, Declare, Evaluate, Expr, IntLit, Node, Ref, Stmt, Var
+from polycl.ir.rewrite import N, map_children, rewrite
+from polycl.ir.types import bare, element_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
-from polycl.polyhedral.normalise.form import declared, map_blocks, temporary, touches_memory
+from polycl.polyhedral.normalise import form
 from polycl.polyhedral.vectorise.loops import Idling
+
+Rule = Callable[[Node], Node]
 
 
 def jam(body: Sequence[Stmt], counter: Var, offsets: Sequence[int]) -> list[Stmt]:
     """`body` for `counter + offset`, for each of `offsets`."""
-    uniformity = Uniformity(body, counter)
-    own = [var for var in declared(*body) if var in uniformity.varying]
-    names = [
-        {var: replace(var, name=temporary(f"{var.name}_{at}", var.type).name) for var in own}
-        for at in range(len(offsets))
-    ]
 
-    def copy(s: N, at: int) -> N:
-        def rule(node: Node) -> Node:
-            match node:
-                case Ref(var=var) if var is counter:
-                    return binary("+", ref(counter), offsets[at])
-                case Ref(var=var) | Declare(var=var) if var in names[at]:
-                    return replace(node, var=names[at][var])
-                case Binary(_, "+", Binary(t, "+", rest, IntLit(value=a)), IntLit(value=b)):
-                    return binary("+", rest, IntLit(t, a + b)) if 0 <= a + b < 1 << 31 else node
-            return node
+    def shifted(offset: int, node: Node) -> Node:
+        match node:
+            case Ref(var=var) if var is counter:
+                return binary("+", ref(counter), offset)
+            case Binary(_, "+", Binary(t, "+", rest, IntLit(value=a)), IntLit(value=b)):
+                return binary("+", rest, IntLit(t, a + b)) if 0 <= a + b < 1 << 31 else node
+        return node
 
-        return rewrite(s, rule)
+    rules = [partial(shifted, offset) for offset in offsets]
+    return _Jammer(body, Uniformity(body, counter), rules).merged(body)
 
-    def merge(stmts: Iterable[Stmt]) -> list[Stmt]:
-        merged: list[Stmt] = []
-        for s in stmts:
-            if isinstance(s, Idling):
-                tests = [copy(s.condition, at) for at in range(len(offsets))]
-                merged.append(
-                    Idling(reduce(partial(binary, "|"), tests), Block(tuple(merge(s.body.stmts))))
-                )
-                continue
-            if isinstance(s, Declare):
-                differs = s.var in uniformity.varying
-            elif isinstance(s, Evaluate):
-                differs = uniformity.varies(s) or touches_memory(s)
-            else:
-                header = (*s.init, s.step) if isinstance(s, For) else ()
-                differs = uniformity.diverges(s) or uniformity.varies(*header)
-            if differs:
-                merged += (copy(s, at) for at in range(len(offsets)))
-            else:
-                merged.append(map_blocks(s, merge))
-        return merged
 
-    return merge(body)
+def in_lockstep(body: Block, ids: Sequence[dict[Var, Var]]) -> list[Stmt]:
+    """`body` for each of `ids`, which name one work-item's own ids."""
+    first, *others = ids[0]
+    body = rewrite(body, partial(_as_while, Uniformity(body.stmts, first, also=others)))
+    uniformity = Uniformity(body.stmts, first, also=others)
+    return _Lockstep(body.stmts, uniformity, [partial(form.renamed, i) for i in ids]).merged(
+        body.stmts
+    )
+
+
+class _Jammer:
+    """There is one copy for each of `rules`, which rewrites the counter or the ids to its own.
+
+    Each copy also has its own version of every variable that varies.
+    """
+
+    def __init__(self, body: Sequence[Stmt], uniformity: Uniformity, rules: Sequence[Rule]) -> None:
+        self._uniformity, self._rules = uniformity, rules
+        own = [var for var in form.declared(*body) if var in uniformity.varying]
+        self._names = [
+            {
+                var: replace(var, name=form.temporary(f"{var.name}_{at}", var.type).name)
+                for var in own
+            }
+            for at in range(len(rules))
+        ]
+
+    def merged(self, stmts: Iterable[Stmt]) -> list[Stmt]:
+        return [new for s in stmts for new in self._statement(s)]
+
+    def _statement(self, s: Stmt) -> list[Stmt]:
+        if isinstance(s, Idling):
+            test = reduce(partial(binary, "|"), self._copies(s.condition))
+            return [Idling(test, Block(tuple(self.merged(s.body.stmts))))]
+        return self._copies(s) if self._differs(s) else [form.map_blocks(s, self.merged)]
+
+    def _differs(self, s: Stmt) -> bool:
+        """Whether each copy must run `s` itself."""
+        uniformity = self._uniformity
+        if isinstance(s, Declare):
+            return s.var in uniformity.varying
+        if isinstance(s, Evaluate):
+            return uniformity.varies(s) or form.touches_memory(s)
+        header = (*s.init, s.step) if isinstance(s, ir.For) else ()
+        return uniformity.diverges(s) or uniformity.varies(*header)
+
+    def _copies(self, node: N) -> list[N]:
+        def copy(rule: Rule, names: dict[Var, Var]) -> N:
+            return rewrite(node, lambda n: rule(form.renamed(names, n)))
+
+        return list(map(copy, self._rules, self._names))
+
+
+class _Lockstep(_Jammer):
+    """A whole group reaches a barrier, or none of it does. So work-items that have diverged inside
+    a statement reach no barrier there, and their own copies of it have none.
+    """
+
+    def _statement(self, s: Stmt) -> list[Stmt]:
+        match s:
+            case Evaluate() if form.has_barrier(s):
+                return [self._copies(s)[0]]
+            case Evaluate() if self._differs(s):
+                shared: list[Stmt] = []
+                own = self._without_uniform(s, shared)
+                return [*shared, *self._copies(own)]
+            case ir.If() if self._differs(s):
+                rest = self._apart(s)
+                for test, arm in ((negation(s.condition), s.otherwise), (s.condition, s.then)):
+                    if form.has_loop(arm) or form.has_barrier(arm):
+                        rest = when(self._all(test), self.merged(arm.stmts), rest)
+                return rest
+            case ir.While() if self._differs(s):
+                together = Block(tuple(self.merged(s.body.stmts)))
+                return [ir.While(self._all(s.condition), together), *self._apart(s)]
+        return super()._statement(s)
+
+    def _apart(self, s: Stmt) -> list[Stmt]:
+        return self._copies(rewrite(s, _without_barriers))
+
+    def _all(self, test: Expr) -> Expr:
+        return reduce(partial(binary, "&"), self._copies(truth(test)))
+
+    def _without_uniform(self, node: N, shared: list[Stmt]) -> N:
+        """`node` after its uniform loads and calls have moved to `shared`."""
+
+        def value(e: Expr) -> Expr:
+            is_work = form.is_load(e) or (isinstance(e, ir.Call) and not form.has_effect(e))
+            if is_work and element_of(e.type) and not self._uniformity.varies(e):
+                shared.append(Declare(var := form.temporary("uniform", bare(e.type)), e))
+                return ref(var)
+            if isinstance(e, ir.Assign):
+                return replace(e, value=value(e.value))
+            return e if isinstance(e, ir.AddressOf) else map_children(e, value)
+
+        return map_children(node, value)
+
+
+def _as_while(uniformity: Uniformity, node: Node) -> Node:
+    """Each work-item must be able to go on alone from where a loop has got to."""
+    if isinstance(node, ir.For) and uniformity.varies(*node.init, node.condition, node.step):
+        assert node.condition and node.step
+        iteration = Block((*node.body.stmts, Evaluate(node.step)))
+        return Block((*node.init, ir.While(node.condition, iteration, loc=node.loc)))
+    return node
+
+
+def _without_barriers(node: Node) -> Node:
+    if not isinstance(node, Block):
+        return node
+    kept = (s for s in node.stmts if not (isinstance(s, Evaluate) and form.has_barrier(s)))
+    return Block(tuple(kept))
