@@ -25,13 +25,13 @@ def check(runner: Runner, programs: Pair, case: Case) -> tuple[Outcome, Outcome]
     reference = Reference(case, original)
     for mismatch in reference.mismatches(optimised):
         raise RunError(str(mismatch))
-    if reference.silence:
-        raise RunError(f"the launch {reference.silence}, so it shows nothing")
+    if reference.why_vacuous:
+        raise RunError(f"the launch {reference.why_vacuous}, so it shows nothing")
     return original, optimised
 
 
 def timing(runner: Runner, programs: Pair, case: Case, *, quick: bool) -> Timing:
-    """Checks, then times in turns. If `quick`, an original that is far slower runs only once."""
+    """Checks, then times alternately. If `quick`, an original that is far slower runs only once."""
     original, optimised = check(runner, programs, case)
     before, after = (partial(runner.time, program, case.launch) for program in programs)
     if quick and original.seconds > max(_SLOW_SECONDS, _CLEAR_SPEEDUP * optimised.seconds):

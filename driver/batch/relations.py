@@ -65,9 +65,8 @@ class Relations:
 
     @cached_property
     def _readers(self) -> dict[Path, Path]:
-        """The first source that needs each real path.
-
-        Only clang follows an `#include` that a macro names, and only the text shows a skipped one.
+        """The first source that needs each real path. Both clang and the text are consulted: only
+        clang follows an `#include` that a macro names, and only the text shows a skipped one.
         """
         named, found = self._ask(_named_files, self._sources), dict[Path, Path]()
         for source in self._sources:

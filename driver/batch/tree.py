@@ -116,9 +116,9 @@ class _Search:
             return False
         if os.path.isdir(path):
             return not self._enters_output(path)
-        if _is_llvm(path):  # Beside a source of its name, it is only a product of that.
-            rivals = (SUFFIX, *LLVM_SUFFIXES[: LLVM_SUFFIXES.index(path.suffix.lower())])
-            return not any(os.path.exists(path.with_suffix(suffix)) for suffix in rivals)
+        if _is_llvm(path):  # IR beside a source of the same name was probably compiled from it.
+            preferred = (SUFFIX, *LLVM_SUFFIXES[: LLVM_SUFFIXES.index(path.suffix.lower())])
+            return not any(os.path.exists(path.with_suffix(suffix)) for suffix in preferred)
         return path.suffix.lower() == SUFFIX and real(path) not in self.preludes
 
     def _enters_output(self, folder: Path) -> bool:

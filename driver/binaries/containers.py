@@ -41,7 +41,7 @@ class Container:
         raise DeviceError(f"nothing can be injected for {device}: {why}")
 
     def require_fit(self, bitcode: bytes, filename: str, sandbox: Sandbox) -> None:
-        """A device has the last word: it must build the result. Raises `InputError`."""
+        """Raises `InputError` if the IR does not fit, or if the device cannot build the result."""
         new = interface_of(bitcode, filename, sandbox)
         reasons = list(objections(new, self._interface(sandbox), self.binary.filename))
         if self.device and not reasons:

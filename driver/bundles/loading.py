@@ -27,7 +27,7 @@ from polycl.runtime.options import spelled, split_options
 from polycl.runtime.target import target_of
 
 _REASONS = ("made for this device", "made for this device, with another driver", "made for any {}")
-# It changes what a source means, and no macro reveals it.
+# This option changes what a source means, and no macro reveals it.
 _SINGLE_CONSTANTS = "-cl-single-precision-constant"
 # What earlier releases transformed gives wrong results for some kernels and runtimes.
 _FIRST_SOUND_RELEASE = (0, 3)
@@ -128,7 +128,7 @@ def _objection(version: Version, context: cl.Context, words: Sequence[str]) -> s
 
 
 def _takes_cpu_code(context: cl.Context) -> bool:
-    """One that cannot be asked is left to the version's own feature tests."""
+    """True if the device cannot be probed, which leaves it to the version's own feature tests."""
     device, probe = (
         Device.of_host(facts_of(context.devices[0])),
         partial(builds.kernel_names, context),
@@ -163,7 +163,7 @@ def _built(context: cl.Context, source: str, words: Sequence[str]) -> Program:
 def _on_the_spot(
     neutral: Version, context: cl.Context, words: Sequence[str], limits: Limits
 ) -> tuple[Program, str]:
-    """As `polycl.build` does it, and with the same cache."""
+    """Optimise and build the neutral form, as `polycl.build` does and with the same cache."""
     sources, settings = neutral.sources, replace(neutral.recipe.settings(), options=())
     source = "\n".join((*(text for _, text in sources.preludes), sources.text))
     if sources.is_llvm:

@@ -107,7 +107,7 @@ def _plans(path: Path, source: str | bytes, common: For, targets: Sequence[For])
 
 
 def _unused(label: str, taken: Sequence[str]) -> str:
-    """A target may come again, with other options. Names must differ as those of files, too."""
+    """A name for a target, which may be given twice. Names must differ as file names, too."""
     choices = (label, *(f"{label}-{number}" for number in range(2, len(taken) + 2)))
     stems = {plain_name(name).lower() for name in taken}
     return next(name for name in choices if plain_name(name).lower() not in stems)
@@ -130,7 +130,7 @@ def _made(plans: Sequence[_Plan], limits: Limits) -> Bundle:
 
 
 def _compiled(plan: _Plan, sandbox: Sandbox) -> Result:
-    """Even the first time, only the bundle's own copies are read."""
+    """Compiles the bundle's own copies of the files, so that rebuilding it gives the same result."""
     recipe, sources = plan.version.recipe, plan.version.sources
     assert recipe.format != "neutral"
     libraries = tuple(name for name, _ in sources.libraries)

@@ -81,7 +81,7 @@ class For:
         return find_target(self.name, self.target or kind, options)
 
     def settings(self, common: For, file: Path) -> Settings:
-        """Those of `file`, as yet for no target."""
+        """The settings for `file`, with the `common` ones. Their target is not yet set."""
         level = next(level for level in (self.level, common.level, 2) if level is not None)
         own, shared = (gather(choices.schedules) for choices in (self, common))
         refuse_coarsening((*own, *shared), "so versions could not stand in for each other")

@@ -48,7 +48,7 @@ class Inputs:
         source's own text is not among them, and must not use `PROBE`.
         """
         read = [str(folder / path) for path in includes]
-        rest = (*others, *_rivals(filename, includes, settings))
+        rest = (*others, *_shadowing_paths(filename, includes, settings))
         digests = {path: self._digest(path) for path in (*read, *(str(folder / p) for p in rest))}
         texts = (*settings.options, *(text for _, text in settings.preludes))
         if any(PROBE in text for text in texts) or not self._asks_for_files.isdisjoint(digests):
@@ -69,7 +69,7 @@ class Inputs:
         return os.path.isfile(path) and Path(path).stat().st_ctime_ns <= self._started
 
 
-def _rivals(filename: str, includes: Sequence[str], settings: Settings) -> list[str]:
+def _shadowing_paths(filename: str, includes: Sequence[str], settings: Settings) -> list[str]:
     """Where else a header of the same name could appear, and then be found first."""
     includers = (filename, *includes, *(name for name, _ in settings.preludes))
     folders = {Path(), *(Path(path).parent for path in includers)}
@@ -94,7 +94,7 @@ def digest_of_settings(settings: object) -> str:
 
 @cache
 def _digest_of_code() -> str:
-    """polycl's own code stands for its version, which a checkout changes less often."""
+    """The code itself is hashed, since in a checkout it changes while the version does not."""
     digest = hashlib.sha256(ascii([*map(metadata.version, _LIBRARIES)]).encode())
     specs = filter(None, map(util.find_spec, ("polycl", *(f"polycl.{p}" for p in _PACKAGES))))
     folders = [Path(folder) for spec in specs for folder in spec.submodule_search_locations or ()]

@@ -25,7 +25,7 @@ from polycl.runtime.options import TAKING_A_VALUE, spelled, split_options
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-# A second of these looks as if it added to the first, which the parser would drop.
+# Repeating one of these looks as if it added a value, but the parser would keep only the last.
 _ONCE_ONLY = ("--launches", "--baseline", "--llvm-passes")
 
 
@@ -162,7 +162,7 @@ class Coarsen:
 
     @property
     def variants(self) -> tuple[Coarsening, ...]:
-        """The first has the defaults."""
+        """The coarsenings that the options leave open. The first has the defaults."""
         if self.coarsen is None:
             if self != Coarsen():
                 raise typer.BadParameter("a dimension or a stride needs --coarsen FACTOR")

@@ -117,7 +117,9 @@ def compare(
             progress,
         )
     )
-    session.warnings += (Diagnostic(Severity.WARNING, f"{p} has no twin in {a}") for p in spare)
+    session.warnings += (
+        Diagnostic(Severity.WARNING, f"{p} has no counterpart in {a}") for p in spare
+    )
 
     def report() -> Comparison:
         comparison = session.comparison()

@@ -1,8 +1,8 @@
 """Judges results against those of an earlier run.
 
 Times from another day say little on a shared machine. So where B's code has changed, the baseline's
-own B is run again, in turns with the new one. Stored times count only where the driver has changed,
-since the old one cannot be run again.
+own B is run again, alternating with the new one. Stored times count only where the driver has
+changed, since the old one cannot be run again.
 """
 
 from collections.abc import Iterator, Sequence
@@ -32,11 +32,11 @@ class Baseline:
         old_files = {result.file for result in stored.results}
         renamed = dict.fromkeys(old_files, files[0]) if len(files) == len(old_files) == 1 else {}
         used = {result.device: stored.devices[result.device] for result in stored.results}
-        twins = {_twin(StoredDevice.of(d), used, len(devices)): d.id for d in devices}
+        ids = {_stored_id(StoredDevice.of(d), used, len(devices)): d.id for d in devices}
         self._results = {
-            (renamed.get(r.file, r.file), r.kernel, r.name, twins[r.device]): r
+            (renamed.get(r.file, r.file), r.kernel, r.name, ids[r.device]): r
             for r in stored.results
-            if r.device in twins
+            if r.device in ids
         }
         if not any(file in files for file, *_ in self._results):
             why = "the baseline has no result for these files on these devices"
@@ -103,10 +103,10 @@ def _code(program: Program) -> Program:
     return replace(program, source="\n".join(lines))
 
 
-def _twin(device: StoredDevice, old: dict[str, StoredDevice], others: int) -> str | None:
+def _stored_id(device: StoredDevice, old: dict[str, StoredDevice], others: int) -> str | None:
     """The id of the same device in the baseline, or else of its predecessor."""
     for keys in (StoredDevice.model_fields, ("name", "platform"), ("platform",)):
-        for number, rival in old.items():
-            if all(getattr(rival, key) == getattr(device, key) for key in keys):
+        for number, stored in old.items():
+            if all(getattr(stored, key) == getattr(device, key) for key in keys):
                 return number
     return next(iter(old)) if len(old) == others == 1 else None

@@ -1,4 +1,4 @@
-"""Decides whether a run gave the reference's results, as far as that agrees with itself."""
+"""Decides whether a run gave the reference's results, allowing for how much those vary."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -14,19 +14,19 @@ from polycl.runtime.launchfile.arguments import Buffer, Case
 from polycl.runtime.launchfile.elements import Element, Member, Struct
 from polycl.runtime.launchfile.pixels import is_rounded
 
-# A little more than fusing multiply-adds, or a vendor's reordering of a long sum, can change.
+# A little more than the error from fusing multiply-adds, or from reordering a long reduction.
 RELATIVE_TOLERANCE = {"float16": 2e-3, "float32": 2e-5, "float64": 1e-13}
-SECOND_THOUGHTS = 6
+RETRIES = 6
 """How many more runs the reference gets to show that it varies, before a mismatch stands."""
 INFINITE = "wrote only infinities"
 _ORDINARY = 2.0**16
-"""Among extreme results, larger magnitudes have no say in the absolute tolerance."""
+"""Among extreme results, larger magnitudes do not count towards the absolute tolerance."""
 _ROUNDING = 1e-2
 """Two runs whose floats differ by less than this, relatively, differ only in their rounding."""
 _JUMP = 0.1
 """A result that the last bits of the inputs move by more than this, relatively, is not compared."""
 _NOISE_FACTOR = 4
-_FEW, _FEW_SHARE = 4, 0.01
+_FEW, _FEW_FRACTION = 4, 0.01
 """Up to so many erratic values are left out one by one. More suggest that any may be erratic."""
 
 
@@ -39,10 +39,10 @@ def stray_write(case: Case, outcome: Outcome) -> str | None:
 
 
 class Reference:
-    """What a launch should give. Each further run that it is shown widens that."""
+    """What a launch should give. Further runs of the reference show how much that varies."""
 
     def __init__(self, case: Case, outcome: Outcome) -> None:
-        self._case, self._doubts = case, self._further_runs()
+        self._case, self._retries = case, self._further_runs()
         self._parts = [
             (number, _Part(buffer, member, outcome.buffers[number]))
             for number, buffer in case.buffers.items()
@@ -58,16 +58,16 @@ class Reference:
         return tuple(filter(None, found))
 
     def judge(self, outcome: Outcome, run: Callable[[Case], Outcome]) -> tuple[Mismatch, ...]:
-        """The mismatches that stand once the reference, which `run` runs, has had its doubts."""
-        while (found := self.mismatches(outcome)) and (doubt := next(self._doubts, None)):
-            doubt(run)
+        """The mismatches that remain after `run` has repeated the reference, to see if it varies."""
+        while (found := self.mismatches(outcome)) and (retry := next(self._retries, None)):
+            retry(run)
         return found
 
     def _further_runs(self) -> Iterator[Callable[[Callable[[Case], Outcome]], None]]:
         case = self._case
-        yield from [lambda run: self.observe(run(case))] * SECOND_THOUGHTS
+        yield from [lambda run: self.observe(run(case))] * RETRIES
         if bits := max(buffer.tolerance.uncertain_bits or 0 for buffer in case.buffers.values()):
-            for seed in range(SECOND_THOUGHTS):
+            for seed in range(RETRIES):
                 yield partial(self._probe, perturbed(case, bits, seed), overflows=False)
             for magnitude in (np.inf, 1):
                 yield partial(self._probe, with_huge_as(case, magnitude), overflows=True)
@@ -90,8 +90,8 @@ class Reference:
         return disputed, ours, theirs
 
     @property
-    def silence(self) -> str | None:
-        """Why the results say nothing, however steady they are. Any two kernels may give NaN."""
+    def why_vacuous(self) -> str | None:
+        """Why the results prove nothing, if none of them is finite. Any two kernels may give NaN."""
         written = [part.values_written for _, part in self._parts]
         if any(np.isfinite(values).any() for values in written):
             return None
@@ -102,8 +102,8 @@ class Reference:
 
     @property
     def shows_anything(self) -> bool:
-        """Whether some of what was written is finite, and steady enough to be compared."""
-        return any(part.is_telling for _, part in self._parts)
+        """Whether some of what was written is finite, and repeatable enough to be compared."""
+        return any(part.is_comparable for _, part in self._parts)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -122,7 +122,7 @@ class _Part:
         self._only_moves = True
         self.is_uncertain = bool(buffer.tolerance.uncertain_bits)
         # What runs on slightly different inputs have shown of each value.
-        self._play: Array = np.zeros((1, 1))
+        self._sensitivity: Array = np.zeros((1, 1))
         self._unsettled: Array = np.zeros((1, 1), bool)
         self._overflows: list[Array] = []
 
@@ -151,7 +151,7 @@ class _Part:
             self._only_moves &= not self._wrong(np.sort(want, 0), np.sort(got, 0), 0).any()
 
     def observe_perturbed(self, initial: Array, final: Array) -> None:
-        """A value that moves a little gets that much play, and one that jumps is left out."""
+        """A value that changes a little gets that much tolerance. One that jumps is left out."""
         want, got = self._want, self._values(final)
         is_result = self.written | (_bits(got) != _bits(self._values(initial)))
         jumps = is_result & (_bits(want) != _bits(got))
@@ -159,7 +159,9 @@ class _Part:
             with np.errstate(all="ignore"):
                 a, b = want.astype(float), got.astype(float)
                 near = np.isclose(b, a, _JUMP, _ROUNDING * self._typical, equal_nan=True)
-                self._play = np.fmax(self._play, np.where(jumps & near, np.abs(a - b), 0))
+                self._sensitivity = np.fmax(
+                    self._sensitivity, np.where(jumps & near, np.abs(a - b), 0)
+                )
             jumps &= ~near
         self._unsettled = self._unsettled | jumps
 
@@ -177,7 +179,7 @@ class _Part:
         return disputed, for_us, for_them
 
     def _compared(self, final: Array) -> tuple[Array, Array, Array]:
-        """The reference's values, those of `final` that stand against them, and which are wrong."""
+        """The reference's values, the corresponding ones of `final`, and which of those are wrong."""
         want, got = self._want, self._values(final)
         if self._is_shuffled:
             want, got = np.sort(want, 0), np.sort(got, 0)
@@ -186,11 +188,11 @@ class _Part:
         for other in self._overflows:
             is_alike = (other == got) | (np.isnan(other) & np.isnan(got))
             wrong &= np.isfinite(want) | np.isfinite(got) | ~is_alike
-        return want, got, wrong & (not self._is_hopeless)
+        return want, got, wrong & (not self._is_too_erratic)
 
     @property
     def _slack(self) -> Array:
-        return self._noise + self._play
+        return self._noise + self._sensitivity
 
     def mismatch(self, final: Array) -> Mismatch | None:
         want, got, wrong = self._compared(final)
@@ -202,16 +204,16 @@ class _Part:
         return Mismatch(self._buffer.name, index, place, *values, *counts)
 
     @property
-    def is_telling(self) -> bool:
-        steady = self.written & np.isfinite(self._want) & ~(self._erratic | self._unsettled)
-        return self._is_shuffled or (not self._is_hopeless and bool(steady.any()))
+    def is_comparable(self) -> bool:
+        repeatable = self.written & np.isfinite(self._want) & ~(self._erratic | self._unsettled)
+        return self._is_shuffled or (not self._is_too_erratic and bool(repeatable.any()))
 
     @property
     def note(self) -> str | None:
         name = ".".join([self._buffer.name, *([self._member.name] if self._member else [])])
         if self._is_shuffled:
             return f"'{name}' comes in another order from run to run, so it is compared sorted"
-        if self._is_hopeless:
+        if self._is_too_erratic:
             return f"'{name}' varies from run to run, so it is not compared"
         if count := int(self._erratic.sum()):
             return f"{count:,} of the values in '{name}' vary from run to run, and are left out"
@@ -232,10 +234,10 @@ class _Part:
         return self._only_moves and bool(self._erratic.any())
 
     @property
-    def _is_hopeless(self) -> bool:
+    def _is_too_erratic(self) -> bool:
         if self._only_moves:
             return False
-        return bool(self._erratic.sum() > max(_FEW, _FEW_SHARE * self.written.sum()))
+        return bool(self._erratic.sum() > max(_FEW, _FEW_FRACTION * self.written.sum()))
 
     @cached_property
     def _typical(self) -> float:

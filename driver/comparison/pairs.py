@@ -59,14 +59,14 @@ def find_paths(
     names = find_sources(a, b, exclude, preludes)
     if not names:
         raise InputError.at(None, f"there is no {SUFFIX} file in {a}")
-    twins = {output_name(n): n for n in (find_sources(b, a, exclude, preludes) if b else ())}
+    of_b = {output_name(n): n for n in (find_sources(b, a, exclude, preludes) if b else ())}
     paired = set(map(output_name, names))
-    spare = [b / name for key, name in twins.items() if key not in paired] if b else []
+    spare = [b / name for key, name in of_b.items() if key not in paired] if b else []
 
     def paths(name: Path) -> Paths:
         own = launches and launch_file(launches / name)
-        twin = b and b / (name if os.path.exists(b / name) else twins.get(output_name(name), name))
-        return Paths(name.as_posix(), a / name, twin, own if own and own.exists() else None)
+        other = b and b / (name if os.path.exists(b / name) else of_b.get(output_name(name), name))
+        return Paths(name.as_posix(), a / name, other, own if own and own.exists() else None)
 
     return [*map(paths, names)], spare
 

@@ -95,7 +95,7 @@ class _Preparer:
                 self._version("", job)
         if pair.launches:
             check_names([(launch.plan, launch.kernel) for launch in launches])
-            for launch in launches:  # A mistake in the last should not wait for the others to run.
+            for launch in launches:  # Find any mistake before the first launch is run.
                 make_case(launch.plan, launch.kernel, max_buffer_bytes)
         data = [str(path) for launch in launches for path in launch.plan.files]
         self._inputs.append(self._files.of("", (), pair.a.settings, others=data))
@@ -134,7 +134,8 @@ class _Preparer:
     def _compiled(self, options: tuple[str, ...]) -> tuple[Module, tuple[Version, Version]]:
         """The kernels' signatures and both versions, under a launch's own `options`.
 
-        A launch file speaks of A, unless that is a binary. Inferred launches speak of their source.
+        The signatures are those that the launches were written for: A's if there is a launch file
+        and A is no binary, and otherwise those of the side that is easier to infer launches from.
         """
         a, b = (
             job and replace(job, settings=job.settings.after(options))
@@ -151,8 +152,8 @@ class _Preparer:
                 raise
             second, other = _version("B", b, None), None
             self._inputs.append(None)
-        has_say = own and self._pair.launches
-        job, module = (a, own) if has_say or obscurity(a) <= obscurity(b) else (b, other)
+        is_written_for_a = own and self._pair.launches
+        job, module = (a, own) if is_written_for_a or obscurity(a) <= obscurity(b) else (b, other)
         return module or self._signatures(job), (first, second)
 
     def _with_optimised(self, a: Job) -> tuple[Module, tuple[Version, Version]]:

@@ -141,8 +141,8 @@ class _Scale:
         return cls(math.floor(min(logs) - 0.05), math.ceil(max(logs) + 0.05))
 
     def __call__(self, speedup: float) -> float:
-        share = (math.log2(speedup) - self.low) / (self.high - self.low)
-        return round(100 * min(max(share, 0), 1), 2)
+        fraction = (math.log2(speedup) - self.low) / (self.high - self.low)
+        return round(100 * min(max(fraction, 0), 1), 2)
 
     @property
     def ticks(self) -> list[float]:

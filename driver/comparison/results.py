@@ -166,7 +166,7 @@ class Comparison:
 
     @property
     def objection(self) -> str | None:
-        """Why the run as a whole is no pass, whatever its launches say."""
+        """Why the run as a whole fails even if no launch does."""
         if not self.complete:
             return "the run was interrupted"
         if any(r.verdict is Verdict.SAME or r.complaints for r in self.results):

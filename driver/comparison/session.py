@@ -92,7 +92,7 @@ class Session:
         self._complete = True
 
     def forget(self) -> None:
-        """Once the results are safe, so that the next run measures afresh."""
+        """Clear the journal, so that the next run measures afresh."""
         self._journal.clear()
 
     def comparison(self) -> Comparison:
@@ -121,7 +121,7 @@ class Session:
         )
 
     def _concluded(self, place: _Place) -> LaunchResult:
-        """An inferred launch may show nothing, but not all of a kernel's: its last then fails."""
+        """Marks slowdowns. If no inferred launch of a kernel shows anything, the last one fails."""
         result = self._results[place]
         if result.timing:
             return replace(result, is_slower=result.timing.is_slower(self._request.slowdown))

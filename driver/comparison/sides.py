@@ -17,12 +17,12 @@ def read_side(path: Path, settings: Settings) -> Job:
 
 
 def is_ir(job: Job) -> bool:
-    """It runs as the OpenCL C that it decompiles to."""
+    """Whether it is LLVM IR, which runs as the OpenCL C that it decompiles to."""
     return Path(job.filename).suffix.lower() in LLVM_SUFFIXES
 
 
 def binary_of(job: Job) -> bytes | None:
-    """What the device loads as it is. Bitcode under any other name than `is_ir` knows is one."""
+    """The bytes that the device loads as they are. That includes bitcode, unless `is_ir`."""
     return job.source if isinstance(job.source, bytes) and not is_ir(job) else None
 
 

@@ -1,6 +1,6 @@
 """Ratios of times that hold on a noisy machine.
 
-The contestants take turns, so both halves of a round meet much the same load. All figures are of
+The contestants alternate, so both halves of a round meet much the same load. All figures are of
 the rounds' ratios, never of the times themselves.
 """
 
@@ -72,7 +72,7 @@ def race(
     seconds: float,
     is_enough: Callable[[Timing], bool] = lambda timing: timing.is_precise,
 ) -> Timing:
-    """Run both in turns until the result `is_enough`, or for about `seconds` on the clock.
+    """Run both alternately until the result `is_enough`, or for about `seconds` on the clock.
 
     Slow contestants get twice as long, so that there may be enough rounds to rank.
     """
@@ -81,10 +81,10 @@ def race(
     for rounds, order in enumerate(cycle(permutations(zip((a, b), times, strict=True))), 1):
         for contestant, own in order:
             own.append(contestant())
-        timing, spent = Timing(*map(tuple, times)), time.monotonic() - start
+        timing, elapsed = Timing(*map(tuple, times)), time.monotonic() - start
         if rounds < _USUAL_ROUNDS:
-            if rounds >= _FEWEST_ROUNDS and spent > 2 * seconds:
+            if rounds >= _FEWEST_ROUNDS and elapsed > 2 * seconds:
                 break
-        elif rounds >= _MOST_ROUNDS or spent > seconds or (rounds % 4 == 0 and is_enough(timing)):
+        elif rounds >= _MOST_ROUNDS or elapsed > seconds or (rounds % 4 == 0 and is_enough(timing)):
             break
     return timing

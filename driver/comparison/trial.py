@@ -51,7 +51,9 @@ class Contestant:
     _launches: dict[int, tuple[Case, Launch]] = field(default_factory=dict, init=False)
 
     def launch(self, case: Case) -> Launch:
-        """As the program's header wants it. A runner knows a launch by its identity."""
+        """With the sizes that the program's header asks for. The same object is returned each time,
+        since a runner keeps its buffers only for the same object.
+        """
         if id(case) not in self._launches:
             launch = case.launch
             for kernel, new in in_header(self.program.source):
@@ -61,7 +63,7 @@ class Contestant:
                     except ValueError as error:
                         raise UnfitLaunchError(f"is coarsened, and {error}") from None
                     launch = replace(launch, global_size=sizes[0], local_size=sizes[1])
-            self._launches[id(case)] = case, launch  # While it is held, no other has its id.
+            self._launches[id(case)] = case, launch  # Keeping `case` keeps its id unique.
         return self._launches[id(case)][1]
 
     def run(self, case: Case, timeout: float | None = None) -> Outcome:
@@ -83,8 +85,8 @@ class Contestant:
             raise type(error)(f"{self.label} {error}") from None
 
 
-def patience(reference: Outcome, timeout: float) -> float:
-    """How long to wait for another version of what gave `reference`, so that hangs cost less."""
+def timeout_after(reference: Outcome, timeout: float) -> float:
+    """The time limit for another version of what gave `reference`, so that a hang ends early."""
     return min(timeout, round(20 + 20 * reference.build.seconds + 1000 * reference.seconds))
 
 
@@ -145,19 +147,21 @@ class Trial:
         first = a.run(case)
         reference = Reference(case, first)
         reference.observe(a.run(case))
-        other = b.run(case, patience(first, self.timeout))
-        mismatches = reference.judge(other, partial(a.run, timeout=patience(first, self.timeout)))
+        other = b.run(case, timeout_after(first, self.timeout))
+        mismatches = reference.judge(
+            other, partial(a.run, timeout=timeout_after(first, self.timeout))
+        )
         notes = reference.notes
         if mismatches:
             result = self.blank(
                 Verdict.MISMATCH, *(m.between(a.label, b.label) for m in mismatches)
             )
             result = replace(result, second_opinion=self._opinion(case, reference, other, pool))
-        elif silence := reference.silence:
-            why = (f"the launch {silence}, so it shows nothing",)
+        elif vacuous := reference.why_vacuous:
+            why = (f"the launch {vacuous}, so it shows nothing",)
             plan = self.launch.plan
             # A program that was captured may well have filled a buffer with infinities.
-            is_excused = plan.idle or self.launch.inferred or (plan.files and silence == INFINITE)
+            is_excused = plan.idle or self.launch.inferred or (plan.files and vacuous == INFINITE)
             result = self.blank(Verdict.IDLE, *() if is_excused else why)
             notes = why if self.launch.inferred else ()
         else:
@@ -170,7 +174,7 @@ class Trial:
     def _opinion(
         self, case: Case, reference: Reference, other: Outcome, pool: Runners
     ) -> SecondOpinion | None:
-        """A binary runs only on its own runtime."""
+        """A second opinion, unless A is a binary, which runs only on its own runtime."""
         a = self.launch.versions[0]
 
         def run(device: Device) -> Outcome:

@@ -79,14 +79,14 @@ def launch_file(source: Path) -> Path:
 
 
 def is_llvm(filename: str, source: str | bytes) -> bool:
-    """Text with no name says so itself, as when clang's output is piped in."""
+    """Text with no file name, such as clang's piped output, is recognised by its contents."""
     if isinstance(source, bytes) or filename.lower().endswith(LLVM_SUFFIXES):
         return True
     return source.startswith(_LLVM_OPENINGS)
 
 
 def names_a_folder(output: AnyPath) -> bool:
-    """One that is yet to be made is spelled with a final slash."""
+    """A folder that does not exist yet must be spelled with a final slash."""
     return os.fspath(output).endswith("/") or os.path.isdir(output)
 
 
@@ -114,7 +114,7 @@ def refuse_to_overwrite(output: Path, inputs: Iterable[str]) -> None:
 
 
 def refuse_as_schedule_file(output: Path, source: Path) -> None:
-    """`NAME.toml` is a natural name for a schedule, but is taken even if it does not exist."""
+    """`NAME.toml` is the launch file of `NAME.cl`, even if it does not exist yet."""
     if real(output) == real(launch_file(source)):
         other = source.with_suffix(SCHEDULE_SUFFIX)
         message = f"this is the launch file of {source}; call the schedule {other}"

@@ -35,7 +35,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Compilation:
-    """A source with all that decides its meaning. An `expendable` process may die of bad input."""
+    """A source with all that decides its meaning.
+
+    It is `expendable` in a child process, which may crash on bad input. Parsing is then faster.
+    """
 
     source: str | bytes
     filename: str
@@ -64,7 +67,7 @@ class Compilation:
                 dialect=self.settings.target.dialect,
                 preludes=self.settings.preludes,
                 params=self.settings.params,
-                predefined=self._vouching,
+                predefined=self._target_macros,
                 expendable=self.expendable,
             )
             verify(parsed.module)
@@ -73,7 +76,7 @@ class Compilation:
         return with_deep_stack(run)
 
     def linkage(self) -> Linkage:
-        """Only for an `expendable` process. OpenCL C need not be valid."""
+        """Only for an `expendable` process. It works on invalid OpenCL C too."""
         if isinstance(self.source, str) and not self._is_llvm:
             how = (self.settings.options, self.settings.target.dialect, self.settings.preludes)
             return Linkage.of(*parse_linkage(self.source, self.filename, *how))
@@ -89,7 +92,7 @@ class Compilation:
         return is_llvm(self.filename, self.source)
 
     @property
-    def _vouching(self) -> tuple[str, ...]:
+    def _target_macros(self) -> tuple[str, ...]:
         """The macros with which polycl picks, from its own output, the branch for the target."""
         return (CPU_MACRO,) if self.settings.target.machine.takes_cpu_code else ()
 
@@ -100,7 +103,7 @@ class Compilation:
         return module
 
     def _after_llvm(self) -> Parsed:
-        """The macros that the source consulted still bind the output."""
+        """Parse, and run the user's LLVM passes. The source's macros still bind the output."""
         if not (pipeline := self.settings.llvm_passes):
             return self.parse()
 
@@ -235,7 +238,7 @@ class Compilation:
         from polycl.llvmir.writing.abi import spir
         from polycl.llvmir.writing.directives import chosen
 
-        macros = {**spir(module.address_bits).macros, **dict.fromkeys(self._vouching, 1)}
+        macros = {**spir(module.address_bits).macros, **dict.fromkeys(self._target_macros, 1)}
         module = replace(module, items=tuple(chosen(module.items, macros)))
         return write(module, filename=self.filename, options=self.settings.options)
 

@@ -80,7 +80,7 @@ def attempt(function: Callable[[Job], _Result], job: Job, sandbox: Sandbox) -> _
 
 
 def linkage(job: Job) -> Linkage:
-    """For `attempt`."""
+    """The function to give `attempt`, for what a file includes, defines and declares."""
     return _compilation(job, expendable=True).linkage()
 
 

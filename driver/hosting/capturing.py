@@ -81,7 +81,7 @@ def capture(
 
 
 def _claim(folder: Path) -> None:
-    """Whatever is wrong with the folder shows before the program runs."""
+    """Check the folder now, so that a fault is reported before the program runs."""
     make_folder(folder)
     if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
         raise InputError.at(None, f"cannot write in the folder {folder}")

@@ -112,8 +112,8 @@ class Optimiser:
 
 
 def _checked(result: "Result", request: Request, probe: Probe) -> Build:
-    """An error that only the device's compiler finds is the user's to see, so the original is built
-    once before it is ever replaced.
+    """The original is built once before it is replaced, so that the user still sees any error that
+    only the device's compiler finds.
     """
     build = Build(kernels=result.kernels, remarks=result.remarks)
     if not any(remark.transformed for remark in result.remarks):

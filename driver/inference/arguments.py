@@ -12,7 +12,7 @@ from polycl.runtime.launchfile.pixels import DIMENSIONS
 _Table = dict[str, object]
 _BYTE = Element(types.UCHAR)
 _LOOSE = {types.FLOAT: 1e-2, types.DOUBLE: 1e-10}
-"""For kernels that magnify the errors of a vendor's reordered sums, as random data makes them."""
+"""For kernels that magnify the errors of a vendor's reordered reductions, given random data."""
 _UNCERTAIN_BITS = 10
 """For extreme data. It allows several times the error of the least accurate builtins."""
 _CHANNELS = {types.INT: "signed_int32", types.UINT: "unsigned_int32"}
@@ -60,7 +60,7 @@ def tolerance_of(found: Found) -> _Table:
 
 
 def _value(param: Var, element: Element, rows: Sequence[int], trial: Trial) -> object:
-    """The components of the `element`s that start at `rows`. Any will do for some."""
+    """The components of the `element`s that start at `rows`. Those not chosen get defaults."""
     given = {i.offset: value for i, value in trial.values.items() if i.argument is param}
     step = element.scalar.bits // 8
     spare = cycle((1,) if element.scalar.is_integer else (0.5, 0.75, 0.25))

@@ -78,7 +78,7 @@ def _launches(kernel: Function, module: Module, relaxed: bool) -> list[str] | _O
 
 
 def _launch(kernel: Function, name: str, found: Found, *, timed: bool) -> str | None:
-    """None if its extremes come to nothing, as in a struct of integers."""
+    """None if it is meant to test extreme floats, but no argument can hold any."""
     grid = found.trial.grid
     keys: dict[str, object] = {"kernel": kernel.name, "name": name, "global": grid.size}
     keys |= {"local": grid.local} if grid.local else {}

@@ -98,10 +98,12 @@ def tune(
     with (
         ThreadPoolExecutor(1) as executor,
         Sandbox(Limits()) as sandbox,
-        Sandbox(_CANDIDATE_LIMITS) as hurried,
+        Sandbox(_CANDIDATE_LIMITS) as for_candidates,
         Runner(chosen, timeout=timeout) as runner,
     ):
-        tuner = _Tuner(settings, runner, timeout, sandbox, hurried, executor, progress, variants)
+        tuner = _Tuner(
+            settings, runner, timeout, sandbox, for_candidates, executor, progress, variants
+        )
         sources = [paths.a for paths in found]
         sources += find_excluded([source], out, names(exclude), [*sources, *preludes])
         relations = Relations(sources, settings, executor, sandbox, {})
@@ -110,7 +112,10 @@ def tune(
         for at, paths in enumerate(found):
             try:
                 own = replace(settings, exported=relations.exported(paths.a) if is_folder else ())
-                until, tuner = _share(deadline, len(found) - at), replace(tuner, settings=own)
+                until, tuner = (
+                    _next_deadline(deadline, len(found) - at),
+                    replace(tuner, settings=own),
+                )
                 files.append(tuner.file(paths, outputs[at], until, lone=not is_folder))
             except InputError as error:
                 if not is_folder:
@@ -129,7 +134,7 @@ def _variants(given: Coarsening | int | Sequence[Coarsening] | None) -> tuple[Co
 
 
 def _is_earlier_output(file: Path, folder: Path, output: Path) -> bool:
-    """A file of the user's own stays an input, wherever it lies, and so is never overwritten."""
+    """Only polycl's own output counts. A user's file there stays an input, and so is kept."""
     is_there = real(file).is_relative_to(real(output)) and real(output).is_relative_to(real(folder))
     return is_there and is_generated(file)
 
@@ -142,7 +147,7 @@ def _outputs(output: Path | None) -> tuple[Path | None, Path | None]:
 
 
 def _decided(found: Sequence[TunedKernel], settings: Settings) -> dict[str, Sequence[str]]:
-    """The entries of the schedule file. Of a kernel that was not tuned, it says nothing new."""
+    """The entries of the schedule file. A kernel that was not tuned keeps the one that it had."""
     given = {schedule.kernel: schedule.entry for schedule in settings.schedules}
     entries: dict[str, Sequence[str]] = {}
     for kernel in found:
@@ -155,21 +160,21 @@ def _decided(found: Sequence[TunedKernel], settings: Settings) -> dict[str, Sequ
     return entries
 
 
-def _share(deadline: float, claims: int) -> float:
-    """When the first of `claims` on the time left must end."""
+def _next_deadline(deadline: float, tasks: int) -> float:
+    """When the first of `tasks` must end, if they divide the time that is left equally."""
     now = time.monotonic()
-    return now + (deadline - now) / claims
+    return now + (deadline - now) / tasks
 
 
 @dataclass(frozen=True, slots=True)
 class _Tuner:
-    """`hurried` is the sandbox for candidates, which are not worth a long wait."""
+    """The sandbox `for_candidates` has a short time limit, since none is worth a long wait."""
 
     settings: Settings
     runner: Runner
     timeout: float
     sandbox: Sandbox
-    hurried: Sandbox
+    for_candidates: Sandbox
     executor: Executor
     progress: Callable[[str], None]
     variants: tuple[Coarsening, ...]
@@ -221,7 +226,7 @@ class _Tuner:
         return replace(job, settings=replace(job.settings, schedules=own))
 
     def _kernels(self, job: Job, launches: list[Planned], deadline: float) -> list[TunedKernel]:
-        report = jobs.explain(job, self.hurried, isl=False)
+        report = jobs.explain(job, self.for_candidates, isl=False)
         asked_for = replace(job.settings, schedules=()).wants
         waiting = [*dict.fromkeys(p.kernel.name for p in launches if asked_for(p.kernel.name))]
         found = []
@@ -235,7 +240,7 @@ class _Tuner:
                 waiting.remove(name)
             elif name in waiting:
                 own = [launch for launch in launches if launch.kernel.name == name]
-                found.append(self._kernel(job, usual, own, _share(deadline, len(waiting))))
+                found.append(self._kernel(job, usual, own, _next_deadline(deadline, len(waiting))))
                 waiting.remove(name)
             else:
                 why = "it has no launch" if asked_for(name) else "it was not chosen"
@@ -250,7 +255,7 @@ class _Tuner:
 
         progress(0, 1)
         untuned = Entrant(usual.winner, usual.steps, launches[0].versions[1].program)
-        compiler = partial(compile_candidate, job, usual.name, sandbox=self.hurried)
+        compiler = partial(compile_candidate, job, usual.name, sandbox=self.for_candidates)
         try:
             arena = Arena(launches, self.runner, self.timeout)
             contest = Contest(usual.name, arena, compiler, self.executor, progress)
@@ -268,7 +273,7 @@ class _Tuner:
         entrants, refused = [], []
         for how in self.variants:
             try:
-                program = compile_coarsened(job, kernel, how, self.hurried)
+                program = compile_coarsened(job, kernel, how, self.for_candidates)
             except InputError as error:
                 refused.append(f"{how}: {error.diagnostics[0].message}")
             else:

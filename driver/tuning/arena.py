@@ -6,7 +6,7 @@ from functools import partial
 from polycl.comparison.checking import Reference
 from polycl.comparison.preparing import Planned
 from polycl.comparison.timing import CLOCK_TICK, Timing, race
-from polycl.comparison.trial import Contestant, patience
+from polycl.comparison.trial import Contestant, timeout_after
 from polycl.runtime.errors import RunError
 from polycl.runtime.launch import Program
 from polycl.runtime.launchfile.arguments import make_case
@@ -18,7 +18,8 @@ _SLOW_SECONDS, _CLEAR_RATIO = 0.1, 4
 class Arena:
     """Runs the original at once. Every failure is a `RunError`.
 
-    What is timed is the sum over the timed launches that show anything, or else over all that do.
+    A time is the total of the timed launches. Launches that write nothing finite are left out, and
+    if that leaves none, the untimed ones are used instead.
     """
 
     def __init__(self, launches: Sequence[Planned], runner: Runner, timeout: float) -> None:
@@ -29,10 +30,10 @@ class Arena:
         self._cases = [make_case(launch.plan, launch.kernel, room) for launch in launches]
         self._outcomes = [self._judge.run(case) for case in self._cases]
         self._references = [*map(Reference, self._cases, self._outcomes)]
-        telling = [at for at, known in enumerate(self._references) if not known.silence]
-        if not telling:
+        useful = [at for at, known in enumerate(self._references) if not known.why_vacuous]
+        if not useful:
             raise RunError("no launch writes a finite value")
-        self._timed = [at for at in telling if launches[at].plan.timed] or telling
+        self._timed = [at for at in useful if launches[at].plan.timed] or useful
         self._seconds = {self.original: sum(self._outcomes[at].seconds for at in self._timed)}
 
     def check_timed(self, program: Program) -> None:
@@ -48,15 +49,17 @@ class Arena:
     def race(
         self, a: Program, b: Program, seconds: float, is_enough: Callable[[Timing], bool]
     ) -> Timing:
-        """Both have been checked. A `b` or an original that was far behind does not run again."""
+        """Time two checked programs. If `b` or the original was far slower in the check, that
+        single measurement is used.
+        """
         first = self._seconds[a], self._seconds[b]
         slow = max(first) if a == self.original else first[1]
         if slow > max(_SLOW_SECONDS, _CLEAR_RATIO * min(first)):
             return Timing(first[:1], (max(first[1], CLOCK_TICK),))
         timings = []
         for at in self._timed:
-            rivals = (Contestant("it", self._runner, program) for program in (a, b))
-            runs = [partial(rival.time, self._cases[at]) for rival in rivals]
+            both = (Contestant("it", self._runner, program) for program in (a, b))
+            runs = [partial(each.time, self._cases[at]) for each in both]
             for run in runs:
                 run()  # A child that has been restarted builds them again.
             timings.append(race(runs[0], runs[1], seconds / len(self._timed), is_enough))
@@ -65,7 +68,7 @@ class Arena:
 
     def _check(self, program: Program, at: int) -> float:
         case, reference = self._cases[at], self._references[at]
-        limit = patience(self._outcomes[at], self._timeout)
+        limit = timeout_after(self._outcomes[at], self._timeout)
         outcome = Contestant("it", self._runner, program).run(case, limit)
         if mismatches := reference.judge(outcome, self._judge.run):
             raise RunError(str(mismatches[0]))

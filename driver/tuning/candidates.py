@@ -54,7 +54,7 @@ def compile_coarsened(job: Job, kernel: str, how: Coarsening, sandbox: Sandbox) 
 def _compiled(
     job: Job, kernel: str, setting: Setting, tried: set[tuple[str, ...]], compilation: Compilation
 ) -> Candidate | None:
-    """The steps take the way that a schedule file's would."""
+    """The steps are compiled just as a schedule file's would be."""
     from polycl.polyhedral.scheduling.search_space import propose
 
     module, machine = compilation.parse().module, compilation.settings.target.machine

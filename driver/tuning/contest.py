@@ -54,9 +54,8 @@ class Contest:
     def run(
         self, untuned: Entrant | None, deadline: float, coarsened: Iterable[Entrant] = ()
     ) -> TunedKernel:
-        """`untuned` is None where the cost model leaves the kernel alone.
-
-        The `coarsened` meet the best drop-in schedule, however late it is.
+        """`untuned` is None where the cost model leaves the kernel alone. The `coarsened` are timed
+        against the best drop-in schedule, even after the deadline.
         """
         if untuned:
             self._known.add(untuned.steps)
@@ -123,7 +122,7 @@ class Contest:
         return True
 
     def _final(self, a: Entrant, b: Entrant) -> Timing:
-        """A race of its own, since the best of many heats owes something to luck."""
+        """Time the winner afresh, since the best of many measurements owes something to luck."""
         if a is b:
             return Timing((1.0,), (1.0,))
         return self._arena.race(a.program, b.program, _FINAL_SECONDS / 2, lambda t: t.is_precise)

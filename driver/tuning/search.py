@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Search:
-    """Turns one knob of the best setting at a time, and when that is exhausted, two.
+    """Changes one knob of the best setting at a time, and when that is exhausted, two.
 
     The knob that last helped goes first. Knobs that have not helped wait for the others.
     """
@@ -43,8 +43,8 @@ class Search:
         knobs = sorted(self._knobs, key=lambda knob: self._misses.get(knob, 0) // 2)
         yield from ({knob: value} for knob in knobs for value in self._knobs[knob][:2])
         ranks = zip_longest(*([(k, v) for v in self._knobs[k][2:]] for k in knobs))
-        yield from (dict([turn]) for rank in ranks for turn in rank if turn)
-        turns = [(knob, value) for knob, values in self._knobs.items() for value in values[:3]]
-        pairs = [dict(pair) for pair in combinations(turns, 2)]
+        yield from (dict([move]) for rank in ranks for move in rank if move)
+        moves = [(knob, value) for knob, values in self._knobs.items() for value in values[:3]]
+        pairs = [dict(pair) for pair in combinations(moves, 2)]
         random.Random(0).shuffle(pairs)
         yield from pairs

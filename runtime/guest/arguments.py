@@ -69,9 +69,9 @@ def _remembering(setter: Any, meaning: Callable[..., Iterable[tuple[Any, ...]]])
 def _inheriting(clone: Any) -> Any:
     @wraps(clone)
     def clone_with_arguments(kernel: cl.Kernel) -> Any:
-        twin = clone(kernel)
-        vars(twin)[_FIELD] = dict(vars(kernel).get(_FIELD, {}))
-        return twin
+        copy = clone(kernel)
+        vars(copy)[_FIELD] = dict(vars(kernel).get(_FIELD, {}))
+        return copy
 
     return clone_with_arguments
 

@@ -195,7 +195,7 @@ class _Taking:
 
 @contextmanager
 def _releasing(ask: wire.Ask, slot: int) -> Iterator[None]:
-    """A failure gives `slot` back, and goes no further."""
+    """Suppresses any failure, and then gives `slot` back to the host."""
     try:
         yield
     except Exception as error:

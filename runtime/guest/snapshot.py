@@ -96,7 +96,7 @@ class Snapshot:
         queue.flush()
 
     def is_taken(self, *, within: float = 0) -> bool:
-        """OpenCL's own wait has no time limit."""
+        """Polls, since OpenCL's own wait has no time limit."""
         deadline = time.monotonic() + within
         while any(map(is_pending, self.events)):
             if time.monotonic() >= deadline:

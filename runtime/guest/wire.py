@@ -53,6 +53,6 @@ def _send(connection: socket.socket, message: Any) -> None:
 
 
 def _receive(connection: socket.socket) -> Any:
-    """The sides take turns, so reading ahead loses nothing. A cut message raises `EOFError`."""
+    """The sides alternate, so reading ahead loses nothing. A cut message raises `EOFError`."""
     with connection.makefile("rb") as stream:
         return marshal.loads(stream.read(int.from_bytes(stream.read(_LENGTH_BYTES), "little")))

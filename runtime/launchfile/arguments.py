@@ -54,7 +54,7 @@ def kernel_of(plan: Plan, module: Module) -> Function:
 
 
 def check_names(launches: Sequence[tuple[Plan, Function]]) -> None:
-    """Every entry must name a parameter of a launch that sees it, or it is a slip of the pen."""
+    """Every entry must name a parameter of a launch that sees it, or it is probably misspelt."""
     known: dict[Key, list[str]] = {}
     for plan, kernel in launches:
         for key, _ in plan.entries.values():

@@ -89,7 +89,7 @@ def _uniform_floats(
 
 
 def _scatter(key: Key, extremes: Extremes, values: Array, bits: Array) -> None:
-    """Each replaces an ordinary value, and takes its sign. `bits` has three random rows."""
+    """Each extreme replaces an ordinary value and takes its sign. `bits` has three random rows."""
     if math.fsum(share for _, share in extremes) > 1:
         raise Mistake(key, "the shares add up to more than 1")
     places = np.argsort(bits[0], kind="stable")

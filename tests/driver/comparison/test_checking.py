@@ -88,7 +88,7 @@ def test_an_erratic_value_excuses_no_other():
 
 def test_a_buffer_that_is_erratic_throughout_shows_nothing():
     known = reference(range(1, 20), range(11, 30), dtype="i4")
-    assert not known.silence and not known.shows_anything
+    assert not known.why_vacuous and not known.shows_anything
     assert known.notes == ("'c' varies from run to run, so it is not compared",)
 
 
@@ -104,7 +104,7 @@ def test_a_buffer_that_is_erratic_throughout_shows_nothing():
 )
 def test_results_that_say_nothing(results, silence):
     known = reference(results)
-    assert (known.silence, known.shows_anything) == (silence, silence is None)
+    assert (known.why_vacuous, known.shows_anything) == (silence, silence is None)
 
 
 def judged(function, inputs, results):

@@ -59,7 +59,7 @@ def test_every_file_gets_a_result_in_every_report(command, device):
     done = command("compare", "old", "new", "--device", device.id, "-DN=1", *reports)
     assert done.returncode == 1
     assert done.stdout.splitlines()[-1].startswith("FAILED: 1 same, 1 mismatch, 1 error, 1 skipped")
-    assert "new/extra.cl has no twin in old" in done.stderr
+    assert "new/extra.cl has no counterpart in old" in done.stderr
     assert "--write-launches" in done.stdout
 
     report = json.loads(Path("out/r.json").read_text())

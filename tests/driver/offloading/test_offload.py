@@ -153,7 +153,7 @@ CASES = {
         before="double total = 2;",
         after='printf("%a\\n", total);',
     ),
-    "a scalar is shared by the turns of a parallel loop": Case(
+    "a scalar is shared by the iterations of a parallel loop": Case(
         """for (int k = 0; k < n; k++) {
             double pivot = a[k][k] + 1;
             for (int j = 0; j < n; j++) a[k + 1][j] += a[k][j] / pivot;

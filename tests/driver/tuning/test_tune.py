@@ -158,7 +158,7 @@ def version(seconds, more=""):
 
 
 @pytest.mark.parametrize(
-    ("untuned", "rivals", "winner", "gain", "rejected"),
+    ("untuned", "candidates", "winner", "gain", "rejected"),
     [
         (5, [version(6), version(4), version(4.5)], Winner.TUNED, 1.25, 0),
         (5, [version(4.99)], Winner.UNTUNED, 1, 0),
@@ -178,17 +178,19 @@ def version(seconds, more=""):
     ],
 )
 def test_only_a_faster_and_right_candidate_wins(
-    target, runner, untuned, rivals, winner, gain, rejected
+    target, runner, untuned, candidates, winner, gain, rejected
 ):
     def compiler(setting, tried):
         at = setting.get("which", 0)
-        return Candidate(setting, {"which": range(1, len(rivals))}, (f"step {at}",), rivals[at])
+        return Candidate(
+            setting, {"which": range(1, len(candidates))}, (f"step {at}",), candidates[at]
+        )
 
     with ThreadPoolExecutor(1) as executor:
         contest = Contest("k", Rigged(launches(target), runner, 120), compiler, executor, print)
         result = contest.run(Entrant(Winner.UNTUNED, (), version(untuned)), time.monotonic() + 600)
     assert (result.winner, result.gain, len(result.rejected)) == (winner, gain, rejected)
-    assert result.tried == len(rivals)
+    assert result.tried == len(candidates)
 
 
 def test_the_search_climbs_and_never_repeats_itself():
