@@ -3,6 +3,13 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
+from polycl.ir.diagnostics import InputError
+
+try:
+    import rustworkx
+except ImportError:
+    raise InputError.at(None, "LLVM IR needs rustworkx: install polycl's extra 'llvm'") from None
+
 N = TypeVar("N", bound=Hashable)
 
 
@@ -34,22 +41,13 @@ class Graph(Generic[N]):
 
     def dominators(self) -> dict[N, N]:
         """Each node's immediate dominator. The entry is its own."""
-        parents, is_settled = {self.order[0]: self.order[0]}, False
-
-        def common(a: N, b: N) -> N:
-            while a != b:
-                a, b = (parents[a], b) if self.number[a] > self.number[b] else (a, parents[b])
-            return a
-
-        while not is_settled:
-            is_settled = True
-            for node in self.order[1:]:
-                parent, *others = (p for p in self.predecessors[node] if p in parents)
-                for other in others:
-                    parent = common(parent, other)
-                is_settled &= parents.get(node) == parent
-                parents[node] = parent
-        return parents
+        graph, number = rustworkx.PyDiGraph[N, None](), self.number
+        graph.add_nodes_from(self.order)
+        graph.add_edges_from_no_data(
+            [(number[n], number[s]) for n in number for s in self.successors(n)]
+        )
+        parents = rustworkx.immediate_dominators(graph, 0)
+        return {node: self.order[parents.get(at, 0)] for node, at in number.items()}
 
     def irregular_edges(self) -> set[tuple[N, N]]:
         """The edges that lead back into a cycle which has another entry."""
