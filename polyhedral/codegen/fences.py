@@ -6,9 +6,9 @@
     if (!is_fast) { original }
 
 PoCL cuts a kernel at its barriers. Where a piece can end at either of two, it runs the group's
-first work-item apart to learn which. That one then decides neighbouring branches for all, and runs
-twice if the group is one work-item wide. So a branch that leads to barriers has one right before it
-and one right behind it, which leaves such pieces nothing to do.
+first work-item apart to learn which. That work-item then decides neighbouring branches for all, and
+runs twice if the group is one work-item wide. So a branch that leads to barriers gets a barrier
+just before it and another just after it, which leaves such pieces empty.
 """
 
 from collections.abc import Sequence

@@ -5,7 +5,7 @@
                                     out[old] = out[old] + result;
 
 Operands are evaluated from left to right, and an assignment's value before its target, as clang
-does. Products stay under the sums that they were under, and no others come to be there.
+does. A product is an addition's operand exactly where it was one, so it is fused as before.
 """
 
 from collections.abc import Sequence

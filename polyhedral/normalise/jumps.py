@@ -85,7 +85,7 @@ class _Code:
         return _Code(self.stmts + later, tuple(dict.fromkeys(self.flags + rest.flags)))
 
     def owning(self, flag: Var) -> "_Code":
-        """This code as the whole scope of `flag`."""
+        """This code with `flag` declared ahead of it: the jump that sets it ends here."""
         if flag not in self.flags:
             return self
         others = tuple(f for f in self.flags if f is not flag)

@@ -46,7 +46,10 @@ def _header(s: Stmt) -> list[Node]:
 
 
 def remove_dead_code(stmts: Sequence[Stmt], live: set[Var]) -> list[Stmt]:
-    """`stmts` without assignments that nothing reads. Turns `live` after into `live` before."""
+    """`stmts` without assignments that nothing reads.
+
+    `live` comes in as the variables that are live after them, and ends as those live before.
+    """
     kept: list[Stmt] = []
     for s in reversed(stmts):
         if isinstance(s, If):
@@ -110,7 +113,7 @@ def narrow_scopes(stmts: Sequence[Stmt]) -> list[Stmt]:
 
 
 def _lifetimes(var: Var, users: list[int], stmts: list[Stmt]) -> list[list[int]]:
-    """`users` cut wherever `var` holds nothing that is read later."""
+    """The positions in `users`, in runs between which `var` is dead."""
     if is_array(var):
         return [users] if users else []
     runs: list[list[int]] = []

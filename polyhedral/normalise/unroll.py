@@ -25,12 +25,11 @@ MAX_ITERATIONS, MAX_NODES = 16, 4000
 def unroll(stmts: Iterable[Stmt], private: dict[Var, None]) -> list[Stmt]:
     """`private` holds the work-item's own variables."""
     inner_done = (map_blocks(s, lambda body: unroll(body, private)) for s in stmts)
-    return [
-        new for s in inner_done for new in (_iterations(s, private) if isinstance(s, For) else [s])
-    ]
+    parts = (_unrolled(s, private) if isinstance(s, For) else [s] for s in inner_done)
+    return [new for part in parts for new in part]
 
 
-def _iterations(loop: For, private: dict[Var, None]) -> list[Stmt]:
+def _unrolled(loop: For, private: dict[Var, None]) -> list[Stmt]:
     counter, nodes = counter_of(loop)[0], list(walk(loop.body))
     indices = (found[1] for n in nodes if (found := subscript(n)) and found[0] in private)
     values = _values(loop) if counter in variables(*indices) and not has_barrier(loop) else None
