@@ -105,9 +105,11 @@ class Setup:
         if self.version < 200:
             return ()
         # clang insists that a feature and the extension that it replaces go together.
-        twins = [n for n in ("fp64", "3d_image_writes") if f"cl_khr_{n}" in self.dialect.extensions]
-        implied = ["int64", *twins]
-        if "3d_image_writes" in twins or "__IMAGE_SUPPORT__" in dict(self.dialect.macros):
+        paired = [
+            n for n in ("fp64", "3d_image_writes") if f"cl_khr_{n}" in self.dialect.extensions
+        ]
+        implied = ["int64", *paired]
+        if "3d_image_writes" in paired or "__IMAGE_SUPPORT__" in dict(self.dialect.macros):
             implied.append("images")
         return tuple(dict.fromkeys((*self.dialect.features, *(f"__opencl_c_{n}" for n in implied))))
 

@@ -65,7 +65,7 @@ def map_children(node: N, change: Callable[[Any], Node]) -> N:
 
 
 def rewrite(node: N, rule: Callable[[Node], Node]) -> N:
-    """Apply `rule` to every node, children first. It must turn like into like."""
+    """Apply `rule` to every node, children first. It must keep an Expr an Expr, a Stmt a Stmt."""
 
     def visit(current: Node) -> Node:
         return rule(map_children(current, visit))

@@ -80,7 +80,7 @@ def _own(scope: Scope, i: Instruction) -> Expr:
             at = Address(scope, value)
             path = at.path()
             is_one = path and path.type == bare(var.type)
-            t = var.type if is_one else scope.unit.loose(bare(var.type), 1)
+            t = var.type if is_one else scope.unit.unaligned(bare(var.type), 1)
             args.append(at.place(path) if path and is_one else ir.Deref(t, at.pointer(t)))
         else:
             args.append(scope.typed(value, var.type))
@@ -119,7 +119,7 @@ def _fits(given: Type, t: Type) -> bool:
 
 
 def _exact(e: Expr) -> Expr:
-    """C computes with nothing narrower than an `int`, and has no other literals."""
+    """A narrow operand needs a cast: C has no arithmetic and no literals narrower than `int`."""
     t = ty.scalar_of(e.type)
     is_promoted = t and t.bits < 32 and isinstance(e, ir.Binary | ir.Unary | ir.Conditional)
     return ir.Cast(e.type, e) if is_promoted else e

@@ -62,7 +62,7 @@ class Shaper:
     def _branch(self, s: ir.If, facts: _Facts, end: Stmt | None) -> list[Stmt]:
         tests = s.condition, negation(s.condition)
         yes, no = (
-            self._block(arm.stmts, facts + self._lasting(test), end)
+            self._block(arm.stmts, facts + self._invariant(test), end)
             for arm, test in zip((s.then, s.otherwise), tests, strict=True)
         )
         jumps = [bool(arm) and isinstance(arm[-1], _JUMPS) for arm in (yes, no)]
@@ -72,7 +72,7 @@ class Shaper:
             return [ir.If(tests[0], Block(tuple(yes))), *no]
         return [ir.If(tests[0], Block(tuple(yes)), Block(tuple(no)))] if yes else []
 
-    def _lasting(self, test: Expr) -> _Facts:
+    def _invariant(self, test: Expr) -> _Facts:
         """The parts of `test` that cannot change while its branch runs."""
         parts = (c for c in conjuncts(test) if self._is_pure(c))
         return tuple(c for c in parts if all(self._changes[var] <= 1 for var in variables(c)))

@@ -1,7 +1,7 @@
 """Declares each variable in the innermost block that uses it, where it is first assigned.
 
 No variable is read before it is assigned, so one that is used only inside a loop carries nothing
-from one turn to the next.
+from one iteration to the next.
 """
 
 from collections.abc import Collection, Sequence

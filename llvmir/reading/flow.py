@@ -71,7 +71,7 @@ def step_of(s: Node) -> tuple[Var, int] | None:
 
 
 def _live(graph: Graph[Piece], own: dict[Var, None]) -> dict[Piece, set[Var]]:
-    """The variables whose values matter at the start of each piece."""
+    """The variables that are live at the start of each piece."""
     live: dict[Piece, set[Var]] = {}
     written: dict[Piece, set[Var]] = {}
     for piece in graph.order:
@@ -98,12 +98,12 @@ def _step_back(live: set[Var], s: Stmt) -> None:
 
 
 def _merge_variables(graph: Graph[Piece], own: dict[Var, None]) -> None:
-    """Two variables of which one is copied to the other become one, unless both are ever needed.
+    """Coalesce each variable with those that are copied to it, unless they interfere.
 
     A result that nothing reads loses its variable.
     """
     live, copies = _live(graph, own), []
-    clashes: dict[Var, set[Var]] = defaultdict(set)
+    interfering: dict[Var, set[Var]] = defaultdict(set)
     for piece in reversed(graph.order):
         now = set(variables(*filter(None, [piece.condition])))
         now.update(var for successor in piece.successors for var in live[successor])
@@ -116,13 +116,13 @@ def _merge_variables(graph: Graph[Piece], own: dict[Var, None]) -> None:
                 if source and source in own and source.type == var.type:
                     copies.append((var, source))
                 for other in now - {var, source}:
-                    clashes[var].add(other)
-                    clashes[other].add(var)
+                    interfering[var].add(other)
+                    interfering[other].add(var)
             _step_back(now, s)
     groups = {var: [var] for var in own}
     for a, b in copies:
         x, y = groups[a], groups[b]
-        if x is not y and all(clashes[var].isdisjoint(y) for var in x):
+        if x is not y and all(interfering[var].isdisjoint(y) for var in x):
             x += y
             groups |= dict.fromkeys(y, x)
     order = {var: at for at, var in enumerate(own)}

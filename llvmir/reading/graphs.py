@@ -14,7 +14,7 @@ N = TypeVar("N", bound=Hashable)
 
 
 class Graph(Generic[N]):
-    """What `entry` reaches. `order` has each node before its successors, back edges aside."""
+    """What `entry` reaches. `order` is its reverse postorder."""
 
     def __init__(self, entry: N, successors: Callable[[N], Sequence[N]]) -> None:
         self.successors = successors
@@ -49,7 +49,7 @@ class Graph(Generic[N]):
         parents = rustworkx.immediate_dominators(graph, 0)
         return {node: self.order[parents.get(at, 0)] for node, at in number.items()}
 
-    def irregular_edges(self) -> set[tuple[N, N]]:
+    def irreducible_edges(self) -> set[tuple[N, N]]:
         """The edges that lead back into a cycle which has another entry."""
         parents, found = self.dominators(), set()
         for target in self.order:
@@ -62,7 +62,7 @@ class Graph(Generic[N]):
         return found
 
     def loops(self) -> dict[N, set[N]]:
-        """The nodes of each loop by its header, outer loops first. No edge may be irregular."""
+        """The natural loops by their headers, outer loops first. No edge may be irreducible."""
         found = {}
         for header in self.order:
             if pending := [p for p in self.predecessors[header] if self.goes_back(p, header)]:

@@ -175,7 +175,7 @@ def _place(scope: Scope, at: Address, i: Instruction, t: Type) -> Expr:
     elif i.align >= needed and (isinstance(t, Vector) or size == 1):
         seen = t  # Compilers let vectors alias anything, like bytes.
     else:
-        seen = scope.unit.loose(t, min(i.align, needed))
+        seen = scope.unit.unaligned(t, min(i.align, needed))
     return ir.Deref(seen, at.access(seen, const=is_const, volatile=is_volatile))
 
 

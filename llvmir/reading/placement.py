@@ -66,7 +66,7 @@ def _record(
 
 
 def _is_cheap(value: Value, uses: dict[Value, list[tuple[Instruction, Block]]]) -> bool:
-    """A counter's step is, if it stays in its block: the loop's test then speaks of the counter."""
+    """A counter's step is cheap within its own block: the loop's test then names the counter."""
     if not isinstance(value, Instruction) or isinstance(
         value.operands[:1] and value.operands[0].type, ty.Vector
     ):

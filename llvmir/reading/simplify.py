@@ -1,4 +1,4 @@
-"""Makes a function of any level of optimisation look alike, without changing what it computes.
+"""Brings a function to one canonical form, at whatever level it was optimised.
 
 Variables in memory become SSA values. Each chain of `getelementptr`s becomes one `address`: a root
 pointer and indices, with `numbers` that are the constant offset and each index's scale, in bytes.
@@ -99,7 +99,7 @@ def _remove_dead(function: Function) -> None:
 
 
 class _Promotion:
-    """Turns the variables that are only loaded and stored, each as a whole, into SSA values."""
+    """mem2reg: variables that are only loaded and stored, each as a whole, become SSA values."""
 
     def __init__(self, function: Function, graph: Graph[Block]) -> None:
         self._function, self._graph = function, graph

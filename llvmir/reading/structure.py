@@ -38,7 +38,7 @@ class _Loop:
 class Structure:
     def __init__(self, entry: Piece, new_variable: Callable[[str, Type], Var]) -> None:
         self._new_variable, self._entry = new_variable, entry
-        self._gotos = graph_of(entry).irregular_edges()
+        self._gotos = graph_of(entry).irreducible_edges()
         self._graph = Graph(entry, self._successors)
         targets = {target for _, target in self._gotos}
         self._labels = {
@@ -109,7 +109,7 @@ class Structure:
 
     def _own(self, piece: Piece, loop: _Loop | None) -> _Code:
         stmts: list[Stmt] = [ir.Label(self._labels[piece])] if piece in self._labels else []
-        if self._gotos:  # After one, no flag may still be set.
+        if self._gotos:  # No flag may still be set after a `goto`.
             stmts.append(assign(self._flag(piece), literal(0)))
         arms = [self._jump(piece, target, loop) for target in piece.successors]
         if piece.condition:

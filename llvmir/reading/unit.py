@@ -53,7 +53,7 @@ class ReadingUnit:
         self.variables: dict[llvm.Global | int, ir.Var] = {}
         self.declarations: list[ir.Stmt] = []
         self._declared: set[ty.Record | ty.Named] = set()
-        self._loose: dict[tuple[Type, int], ty.Named] = {}
+        self._unaligned: dict[tuple[Type, int], ty.Named] = {}
         self._aliases: dict[str, ty.Named] = {}
         self._stem = min(kernels, default="")
 
@@ -61,15 +61,15 @@ class ReadingUnit:
         """A name at file scope that survives being linked with other outputs."""
         return self.names.fresh(f"{PREFIX}{self._stem}_{role}")
 
-    def loose(self, t: Type, align: int) -> ty.Named:
-        """`t` for memory that holds something else, or that is less aligned."""
-        if (t, align) not in self._loose:
+    def unaligned(self, t: Type, align: int) -> ty.Named:
+        """`t` as a type that may alias anything, and needs only the alignment `align`."""
+        if (t, align) not in self._unaligned:
             element = ty.element_of(t)
             lanes = str(t.lanes) if isinstance(t, ty.Vector) else ""
             name = self.generated(f"any_{element.name + lanes if element else 'value'}")
             attributes = (Attribute("may_alias"), Attribute("aligned", str(align)))
-            self._loose[t, align] = ty.Named(name, t, attributes)
-        return self._loose[t, align]
+            self._unaligned[t, align] = ty.Named(name, t, attributes)
+        return self._unaligned[t, align]
 
     def aliased(self, t: Type, name: str) -> Type:
         """A parameter's type under the typedef `name`, which hosts can ask for, if that is free."""

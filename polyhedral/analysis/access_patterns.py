@@ -79,7 +79,7 @@ def _is_plain(e: Expr, uniformity: Uniformity, changing: dict[Var, None]) -> boo
 def interleave_groups(
     accesses: Iterable[Expr], uniformity: Uniformity, changing: dict[Var, None]
 ) -> list[list[Expr]]:
-    """Sets like a[4x], a[4x + 1], a[4x + 2], a[4x + 3], each in the order of memory."""
+    """Groups like a[4x], a[4x + 1], a[4x + 2], a[4x + 3], each in the order of memory."""
     groups: dict[tuple[Var, Expr, int], dict[int, Expr]] = {}
     for access in accesses:
         stride = _is_plain(access, uniformity, changing) and stride_of(index_of(access), uniformity)
@@ -94,12 +94,12 @@ def interleave_groups(
     return found
 
 
-def crossings(
+def transposable(
     body: Block, counter: Var, arrays: tuple[Var, ...], across: Uniformity
 ) -> tuple[list[Expr], list[Expr]]:
-    """The reads and the writes of `arrays` that adjoin the last turn's, but not the next lane's.
+    """The reads and writes of `arrays` with unit stride along `counter`, but not `across` lanes.
 
-    Every turn of the loop over `counter` makes them, and never uses an element after writing it.
+    Every iteration makes them, and none uses an element after writing it.
     """
     along, changing = Uniformity((), counter), {**assigned(body), **declared(body)}
 

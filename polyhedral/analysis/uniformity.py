@@ -1,4 +1,4 @@
-"""Which values and branches differ between the turns of a loop, when those run side by side."""
+"""Which values are uniform and which branches diverge, when iterations run side by side."""
 
 from collections.abc import Iterable
 
@@ -23,9 +23,9 @@ from polycl.polyhedral.normalise.form import has_effect, is_load, root
 
 
 class Uniformity:
-    """`iteration` is the variable that tells the turns apart; `body` is what each of them runs.
+    """`iteration` is the variable that numbers the iterations, each of which runs `body`.
     `counter` is the loop's counter in terms of `iteration`, and fits in an `int`. `also` are other
-    variables that differ from the start.
+    variables that vary from the start.
 
     A variable varies if it is given a varying value, or is assigned under a varying condition
     that its declaration is not under. `masked` are those of the second kind.
@@ -54,7 +54,7 @@ class Uniformity:
         return any(map(self._varies, filter(None, roots)))
 
     def _varies(self, node: Node) -> bool:
-        """Answers are kept by the node's identity, and so the node is kept too."""
+        """The cache goes by `id`, so it holds the node too, lest that id be used again."""
         if isinstance(node, Ref):
             return node.var in self.varying
         if id(node) not in self._answers:
@@ -62,14 +62,14 @@ class Uniformity:
         return self._answers[id(node)][1]
 
     def depends_on_data(self, e: Expr) -> bool:
-        """Whether `e` varies for some other reason than the turn itself."""
+        """Whether `e` varies through a load or a variable, and not just with the iteration."""
         loads = any(is_load(n) and self.varies(n) for n in walk(e))
         return loads or any(
             var in self.varying and var is not self.iteration for var in variables(e)
         )
 
     def diverges(self, s: Stmt) -> bool:
-        """Whether the turns may take different ways through `s` itself."""
+        """Whether `s` is a branch or a loop whose condition varies."""
         return isinstance(s, If | While | For) and self.varies(s.condition)
 
     def _visit(self, stmts: Iterable[Stmt], depth: int) -> None:

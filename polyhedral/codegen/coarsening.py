@@ -78,7 +78,7 @@ def _knows_groups(kernel: Kernel) -> bool:
 
 
 class _Builder(Helpers):
-    """Builds the kernel itself as a helper is built, since it holds the barriers."""
+    """The code stays in the kernel, with its barriers, but is tidied as a helper's would be."""
 
     def entry(self, shape: Shape) -> Function:
         kernel = self._kernel
@@ -148,7 +148,7 @@ def _check_private_memory(body: list[Stmt], address_bits: int) -> None:
 
 
 def _resized(function: Function, shape: Shape) -> Function:
-    """A hint that does not divide is dropped."""
+    """`function` with its group size divided. A hint that does not divide is dropped."""
     attributes = []
     for attribute in function.attributes:
         name, sizes = attribute.name.strip("_"), (attribute.arguments or "").split(",")

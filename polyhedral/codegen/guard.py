@@ -91,9 +91,10 @@ def _require(comment: str | None, tests: list[Expr]) -> list[Stmt]:
 
 
 def _launch_tests(model: Model) -> list[Expr]:
-    """Unused dimensions are 1. If groups matter, the last is no smaller than the others.
+    """Unused dimensions must be 1 and, if groups matter, all must have one size.
 
-    A group's size times their number is the global size in all groups or in none.
+    The local size times the number of groups is the global size in all groups or in none, so all
+    groups get the same answer.
     """
     kernel, tests = model.kernel, []
     used = variables(kernel.body)
@@ -192,7 +193,7 @@ def _overlaps(
 
 
 def _magnitude(e: Expr) -> int:
-    """A bound on the signed `e`, where every variable fits in 32 bits."""
+    """A bound on the magnitude of `e`, given that every variable fits in 32 bits."""
     match e:
         case IntLit():
             return abs(e.value)

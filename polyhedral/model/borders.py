@@ -17,7 +17,7 @@ LEAST_PERIOD = 64
 
 
 class Straightener:
-    """Rewrites code that runs throughout `domain`, so that its subscripts follow `loop` in step.
+    """Rewrites code that runs throughout `domain`, to give subscripts unit stride along `loop`.
 
     The result is right wherever all `tests` are at least 0, given the `assumptions` and that the
     parameters `used` are in range.
@@ -77,7 +77,7 @@ class Straightener:
             return False
 
     def _unfold(self, e: Conditional, reader: Reader) -> tuple[Expr, list[Poly]]:
-        """Take the one arm that follows the loop."""
+        """Take the one arm that has unit stride along the loop."""
         follows = [self._follows(arm, reader) for arm in (e.then, e.otherwise)]
         if sum(follows) != 1:
             raise NotAffine
@@ -101,7 +101,7 @@ class Straightener:
         return cast(affine(rest), e.type), [rest, period - rest - 1]
 
     def _accept(self, reader: Reader, tests: list[Poly]) -> None:
-        """That an unsigned value is not negative is one more test of the interior."""
+        """Where an unsigned value must not be negative, that is a test and not an assumption."""
         symbols, assumptions = reader.symbols, []
         for need in reader.needs:
             low, high = need.limits

@@ -17,7 +17,7 @@ from polycl.polyhedral.normalise.form import counter_of
 class Range:
     """`own` constrains the iterator. What `reader` needs must hold throughout `tested`.
 
-    That is every turn for which the loop's condition is evaluated, the one that ends it included.
+    That is every iteration for which the loop's condition is evaluated, even the one that ends it.
     """
 
     first: Poly
@@ -27,9 +27,9 @@ class Range:
 
 
 def read_range(loop: For, name: str, reader: Reader, origin: Poly | None) -> Range:
-    """The range of the iterator `name`: the counter less `origin` or, with none, the turn from 0.
+    """The range of `name`, which is the counter less `origin`, or else counts iterations from 0.
 
-    `reader` comes to know the counter. Raises `NotAffine` unless the step never changes and the
+    Adds the counter to `reader.known`. Raises `NotAffine` unless the step never changes and the
     condition, once false, stays false.
     """
     assert loop.condition and isinstance(loop.step, Assign)

@@ -103,7 +103,7 @@ class Reader:
         return result
 
     def _compare(self, gap: Poly, e: Binary) -> isl.Set:
-        """`rows * n + rest < 0` is `rows < 0` if `0 <= rest < n`."""
+        """Delinearises `gap`, since `rows * n + rest < 0` is `rows < 0` if `0 <= rest < n`."""
         strides = [s for s in self.symbols.delinearise(gap) if s.constant is None]
         if not strides or e.op in ("==", "!="):
             return sets.compare(self.linear(gap), e.op, 0)
@@ -179,9 +179,9 @@ class Reader:
         raise NotAffine
 
     def _conversion(self, e: Expr, t: Scalar) -> tuple[Poly, bool]:
-        """An `int` takes an id or a size as it is: the guard holds those to its range.
+        """An id or a size converts to `int` exactly, since the guard tests that it fits.
 
-        An affine value is cheap to bound, so that is done at once, not after it is multiplied.
+        Any other affine value is required to fit here, before a product makes it hard to bound.
         """
         source = type_of(e)
         poly, is_exact = (self.exact(e), True) if t.bits > source.bits else self._read(e)

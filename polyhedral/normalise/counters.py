@@ -1,4 +1,4 @@
-"""Recognises counted loops, however they are spelled, and the variables that keep pace with them.
+"""Recognises counted loops, however they are spelled, and their induction variables.
 
     while (k < n) {                 k0 = k;  p0 = p;
         sum += a[p];                for (int i = k0; i < n; i = i + 1) {
@@ -7,7 +7,7 @@
     }                               }
                                     k = k0 + max(n - k0, 0);  p = p0 + max(n - k0, 0) * stride;
 
-The loop still computes what it did; `propagate` and `dead_code` then clear away what is spare.
+The loop still computes what it did; `propagate` and `dead_code` then remove what is dead.
 """
 
 from collections.abc import Iterable
@@ -92,8 +92,8 @@ def _count(loop: While) -> list[Stmt]:
             for var in chosen
         ]
 
-    followers = after(iteration, (var for var in steps if var is not lead)) if iteration else []
-    body = Block((assign(lead, ref(counter)), *followers, *loop.body.stmts))
+    inductions = after(iteration, (var for var in steps if var is not lead)) if iteration else []
+    body = Block((assign(lead, ref(counter)), *inductions, *loop.body.stmts))
     step = Assign(counter.type, ref(counter), leaving[lead])
     total = _total(test, counter, ref(firsts[lead]), steps[lead]) if is_invariant else None
     return [
@@ -131,7 +131,7 @@ def may_wrap(e: Expr, var: Var) -> bool:
 
 
 def _iterations(counter: Var, first: Expr, step: Expr, wraps: bool) -> Expr | None:
-    """How many turns came before the one in which the counter has its present value.
+    """How many iterations came before the one in which the counter has its present value.
 
     A counter that wraps takes no value twice in a loop that ends. With a step that is a power of
     two, it has therefore gone round less than once.
@@ -150,7 +150,7 @@ def _iterations(counter: Var, first: Expr, step: Expr, wraps: bool) -> Expr | No
 
 
 def _total(test: Expr, counter: Var, first: Expr, step: Expr) -> Expr | None:
-    """How many turns the loop takes, for the plainest loops."""
+    """The trip count, for a loop that counts up by 1 to an invariant bound."""
     match test:
         case Binary(_, "<", Ref(var=var), end) if var is counter and step == long(1):
             if type_of(counter) != ULONG and counter not in variables(end) and is_speculatable(end):

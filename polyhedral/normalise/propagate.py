@@ -1,4 +1,4 @@
-"""Substitutes integer variables forward, so that indices and conditions speak of their causes.
+"""Substitutes integer variables forward, so that indices and conditions use ids and arguments.
 
     at = y * n + x;                         out[y * n + (x < 0 ? 0 : x)] = 1;
     if (x < 0) at = y * n;

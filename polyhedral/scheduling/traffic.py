@@ -38,7 +38,7 @@ def _strides(index: Poly, loops: Sequence[LoopId]) -> list[int]:
 
 
 def repeats(index: Poly | None, loops: Sequence[LoopId]) -> list[LoopId]:
-    """The `loops` in all of whose turns the element is the same."""
+    """The `loops` in which `index` is invariant."""
     return [] if index is None else [name for name in loops if not index.involves([name])]
 
 

@@ -1,4 +1,4 @@
-"""Scalar expressions as vector expressions, with one lane for each turn of a loop."""
+"""Scalar expressions as vector expressions, with one lane for each iteration of a loop."""
 
 import re
 from dataclasses import replace
@@ -195,7 +195,7 @@ class Widener:
         return self.by_lane(e)
 
     def _term(self, e: Expr) -> Expr:
-        """An operand of a sum. A product stays in sight of the sum, even if it does not vary."""
+        """An operand of a sum. Even a uniform product stays its operand, to be fused with it."""
         if not is_product(e):
             return self.value(e)
         if isinstance(e, Unary):
@@ -230,9 +230,9 @@ class Widener:
 
     # Memory
 
-    def _run(self, access: Expr) -> tuple[Expr, Expr, bool] | None:
-        """If the lanes of `access` may be neighbours: a test of that, the lowest index, and whether
-        the lanes run backwards.
+    def _unit_stride(self, access: Expr) -> tuple[Expr, Expr, bool] | None:
+        """If `access` may have unit stride: a test that it has, the lowest index, and whether the
+        lanes run backwards.
         """
         found = subscript(access)
         stride = stride_of(found[1], self.uniformity) if found else None
@@ -294,7 +294,7 @@ class Widener:
         return self.unaligned.at(array_of(access), index, self.lanes)
 
     def _load(self, e: Expr) -> Expr:
-        t, run = vector_of(e.type, self.lanes), self._run(e)
+        t, run = vector_of(e.type, self.lanes), self._unit_stride(e)
         if run is None:
             parts = self._elements(e, self._one_by_one(e))
             return VectorLit(t, tuple(cast(part, t.element) for part in parts))
@@ -313,7 +313,7 @@ class Widener:
 
     def store(self, target: Expr, value: Expr) -> None:
         """`target = value` in every lane, for an element of memory."""
-        wide, run = self.value(value), self._run(target)
+        wide, run = self.value(value), self._unit_stride(target)
         if target in self.pending:
             self.out.append(assign(self.pending[target], wide))
         elif run and run[0] == literal(1):
@@ -331,7 +331,7 @@ class Widener:
             self.out += (assign(part, pick(wide, [lane])) for lane, part in enumerate(parts))
 
     def store_half(self, s: Call) -> bool:
-        """`vstore_half` in every lane, if the lanes are sure to be neighbours."""
+        """`vstore_half` in every lane, if it surely has unit stride."""
         found = subscript(s)
         if not found or stride_of(found[1], self.uniformity) != Stride(1):
             return False

@@ -25,4 +25,4 @@ class Planned(For):
 
 @dataclass(frozen=True, slots=True)
 class Idling(While):
-    """A loop under a mask. Turns in which no lane is active are harmless, and change nothing."""
+    """A masked loop that is speculatable: an iteration with no active lane changes nothing."""

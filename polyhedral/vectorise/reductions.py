@@ -1,4 +1,4 @@
-"""Spells out a reassociated sum as partial sums, one for each lane.
+"""Spells out a reassociated reduction as partial sums, one for each lane.
 
     for k: s += f(k)    ->      for lane:  p = 0;  for k by 8: p += f(k + lane);  parts[lane] = p
                                 for lane:  s += parts[lane]

@@ -21,18 +21,18 @@ class Shuffler(Widener):
     def new_block(self, access: Expr) -> Var:
         """An array of as many vectors as there are lanes."""
         row = Qualified(vector_of(access.type, self.lanes), Space.PRIVATE)
-        square = temporary("square", Array(row, self.lanes))
-        self.out.append(Declare(square))
-        return square
+        block = temporary("block", Array(row, self.lanes))
+        self.out.append(Declare(block))
+        return block
 
     def load_transposed(self, access: Expr) -> Var:
-        """A square whose vector `t` holds, for each lane, the element `t` places after `access`."""
-        square, columns = self.new_block(access), self._transpose(self._rows(access))
-        self.out += (assign(element(square, long(t)), column) for t, column in enumerate(columns))
-        return square
+        """A block whose vector `t` holds each lane's element `t` places after `access`."""
+        block, columns = self.new_block(access), self._transpose(self._rows(access))
+        self.out += (assign(element(block, long(t)), column) for t, column in enumerate(columns))
+        return block
 
-    def store_transposed(self, access: Expr, square: Var) -> None:
-        rows = self._transpose([element(square, long(t)) for t in range(self.lanes)])
+    def store_transposed(self, access: Expr, block: Var) -> None:
+        rows = self._transpose([element(block, long(t)) for t in range(self.lanes)])
         self.out += map(assign, self._rows(access), rows)
 
     def _transpose(self, rows: list[Expr]) -> list[Expr]:
@@ -50,7 +50,7 @@ class Shuffler(Widener):
         return rows
 
     def _span(self, group: Sequence[Expr]) -> list[Expr]:
-        """The vectors of memory that all lanes' `group`s cover."""
+        """The vectors of memory that an interleave group covers, over all lanes."""
         first = long(self.in_lane(index_of(group[0]), 0))
         return [
             self.contiguous(group[0], binary("+", first, at * self.lanes))
@@ -59,17 +59,17 @@ class Shuffler(Widener):
 
     def load_interleaved(self, group: Sequence[Expr]) -> dict[Expr, Expr]:
         """The vector for each access of `group`."""
-        span, step = [self.keep(vector, "woven") for vector in self._span(group)], len(group)
+        span, step = [self.keep(vector, "interleaved") for vector in self._span(group)], len(group)
         return {
             access: self.keep(
                 _select(span, [divmod(lane * step + at, self.lanes) for lane in range(self.lanes)]),
-                "strand",
+                "member",
             )
             for at, access in enumerate(group)
         }
 
     def store_interleaved(self, group: Sequence[Expr], values: Sequence[Expr]) -> None:
-        members = [self.keep(self.value(value), "strand") for value in values]
+        members = [self.keep(self.value(value), "member") for value in values]
         for at, place in enumerate(self._span(group)):
             cells = range(at * self.lanes, (at + 1) * self.lanes)
             self.out.append(

@@ -1,9 +1,9 @@
-"""Runs several turns of a loop at once, one in each lane of a vector, whatever the body is.
+"""Runs several iterations of a loop at once, one in each lane, whatever the body is.
 
     t = 0;                              float8 t = 0;
     for k: t += a[k] * b[k][x];         for k: t += (float8)(a[k]) * b[k][x..x+7];
 
-Where the lanes part ways, they go on under a mask. A masked lane never loads, stores or divides:
+Where the lanes diverge, they go on under a mask. A masked lane never loads, stores or divides:
 such a statement runs as a vector if all lanes are active, and lane by lane otherwise. So does any
 statement that has no vector form.
 """
@@ -46,7 +46,11 @@ from polycl.ir.nodes import (
 )
 from polycl.ir.rewrite import children, rewrite, substitute, variables, walk
 from polycl.ir.types import INT, LONG, Array, bare, scalar_of
-from polycl.polyhedral.analysis.access_patterns import MAX_INTERLEAVE, crossings, interleave_groups
+from polycl.polyhedral.analysis.access_patterns import (
+    MAX_INTERLEAVE,
+    interleave_groups,
+    transposable,
+)
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise.form import (
     assigned,
@@ -97,7 +101,7 @@ def vectorise(
 
 
 class _Vectoriser(Shuffler):
-    """A mask is a variable. Statements that are not harmless run only if some lane is active.
+    """A mask is a variable. What is not speculatable runs only if some lane is active.
 
     `_dead` are the variables that nothing uses after the current statement. If that is a loop, the
     lanes that have left it need not keep their values: `_unblended` has them by the loop's mask.
@@ -122,7 +126,7 @@ class _Vectoriser(Shuffler):
         return self._aside(work)
 
     def _straight_run(self, stmts: list[Stmt]) -> int:
-        """Take the leading assignments, up to the first store, with their woven loads first."""
+        """Take the leading assignments, up to the first store, loading interleave groups first."""
         run = list(takewhile(lambda s: isinstance(s, Declare | Evaluate), stmts))
         run = run[: next((at + 1 for at, s in enumerate(run) if touches_memory(s)), len(run))]
         values = (c.value if isinstance(c, Assign) else c for s in run for c in children(s))
@@ -139,7 +143,7 @@ class _Vectoriser(Shuffler):
         return len(run)
 
     def _interleaved_stores(self, stmts: list[Stmt]) -> int:
-        """Take the leading stores, if they form a weave and load nothing."""
+        """Take the leading stores, if they form an interleave group and load nothing."""
         stores: dict[Expr, Expr] = {}
         for s in stmts[:MAX_INTERLEAVE]:
             match s:
@@ -156,6 +160,7 @@ class _Vectoriser(Shuffler):
         return 0
 
     def _aside(self, work: Callable[[], object]) -> list[Stmt]:
+        """The statements that `work` emits."""
         outer, self.out = self.out, []
         work()
         inner, self.out = self.out, outer
@@ -192,18 +197,16 @@ class _Vectoriser(Shuffler):
                 self.out.append(map_blocks(s, lambda inner: self.block(inner, mask)))
 
     def _transposing(self, loop: Planned) -> None:
-        """Run `loop` by as many turns as there are lanes, with squares for what crosses rows."""
+        """Run `loop` in strips of `lanes` iterations, through transposed blocks of its arrays."""
         counter, start = counter_of(loop)
-        reads, writes = crossings(loop.body, counter, loop.transposed, self.uniformity)
-        iteration = temporary("turn", LONG)
+        reads, writes = transposable(loop.body, counter, loop.transposed, self.uniformity)
+        iteration = temporary("iteration", LONG)
         later = {counter: binary("+", ref(counter), ref(iteration))}
 
-        def cells(squares: dict[Expr, Var]) -> dict[Expr, Expr]:
-            return {
-                substitute(e, later): element(var, ref(iteration)) for e, var in squares.items()
-            }
+        def cells(blocks: dict[Expr, Var]) -> dict[Expr, Expr]:
+            return {substitute(e, later): element(var, ref(iteration)) for e, var in blocks.items()}
 
-        def square() -> None:
+        def strip() -> None:
             loaded = {e: self.load_transposed(e) for e in reads}
             stored = {e: self.new_block(e) for e in writes}
             self.ready, self.pending = cells(loaded), cells(stored)
@@ -216,9 +219,9 @@ class _Vectoriser(Shuffler):
                 self.store_transposed(e, var)
 
         fits = binary("<", binary("+", ref(counter), self.lanes - 1), loop.end)
-        blocks = For((), fits, advance(counter, self.lanes), Block(tuple(self._aside(square))))
+        strips = For((), fits, advance(counter, self.lanes), Block(tuple(self._aside(strip))))
         rest = For((), loop.condition, loop.step, Block(tuple(self.block(loop.body.stmts, None))))
-        self.out.append(Block((declare(counter, start), *[blocks] * bool(reads or writes), rest)))
+        self.out.append(Block((declare(counter, start), *[strips] * bool(reads or writes), rest)))
 
     def _evaluate(self, s: Stmt, mask: Expr | None) -> None:
         assert isinstance(s, Evaluate)

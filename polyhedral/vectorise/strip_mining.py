@@ -2,7 +2,7 @@
 
     for (; x + 31 < end; x += 32) four vectors of 8
     for (; x + 7 < end; x += 8) one vector of 8
-    for (; x < end; x++) one turn
+    for (; x < end; x++) one iteration
 
 Every remainder loop costs the vendor's compiler time, so the less important ones are left out.
 """
@@ -64,7 +64,7 @@ def strip(
     stride: int,
     unaligned: UnalignedVectors,
 ) -> For:
-    """A loop that moves `counter` towards `end` by (lanes, copies) turns, while they fit."""
+    """A loop that moves `counter` towards `end` by (lanes, copies) iterations, while they fit."""
     lanes, copies = shape
     if lanes > 1:
         body = vectorise(body, counter, stride, lanes, unaligned)

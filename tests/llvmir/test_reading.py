@@ -121,8 +121,8 @@ def test_a_sum_is_signed_only_if_it_cannot_overflow(flag, expected):
     assert expected in function(f"%s = add {flag} i32 %a, %b\nret i32 %s", "i32 %a, i32 %b", "i32")
 
 
-@pytest.mark.parametrize(("first", "end", "turns"), [(0, 5, 5), (3, 3, 1), (7, -2, 1)])
-def test_a_loop_that_tests_last_still_runs_once(run_kernel, first, end, turns):
+@pytest.mark.parametrize(("first", "end", "trips"), [(0, 5, 5), (3, 3, 1), (7, -2, 1)])
+def test_a_loop_that_tests_last_still_runs_once(run_kernel, first, end, trips):
     source = decompiled("""
     define spir_kernel void @k(ptr addrspace(1) %out, i32 %first, i32 %end) {
     start: br label %loop
@@ -138,7 +138,7 @@ def test_a_loop_that_tests_last_still_runs_once(run_kernel, first, end, turns):
     }""")
     assert "for (" in source
     arguments = [np.zeros(1, np.int32), np.int32(first), np.int32(end)]
-    assert run_kernel(source, "k", [1], args=arguments)[0] == turns
+    assert run_kernel(source, "k", [1], args=arguments)[0] == trips
 
 
 @pytest.mark.parametrize(

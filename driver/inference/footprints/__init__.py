@@ -4,7 +4,7 @@ With numbers for the scalars and the NDRange, subscripts such as `i * n + k` are
 are guessed, and each guess is then proved or rejected. In the order of their work:
 
 * `survey` and `places` read the normal form: what is an input, and which values matter;
-* `habits` and `groups` guess what the inputs mean, from the `outlines` of its sums;
+* `roles` and `groups` guess what the inputs mean, from `outlines` of the kernel's arithmetic;
 * `search` tries `recipes`, each of which gives a `trial`, whose NDRange `extents` finds;
 * `extremes` chooses the special floats of one more trial;
 * `tracer` and `loops` run a trial on `symbols` and `conditions`, with `values`, `arithmetic` and

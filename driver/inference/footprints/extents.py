@@ -70,7 +70,7 @@ class _Axis:
         return max((groups * self._unit - self._offset - fit.margin) // self._unit, 1) * self._unit
 
     def _checked(self) -> int | None:
-        """The groups that write or, if all do, those that read."""
+        """How many groups pass the bounds checks around writes or, with none there, reads."""
         solver, ends = self._trace.solver, {}
         for when in dict.fromkeys(bundle.first.when for bundle in self._bundles):
             last = solver.greatest(self._group, when)
@@ -99,7 +99,7 @@ class _Axis:
         return min((step // own for step in others if own and step >= least), default=None)
 
     def _folds(self) -> int:
-        """An id that is divided by a size stands for two."""
+        """The size by which the id is divided, if it stands for two dimensions, and else 1."""
         table = self._trace.solver.symbols.table
         names = {name for bundle in self._bundles for name in factors(bundle.base)}
         parts = (table[n] for n in names if n != self._name and table[n].roots == {self._name})

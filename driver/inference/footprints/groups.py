@@ -17,7 +17,7 @@ def local_sizes(survey: Survey, outlines: Outlines) -> list[tuple[int, ...]]:
     if survey.required_local:
         return [survey.required_local[: survey.dimensions]]
     usual = _USUAL[survey.dimensions - 1]
-    shapes = [tuple(pace(outlines, at) or side for at, side in enumerate(usual)), usual]
+    shapes = [tuple(group_stride(outlines, at) or side for at, side in enumerate(usual)), usual]
     shapes += [(64, 1, 1), (1, 64, 1)]
     for side in _sides(survey) if survey.has_groups else ():
         shapes += [(side, side, side), (side, 1, 1), (side, side // 4, 1), (side, side, 1)]
@@ -29,7 +29,7 @@ def local_sizes(survey: Survey, outlines: Outlines) -> list[tuple[int, ...]]:
     return list(dict.fromkeys(allowed)) or [(1,) * len(usual)]
 
 
-def pace(outlines: Outlines, axis: int) -> int | None:
+def group_stride(outlines: Outlines, axis: int) -> int | None:
     """The 16 of `get_group_id(0) * 16 + get_local_id(0)`."""
     for poly in outlines.sums:
         for (group, far), (lane, near) in product(poly.terms, repeat=2):

@@ -1,6 +1,6 @@
-"""Runs loops: all turns at once if they can be counted, and else one by one.
+"""Runs loops: all iterations at once if they can be counted, and else one by one.
 
-What each variable does from turn to turn is guessed, and then proved by induction over one turn.
+Each variable's recurrence is guessed, and then proved by induction over one iteration.
 """
 
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ from polycl.polyhedral.normalise import form
 from polycl.polyhedral.normalise.counters import step_of
 
 MAX_ITERATIONS = 40
-"""The most turns that are run one by one."""
+"""The most iterations that are run one by one."""
 
 
 def trace(survey: Survey, trial: Trial, meter: Meter, *, probing: bool = False) -> Trace:
@@ -75,16 +75,22 @@ class _LoopTracer(Tracer):
 
 
 @dataclass(frozen=True)
-class _Habit:
-    """If `paced`, a variable grows by something within `span` each turn. Else it stays within."""
+class _Recurrence:
+    """An induction variable, which `steps`, grows by something within `span` in each iteration.
 
-    paced: bool
+    Any other variable stays within `span` itself.
+    """
+
+    steps: bool
     span: Span
 
 
 @dataclass(frozen=True)
-class _Count:
-    """Turn `t` is not taken if `room < t * pace` for one of `limits`. If `exact`, the rest are."""
+class _Trips:
+    """Iteration `t` does not run if `room < t * step` for some (room, step) of `limits`.
+
+    If the count is `exact`, all other iterations do run.
+    """
 
     limits: tuple[tuple[Poly, int], ...]
     iterations: Poly
@@ -105,15 +111,15 @@ class _Loop:
         self._outside = set(self._symbols.table)
 
     def run(self) -> None:
-        habits = self._guessed()
+        guesses = self._guessed()
         for attempt in range(len(self._first) + 2):
-            if habits is None or not (count := self._counted(habits)):
+            if guesses is None or not (count := self._counted(guesses)):
                 break
-            if not (revised := self._attempt(habits, count, give_up=attempt > 0)):
-                if self._ends(habits, count):
+            if not (revised := self._attempt(guesses, count, give_up=attempt > 0)):
+                if self._ends(guesses, count):
                     return
                 break
-            habits = habits | revised
+            guesses = guesses | revised
         self._one_by_one()
 
     def _now(self, var: Var) -> Poly:
@@ -136,15 +142,15 @@ class _Loop:
 
     # Guesses
 
-    def _guessed(self) -> dict[Var, _Habit] | None:
-        """From the first turn. None if the turns had better be run one by one."""
-        habits = self._stepped()
+    def _guessed(self) -> dict[Var, _Recurrence] | None:
+        """Guess from one iteration. None if the iterations had better be run one by one."""
+        guesses = self._stepped()
         heads = {v: self._symbols.root(self._symbols.span(a)) for v, a in self._first.items()}
-        if not (others := [var for var in heads if var not in habits]):
-            return habits
-        count = self._counted(habits)
+        if not (others := [var for var in heads if var not in guesses]):
+            return guesses
+        count = self._counted(guesses)
         iteration = self._symbols.root((0, self._most(count) - 1 if count else 0))
-        self._enter(heads | self._heads(habits, iteration))
+        self._enter(heads | self._heads(guesses, iteration))
         self._iteration(ALWAYS)
         self._forget()
         is_short = count is not None and self._most(count) <= MAX_ITERATIONS
@@ -152,15 +158,15 @@ class _Loop:
             after = self._now(var)
             change = after - heads[var]
             if not change.involves(heads[var].symbols):
-                habits[var] = _Habit(True, self._symbols.span(change))
+                guesses[var] = _Recurrence(True, self._symbols.span(change))
                 continue
             low, high = self._symbols.span(after)
             if is_short and low == high:
                 return None
-            habits[var] = _Habit(False, hull((low, high), self._symbols.span(heads[var])))
-        return habits
+            guesses[var] = _Recurrence(False, hull((low, high), self._symbols.span(heads[var])))
+        return guesses
 
-    def _stepped(self) -> dict[Var, _Habit]:
+    def _stepped(self) -> dict[Var, _Recurrence]:
         """The counter, if its step is a number."""
         if not (isinstance(self._loop, For) and isinstance(self._loop.step, Assign)):
             return {}
@@ -169,52 +175,52 @@ class _Loop:
         if step is None or (size := self._values.integer(step).constant) is None:
             return {}
         size = integer(type_of(counter).bits, signed=True).wrap(size)
-        return {counter: _Habit(True, (size, size))}
+        return {counter: _Recurrence(True, (size, size))}
 
-    def _counted(self, habits: dict[Var, _Habit]) -> _Count | None:
+    def _counted(self, guesses: dict[Var, _Recurrence]) -> _Trips | None:
         iteration, wrapping = self._symbols.root((0, 1 << 40)), self._values.wrapping
-        slowest = {v: min(h.span, key=abs) for v, h in habits.items() if h.paced}
-        self._enter({v: self._first[v] + iteration * pace for v, pace in slowest.items()})
+        slowest = {v: min(g.span, key=abs) for v, g in guesses.items() if g.steps}
+        self._enter({v: self._first[v] + iteration * step for v, step in slowest.items()})
         self._values.wrapping = False
         parts = split("and", self._values.condition(self._test))
         self._values.wrapping = wrapping
         limits = tuple(limit for part in parts if (limit := self._limit(part, iteration)))
         if not limits:
             return None
-        iterations, *others = (self._symbols.floor(room, pace) + 1 for room, pace in limits)
+        iterations, *others = (self._symbols.floor(room, step) + 1 for room, step in limits)
         for other in others:
             iterations = self._symbols.extreme(False, iterations, other)
         is_even = all(
-            h.paced and h.span[0] == h.span[1] for v, h in habits.items() if self._tests(v)
+            g.steps and g.span[0] == g.span[1] for v, g in guesses.items() if self._tests(v)
         )
         exact = len(limits) == len(parts) and is_even
-        return _Count(limits, self._symbols.extreme(True, iterations, Poly()), exact)
+        return _Trips(limits, self._symbols.extreme(True, iterations, Poly()), exact)
 
     def _tests(self, var: Var) -> bool:
         return var in variables(self._test)
 
     def _limit(self, part: Condition, iteration: Poly) -> tuple[Poly, int] | None:
-        """Of `i != n`, this takes the side that comes to an end."""
+        """A bound on `iteration`. Of `i < n or i > n`, it is the side that `i` steps towards."""
         (name,) = factors(iteration)
         for side in split("or", part):
-            if isinstance(side, NonNegative) and (pace := -factors(side.value).get(name, 0)) > 0:
-                room = side.value + iteration * pace
+            if isinstance(side, NonNegative) and (step := -factors(side.value).get(name, 0)) > 0:
+                room = side.value + iteration * step
                 if name not in self._symbols.roots(room):
-                    return room, pace
+                    return room, step
         return None
 
-    def _most(self, count: _Count) -> int:
+    def _most(self, count: _Trips) -> int:
         return max(self._symbols.span(count.iterations, self._outer)[1], 1)
 
     # Proofs
 
-    def _heads(self, habits: dict[Var, _Habit], iteration: Poly) -> dict[Var, Poly]:
-        """The values with which `iteration` starts."""
+    def _heads(self, guesses: dict[Var, _Recurrence], iteration: Poly) -> dict[Var, Poly]:
+        """The variables' values at the start of `iteration`."""
         last, heads = self._symbols.span(iteration)[1], {}
-        for var, habit in habits.items():
-            low, high = habit.span
-            if not habit.paced:
-                heads[var] = self._symbols.unknown(habit.span)
+        for var, guess in guesses.items():
+            low, high = guess.span
+            if not guess.steps:
+                heads[var] = self._symbols.unknown(guess.span)
                 continue
             slowest = low if low > 0 else min(high, 0)
             more = self._symbols.unknown(((low - slowest) * last, (high - slowest) * last))
@@ -222,14 +228,14 @@ class _Loop:
         return heads
 
     def _attempt(
-        self, habits: dict[Var, _Habit], count: _Count, *, give_up: bool
-    ) -> dict[Var, _Habit]:
-        """Run the loop on `habits`, and return looser ones for those that do not hold."""
+        self, guesses: dict[Var, _Recurrence], count: _Trips, *, give_up: bool
+    ) -> dict[Var, _Recurrence]:
+        """Run the loop on `guesses`, and return wider ones for those that do not hold."""
         self._forget()
         symbols, tracer, outer_iterations = self._symbols, self._tracer, self._tracer.iterations
         iteration = symbols.root((0, self._most(count) - 1))
-        self._enter(heads := self._heads(habits, iteration))
-        limits = [symbols.at_least(room, iteration * pace) for room, pace in count.limits]
+        self._enter(heads := self._heads(guesses, iteration))
+        limits = [symbols.at_least(room, iteration * step) for room, step in count.limits]
         self._values.when = every(self._outer, *limits)
         test = self._values.condition(self._test)
         tracer.iterations *= (max(symbols.span(count.iterations)[0], 1) + self._most(count)) / 2
@@ -238,15 +244,15 @@ class _Loop:
         )
         tracer.iterations = outer_iterations
         again = every(self._values.when, self._values.condition(self._test))
-        seen = {v: self._now(v) - (heads[v] if habits[v].paced else 0) for v in habits}
+        seen = {v: self._now(v) - (heads[v] if guesses[v].steps else 0) for v in guesses}
         revised = {
-            var: self._loosened(var, habit, seen[var], give_up)
-            for var, habit in habits.items()
-            if habit != _Habit(False, type_of(var).limits)
-            and not self._is_within(seen[var], habit.span, again)
+            var: self._widened(var, guess, seen[var], give_up)
+            for var, guess in guesses.items()
+            if guess != _Recurrence(False, type_of(var).limits)
+            and not self._is_within(seen[var], guess.span, again)
         }
         if not revised:
-            self._leave(habits, seen, count, iteration)
+            self._leave(guesses, seen, count, iteration)
         return revised
 
     def _is_within(self, value: Poly, span: Span, when: Condition) -> bool:
@@ -256,15 +262,15 @@ class _Loop:
         )
         return not self._trace.solver.is_possible(every(when, some(*sides)))
 
-    def _loosened(self, var: Var, habit: _Habit, seen: Poly, give_up: bool) -> _Habit:
-        limits, span = type_of(var).limits, hull(habit.span, self._symbols.span(seen))
+    def _widened(self, var: Var, guess: _Recurrence, seen: Poly, give_up: bool) -> _Recurrence:
+        limits, span = type_of(var).limits, hull(guess.span, self._symbols.span(seen))
         if give_up or span[1] - span[0] >= limits[1] // 2:
-            return _Habit(False, limits)
-        return _Habit(habit.paced, span)
+            return _Recurrence(False, limits)
+        return _Recurrence(guess.steps, span)
 
-    def _ends(self, habits: dict[Var, _Habit], count: _Count) -> bool:
+    def _ends(self, guesses: dict[Var, _Recurrence], count: _Trips) -> bool:
         known = self._values.known
-        self._enter(self._heads(habits, count.iterations))
+        self._enter(self._heads(guesses, count.iterations))
         goes_on = every(self._outer, self._values.condition(self._test))
         self._values.known = known
         return not self._trace.solver.is_possible(goes_on)
@@ -272,22 +278,19 @@ class _Loop:
     # After the loop
 
     def _leave(
-        self, habits: dict[Var, _Habit], seen: dict[Var, Poly], count: _Count, iteration: Poly
+        self, guesses: dict[Var, _Recurrence], seen: dict[Var, Poly], count: _Trips, iteration: Poly
     ) -> None:
         symbols, most, ends = self._symbols, self._most(count), {}
-        for var, habit in habits.items():
+        for var, guess in guesses.items():
             low, high = symbols.span(seen[var], self._values.when)
-            if (
-                not habit.paced
-                and count.exact
-                and self._outside.issuperset(_besides(seen[var], iteration))
-            ):
+            is_closed_form = self._outside.issuperset({*seen[var].symbols} - {*iteration.symbols})
+            if not guess.steps and count.exact and is_closed_form:
                 last = seen[var].substitute({iteration.symbols[0]: count.iterations - 1})
                 ends[var] = symbols.choose(
                     symbols.at_least(count.iterations, 1), last, self._first[var]
                 )
-            elif not habit.paced:
-                ends[var] = symbols.unknown(hull(habit.span, (low, high)))
+            elif not guess.steps:
+                ends[var] = symbols.unknown(hull(guess.span, (low, high)))
             elif count.exact and low == high:
                 ends[var] = self._first[var] + count.iterations * low
             else:
@@ -295,8 +298,8 @@ class _Loop:
                 ends[var] = self._first[var] + total
         self._enter(ends | {EPOCH: self._epoch_after(count, iteration)})
 
-    def _epoch_after(self, count: _Count, iteration: Poly) -> Poly:
-        """Dates the accesses too. Barriers count only if each turn has equally many."""
+    def _epoch_after(self, count: _Trips, iteration: Poly) -> Poly:
+        """Also sets the accesses' epochs. Barriers count only if all iterations have as many."""
         each = (self._tracer.epoch - self._epoch).constant
         if each != 0:
             inside = self._trace.accesses[self._marks[0] :]
@@ -319,7 +322,3 @@ class _Loop:
         values.when = self._outer
         for test, known in reversed(exits):
             values.known = self._tracer.merged(test, values.known, known)
-
-
-def _besides(value: Poly, iteration: Poly) -> set[str]:
-    return set(value.symbols) - set(iteration.symbols)

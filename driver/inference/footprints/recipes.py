@@ -6,7 +6,7 @@ from enum import Enum, auto
 from itertools import cycle
 
 from polycl.inference.footprints.faults import Fault, Flaw
-from polycl.inference.footprints.roles import Habits
+from polycl.inference.footprints.roles import ArgumentRoles
 from polycl.inference.footprints.survey import Survey
 from polycl.inference.footprints.trial import Data, Grid, Input, Span, Trial
 from polycl.ir.nodes import Var
@@ -31,7 +31,7 @@ class Role(Enum):
 
 @dataclass(frozen=True)
 class Shape:
-    """`sizes` are dealt out in turn to the inputs that are sizes, and again to the axes."""
+    """`sizes` go round-robin to the inputs that are sizes, and likewise to the axes."""
 
     sizes: tuple[int, ...]
     small: int = 5
@@ -44,12 +44,13 @@ class Shape:
 class Recipe:
     """`roles` has a role, or a number, for each steering integer and each image.
 
-    Ids start at `margin`, and sizes at `scale`. `paces` are as in `Habits`, `choices` as in `Data`.
+    Ids start at `margin`, and sizes at `scale`. `strides` are as in `ArgumentRoles`, and `choices`
+    as in `Data`.
     """
 
     roles: tuple[tuple[Input | Var, Role | int], ...]
     local: tuple[int, ...]
-    paces: tuple[int | None, ...]
+    strides: tuple[int | None, ...]
     choices: Span | None = _CHOICES[0]
     margin: int = 0
     scale: int = SCALES[0]
@@ -72,47 +73,49 @@ class Recipe:
         for given in (i for i in values if i.type.is_integer):
             values[given] = max(min(values[given], given.type.limits[1]), given.type.limits[0])
         units = self.local if survey.has_groups else (1,) * len(self.local)
-        axes = zip(sides, units, self.paces, strict=False)
-        size_of = tuple(max(n // (pace or unit), 1) * unit for n, unit, pace in axes)
+        axes = zip(sides, units, self.strides, strict=False)
+        size_of = tuple(max(n // (stride or unit), 1) * unit for n, unit, stride in axes)
         offset = tuple(self.margin + at for at in shape.offset[: len(units)])
         data = Data(frozenset(survey.steering[0]), self.choices, shape.signed)
         return Trial(Grid(size_of, self.local, offset), values, images, data)
 
 
-def first_recipe(survey: Survey, habits: Habits) -> Recipe:
+def first_recipe(survey: Survey, guessed: ArgumentRoles) -> Recipe:
     roles: list[tuple[Input | Var, Role | int]] = [(image, Role.SIZE) for image in survey.images]
     for given in (i for i in survey.inputs if i.type.is_integer):
-        if given in habits.flags:
-            roles.append((given, habits.named[given][0] or 1))
+        if given in guessed.flags:
+            roles.append((given, guessed.named[given][0] or 1))
         elif given in survey.steering[1]:
-            roles.append((given, Role.SMALL if given in habits.small else Role.SIZE))
-    return Recipe(tuple(roles), habits.groups[0], habits.paces)
+            roles.append((given, Role.SMALL if given in guessed.small else Role.SIZE))
+    return Recipe(tuple(roles), guessed.groups[0], guessed.strides)
 
 
-def remedies(survey: Survey, habits: Habits, recipe: Recipe, fault: Fault) -> Iterator[Recipe]:
+def remedies(
+    survey: Survey, guessed: ArgumentRoles, recipe: Recipe, fault: Fault
+) -> Iterator[Recipe]:
     """Recipes that differ in one thing that has a part in `fault`, the likeliest first."""
     variables, inputs = survey.sources(fault.causes)
     if fault.flaw is not Flaw.IDLE and any(map(survey.is_filled_with_integers, variables)):
         yield from (replace(recipe, choices=choices) for choices in _CHOICES)
     if survey.has_groups and fault.flaw not in (Flaw.UNKNOWN, Flaw.ENDLESS, Flaw.SLOW):
-        yield from (replace(recipe, local=local) for local in habits.groups)
+        yield from (replace(recipe, local=local) for local in guessed.groups)
     subjects = [s for s, _ in recipe.roles if s in inputs or s in variables]
     for role in _roles_against(fault.flaw, recipe):
         for subject in reversed(subjects):
-            if role is Role.DOUBLE or (isinstance(subject, Input) and _may(habits, subject, role)):
+            if role is Role.DOUBLE or (isinstance(subject, Input) and _may(guessed, subject, role)):
                 yield recipe.with_role(subject, role)
     if fault.flaw in (Flaw.NEGATIVE, Flaw.OVERRUN, Flaw.ZERO):
         yield from (replace(recipe, margin=margin) for margin in _MARGINS)
     if fault.flaw in (Flaw.OVERRUN, Flaw.RACE):
         yield from (replace(recipe, scale=scale) for scale in SCALES[1:3])
     for subject in (s for s in subjects if isinstance(s, Input)):
-        numbers = (n for n in (*habits.named.get(subject, ()), 0) if _may(habits, subject, n))
+        numbers = (n for n in (*guessed.named.get(subject, ()), 0) if _may(guessed, subject, n))
         yield from (recipe.with_role(subject, n) for n in numbers)
 
 
-def _may(habits: Habits, given: Input, role: Role | int) -> bool:
-    """One turn of a loop, or one work-item, would hide a fault rather than cure it."""
-    return role not in (0, 1) or given not in habits.bounds
+def _may(guessed: ArgumentRoles, given: Input, role: Role | int) -> bool:
+    """A bound may not be 0 or 1: so short a loop or axis would hide a fault, not cure it."""
+    return role not in (0, 1) or given not in guessed.bounds
 
 
 def _roles_against(flaw: Flaw, recipe: Recipe) -> Sequence[Role | int]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from polycl.inference.footprints.groups import local_sizes, pace
+from polycl.inference.footprints.groups import group_stride, local_sizes
 from polycl.inference.footprints.outlines import IDS, MOVING, Outlines, has
 from polycl.inference.footprints.places import READ, uses
 from polycl.inference.footprints.safety import space_of
@@ -18,11 +18,11 @@ from polycl.polyhedral.normalise import form
 
 
 @dataclass(frozen=True)
-class Habits:
+class ArgumentRoles:
     """`small` inputs act as a window or an offset, `bounds` end loops or ids, `flags` choose code.
 
     `named` has the numbers that each input is compared with. `groups` are the local sizes to try,
-    and `paces` say how far apart groups start along each axis, where that is a number.
+    and `strides` say how far apart groups start along each axis, where that is a number.
     """
 
     small: set[Input]
@@ -30,31 +30,31 @@ class Habits:
     flags: set[Input]
     named: dict[Input, list[int]]
     groups: list[tuple[int, ...]]
-    paces: tuple[int | None, ...]
+    strides: tuple[int | None, ...]
     divides_by_data: bool
     feeds_back: bool
 
 
-def habits_of(survey: Survey) -> Habits:
+def guess_roles(survey: Survey) -> ArgumentRoles:
     outlines = Outlines(survey)
     tests = [n.condition for n in survey.nodes if isinstance(n, For | While) and n.condition]
     divisions = (n for n in survey.nodes if isinstance(n, Binary) and n.op == "/")
     divisors = survey.sources(n.right for n in divisions if not is_integer(n))[0]
     named = _named(outlines)
-    return Habits(
+    return ArgumentRoles(
         small=_small(outlines),
         bounds=survey.sources(tests)[1] | _limits(outlines),
         flags=set(named) - _measures(outlines),
         named=named,
         groups=local_sizes(survey, outlines),
-        paces=tuple(pace(outlines, axis) for axis in range(survey.dimensions)),
+        strides=tuple(group_stride(outlines, axis) for axis in range(survey.dimensions)),
         divides_by_data=any(map(form.is_array, divisors)),
         feeds_back=any(_feeds_back(survey, n) for n in survey.nodes if isinstance(n, For | While)),
     )
 
 
 def _feeds_back(survey: Survey, loop: For | While) -> bool:
-    """Whether an inner loop reads the results of earlier turns, as in solving a triangle."""
+    """Whether an inner loop reads the results of earlier iterations, as in solving a triangle."""
     written = [p for _, p, mode in uses(loop) if mode != READ and survey.is_buffer(p.var)]
     arrays = {place.var for place in written if space_of(place.var) is Space.GLOBAL}
     inner = (n for n in walk(loop.body) if isinstance(n, For | While))

@@ -64,7 +64,7 @@ def _end(survey: Survey, trace: Trace, bundle: Bundle, so_far: int) -> int:
         if (end - 1) // access.width in _WRAPPED and solver.symbols.is_exact(bundle.base):
             flaw = Flaw.NEGATIVE
         raise Fault(
-            Flaw.UNKNOWN if _is_wild(trace, bundle) else flaw, access.array.name, access.causes
+            Flaw.UNKNOWN if _is_unbounded(trace, bundle) else flaw, access.array.name, access.causes
         )
     if low + before < 0:
         bottom = solver.least(bundle.base, access.when)
@@ -73,7 +73,7 @@ def _end(survey: Survey, trace: Trace, bundle: Bundle, so_far: int) -> int:
     return end
 
 
-def _is_wild(trace: Trace, bundle: Bundle) -> bool:
+def _is_unbounded(trace: Trace, bundle: Bundle) -> bool:
     """Whether some part of the index might be any `int`."""
     symbols = (trace.solver.symbols.table[name] for name in factors(bundle.base))
     return any(not s.exact and s.span[1] - s.span[0] >= 1 << 31 for s in symbols)

@@ -12,7 +12,7 @@ from polycl.inference.footprints.extremes import may_be_negative, shares
 from polycl.inference.footprints.faults import Exhausted, Fault, Flaw, Meter
 from polycl.inference.footprints.loops import trace
 from polycl.inference.footprints.recipes import SCALES, Recipe, Role, Shape, first_recipe, remedies
-from polycl.inference.footprints.roles import habits_of
+from polycl.inference.footprints.roles import guess_roles
 from polycl.inference.footprints.safety import footprints
 from polycl.inference.footprints.sharing import check_sharing
 from polycl.inference.footprints.survey import Survey
@@ -78,7 +78,7 @@ def find_launches(kernel: Function, module: Module, *, relaxed: bool = False) ->
 
 class _Search:
     def __init__(self, survey: Survey, *, relaxed: bool) -> None:
-        self._survey, self._habits, self._relaxed = survey, habits_of(survey), relaxed
+        self._survey, self._guessed, self._relaxed = survey, guess_roles(survey), relaxed
         self._meter = Meter(SEARCH_EFFORT)
         self._recipe, self._shape, self._base = self._first_recipe()
 
@@ -95,7 +95,7 @@ class _Search:
         survey = self._survey
         done = trace(survey, trial, self._meter)
         sizes, work = footprints(survey, done), done.work * trial.grid.items
-        found = Found(trial, sizes, survey.scalars, work, self._habits.feeds_back, done.loads)
+        found = Found(trial, sizes, survey.scalars, work, self._guessed.feeds_back, done.loads)
         if not found.fits(MAX_WORK, 4 * TIMED_BYTES):
             raise Fault(Flaw.SLOW, causes=survey.tests)
         if whole:
@@ -115,7 +115,7 @@ class _Search:
 
     def _first_recipe(self) -> tuple[Recipe, Shape, Found]:
         """A best-first search, which goes on from the recipes that passed the most checks."""
-        first, order = first_recipe(self._survey, self._habits), count()
+        first, order = first_recipe(self._survey, self._guessed), count()
         pending, seen = [((0, 0, 0), next(order), first)], {first}
         best = Fault(Flaw.INTRICATE)
         with suppress(Exhausted):
@@ -127,7 +127,7 @@ class _Search:
                     if fault.flaw is not Flaw.IDLE or recipe is first:
                         best = max(best, fault, key=lambda each: each.progress)
                     rank, line, column = fault.progress
-                    for new in remedies(self._survey, self._habits, recipe, fault):
+                    for new in remedies(self._survey, self._guessed, recipe, fault):
                         if new not in seen:
                             seen.add(new)
                             heappush(pending, ((-rank, -line, -column), next(order), new))
@@ -182,7 +182,7 @@ class _Search:
 
     def untimed(self) -> Iterator[tuple[str, Iterator[list[list[Shape]]]]]:
         signed = may_be_negative(self._survey, relaxed=self._relaxed)
-        signed, capped = signed and not self._habits.divides_by_data, self._shape.capped
+        signed, capped = signed and not self._guessed.divides_by_data, self._shape.capped
         levels = [n for n in (331, 131, 67, 19, 7, 3) if n < 1.5 * self._shape.sizes[0]]
         yield "odd", self._shapes(levels, Shape((), 3, signed=signed, capped=capped))
         shifted = Shape((), 2, (3, 2, 1), capped=capped)
@@ -206,7 +206,7 @@ class _Search:
     def _shapes(
         self, levels: list[int], model: Shape, *, descending: bool = False
     ) -> Iterator[list[list[Shape]]]:
-        """For each granule: for each level, primes times that granule in three orders."""
+        """Sizes that are primes times a granule: by granule, by level, and in three orders."""
         wanted = max(sum(role is Role.SIZE for _, role in self._recipe.roles), 3)
         side = max(self._recipe.local) if self._survey.has_groups else 16
 

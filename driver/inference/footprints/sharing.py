@@ -9,7 +9,7 @@ from polycl.inference.footprints.conditions import split
 from polycl.inference.footprints.faults import Fault, Flaw
 from polycl.inference.footprints.places import WRITE
 from polycl.inference.footprints.safety import space_of
-from polycl.inference.footprints.solver import Region, any_of, twin
+from polycl.inference.footprints.solver import Region, any_of, primed
 from polycl.inference.footprints.survey import Survey
 from polycl.inference.footprints.trace import Trace
 from polycl.ir.types import Space
@@ -53,13 +53,13 @@ def _meet(trace: Trace, a: Bundle, b: Bundle, *, same_group: bool) -> bool:
         for x, epoch in zip((a, b), epochs, strict=True)
     )
     gaps = joined((y[0] - x[1], y[1] - x[0]) for x, y in product(a.spans, b.spans))
-    gap = f"{a.base} - ({twin(b.base, shared)})"
+    gap = f"{a.base} - ({primed(b.base, shared)})"
     both = (
         one
-        & Region(twin(other.formula, shared), other.pieces)
-        & Region(f"{epochs[0]} = {twin(epochs[1], shared)}")
+        & Region(primed(other.formula, shared), other.pieces)
+        & Region(f"{epochs[0]} = {primed(epochs[1], shared)}")
         & any_of([f"{low} <= {gap} <= {high}" for low, high in gaps])
-        & any_of([f"{i} {op} {twin(i)}" for i in ids for op in ("<" if a is b else "<>")])
+        & any_of([f"{i} {op} {primed(i)}" for i in ids for op in ("<" if a is b else "<>")])
     )
     return not solver.points(both).is_empty()
 

@@ -34,7 +34,7 @@ def any_of(formulas: Sequence[str]) -> Region:
     return Region(f"({' or '.join(formulas) or NEVER})", len(formulas))
 
 
-def twin(text: object, shared: Iterable[str] = ()) -> str:
+def primed(text: object, shared: Iterable[str] = ()) -> str:
     """`text` about a second work-item, which has its own symbols apart from the `shared` ones."""
     same = set(shared)
     return _NAME.sub(lambda name: name[0] if name[0] in same else "t" + name[0][1:], str(text))

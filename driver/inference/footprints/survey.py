@@ -94,7 +94,7 @@ class Survey:
         return self._effects[id(node)]
 
     def carried(self, loop: For | While) -> list[Var]:
-        """The steering variables that one turn hands to the next."""
+        """The loop-carried variables, of those that are `steering`."""
         if id(loop) not in self._carried:
             inner, steering = form.declared(loop.body), self.steering[0]
             changed = form.assigned(loop)
@@ -156,7 +156,7 @@ class Survey:
         return not self._used.isdisjoint(self.kernel.launch.axes[axis].ids)
 
     def spreads_along(self, axis: int) -> bool:
-        """Whether groups can."""
+        """Whether groups that differ only along `axis` can tell."""
         ids = self.kernel.launch.axes[axis]
         return not self._used.isdisjoint((ids.global_id, ids.group_id))
 
@@ -186,12 +186,12 @@ class Survey:
     @cached_property
     def _settings(self) -> set[Var]:
         """Buffers whose integers are only read, and at fixed places."""
-        loose = {
+        indexed = {
             self.whole(place.var)
             for _, place, _ in self._uses
             if place.var in self.kernel.views or place.punned or (place.subscripts and _int(place))
         }
-        return set(self.kernel.source.params) - self.written - loose
+        return set(self.kernel.source.params) - self.written - indexed
 
     @cached_property
     def _copies(self) -> dict[Var, Var]:
@@ -245,7 +245,7 @@ class Survey:
 
     @cached_property
     def steering(self) -> tuple[set[Var], set[Input]]:
-        """The sources of subscripts, divisors, and the conditions around those."""
+        """All that subscripts, divisors and the conditions around those depend on."""
         return self.sources(root for node in self.nodes for root in _steered_by(node))
 
     @cached_property

@@ -1,7 +1,7 @@
 """Integers as affine sums of symbols.
 
-Ids and turns of loops are *roots*. Any other symbol is defined by a condition, as a quotient or a
-choice is, or is only known to lie between two bounds. Bounds settle most questions without isl.
+Ids and iteration numbers are *roots*. Any other symbol is defined by a condition, as a quotient or
+a choice is, or is only known to lie between two bounds. Bounds settle most questions without isl.
 """
 
 from collections.abc import Callable, Hashable, Iterable

@@ -13,7 +13,7 @@ from polycl.polyhedral.model.poly import Poly
 class Access:
     """`width` bytes of `array` from `start`, used in a `mode` `when` a condition holds.
 
-    Two accesses of one group are parted by a barrier if their `epoch` differs. `causes` are the
+    Two accesses of one group are separated by a barrier if their `epoch` differs. `causes` are the
     expression itself, and the conditions around it.
     """
 

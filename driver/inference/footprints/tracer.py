@@ -74,7 +74,7 @@ class Tracer:
         self.values.known[EPOCH] = Poly()
 
     def _axis(self, number: int, probing: bool) -> tuple[Poly, Poly]:
-        """Where groups do not matter, each work-item is one."""
+        """The group id and the local id. If groups do not matter, each work-item is a group."""
         grid, axis = self.values.trial.grid, self.survey.kernel.launch.axes[number]
         size, local, offset = 1, 1, 0
         if is_used := number < len(grid.size):

@@ -200,7 +200,7 @@ class Nest:
         return [*opening, *body, self._once(BARRIER)]
 
     def _copy(self, staged: Iterable[Staging]) -> list[Stmt]:
-        """The barrier that ends each turn of the loop around keeps tiles while they are read."""
+        """No barrier leads: the one that ends each iteration has waited for the last reads."""
         loops = [self._fill(staging) for staging in staged]
         return [self._once(*loops, BARRIER)] if loops else []
 

@@ -173,7 +173,7 @@ def test_a_required_local_size_is_kept():
     assert all(s.grid.local == (24,) and s.grid.size[0] % 24 == 0 for s in found.values())
 
 
-def test_a_tree_is_run_turn_by_turn():
+def test_a_tree_is_run_iteration_by_iteration():
     body = f"""t[l] = x < n ? a[x] : 0;
         for (int s = get_local_size(0) / 2; s; s >>= 1) {{ {MEET} if (l < s) t[l] += t[l + s]; }}
         if (l == 0) out[get_group_id(0)] = t[0];"""
@@ -186,13 +186,13 @@ def test_whole_groups_reach_a_barrier():
     assert all(s.n % 64 == 0 for s in launches(body, "int n").values() if not s.grid.offset[0])
 
 
-TURNS = (
+LOOPED = (
     "__local float t[64]; for (int i = 0; i < n; i++) {{ t[l] = a[i]; {} out[x] += t[l ^ 1]; {} }}"
 )
 
 
-def test_barriers_part_the_turns_of_a_loop():
-    assert launches(TURNS.format(MEET, MEET), "int n")["large"].grid.local == (64,)
+def test_barriers_separate_the_iterations_of_a_loop():
+    assert launches(LOOPED.format(MEET, MEET), "int n")["large"].grid.local == (64,)
 
 
 def test_a_barrier_does_not_part_two_groups():
@@ -214,7 +214,7 @@ def test_atomics_and_separate_members_do_not_race():
         ("if (x < n) out[x] += out[x + 1];", "int n", Flaw.RACE),
         ("out[x / 2] = a[x];", "", Flaw.RACE),
         ("atomic_add(c, 1); atomic_min(c, x);", "__global int *c", Flaw.RACE),
-        (TURNS.format(MEET, ""), "int n", Flaw.RACE),
+        (LOOPED.format(MEET, ""), "int n", Flaw.RACE),
         (f"t[2 * l] = a[x]; {MEET} out[x] = t[2 * l + 1];", "__local float *t", Flaw.UNWRITTEN),
         (f"if (a[x] > 0.5f) t[l] = 1; {MEET} out[x] = t[l];", "__local float *t", Flaw.UNWRITTEN),
         (f"if (l == 0) {MEET} out[x] = 1;", "", Flaw.DIVERGENT),

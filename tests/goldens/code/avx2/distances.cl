@@ -146,7 +146,7 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
                     #pragma clang loop vectorize(disable) unroll(disable)
                     for (; left + 7 < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
                             left += 8) {
-                        float8 pcl_square[8];
+                        float8 pcl_block[8];
                         float8 pcl_row = *(__global const pcl_distances_float8 *)&references[reference
                             * dimensions + left];
                         float8 pcl_row_2 = *(__global const pcl_distances_float8 *)&references[(reference
@@ -179,19 +179,19 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
                         float8 pcl_row_22 = (float8)(pcl_row_11.s1357, pcl_row_12.s1357);
                         float8 pcl_row_23 = (float8)(pcl_row_13.s1357, pcl_row_14.s1357);
                         float8 pcl_row_24 = (float8)(pcl_row_15.s1357, pcl_row_16.s1357);
-                        pcl_square[0] = (float8)(pcl_row_17.s0246, pcl_row_18.s0246);
-                        pcl_square[1] = (float8)(pcl_row_19.s0246, pcl_row_20.s0246);
-                        pcl_square[2] = (float8)(pcl_row_21.s0246, pcl_row_22.s0246);
-                        pcl_square[3] = (float8)(pcl_row_23.s0246, pcl_row_24.s0246);
-                        pcl_square[4] = (float8)(pcl_row_17.s1357, pcl_row_18.s1357);
-                        pcl_square[5] = (float8)(pcl_row_19.s1357, pcl_row_20.s1357);
-                        pcl_square[6] = (float8)(pcl_row_21.s1357, pcl_row_22.s1357);
-                        pcl_square[7] = (float8)(pcl_row_23.s1357, pcl_row_24.s1357);
+                        pcl_block[0] = (float8)(pcl_row_17.s0246, pcl_row_18.s0246);
+                        pcl_block[1] = (float8)(pcl_row_19.s0246, pcl_row_20.s0246);
+                        pcl_block[2] = (float8)(pcl_row_21.s0246, pcl_row_22.s0246);
+                        pcl_block[3] = (float8)(pcl_row_23.s0246, pcl_row_24.s0246);
+                        pcl_block[4] = (float8)(pcl_row_17.s1357, pcl_row_18.s1357);
+                        pcl_block[5] = (float8)(pcl_row_19.s1357, pcl_row_20.s1357);
+                        pcl_block[6] = (float8)(pcl_row_21.s1357, pcl_row_22.s1357);
+                        pcl_block[7] = (float8)(pcl_row_23.s1357, pcl_row_24.s1357);
                         #pragma unroll
-                        for (long pcl_turn = 0; pcl_turn < 8; pcl_turn++) {
-                            *(pcl_distances_float8 *)&pcl_references_buffer[16 * (left + pcl_turn)
-                                + reference - 8192 * pcl_left_tile
-                                - pcl_reference_begin] = pcl_square[pcl_turn];
+                        for (long pcl_iteration = 0; pcl_iteration < 8; pcl_iteration++) {
+                            *(pcl_distances_float8 *)&pcl_references_buffer[16
+                                * (left + pcl_iteration) + reference - 8192 * pcl_left_tile
+                                - pcl_reference_begin] = pcl_block[pcl_iteration];
                         }
                     }
                     #pragma clang loop vectorize(disable) unroll(disable)

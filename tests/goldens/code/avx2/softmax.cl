@@ -182,7 +182,7 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
                 long c = 0;
                 #pragma clang loop vectorize(disable) unroll(disable)
                 for (; c + 7 < classes; c += 8) {
-                    float8 pcl_square[8];
+                    float8 pcl_block[8];
                     float8 pcl_row = *(__global const pcl_softmax_float8 *)&logits[pcl_x * classes
                         + c];
                     float8 pcl_row_2 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 1)
@@ -215,29 +215,29 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
                     float8 pcl_row_22 = (float8)(pcl_row_11.s1357, pcl_row_12.s1357);
                     float8 pcl_row_23 = (float8)(pcl_row_13.s1357, pcl_row_14.s1357);
                     float8 pcl_row_24 = (float8)(pcl_row_15.s1357, pcl_row_16.s1357);
-                    pcl_square[0] = (float8)(pcl_row_17.s0246, pcl_row_18.s0246);
-                    pcl_square[1] = (float8)(pcl_row_19.s0246, pcl_row_20.s0246);
-                    pcl_square[2] = (float8)(pcl_row_21.s0246, pcl_row_22.s0246);
-                    pcl_square[3] = (float8)(pcl_row_23.s0246, pcl_row_24.s0246);
-                    pcl_square[4] = (float8)(pcl_row_17.s1357, pcl_row_18.s1357);
-                    pcl_square[5] = (float8)(pcl_row_19.s1357, pcl_row_20.s1357);
-                    pcl_square[6] = (float8)(pcl_row_21.s1357, pcl_row_22.s1357);
-                    pcl_square[7] = (float8)(pcl_row_23.s1357, pcl_row_24.s1357);
-                    float8 pcl_square_2[8];
+                    pcl_block[0] = (float8)(pcl_row_17.s0246, pcl_row_18.s0246);
+                    pcl_block[1] = (float8)(pcl_row_19.s0246, pcl_row_20.s0246);
+                    pcl_block[2] = (float8)(pcl_row_21.s0246, pcl_row_22.s0246);
+                    pcl_block[3] = (float8)(pcl_row_23.s0246, pcl_row_24.s0246);
+                    pcl_block[4] = (float8)(pcl_row_17.s1357, pcl_row_18.s1357);
+                    pcl_block[5] = (float8)(pcl_row_19.s1357, pcl_row_20.s1357);
+                    pcl_block[6] = (float8)(pcl_row_21.s1357, pcl_row_22.s1357);
+                    pcl_block[7] = (float8)(pcl_row_23.s1357, pcl_row_24.s1357);
+                    float8 pcl_block_2[8];
                     #pragma unroll
-                    for (long pcl_turn = 0; pcl_turn < 8; pcl_turn++) {
-                        float8 e = pcl_softmax_expFloat8(pcl_square[pcl_turn] - top);
-                        pcl_square_2[pcl_turn] = e;
+                    for (long pcl_iteration = 0; pcl_iteration < 8; pcl_iteration++) {
+                        float8 e = pcl_softmax_expFloat8(pcl_block[pcl_iteration] - top);
+                        pcl_block_2[pcl_iteration] = e;
                         total += e;
                     }
-                    float8 pcl_row_25 = pcl_square_2[0];
-                    float8 pcl_row_26 = pcl_square_2[1];
-                    float8 pcl_row_27 = pcl_square_2[2];
-                    float8 pcl_row_28 = pcl_square_2[3];
-                    float8 pcl_row_29 = pcl_square_2[4];
-                    float8 pcl_row_30 = pcl_square_2[5];
-                    float8 pcl_row_31 = pcl_square_2[6];
-                    float8 pcl_row_32 = pcl_square_2[7];
+                    float8 pcl_row_25 = pcl_block_2[0];
+                    float8 pcl_row_26 = pcl_block_2[1];
+                    float8 pcl_row_27 = pcl_block_2[2];
+                    float8 pcl_row_28 = pcl_block_2[3];
+                    float8 pcl_row_29 = pcl_block_2[4];
+                    float8 pcl_row_30 = pcl_block_2[5];
+                    float8 pcl_row_31 = pcl_block_2[6];
+                    float8 pcl_row_32 = pcl_block_2[7];
                     float8 pcl_row_33 = (float8)(pcl_row_25.s0246, pcl_row_26.s0246);
                     float8 pcl_row_34 = (float8)(pcl_row_27.s0246, pcl_row_28.s0246);
                     float8 pcl_row_35 = (float8)(pcl_row_29.s0246, pcl_row_30.s0246);

@@ -101,7 +101,7 @@ void pcl_gemv_fastWork(__global const float *a, __global const float *x, __globa
                 long j = 0;
                 #pragma clang loop vectorize(disable) unroll(disable)
                 for (; j + 15 < n; j += 16) {
-                    float16 pcl_square[16];
+                    float16 pcl_block[16];
                     float16 pcl_row = *(__global const pcl_gemv_float16 *)&a[row * n + j];
                     float16 pcl_row_2 = *(__global const pcl_gemv_float16 *)&a[(row + 1) * n + j];
                     float16 pcl_row_3 = *(__global const pcl_gemv_float16 *)&a[(row + 2) * n + j];
@@ -166,25 +166,25 @@ void pcl_gemv_fastWork(__global const float *a, __global const float *x, __globa
                     float16 pcl_row_62 = (float16)(pcl_row_43.s13579bdf, pcl_row_44.s13579bdf);
                     float16 pcl_row_63 = (float16)(pcl_row_45.s13579bdf, pcl_row_46.s13579bdf);
                     float16 pcl_row_64 = (float16)(pcl_row_47.s13579bdf, pcl_row_48.s13579bdf);
-                    pcl_square[0] = (float16)(pcl_row_49.s02468ace, pcl_row_50.s02468ace);
-                    pcl_square[1] = (float16)(pcl_row_51.s02468ace, pcl_row_52.s02468ace);
-                    pcl_square[2] = (float16)(pcl_row_53.s02468ace, pcl_row_54.s02468ace);
-                    pcl_square[3] = (float16)(pcl_row_55.s02468ace, pcl_row_56.s02468ace);
-                    pcl_square[4] = (float16)(pcl_row_57.s02468ace, pcl_row_58.s02468ace);
-                    pcl_square[5] = (float16)(pcl_row_59.s02468ace, pcl_row_60.s02468ace);
-                    pcl_square[6] = (float16)(pcl_row_61.s02468ace, pcl_row_62.s02468ace);
-                    pcl_square[7] = (float16)(pcl_row_63.s02468ace, pcl_row_64.s02468ace);
-                    pcl_square[8] = (float16)(pcl_row_49.s13579bdf, pcl_row_50.s13579bdf);
-                    pcl_square[9] = (float16)(pcl_row_51.s13579bdf, pcl_row_52.s13579bdf);
-                    pcl_square[10] = (float16)(pcl_row_53.s13579bdf, pcl_row_54.s13579bdf);
-                    pcl_square[11] = (float16)(pcl_row_55.s13579bdf, pcl_row_56.s13579bdf);
-                    pcl_square[12] = (float16)(pcl_row_57.s13579bdf, pcl_row_58.s13579bdf);
-                    pcl_square[13] = (float16)(pcl_row_59.s13579bdf, pcl_row_60.s13579bdf);
-                    pcl_square[14] = (float16)(pcl_row_61.s13579bdf, pcl_row_62.s13579bdf);
-                    pcl_square[15] = (float16)(pcl_row_63.s13579bdf, pcl_row_64.s13579bdf);
+                    pcl_block[0] = (float16)(pcl_row_49.s02468ace, pcl_row_50.s02468ace);
+                    pcl_block[1] = (float16)(pcl_row_51.s02468ace, pcl_row_52.s02468ace);
+                    pcl_block[2] = (float16)(pcl_row_53.s02468ace, pcl_row_54.s02468ace);
+                    pcl_block[3] = (float16)(pcl_row_55.s02468ace, pcl_row_56.s02468ace);
+                    pcl_block[4] = (float16)(pcl_row_57.s02468ace, pcl_row_58.s02468ace);
+                    pcl_block[5] = (float16)(pcl_row_59.s02468ace, pcl_row_60.s02468ace);
+                    pcl_block[6] = (float16)(pcl_row_61.s02468ace, pcl_row_62.s02468ace);
+                    pcl_block[7] = (float16)(pcl_row_63.s02468ace, pcl_row_64.s02468ace);
+                    pcl_block[8] = (float16)(pcl_row_49.s13579bdf, pcl_row_50.s13579bdf);
+                    pcl_block[9] = (float16)(pcl_row_51.s13579bdf, pcl_row_52.s13579bdf);
+                    pcl_block[10] = (float16)(pcl_row_53.s13579bdf, pcl_row_54.s13579bdf);
+                    pcl_block[11] = (float16)(pcl_row_55.s13579bdf, pcl_row_56.s13579bdf);
+                    pcl_block[12] = (float16)(pcl_row_57.s13579bdf, pcl_row_58.s13579bdf);
+                    pcl_block[13] = (float16)(pcl_row_59.s13579bdf, pcl_row_60.s13579bdf);
+                    pcl_block[14] = (float16)(pcl_row_61.s13579bdf, pcl_row_62.s13579bdf);
+                    pcl_block[15] = (float16)(pcl_row_63.s13579bdf, pcl_row_64.s13579bdf);
                     #pragma unroll
-                    for (long pcl_turn = 0; pcl_turn < 16; pcl_turn++) {
-                        dot += pcl_square[pcl_turn] * (float16)(x[j + pcl_turn]);
+                    for (long pcl_iteration = 0; pcl_iteration < 16; pcl_iteration++) {
+                        dot += pcl_block[pcl_iteration] * (float16)(x[j + pcl_iteration]);
                     }
                 }
                 #pragma clang loop vectorize(disable) unroll(disable)
@@ -212,7 +212,7 @@ void pcl_gemv_fastWork(__global const float *a, __global const float *x, __globa
                 long j = 0;
                 #pragma clang loop vectorize(disable) unroll(disable)
                 for (; j + 3 < n; j += 4) {
-                    float4 pcl_square[4];
+                    float4 pcl_block[4];
                     float4 pcl_row = *(__global const pcl_gemv_float4 *)&a[row * n + j];
                     float4 pcl_row_2 = *(__global const pcl_gemv_float4 *)&a[(row + 1) * n + j];
                     float4 pcl_row_3 = *(__global const pcl_gemv_float4 *)&a[(row + 2) * n + j];
@@ -221,13 +221,13 @@ void pcl_gemv_fastWork(__global const float *a, __global const float *x, __globa
                     float4 pcl_row_6 = (float4)(pcl_row_3.s02, pcl_row_4.s02);
                     float4 pcl_row_7 = (float4)(pcl_row.s13, pcl_row_2.s13);
                     float4 pcl_row_8 = (float4)(pcl_row_3.s13, pcl_row_4.s13);
-                    pcl_square[0] = (float4)(pcl_row_5.s02, pcl_row_6.s02);
-                    pcl_square[1] = (float4)(pcl_row_7.s02, pcl_row_8.s02);
-                    pcl_square[2] = (float4)(pcl_row_5.s13, pcl_row_6.s13);
-                    pcl_square[3] = (float4)(pcl_row_7.s13, pcl_row_8.s13);
+                    pcl_block[0] = (float4)(pcl_row_5.s02, pcl_row_6.s02);
+                    pcl_block[1] = (float4)(pcl_row_7.s02, pcl_row_8.s02);
+                    pcl_block[2] = (float4)(pcl_row_5.s13, pcl_row_6.s13);
+                    pcl_block[3] = (float4)(pcl_row_7.s13, pcl_row_8.s13);
                     #pragma unroll
-                    for (long pcl_turn = 0; pcl_turn < 4; pcl_turn++) {
-                        dot += pcl_square[pcl_turn] * (float4)(x[j + pcl_turn]);
+                    for (long pcl_iteration = 0; pcl_iteration < 4; pcl_iteration++) {
+                        dot += pcl_block[pcl_iteration] * (float4)(x[j + pcl_iteration]);
                     }
                 }
                 #pragma clang loop vectorize(disable) unroll(disable)
