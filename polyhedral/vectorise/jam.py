@@ -45,8 +45,10 @@ def jam(body: Sequence[Stmt], counter: Var, offsets: Sequence[int]) -> list[Stmt
 def in_lockstep(body: Block, ids: Sequence[dict[Var, Var]]) -> list[Stmt]:
     """`body` for each of `ids`, which name one work-item's own ids."""
     first, *others = ids[0]
-    body = rewrite(body, partial(_as_while, Uniformity(body.stmts, first, also=others)))
     uniformity = Uniformity(body.stmts, first, also=others)
+    # A counter that moves out of its loop varies, so the loops that it bounds diverge in turn.
+    if (opened := rewrite(body, partial(_as_while, uniformity))) is not body:
+        return in_lockstep(opened, ids)
     return _Lockstep(body.stmts, uniformity, [partial(form.renamed, i) for i in ids]).merged(
         body.stmts
     )

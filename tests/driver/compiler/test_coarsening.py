@@ -57,6 +57,14 @@ void k(__global uint *out) {
     }
 }
 """
+TRIANGLE = """
+__kernel void k(__global uint *out) {
+    int x = get_global_id(0);
+    for (int i = 0; i < x; i++)
+        for (int j = 0; j < i; j++)
+            for (int m = 0; m < j; m++) out[x] = out[x] * 3 + m;
+}
+"""
 CALLED = """
 int later(int x);
 __kernel void inner(__global uint *out) { out[get_global_id(0)] += later(get_global_id(0)); }
@@ -79,10 +87,11 @@ def files(tmp_path, monkeypatch):
         (ASKS, {"coarsen": Coarsening(3, 0, 2)}, (24, 8), (12, 4)),
         (ASKS, {"coarsen": Coarsening(2, 1)}, (24, 8), (12, 4)),
         (MEETS, {"coarsen": Coarsening(2, 0, 2)}, (24,), (8,)),
+        (TRIANGLE, {"coarsen": 2}, (8,), None),
         (CALLED, {"coarsen": 2, "kernels": ["inner"]}, (8,), None),
         (CALLED, {"coarsen": 2}, (8,), None),
     ],
-    ids=["ids in x", "ids in y", "barriers", "called", "caller"],
+    ids=["ids in x", "ids in y", "barriers", "nested divergence", "called", "caller"],
 )
 def test_results_stay_the_same(source, settings, size, local, target, run_kernel):
     result, args = polycl.optimize(source, target=target, **settings), [data("u", 24 * 8 * 8)]
