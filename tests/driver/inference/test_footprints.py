@@ -162,6 +162,10 @@ def test_vectors_stay_aligned():
         assert s.n % 4 == 0
 
 
+def test_zeros_may_be_squared_on_the_way_to_an_index():
+    assert launches("out[x] = b[(int)(a[x] * a[x] * 9)];", "__global float *b")["extremes"].b == 40
+
+
 def test_a_tile_must_be_filled():
     body = f"""__local float t[96]; t[l] = a[x]; {MEET}
         for (int i = 0; i < 96; i++) out[x] += t[i];"""
