@@ -9,9 +9,10 @@ from polycl.ir.rewrite import variables
 from polycl.ir.target import Machine
 from polycl.ir.types import Space, qualifiers
 from polycl.polyhedral.analysis.access_patterns import lanes_for
-from polycl.polyhedral.codegen.cpu.assemble import Rewritten, assemble, assemble_phases
+from polycl.polyhedral.codegen.cpu.assemble import assemble, assemble_phases
 from polycl.polyhedral.codegen.cpu.phases import Phased, split_at_barriers
 from polycl.polyhedral.codegen.gpu.assemble import assemble as gpu_assemble
+from polycl.polyhedral.codegen.rewritten import Rewritten
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.extract import extract
 from polycl.polyhedral.model.model import Model

@@ -5,8 +5,9 @@ from functools import reduce
 
 import islpy as isl
 
-from polycl.ir.build import binary, declare, long, ref
-from polycl.ir.nodes import Expr, Stmt
+from polycl.ir.build import binary, cast, declare, long, ref
+from polycl.ir.nodes import Expr, Stmt, Var
+from polycl.ir.types import Type
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
@@ -34,6 +35,15 @@ def tile_context(model: Model, ranges: dict[LoopId, tuple[Poly, Poly]]) -> isl.S
         context &= sets.between(first, begin, stop) & sets.compare(stop, "<=", end)
         context &= sets.compare(stop - begin, "<=", chunk.size)
     return context.coalesce()
+
+
+def linearise(digits: list[tuple[Var, Var]], t: Type) -> tuple[Expr, Expr]:
+    """A position with these digits and radices, the first fastest, and how many there are."""
+    position, total = (cast(ref(var), t) for var in digits[-1])
+    for digit, radix in reversed(digits[:-1]):
+        position = binary("+", binary("*", position, cast(ref(radix), t)), cast(ref(digit), t))
+        total = binary("*", total, cast(ref(radix), t))
+    return position, total
 
 
 def let(out: list[Stmt], hint: str, value: Expr) -> Expr:

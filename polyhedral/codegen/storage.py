@@ -18,12 +18,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.region import Region
 from polycl.polyhedral.model.symbols import affine
-from polycl.polyhedral.model.tree import (
-    Place,
-    Tree,
-    places,
-    rewrite_statements,
-)
+from polycl.polyhedral.model.tree import Place, Tree, places, rewrite_statements
 from polycl.polyhedral.normalise.form import is_array, subscript, temporary, with_subscript
 from polycl.polyhedral.refusal import Reason, Refusal
 

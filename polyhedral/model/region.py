@@ -5,8 +5,8 @@ from dataclasses import replace
 import islpy as isl
 
 from polycl.ir.build import ref
-from polycl.ir.nodes import AddressOf, Expr, Node, Stmt, Var
-from polycl.ir.rewrite import map_children, walk
+from polycl.ir.nodes import AddressOf, Expr, Stmt, Var
+from polycl.ir.rewrite import walk
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.assumptions import Assumption
@@ -73,12 +73,8 @@ class Region:
         needs = self.isolate(uses)
         users, expr = [place.statement for place, _ in uses], uses[0][1].expr
 
-        def use_variable(node: Node) -> Node:
-            return ref(var) if node == expr else map_children(node, use_variable)
-
         def change(s: Statement) -> Statement:
-            body = tuple(map_children(part, use_variable) for part in s.body)
-            return replace(s, body=body) if s in users else s
+            return s.replacing(lambda node: ref(var) if node == expr else None) if s in users else s
 
         new = (*nest(spread, before), *map_statements((self._loop,), change), *after)
         private = {**self._model.private, var: (*self._outer, *spread)}

@@ -11,17 +11,7 @@ does. A product is an addition's operand exactly where it was one, so it is fuse
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from polycl.ir.build import (
-    LOGICAL,
-    assign,
-    binary,
-    cast,
-    literal,
-    negation,
-    ref,
-    truth,
-    when,
-)
+from polycl.ir.build import LOGICAL, assign, binary, cast, literal, negation, ref, truth, when
 from polycl.ir.builtins import Effect
 from polycl.ir.nodes import (
     AddressOf,

@@ -8,27 +8,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from polycl.ir.build import when
-from polycl.ir.nodes import (
-    Assign,
-    Block,
-    Declare,
-    Evaluate,
-    For,
-    If,
-    Node,
-    Ref,
-    Stmt,
-    Var,
-    While,
-)
+from polycl.ir.nodes import Assign, Block, Declare, Evaluate, For, If, Node, Ref, Stmt, Var, While
 from polycl.ir.rewrite import children, variables, walk
-from polycl.polyhedral.normalise.form import (
-    declared,
-    has_effect,
-    is_array,
-    map_blocks,
-    rename,
-)
+from polycl.polyhedral.normalise.form import declared, has_effect, is_array, map_blocks, rename
 
 
 def _plain_target(s: Stmt) -> Var | None:

@@ -8,7 +8,7 @@ The branch then touches no memory, and can become a selection.
 from collections.abc import Iterable
 
 from polycl.ir.build import assign, ref
-from polycl.ir.nodes import Declare, Expr, If, Node, Stmt
+from polycl.ir.nodes import Declare, Expr, If, Node, Stmt, Var
 from polycl.ir.rewrite import map_children, variables, walk
 from polycl.ir.types import scalar_of
 from polycl.polyhedral.normalise.form import (
@@ -30,7 +30,8 @@ def reuse_tested_loads(stmts: Iterable[Stmt]) -> list[Stmt]:
 
 
 def _reuse(s: If, ahead: list[Stmt]) -> If:
-    inside, changed, held = {n for n in walk(s.then, s.otherwise) if subscript(n)}, assigned(s), {}
+    inside, changed = {n for n in walk(s.then, s.otherwise) if subscript(n)}, assigned(s)
+    held: dict[Node, Var] = {}
     for load in dict.fromkeys(filter(subscript, walk(s.condition))):
         is_same = load in inside and changed.keys().isdisjoint(variables(load))
         if is_same and isinstance(load, Expr) and scalar_of(load.type):
@@ -38,10 +39,7 @@ def _reuse(s: If, ahead: list[Stmt]) -> If:
             ahead += [Declare(held[load]), assign(held[load], load)]
 
     def visit(node: Node) -> Node:
-        return (
-            ref(held[node])
-            if isinstance(node, Expr) and node in held
-            else map_children(node, visit)
-        )
+        is_held = isinstance(node, Expr) and node in held
+        return ref(held[node]) if is_held else map_children(node, visit)
 
     return map_children(s, visit) if held else s

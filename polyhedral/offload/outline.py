@@ -13,31 +13,10 @@ from itertools import groupby
 import islpy as isl
 
 from polycl.ir import builtins
-from polycl.ir.build import (
-    binary,
-    call,
-    declare,
-    is_integer,
-    literal,
-    long,
-    negation,
-    ref,
-    when,
-)
+from polycl.ir.build import binary, call, declare, is_integer, literal, long, negation, ref, when
 from polycl.ir.identifiers import is_reserved
 from polycl.ir.layout import size_of
-from polycl.ir.nodes import (
-    Block,
-    Declare,
-    Expr,
-    For,
-    Function,
-    Module,
-    Node,
-    Return,
-    Stmt,
-    Var,
-)
+from polycl.ir.nodes import Block, Declare, Expr, For, Function, Module, Node, Return, Stmt, Var
 from polycl.ir.regions import Offloaded, Region, Unfit
 from polycl.ir.rewrite import rewrite, variables, walk
 from polycl.ir.types import INT, LONG, UINT, VOID, pointee_of, size_t

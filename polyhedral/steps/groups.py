@@ -7,7 +7,7 @@ import islpy as isl
 
 from polycl.ir.build import element
 from polycl.ir.nodes import Expr, Node
-from polycl.ir.rewrite import map_children, variables
+from polycl.ir.rewrite import variables
 from polycl.ir.types import Pointer, Qualified, Space, bare, pointee_of, qualifiers, scalar_of
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access
@@ -150,12 +150,8 @@ class _Box:
             for access, own in self._reads.items()
         }
 
-        def use_tile(node: Node) -> Node:
-            return elements.get(node) or map_children(node, use_tile)
-
         def change(s: Statement) -> Statement:
-            body = tuple(map_children(part, use_tile) for part in s.body)
-            return replace(s, body=body) if s is self._place.statement else s
+            return s.replacing(elements.get) if s is self._place.statement else s
 
         new = replace(loop, body=map_statements(loop.body, change), staged=(*loop.staged, staging))
         return replace(model, tree=splice(model.tree, loop, [new])).assuming(self._needs)

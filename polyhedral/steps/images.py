@@ -8,7 +8,7 @@ import islpy as isl
 
 from polycl.ir.build import assign, cast, element, long
 from polycl.ir.nodes import Call, Declare, Expr, Node, Stmt, Swizzle, Var, VectorLit
-from polycl.ir.rewrite import map_children, walk
+from polycl.ir.rewrite import walk
 from polycl.ir.types import INT, Array, Qualified, Space, element_of, pointee_of
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, never, rules_out
@@ -123,10 +123,8 @@ class _Area:
         ends = sets.bounds(self._cores, core, self._free)
         if ends is None:
             raise Refusal(Reason.BAD_STEP, "the pixels have no bounds")
-        first, most = (
-            _clamped(ends[0], self._clamps[axis]),
-            sets.greatest(self._cores, core - ends[0]),
-        )
+        first = _clamped(ends[0], self._clamps[axis])
+        most = sets.greatest(self._cores, core - ends[0])
         if most is not None and most < limit:
             return first, max(most, 0) + 1
         wider = self._cores & sets.compare(core - ends[0], ">=", limit)
@@ -192,10 +190,10 @@ class _Planes:
     def use(self, s: Statement) -> Statement:
         positions: dict[Var | None, tuple[Poly, ...]] = {p.box: p.position for p in self._reads[s]}
 
-        def visit(node: Node) -> Node:
+        def cell(node: Node) -> Expr | None:
             if isinstance(node, Swizzle) and box_of(node.base) in positions:
                 return self._cell(positions[box_of(node.base)], node.components[0])
-            return map_children(node, visit)
+            return None
 
-        kept = (part for part in s.body if box_in(part) not in positions)
-        return replace(s, body=tuple(map_children(part, visit) for part in kept))
+        kept = tuple(part for part in s.body if box_in(part) not in positions)
+        return replace(s, body=kept).replacing(cell)

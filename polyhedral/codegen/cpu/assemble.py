@@ -15,10 +15,10 @@ A kernel whose work-items cooperate keeps its own body as the fallback (see also
     }
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from polycl.ir.build import all_of, binary, declare, ref, when
-from polycl.ir.nodes import AddressOf, Block, Call, Declare, Evaluate, Expr, Function, Stmt, Var
+from polycl.ir.nodes import AddressOf, Block, Call, Declare, Evaluate, Expr, Var
 from polycl.ir.rewrite import N, substitute, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, VOID, Attribute, Pointer, Qualified, bare
@@ -30,6 +30,7 @@ from polycl.polyhedral.codegen.cpu.phases import Phased
 from polycl.polyhedral.codegen.fences import BARRIER, either
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.helpers import Helpers
+from polycl.polyhedral.codegen.rewritten import Rewritten, original_body
 from polycl.polyhedral.codegen.tidy import hide_conversions
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
@@ -40,15 +41,6 @@ from polycl.polyhedral.normalise.form import has_barrier, rename, temporary
 from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.strip_mining import strip_mine
-
-
-@dataclass(frozen=True)
-class Rewritten:
-    """`support` declares what `helpers` need, and they are what `kernel` needs."""
-
-    support: tuple[Stmt, ...]
-    helpers: tuple[Function, ...]
-    kernel: Function
 
 
 def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -> Rewritten:
@@ -90,16 +82,10 @@ def assemble_phases(
         )
         for var in shared.values()
     }
-    tables = {
-        var: helpers.tables[d.var] for var, d in kernel.constants.items() if d.var in helpers.tables
-    }
     outermost = [s.var for s in source.body.stmts if isinstance(s, Declare)]
     arguments = "".join(a.arguments or "" for var in moved for a in var.attributes)
     if any(var not in outermost for var in moved) or any(c.isalpha() for c in arguments):
         raise Refusal(Reason.UNSUPPORTED, "a __local variable that cannot be moved", source.loc)
-    kept = [
-        s for s in source.body.stmts if not (isinstance(s, Declare) and s.var in moved | tables)
-    ]
     hidden = {p: temporary(p.name + "_at", Qualified(bare(p.type), volatile=True)) for p in shared}
     hide = [
         declare(hidden[pointer], AddressOf(Pointer(moved[var].type), ref(moved[var])))
@@ -108,7 +94,7 @@ def assemble_phases(
     fast = Evaluate(helpers.add("fast", VOID, strip_mine(phased.body, helpers.unaligned)))
     by_leader = Block(tuple(when(_leads(kernel), [*hide, *rename([fast], hidden)])))
     holds, by_leader = _with_queries(kernel, phased.guard), _with_queries(kernel, by_leader)
-    original = rename(kept, moved | tables)
+    original = original_body(kernel, helpers, moved)
     if has_barrier(kernel.body):
         choice = either(holds, by_leader.stmts, [BARRIER, *original])
     else:

@@ -24,7 +24,7 @@ from polycl.ir.build import (
 )
 from polycl.ir.nodes import Comment, Expr, Return, Stmt, Var
 from polycl.ir.types import INT, LONG, ULONG
-from polycl.polyhedral.codegen.chunks import ceiling, let, product
+from polycl.polyhedral.codegen.chunks import ceiling, let, linearise, product
 from polycl.polyhedral.launch import Launch
 from polycl.polyhedral.normalise.form import temporary
 
@@ -56,11 +56,7 @@ class Workers:
 
     def elect(self, launch: Launch) -> tuple[list[Stmt], Expr]:
         """For the kernel: declarations of `number` and `total`, and whether this group works."""
-        *lower, top = launch.axes
-        number, total = cast(ref(top.group_id), ULONG), cast(ref(top.num_groups), ULONG)
-        for axis in reversed(lower):
-            number = binary("+", binary("*", number, ref(axis.num_groups)), ref(axis.group_id))
-            total = binary("*", total, ref(axis.num_groups))
+        number, total = linearise([(a.group_id, a.num_groups) for a in launch.axes], ULONG)
         out: list[Stmt] = []
         group, groups = let(out, "group", number), let(out, "groups", total)
         most = 64 - (WORKERS_PER_CORE * self._cores).bit_length()

@@ -19,19 +19,18 @@ from polycl.ir.nodes import Block, Cast, Declare, Evaluate, Expr, Var
 from polycl.ir.rewrite import substitute, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, ULONG, VOID, Array, Pointer, Space, bare, pointee_of, qualifiers
-from polycl.polyhedral.codegen.cpu.assemble import Rewritten
 from polycl.polyhedral.codegen.fences import either
 from polycl.polyhedral.codegen.gpu.nest import Nest
 from polycl.polyhedral.codegen.gpu.tiles import Tiles
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.helpers import Helpers
+from polycl.polyhedral.codegen.rewritten import Rewritten, original_body
 from polycl.polyhedral.codegen.tidy import hide_conversions
 from polycl.polyhedral.launch import WARP
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import stagings
 from polycl.polyhedral.names import FileScope
-from polycl.polyhedral.normalise.form import rename
 from polycl.polyhedral.refusal import Reason, Refusal
 
 _REGISTER_FILE = 65536
@@ -47,7 +46,6 @@ _RESERVED_BYTES = 1024
 
 def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -> Rewritten:
     kernel, source, tiles = model.kernel, model.kernel.source, Tiles(model)
-    assert source.body
     arrays = _local_arrays(model, machine, scope)
     helpers = Helpers(kernel, machine, scope, tuple(arrays))
     with sets.budget("simplifying the guard"):
@@ -62,15 +60,9 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
     starts: dict[Var, Expr] = {p: Cast(p.type, ref(a), implicit=True) for p, a in arrays.items()}
     holds = all_of([*_launch_tests(model, tiles, machine, force=force), holds])
     queries = kernel.launch.queries | starts
-    holds, fast = (
-        hide_conversions(substitute(holds, queries)),
-        hide_conversions(substitute(fast, queries)),
-    )
-    tables = {
-        v: helpers.tables[d.var] for v, d in kernel.constants.items() if d.var in helpers.tables
-    }
-    kept = [s for s in source.body.stmts if not (isinstance(s, Declare) and s.var in tables)]
-    choice = (either if arrays else when)(holds, [fast], rename(kept, tables))
+    holds = hide_conversions(substitute(holds, queries))
+    fast = hide_conversions(substitute(fast, queries))
+    choice = (either if arrays else when)(holds, [fast], original_body(kernel, helpers, {}))
     entry = replace(source, body=Block((*map(Declare, arrays.values()), *choice)))
     return Rewritten(helpers.support(), tuple(helpers.functions), entry)
 
@@ -129,10 +121,8 @@ def _local_arrays(model: Model, machine: Machine, scope: FileScope) -> dict[Var,
     own = (t.pointee if isinstance(t := bare(whole), Pointer) else whole for whole in types)
     if any(qualifiers(t).space is Space.LOCAL for t in own):
         raise Refusal(Reason.HAND_TILED)
-    needed, room = (
-        sum(size_of(a.type) for a in arrays.values()),
-        machine.local_bytes - _RESERVED_BYTES,
-    )
+    needed = sum(size_of(a.type) for a in arrays.values())
+    room = machine.local_bytes - _RESERVED_BYTES
     if needed > room:
         raise Refusal(Reason.LOCAL_MEMORY, f"{needed:,} bytes, and the device has {room:,}")
     return arrays

@@ -9,8 +9,15 @@ from math import prod
 
 from polycl.ir.build import binary, cast, declare, literal, long, maximum, minimum, ref, when
 from polycl.ir.nodes import Assign, Block, Expr, For, Return, Stmt, Var
-from polycl.ir.types import BOOL, INT, LONG, UINT, Type
-from polycl.polyhedral.codegen.chunks import ceiling, id_range, let, product, tile_context
+from polycl.ir.types import BOOL, INT, LONG, UINT
+from polycl.polyhedral.codegen.chunks import (
+    ceiling,
+    id_range,
+    let,
+    linearise,
+    product,
+    tile_context,
+)
 from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.normalise.form import temporary
@@ -79,12 +86,12 @@ class Tiles:
         return [*out[1:], Return(cast(binary("<=", tiles, self._groups()[1]), BOOL))]
 
     def _groups(self) -> tuple[Expr, Expr]:
-        return _linear([(a.group_id, a.num_groups) for a in self._model.kernel.launch.axes], LONG)
+        return linearise([(a.group_id, a.num_groups) for a in self._model.kernel.launch.axes], LONG)
 
     def _layout(self) -> tuple[list[Stmt], Var, Expr, list[Stmt]]:
         """Definitions, a tile's number, how many there are, and the code that finds its points."""
         out, axes = list[Stmt](), self._model.kernel.launch.axes
-        local = _linear([(a.local_id, a.local_size) for a in axes], INT)
+        local = linearise([(a.local_id, a.local_size) for a in axes], INT)
         out += map(declare, (self.thread, self.threads), local)
         counter, opening, counts = temporary("tile", LONG), list[Stmt](), []
         index: Expr = ref(counter)
@@ -109,12 +116,3 @@ class Tiles:
             ]
             index, thread = binary("/", index, counts[-1]), binary("/", thread, threads)
         return out, counter, product(counts), opening
-
-
-def _linear(digits: list[tuple[Var, Var]], t: Type) -> tuple[Expr, Expr]:
-    """A position with these digits and radices, the first fastest, and how many there are."""
-    position, total = (cast(ref(var), t) for var in digits[-1])
-    for digit, radix in reversed(digits[:-1]):
-        position = binary("+", binary("*", position, cast(ref(radix), t)), cast(ref(digit), t))
-        total = binary("*", total, cast(ref(radix), t))
-    return position, total
