@@ -130,7 +130,7 @@ def _made(plans: Sequence[_Plan], limits: Limits) -> Bundle:
 
 
 def _compiled(plan: _Plan, sandbox: Sandbox) -> Result:
-    """Compiles the bundle's own copies of the files, so that rebuilding it gives the same result."""
+    """Compiles the bundle's own copies of the files, so that a rebuild gives the same result."""
     recipe, sources = plan.version.recipe, plan.version.sources
     assert recipe.format != "neutral"
     libraries = tuple(name for name, _ in sources.libraries)

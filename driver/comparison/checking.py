@@ -58,7 +58,7 @@ class Reference:
         return tuple(filter(None, found))
 
     def judge(self, outcome: Outcome, run: Callable[[Case], Outcome]) -> tuple[Mismatch, ...]:
-        """The mismatches that remain after `run` has repeated the reference, to see if it varies."""
+        """The mismatches that remain after `run` repeats the reference to see if it varies."""
         while (found := self.mismatches(outcome)) and (retry := next(self._retries, None)):
             retry(run)
         return found
@@ -91,7 +91,7 @@ class Reference:
 
     @property
     def why_vacuous(self) -> str | None:
-        """Why the results prove nothing, if none of them is finite. Any two kernels may give NaN."""
+        """Why the results prove nothing, if none is finite. Any two kernels may give NaN."""
         written = [part.values_written for _, part in self._parts]
         if any(np.isfinite(values).any() for values in written):
             return None
@@ -179,7 +179,7 @@ class _Part:
         return disputed, for_us, for_them
 
     def _compared(self, final: Array) -> tuple[Array, Array, Array]:
-        """The reference's values, the corresponding ones of `final`, and which of those are wrong."""
+        """The reference's values, the corresponding ones of `final`, and which are wrong."""
         want, got = self._want, self._values(final)
         if self._is_shuffled:
             want, got = np.sort(want, 0), np.sort(got, 0)
