@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from polycl.frontend.vendors import vendor_declarations
+from polycl.ir.constants import EVENT_CONSTANTS, FORMATS, IMAGE_CONSTANTS, real_constants
 from polycl.ir.types import SCALARS, VECTOR_LANES
 
 ELEMENTS = tuple(name for name in SCALARS if name != "bool")
@@ -40,23 +41,8 @@ FIXED = {
     "ULONG_MAX": "0xffffffffffffffffUL",
     **{f"CL_VERSION_{v // 100}_{v // 10 % 10}": str(v) for v in (100, 110, 120, 200, 300)},
 }
-# Prefix: literal suffix, suffix of the M_ constants, significand bits, greatest exponent.
-_FORMATS = {"FLT": ("f", "_F", 24, 128), "DBL": ("", "", 53, 1024), "HALF": ("h", "_H", 11, 16)}
-_MATHEMATICAL = {
-    "E": math.e,
-    "LOG2E": 1 / math.log(2),
-    "LOG10E": math.log10(math.e),
-    "LN2": math.log(2),
-    "LN10": math.log(10),
-    "PI": math.pi,
-    "PI_2": math.pi / 2,
-    "PI_4": math.pi / 4,
-    "1_PI": 1 / math.pi,
-    "2_PI": 2 / math.pi,
-    "2_SQRTPI": 2 / math.sqrt(math.pi),
-    "SQRT2": math.sqrt(2),
-    "SQRT1_2": math.sqrt(0.5),
-}
+# By the prefix of a floating-point type's constants: its width, and the suffix of its literals.
+_REALS = {"FLT": (32, "f"), "DBL": (64, ""), "HALF": (16, "h")}
 _VENDOR_DEFINED = {
     "MAXFLOAT": "0x1.fffffep127f",
     "HUGE_VALF": "__builtin_huge_valf()",
@@ -68,36 +54,14 @@ _VENDOR_DEFINED = {
     "NULL": "(void *)0",
     "CLK_LOCAL_MEM_FENCE": "1",
     "CLK_GLOBAL_MEM_FENCE": "2",
-    "CLK_ADDRESS_NONE": "0",
-    "CLK_ADDRESS_CLAMP_TO_EDGE": "2",
-    "CLK_ADDRESS_CLAMP": "4",
-    "CLK_ADDRESS_REPEAT": "6",
-    "CLK_ADDRESS_MIRRORED_REPEAT": "8",
-    "CLK_NORMALIZED_COORDS_FALSE": "0",
-    "CLK_NORMALIZED_COORDS_TRUE": "1",
-    "CLK_FILTER_NEAREST": "0x10",
-    "CLK_FILTER_LINEAR": "0x20",
+    **{name: str(value) for name, value in IMAGE_CONSTANTS.items()},
 }
-_CHANNEL_ORDERS = """R A RG RA RGB RGBA BGRA ARGB INTENSITY LUMINANCE Rx RGx RGBx DEPTH
-    DEPTH_STENCIL sRGB sRGBx sRGBA sBGRA ABGR"""
-_CHANNEL_TYPES = """SNORM_INT8 SNORM_INT16 UNORM_INT8 UNORM_INT16 UNORM_SHORT_565 UNORM_SHORT_555
-    UNORM_INT_101010 SIGNED_INT8 SIGNED_INT16 SIGNED_INT32 UNSIGNED_INT8 UNSIGNED_INT16
-    UNSIGNED_INT32 HALF_FLOAT FLOAT UNORM_INT24 UNORM_INT_101010_2"""
 _ENQUEUE_ERRORS = """ENQUEUE_FAILURE INVALID_QUEUE INVALID_NDRANGE INVALID_EVENT_WAIT_LIST
     DEVICE_QUEUE_FULL INVALID_ARG_SIZE EVENT_ALLOCATION_FAILURE OUT_OF_RESOURCES"""
 _SINCE_2_0 = {
     "CLK_IMAGE_MEM_FENCE": "4",
-    "CLK_SUCCESS": "0",
     **{f"CLK_{name}": str(-n) for n, name in enumerate(_ENQUEUE_ERRORS.split(), 1)},
-    "CLK_ENQUEUE_FLAGS_NO_WAIT": "0",
-    "CLK_ENQUEUE_FLAGS_WAIT_KERNEL": "1",
-    "CLK_ENQUEUE_FLAGS_WAIT_WORK_GROUP": "2",
-    "CL_COMPLETE": "0",
-    "CL_RUNNING": "1",
-    "CL_SUBMITTED": "2",
-    "CL_QUEUED": "3",
-    "CLK_PROFILING_COMMAND_EXEC_TIME": "1",
-    "CLK_NULL_QUEUE": "0",
+    **{name: str(value) for name, value in EVENT_CONSTANTS.items()},
     "CLK_NULL_EVENT": "__builtin_astype(__SIZE_MAX__, clk_event_t)",
     "CLK_NULL_RESERVE_ID": "__builtin_astype(__SIZE_MAX__, reserve_id_t)",
     "ATOMIC_FLAG_INIT": "0",
@@ -142,8 +106,6 @@ def standard_header(version: int, extensions: tuple[str, ...]) -> Header:
     formats += [p for p, e in (("DBL", "cl_khr_fp64"), ("HALF", "cl_khr_fp16")) if e in extensions]
     fixed = FIXED | dict(pair for prefix in formats for pair in _characteristics(prefix))
     bodies = fixed | _VENDOR_DEFINED | dict(pair for prefix in formats for pair in _reals(prefix))
-    for first, names in ((0x10B0, _CHANNEL_ORDERS), (0x10D0, _CHANNEL_TYPES)):
-        bodies |= {f"CLK_{name}": str(n) for n, name in enumerate(names.split(), first)}
     if version >= 200:
         bodies |= _SINCE_2_0
     text = "#pragma clang system_header\n"
@@ -158,7 +120,7 @@ def standard_header(version: int, extensions: tuple[str, ...]) -> Header:
 
 
 def _characteristics(prefix: str) -> Iterator[tuple[str, str]]:
-    _, _, bits, top = _FORMATS[prefix]
+    bits, top = FORMATS[_REALS[prefix][0]]
     decimal = math.log10(2)
     values = {
         "RADIX": 2,
@@ -173,14 +135,8 @@ def _characteristics(prefix: str) -> Iterator[tuple[str, str]]:
 
 
 def _reals(prefix: str) -> Iterator[tuple[str, str]]:
-    suffix, tag, bits, top = _FORMATS[prefix]
-    values = {
-        f"{prefix}_MAX": math.ldexp(1 - 2.0**-bits, top),
-        f"{prefix}_MIN": 2.0 ** (2 - top),
-        f"{prefix}_EPSILON": 2.0 ** (1 - bits),
-        **{f"M_{name}{tag}": value for name, value in _MATHEMATICAL.items()},
-    }
-    return ((name, value.hex() + suffix) for name, value in values.items())
+    width, suffix = _REALS[prefix]
+    return ((name, value.hex() + suffix) for name, value in real_constants(width).items())
 
 
 def _declarations(version: int, extensions: tuple[str, ...]) -> Iterator[str]:

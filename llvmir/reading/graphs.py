@@ -43,9 +43,8 @@ class Graph(Generic[N]):
         """Each node's immediate dominator. The entry is its own."""
         graph, number = rustworkx.PyDiGraph[N, None](), self.number
         graph.add_nodes_from(self.order)
-        graph.add_edges_from_no_data(
-            [(number[n], number[s]) for n in number for s in self.successors(n)]
-        )
+        edges = [(number[n], number[s]) for n in number for s in self.successors(n)]
+        graph.add_edges_from_no_data(edges)
         parents = rustworkx.immediate_dominators(graph, 0)
         return {node: self.order[parents.get(at, 0)] for node, at in number.items()}
 

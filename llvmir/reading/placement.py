@@ -67,15 +67,12 @@ def _record(
 
 def _is_cheap(value: Value, uses: dict[Value, list[tuple[Instruction, Block]]]) -> bool:
     """A counter's step is cheap within its own block: the loop's test then names the counter."""
-    if not isinstance(value, Instruction) or isinstance(
-        value.operands[:1] and value.operands[0].type, ty.Vector
-    ):
+    if not isinstance(value, Instruction):
         return False
-    if (
-        value.op == "add"
-        and integer_of(value.operands[1])
-        and (phi := is_op(value.operands[0], "phi"))
-    ):
+    if value.operands and isinstance(value.operands[0].type, ty.Vector):
+        return False
+    is_step = value.op == "add" and integer_of(value.operands[1])
+    if is_step and (phi := is_op(value.operands[0], "phi")):
         return value in phi.operands and all(block is value.block for _, block in uses[value])
     return value.op in _CHEAP or value.word == MAKES_SAMPLER
 

@@ -48,9 +48,7 @@ class _Program:
     def __init__(self, data: str | bytes, filename: str, dialect: Dialect) -> None:
         self._text, self._dialect = Text(str(load(data, filename))), dialect
         self._start, self._kernels = Location(filename, 1, 1), signatures.kernel_names(self._text)
-        self._unit = ReadingUnit(
-            self._text.module, dialect.address_bits, set(self._kernels.values())
-        )
+        self._unit = ReadingUnit(self._text.module, dialect.address_bits, {*self._kernels.values()})
         self._order: dict[str, bool] = {}
 
     def module(self) -> ir.Module:

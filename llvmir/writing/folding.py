@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.build import COMPARISONS, LOGICAL, SHIFTS
-from polycl.ir.constants import operate
+from polycl.ir.constants import CONSTANTS, operate
 from polycl.ir.types import Family, Type
 from polycl.llvmir.writing.builder import Inexpressible, Value
-from polycl.llvmir.writing.literals import CONSTANTS, real, real_text, rounded
+from polycl.llvmir.writing.literals import real, real_text, rounded
 from polycl.llvmir.writing.types import Types, family_of, lanes_of, plain
 
 # One number for each lane. The only constant pointer or handle is the null one, (0,).

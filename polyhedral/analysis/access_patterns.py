@@ -10,14 +10,8 @@ from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, scalar_of
 from polycl.polyhedral.analysis.strides import Stride, split_constant, stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
-from polycl.polyhedral.normalise.form import (
-    assigned,
-    declared,
-    is_load,
-    root,
-    subscript,
-    written_places,
-)
+from polycl.polyhedral.normalise import form
+from polycl.polyhedral.normalise.form import is_load, root, subscript
 
 MAX_INTERLEAVE = 4
 
@@ -101,7 +95,7 @@ def transposable(
 
     Every iteration makes them, and none uses an element after writing it.
     """
-    along, changing = Uniformity((), counter), {**assigned(body), **declared(body)}
+    along, changing = Uniformity((), counter), {**form.assigned(body), **form.declared(body)}
 
     def crosses(e: Expr) -> bool:
         if not (_is_plain(e, across, changing) and array_of(e) in arrays):
@@ -115,15 +109,14 @@ def transposable(
         change = s.expr if isinstance(s, Evaluate) and isinstance(s.expr, Assign) else None
         if change:
             reads += [n for n in walk(change.value) if isinstance(n, Expr) and crosses(n)]
-        for place in written_places(s):
+        for place in form.written_places(s):
             is_last = all(n != place for n in walk(*stmts[at + 1 :]))
             if change and place == change.target and is_last and crosses(place):
                 writes.append(place)
             else:
                 spoiled.add(place)
-    return [e for e in dict.fromkeys(reads) if e not in spoiled], [
-        e for e in writes if e not in spoiled
-    ]
+    reads = [e for e in dict.fromkeys(reads) if e not in spoiled]
+    return reads, [e for e in writes if e not in spoiled]
 
 
 def _flat(s: Stmt) -> list[Stmt]:

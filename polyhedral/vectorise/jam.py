@@ -49,9 +49,8 @@ def in_lockstep(body: Block, ids: Sequence[dict[Var, Var]]) -> list[Stmt]:
     # A counter that moves out of its loop varies, so the loops that it bounds diverge in turn.
     if (opened := rewrite(body, partial(_as_while, uniformity))) is not body:
         return in_lockstep(opened, ids)
-    return _Lockstep(body.stmts, uniformity, [partial(form.renamed, i) for i in ids]).merged(
-        body.stmts
-    )
+    rules = [partial(form.renamed, own) for own in ids]
+    return _Lockstep(body.stmts, uniformity, rules).merged(body.stmts)
 
 
 class _Jammer:
@@ -63,13 +62,7 @@ class _Jammer:
     def __init__(self, body: Sequence[Stmt], uniformity: Uniformity, rules: Sequence[Rule]) -> None:
         self._uniformity, self._rules = uniformity, rules
         own = [var for var in form.declared(*body) if var in uniformity.varying]
-        self._names = [
-            {
-                var: replace(var, name=form.temporary(f"{var.name}_{at}", var.type).name)
-                for var in own
-            }
-            for at in range(len(rules))
-        ]
+        self._names = [{var: _numbered(var, at) for var in own} for at in range(len(rules))]
 
     def merged(self, stmts: Iterable[Stmt]) -> list[Stmt]:
         return [new for s in stmts for new in self._statement(s)]
@@ -140,6 +133,10 @@ class _Lockstep(_Jammer):
             return e if isinstance(e, ir.AddressOf) else map_children(e, value)
 
         return map_children(node, value)
+
+
+def _numbered(var: Var, at: int) -> Var:
+    return replace(var, name=form.temporary(f"{var.name}_{at}", var.type).name)
 
 
 def _as_while(uniformity: Uniformity, node: Node) -> Node:
