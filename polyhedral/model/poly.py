@@ -58,7 +58,7 @@ class Poly:
     def sum(terms: Iterable[tuple[Monomial, int]]) -> Poly:
         merged: dict[Monomial, int] = {}
         for monomial, factor in terms:
-            key = tuple(sorted(monomial, key=str))
+            key = tuple(sorted(monomial, key=str)) if len(monomial) > 1 else monomial
             merged[key] = merged.get(key, 0) + factor
         kept = (term for term in merged.items() if term[1])
         return Poly(tuple(sorted(kept, key=lambda t: (-len(t[0]), [*map(str, t[0])]))))
