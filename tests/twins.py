@@ -48,7 +48,7 @@ class Twins:
     def watched(self):
         """The optimised source, with a last argument that the fast path sets."""
         text, calls = re.subn(
-            r"(?m)^( +)(pcl_k_fast\()", r"\1atomic_or(pcl_ran, 1), \2", self.optimised
+            r"(?m)^( +)(pcl_(?:\d+_)?k_fast\()", r"\1atomic_or(pcl_ran, 1), \2", self.optimised
         )
         assert calls == 1, self.remark
         return re.sub(r"(void k\([^{;]*?)\) \{", r"\1, __global int *pcl_ran) {", text)
