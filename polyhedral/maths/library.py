@@ -178,8 +178,10 @@ class Library:
         split = (
             (*map(Evaluate, pieces),) if e.type == VOID else (Return(VectorLit(e.type, pieces)),)
         )
-        wide = f" || defined({_REGISTERS[_bits(e)]})" if _bits(e) in _REGISTERS else ""
-        return [FeatureTest(f"!defined(__x86_64__){wide}", (_give(e),), split)]
+        if _bits(e) not in _REGISTERS:  # Under fast-math, Intel's runtime has no such `sqrt`.
+            return [*split]
+        fits = f"!defined(__x86_64__) || defined({_REGISTERS[_bits(e)]})"
+        return [FeatureTest(fits, (_give(e),), split)]
 
     def _padded(self, e: Call, lanes: int) -> list[Stmt]:
         def widened(arg: Expr) -> Expr:

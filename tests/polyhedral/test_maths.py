@@ -275,6 +275,13 @@ def test_integer_builtins_give_the_bits_of_the_scalar_ones(target, run_kernel, t
     assert_same_bits(target, run_kernel, kernel(t, calls), calls, x, y, 64)
 
 
+def test_sixteen_doubles_have_a_square_root_under_fast_math(target, run_kernel):
+    x, calls, options = np.arange(37.0), ["sqrt(x * x)"], ["-cl-fast-relaxed-math"]
+    fast = vectorised(kernel("double", calls), target, 64, steps="vectorise i 16 S0")
+    (found,) = results(run_kernel, fast, calls, x, x, options=options).values()
+    np.testing.assert_allclose(found, x, 1e-3)
+
+
 def test_halves_are_loaded_and_stored_in_pieces(target, run_kernel):
     source = """__kernel void k(__global const half *in, __global float *wide, __global half *out) {
         int i = get_global_id(0);
