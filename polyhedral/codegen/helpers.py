@@ -73,16 +73,19 @@ class Helpers:
             *builtins,
         )
 
-    def add(self, role: str, result: Type, body: Sequence[Stmt], *, signed: bool = True) -> Expr:
+    def add(
+        self, role: str, result: Type, body: Sequence[Stmt], *, signed: bool = True, spare: int = 0
+    ) -> Expr:
         """Make a function of `body`, taking whatever it uses, and return a call of it.
 
-        If `signed`, it takes the launch's sizes as `long`s, as isl's loops want them.
+        If `signed`, it takes the launch's sizes as `long`s, as isl's loops want them. Its
+        arrays may exceed the usual limit by `spare` bytes.
         """
         kernel, body = self._kernel, self._with_constants(body)
         is_cpu = self._machine.kind == "cpu"
         attributes: tuple[Attribute, ...] = (Attribute("noinline" if is_cpu else "always_inline"),)
         if result == VOID:
-            _check_private_memory(body, kernel.launch.size_type.bits)
+            _check_private_memory(body, kernel.launch.size_type.bits, spare)
             contraction = "DEFAULT" if kernel.reach.contracts else "OFF"
             body = [Pragma(f"OPENCL FP_CONTRACT {contraction}"), *body]
         used = variables(*body)
@@ -136,10 +139,10 @@ def _first(array: Var) -> Expr:
     return Cast(Pointer(Qualified(t.element, space)), ref(array), implicit=True)
 
 
-def _check_private_memory(body: Sequence[Stmt], address_bits: int) -> None:
+def _check_private_memory(body: Sequence[Stmt], address_bits: int, spare: int = 0) -> None:
     declared = (n.var for n in walk(*body) if isinstance(n, Declare))
     sizes = [
         (size_of(v.type, address_bits), v.name) for v in declared if isinstance(bare(v.type), Array)
     ]
-    if sum(size for size, _ in sizes) >= MAX_PRIVATE_BYTES:
+    if sum(size for size, _ in sizes) >= MAX_PRIVATE_BYTES + spare:
         raise Refusal(Reason.PRIVATE_MEMORY, max(sizes)[1].removeprefix(PREFIX))

@@ -1,6 +1,7 @@
 """What each pass takes and returns."""
 
 from dataclasses import dataclass, field
+from math import prod
 
 from polycl.ir.nodes import Block, Declare, Expr, Function, Var
 from polycl.ir.rewrite import variables
@@ -42,6 +43,15 @@ class Kernel:
         """The variables that are the same throughout a launch."""
         sizes = (size for axis in self.launch.axes for size in axis.sizes)
         return {*self.source.params, self.launch.work_dim, *sizes}
+
+    @property
+    def required_group(self) -> int | None:
+        """How many work-items every group has, if the source says so in plain numbers."""
+        for attribute in self.source.attributes:
+            sizes = (attribute.arguments or "").replace(" ", "").split(",")
+            if attribute.name == "reqd_work_group_size" and all(map(str.isdigit, sizes)):
+                return prod(map(int, sizes))
+        return None
 
     @property
     def axes(self) -> list[Axis]:

@@ -205,6 +205,14 @@ def test_interleaved_channels(pair_of, run_kernel):
     assert pair.agree(run_kernel, [53], None, [data("b", 212, 256), data("b", 159)])
 
 
+@pytest.mark.parametrize(("offset", "fast"), [(1_000_003, True), (2**31 - 50, False)])
+def test_a_small_launch_may_have_a_large_offset(pair_of, run_kernel, offset, fast):
+    pair = pair_of("""__kernel void k(__global long *a) {
+        a[get_global_id(0) - get_global_offset(0)] = get_global_id(0) >> 3; }""")
+    launch = {"offset": [offset], "plain": ["-cl-opt-disable"]}
+    assert pair.agree(run_kernel, [128], [16], [np.zeros(128, np.int64)], **launch) == fast
+
+
 def test_a_kernel_that_is_called_stays_a_function(pair_of, run_kernel):
     pair = pair_of("""
     __kernel void fill(__global int *out, int n) {
@@ -278,5 +286,33 @@ def test_groups_one_work_item_wide_run_nothing_twice(target, run_kernel, fast):
     }"""
     pair, args = DifferentialPair.of(source, target), [data("i", 8), *ints(6)]
     if not fast:  # PoCL's groups are never large enough to fail the guard.
-        pair.optimised = pair.optimised.replace("is_fast = ", "is_fast = n < 0 && ")
+        pair.optimised = pair.optimised.replace("if (pcl_k_guard(", "if (!pcl_k_guard(")
     assert pair.agree(run_kernel, [1, 8], [1, 4], args) == fast
+
+
+CARRIED = """__kernel {attribute} void k(__global int *a, int n) {{
+    __local int last;
+    int kept[{words}], l = get_local_id(0), x = get_global_id(0) - get_global_offset(0);
+    for (int at = 0; at < {words}; at++) kept[at] = a[x] + at + (get_global_id(0) >> 31);
+    for (int round = 0; round < n; round++) {{
+        if (l == round) last = kept[a[x]];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        kept[round] += last;
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }}
+    a[x] = kept[a[x] % n];
+}}"""
+
+
+@pytest.mark.parametrize(("offset", "fast"), [(0, True), (2**31 - 5000, False)])
+def test_the_largest_groups_run_without_barriers(pair_of, target, run_kernel, offset, fast):
+    pair, size = pair_of(CARRIED.format(attribute="", words=50)), 4096
+    assert "barrier" not in pair.optimised.split("#else")[0].split("#if")[1]
+    launch = {"offset": [offset], "plain": ["-cl-opt-disable"]}
+    assert pair.agree(run_kernel, [8192], [size], [data("i", 8192), *ints(3)], **launch) == fast
+
+
+@pytest.mark.parametrize("attribute", ["", "__attribute__((reqd_work_group_size(64, 1, 1)))"])
+def test_much_private_data_needs_a_known_group_size(pair_of, attribute):
+    remark = pair_of(CARRIED.format(attribute=attribute, words=200)).remark
+    assert remark.identifier == ("optimised" if attribute else "private-memory")

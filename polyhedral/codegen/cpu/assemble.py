@@ -8,36 +8,31 @@
             if (guard(...)) fast(...); else fallback(...);
     }
 
-A kernel whose work-items cooperate keeps its own body as the fallback (see also `fences`):
-
-    __kernel void name(arguments) {
-        if (guard) { if (this work-item leads its group) fast(...); } else { original body }
-    }
+Where work-items cooperate, every leader works, and runs just its own group.
 """
 
 from dataclasses import replace
 
-from polycl.ir.build import all_of, binary, declare, ref, when
-from polycl.ir.nodes import AddressOf, Block, Call, Declare, Evaluate, Expr, Var
-from polycl.ir.rewrite import N, substitute, walk
+from polycl.ir.build import all_of, binary, cast, declare, ref, when
+from polycl.ir.nodes import AddressOf, Block, Call, Declare, Evaluate, Return, Stmt, Var
+from polycl.ir.rewrite import substitute, variables, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, VOID, Attribute, Pointer, Qualified, bare
 from polycl.polyhedral.analysis.access_patterns import lanes_for
 from polycl.polyhedral.codegen.cpu.fallback import fallback, is_bound_to_groups
 from polycl.polyhedral.codegen.cpu.fast import fast_path
 from polycl.polyhedral.codegen.cpu.partition import Workers
-from polycl.polyhedral.codegen.cpu.phases import Phased
-from polycl.polyhedral.codegen.fences import BARRIER, either
+from polycl.polyhedral.codegen.cpu.phases import FALLBACK_BYTES, FAST_BYTES, Phased, fallback_phases
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.helpers import Helpers
-from polycl.polyhedral.codegen.rewritten import Rewritten, original_body
+from polycl.polyhedral.codegen.rewritten import Rewritten
 from polycl.polyhedral.codegen.tidy import hide_conversions
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
-from polycl.polyhedral.normalise.form import has_barrier, rename, temporary
+from polycl.polyhedral.normalise.form import rename, temporary
 from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.strip_mining import strip_mine
@@ -56,15 +51,13 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
         choice = when(holds, when(works, [fast]), [slow])
     else:
         choice = when(works, when(holds, [fast], [slow]))
-    body = Block(tuple(when(_leads(kernel), [*election, *choice])))
-    return _rewritten(kernel, helpers, _with_queries(kernel, body))
+    return _rewritten(kernel, helpers, _in_leaders(kernel, [*election, *choice]))
 
 
 def assemble_phases(
     kernel: Kernel, phased: Phased, machine: Machine, scope: FileScope
 ) -> Rewritten:
-    """`__local` variables must be declared outermost, so they move ahead of the guard, and
-    `__constant` ones to file scope.
+    """`__local` variables must be declared outermost, so they stay in the kernel.
 
     Their addresses pass through volatile pointers. A compiler that saw them as constants would put
     them into the helper, where PoCL gives all groups the same memory.
@@ -91,29 +84,37 @@ def assemble_phases(
         declare(hidden[pointer], AddressOf(Pointer(moved[var].type), ref(moved[var])))
         for pointer, var in shared.items()
     ]
-    fast = Evaluate(helpers.add("fast", VOID, strip_mine(phased.body, helpers.unaligned)))
-    by_leader = Block(tuple(when(_leads(kernel), [*hide, *rename([fast], hidden)])))
-    holds, by_leader = _with_queries(kernel, phased.guard), _with_queries(kernel, by_leader)
-    original = original_body(kernel, helpers, moved)
-    if has_barrier(kernel.body):
-        choice = either(holds, by_leader.stmts, [BARRIER, *original])
-    else:
-        choice = when(holds, by_leader.stmts, original)
-    return _rewritten(kernel, helpers, Block((*map(Declare, moved.values()), *choice)))
+    holds = helpers.add("guard", BOOL, [Return(cast(phased.guard, BOOL))], signed=False)
+    fast, slow = (
+        helpers.add(role, VOID, strip_mine(body, helpers.unaligned), signed=signed, spare=spare)
+        for role, body, signed, spare in (
+            ("fast", phased.body, True, FAST_BYTES),
+            ("fallback", fallback_phases(kernel), False, FALLBACK_BYTES),
+        )
+    )
+    choice = rename(when(holds, [Evaluate(fast)], [Evaluate(slow)]), hidden)
+    body = [*map(Declare, moved.values()), *_in_leaders(kernel, [*hide, *choice])]
+    return _rewritten(kernel, helpers, body)
 
 
-def _leads(kernel: Kernel) -> Expr:
-    """Spelled so that the other work-items cost next to nothing."""
-    return all_of(binary("<", ref(axis.local_id), 1) for axis in kernel.launch.axes)
+def _in_leaders(kernel: Kernel, work: list[Stmt]) -> list[Stmt]:
+    """`work` for each group's first work-item. The others cost next to nothing this way.
+
+    PoCL 7 takes the offset of a small launch to be small too, and would fold the guard to suit.
+    So whatever depends on the offset passes through a volatile variable.
+    """
+    launch, used = kernel.launch, variables(*work)
+    placed = (var for a in launch.axes for var in (a.global_offset, a.global_id) if var in used)
+    hidden = {var: Var(var.name, Qualified(var.type, volatile=True)) for var in placed}
+    hide = [declare(new, ref(var)) for var, new in hidden.items()]
+    leads = all_of(binary("<", ref(axis.local_id), 1) for axis in launch.axes)
+    stmts = when(leads, [*hide, *rename(work, hidden)])
+    return [hide_conversions(substitute(s, launch.queries)) for s in stmts]
 
 
-def _with_queries(kernel: Kernel, node: N) -> N:
-    return hide_conversions(substitute(node, kernel.launch.queries))
-
-
-def _rewritten(kernel: Kernel, helpers: Helpers, body: Block) -> Rewritten:
+def _rewritten(kernel: Kernel, helpers: Helpers, body: list[Stmt]) -> Rewritten:
     """The hint stops a vendor's vectoriser from making slow, masked copies of the helpers."""
     attributes = [a for a in kernel.source.attributes if a.name != "vec_type_hint"]
     attributes.append(Attribute("vec_type_hint", "float8"))
-    entry = replace(kernel.source, body=body, attributes=tuple(attributes))
+    entry = replace(kernel.source, body=Block(tuple(body)), attributes=tuple(attributes))
     return Rewritten(helpers.support(), tuple(helpers.functions), entry)

@@ -9,6 +9,9 @@
 Between barriers the work-items are independent, so each phase's loops over them are vectorised and
 jammed with no assumption. Variables that are live across a barrier get one copy for each work-item,
 unless they are uniform.
+
+The fallback is the same phases as plain loops, for any launch. It cannot be the original body,
+since PoCL miscompiles barriers that stand under a condition.
 """
 
 from collections.abc import Iterable, Sequence
@@ -56,8 +59,12 @@ from polycl.polyhedral.normalise.form import (
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.loops import Planned
 
-BUDGET_BYTES = 112 * 1024
-MOST_ITEMS, FEWEST_ITEMS = 8192, 256
+LARGEST_GROUP = 8192
+"""Intel's runtime allows groups of so many work-items, and PoCL of half as many."""
+
+FAST_BYTES, FALLBACK_BYTES = 896 * 1024, 1792 * 1024
+"""The room for the work-items' copies. A thread's stack may be as small as 2 MiB."""
+
 _PADDING = 16
 """Keeps the copies of an array's elements out of each other's cache sets."""
 
@@ -79,25 +86,29 @@ class Phased:
 
 
 def split_at_barriers(kernel: Kernel, lanes: int) -> Phased:
-    if not any(
-        var in variables(kernel.body) for a in kernel.axes for var in (a.global_id, a.local_id)
-    ):
+    used = variables(kernel.body)
+    axes = [a for a in kernel.axes if a.global_id in used or a.local_id in used]
+    if not axes:
         raise Refusal(Reason.NO_WORK_ITEMS)
-    return _Splitter(kernel, lanes).split()
+    return _Splitter(kernel, axes, lanes).split()
+
+
+def fallback_phases(kernel: Kernel) -> list[Stmt]:
+    """The leader's work in any group. The launch's variables are the leader's own."""
+    return _Splitter(kernel, list(kernel.launch.axes), 1).split().body
 
 
 class _Splitter:
-    def __init__(self, kernel: Kernel, lanes: int) -> None:
+    """Loops over the local ids along `axes`. With one lane, it assumes nothing of the launch."""
+
+    def __init__(self, kernel: Kernel, axes: list[Axis], lanes: int) -> None:
         self._kernel, self._lanes = kernel, lanes
-        used = variables(kernel.body)
-        axes = [a for a in kernel.launch.axes if a.global_id in used or a.local_id in used]
         counters = {
             a: Var(kernel.id_names.get(a.local_id, f"{PREFIX}local_{a.letter}"), LONG) for a in axes
         }
-        self._body = _with_counters(kernel, counters)
-        axes.sort(
-            key=lambda axis: _scatter(self._body, Uniformity(self._body.stmts, counters[axis]))
-        )
+        self._body = _with_counters(kernel, counters, as_ints=lanes > 1)
+        if lanes > 1:
+            axes.sort(key=lambda a: _scatter(self._body, Uniformity(self._body.stmts, counters[a])))
         self._counters = {axis: counters[axis] for axis in axes}
         self._item: Expr = ref(counters[axes[-1]])
         for axis in reversed(axes[:-1]):
@@ -111,10 +122,12 @@ class _Splitter:
 
         own = [var for var in self._live_across_barriers if var in self._uniformity.varying]
         bits = kernel.launch.size_type.bits
-        fitting = BUDGET_BYTES // max(1, sum(size_of(var.type, bits) for var in own)) - _PADDING
-        if fitting < FEWEST_ITEMS:
+        each = max(1, sum(size_of(var.type, bits) for var in own))
+        self._capacity = kernel.required_group or LARGEST_GROUP
+        if (self._capacity + _PADDING) * each > FALLBACK_BYTES:
             raise Refusal(Reason.PRIVATE_MEMORY, max(own, key=lambda v: size_of(v.type, bits)).name)
-        self._capacity = min(MOST_ITEMS, 1 << fitting.bit_length() - 1)
+        while lanes > 1 and (self._capacity + _PADDING) * each > FAST_BYTES and self._capacity > 1:
+            self._capacity //= 2
         self._copies = {var: buffer_for(var, self._capacity + _PADDING, "_of") for var in own}
 
     def split(self) -> Phased:
@@ -199,7 +212,7 @@ class _Splitter:
     def _over_work_items(self, body: list[Stmt]) -> list[Stmt]:
         """Vectorise along the first counter. Jam the second or, if there is none, the first."""
         counters = list(self._counters.values())
-        is_busy = has_loop(*body)
+        is_busy = has_loop(*body) and self._lanes > 1
         rows = _rows(body, counters) if is_busy and len(counters) > 1 else 1
         shapes = [(self._lanes, 2 if is_busy and len(counters) == 1 else 1), (1, rows), (1, 1)]
         for (axis, counter), shape in zip(self._counters.items(), shapes, strict=False):
@@ -208,14 +221,15 @@ class _Splitter:
         return body
 
 
-def _with_counters(kernel: Kernel, counters: dict[Axis, Var]) -> Block:
-    """The body in terms of `counters`. Ids are added as `int`s, which are known not to wrap."""
+def _with_counters(kernel: Kernel, counters: dict[Axis, Var], *, as_ints: bool) -> Block:
+    """The body in terms of `counters`. Ids that are added `as_ints` are known not to wrap."""
     t = kernel.launch.size_type
     values: dict[Var, Expr] = {}
     for axis, counter in counters.items():
         before = binary("*", ref(axis.group_id), ref(axis.local_size))
-        first = cast(binary("+", ref(axis.global_offset), before), INT)
-        values[axis.global_id] = cast(binary("+", first, cast(ref(counter), INT)), t)
+        first = binary("+", ref(axis.global_offset), before)
+        start = cast(first, INT) if as_ints else ref(axis.global_id)
+        values[axis.global_id] = cast(binary("+", start, cast(ref(counter), start.type)), t)
         values[axis.local_id] = cast(ref(counter), t)
     body = rewrite(substitute(kernel.body, values), fold_casts)
     return rewrite(body, lambda node: _from_zero(node, list(counters.values())))

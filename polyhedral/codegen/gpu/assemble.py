@@ -15,22 +15,24 @@ from math import prod
 
 from polycl.ir.build import all_of, binary, cast, literal, ref, when
 from polycl.ir.layout import size_of
-from polycl.ir.nodes import Block, Cast, Declare, Evaluate, Expr, Var
+from polycl.ir.nodes import Block, Cast, Declare, Evaluate, Expr, Stmt, Var
 from polycl.ir.rewrite import substitute, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, ULONG, VOID, Array, Pointer, Space, bare, pointee_of, qualifiers
-from polycl.polyhedral.codegen.fences import either
+from polycl.polyhedral.codegen.gpu.fences import either
 from polycl.polyhedral.codegen.gpu.nest import Nest
 from polycl.polyhedral.codegen.gpu.tiles import Tiles
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.helpers import Helpers
-from polycl.polyhedral.codegen.rewritten import Rewritten, original_body
+from polycl.polyhedral.codegen.rewritten import Rewritten
 from polycl.polyhedral.codegen.tidy import hide_conversions
 from polycl.polyhedral.launch import WARP
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import stagings
 from polycl.polyhedral.names import FileScope
+from polycl.polyhedral.normalise import Kernel
+from polycl.polyhedral.normalise.form import rename
 from polycl.polyhedral.refusal import Reason, Refusal
 
 _REGISTER_FILE = 65536
@@ -62,9 +64,17 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
     queries = kernel.launch.queries | starts
     holds = hide_conversions(substitute(holds, queries))
     fast = hide_conversions(substitute(fast, queries))
-    choice = (either if arrays else when)(holds, [fast], original_body(kernel, helpers, {}))
+    choice = (either if arrays else when)(holds, [fast], _original_body(kernel, helpers))
     entry = replace(source, body=Block((*map(Declare, arrays.values()), *choice)))
     return Rewritten(helpers.support(), tuple(helpers.functions), entry)
+
+
+def _original_body(kernel: Kernel, helpers: Helpers) -> list[Stmt]:
+    """The source's body, less the declarations of its tables, which are now at file scope."""
+    assert kernel.source.body
+    stmts, tables = kernel.source.body.stmts, helpers.tables
+    moved = {var: tables[d.var] for var, d in kernel.constants.items() if d.var in tables}
+    return rename((s for s in stmts if not (isinstance(s, Declare) and s.var in moved)), moved)
 
 
 def _launch_tests(model: Model, tiles: Tiles, machine: Machine, *, force: bool) -> list[Expr]:
@@ -93,11 +103,7 @@ def _points(model: Model) -> int:
 
 def _check_registers(model: Model, nest: Nest) -> None:
     """A kernel that needs too many registers cannot be launched in large groups."""
-    group = _LARGEST_GROUP
-    for attribute in model.kernel.source.attributes:
-        sizes = (attribute.arguments or "").replace(" ", "").split(",")
-        if attribute.name == "reqd_work_group_size" and all(map(str.isdigit, sizes)):
-            group = prod(map(int, sizes))
+    group = model.kernel.required_group or _LARGEST_GROUP
     words = sum(max(1, size_of(var.type) // 4) for var in model.private)
     words += _OWN_LOOP * nest.has_loops_for_points
     room = min(_REGISTER_FILE // group, 255) - _SPARE_REGISTERS

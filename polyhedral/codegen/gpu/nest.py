@@ -43,7 +43,7 @@ from polycl.ir.nodes import Node as IrNode
 from polycl.ir.rewrite import rewrite, walk
 from polycl.ir.types import INT, UINT, scalar_of
 from polycl.polyhedral.analysis.access_patterns import array_of
-from polycl.polyhedral.codegen.fences import BARRIER
+from polycl.polyhedral.codegen.gpu.fences import BARRIER
 from polycl.polyhedral.codegen.gpu.tiles import Tiles
 from polycl.polyhedral.codegen.isl_tree import IslTree, condition
 from polycl.polyhedral.codegen.storage import allocate
