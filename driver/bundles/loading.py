@@ -14,10 +14,9 @@ import pyopencl as cl
 from polycl.bundles import contents
 from polycl.bundles.contents import NEUTRAL, Version
 from polycl.compiler import files
-from polycl.compiler.results import Result
 from polycl.compiler.settings import Settings
 from polycl.execution import jobs
-from polycl.execution.sandbox import Limits, Sandbox
+from polycl.execution.sandbox import Limits
 from polycl.hosting.optimiser import Optimiser
 from polycl.runtime.device import Device
 from polycl.runtime.errors import DeviceError
@@ -168,7 +167,7 @@ def _on_the_spot(
     source = "\n".join((*(text for _, text in sources.preludes), sources.text))
     if sources.is_llvm:
         plain = Settings(level=0, llvm_passes=settings.llvm_passes)
-        source = _compile(limits, jobs.Job(sources.name, plain, sources.source)).source
+        source = jobs.run_alone(jobs.Job(sources.name, plain, sources.source), limits).source
         settings = replace(settings, llvm_passes="")
     with sources.unpacked() as folder:
         words = [*[f"-I{folder}"] * bool(sources.headers), *_options(neutral, words)]
@@ -190,13 +189,8 @@ def _optimised(
         request = builds.describe(program, [*map(spelled, words)], context)
     except builds.LeftAlone as reason:
         return None, str(reason)
-    optimiser = Optimiser(settings, partial(_compile, limits))
+    optimiser = Optimiser(settings, partial(jobs.run_alone, limits=limits))
     ticket, optimised = optimiser.optimise(request, partial(builds.kernel_names, context))
     build = optimiser.builds[ticket]
     reasons = "; ".join(dict.fromkeys(remark.message for remark in build.remarks))
     return optimised, build.fallback or f"no kernel was transformed ({reasons or 'it has none'})"
-
-
-def _compile(limits: Limits, job: jobs.Job) -> Result:
-    with Sandbox(limits) as sandbox:
-        return jobs.run(job, sandbox)

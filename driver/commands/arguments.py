@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, is_dataclass
-from enum import StrEnum
 from functools import wraps
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand
@@ -29,19 +28,20 @@ if TYPE_CHECKING:
 _ONCE_ONLY = ("--launches", "--baseline", "--llvm-passes")
 
 
-class TargetChoice(StrEnum):
-    CPU = "cpu"
-    GPU = "gpu"
+# Paths are not checked here, since the code that reads them reports any fault better.
+def path_argument(metavar: str, meaning: str) -> Any:
+    return typer.Argument(metavar=metavar, help=meaning, readable=False)
 
 
-class Format(StrEnum):
-    IR = "ir"
-    LLVM = "llvm"
-    BITCODE = "bitcode"
-    PTX = "ptx"
-    AMDGCN = "amdgcn"
+def path_option(name: str, meaning: str, metavar: str = "FILE") -> Any:
+    return typer.Option(name, metavar=metavar, help=meaning, readable=False)
 
 
+def output_option(meaning: str, metavar: str | None = None) -> Any:
+    return typer.Option("-o", "--output", metavar=metavar, help=meaning, readable=False)
+
+
+Format = Literal["ir", "llvm", "bitcode", "ptx", "amdgcn"]
 Level = Annotated[int, typer.Option("-O", min=0, max=3, help="-O0 only round-trips the source.")]
 Force = Annotated[
     bool, typer.Option("--force", help="Transform wherever it is legal, profitable or not.")
@@ -55,53 +55,9 @@ DeviceName = Annotated[
     ),
 ]
 TargetKind = Annotated[
-    TargetChoice | None,
-    typer.Option("--target", help="The kind of schedule. Default: the device's kind."),
+    Kind | None, typer.Option("--target", help="The kind of schedule. Default: the device's kind.")
 ]
-BuildOptions = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--options",
-        metavar="STRING",
-        help="OpenCL build options. -D, -U, -I, -cl-*, -w and -Werror also work on their own.",
-    ),
-]
-Preludes = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--prelude", metavar="FILE", help="Text that comes first. Repeatable.", readable=False
-    ),
-]
-Params = Annotated[
-    list[str] | None,
-    typer.Option("--param", metavar="NAME", help="Keep an integer macro symbolic. Repeatable."),
-]
-Kernels = Annotated[
-    list[str] | None,
-    typer.Option("--kernel", metavar="NAME", help="Optimise only this kernel. Repeatable."),
-]
-SkipKernels = Annotated[
-    list[str] | None,
-    typer.Option("--skip-kernel", metavar="NAME", help="Leave this kernel alone. Repeatable."),
-]
-Reassociate = Annotated[
-    bool, typer.Option("--reassociate", help="Allow floating-point sums to be reordered.")
-]
-ScheduleFiles = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--schedule",
-        metavar="FILE",
-        help="Your own steps, for some kernels. Repeatable.",
-        readable=False,
-    ),
-]
-Source = Annotated[
-    Path,
-    typer.Argument(
-        metavar="FILE", help="OpenCL C or LLVM IR; - is standard input.", readable=False
-    ),
-]
+Source = Annotated[Path, path_argument("FILE", "OpenCL C or LLVM IR; - is standard input.")]
 Exclude = Annotated[
     list[str] | None,
     typer.Option(metavar="PATTERN", help="Leave out such files and folders. Repeatable."),
@@ -111,18 +67,9 @@ LlvmPasses = Annotated[
     typer.Option(metavar="PASSES", help="Run LLVM's optimiser first: O2, or sroa,instcombine,gvn."),
 ]
 Libraries = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--library", metavar="FILE", help="The vendor's bitcode. Repeatable.", readable=False
-    ),
+    list[Path] | None, path_option("--library", "The vendor's bitcode. Repeatable.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
-Timeout = Annotated[
-    float, typer.Option("--timeout", metavar="SECONDS", help="The time limit for one file.")
-]
-Memory = Annotated[
-    int, typer.Option("--memory", metavar="MIB", help="The memory limit for one file.")
-]
 
 
 @dataclass(frozen=True)
@@ -130,10 +77,21 @@ class Choices:
     """Which kernels to optimise, and how freely."""
 
     force: Force = False
-    reassociate: Reassociate = False
-    kernels: Kernels = None
-    skip_kernels: SkipKernels = None
-    schedule: ScheduleFiles = None
+    reassociate: Annotated[
+        bool, typer.Option("--reassociate", help="Allow floating-point sums to be reordered.")
+    ] = False
+    kernels: Annotated[
+        list[str] | None,
+        typer.Option("--kernel", metavar="NAME", help="Optimise only this kernel. Repeatable."),
+    ] = None
+    skip_kernels: Annotated[
+        list[str] | None,
+        typer.Option("--skip-kernel", metavar="NAME", help="Leave this kernel alone. Repeatable."),
+    ] = None
+    schedule: Annotated[
+        list[Path] | None,
+        path_option("--schedule", "Your own steps, for some kernels. Repeatable."),
+    ] = None
 
     def keywords(self) -> dict[str, Any]:
         """As the functions of `polycl` take them."""
@@ -180,15 +138,27 @@ class Building:
     """What a source is compiled with, by every command that compiles one."""
 
     target: TargetKind = None
-    options: BuildOptions = None
-    preludes: Preludes = None
-    params: Params = None
+    options: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--options",
+            metavar="STRING",
+            help="OpenCL build options. -D, -U, -I, -cl-*, -w and -Werror also work on their own.",
+        ),
+    ] = None
+    preludes: Annotated[
+        list[Path] | None, path_option("--prelude", "Text that comes first. Repeatable.")
+    ] = None
+    params: Annotated[
+        list[str] | None,
+        typer.Option("--param", metavar="NAME", help="Keep an integer macro symbolic. Repeatable."),
+    ] = None
     choices: Choices
 
     def keywords(self) -> dict[str, Any]:
         """As the functions of `polycl` that read files take them."""
         return {
-            "target": kind_of(self.target),
+            "target": self.target,
             "options": words_of(self.options),
             "preludes": self.preludes or (),
             "params": self.params or (),
@@ -228,8 +198,12 @@ class Compiling:
 
 @dataclass(frozen=True)
 class Limiting:
-    timeout: Timeout = Limits().seconds
-    memory: Memory = Limits().megabytes
+    timeout: Annotated[
+        float, typer.Option("--timeout", metavar="SECONDS", help="The time limit for one file.")
+    ] = Limits().seconds
+    memory: Annotated[
+        int, typer.Option("--memory", metavar="MIB", help="The memory limit for one file.")
+    ] = Limits().megabytes
 
     @property
     def limits(self) -> Limits:
@@ -244,8 +218,7 @@ class Spreading:
     exclude: Exclude = None
     jobs: Annotated[int | None, typer.Option("-j", "--jobs", min=1, help="Tasks at once.")] = None
     scheduler: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster."),
+        str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")
     ] = None
 
     def workers(self) -> AbstractContextManager["Executor | int | None"]:
@@ -333,10 +306,6 @@ def words_of(options: list[str] | None) -> tuple[str, ...]:
 def check_usage(options: tuple[str, ...], params: Collection[str] | None, passes: str = "") -> None:
     with as_wrong_usage():
         Settings(options=options, params=tuple(params or ()), llvm_passes=passes).check()
-
-
-def kind_of(choice: TargetChoice | None) -> Kind | None:
-    return None if choice is None else choice.value
 
 
 def tell(messages: Iterable[object]) -> None:

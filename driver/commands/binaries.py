@@ -18,15 +18,10 @@ Section = Annotated[
 
 
 def extract(
-    binary: Annotated[
-        Path, typer.Argument(metavar="BINARY", help="A binary or a bundle.", readable=False)
-    ],
+    binary: Annotated[Path, arg.path_argument("BINARY", "A binary or a bundle.")],
     *,
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "-o", "--output", help="The IR, as text if .ll; or a bundle's folder.", readable=False
-        ),
+        Path | None, arg.output_option("The IR, as text if .ll; or a bundle's folder.")
     ] = None,
     section: Annotated[
         str | None,
@@ -76,14 +71,11 @@ def _described(version: "polycl.Version") -> Iterator[str]:
 
 
 def inject(
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A .cl, .ll or .bc file.", readable=False)
-    ],
+    file: Annotated[Path, arg.path_argument("FILE", "A .cl, .ll or .bc file.")],
     *,
-    output: Annotated[Path, typer.Option("-o", "--output", help="The new binary.", readable=False)],
+    output: Annotated[Path, arg.output_option("The new binary.")],
     into: Annotated[
-        Path | None,
-        typer.Option(metavar="BINARY", help="The container. Default: --device's.", readable=False),
+        Path | None, arg.path_option("--into", "The container. Default: --device's.", "BINARY")
     ] = None,
     section: Section = None,
     unchecked: Annotated[

@@ -38,14 +38,9 @@ class TakesTargets(arg.TakesBuildOptions):
 
 
 def bundle(
-    file: Annotated[
-        Path,
-        typer.Argument(
-            metavar="FILE", help="OpenCL C, LLVM IR, or a bundle to rebuild.", readable=False
-        ),
-    ],
+    file: Annotated[Path, arg.path_argument("FILE", "OpenCL C, LLVM IR, or a bundle to rebuild.")],
     *,
-    output: Annotated[Path, typer.Option("-o", "--output", help="The bundle.", readable=False)],
+    output: Annotated[Path, arg.output_option("The bundle.")],
     targets: Annotated[
         list[str] | None,
         typer.Option(

@@ -20,10 +20,7 @@ from polycl.execution.sandbox import Limits, Sandbox
 
 def opt(
     paths: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="PATH...", help="Files or folders; - is standard input.", readable=False
-        ),
+        list[Path], arg.path_argument("PATH...", "Files or folders; - is standard input.")
     ],
     *,
     output: Annotated[
@@ -66,8 +63,7 @@ def explain(
     ] = False,
     as_json: arg.AsJson = False,
     write_schedule: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Save the steps, for --schedule.", readable=False),
+        Path | None, arg.path_option("--write-schedule", "Save the steps, for --schedule.")
     ] = None,
     compiling: arg.Compiling,
     limiting: arg.Limiting,
@@ -95,11 +91,8 @@ def explain(
 def emit(
     file: arg.Source,
     *,
-    format: Annotated[arg.Format, typer.Option("--format", help="What to write.")] = arg.Format.IR,
-    output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", help="Write here, not to standard output.", readable=False),
-    ] = None,
+    format: Annotated[arg.Format, typer.Option("--format", help="What to write.")] = "ir",
+    output: Annotated[Path | None, arg.output_option("Write here, not to standard output.")] = None,
     arch: Annotated[str, typer.Option(help="For ptx and amdgcn: sm_90, gfx1100...")] = "",
     libraries: arg.Libraries = None,
     print_after: Annotated[
@@ -114,8 +107,7 @@ def emit(
     limits = limiting.limits
     if format in GPU_FORMATS:
         _check_arch(format, arch)
-        target = compiling.building.target or arg.TargetChoice.GPU
-        building = replace(compiling.building, target=target)
+        building = replace(compiling.building, target=compiling.building.target or "gpu")
         compiling = replace(compiling, device=compiling.device or NO_DEVICE, building=building)
     elif arch or libraries:
         raise typer.BadParameter("--arch and --library are for --format ptx and amdgcn")
@@ -123,7 +115,7 @@ def emit(
         _check_print_after(passes, format, level)
     paths = tuple(map(str, libraries or ()))
     settings = replace(compiling.settings(level), arch=arch, libraries=paths, print_after=passes)
-    job = jobs.Job(str(file), settings, format=format.value)
+    job = jobs.Job(str(file), settings, format=format)
     if not _compile_alone(job, output or Path(files.STANDARD_STREAM), limits).passed:
         raise typer.Exit(FAILED)
 
@@ -138,7 +130,7 @@ def _check_arch(format: str, arch: str) -> None:
 def _check_print_after(passes: tuple[str, ...], format: arg.Format, level: int) -> None:
     from polycl.compiler.tracing import check_passes
 
-    if format is not arg.Format.IR:
+    if format != "ir":
         raise typer.BadParameter("--print-after is for --format ir")
     if level == 0:
         raise typer.BadParameter("-O0 only round-trips, so it runs no pass")
@@ -171,8 +163,7 @@ def _compile_to(output: Path, job: jobs.Job, limits: Limits) -> Result:
     files.refuse_to_overwrite(output, inputs)
     own = job.settings.for_file(path)
     job = replace(job, filename=files.name_of(path), settings=own, source=files.read_source(path))
-    with Sandbox(limits) as sandbox:
-        result = jobs.run(job, sandbox)
+    result = jobs.run_alone(job, limits)
     job.settings.require_scheduled(result.kernels)
     files.refuse_to_overwrite(output, result.includes)
     binary = result.bitcode or (result.object if output.suffix == ".o" else None)

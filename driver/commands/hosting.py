@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import polycl
-from polycl.commands.arguments import Choices, Limiting, tell, with_groups
+from polycl.commands.arguments import Choices, Limiting, output_option, tell, with_groups
 
 Command = Annotated[
     list[str], typer.Argument(metavar="COMMAND", help="After --, a program: python app.py")
@@ -28,12 +28,7 @@ def run(command: Command, choices: Choices, limiting: Limiting) -> None:
 
 def capture(
     command: Command,
-    output: Annotated[
-        Path,
-        typer.Option(
-            "-o", "--output", metavar="DIR", help="A new or empty folder.", readable=False
-        ),
-    ],
+    output: Annotated[Path, output_option("A new or empty folder.", "DIR")],
     limiting: Limiting,
     launches: Annotated[
         int, typer.Option(min=1, metavar="N", help="Distinct launches to keep of each kernel.")

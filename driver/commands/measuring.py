@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,13 +11,9 @@ from polycl.commands import FAILED
 from polycl.commands import arguments as arg
 from polycl.compiler import files
 
-
-def _file(name: str, meaning: str, metavar: str = "FILE") -> Any:
-    return typer.Option(name, metavar=metavar, help=meaning, readable=False)
-
-
 Launches = Annotated[
-    Path | None, _file("--launches", "The launch file. Default: NAME.toml, or else infer launches.")
+    Path | None,
+    arg.path_option("--launches", "The launch file. Default: NAME.toml, or else infer launches."),
 ]
 RunTimeout = Annotated[
     float, typer.Option("--timeout", metavar="SECONDS", min=0.1, max=1e4, help="For one run.")
@@ -26,16 +22,14 @@ RunTimeout = Annotated[
 
 @dataclass(frozen=True)
 class Reports:
-    json: Annotated[Path | None, _file("--json", "Save the results as JSON.")] = None
-    junit: Annotated[Path | None, _file("--junit", "Save them as JUnit XML.")] = None
-    html: Annotated[Path | None, _file("--html", "Save them as a web page.")] = None
+    json: Annotated[Path | None, arg.path_option("--json", "Save the results as JSON.")] = None
+    junit: Annotated[Path | None, arg.path_option("--junit", "Save them as JUnit XML.")] = None
+    html: Annotated[Path | None, arg.path_option("--html", "Save them as a web page.")] = None
 
 
 def compare(
-    a: Annotated[Path, typer.Argument(metavar="A", help="A file or a folder.", readable=False)],
-    b: Annotated[
-        Path | None, typer.Argument(metavar="[B]", help="Default: A, optimised.", readable=False)
-    ] = None,
+    a: Annotated[Path, arg.path_argument("A", "A file or a folder.")],
+    b: Annotated[Path | None, arg.path_argument("[B]", "Default: A, optimised.")] = None,
     *,
     devices: Annotated[
         list[str] | None,
@@ -53,14 +47,14 @@ def compare(
     reports: Reports,
     baseline: Annotated[
         Path | None,
-        _file("--baseline", "An earlier --json: fail on what is newly wrong or slower."),
+        arg.path_option("--baseline", "An earlier --json: fail on what is newly wrong or slower."),
     ] = None,
     slowdown: Annotated[
         float, typer.Option(metavar="PERCENT", min=0, help="What counts as slower.")
     ] = 10,
-    replays: Annotated[Path, _file("--replays", "Where to save failed launches.", "FOLDER")] = Path(
-        "polycl-replays"
-    ),
+    replays: Annotated[
+        Path, arg.path_option("--replays", "Where to save failed launches.", "FOLDER")
+    ] = Path("polycl-replays"),
     resume: Annotated[bool, typer.Option(help="Go on from an interrupted run.")] = True,
     building: arg.Building,
     coarsen: arg.Coarsen,
@@ -106,9 +100,7 @@ def compare(
 
 
 def tune(
-    path: Annotated[
-        Path, typer.Argument(metavar="PATH", help="A file or a folder.", readable=False)
-    ],
+    path: Annotated[Path, arg.path_argument("PATH", "A file or a folder.")],
     *,
     output: Annotated[
         str,

@@ -10,12 +10,9 @@ from polycl.commands import arguments as arg
 
 
 def offload(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A C program.", readable=False)],
+    file: Annotated[Path, arg.path_argument("FILE", "A C program.")],
     *,
-    output: Annotated[
-        Path,
-        typer.Option("-o", "--output", metavar="DIR", help="For the two modules.", readable=False),
-    ],
+    output: Annotated[Path, arg.output_option("For the two modules.", "DIR")],
     level: Annotated[
         int, typer.Option("-O", min=0, max=3, help="-O0 leaves the kernels plain.")
     ] = 2,
@@ -34,7 +31,7 @@ def offload(
         output,
         options=arg.words_of(options),
         device=device,
-        target=arg.kind_of(target),
+        target=target,
         level=level,
         force=force,
         limits=limiting.limits,

@@ -55,6 +55,11 @@ def run(job: Job, sandbox: Sandbox) -> Result:
     return replace(result, remarks=(*result.remarks, remark))
 
 
+def run_alone(job: Job, limits: Limits | None) -> Result:
+    with Sandbox(limits or Limits()) as sandbox:
+        return run(job, sandbox)
+
+
 def explain(job: Job, sandbox: Sandbox, *, isl: bool) -> Report:
     report: Report = examine(methodcaller("explain", isl=isl), job, sandbox, "explaining")
     return report

@@ -58,8 +58,6 @@ def build(
 
 
 def _compile(limits: Limits | None, job: Job) -> Result:
-    from polycl.execution import jobs
-    from polycl.execution.sandbox import Limits, Sandbox
+    from polycl.execution.jobs import run_alone  # A cache hit needs none of this.
 
-    with Sandbox(limits or Limits()) as sandbox:
-        return jobs.run(job, sandbox)
+    return run_alone(job, limits)
