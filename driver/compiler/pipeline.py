@@ -99,7 +99,9 @@ class Compilation:
     def _from_llvm(self, data: str | bytes) -> Module:
         from polycl.llvmir.reading import read
 
-        verify(module := read(data, self.filename, self.settings.target.dialect))
+        dialect = self.settings.target.dialect
+        version = parse_options(self.settings.options).language_version or dialect.language_version
+        verify(module := read(data, self.filename, replace(dialect, language_version=version)))
         return module
 
     def _after_llvm(self) -> Parsed:

@@ -1,5 +1,6 @@
 import pytest
 
+import polycl
 from polycl.frontend import parse
 from polycl.ir.diagnostics import InputError
 from polycl.llvmir.modules import load
@@ -20,6 +21,12 @@ def after(pipeline):
     run_passes(module, pipeline)
     module.verify()
     return str(module)
+
+
+def test_the_output_keeps_to_the_version_that_the_options_name():
+    how = {"device": "none", "target": "cpu", "force": True, "llvm_passes": "sroa"}
+    text = polycl.optimize(SOURCE.replace("static", ""), options="-cl-std=CL1.1", **how).source
+    assert "pcl_k_fast" in text and "static" not in text
 
 
 @pytest.mark.parametrize("level", ["O1", "O2", "default<O3>"])
