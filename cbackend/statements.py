@@ -33,6 +33,7 @@ class StatementPrinter(ExpressionPrinter):
     def __init__(self, language_version: int, tags: Mapping[Tagged, str]) -> None:
         super().__init__(language_version, tags)
         self._depth = 0
+        self._hint_macros: dict[str, str] = {}
         self._statement_printers: dict[type[ir.Stmt], Callable[[Any], str]] = {
             ir.Block: self.braced,
             ir.Declare: self._declare,
@@ -51,6 +52,7 @@ class StatementPrinter(ExpressionPrinter):
             ir.Return: lambda s: f"return {self.expression(s.value)};" if s.value else "return;",
             ir.Asm: self._asm,
             ir.Pragma: lambda s: f"#pragma {s.text}",
+            ir.HintMacro: self._hint_macro,
             ir.Comment: lambda s: comment(s.text),
             ir.FeatureTest: self._feature_test,
             ir.Function: self._function,
@@ -123,7 +125,7 @@ class StatementPrinter(ExpressionPrinter):
             return self.braced(ir.Block((*loop.init, bare_loop)))
         condition = f" {self._condition(loop.condition)}" if loop.condition else ""
         step = f" {self.expression(loop.step)}" if loop.step else ""
-        return "\n".join([*loop.hints, f"for ({init};{condition};{step}) {self.braced(loop.body)}"])
+        return self._hinted(loop, f"for ({init};{condition};{step}) {self.braced(loop.body)}")
 
     def _for_init(self, stmts: tuple[ir.Stmt, ...]) -> str | None:
         """The statements as one expression or one declaration, if they can be written so."""
@@ -137,11 +139,18 @@ class StatementPrinter(ExpressionPrinter):
 
     def _while(self, loop: ir.While) -> str:
         text = f"while ({self._condition(loop.condition)}) {self.braced(loop.body)}"
-        return "\n".join([*loop.hints, text])
+        return self._hinted(loop, text)
 
     def _do(self, loop: ir.DoWhile) -> str:
         text = f"do {self.braced(loop.body)} while ({self._condition(loop.condition)});"
-        return "\n".join([*loop.hints, text])
+        return self._hinted(loop, text)
+
+    def _hinted(self, loop: ir.Loop, text: str) -> str:
+        return "".join(self._hint_macros.get(hint, f"{hint}\n") for hint in loop.hints) + text
+
+    def _hint_macro(self, macro: ir.HintMacro) -> str:
+        self._hint_macros[macro.hint] = f"{macro.name} "
+        return f'#define {macro.name} _Pragma("{macro.hint.removeprefix("#pragma ")}")'
 
     def _case(self, case: ir.Case) -> str:
         ends = [self.expression(end, CONDITIONAL) for end in (case.value, case.last) if end]
@@ -152,12 +161,16 @@ class StatementPrinter(ExpressionPrinter):
         return "".join(a + b for a, b in zip(stmt.pieces, operands, strict=True))
 
     def _feature_test(self, test: ir.FeatureTest) -> str:
-        then, otherwise = (
-            "\n".join(text for _, text in self.sequence(arm)) if self._depth else self.spaced(arm)
-            for arm in (test.then, test.otherwise)
-        )
+        then, otherwise = self._branch(test.then), self._branch(test.otherwise)
         lines = [f"#if {test.condition}", then, "#else" * bool(otherwise), otherwise, "#endif"]
         return "\n".join(filter(None, lines))
+
+    def _branch(self, stmts: Sequence[ir.Stmt]) -> str:
+        """What it defines is not known outside it."""
+        outer = dict(self._hint_macros)
+        text = "\n".join(t for _, t in self.sequence(stmts)) if self._depth else self.spaced(stmts)
+        self._hint_macros = outer
+        return text
 
     def _specifiers(self, var: ir.Var, *, define: bool = False) -> str:
         specifiers = self.specifiers(var.type, define=define)

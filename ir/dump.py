@@ -163,7 +163,7 @@ def _simple(s: ir.Stmt) -> str:
             return f"type {type_name(declared)}{'' if forward else _definition(declared)}"
         case ir.Case(None):
             return "default"
-        case ir.Label(text) | ir.Goto(text) | ir.Pragma(text):
+        case ir.Label(text) | ir.Goto(text) | ir.Pragma(text) | ir.HintMacro(text):
             return f"{type(s).__name__.lower()} {text}"
         case ir.Comment(text):
             return f"comment {text!r}"

@@ -357,6 +357,14 @@ class Pragma(Stmt):
 
 
 @dataclass(frozen=True, slots=True)
+class HintMacro(Stmt):
+    """Defines the macro `name`, by which the loops that follow spell the pragma `hint`."""
+
+    name: str
+    hint: str
+
+
+@dataclass(frozen=True, slots=True)
 class Comment(Stmt):
     text: str
 

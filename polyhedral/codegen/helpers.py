@@ -12,7 +12,19 @@ from dataclasses import replace
 
 from polycl.ir.build import cast, declare, fold_casts, ref
 from polycl.ir.layout import size_of
-from polycl.ir.nodes import Block, Call, Cast, Declare, Evaluate, Expr, Function, Pragma, Stmt, Var
+from polycl.ir.nodes import (
+    Block,
+    Call,
+    Cast,
+    Declare,
+    Evaluate,
+    Expr,
+    Function,
+    HintMacro,
+    Pragma,
+    Stmt,
+    Var,
+)
 from polycl.ir.rewrite import rewrite, substitute, variables, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import (
@@ -27,16 +39,23 @@ from polycl.ir.types import (
     bare,
     qualifiers,
 )
+from polycl.polyhedral.codegen.rows import hoist_rows
+from polycl.polyhedral.codegen.subexpressions import name_subexpressions
 from polycl.polyhedral.codegen.tidy import Tidier
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import rename
 from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.vectorise.loops import AS_WRITTEN, NOT_VECTORISED
 from polycl.polyhedral.vectorise.maths import Library
 from polycl.polyhedral.vectorise.operations import UnalignedVectors
 
 MAX_PRIVATE_BYTES = 128 * 1024
+_HINT_MACROS = (
+    HintMacro("POLYCL_LOOP", AS_WRITTEN),
+    HintMacro("POLYCL_SHORT_LOOP", NOT_VECTORISED),
+)
 _QUIET_ABOUT_WIDTHS = Pragma('clang diagnostic ignored "-Wpsabi"')
 """clang warns of calls with vectors that are wider than the processor's, and `-Werror` minds."""
 
@@ -66,6 +85,7 @@ class Helpers:
         )
         builtins = [self._tidier.tidy(function) for function in self._library.functions.values()]
         return (
+            *_HINT_MACROS * (self._machine.kind == "cpu"),
             *[_QUIET_ABOUT_WIDTHS] * bool(builtins),
             *self.unaligned.typedefs(),
             *tables,
@@ -104,9 +124,10 @@ class Helpers:
     def _holder_of(self, function: Function) -> Function:
         """Add `function` under another name, and return one of its own name that calls it."""
         width = Attribute("min_vector_width", str(8 * self._machine.vector_bytes))
-        work = replace(
-            function, name=function.name + "Work", attributes=(*function.attributes, width)
-        )
+        assert function.body
+        body = Block(tuple(name_subexpressions(hoist_rows(function.body.stmts))))
+        work = replace(function, name=function.name + "Work", body=body)
+        work = replace(work, attributes=(*function.attributes, width))
         self.functions.append(self._tidier.tidy(self._library.lower(work)))
         call = Call(VOID, work.name, tuple(map(ref, function.params)), builtin=False)
         return replace(function, body=Block((Evaluate(call),)))

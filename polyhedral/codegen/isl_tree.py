@@ -18,7 +18,7 @@ from polycl.ir.build import (
     ref,
     when,
 )
-from polycl.ir.nodes import Binary, Block, Conditional, Declare, Expr, IntLit, Stmt, Var
+from polycl.ir.nodes import Binary, Block, Comment, Conditional, Declare, Expr, IntLit, Stmt, Var
 from polycl.ir.types import LONG
 from polycl.polyhedral.codegen.storage import Scopes
 from polycl.polyhedral.model import sets
@@ -103,11 +103,13 @@ class IslTree:
                 inside = (nodes.get_at(at) for at in range(nodes.n_ast_node()))
                 return [s for child in inside for s in self._statements(child, loops, values)]
             case "mark":
-                label = node.mark_get_id().get_name()
+                label, comment = node.mark_get_id().get_name(), ""
                 if label in self._loops:
                     loop, depth = self._loops[label]
+                    comment = "" if any(map(_purpose, loops.values())) else _purpose(loop)
                     loops = {**loops, _counter(depth): loop}
                 body = self._statements(node.mark_get_node(), loops, values)
+                body = [Comment(comment), *body] if comment else body
                 variables = self._declarations.get(label)
                 return [Block((*map(Declare, variables), *body))] if variables else body
             case "if_":
@@ -154,6 +156,12 @@ class IslTree:
         return [
             Block(tuple(partial_sums(planned, loop.reductions))) if loop.reductions else planned
         ]
+
+
+def _purpose(loop: Loop) -> str:
+    """That of the statements in `loop`, if they all have the same."""
+    purposes = {place.statement.purpose for place in places(loop.body)}
+    return purposes.pop() if len(purposes) == 1 else ""
 
 
 def _operator(e: isl.AstExpr) -> str:

@@ -40,7 +40,7 @@ from polycl.ir.types import (
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise.form import map_blocks, temporary
-from polycl.polyhedral.vectorise.loops import Idling
+from polycl.polyhedral.vectorise.loops import AS_WRITTEN, NOT_VECTORISED, Idling
 
 _COMPOUNDS = ("+", "-", "*", "/", "&", "|", "^")
 
@@ -126,8 +126,7 @@ def _hands_off(node: Node) -> Node:
     if not isinstance(node, For | While) or node.hints:
         return node
     may_unroll = _has_constant_trip_count(node) and not _sums_scalars(node.body)
-    unroll = "" if may_unroll else " unroll(disable)"
-    return replace(node, hints=(f"#pragma clang loop vectorize(disable){unroll}",))
+    return replace(node, hints=(NOT_VECTORISED if may_unroll else AS_WRITTEN,))
 
 
 def _has_constant_trip_count(loop: For | While) -> bool:

@@ -26,13 +26,15 @@ from polycl.polyhedral.model.poly import Poly
 class Statement:
     """`body` runs once for each value of the enclosing loops' iterators that lies in `domain`.
 
-    Whatever is not affine stays inside a body, with its accesses over-approximated.
+    Whatever is not affine stays inside a body, with its accesses over-approximated. A step that
+    adds a statement may state its `purpose`, as a comment on the loops around it.
     """
 
     name: StatementId
     domain: isl.Set
     body: tuple[Stmt, ...]
     location: Location | None = None
+    purpose: str = ""
 
     @cached_property
     def accesses(self) -> list[Access]:

@@ -65,6 +65,7 @@ class Fetch(Step):
         planes = _Planes(first, area.reads, [area.side(0, self.width), area.side(1, self.height)])
         here = tuple(map(Poly.of, area.names))
         fetch = Statement(model.new_name("fetch"), area.points, planes.fill(here), first.call.loc)
+        fetch = replace(fetch, purpose=f"Fetch each pixel of {self.image} once.")
         new = (*nest(reversed(area.names), (fetch,)), *map_statements((loop,), planes.use))
         private = {**model.private, planes.array: tuple(around[: around.index(self.loop)])}
         return replace(model, tree=splice(model.tree, loop, new), private=private).assuming(

@@ -93,6 +93,8 @@ class Pack(Step):
                 raise Refusal(Reason.BAD_STEP, f"'{self.array}' is written", expr.loc)
             var = temporary(self.array, expr.type)
             copy = region.statement("pack", region.footprint(uses, used), assign(var, expr))
+            purpose = f"Pack {self.array} into a private buffer, contiguous along {self.along}."
+            copy = tuple(replace(s, purpose=purpose) for s in copy)
             model = region.stage(uses, var, used, copy, ())
         return model
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from polycl.ir.nodes import Binary, Expr, For, Var, While
 
+NOT_VECTORISED = "#pragma clang loop vectorize(disable)"
+AS_WRITTEN = f"{NOT_VECTORISED} unroll(disable)"
 UNROLL = ("#pragma unroll",)
 """Some runtimes unroll no loop unless they are asked to."""
 

@@ -11,8 +11,9 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from polycl.ir.build import advance, binary, declare, long, ref
-from polycl.ir.nodes import Block, Expr, For, Stmt, Var
+from polycl.ir.nodes import Block, Comment, Expr, For, IntLit, Ref, Stmt, Var
 from polycl.ir.rewrite import walk
+from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.normalise.form import counter_of, has_loop, map_blocks, temporary
 from polycl.polyhedral.vectorise.jam import jam
 from polycl.polyhedral.vectorise.loops import Planned
@@ -40,16 +41,30 @@ def strip_mine(
 
 def _cascade(loop: Planned, unaligned: UnalignedVectors, *, rare: bool) -> Stmt:
     counter, start = counter_of(loop)
-    end = temporary(counter.name + "_stop", counter.type)
+    stop = temporary(counter.name + "_stop", counter.type)
+    end = loop.end if isinstance(loop.end, IntLit | Ref) else ref(stop)
     shapes = [(loop.lanes, loop.copies), (loop.lanes, max(1, loop.copies // 4)), (loop.lanes, 1)]
     if loop.lanes > 2 * NARROW and has_loop(loop.body) and not (rare or _is_large(loop)):
         shapes.append((NARROW, 1))
     is_whole = start == long(0) and loop.end == long(loop.lanes * loop.copies * loop.stride)
-    loops = []
+    loops: list[Stmt] = [declare(stop, loop.end)] * (end is not loop.end)
     for shape in shapes[:1] if is_whole else dict.fromkeys([*shapes, (1, 1)]):
-        wide = strip(loop.body.stmts, counter, ref(end), shape, loop.stride, unaligned)
+        wide = strip(loop.body.stmts, counter, end, shape, loop.stride, unaligned)
+        if not rare:
+            loops += map(Comment, _label(loop, shape, is_first=shape == shapes[0]))
         loops += strip_mine([wide], unaligned, rare=rare or shape != shapes[0])
-    return Block((declare(counter, start), declare(end, loop.end), *loops))
+    return Block((declare(counter, start), *loops))
+
+
+def _label(loop: Planned, shape: tuple[int, int], *, is_first: bool) -> list[str]:
+    """A comment on one loop of a cascade. A plain vector loop with a short body needs none."""
+    (lanes, copies), name = shape, counter_of(loop)[0].name.removeprefix(PREFIX)
+    if loop.copies == 1 and not has_loop(loop.body):
+        return []
+    vectors = f"{copies} vectors" if copies > 1 else "a vector"
+    size = f"{vectors} of {lanes}" if lanes > 1 else copies
+    kind = "Remainder" if not is_first else "Register tile" if copies > 1 else "Vectorised"
+    return [f"{kind}: {name}, {size} at a time."]
 
 
 def _is_large(loop: For) -> bool:

@@ -57,7 +57,7 @@ class Workers:
     def elect(self, launch: Launch) -> tuple[list[Stmt], Expr]:
         """For the kernel: declarations of `number` and `total`, and whether this group works."""
         number, total = linearise([(a.group_id, a.num_groups) for a in launch.axes], ULONG)
-        out: list[Stmt] = []
+        out: list[Stmt] = [Comment("Elect evenly spaced groups, whose leaders do all the work.")]
         group, groups = let(out, "group", number), let(out, "groups", total)
         most = 64 - (WORKERS_PER_CORE * self._cores).bit_length()
         spare = let(out, "spare", binary("-", literal(most), cast(call("clz", ULONG, groups), INT)))
@@ -73,6 +73,7 @@ class Workers:
         out += when(any_of(binary("<=", length, 0) for length in lengths), [Return()])
         plans = [_Plan(out, cut, length) for cut, length in zip(cuts, lengths, strict=True)]
         self._fill_cores(out, plans)
+        out.append(Comment("Run this worker's tiles."))
         tiles, number = let(out, "tiles", product(plan.chunks for plan in plans)), ref(self.number)
         first, end = (
             let(out, hint, ceiling(binary("*", n, tiles), ref(self.total)))

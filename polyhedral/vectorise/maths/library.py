@@ -53,6 +53,7 @@ from polycl.ir.types import (
     qualifiers,
 )
 from polycl.polyhedral.normalise.form import HALF_ACCESSES, temporary
+from polycl.polyhedral.vectorise.loops import AS_WRITTEN
 from polycl.polyhedral.vectorise.maths import algebraic, exponential, trigonometric
 from polycl.polyhedral.vectorise.maths.values import Result, Value
 from polycl.polyhedral.vectorise.operations import pick, reduce_mask, shape, splat
@@ -236,7 +237,7 @@ def _by_lane(e: Call) -> list[Stmt]:
 
 def _over_lanes(e: Call, lane: Ref, body: list[Stmt]) -> For:
     loop = count(lane.var, literal(0), literal(_lanes(e)), body)
-    return replace(loop, hints=("#pragma clang loop vectorize(disable) unroll(disable)",))
+    return replace(loop, hints=(AS_WRITTEN,))
 
 
 def _lane_of(vector: Expr, lane: Expr) -> Expr:

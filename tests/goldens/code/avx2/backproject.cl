@@ -11,6 +11,9 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
+
 #pragma clang diagnostic ignored "-Wpsabi"
 
 typedef float8 pcl_backproject_float8 __attribute__((aligned(4))) __attribute__((may_alias));
@@ -96,11 +99,11 @@ void pcl_backproject_fastWork(__global const float *sinogram, __global const flo
         pcl_x_chunks = pcl_backproject_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
             * pcl_wanted_3, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         long pcl_x_begin = pcl_global_offset_x
             + (pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -116,12 +119,11 @@ void pcl_backproject_fastWork(__global const float *sinogram, __global const flo
         long pcl_y_end = pcl_global_offset_y
             + pcl_backproject_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
             + pcl_backproject_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (long y = pcl_y_begin; y < pcl_y_end; y++) {
+        POLYCL_LOOP for (long y = pcl_y_begin; y < pcl_y_end; y++) {
             long x = pcl_x_begin;
-            long pcl_x_stop = pcl_x_end;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; x + 15 < pcl_x_stop; x += 16) {
+            long pcl_slice_row = y * size;
+            // Register tile: x, 2 vectors of 8 at a time.
+            POLYCL_LOOP for (; x + 15 < pcl_x_end; x += 16) {
                 float8 pcl_px_0 = __builtin_convertvector((int8)((int)x)
                     + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8)
                     - (float8)(0.5f) * (float8)((float)size);
@@ -131,25 +133,27 @@ void pcl_backproject_fastWork(__global const float *sinogram, __global const flo
                 float py = (float)(int)y - 0.5f * (float)size;
                 float8 pcl_sum_0 = (float8)(0.0f);
                 float8 pcl_sum_1 = (float8)(0.0f);
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long a = 0; a < angles; a++) {
-                    float8 pcl_t_0 = pcl_backproject_builtinClampFloat8(pcl_px_0
-                        * (float8)(cosines[a]) + (float8)(py) * (float8)(sines[a])
-                        + (float8)(0.5f) * (float8)((float)bins), (float8)(0.0f),
-                        (float8)((float)bins - 2.0f));
-                    float8 pcl_t_1 = pcl_backproject_builtinClampFloat8(pcl_px_1
-                        * (float8)(cosines[a]) + (float8)(py) * (float8)(sines[a])
-                        + (float8)(0.5f) * (float8)((float)bins), (float8)(0.0f),
-                        (float8)((float)bins - 2.0f));
+                POLYCL_LOOP for (long a = 0; a < angles; a++) {
+                    float8 pcl_cosines = (float8)(cosines[a]);
+                    float8 pcl_sines = (float8)(sines[a]);
+                    float8 pcl_t_0 = pcl_backproject_builtinClampFloat8(pcl_px_0 * pcl_cosines
+                        + (float8)(py) * pcl_sines + (float8)(0.5f) * (float8)((float)bins),
+                        (float8)(0.0f), (float8)((float)bins - 2.0f));
+                    float8 pcl_t_1 = pcl_backproject_builtinClampFloat8(pcl_px_1 * pcl_cosines
+                        + (float8)(py) * pcl_sines + (float8)(0.5f) * (float8)((float)bins),
+                        (float8)(0.0f), (float8)((float)bins - 2.0f));
                     int8 pcl_bin_0 = __builtin_convertvector(pcl_t_0, int8);
                     int8 pcl_bin_1 = __builtin_convertvector(pcl_t_1, int8);
-                    __global const volatile float *pcl_sinogram = (__global const volatile float *)sinogram;
+                    __global const volatile float *pcl_sinogram =
+                        (__global const volatile float *)sinogram;
                     int8 pcl_index_0 = (int8)((int)a * bins) + pcl_bin_0;
                     int8 pcl_index_1 = (int8)((int)a * bins) + pcl_bin_1;
-                    __global const volatile float *pcl_sinogram_2 = (__global const volatile float *)sinogram;
+                    __global const volatile float *pcl_sinogram_2 =
+                        (__global const volatile float *)sinogram;
                     int8 pcl_index_0_2 = (int8)((int)a * bins) + pcl_bin_0 + (int8)(1);
                     int8 pcl_index_1_2 = (int8)((int)a * bins) + pcl_bin_1 + (int8)(1);
-                    pcl_sum_0 += pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index_0.s0],
+                    pcl_sum_0 +=
+                        pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index_0.s0],
                         pcl_sinogram[pcl_index_0.s1], pcl_sinogram[pcl_index_0.s2],
                         pcl_sinogram[pcl_index_0.s3], pcl_sinogram[pcl_index_0.s4],
                         pcl_sinogram[pcl_index_0.s5], pcl_sinogram[pcl_index_0.s6],
@@ -159,7 +163,8 @@ void pcl_backproject_fastWork(__global const float *sinogram, __global const flo
                         pcl_sinogram_2[pcl_index_0_2.s4], pcl_sinogram_2[pcl_index_0_2.s5],
                         pcl_sinogram_2[pcl_index_0_2.s6], pcl_sinogram_2[pcl_index_0_2.s7]),
                         pcl_t_0 - __builtin_convertvector(pcl_bin_0, float8));
-                    pcl_sum_1 += pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index_1.s0],
+                    pcl_sum_1 +=
+                        pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index_1.s0],
                         pcl_sinogram[pcl_index_1.s1], pcl_sinogram[pcl_index_1.s2],
                         pcl_sinogram[pcl_index_1.s3], pcl_sinogram[pcl_index_1.s4],
                         pcl_sinogram[pcl_index_1.s5], pcl_sinogram[pcl_index_1.s6],
@@ -170,25 +175,26 @@ void pcl_backproject_fastWork(__global const float *sinogram, __global const flo
                         pcl_sinogram_2[pcl_index_1_2.s6], pcl_sinogram_2[pcl_index_1_2.s7]),
                         pcl_t_1 - __builtin_convertvector(pcl_bin_1, float8));
                 }
-                *(__global pcl_backproject_float8 *)&slice[y * size + x] = pcl_sum_0;
-                *(__global pcl_backproject_float8 *)&slice[y * size + (x + 8)] = pcl_sum_1;
+                *(__global pcl_backproject_float8 *)&slice[pcl_slice_row + x] = pcl_sum_0;
+                *(__global pcl_backproject_float8 *)&slice[pcl_slice_row + x + 8] = pcl_sum_1;
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; x + 7 < pcl_x_stop; x += 8) {
+            // Remainder: x, a vector of 8 at a time.
+            POLYCL_LOOP for (; x + 7 < pcl_x_end; x += 8) {
                 float8 px = __builtin_convertvector((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7),
                     float8) - (float8)(0.5f) * (float8)((float)size);
                 float py = (float)(int)y - 0.5f * (float)size;
                 float8 sum = (float8)(0.0f);
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long a = 0; a < angles; a++) {
+                POLYCL_LOOP for (long a = 0; a < angles; a++) {
                     float8 t = pcl_backproject_builtinClampFloat8(px * (float8)(cosines[a])
                         + (float8)(py) * (float8)(sines[a])
                         + (float8)(0.5f) * (float8)((float)bins), (float8)(0.0f),
                         (float8)((float)bins - 2.0f));
                     int8 bin = __builtin_convertvector(t, int8);
-                    __global const volatile float *pcl_sinogram = (__global const volatile float *)sinogram;
+                    __global const volatile float *pcl_sinogram =
+                        (__global const volatile float *)sinogram;
                     int8 pcl_index = (int8)((int)a * bins) + bin;
-                    __global const volatile float *pcl_sinogram_2 = (__global const volatile float *)sinogram;
+                    __global const volatile float *pcl_sinogram_2 =
+                        (__global const volatile float *)sinogram;
                     int8 pcl_index_2 = (int8)((int)a * bins) + bin + (int8)(1);
                     sum += pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index.s0],
                         pcl_sinogram[pcl_index.s1], pcl_sinogram[pcl_index.s2],
@@ -201,22 +207,21 @@ void pcl_backproject_fastWork(__global const float *sinogram, __global const flo
                         pcl_sinogram_2[pcl_index_2.s6], pcl_sinogram_2[pcl_index_2.s7]),
                         t - __builtin_convertvector(bin, float8));
                 }
-                *(__global pcl_backproject_float8 *)&slice[y * size + x] = sum;
+                *(__global pcl_backproject_float8 *)&slice[pcl_slice_row + x] = sum;
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; x < pcl_x_stop; x++) {
+            // Remainder: x, 1 at a time.
+            POLYCL_LOOP for (; x < pcl_x_end; x++) {
                 float px = (float)(int)x - 0.5f * (float)size;
                 float py = (float)(int)y - 0.5f * (float)size;
                 float sum = 0.0f;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long a = 0; a < angles; a++) {
+                POLYCL_LOOP for (long a = 0; a < angles; a++) {
                     float t = clamp(px * cosines[a] + py * sines[a] + 0.5f * (float)bins, 0.0f,
                         (float)bins - 2.0f);
                     int bin = (int)t;
                     sum += mix(sinogram[(int)a * bins + bin], sinogram[(int)a * bins + bin + 1],
                         t - (float)bin);
                 }
-                slice[y * size + x] = sum;
+                slice[pcl_slice_row + x] = sum;
             }
         }
     }
@@ -269,11 +274,11 @@ void pcl_backproject_fallbackWork(__global const float *sinogram, __global const
         pcl_x_chunks = pcl_backproject_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -296,31 +301,30 @@ void pcl_backproject_fallbackWork(__global const float *sinogram, __global const
         ulong pcl_z_end = pcl_global_offset_z
             + (ulong)pcl_backproject_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
             + pcl_backproject_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (ulong y = pcl_y_begin; y < pcl_y_end; y++) {
+        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            POLYCL_LOOP for (ulong y = pcl_y_begin; y < pcl_y_end; y++) {
                 ulong x = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (; x + 7 < pcl_x_end; x += 8) {
+                    POLYCL_LOOP for (; x + 7 < pcl_x_end; x += 8) {
                         float8 px = __builtin_convertvector((int8)((int)x)
                             + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8)
                             - (float8)(0.5f) * (float8)((float)size);
                         float py = (float)(int)y - 0.5f * (float)size;
                         float8 sum = (float8)(0.0f);
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (int a = 0; a < angles; a++) {
+                        POLYCL_LOOP for (int a = 0; a < angles; a++) {
                             float8 t = pcl_backproject_builtinClampFloat8(px * (float8)(cosines[a])
                                 + (float8)(py) * (float8)(sines[a])
                                 + (float8)(0.5f) * (float8)((float)bins), (float8)(0.0f),
                                 (float8)((float)bins - 2.0f));
                             int8 bin = __builtin_convertvector(t, int8);
-                            __global const volatile float *pcl_sinogram = (__global const volatile float *)sinogram;
+                            __global const volatile float *pcl_sinogram =
+                                (__global const volatile float *)sinogram;
                             int8 pcl_index = (int8)(a * bins) + bin;
-                            __global const volatile float *pcl_sinogram_2 = (__global const volatile float *)sinogram;
+                            __global const volatile float *pcl_sinogram_2 =
+                                (__global const volatile float *)sinogram;
                             int8 pcl_index_2 = (int8)(a * bins) + bin + (int8)(1);
-                            sum += pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index.s0],
+                            sum +=
+                                pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index.s0],
                                 pcl_sinogram[pcl_index.s1], pcl_sinogram[pcl_index.s2],
                                 pcl_sinogram[pcl_index.s3], pcl_sinogram[pcl_index.s4],
                                 pcl_sinogram[pcl_index.s5], pcl_sinogram[pcl_index.s6],
@@ -335,13 +339,11 @@ void pcl_backproject_fallbackWork(__global const float *sinogram, __global const
                         *(__global pcl_backproject_float8 *)&slice[(int)y * size + (int)x] = sum;
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; x < pcl_x_end; x++) {
+                POLYCL_LOOP for (; x < pcl_x_end; x++) {
                     float px = (float)(int)x - 0.5f * (float)size;
                     float py = (float)(int)y - 0.5f * (float)size;
                     float sum = 0.0f;
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (int a = 0; a < angles; a++) {
+                    POLYCL_LOOP for (int a = 0; a < angles; a++) {
                         float t = clamp(px * cosines[a] + py * sines[a] + 0.5f * (float)bins, 0.0f,
                             (float)bins - 2.0f);
                         int bin = (int)t;
@@ -370,6 +372,13 @@ __kernel __attribute__((vec_type_hint(float8)))
 void backproject(__global const float *sinogram, __global const float *cosines,
         __global const float *sines, __global float *slice, int size, int angles, int bins) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        volatile size_t pcl_global_offset_x = 0;
+        volatile size_t pcl_global_offset_y = 0;
+        volatile size_t pcl_global_offset_z = 0;
+        pcl_global_offset_x = get_global_offset(0);
+        pcl_global_offset_y = get_global_offset(1);
+        pcl_global_offset_z = get_global_offset(2);
+        // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
@@ -378,16 +387,16 @@ void backproject(__global const float *sinogram, __global const float *cosines,
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_backproject_guard((long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1),
+            if (pcl_backproject_guard((long)pcl_global_offset_x, (long)get_global_size(0),
+                    (long)pcl_global_offset_y, (long)get_global_size(1),
                     (long)get_global_size(2))) {
                 pcl_backproject_fast(sinogram, cosines, sines, slice, size, angles, bins,
-                    (long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1), pcl_worker, pcl_workers);
+                    (long)pcl_global_offset_x, (long)get_global_size(0), (long)pcl_global_offset_y,
+                    (long)get_global_size(1), pcl_worker, pcl_workers);
             } else {
                 pcl_backproject_fallback(sinogram, cosines, sines, slice, size, angles, bins,
-                    get_global_offset(0), get_global_size(0), get_global_offset(1),
-                    get_global_size(1), get_global_offset(2), get_global_size(2), pcl_worker,
+                    pcl_global_offset_x, get_global_size(0), pcl_global_offset_y,
+                    get_global_size(1), pcl_global_offset_z, get_global_size(2), pcl_worker,
                     pcl_workers);
             }
         }

@@ -19,6 +19,9 @@ float squared(float x) {
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
+
 typedef float8 pcl_distances_float8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_distances_min(long pcl_a, long pcl_b) {
@@ -92,11 +95,11 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
         pcl_reference_chunks = pcl_distances_min((pcl_reference_chunks + (pcl_wanted_3 - 1))
             / pcl_wanted_3 * pcl_wanted_3, pcl_reference_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_reference_chunks * pcl_query_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_reference_chunk = pcl_tile % pcl_reference_chunks;
         long pcl_reference_begin = pcl_global_offset_x
             + (pcl_reference_chunk * (pcl_reference_units / pcl_reference_chunks)
@@ -118,51 +121,62 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
             + pcl_distances_min(pcl_query_chunk + 1, pcl_query_units % pcl_query_chunks))
             * pcl_query_unit, pcl_query_length);
         float pcl_total_buffer[2016] __attribute__((aligned(64)));
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (long query = pcl_query_begin; query < pcl_query_end; query++) {
+        POLYCL_LOOP for (long query = pcl_query_begin; query < pcl_query_end; query++) {
             long reference = pcl_reference_begin;
-            long pcl_reference_stop = pcl_reference_end;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; reference + 7 < pcl_reference_stop; reference += 8) {
-                *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
-                    - 16 * pcl_query_begin - pcl_reference_begin] = (float8)(0.0f);
+            long pcl_total_buffer_row = 16 * query - 16 * pcl_query_begin - pcl_reference_begin;
+            POLYCL_LOOP for (; reference + 7 < pcl_reference_end; reference += 8) {
+                *(pcl_distances_float8 *)&pcl_total_buffer[pcl_total_buffer_row + reference] =
+                    (float8)(0.0f);
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; reference < pcl_reference_stop; reference++) {
-                pcl_total_buffer[16 * query + reference - 16 * pcl_query_begin
-                    - pcl_reference_begin] = 0.0f;
+            POLYCL_LOOP for (; reference < pcl_reference_end; reference++) {
+                pcl_total_buffer[pcl_total_buffer_row + reference] = 0.0f;
             }
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (long pcl_left_tile = 0; pcl_left_tile < (((long)dimensions - 1) >> 9) + 1;
+        POLYCL_LOOP for (long pcl_left_tile = 0; pcl_left_tile < (((long)dimensions - 1) >> 9) + 1;
                 pcl_left_tile++) {
             float pcl_references_buffer[8192] __attribute__((aligned(64)));
+            // Pack references into a private buffer, contiguous along reference.
             {
                 long reference = pcl_reference_begin;
-                long pcl_reference_stop = pcl_reference_end;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; reference + 7 < pcl_reference_stop; reference += 8) {
+                // Vectorised: reference, a vector of 8 at a time.
+                POLYCL_LOOP for (; reference + 7 < pcl_reference_end; reference += 8) {
                     long left = 512 * pcl_left_tile;
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (; left + 7 < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                    long pcl_references_row = reference * dimensions;
+                    long pcl_references_row_2 = (reference + 1) * dimensions;
+                    long pcl_references_row_3 = (reference + 2) * dimensions;
+                    long pcl_references_row_4 = (reference + 3) * dimensions;
+                    long pcl_references_row_5 = (reference + 4) * dimensions;
+                    long pcl_references_row_6 = (reference + 5) * dimensions;
+                    long pcl_references_row_7 = (reference + 6) * dimensions;
+                    long pcl_references_row_8 = (reference + 7) * dimensions;
+                    POLYCL_LOOP for (; left
+                            + 7 < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
                             left += 8) {
                         float8 pcl_block[8];
-                        float8 pcl_row = *(__global const pcl_distances_float8 *)&references[reference
-                            * dimensions + left];
-                        float8 pcl_row_2 = *(__global const pcl_distances_float8 *)&references[(reference
-                            + 1) * dimensions + left];
-                        float8 pcl_row_3 = *(__global const pcl_distances_float8 *)&references[(reference
-                            + 2) * dimensions + left];
-                        float8 pcl_row_4 = *(__global const pcl_distances_float8 *)&references[(reference
-                            + 3) * dimensions + left];
-                        float8 pcl_row_5 = *(__global const pcl_distances_float8 *)&references[(reference
-                            + 4) * dimensions + left];
-                        float8 pcl_row_6 = *(__global const pcl_distances_float8 *)&references[(reference
-                            + 5) * dimensions + left];
-                        float8 pcl_row_7 = *(__global const pcl_distances_float8 *)&references[(reference
-                            + 6) * dimensions + left];
-                        float8 pcl_row_8 = *(__global const pcl_distances_float8 *)&references[(reference
-                            + 7) * dimensions + left];
+                        float8 pcl_row =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row
+                            + left];
+                        float8 pcl_row_2 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_2
+                            + left];
+                        float8 pcl_row_3 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_3
+                            + left];
+                        float8 pcl_row_4 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_4
+                            + left];
+                        float8 pcl_row_5 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_5
+                            + left];
+                        float8 pcl_row_6 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_6
+                            + left];
+                        float8 pcl_row_7 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_7
+                            + left];
+                        float8 pcl_row_8 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_8
+                            + left];
                         float8 pcl_row_9 = (float8)(pcl_row.s0246, pcl_row_2.s0246);
                         float8 pcl_row_10 = (float8)(pcl_row_3.s0246, pcl_row_4.s0246);
                         float8 pcl_row_11 = (float8)(pcl_row_5.s0246, pcl_row_6.s0246);
@@ -187,119 +201,102 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
                         pcl_block[5] = (float8)(pcl_row_19.s1357, pcl_row_20.s1357);
                         pcl_block[6] = (float8)(pcl_row_21.s1357, pcl_row_22.s1357);
                         pcl_block[7] = (float8)(pcl_row_23.s1357, pcl_row_24.s1357);
+                        long pcl_references_buffer_row = 16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin;
                         #pragma unroll
                         for (long pcl_iteration = 0; pcl_iteration < 8; pcl_iteration++) {
-                            *(pcl_distances_float8 *)&pcl_references_buffer[16
-                                * (left + pcl_iteration) + reference - 8192 * pcl_left_tile
-                                - pcl_reference_begin] = pcl_block[pcl_iteration];
+                            *(pcl_distances_float8 *)&pcl_references_buffer[pcl_references_buffer_row
+                                + 16 * pcl_iteration] = pcl_block[pcl_iteration];
                         }
                     }
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (; left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
-                            left++) {
-                        __global const volatile float *pcl_references = (__global const volatile float *)references;
+                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
+                        - pcl_reference_begin;
+                    POLYCL_LOOP for (; left < pcl_distances_min(dimensions,
+                            512 * pcl_left_tile + 512); left++) {
+                        __global const volatile float *pcl_references =
+                            (__global const volatile float *)references;
                         long pcl_first_2 = reference * dimensions + left;
                         long pcl_step = (reference + 1) * dimensions + left - pcl_first_2;
-                        *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile
-                            - pcl_reference_begin] = (float8)(pcl_references[pcl_first_2],
+                        *(pcl_distances_float8 *)&pcl_references_buffer[pcl_references_buffer_row
+                            + 16 * left] = (float8)(pcl_references[pcl_first_2],
                             pcl_references[pcl_first_2 + pcl_step],
-                            pcl_references[pcl_first_2 + pcl_step * 2],
-                            pcl_references[pcl_first_2 + pcl_step * 3],
-                            pcl_references[pcl_first_2 + pcl_step * 4],
-                            pcl_references[pcl_first_2 + pcl_step * 5],
-                            pcl_references[pcl_first_2 + pcl_step * 6],
-                            pcl_references[pcl_first_2 + pcl_step * 7]);
+                            pcl_references[pcl_first_2 + 2 * pcl_step],
+                            pcl_references[pcl_first_2 + 3 * pcl_step],
+                            pcl_references[pcl_first_2 + 4 * pcl_step],
+                            pcl_references[pcl_first_2 + 5 * pcl_step],
+                            pcl_references[pcl_first_2 + 6 * pcl_step],
+                            pcl_references[pcl_first_2 + 7 * pcl_step]);
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; reference < pcl_reference_stop; reference++) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long left = 512 * pcl_left_tile;
+                // Remainder: reference, 1 at a time.
+                POLYCL_LOOP for (; reference < pcl_reference_end; reference++) {
+                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
+                        - pcl_reference_begin;
+                    long pcl_references_row = reference * dimensions;
+                    POLYCL_LOOP for (long left = 512 * pcl_left_tile;
                             left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
                             left++) {
-                        pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
-                            - pcl_reference_begin] = references[reference * dimensions + left];
+                        pcl_references_buffer[pcl_references_buffer_row + 16 * left] =
+                            references[pcl_references_row + left];
                     }
                 }
             }
             long query = pcl_query_begin;
-            long pcl_query_stop = pcl_query_end;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; query + 5 < pcl_query_stop; query += 6) {
+            // Register tile: query, 6 at a time.
+            POLYCL_LOOP for (; query + 5 < pcl_query_end; query += 6) {
                 long reference = pcl_reference_begin;
-                long pcl_reference_stop = pcl_reference_end;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; reference + 15 < pcl_reference_stop; reference += 16) {
-                    float8 pcl_total_0_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query
-                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
-                    float8 pcl_total_0_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query
-                        + (reference + 8) - 16 * pcl_query_begin - pcl_reference_begin];
-                    float8 pcl_total_1_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16
-                        * (query + 1) + reference - 16 * pcl_query_begin - pcl_reference_begin];
-                    float8 pcl_total_1_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16
-                        * (query + 1) + (reference + 8) - 16 * pcl_query_begin
-                        - pcl_reference_begin];
-                    float8 pcl_total_2_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16
-                        * (query + 2) + reference - 16 * pcl_query_begin - pcl_reference_begin];
-                    float8 pcl_total_2_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16
-                        * (query + 2) + (reference + 8) - 16 * pcl_query_begin
-                        - pcl_reference_begin];
-                    float8 pcl_total_3_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16
-                        * (query + 3) + reference - 16 * pcl_query_begin - pcl_reference_begin];
-                    float8 pcl_total_3_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16
-                        * (query + 3) + (reference + 8) - 16 * pcl_query_begin
-                        - pcl_reference_begin];
-                    float8 pcl_total_4_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16
-                        * (query + 4) + reference - 16 * pcl_query_begin - pcl_reference_begin];
-                    float8 pcl_total_4_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16
-                        * (query + 4) + (reference + 8) - 16 * pcl_query_begin
-                        - pcl_reference_begin];
-                    float8 pcl_total_5_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16
-                        * (query + 5) + reference - 16 * pcl_query_begin - pcl_reference_begin];
-                    float8 pcl_total_5_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16
-                        * (query + 5) + (reference + 8) - 16 * pcl_query_begin
-                        - pcl_reference_begin];
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long left = 512 * pcl_left_tile;
+                long pcl_total_buffer_row = 16 * query - 16 * pcl_query_begin - pcl_reference_begin;
+                // Register tile: reference, 2 vectors of 8 at a time.
+                POLYCL_LOOP for (; reference + 15 < pcl_reference_end; reference += 16) {
+                    float *pcl_total_buffer_at =
+                        &pcl_total_buffer[pcl_total_buffer_row + reference];
+                    float8 pcl_total_0_0 = *(pcl_distances_float8 *)&pcl_total_buffer_at[0];
+                    float8 pcl_total_0_1 = *(pcl_distances_float8 *)&pcl_total_buffer_at[8];
+                    float8 pcl_total_1_0 = *(pcl_distances_float8 *)&pcl_total_buffer_at[16];
+                    float8 pcl_total_1_1 = *(pcl_distances_float8 *)&pcl_total_buffer_at[24];
+                    float8 pcl_total_2_0 = *(pcl_distances_float8 *)&pcl_total_buffer_at[32];
+                    float8 pcl_total_2_1 = *(pcl_distances_float8 *)&pcl_total_buffer_at[40];
+                    float8 pcl_total_3_0 = *(pcl_distances_float8 *)&pcl_total_buffer_at[48];
+                    float8 pcl_total_3_1 = *(pcl_distances_float8 *)&pcl_total_buffer_at[56];
+                    float8 pcl_total_4_0 = *(pcl_distances_float8 *)&pcl_total_buffer_at[64];
+                    float8 pcl_total_4_1 = *(pcl_distances_float8 *)&pcl_total_buffer_at[72];
+                    float8 pcl_total_5_0 = *(pcl_distances_float8 *)&pcl_total_buffer_at[80];
+                    float8 pcl_total_5_1 = *(pcl_distances_float8 *)&pcl_total_buffer_at[88];
+                    long pcl_queries_row = query * dimensions;
+                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
+                        - pcl_reference_begin;
+                    long pcl_queries_row_2 = (query + 1) * dimensions;
+                    long pcl_queries_row_3 = (query + 2) * dimensions;
+                    long pcl_queries_row_4 = (query + 3) * dimensions;
+                    long pcl_queries_row_5 = (query + 4) * dimensions;
+                    long pcl_queries_row_6 = (query + 5) * dimensions;
+                    POLYCL_LOOP for (long left = 512 * pcl_left_tile;
                             left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
                             left++) {
-                        float8 pcl_x_0_0 = (float8)(queries[query * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_0_1 = (float8)(queries[query * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
-                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_1_0 = (float8)(queries[(query + 1) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_1_1 = (float8)(queries[(query + 1) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
-                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_2_0 = (float8)(queries[(query + 2) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_2_1 = (float8)(queries[(query + 2) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
-                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_3_0 = (float8)(queries[(query + 3) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_3_1 = (float8)(queries[(query + 3) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
-                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_4_0 = (float8)(queries[(query + 4) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_4_1 = (float8)(queries[(query + 4) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
-                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_5_0 = (float8)(queries[(query + 5) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_5_1 = (float8)(queries[(query + 5) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
-                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_queries = (float8)(queries[pcl_queries_row + left]);
+                        float8 pcl_references_buffer_2 =
+                            *(pcl_distances_float8 *)&pcl_references_buffer[pcl_references_buffer_row
+                            + 16 * left];
+                        float8 pcl_x_0_0 = pcl_queries - pcl_references_buffer_2;
+                        float8 pcl_references_buffer_3 =
+                            *(pcl_distances_float8 *)&pcl_references_buffer[pcl_references_buffer_row
+                            + 16 * left + 8];
+                        float8 pcl_x_0_1 = pcl_queries - pcl_references_buffer_3;
+                        float8 pcl_queries_2 = (float8)(queries[pcl_queries_row_2 + left]);
+                        float8 pcl_x_1_0 = pcl_queries_2 - pcl_references_buffer_2;
+                        float8 pcl_x_1_1 = pcl_queries_2 - pcl_references_buffer_3;
+                        float8 pcl_queries_3 = (float8)(queries[pcl_queries_row_3 + left]);
+                        float8 pcl_x_2_0 = pcl_queries_3 - pcl_references_buffer_2;
+                        float8 pcl_x_2_1 = pcl_queries_3 - pcl_references_buffer_3;
+                        float8 pcl_queries_4 = (float8)(queries[pcl_queries_row_4 + left]);
+                        float8 pcl_x_3_0 = pcl_queries_4 - pcl_references_buffer_2;
+                        float8 pcl_x_3_1 = pcl_queries_4 - pcl_references_buffer_3;
+                        float8 pcl_queries_5 = (float8)(queries[pcl_queries_row_5 + left]);
+                        float8 pcl_x_4_0 = pcl_queries_5 - pcl_references_buffer_2;
+                        float8 pcl_x_4_1 = pcl_queries_5 - pcl_references_buffer_3;
+                        float8 pcl_queries_6 = (float8)(queries[pcl_queries_row_6 + left]);
+                        float8 pcl_x_5_0 = pcl_queries_6 - pcl_references_buffer_2;
+                        float8 pcl_x_5_1 = pcl_queries_6 - pcl_references_buffer_3;
                         float8 pcl_squared_0_0 = pcl_x_0_0 * pcl_x_0_0;
                         float8 pcl_squared_0_1 = pcl_x_0_1 * pcl_x_0_1;
                         float8 pcl_squared_1_0 = pcl_x_1_0 * pcl_x_1_0;
@@ -325,67 +322,55 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
                         pcl_total_5_0 += pcl_squared_5_0;
                         pcl_total_5_1 += pcl_squared_5_1;
                     }
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_0_0;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + (reference + 8)
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_0_1;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 1) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_1_0;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 1) + (reference + 8)
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_1_1;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 2) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_2_0;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 2) + (reference + 8)
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_2_1;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 3) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_3_0;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 3) + (reference + 8)
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_3_1;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 4) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_4_0;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 4) + (reference + 8)
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_4_1;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 5) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_5_0;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 5) + (reference + 8)
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_5_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[0] = pcl_total_0_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[8] = pcl_total_0_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[16] = pcl_total_1_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[24] = pcl_total_1_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[32] = pcl_total_2_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[40] = pcl_total_2_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[48] = pcl_total_3_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[56] = pcl_total_3_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[64] = pcl_total_4_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[72] = pcl_total_4_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[80] = pcl_total_5_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[88] = pcl_total_5_1;
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; reference + 7 < pcl_reference_stop; reference += 8) {
-                    float8 pcl_total_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query
-                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
-                    float8 pcl_total_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 1)
-                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
-                    float8 pcl_total_2 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 2)
-                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
-                    float8 pcl_total_3 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 3)
-                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
-                    float8 pcl_total_4 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 4)
-                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
-                    float8 pcl_total_5 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 5)
-                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long left = 512 * pcl_left_tile;
+                // Remainder: reference, a vector of 8 at a time.
+                POLYCL_LOOP for (; reference + 7 < pcl_reference_end; reference += 8) {
+                    float *pcl_total_buffer_at =
+                        &pcl_total_buffer[pcl_total_buffer_row + reference];
+                    float8 pcl_total_0 = *(pcl_distances_float8 *)&pcl_total_buffer_at[0];
+                    float8 pcl_total_1 = *(pcl_distances_float8 *)&pcl_total_buffer_at[16];
+                    float8 pcl_total_2 = *(pcl_distances_float8 *)&pcl_total_buffer_at[32];
+                    float8 pcl_total_3 = *(pcl_distances_float8 *)&pcl_total_buffer_at[48];
+                    float8 pcl_total_4 = *(pcl_distances_float8 *)&pcl_total_buffer_at[64];
+                    float8 pcl_total_5 = *(pcl_distances_float8 *)&pcl_total_buffer_at[80];
+                    long pcl_queries_row = query * dimensions;
+                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
+                        - pcl_reference_begin;
+                    long pcl_queries_row_2 = (query + 1) * dimensions;
+                    long pcl_queries_row_3 = (query + 2) * dimensions;
+                    long pcl_queries_row_4 = (query + 3) * dimensions;
+                    long pcl_queries_row_5 = (query + 4) * dimensions;
+                    long pcl_queries_row_6 = (query + 5) * dimensions;
+                    POLYCL_LOOP for (long left = 512 * pcl_left_tile;
                             left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
                             left++) {
-                        float8 pcl_x_0 = (float8)(queries[query * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_1 = (float8)(queries[(query + 1) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_2 = (float8)(queries[(query + 2) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_3 = (float8)(queries[(query + 3) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_4 = (float8)(queries[(query + 4) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_5 = (float8)(queries[(query + 5) * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_references_buffer_2 =
+                            *(pcl_distances_float8 *)&pcl_references_buffer[pcl_references_buffer_row
+                            + 16 * left];
+                        float8 pcl_x_0 = (float8)(queries[pcl_queries_row + left])
+                            - pcl_references_buffer_2;
+                        float8 pcl_x_1 = (float8)(queries[pcl_queries_row_2 + left])
+                            - pcl_references_buffer_2;
+                        float8 pcl_x_2 = (float8)(queries[pcl_queries_row_3 + left])
+                            - pcl_references_buffer_2;
+                        float8 pcl_x_3 = (float8)(queries[pcl_queries_row_4 + left])
+                            - pcl_references_buffer_2;
+                        float8 pcl_x_4 = (float8)(queries[pcl_queries_row_5 + left])
+                            - pcl_references_buffer_2;
+                        float8 pcl_x_5 = (float8)(queries[pcl_queries_row_6 + left])
+                            - pcl_references_buffer_2;
                         float8 pcl_squared_0 = pcl_x_0 * pcl_x_0;
                         float8 pcl_squared_1 = pcl_x_1 * pcl_x_1;
                         float8 pcl_squared_2 = pcl_x_2 * pcl_x_2;
@@ -399,55 +384,42 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
                         pcl_total_4 += pcl_squared_4;
                         pcl_total_5 += pcl_squared_5;
                     }
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_0;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 1) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_1;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 2) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_2;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 3) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_3;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 4) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_4;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * (query + 5) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_5;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[0] = pcl_total_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[16] = pcl_total_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[32] = pcl_total_2;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[48] = pcl_total_3;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[64] = pcl_total_4;
+                    *(pcl_distances_float8 *)&pcl_total_buffer_at[80] = pcl_total_5;
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; reference < pcl_reference_stop; reference++) {
-                    float pcl_total_0 = pcl_total_buffer[16 * query + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin];
-                    float pcl_total_1 = pcl_total_buffer[16 * (query + 1) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin];
-                    float pcl_total_2 = pcl_total_buffer[16 * (query + 2) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin];
-                    float pcl_total_3 = pcl_total_buffer[16 * (query + 3) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin];
-                    float pcl_total_4 = pcl_total_buffer[16 * (query + 4) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin];
-                    float pcl_total_5 = pcl_total_buffer[16 * (query + 5) + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin];
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long left = 512 * pcl_left_tile;
+                // Remainder: reference, 1 at a time.
+                POLYCL_LOOP for (; reference < pcl_reference_end; reference++) {
+                    float *pcl_total_buffer_at =
+                        &pcl_total_buffer[pcl_total_buffer_row + reference];
+                    float pcl_total_0 = pcl_total_buffer_at[0];
+                    float pcl_total_1 = pcl_total_buffer_at[16];
+                    float pcl_total_2 = pcl_total_buffer_at[32];
+                    float pcl_total_3 = pcl_total_buffer_at[48];
+                    float pcl_total_4 = pcl_total_buffer_at[64];
+                    float pcl_total_5 = pcl_total_buffer_at[80];
+                    long pcl_queries_row = query * dimensions;
+                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
+                        - pcl_reference_begin;
+                    long pcl_queries_row_2 = (query + 1) * dimensions;
+                    long pcl_queries_row_3 = (query + 2) * dimensions;
+                    long pcl_queries_row_4 = (query + 3) * dimensions;
+                    long pcl_queries_row_5 = (query + 4) * dimensions;
+                    long pcl_queries_row_6 = (query + 5) * dimensions;
+                    POLYCL_LOOP for (long left = 512 * pcl_left_tile;
                             left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
                             left++) {
-                        float pcl_x_0 = queries[query * dimensions + left]
-                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
-                            - pcl_reference_begin];
-                        float pcl_x_1 = queries[(query + 1) * dimensions + left]
-                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
-                            - pcl_reference_begin];
-                        float pcl_x_2 = queries[(query + 2) * dimensions + left]
-                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
-                            - pcl_reference_begin];
-                        float pcl_x_3 = queries[(query + 3) * dimensions + left]
-                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
-                            - pcl_reference_begin];
-                        float pcl_x_4 = queries[(query + 4) * dimensions + left]
-                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
-                            - pcl_reference_begin];
-                        float pcl_x_5 = queries[(query + 5) * dimensions + left]
-                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
-                            - pcl_reference_begin];
+                        float pcl_references_buffer_2 =
+                            pcl_references_buffer[pcl_references_buffer_row + 16 * left];
+                        float pcl_x_0 = queries[pcl_queries_row + left] - pcl_references_buffer_2;
+                        float pcl_x_1 = queries[pcl_queries_row_2 + left] - pcl_references_buffer_2;
+                        float pcl_x_2 = queries[pcl_queries_row_3 + left] - pcl_references_buffer_2;
+                        float pcl_x_3 = queries[pcl_queries_row_4 + left] - pcl_references_buffer_2;
+                        float pcl_x_4 = queries[pcl_queries_row_5 + left] - pcl_references_buffer_2;
+                        float pcl_x_5 = queries[pcl_queries_row_6 + left] - pcl_references_buffer_2;
                         float pcl_squared_0 = pcl_x_0 * pcl_x_0;
                         float pcl_squared_1 = pcl_x_1 * pcl_x_1;
                         float pcl_squared_2 = pcl_x_2 * pcl_x_2;
@@ -461,100 +433,94 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
                         pcl_total_4 += pcl_squared_4;
                         pcl_total_5 += pcl_squared_5;
                     }
-                    pcl_total_buffer[16 * query + reference - 16 * pcl_query_begin
-                        - pcl_reference_begin] = pcl_total_0;
-                    pcl_total_buffer[16 * (query + 1) + reference - 16 * pcl_query_begin
-                        - pcl_reference_begin] = pcl_total_1;
-                    pcl_total_buffer[16 * (query + 2) + reference - 16 * pcl_query_begin
-                        - pcl_reference_begin] = pcl_total_2;
-                    pcl_total_buffer[16 * (query + 3) + reference - 16 * pcl_query_begin
-                        - pcl_reference_begin] = pcl_total_3;
-                    pcl_total_buffer[16 * (query + 4) + reference - 16 * pcl_query_begin
-                        - pcl_reference_begin] = pcl_total_4;
-                    pcl_total_buffer[16 * (query + 5) + reference - 16 * pcl_query_begin
-                        - pcl_reference_begin] = pcl_total_5;
+                    pcl_total_buffer_at[0] = pcl_total_0;
+                    pcl_total_buffer_at[16] = pcl_total_1;
+                    pcl_total_buffer_at[32] = pcl_total_2;
+                    pcl_total_buffer_at[48] = pcl_total_3;
+                    pcl_total_buffer_at[64] = pcl_total_4;
+                    pcl_total_buffer_at[80] = pcl_total_5;
                 }
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; query < pcl_query_stop; query++) {
+            // Remainder: query, 1 at a time.
+            POLYCL_LOOP for (; query < pcl_query_end; query++) {
                 long reference = pcl_reference_begin;
-                long pcl_reference_stop = pcl_reference_end;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; reference + 15 < pcl_reference_stop; reference += 16) {
-                    float8 pcl_total_0 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query
-                        + reference - 16 * pcl_query_begin - pcl_reference_begin];
-                    float8 pcl_total_1 = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query
-                        + (reference + 8) - 16 * pcl_query_begin - pcl_reference_begin];
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long left = 512 * pcl_left_tile;
+                long pcl_total_buffer_row = 16 * query - 16 * pcl_query_begin - pcl_reference_begin;
+                POLYCL_LOOP for (; reference + 15 < pcl_reference_end; reference += 16) {
+                    float8 pcl_total_0 =
+                        *(pcl_distances_float8 *)&pcl_total_buffer[pcl_total_buffer_row
+                        + reference];
+                    float8 pcl_total_1 =
+                        *(pcl_distances_float8 *)&pcl_total_buffer[pcl_total_buffer_row + reference
+                        + 8];
+                    long pcl_queries_row = query * dimensions;
+                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
+                        - pcl_reference_begin;
+                    POLYCL_LOOP for (long left = 512 * pcl_left_tile;
                             left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
                             left++) {
-                        float8 pcl_x_0 = (float8)(queries[query * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
-                        float8 pcl_x_1 = (float8)(queries[query * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left
-                            + (reference + 8) - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 pcl_queries = (float8)(queries[pcl_queries_row + left]);
+                        float8 pcl_x_0 = pcl_queries
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[pcl_references_buffer_row
+                            + 16 * left];
+                        float8 pcl_x_1 = pcl_queries
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[pcl_references_buffer_row
+                            + 16 * left + 8];
                         float8 pcl_squared_0 = pcl_x_0 * pcl_x_0;
                         float8 pcl_squared_1 = pcl_x_1 * pcl_x_1;
                         pcl_total_0 += pcl_squared_0;
                         pcl_total_1 += pcl_squared_1;
                     }
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_0;
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + (reference + 8)
-                        - 16 * pcl_query_begin - pcl_reference_begin] = pcl_total_1;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[pcl_total_buffer_row + reference] =
+                        pcl_total_0;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[pcl_total_buffer_row + reference
+                        + 8] = pcl_total_1;
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; reference + 7 < pcl_reference_stop; reference += 8) {
-                    float8 total = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin];
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long left = 512 * pcl_left_tile;
+                POLYCL_LOOP for (; reference + 7 < pcl_reference_end; reference += 8) {
+                    float8 total = *(pcl_distances_float8 *)&pcl_total_buffer[pcl_total_buffer_row
+                        + reference];
+                    long pcl_queries_row = query * dimensions;
+                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
+                        - pcl_reference_begin;
+                    POLYCL_LOOP for (long left = 512 * pcl_left_tile;
                             left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
                             left++) {
-                        float8 x = (float8)(queries[query * dimensions + left])
-                            - *(pcl_distances_float8 *)&pcl_references_buffer[16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin];
+                        float8 x = (float8)(queries[pcl_queries_row + left])
+                            - *(pcl_distances_float8 *)&pcl_references_buffer[pcl_references_buffer_row
+                            + 16 * left];
                         float8 pcl_squared = x * x;
                         total += pcl_squared;
                     }
-                    *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
-                        - 16 * pcl_query_begin - pcl_reference_begin] = total;
+                    *(pcl_distances_float8 *)&pcl_total_buffer[pcl_total_buffer_row + reference] =
+                        total;
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; reference < pcl_reference_stop; reference++) {
-                    float total = pcl_total_buffer[16 * query + reference - 16 * pcl_query_begin
-                        - pcl_reference_begin];
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long left = 512 * pcl_left_tile;
+                POLYCL_LOOP for (; reference < pcl_reference_end; reference++) {
+                    float total = pcl_total_buffer[pcl_total_buffer_row + reference];
+                    long pcl_queries_row = query * dimensions;
+                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
+                        - pcl_reference_begin;
+                    POLYCL_LOOP for (long left = 512 * pcl_left_tile;
                             left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
                             left++) {
-                        float x = queries[query * dimensions + left]
-                            - pcl_references_buffer[16 * left + reference - 8192 * pcl_left_tile
-                            - pcl_reference_begin];
+                        float x = queries[pcl_queries_row + left]
+                            - pcl_references_buffer[pcl_references_buffer_row + 16 * left];
                         float pcl_squared = x * x;
                         total += pcl_squared;
                     }
-                    pcl_total_buffer[16 * query + reference - 16 * pcl_query_begin
-                        - pcl_reference_begin] = total;
+                    pcl_total_buffer[pcl_total_buffer_row + reference] = total;
                 }
             }
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (long query = pcl_query_begin; query < pcl_query_end; query++) {
+        POLYCL_LOOP for (long query = pcl_query_begin; query < pcl_query_end; query++) {
             long reference = pcl_reference_begin;
-            long pcl_reference_stop = pcl_reference_end;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; reference + 7 < pcl_reference_stop; reference += 8) {
-                *(__global pcl_distances_float8 *)&table[query * count
-                    + reference] = *(pcl_distances_float8 *)&pcl_total_buffer[16 * query + reference
-                    - 16 * pcl_query_begin - pcl_reference_begin];
+            long pcl_table_row = query * count;
+            long pcl_total_buffer_row = 16 * query - 16 * pcl_query_begin - pcl_reference_begin;
+            POLYCL_LOOP for (; reference + 7 < pcl_reference_end; reference += 8) {
+                *(__global pcl_distances_float8 *)&table[pcl_table_row + reference] =
+                    *(pcl_distances_float8 *)&pcl_total_buffer[pcl_total_buffer_row + reference];
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; reference < pcl_reference_stop; reference++) {
-                table[query * count + reference] = pcl_total_buffer[16 * query + reference
-                    - 16 * pcl_query_begin - pcl_reference_begin];
+            POLYCL_LOOP for (; reference < pcl_reference_end; reference++) {
+                table[pcl_table_row + reference] =
+                    pcl_total_buffer[pcl_total_buffer_row + reference];
             }
         }
     }
@@ -605,11 +571,11 @@ void pcl_distances_fallbackWork(__global const float *queries, __global const fl
         pcl_x_chunks = pcl_distances_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -632,31 +598,28 @@ void pcl_distances_fallbackWork(__global const float *queries, __global const fl
         ulong pcl_z_end = pcl_global_offset_z
             + (ulong)pcl_distances_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
             + pcl_distances_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (ulong query = pcl_y_begin; query < pcl_y_end; query++) {
+        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            POLYCL_LOOP for (ulong query = pcl_y_begin; query < pcl_y_end; query++) {
                 ulong reference = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (; reference + 7 < pcl_x_end; reference += 8) {
+                    POLYCL_LOOP for (; reference + 7 < pcl_x_end; reference += 8) {
                         float8 total = (float8)(0.0f);
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (uint left = dimensions; left > 0u; left -= 1u) {
-                            __global const volatile float *pcl_references = (__global const volatile float *)references;
+                        long pcl_queries_row = (long)(query * dimensions);
+                        POLYCL_LOOP for (uint left = dimensions; left > 0u; left -= 1u) {
+                            __global const volatile float *pcl_references =
+                                (__global const volatile float *)references;
                             long pcl_first_2 = (long)(reference * dimensions) + (dimensions - left);
                             long pcl_step = (long)((reference + 1) * dimensions)
                                 + (dimensions - left) - pcl_first_2;
-                            float8 x = (float8)(queries[(long)(query * dimensions)
-                                + (dimensions - left)])
+                            float8 x = (float8)(queries[pcl_queries_row + (dimensions - left)])
                                 - (float8)(pcl_references[pcl_first_2],
                                 pcl_references[pcl_first_2 + pcl_step],
-                                pcl_references[pcl_first_2 + pcl_step * 2],
-                                pcl_references[pcl_first_2 + pcl_step * 3],
-                                pcl_references[pcl_first_2 + pcl_step * 4],
-                                pcl_references[pcl_first_2 + pcl_step * 5],
-                                pcl_references[pcl_first_2 + pcl_step * 6],
-                                pcl_references[pcl_first_2 + pcl_step * 7]);
+                                pcl_references[pcl_first_2 + 2 * pcl_step],
+                                pcl_references[pcl_first_2 + 3 * pcl_step],
+                                pcl_references[pcl_first_2 + 4 * pcl_step],
+                                pcl_references[pcl_first_2 + 5 * pcl_step],
+                                pcl_references[pcl_first_2 + 6 * pcl_step],
+                                pcl_references[pcl_first_2 + 7 * pcl_step]);
                             float8 pcl_squared = x * x;
                             total += pcl_squared;
                         }
@@ -664,13 +627,13 @@ void pcl_distances_fallbackWork(__global const float *queries, __global const fl
                             + reference)] = total;
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; reference < pcl_x_end; reference++) {
+                POLYCL_LOOP for (; reference < pcl_x_end; reference++) {
                     float total = 0.0f;
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (uint left = dimensions; left > 0u; left -= 1u) {
-                        float x = queries[(long)(query * dimensions) + (dimensions - left)]
-                            - references[(long)(reference * dimensions) + (dimensions - left)];
+                    long pcl_queries_row = (long)(query * dimensions);
+                    long pcl_references_row = (long)(reference * dimensions);
+                    POLYCL_LOOP for (uint left = dimensions; left > 0u; left -= 1u) {
+                        float x = queries[pcl_queries_row + (dimensions - left)]
+                            - references[pcl_references_row + (dimensions - left)];
                         float pcl_squared = x * x;
                         total += pcl_squared;
                     }
@@ -695,6 +658,13 @@ __kernel __attribute__((vec_type_hint(float8)))
 void distances(__global const float *queries, __global const float *references,
         __global float *table, uint count, uint dimensions) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        volatile size_t pcl_global_offset_x = 0;
+        volatile size_t pcl_global_offset_y = 0;
+        volatile size_t pcl_global_offset_z = 0;
+        pcl_global_offset_x = get_global_offset(0);
+        pcl_global_offset_y = get_global_offset(1);
+        pcl_global_offset_z = get_global_offset(2);
+        // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
@@ -703,16 +673,16 @@ void distances(__global const float *queries, __global const float *references,
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_distances_guard(count, dimensions, (long)get_global_offset(0),
-                    (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
+            if (pcl_distances_guard(count, dimensions, (long)pcl_global_offset_x,
+                    (long)get_global_size(0), (long)pcl_global_offset_y, (long)get_global_size(1),
                     (long)get_global_size(2))) {
                 pcl_distances_fast(queries, references, table, count, dimensions,
-                    (long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1), pcl_worker, pcl_workers);
+                    (long)pcl_global_offset_x, (long)get_global_size(0), (long)pcl_global_offset_y,
+                    (long)get_global_size(1), pcl_worker, pcl_workers);
             } else {
                 pcl_distances_fallback(queries, references, table, count, dimensions,
-                    get_global_offset(0), get_global_size(0), get_global_offset(1),
-                    get_global_size(1), get_global_offset(2), get_global_size(2), pcl_worker,
+                    pcl_global_offset_x, get_global_size(0), pcl_global_offset_y,
+                    get_global_size(1), pcl_global_offset_z, get_global_size(2), pcl_worker,
                     pcl_workers);
             }
         }

@@ -12,6 +12,9 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
+
 typedef float8 pcl_erode_float8 __attribute__((aligned(4))) __attribute__((may_alias));
 typedef float4 pcl_erode_float4 __attribute__((aligned(4))) __attribute__((may_alias));
 
@@ -102,11 +105,11 @@ void pcl_erode_fastWork(__global const float *picture, __global float *eroded, i
         pcl_x_chunks = pcl_erode_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
             * pcl_wanted_3, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         long pcl_x_begin = pcl_global_offset_x
             + (pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -122,31 +125,31 @@ void pcl_erode_fastWork(__global const float *picture, __global float *eroded, i
         long pcl_y_end = pcl_global_offset_y
             + pcl_erode_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
             + pcl_erode_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (long y = pcl_y_begin; y < pcl_y_end; y++) {
+        POLYCL_LOOP for (long y = pcl_y_begin; y < pcl_y_end; y++) {
             {
                 long x = pcl_erode_max(pcl_x_begin, reach);
                 long pcl_x_stop = pcl_erode_min(pcl_x_end, (long)width - reach);
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; x + 31 < pcl_x_stop; x += 32) {
+                long pcl_eroded_row = y * width;
+                // Register tile: x, 4 vectors of 8 at a time.
+                POLYCL_LOOP for (; x + 31 < pcl_x_stop; x += 32) {
                     float8 pcl_darkest_0 = (float8)(INFINITY);
                     float8 pcl_darkest_1 = (float8)(INFINITY);
                     float8 pcl_darkest_2 = (float8)(INFINITY);
                     float8 pcl_darkest_3 = (float8)(INFINITY);
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long v = 0; v < 2L * reach + 1; v++) {
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (long u = 0; u < 2L * reach + 1; u++) {
-                            float8 pcl_pixel_0 = *(__global const pcl_erode_float8 *)&picture[pcl_erode_min(pcl_erode_max(v
-                                + y - reach, 0), (long)height - 1) * width + (u + x - reach)];
-                            float8 pcl_pixel_1 = *(__global const pcl_erode_float8 *)&picture[pcl_erode_min(pcl_erode_max(v
-                                + y - reach, 0), (long)height - 1) * width + (u + (x + 8) - reach)];
-                            float8 pcl_pixel_2 = *(__global const pcl_erode_float8 *)&picture[pcl_erode_min(pcl_erode_max(v
-                                + y - reach, 0), (long)height - 1) * width
-                                + (u + (x + 16) - reach)];
-                            float8 pcl_pixel_3 = *(__global const pcl_erode_float8 *)&picture[pcl_erode_min(pcl_erode_max(v
-                                + y - reach, 0), (long)height - 1) * width
-                                + (u + (x + 24) - reach)];
+                    POLYCL_LOOP for (long v = 0; v < 2L * reach + 1; v++) {
+                        long pcl_picture_row =
+                            pcl_erode_min(pcl_erode_max(v + y - reach, 0), (long)height - 1) * width
+                            + x - reach;
+                        POLYCL_LOOP for (long u = 0; u < 2L * reach + 1; u++) {
+                            __global const float *pcl_picture_at = &picture[pcl_picture_row + u];
+                            float8 pcl_pixel_0 =
+                                *(__global const pcl_erode_float8 *)&pcl_picture_at[0];
+                            float8 pcl_pixel_1 =
+                                *(__global const pcl_erode_float8 *)&pcl_picture_at[8];
+                            float8 pcl_pixel_2 =
+                                *(__global const pcl_erode_float8 *)&pcl_picture_at[16];
+                            float8 pcl_pixel_3 =
+                                *(__global const pcl_erode_float8 *)&pcl_picture_at[24];
                             pcl_darkest_0 = pcl_pixel_0 < pcl_darkest_0 ? pcl_pixel_0
                                 : pcl_darkest_0;
                             pcl_darkest_1 = pcl_pixel_1 < pcl_darkest_1 ? pcl_pixel_1
@@ -157,64 +160,69 @@ void pcl_erode_fastWork(__global const float *picture, __global float *eroded, i
                                 : pcl_darkest_3;
                         }
                     }
-                    *(__global pcl_erode_float8 *)&eroded[y * width + x] = pcl_darkest_0;
-                    *(__global pcl_erode_float8 *)&eroded[y * width + (x + 8)] = pcl_darkest_1;
-                    *(__global pcl_erode_float8 *)&eroded[y * width + (x + 16)] = pcl_darkest_2;
-                    *(__global pcl_erode_float8 *)&eroded[y * width + (x + 24)] = pcl_darkest_3;
+                    __global float *pcl_eroded_at = &eroded[pcl_eroded_row + x];
+                    *(__global pcl_erode_float8 *)&pcl_eroded_at[0] = pcl_darkest_0;
+                    *(__global pcl_erode_float8 *)&pcl_eroded_at[8] = pcl_darkest_1;
+                    *(__global pcl_erode_float8 *)&pcl_eroded_at[16] = pcl_darkest_2;
+                    *(__global pcl_erode_float8 *)&pcl_eroded_at[24] = pcl_darkest_3;
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; x + 7 < pcl_x_stop; x += 8) {
+                // Remainder: x, a vector of 8 at a time.
+                POLYCL_LOOP for (; x + 7 < pcl_x_stop; x += 8) {
                     float8 darkest = (float8)(INFINITY);
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long v = 0; v < 2L * reach + 1; v++) {
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (long u = 0; u < 2L * reach + 1; u++) {
-                            float8 pixel = *(__global const pcl_erode_float8 *)&picture[pcl_erode_min(pcl_erode_max(v
-                                + y - reach, 0), (long)height - 1) * width + (u + x - reach)];
+                    POLYCL_LOOP for (long v = 0; v < 2L * reach + 1; v++) {
+                        long pcl_picture_row =
+                            pcl_erode_min(pcl_erode_max(v + y - reach, 0), (long)height - 1) * width
+                            + x - reach;
+                        POLYCL_LOOP for (long u = 0; u < 2L * reach + 1; u++) {
+                            float8 pixel =
+                                *(__global const pcl_erode_float8 *)&picture[pcl_picture_row + u];
                             darkest = pixel < darkest ? pixel : darkest;
                         }
                     }
-                    *(__global pcl_erode_float8 *)&eroded[y * width + x] = darkest;
+                    *(__global pcl_erode_float8 *)&eroded[pcl_eroded_row + x] = darkest;
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; x < pcl_x_stop; x++) {
+                // Remainder: x, 1 at a time.
+                POLYCL_LOOP for (; x < pcl_x_stop; x++) {
                     float darkest = INFINITY;
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long v = 0; v < 2L * reach + 1; v++) {
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (long u = 0; u < 2L * reach + 1; u++) {
-                            float pixel = picture[pcl_erode_min(pcl_erode_max(v + y - reach, 0),
-                                (long)height - 1) * width + (u + x - reach)];
+                    POLYCL_LOOP for (long v = 0; v < 2L * reach + 1; v++) {
+                        long pcl_picture_row =
+                            pcl_erode_min(pcl_erode_max(v + y - reach, 0), (long)height - 1) * width
+                            + x - reach;
+                        POLYCL_LOOP for (long u = 0; u < 2L * reach + 1; u++) {
+                            float pixel = picture[pcl_picture_row + u];
                             darkest = pixel < darkest ? pixel : darkest;
                         }
                     }
-                    eroded[y * width + x] = darkest;
+                    eroded[pcl_eroded_row + x] = darkest;
                 }
             }
             {
                 long x = pcl_x_begin;
                 long pcl_x_stop = pcl_erode_min(pcl_erode_min(pcl_x_end, reach),
                     (long)width - reach);
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; x + 3 < pcl_x_stop; x += 4) {
+                long pcl_eroded_row = y * width;
+                // Vectorised: x, a vector of 4 at a time.
+                POLYCL_LOOP for (; x + 3 < pcl_x_stop; x += 4) {
                     float4 darkest = (float4)(INFINITY);
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long v = 0; v < 2L * reach + 1; v++) {
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (long u = 0; u < 2L * reach + 1; u++) {
-                            long pcl_first_2 = pcl_erode_min(pcl_erode_max(v + y - reach, 0),
-                                (long)height - 1) * width
-                                + pcl_erode_min(pcl_erode_max(u + x - reach, 0), (long)width - 1);
+                    POLYCL_LOOP for (long v = 0; v < 2L * reach + 1; v++) {
+                        POLYCL_LOOP for (long u = 0; u < 2L * reach + 1; u++) {
+                            long pcl_first_2 =
+                                pcl_erode_min(pcl_erode_max(v + y - reach, 0), (long)height - 1)
+                                * width + pcl_erode_min(pcl_erode_max(u + x - reach, 0),
+                                (long)width - 1);
                             float4 pcl_loaded;
                             if (pcl_erode_min(pcl_erode_max(v + y - reach, 0), (long)height - 1)
                                     * width + pcl_erode_min(pcl_erode_max(u + (x + 3) - reach, 0),
                                     (long)width - 1) - pcl_first_2 == 3) {
-                                pcl_loaded = *(__global const pcl_erode_float4 *)&picture[pcl_first_2];
+                                pcl_loaded =
+                                    *(__global const pcl_erode_float4 *)&picture[pcl_first_2];
                             } else {
-                                #pragma clang loop vectorize(disable)
-                                for (int pcl_lane = 0; pcl_lane < 4; pcl_lane++) {
-                                    pcl_loaded[pcl_lane] = picture[pcl_erode_min(pcl_erode_max(v + y
-                                        - reach, 0), (long)height - 1) * width
+                                long pcl_picture_row =
+                                    pcl_erode_min(pcl_erode_max(v + y - reach, 0), (long)height - 1)
+                                    * width;
+                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 4; pcl_lane++) {
+                                    pcl_loaded[pcl_lane] =
+                                        picture[pcl_picture_row
                                         + pcl_erode_min(pcl_erode_max(u + (x + pcl_lane) - reach,
                                         0), (long)width - 1)];
                                 }
@@ -223,33 +231,31 @@ void pcl_erode_fastWork(__global const float *picture, __global float *eroded, i
                             darkest = pixel < darkest ? pixel : darkest;
                         }
                     }
-                    *(__global pcl_erode_float4 *)&eroded[y * width + x] = darkest;
+                    *(__global pcl_erode_float4 *)&eroded[pcl_eroded_row + x] = darkest;
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; x < pcl_x_stop; x++) {
+                // Remainder: x, 1 at a time.
+                POLYCL_LOOP for (; x < pcl_x_stop; x++) {
                     float darkest = INFINITY;
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long v = 0; v < 2L * reach + 1; v++) {
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (long u = 0; u < 2L * reach + 1; u++) {
-                            float pixel = picture[pcl_erode_min(pcl_erode_max(v + y - reach, 0),
-                                (long)height - 1) * width
+                    POLYCL_LOOP for (long v = 0; v < 2L * reach + 1; v++) {
+                        long pcl_picture_row =
+                            pcl_erode_min(pcl_erode_max(v + y - reach, 0), (long)height - 1)
+                            * width;
+                        POLYCL_LOOP for (long u = 0; u < 2L * reach + 1; u++) {
+                            float pixel = picture[pcl_picture_row
                                 + pcl_erode_min(pcl_erode_max(u + x - reach, 0), (long)width - 1)];
                             darkest = pixel < darkest ? pixel : darkest;
                         }
                     }
-                    eroded[y * width + x] = darkest;
+                    eroded[pcl_eroded_row + x] = darkest;
                 }
             }
             long x = pcl_erode_max(pcl_x_begin, (long)width - reach);
-            long pcl_x_stop = pcl_x_end;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; x + 3 < pcl_x_stop; x += 4) {
+            long pcl_eroded_row = y * width;
+            // Vectorised: x, a vector of 4 at a time.
+            POLYCL_LOOP for (; x + 3 < pcl_x_end; x += 4) {
                 float4 darkest = (float4)(INFINITY);
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long v = 0; v < 2L * reach + 1; v++) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long u = 0; u < 2L * reach + 1; u++) {
+                POLYCL_LOOP for (long v = 0; v < 2L * reach + 1; v++) {
+                    POLYCL_LOOP for (long u = 0; u < 2L * reach + 1; u++) {
                         long pcl_first_2 = pcl_erode_min(pcl_erode_max(v + y - reach, 0),
                             (long)height - 1) * width
                             + pcl_erode_min(pcl_erode_max(u + x - reach, 0), (long)width - 1);
@@ -259,10 +265,12 @@ void pcl_erode_fastWork(__global const float *picture, __global float *eroded, i
                                 (long)width - 1) - pcl_first_2 == 3) {
                             pcl_loaded = *(__global const pcl_erode_float4 *)&picture[pcl_first_2];
                         } else {
-                            #pragma clang loop vectorize(disable)
-                            for (int pcl_lane = 0; pcl_lane < 4; pcl_lane++) {
-                                pcl_loaded[pcl_lane] = picture[pcl_erode_min(pcl_erode_max(v + y
-                                    - reach, 0), (long)height - 1) * width
+                            long pcl_picture_row =
+                                pcl_erode_min(pcl_erode_max(v + y - reach, 0), (long)height - 1)
+                                * width;
+                            POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 4; pcl_lane++) {
+                                pcl_loaded[pcl_lane] =
+                                    picture[pcl_picture_row
                                     + pcl_erode_min(pcl_erode_max(u + (x + pcl_lane) - reach, 0),
                                     (long)width - 1)];
                             }
@@ -271,22 +279,21 @@ void pcl_erode_fastWork(__global const float *picture, __global float *eroded, i
                         darkest = pixel < darkest ? pixel : darkest;
                     }
                 }
-                *(__global pcl_erode_float4 *)&eroded[y * width + x] = darkest;
+                *(__global pcl_erode_float4 *)&eroded[pcl_eroded_row + x] = darkest;
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; x < pcl_x_stop; x++) {
+            // Remainder: x, 1 at a time.
+            POLYCL_LOOP for (; x < pcl_x_end; x++) {
                 float darkest = INFINITY;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long v = 0; v < 2L * reach + 1; v++) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long u = 0; u < 2L * reach + 1; u++) {
-                        float pixel = picture[pcl_erode_min(pcl_erode_max(v + y - reach, 0),
-                            (long)height - 1) * width
+                POLYCL_LOOP for (long v = 0; v < 2L * reach + 1; v++) {
+                    long pcl_picture_row =
+                        pcl_erode_min(pcl_erode_max(v + y - reach, 0), (long)height - 1) * width;
+                    POLYCL_LOOP for (long u = 0; u < 2L * reach + 1; u++) {
+                        float pixel = picture[pcl_picture_row
                             + pcl_erode_min(pcl_erode_max(u + x - reach, 0), (long)width - 1)];
                         darkest = pixel < darkest ? pixel : darkest;
                     }
                 }
-                eroded[y * width + x] = darkest;
+                eroded[pcl_eroded_row + x] = darkest;
             }
         }
     }
@@ -336,11 +343,11 @@ void pcl_erode_fallbackWork(__global const float *picture, __global float *erode
         pcl_x_chunks = pcl_erode_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -363,34 +370,33 @@ void pcl_erode_fallbackWork(__global const float *picture, __global float *erode
         ulong pcl_z_end = pcl_global_offset_z
             + (ulong)pcl_erode_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
             + pcl_erode_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (ulong y = pcl_y_begin; y < pcl_y_end; y++) {
+        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            POLYCL_LOOP for (ulong y = pcl_y_begin; y < pcl_y_end; y++) {
                 ulong x = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (; x + 7 < pcl_x_end; x += 8) {
+                    POLYCL_LOOP for (; x + 7 < pcl_x_end; x += 8) {
                         int8 pcl_then = ((int8)((int)x)
                             + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(width))
                             & ((int8)((int)y < height) != (int8)(0));
                         if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
                             float8 darkest = (float8)((float)0);
                             darkest = pcl_then ? (float8)(INFINITY) : darkest;
-                            #pragma clang loop vectorize(disable)
-                            for (int v = (int)y - reach; v <= (int)y + reach; v++) {
+                            POLYCL_SHORT_LOOP for (int v = (int)y - reach; v <= (int)y + reach;
+                                    v++) {
                                 int8 u = (int8)(0);
                                 u = (int8)((int)x - reach) + (int8)(0, 1, 2, 3, 4, 5, 6, 7);
                                 int8 pcl_active = pcl_then
                                     & (u <= (int8)((int)x + reach)
                                     + (int8)(0, 1, 2, 3, 4, 5, 6, 7));
-                                #pragma clang loop vectorize(disable) unroll(disable)
-                                while (as_long(__builtin_convertvector(pcl_active, char8)) != 0) {
+                                POLYCL_LOOP while (as_long(__builtin_convertvector(pcl_active,
+                                        char8)) != 0) {
                                     float8 pixel = (float8)((float)0);
                                     if (as_long(__builtin_convertvector(pcl_active, char8)) == -1) {
-                                        __global const volatile float *pcl_picture = (__global const volatile float *)picture;
-                                        int8 pcl_index = (int8)(((v > 0 ? v : 0) < height - 1
-                                            ? (v > 0 ? v : 0) : height - 1) * width)
+                                        __global const volatile float *pcl_picture =
+                                            (__global const volatile float *)picture;
+                                        int8 pcl_index =
+                                            (int8)(((v > 0 ? v : 0) < height - 1 ? (v > 0 ? v : 0)
+                                            : height - 1) * width)
                                             + ((u > (int8)(0) ? u : (int8)(0)) < (int8)(width - 1)
                                             ? (u > (int8)(0) ? u : (int8)(0)) : (int8)(width - 1));
                                         pixel = (float8)(pcl_picture[pcl_index.s0],
@@ -399,11 +405,12 @@ void pcl_erode_fallbackWork(__global const float *picture, __global float *erode
                                             pcl_picture[pcl_index.s5], pcl_picture[pcl_index.s6],
                                             pcl_picture[pcl_index.s7]);
                                     } else {
-                                        #pragma clang loop vectorize(disable)
-                                        for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
+                                                pcl_lane++) {
                                             if (pcl_active[pcl_lane]) {
-                                                pixel[pcl_lane] = picture[((v > 0 ? v : 0) < height
-                                                    - 1 ? (v > 0 ? v : 0) : height - 1) * width
+                                                pixel[pcl_lane] =
+                                                    picture[((v > 0 ? v : 0) < height - 1
+                                                    ? (v > 0 ? v : 0) : height - 1) * width
                                                     + ((u[pcl_lane] > 0 ? u[pcl_lane] : 0) < width - 1
                                                     ? (u[pcl_lane] > 0 ? u[pcl_lane] : 0)
                                                     : width - 1)];
@@ -418,28 +425,24 @@ void pcl_erode_fallbackWork(__global const float *picture, __global float *erode
                                 }
                             }
                             if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                                *(__global pcl_erode_float8 *)&eroded[(int)y * width
-                                    + (int)x] = darkest;
+                                *(__global pcl_erode_float8 *)&eroded[(int)y * width + (int)x] =
+                                    darkest;
                             } else {
-                                #pragma clang loop vectorize(disable)
-                                for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                                     if (pcl_then[pcl_lane]) {
-                                        eroded[(int)y * width
-                                            + (int)(x + (ulong)pcl_lane)] = darkest[pcl_lane];
+                                        eroded[(int)y * width + (int)(x + (ulong)pcl_lane)] =
+                                            darkest[pcl_lane];
                                     }
                                 }
                             }
                         }
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; x < pcl_x_end; x++) {
+                POLYCL_LOOP for (; x < pcl_x_end; x++) {
                     if ((int)x < width && (int)y < height) {
                         float darkest = INFINITY;
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (int v = (int)y - reach; v <= (int)y + reach; v++) {
-                            #pragma clang loop vectorize(disable) unroll(disable)
-                            for (int u = (int)x - reach; u <= (int)x + reach; u++) {
+                        POLYCL_LOOP for (int v = (int)y - reach; v <= (int)y + reach; v++) {
+                            POLYCL_LOOP for (int u = (int)x - reach; u <= (int)x + reach; u++) {
                                 float pixel = picture[((v > 0 ? v : 0) < height - 1
                                     ? (v > 0 ? v : 0) : height - 1) * width
                                     + ((u > 0 ? u : 0) < width - 1 ? (u > 0 ? u : 0) : width - 1)];
@@ -468,6 +471,13 @@ __kernel __attribute__((vec_type_hint(float8)))
 void erode(__global const float *picture, __global float *eroded, int width, int height,
         int reach) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        volatile size_t pcl_global_offset_x = 0;
+        volatile size_t pcl_global_offset_y = 0;
+        volatile size_t pcl_global_offset_z = 0;
+        pcl_global_offset_x = get_global_offset(0);
+        pcl_global_offset_y = get_global_offset(1);
+        pcl_global_offset_z = get_global_offset(2);
+        // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
@@ -476,16 +486,16 @@ void erode(__global const float *picture, __global float *eroded, int width, int
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_erode_guard(width, height, reach, (long)get_global_offset(0),
-                    (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
+            if (pcl_erode_guard(width, height, reach, (long)pcl_global_offset_x,
+                    (long)get_global_size(0), (long)pcl_global_offset_y, (long)get_global_size(1),
                     (long)get_global_size(2))) {
-                pcl_erode_fast(picture, eroded, width, height, reach, (long)get_global_offset(0),
-                    (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
+                pcl_erode_fast(picture, eroded, width, height, reach, (long)pcl_global_offset_x,
+                    (long)get_global_size(0), (long)pcl_global_offset_y, (long)get_global_size(1),
                     pcl_worker, pcl_workers);
             } else {
-                pcl_erode_fallback(picture, eroded, width, height, reach, get_global_offset(0),
-                    get_global_size(0), get_global_offset(1), get_global_size(1),
-                    get_global_offset(2), get_global_size(2), pcl_worker, pcl_workers);
+                pcl_erode_fallback(picture, eroded, width, height, reach, pcl_global_offset_x,
+                    get_global_size(0), pcl_global_offset_y, get_global_size(1),
+                    pcl_global_offset_z, get_global_size(2), pcl_worker, pcl_workers);
             }
         }
     }

@@ -16,6 +16,9 @@ __constant float taps[5] = {0.0625f, 0.25f, 0.375f, 0.25f, 0.0625f};
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
+
 typedef float8 pcl_image_filter_float8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_image_filter_min(long pcl_a, long pcl_b) {
@@ -90,11 +93,11 @@ void pcl_image_filter_fastWork(__read_only image2d_t in, __write_only image2d_t 
         pcl_x_chunks = pcl_image_filter_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
             * pcl_wanted_3, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         long pcl_x_begin = pcl_global_offset_x
             + (pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -111,103 +114,69 @@ void pcl_image_filter_fastWork(__read_only image2d_t in, __write_only image2d_t 
             + pcl_image_filter_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
             + pcl_image_filter_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
         float pcl_in[9792];
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (long pcl_row = pcl_y_begin - 2; pcl_row < pcl_y_end + 2; pcl_row++) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long pcl_column = pcl_x_begin - 2; pcl_column < pcl_x_end + 2; pcl_column++) {
+        // Fetch each pixel of in once.
+        POLYCL_LOOP for (long pcl_row = pcl_y_begin - 2; pcl_row < pcl_y_end + 2; pcl_row++) {
+            long pcl_in_row = 68 * pcl_row
+                - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2);
+            POLYCL_LOOP for (long pcl_column = pcl_x_begin - 2; pcl_column < pcl_x_end + 2;
+                    pcl_column++) {
                 float4 pcl_vector[1];
                 pcl_vector[0] = read_imagef(in, edge, (int2)((int)pcl_column, (int)pcl_row));
-                pcl_in[pcl_column + 68 * pcl_row
-                    - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
-                    - 68 * pcl_image_filter_max(pcl_y_begin - 2,
-                    pcl_global_offset_y - 2)] = pcl_vector[0].s0;
-                pcl_in[pcl_column + 68 * pcl_row
-                    - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
-                    - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
-                    + 2448] = pcl_vector[0].s1;
-                pcl_in[pcl_column + 68 * pcl_row
-                    - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
-                    - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
-                    + 4896] = pcl_vector[0].s2;
-                pcl_in[pcl_column + 68 * pcl_row
-                    - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
-                    - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
-                    + 7344] = pcl_vector[0].s3;
+                float *pcl_in_at = &pcl_in[pcl_in_row + pcl_column];
+                pcl_in_at[0] = pcl_vector[0].s0;
+                pcl_in_at[2448] = pcl_vector[0].s1;
+                pcl_in_at[4896] = pcl_vector[0].s2;
+                pcl_in_at[7344] = pcl_vector[0].s3;
             }
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (long pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+        POLYCL_LOOP for (long pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
             long pcl_x = pcl_x_begin;
-            long pcl_x_stop = pcl_x_end;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; pcl_x + 7 < pcl_x_stop; pcl_x += 8) {
+            // Vectorised: x, a vector of 8 at a time.
+            POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
                 float8 pcl_sum_x = (float8)(0.0f);
                 float8 pcl_sum_y = (float8)(0.0f);
                 float8 pcl_sum_z = (float8)(0.0f);
                 float8 pcl_sum_w = (float8)(0.0f);
-                #pragma clang loop vectorize(disable)
-                for (long dy = -2; dy < 3; dy++) {
-                    #pragma clang loop vectorize(disable)
-                    for (long dx = -2; dx < 3; dx++) {
+                POLYCL_SHORT_LOOP for (long dy = -2; dy < 3; dy++) {
+                    long pcl_in_row = 68 * dy + pcl_x + 68 * pcl_y
+                        - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                        - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2);
+                    POLYCL_SHORT_LOOP for (long dx = -2; dx < 3; dx++) {
                         float pcl_part = taps[dy + 2] * taps[dx + 2];
-                        pcl_sum_x += (float8)(pcl_part)
-                            * *(pcl_image_filter_float8 *)&pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
-                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
-                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)];
+                        float *pcl_in_at = &pcl_in[pcl_in_row + dx];
+                        pcl_sum_x += (float8)(pcl_part) * *(pcl_image_filter_float8 *)&pcl_in_at[0];
                         pcl_sum_y += (float8)(pcl_part)
-                            * *(pcl_image_filter_float8 *)&pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
-                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
-                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
-                            + 2448];
+                            * *(pcl_image_filter_float8 *)&pcl_in_at[2448];
                         pcl_sum_z += (float8)(pcl_part)
-                            * *(pcl_image_filter_float8 *)&pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
-                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
-                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
-                            + 4896];
+                            * *(pcl_image_filter_float8 *)&pcl_in_at[4896];
                         pcl_sum_w += (float8)(pcl_part)
-                            * *(pcl_image_filter_float8 *)&pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
-                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
-                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
-                            + 7344];
+                            * *(pcl_image_filter_float8 *)&pcl_in_at[7344];
                     }
                 }
-                #pragma clang loop vectorize(disable)
-                for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                     write_imagef(out, (int2)((int)(pcl_x + pcl_lane), (int)pcl_y),
                         (float4)(pcl_sum_x[pcl_lane], pcl_sum_y[pcl_lane], pcl_sum_z[pcl_lane],
                         pcl_sum_w[pcl_lane]));
                 }
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; pcl_x < pcl_x_stop; pcl_x++) {
+            // Remainder: x, 1 at a time.
+            POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x++) {
                 float pcl_sum_x = 0.0f;
                 float pcl_sum_y = 0.0f;
                 float pcl_sum_z = 0.0f;
                 float pcl_sum_w = 0.0f;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long dy = -2; dy < 3; dy++) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long dx = -2; dx < 3; dx++) {
+                POLYCL_LOOP for (long dy = -2; dy < 3; dy++) {
+                    long pcl_in_row = 68 * dy + pcl_x + 68 * pcl_y
+                        - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
+                        - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2);
+                    POLYCL_LOOP for (long dx = -2; dx < 3; dx++) {
                         float pcl_part = taps[dy + 2] * taps[dx + 2];
-                        pcl_sum_x += pcl_part
-                            * pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
-                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
-                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)];
-                        pcl_sum_y += pcl_part
-                            * pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
-                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
-                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
-                            + 2448];
-                        pcl_sum_z += pcl_part
-                            * pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
-                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
-                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
-                            + 4896];
-                        pcl_sum_w += pcl_part
-                            * pcl_in[dx + 68 * dy + pcl_x + 68 * pcl_y
-                            - pcl_image_filter_max(pcl_x_begin - 2, pcl_global_offset_x - 2)
-                            - 68 * pcl_image_filter_max(pcl_y_begin - 2, pcl_global_offset_y - 2)
-                            + 7344];
+                        float *pcl_in_at = &pcl_in[pcl_in_row + dx];
+                        pcl_sum_x += pcl_part * pcl_in_at[0];
+                        pcl_sum_y += pcl_part * pcl_in_at[2448];
+                        pcl_sum_z += pcl_part * pcl_in_at[4896];
+                        pcl_sum_w += pcl_part * pcl_in_at[7344];
                     }
                 }
                 write_imagef(out, (int2)((int)pcl_x, (int)pcl_y),
@@ -261,11 +230,11 @@ void pcl_image_filter_fallbackWork(__read_only image2d_t in, __write_only image2
         pcl_x_chunks = pcl_image_filter_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -288,87 +257,80 @@ void pcl_image_filter_fallbackWork(__read_only image2d_t in, __write_only image2
         ulong pcl_z_end = pcl_global_offset_z
             + (ulong)pcl_image_filter_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
             + pcl_image_filter_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            POLYCL_LOOP for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
                 ulong pcl_x = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
+                    POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
                         float8 pcl_sum_x = (float8)(0.0f);
                         float8 pcl_sum_y = (float8)(0.0f);
                         float8 pcl_sum_z = (float8)(0.0f);
                         float8 pcl_sum_w = (float8)(0.0f);
-                        #pragma clang loop vectorize(disable)
-                        for (int dy = -2; dy <= 2; dy++) {
-                            #pragma clang loop vectorize(disable)
-                            for (int dx = -2; dx <= 2; dx++) {
-                                float pcl_part = taps[dy + 2] * taps[dx + 2];
+                        POLYCL_SHORT_LOOP for (int dy = -2; dy <= 2; dy++) {
+                            long pcl_taps_row = dy + 2;
+                            POLYCL_SHORT_LOOP for (int dx = -2; dx <= 2; dx++) {
+                                float pcl_part = taps[pcl_taps_row] * taps[dx + 2];
                                 float4 pcl_vector[8];
-                                #pragma clang loop vectorize(disable)
-                                for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                    pcl_vector[pcl_lane] = read_imagef(in, edge,
+                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                    pcl_vector[pcl_lane] =
+                                        read_imagef(in, edge,
                                         (int2)((int)((uint)(pcl_x + (ulong)pcl_lane) + (uint)dx),
                                         (int)((uint)pcl_y + (uint)dy)));
                                 }
                                 long pcl_first_2 = 0;
+                                float4 *pcl_vector_at = &pcl_vector[pcl_first_2];
                                 pcl_sum_x += (float8)(pcl_part)
-                                    * (float8)(pcl_vector[pcl_first_2].s0,
-                                    pcl_vector[pcl_first_2 + 1].s0, pcl_vector[pcl_first_2 + 2].s0,
-                                    pcl_vector[pcl_first_2 + 3].s0, pcl_vector[pcl_first_2 + 4].s0,
-                                    pcl_vector[pcl_first_2 + 5].s0, pcl_vector[pcl_first_2 + 6].s0,
-                                    pcl_vector[pcl_first_2 + 7].s0);
+                                    * (float8)(pcl_vector_at[0].s0, pcl_vector_at[1].s0,
+                                    pcl_vector_at[2].s0, pcl_vector_at[3].s0, pcl_vector_at[4].s0,
+                                    pcl_vector_at[5].s0, pcl_vector_at[6].s0, pcl_vector_at[7].s0);
                                 long pcl_first_3 = 0;
+                                float4 *pcl_vector_at_2 = &pcl_vector[pcl_first_3];
                                 pcl_sum_y += (float8)(pcl_part)
-                                    * (float8)(pcl_vector[pcl_first_3].s1,
-                                    pcl_vector[pcl_first_3 + 1].s1, pcl_vector[pcl_first_3 + 2].s1,
-                                    pcl_vector[pcl_first_3 + 3].s1, pcl_vector[pcl_first_3 + 4].s1,
-                                    pcl_vector[pcl_first_3 + 5].s1, pcl_vector[pcl_first_3 + 6].s1,
-                                    pcl_vector[pcl_first_3 + 7].s1);
+                                    * (float8)(pcl_vector_at_2[0].s1, pcl_vector_at_2[1].s1,
+                                    pcl_vector_at_2[2].s1, pcl_vector_at_2[3].s1,
+                                    pcl_vector_at_2[4].s1, pcl_vector_at_2[5].s1,
+                                    pcl_vector_at_2[6].s1, pcl_vector_at_2[7].s1);
                                 long pcl_first_4 = 0;
+                                float4 *pcl_vector_at_3 = &pcl_vector[pcl_first_4];
                                 pcl_sum_z += (float8)(pcl_part)
-                                    * (float8)(pcl_vector[pcl_first_4].s2,
-                                    pcl_vector[pcl_first_4 + 1].s2, pcl_vector[pcl_first_4 + 2].s2,
-                                    pcl_vector[pcl_first_4 + 3].s2, pcl_vector[pcl_first_4 + 4].s2,
-                                    pcl_vector[pcl_first_4 + 5].s2, pcl_vector[pcl_first_4 + 6].s2,
-                                    pcl_vector[pcl_first_4 + 7].s2);
+                                    * (float8)(pcl_vector_at_3[0].s2, pcl_vector_at_3[1].s2,
+                                    pcl_vector_at_3[2].s2, pcl_vector_at_3[3].s2,
+                                    pcl_vector_at_3[4].s2, pcl_vector_at_3[5].s2,
+                                    pcl_vector_at_3[6].s2, pcl_vector_at_3[7].s2);
                                 long pcl_first_5 = 0;
+                                float4 *pcl_vector_at_4 = &pcl_vector[pcl_first_5];
                                 pcl_sum_w += (float8)(pcl_part)
-                                    * (float8)(pcl_vector[pcl_first_5].s3,
-                                    pcl_vector[pcl_first_5 + 1].s3, pcl_vector[pcl_first_5 + 2].s3,
-                                    pcl_vector[pcl_first_5 + 3].s3, pcl_vector[pcl_first_5 + 4].s3,
-                                    pcl_vector[pcl_first_5 + 5].s3, pcl_vector[pcl_first_5 + 6].s3,
-                                    pcl_vector[pcl_first_5 + 7].s3);
+                                    * (float8)(pcl_vector_at_4[0].s3, pcl_vector_at_4[1].s3,
+                                    pcl_vector_at_4[2].s3, pcl_vector_at_4[3].s3,
+                                    pcl_vector_at_4[4].s3, pcl_vector_at_4[5].s3,
+                                    pcl_vector_at_4[6].s3, pcl_vector_at_4[7].s3);
                             }
                         }
-                        #pragma clang loop vectorize(disable)
-                        for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                             write_imagef(out, (int2)((int)(pcl_x + (ulong)pcl_lane), (int)pcl_y),
                                 (float4)(pcl_sum_x[pcl_lane], pcl_sum_y[pcl_lane],
                                 pcl_sum_z[pcl_lane], pcl_sum_w[pcl_lane]));
                         }
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; pcl_x < pcl_x_end; pcl_x++) {
+                POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x++) {
                     float pcl_sum_x = 0.0f;
                     float pcl_sum_y = 0.0f;
                     float pcl_sum_z = 0.0f;
                     float pcl_sum_w = 0.0f;
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (int dy = -2; dy <= 2; dy++) {
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (int dx = -2; dx <= 2; dx++) {
-                            float pcl_part = taps[dy + 2] * taps[dx + 2];
+                    POLYCL_LOOP for (int dy = -2; dy <= 2; dy++) {
+                        long pcl_taps_row = dy + 2;
+                        POLYCL_LOOP for (int dx = -2; dx <= 2; dx++) {
+                            float pcl_part = taps[pcl_taps_row] * taps[dx + 2];
                             float4 pcl_vector[1];
                             pcl_vector[0] = read_imagef(in, edge,
                                 (int2)((int)((uint)pcl_x + (uint)dx),
                                 (int)((uint)pcl_y + (uint)dy)));
-                            pcl_sum_x += pcl_part * pcl_vector[0].s0;
-                            pcl_sum_y += pcl_part * pcl_vector[0].s1;
-                            pcl_sum_z += pcl_part * pcl_vector[0].s2;
-                            pcl_sum_w += pcl_part * pcl_vector[0].s3;
+                            float4 pcl_vector_2 = pcl_vector[0];
+                            pcl_sum_x += pcl_part * pcl_vector_2.s0;
+                            pcl_sum_y += pcl_part * pcl_vector_2.s1;
+                            pcl_sum_z += pcl_part * pcl_vector_2.s2;
+                            pcl_sum_w += pcl_part * pcl_vector_2.s3;
                         }
                     }
                     write_imagef(out, (int2)((int)pcl_x, (int)pcl_y),
@@ -392,6 +354,13 @@ void pcl_image_filter_fallback(__read_only image2d_t in, __write_only image2d_t 
 __kernel __attribute__((vec_type_hint(float8)))
 void image_filter(__read_only image2d_t in, __write_only image2d_t out) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        volatile size_t pcl_global_offset_x = 0;
+        volatile size_t pcl_global_offset_y = 0;
+        volatile size_t pcl_global_offset_z = 0;
+        pcl_global_offset_x = get_global_offset(0);
+        pcl_global_offset_y = get_global_offset(1);
+        pcl_global_offset_z = get_global_offset(2);
+        // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
@@ -400,14 +369,14 @@ void image_filter(__read_only image2d_t in, __write_only image2d_t out) {
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_image_filter_guard((long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1),
+            if (pcl_image_filter_guard((long)pcl_global_offset_x, (long)get_global_size(0),
+                    (long)pcl_global_offset_y, (long)get_global_size(1),
                     (long)get_global_size(2))) {
-                pcl_image_filter_fast(in, out, (long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1), pcl_worker, pcl_workers);
+                pcl_image_filter_fast(in, out, (long)pcl_global_offset_x, (long)get_global_size(0),
+                    (long)pcl_global_offset_y, (long)get_global_size(1), pcl_worker, pcl_workers);
             } else {
-                pcl_image_filter_fallback(in, out, get_global_offset(0), get_global_size(0),
-                    get_global_offset(1), get_global_size(1), get_global_offset(2),
+                pcl_image_filter_fallback(in, out, pcl_global_offset_x, get_global_size(0),
+                    pcl_global_offset_y, get_global_size(1), pcl_global_offset_z,
                     get_global_size(2), pcl_worker, pcl_workers);
             }
         }

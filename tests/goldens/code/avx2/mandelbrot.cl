@@ -13,6 +13,9 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
+
 typedef int8 pcl_mandelbrot_int8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_mandelbrot_min(long pcl_a, long pcl_b) {
@@ -75,11 +78,11 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
         pcl_px_chunks = pcl_mandelbrot_min((pcl_px_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
             * pcl_wanted_3, pcl_px_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_px_chunks * pcl_py_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_px_chunk = pcl_tile % pcl_px_chunks;
         long pcl_px_begin = pcl_global_offset_x
             + (pcl_px_chunk * (pcl_px_units / pcl_px_chunks)
@@ -95,12 +98,11 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
         long pcl_py_end = pcl_global_offset_y
             + pcl_mandelbrot_min((pcl_py_chunk + 1) * (pcl_py_units / pcl_py_chunks)
             + pcl_mandelbrot_min(pcl_py_chunk + 1, pcl_py_units % pcl_py_chunks), pcl_py_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (long py = pcl_py_begin; py < pcl_py_end; py++) {
+        POLYCL_LOOP for (long py = pcl_py_begin; py < pcl_py_end; py++) {
             long px = pcl_px_begin;
-            long pcl_px_stop = pcl_px_end;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; px + 15 < pcl_px_stop; px += 16) {
+            long pcl_counts_row = py * width;
+            // Register tile: px, 2 vectors of 8 at a time.
+            POLYCL_LOOP for (; px + 15 < pcl_px_end; px += 16) {
                 float8 pcl_x_0 = (float8)((float)0);
                 float8 pcl_x_1 = (float8)((float)0);
                 float8 pcl_y_0 = (float8)((float)0);
@@ -126,8 +128,7 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
                     & (pcl_x_0 * pcl_x_0 + pcl_y_0 * pcl_y_0 <= (float8)(4.0f));
                 int8 pcl_active_1 = ((int8)(pcl_n_1_2 < limit) != (int8)(0))
                     & (pcl_x_1 * pcl_x_1 + pcl_y_1 * pcl_y_1 <= (float8)(4.0f));
-                #pragma clang loop vectorize(disable) unroll(disable)
-                while ((as_long(__builtin_convertvector(pcl_active_0, char8)) != 0)
+                POLYCL_LOOP while ((as_long(__builtin_convertvector(pcl_active_0, char8)) != 0)
                         | (as_long(__builtin_convertvector(pcl_active_1, char8)) != 0)) {
                     float8 pcl_next_0 = (float8)((float)0);
                     float8 pcl_next_1 = (float8)((float)0);
@@ -146,11 +147,11 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
                     pcl_active_1 &= ((int8)(pcl_n_1_2 < limit) != (int8)(0))
                         & (pcl_x_1 * pcl_x_1 + pcl_y_1 * pcl_y_1 <= (float8)(4.0f));
                 }
-                *(__global pcl_mandelbrot_int8 *)&counts[py * width + px] = pcl_n_0;
-                *(__global pcl_mandelbrot_int8 *)&counts[py * width + (px + 8)] = pcl_n_1;
+                *(__global pcl_mandelbrot_int8 *)&counts[pcl_counts_row + px] = pcl_n_0;
+                *(__global pcl_mandelbrot_int8 *)&counts[pcl_counts_row + px + 8] = pcl_n_1;
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; px + 7 < pcl_px_stop; px += 8) {
+            // Remainder: px, a vector of 8 at a time.
+            POLYCL_LOOP for (; px + 7 < pcl_px_end; px += 8) {
                 float8 x = (float8)((float)0);
                 float8 y = (float8)((float)0);
                 int8 n = (int8)(0);
@@ -164,8 +165,7 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
                 int pcl_n_2 = 0;
                 int8 pcl_active = ((int8)(pcl_n_2 < limit) != (int8)(0))
                     & (x * x + y * y <= (float8)(4.0f));
-                #pragma clang loop vectorize(disable) unroll(disable)
-                while (as_long(__builtin_convertvector(pcl_active, char8)) != 0) {
+                POLYCL_LOOP while (as_long(__builtin_convertvector(pcl_active, char8)) != 0) {
                     float8 next = (float8)((float)0);
                     next = x * x - y * y + cx;
                     y = (float8)(2.0f) * x * y + (float8)(cy);
@@ -175,23 +175,23 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
                     pcl_active &= ((int8)(pcl_n_2 < limit) != (int8)(0))
                         & (x * x + y * y <= (float8)(4.0f));
                 }
-                *(__global pcl_mandelbrot_int8 *)&counts[py * width + px] = n;
+                *(__global pcl_mandelbrot_int8 *)&counts[pcl_counts_row + px] = n;
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; px < pcl_px_stop; px++) {
+            // Remainder: px, 1 at a time.
+            POLYCL_LOOP for (; px < pcl_px_end; px++) {
                 float cx = left + (float)(int)px * step;
                 float cy = top + (float)(int)py * step;
                 float x = 0.0f;
                 float y = 0.0f;
                 int n = 0;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (int pcl_n_2 = 0; pcl_n_2 < limit && x * x + y * y <= 4.0f; pcl_n_2++) {
+                POLYCL_LOOP for (int pcl_n_2 = 0; pcl_n_2 < limit && x * x + y * y <= 4.0f;
+                        pcl_n_2++) {
                     float next = x * x - y * y + cx;
                     y = 2.0f * x * y + cy;
                     x = next;
                     n = pcl_n_2 + 1;
                 }
-                counts[py * width + px] = n;
+                counts[pcl_counts_row + px] = n;
             }
         }
     }
@@ -241,11 +241,11 @@ void pcl_mandelbrot_fallbackWork(__global int *counts, int width, float left, fl
         pcl_x_chunks = pcl_mandelbrot_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -268,14 +268,11 @@ void pcl_mandelbrot_fallbackWork(__global int *counts, int width, float left, fl
         ulong pcl_z_end = pcl_global_offset_z
             + (ulong)pcl_mandelbrot_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
             + pcl_mandelbrot_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (ulong py = pcl_y_begin; py < pcl_y_end; py++) {
+        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            POLYCL_LOOP for (ulong py = pcl_y_begin; py < pcl_y_end; py++) {
                 ulong px = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (; px + 7 < pcl_x_end; px += 8) {
+                    POLYCL_LOOP for (; px + 7 < pcl_x_end; px += 8) {
                         float8 cx = (float8)(left)
                             + __builtin_convertvector((int8)((int)px)
                             + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8) * (float8)(step);
@@ -289,8 +286,8 @@ void pcl_mandelbrot_fallbackWork(__global int *counts, int width, float left, fl
                         int pcl_n_2 = 0;
                         int8 pcl_active = ((int8)(pcl_n_2 < limit) != (int8)(0))
                             & (x * x + y * y <= (float8)(4.0f));
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        while (as_long(__builtin_convertvector(pcl_active, char8)) != 0) {
+                        POLYCL_LOOP while (as_long(__builtin_convertvector(pcl_active,
+                                char8)) != 0) {
                             float8 next = (float8)((float)0);
                             next = x * x - y * y + cx;
                             y = (float8)(2.0f) * x * y + (float8)(cy);
@@ -303,15 +300,14 @@ void pcl_mandelbrot_fallbackWork(__global int *counts, int width, float left, fl
                         *(__global pcl_mandelbrot_int8 *)&counts[(int)py * width + (int)px] = n;
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; px < pcl_x_end; px++) {
+                POLYCL_LOOP for (; px < pcl_x_end; px++) {
                     float cx = left + (float)(int)px * step;
                     float cy = top + (float)(int)py * step;
                     float x = 0.0f;
                     float y = 0.0f;
                     int n = 0;
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (int pcl_n_2 = 0; pcl_n_2 < limit && x * x + y * y <= 4.0f; pcl_n_2++) {
+                    POLYCL_LOOP for (int pcl_n_2 = 0; pcl_n_2 < limit && x * x + y * y <= 4.0f;
+                            pcl_n_2++) {
                         float next = x * x - y * y + cx;
                         y = 2.0f * x * y + cy;
                         x = next;
@@ -337,6 +333,13 @@ void pcl_mandelbrot_fallback(__global int *counts, int width, float left, float 
 __kernel __attribute__((vec_type_hint(float8)))
 void mandelbrot(__global int *counts, int width, float left, float top, float step, int limit) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        volatile size_t pcl_global_offset_x = 0;
+        volatile size_t pcl_global_offset_y = 0;
+        volatile size_t pcl_global_offset_z = 0;
+        pcl_global_offset_x = get_global_offset(0);
+        pcl_global_offset_y = get_global_offset(1);
+        pcl_global_offset_z = get_global_offset(2);
+        // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
@@ -345,16 +348,16 @@ void mandelbrot(__global int *counts, int width, float left, float top, float st
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_mandelbrot_guard((long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1),
+            if (pcl_mandelbrot_guard((long)pcl_global_offset_x, (long)get_global_size(0),
+                    (long)pcl_global_offset_y, (long)get_global_size(1),
                     (long)get_global_size(2))) {
                 pcl_mandelbrot_fast(counts, width, left, top, step, limit,
-                    (long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1), pcl_worker, pcl_workers);
+                    (long)pcl_global_offset_x, (long)get_global_size(0), (long)pcl_global_offset_y,
+                    (long)get_global_size(1), pcl_worker, pcl_workers);
             } else {
-                pcl_mandelbrot_fallback(counts, width, left, top, step, limit, get_global_offset(0),
-                    get_global_size(0), get_global_offset(1), get_global_size(1),
-                    get_global_offset(2), get_global_size(2), pcl_worker, pcl_workers);
+                pcl_mandelbrot_fallback(counts, width, left, top, step, limit, pcl_global_offset_x,
+                    get_global_size(0), pcl_global_offset_y, get_global_size(1),
+                    pcl_global_offset_z, get_global_size(2), pcl_worker, pcl_workers);
             }
         }
     }

@@ -13,6 +13,9 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
+
 typedef float8 pcl_matmul_float8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_matmul_min(long pcl_a, long pcl_b) {
@@ -85,11 +88,11 @@ void pcl_matmul_fastWork(__global const float *a, __global const float *b, __glo
         pcl_j_chunks = pcl_matmul_min((pcl_j_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
             * pcl_wanted_3, pcl_j_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_j_chunks * pcl_i_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_j_chunk = pcl_tile % pcl_j_chunks;
         long pcl_j_begin = pcl_global_offset_x
             + (pcl_j_chunk * (pcl_j_units / pcl_j_chunks)
@@ -107,286 +110,221 @@ void pcl_matmul_fastWork(__global const float *a, __global const float *b, __glo
             + pcl_matmul_min(pcl_i_chunk + 1, pcl_i_units % pcl_i_chunks)) * pcl_i_unit,
             pcl_i_length);
         float pcl_sum_buffer[2016] __attribute__((aligned(64)));
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (long i = pcl_i_begin; i < pcl_i_end; i++) {
+        POLYCL_LOOP for (long i = pcl_i_begin; i < pcl_i_end; i++) {
             long j = pcl_j_begin;
-            long pcl_j_stop = pcl_j_end;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; j + 7 < pcl_j_stop; j += 8) {
-                *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
-                    - pcl_j_begin] = (float8)(0.0f);
+            long pcl_sum_buffer_row = 16 * i - 16 * pcl_i_begin - pcl_j_begin;
+            POLYCL_LOOP for (; j + 7 < pcl_j_end; j += 8) {
+                *(pcl_matmul_float8 *)&pcl_sum_buffer[pcl_sum_buffer_row + j] = (float8)(0.0f);
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; j < pcl_j_stop; j++) {
-                pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin - pcl_j_begin] = 0.0f;
+            POLYCL_LOOP for (; j < pcl_j_end; j++) {
+                pcl_sum_buffer[pcl_sum_buffer_row + j] = 0.0f;
             }
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (long pcl_k_tile = 0; pcl_k_tile < (((long)inner - 1) >> 9) + 1; pcl_k_tile++) {
+        POLYCL_LOOP for (long pcl_k_tile = 0; pcl_k_tile < (((long)inner - 1) >> 9) + 1;
+                pcl_k_tile++) {
             float pcl_b_buffer[8192] __attribute__((aligned(64)));
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long k = 512 * pcl_k_tile; k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512);
-                    k++) {
+            // Pack b into a private buffer, contiguous along j.
+            POLYCL_LOOP for (long k = 512 * pcl_k_tile;
+                    k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512); k++) {
                 long j = pcl_j_begin;
-                long pcl_j_stop = pcl_j_end;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; j + 7 < pcl_j_stop; j += 8) {
-                    *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                        - 8192 * pcl_k_tile] = *(__global const pcl_matmul_float8 *)&b[k * n + j];
+                long pcl_b_buffer_row = 16 * k - pcl_j_begin - 8192 * pcl_k_tile;
+                long pcl_b_row = k * n;
+                POLYCL_LOOP for (; j + 7 < pcl_j_end; j += 8) {
+                    *(pcl_matmul_float8 *)&pcl_b_buffer[pcl_b_buffer_row + j] =
+                        *(__global const pcl_matmul_float8 *)&b[pcl_b_row + j];
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; j < pcl_j_stop; j++) {
-                    pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile] = b[k * n + j];
+                POLYCL_LOOP for (; j < pcl_j_end; j++) {
+                    pcl_b_buffer[pcl_b_buffer_row + j] = b[pcl_b_row + j];
                 }
             }
             long i = pcl_i_begin;
-            long pcl_i_stop = pcl_i_end;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; i + 5 < pcl_i_stop; i += 6) {
+            // Register tile: i, 6 at a time.
+            POLYCL_LOOP for (; i + 5 < pcl_i_end; i += 6) {
                 long j = pcl_j_begin;
-                long pcl_j_stop = pcl_j_end;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; j + 15 < pcl_j_stop; j += 16) {
-                    float8 pcl_sum_0_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_0_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + (j + 8)
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_1_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 1) + j
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_1_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 1)
-                        + (j + 8) - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_2_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 2) + j
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_2_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 2)
-                        + (j + 8) - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_3_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 3) + j
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_3_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 3)
-                        + (j + 8) - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_4_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 4) + j
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_4_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 4)
-                        + (j + 8) - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_5_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 5) + j
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_5_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 5)
-                        + (j + 8) - 16 * pcl_i_begin - pcl_j_begin];
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long k = 512 * pcl_k_tile;
+                long pcl_sum_buffer_row = 16 * i - 16 * pcl_i_begin - pcl_j_begin;
+                // Register tile: j, 2 vectors of 8 at a time.
+                POLYCL_LOOP for (; j + 15 < pcl_j_end; j += 16) {
+                    float *pcl_sum_buffer_at = &pcl_sum_buffer[pcl_sum_buffer_row + j];
+                    float8 pcl_sum_0_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[0];
+                    float8 pcl_sum_0_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[8];
+                    float8 pcl_sum_1_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[16];
+                    float8 pcl_sum_1_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[24];
+                    float8 pcl_sum_2_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[32];
+                    float8 pcl_sum_2_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[40];
+                    float8 pcl_sum_3_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[48];
+                    float8 pcl_sum_3_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[56];
+                    float8 pcl_sum_4_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[64];
+                    float8 pcl_sum_4_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[72];
+                    float8 pcl_sum_5_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[80];
+                    float8 pcl_sum_5_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[88];
+                    long pcl_a_row = i * inner;
+                    long pcl_b_buffer_row = j - pcl_j_begin - 8192 * pcl_k_tile;
+                    long pcl_a_row_2 = (i + 1) * inner;
+                    long pcl_a_row_3 = (i + 2) * inner;
+                    long pcl_a_row_4 = (i + 3) * inner;
+                    long pcl_a_row_5 = (i + 4) * inner;
+                    long pcl_a_row_6 = (i + 5) * inner;
+                    POLYCL_LOOP for (long k = 512 * pcl_k_tile;
                             k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512); k++) {
-                        pcl_sum_0_0 += (float8)(a[i * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_0_1 += (float8)(a[i * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_1_0 += (float8)(a[(i + 1) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_1_1 += (float8)(a[(i + 1) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_2_0 += (float8)(a[(i + 2) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_2_1 += (float8)(a[(i + 2) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_3_0 += (float8)(a[(i + 3) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_3_1 += (float8)(a[(i + 3) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_4_0 += (float8)(a[(i + 4) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_4_1 += (float8)(a[(i + 4) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_5_0 += (float8)(a[(i + 5) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_5_1 += (float8)(a[(i + 5) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
+                        float8 pcl_a = (float8)(a[pcl_a_row + k]);
+                        float8 pcl_b_buffer_2 =
+                            *(pcl_matmul_float8 *)&pcl_b_buffer[pcl_b_buffer_row + 16 * k];
+                        pcl_sum_0_0 += pcl_a * pcl_b_buffer_2;
+                        float8 pcl_b_buffer_3 =
+                            *(pcl_matmul_float8 *)&pcl_b_buffer[pcl_b_buffer_row + 16 * k + 8];
+                        pcl_sum_0_1 += pcl_a * pcl_b_buffer_3;
+                        float8 pcl_a_2 = (float8)(a[pcl_a_row_2 + k]);
+                        pcl_sum_1_0 += pcl_a_2 * pcl_b_buffer_2;
+                        pcl_sum_1_1 += pcl_a_2 * pcl_b_buffer_3;
+                        float8 pcl_a_3 = (float8)(a[pcl_a_row_3 + k]);
+                        pcl_sum_2_0 += pcl_a_3 * pcl_b_buffer_2;
+                        pcl_sum_2_1 += pcl_a_3 * pcl_b_buffer_3;
+                        float8 pcl_a_4 = (float8)(a[pcl_a_row_4 + k]);
+                        pcl_sum_3_0 += pcl_a_4 * pcl_b_buffer_2;
+                        pcl_sum_3_1 += pcl_a_4 * pcl_b_buffer_3;
+                        float8 pcl_a_5 = (float8)(a[pcl_a_row_5 + k]);
+                        pcl_sum_4_0 += pcl_a_5 * pcl_b_buffer_2;
+                        pcl_sum_4_1 += pcl_a_5 * pcl_b_buffer_3;
+                        float8 pcl_a_6 = (float8)(a[pcl_a_row_6 + k]);
+                        pcl_sum_5_0 += pcl_a_6 * pcl_b_buffer_2;
+                        pcl_sum_5_1 += pcl_a_6 * pcl_b_buffer_3;
                     }
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_0_0;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + (j + 8) - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_0_1;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 1) + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_1_0;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 1) + (j + 8) - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_1_1;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 2) + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_2_0;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 2) + (j + 8) - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_2_1;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 3) + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_3_0;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 3) + (j + 8) - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_3_1;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 4) + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_4_0;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 4) + (j + 8) - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_4_1;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 5) + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_5_0;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 5) + (j + 8) - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_5_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[0] = pcl_sum_0_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[8] = pcl_sum_0_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[16] = pcl_sum_1_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[24] = pcl_sum_1_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[32] = pcl_sum_2_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[40] = pcl_sum_2_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[48] = pcl_sum_3_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[56] = pcl_sum_3_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[64] = pcl_sum_4_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[72] = pcl_sum_4_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[80] = pcl_sum_5_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[88] = pcl_sum_5_1;
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; j + 7 < pcl_j_stop; j += 8) {
-                    float8 pcl_sum_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 1) + j
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_2 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 2) + j
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_3 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 3) + j
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_4 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 4) + j
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_5 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 5) + j
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long k = 512 * pcl_k_tile;
+                // Remainder: j, a vector of 8 at a time.
+                POLYCL_LOOP for (; j + 7 < pcl_j_end; j += 8) {
+                    float *pcl_sum_buffer_at = &pcl_sum_buffer[pcl_sum_buffer_row + j];
+                    float8 pcl_sum_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[0];
+                    float8 pcl_sum_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[16];
+                    float8 pcl_sum_2 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[32];
+                    float8 pcl_sum_3 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[48];
+                    float8 pcl_sum_4 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[64];
+                    float8 pcl_sum_5 = *(pcl_matmul_float8 *)&pcl_sum_buffer_at[80];
+                    long pcl_a_row = i * inner;
+                    long pcl_b_buffer_row = j - pcl_j_begin - 8192 * pcl_k_tile;
+                    long pcl_a_row_2 = (i + 1) * inner;
+                    long pcl_a_row_3 = (i + 2) * inner;
+                    long pcl_a_row_4 = (i + 3) * inner;
+                    long pcl_a_row_5 = (i + 4) * inner;
+                    long pcl_a_row_6 = (i + 5) * inner;
+                    POLYCL_LOOP for (long k = 512 * pcl_k_tile;
                             k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512); k++) {
-                        pcl_sum_0 += (float8)(a[i * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_1 += (float8)(a[(i + 1) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_2 += (float8)(a[(i + 2) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_3 += (float8)(a[(i + 3) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_4 += (float8)(a[(i + 4) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_5 += (float8)(a[(i + 5) * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
+                        float8 pcl_b_buffer_2 =
+                            *(pcl_matmul_float8 *)&pcl_b_buffer[pcl_b_buffer_row + 16 * k];
+                        pcl_sum_0 += (float8)(a[pcl_a_row + k]) * pcl_b_buffer_2;
+                        pcl_sum_1 += (float8)(a[pcl_a_row_2 + k]) * pcl_b_buffer_2;
+                        pcl_sum_2 += (float8)(a[pcl_a_row_3 + k]) * pcl_b_buffer_2;
+                        pcl_sum_3 += (float8)(a[pcl_a_row_4 + k]) * pcl_b_buffer_2;
+                        pcl_sum_4 += (float8)(a[pcl_a_row_5 + k]) * pcl_b_buffer_2;
+                        pcl_sum_5 += (float8)(a[pcl_a_row_6 + k]) * pcl_b_buffer_2;
                     }
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_0;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 1) + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_1;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 2) + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_2;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 3) + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_3;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 4) + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_4;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * (i + 5) + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_5;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[0] = pcl_sum_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[16] = pcl_sum_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[32] = pcl_sum_2;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[48] = pcl_sum_3;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[64] = pcl_sum_4;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer_at[80] = pcl_sum_5;
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; j < pcl_j_stop; j++) {
-                    float pcl_sum_0 = pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin - pcl_j_begin];
-                    float pcl_sum_1 = pcl_sum_buffer[16 * (i + 1) + j - 16 * pcl_i_begin
-                        - pcl_j_begin];
-                    float pcl_sum_2 = pcl_sum_buffer[16 * (i + 2) + j - 16 * pcl_i_begin
-                        - pcl_j_begin];
-                    float pcl_sum_3 = pcl_sum_buffer[16 * (i + 3) + j - 16 * pcl_i_begin
-                        - pcl_j_begin];
-                    float pcl_sum_4 = pcl_sum_buffer[16 * (i + 4) + j - 16 * pcl_i_begin
-                        - pcl_j_begin];
-                    float pcl_sum_5 = pcl_sum_buffer[16 * (i + 5) + j - 16 * pcl_i_begin
-                        - pcl_j_begin];
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long k = 512 * pcl_k_tile;
+                // Remainder: j, 1 at a time.
+                POLYCL_LOOP for (; j < pcl_j_end; j++) {
+                    float *pcl_sum_buffer_at = &pcl_sum_buffer[pcl_sum_buffer_row + j];
+                    float pcl_sum_0 = pcl_sum_buffer_at[0];
+                    float pcl_sum_1 = pcl_sum_buffer_at[16];
+                    float pcl_sum_2 = pcl_sum_buffer_at[32];
+                    float pcl_sum_3 = pcl_sum_buffer_at[48];
+                    float pcl_sum_4 = pcl_sum_buffer_at[64];
+                    float pcl_sum_5 = pcl_sum_buffer_at[80];
+                    long pcl_a_row = i * inner;
+                    long pcl_b_buffer_row = j - pcl_j_begin - 8192 * pcl_k_tile;
+                    long pcl_a_row_2 = (i + 1) * inner;
+                    long pcl_a_row_3 = (i + 2) * inner;
+                    long pcl_a_row_4 = (i + 3) * inner;
+                    long pcl_a_row_5 = (i + 4) * inner;
+                    long pcl_a_row_6 = (i + 5) * inner;
+                    POLYCL_LOOP for (long k = 512 * pcl_k_tile;
                             k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512); k++) {
-                        pcl_sum_0 += a[i * inner + k]
-                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
-                        pcl_sum_1 += a[(i + 1) * inner + k]
-                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
-                        pcl_sum_2 += a[(i + 2) * inner + k]
-                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
-                        pcl_sum_3 += a[(i + 3) * inner + k]
-                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
-                        pcl_sum_4 += a[(i + 4) * inner + k]
-                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
-                        pcl_sum_5 += a[(i + 5) * inner + k]
-                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
+                        float pcl_b_buffer_2 = pcl_b_buffer[pcl_b_buffer_row + 16 * k];
+                        pcl_sum_0 += a[pcl_a_row + k] * pcl_b_buffer_2;
+                        pcl_sum_1 += a[pcl_a_row_2 + k] * pcl_b_buffer_2;
+                        pcl_sum_2 += a[pcl_a_row_3 + k] * pcl_b_buffer_2;
+                        pcl_sum_3 += a[pcl_a_row_4 + k] * pcl_b_buffer_2;
+                        pcl_sum_4 += a[pcl_a_row_5 + k] * pcl_b_buffer_2;
+                        pcl_sum_5 += a[pcl_a_row_6 + k] * pcl_b_buffer_2;
                     }
-                    pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin - pcl_j_begin] = pcl_sum_0;
-                    pcl_sum_buffer[16 * (i + 1) + j - 16 * pcl_i_begin - pcl_j_begin] = pcl_sum_1;
-                    pcl_sum_buffer[16 * (i + 2) + j - 16 * pcl_i_begin - pcl_j_begin] = pcl_sum_2;
-                    pcl_sum_buffer[16 * (i + 3) + j - 16 * pcl_i_begin - pcl_j_begin] = pcl_sum_3;
-                    pcl_sum_buffer[16 * (i + 4) + j - 16 * pcl_i_begin - pcl_j_begin] = pcl_sum_4;
-                    pcl_sum_buffer[16 * (i + 5) + j - 16 * pcl_i_begin - pcl_j_begin] = pcl_sum_5;
+                    pcl_sum_buffer_at[0] = pcl_sum_0;
+                    pcl_sum_buffer_at[16] = pcl_sum_1;
+                    pcl_sum_buffer_at[32] = pcl_sum_2;
+                    pcl_sum_buffer_at[48] = pcl_sum_3;
+                    pcl_sum_buffer_at[64] = pcl_sum_4;
+                    pcl_sum_buffer_at[80] = pcl_sum_5;
                 }
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; i < pcl_i_stop; i++) {
+            // Remainder: i, 1 at a time.
+            POLYCL_LOOP for (; i < pcl_i_end; i++) {
                 long j = pcl_j_begin;
-                long pcl_j_stop = pcl_j_end;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; j + 15 < pcl_j_stop; j += 16) {
-                    float8 pcl_sum_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    float8 pcl_sum_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + (j + 8)
-                        - 16 * pcl_i_begin - pcl_j_begin];
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long k = 512 * pcl_k_tile;
+                long pcl_sum_buffer_row = 16 * i - 16 * pcl_i_begin - pcl_j_begin;
+                POLYCL_LOOP for (; j + 15 < pcl_j_end; j += 16) {
+                    float8 pcl_sum_0 = *(pcl_matmul_float8 *)&pcl_sum_buffer[pcl_sum_buffer_row
+                        + j];
+                    float8 pcl_sum_1 = *(pcl_matmul_float8 *)&pcl_sum_buffer[pcl_sum_buffer_row + j
+                        + 8];
+                    long pcl_a_row = i * inner;
+                    long pcl_b_buffer_row = j - pcl_j_begin - 8192 * pcl_k_tile;
+                    POLYCL_LOOP for (long k = 512 * pcl_k_tile;
                             k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512); k++) {
-                        pcl_sum_0 += (float8)(a[i * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
-                        pcl_sum_1 += (float8)(a[i * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 8 + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
+                        float8 pcl_a = (float8)(a[pcl_a_row + k]);
+                        pcl_sum_0 += pcl_a * *(pcl_matmul_float8 *)&pcl_b_buffer[pcl_b_buffer_row
+                            + 16 * k];
+                        pcl_sum_1 += pcl_a * *(pcl_matmul_float8 *)&pcl_b_buffer[pcl_b_buffer_row
+                            + 16 * k + 8];
                     }
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_0;
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + (j + 8) - 16 * pcl_i_begin
-                        - pcl_j_begin] = pcl_sum_1;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[pcl_sum_buffer_row + j] = pcl_sum_0;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[pcl_sum_buffer_row + j + 8] = pcl_sum_1;
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; j + 7 < pcl_j_stop; j += 8) {
-                    float8 sum = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
-                        - pcl_j_begin];
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long k = 512 * pcl_k_tile;
+                POLYCL_LOOP for (; j + 7 < pcl_j_end; j += 8) {
+                    float8 sum = *(pcl_matmul_float8 *)&pcl_sum_buffer[pcl_sum_buffer_row + j];
+                    long pcl_a_row = i * inner;
+                    long pcl_b_buffer_row = j - pcl_j_begin - 8192 * pcl_k_tile;
+                    POLYCL_LOOP for (long k = 512 * pcl_k_tile;
                             k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512); k++) {
-                        sum += (float8)(a[i * inner + k])
-                            * *(pcl_matmul_float8 *)&pcl_b_buffer[j + 16 * k - pcl_j_begin
-                            - 8192 * pcl_k_tile];
+                        sum += (float8)(a[pcl_a_row + k])
+                            * *(pcl_matmul_float8 *)&pcl_b_buffer[pcl_b_buffer_row + 16 * k];
                     }
-                    *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
-                        - pcl_j_begin] = sum;
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[pcl_sum_buffer_row + j] = sum;
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; j < pcl_j_stop; j++) {
-                    float sum = pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin - pcl_j_begin];
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long k = 512 * pcl_k_tile;
+                POLYCL_LOOP for (; j < pcl_j_end; j++) {
+                    float sum = pcl_sum_buffer[pcl_sum_buffer_row + j];
+                    long pcl_a_row = i * inner;
+                    long pcl_b_buffer_row = j - pcl_j_begin - 8192 * pcl_k_tile;
+                    POLYCL_LOOP for (long k = 512 * pcl_k_tile;
                             k < pcl_matmul_min(inner, 512 * pcl_k_tile + 512); k++) {
-                        sum += a[i * inner + k]
-                            * pcl_b_buffer[j + 16 * k - pcl_j_begin - 8192 * pcl_k_tile];
+                        sum += a[pcl_a_row + k] * pcl_b_buffer[pcl_b_buffer_row + 16 * k];
                     }
-                    pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin - pcl_j_begin] = sum;
+                    pcl_sum_buffer[pcl_sum_buffer_row + j] = sum;
                 }
             }
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (long i = pcl_i_begin; i < pcl_i_end; i++) {
+        POLYCL_LOOP for (long i = pcl_i_begin; i < pcl_i_end; i++) {
             long j = pcl_j_begin;
-            long pcl_j_stop = pcl_j_end;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; j + 7 < pcl_j_stop; j += 8) {
-                *(__global pcl_matmul_float8 *)&c[i * n
-                    + j] = *(pcl_matmul_float8 *)&pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin
-                    - pcl_j_begin];
+            long pcl_c_row = i * n;
+            long pcl_sum_buffer_row = 16 * i - 16 * pcl_i_begin - pcl_j_begin;
+            POLYCL_LOOP for (; j + 7 < pcl_j_end; j += 8) {
+                *(__global pcl_matmul_float8 *)&c[pcl_c_row + j] =
+                    *(pcl_matmul_float8 *)&pcl_sum_buffer[pcl_sum_buffer_row + j];
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; j < pcl_j_stop; j++) {
-                c[i * n + j] = pcl_sum_buffer[16 * i + j - 16 * pcl_i_begin - pcl_j_begin];
+            POLYCL_LOOP for (; j < pcl_j_end; j++) {
+                c[pcl_c_row + j] = pcl_sum_buffer[pcl_sum_buffer_row + j];
             }
         }
     }
@@ -436,11 +374,11 @@ void pcl_matmul_fallbackWork(__global const float *a, __global const float *b, _
         pcl_x_chunks = pcl_matmul_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -463,29 +401,26 @@ void pcl_matmul_fallbackWork(__global const float *a, __global const float *b, _
         ulong pcl_z_end = pcl_global_offset_z
             + (ulong)pcl_matmul_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
             + pcl_matmul_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (ulong i = pcl_y_begin; i < pcl_y_end; i++) {
+        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            POLYCL_LOOP for (ulong i = pcl_y_begin; i < pcl_y_end; i++) {
                 ulong j = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (; j + 7 < pcl_x_end; j += 8) {
+                    POLYCL_LOOP for (; j + 7 < pcl_x_end; j += 8) {
                         int8 pcl_then = ((int8)((int)i < m) != (int8)(0))
                             & ((int8)((int)j) + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(n));
                         if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
                             float8 sum = (float8)((float)0);
                             sum = (float8)(0.0f);
-                            #pragma clang loop vectorize(disable) unroll(disable)
-                            for (int k = 0; k < inner; k++) {
+                            POLYCL_LOOP for (int k = 0; k < inner; k++) {
                                 if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
                                     sum += (float8)(a[(int)i * inner + k])
                                         * *(__global const pcl_matmul_float8 *)&b[k * n + (int)j];
                                 } else {
-                                    #pragma clang loop vectorize(disable)
-                                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                    long pcl_a_row = (int)i * inner + k;
+                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
+                                            pcl_lane++) {
                                         if (pcl_then[pcl_lane]) {
-                                            sum[pcl_lane] += a[(int)i * inner + k]
+                                            sum[pcl_lane] += a[pcl_a_row]
                                                 * b[k * n + (int)(j + (ulong)pcl_lane)];
                                         }
                                     }
@@ -494,8 +429,7 @@ void pcl_matmul_fallbackWork(__global const float *a, __global const float *b, _
                             if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
                                 *(__global pcl_matmul_float8 *)&c[(int)i * n + (int)j] = sum;
                             } else {
-                                #pragma clang loop vectorize(disable)
-                                for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                                     if (pcl_then[pcl_lane]) {
                                         c[(int)i * n + (int)(j + (ulong)pcl_lane)] = sum[pcl_lane];
                                     }
@@ -504,12 +438,10 @@ void pcl_matmul_fallbackWork(__global const float *a, __global const float *b, _
                         }
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; j < pcl_x_end; j++) {
+                POLYCL_LOOP for (; j < pcl_x_end; j++) {
                     if ((int)i < m && (int)j < n) {
                         float sum = 0.0f;
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (int k = 0; k < inner; k++) {
+                        POLYCL_LOOP for (int k = 0; k < inner; k++) {
                             sum += a[(int)i * inner + k] * b[k * n + (int)j];
                         }
                         c[(int)i * n + (int)j] = sum;
@@ -534,6 +466,13 @@ __kernel __attribute__((vec_type_hint(float8)))
 void matmul(__global const float *a, __global const float *b, __global float *c, int m, int n,
         int inner) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        volatile size_t pcl_global_offset_x = 0;
+        volatile size_t pcl_global_offset_y = 0;
+        volatile size_t pcl_global_offset_z = 0;
+        pcl_global_offset_x = get_global_offset(0);
+        pcl_global_offset_y = get_global_offset(1);
+        pcl_global_offset_z = get_global_offset(2);
+        // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
@@ -542,15 +481,15 @@ void matmul(__global const float *a, __global const float *b, __global float *c,
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_matmul_guard((long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1),
+            if (pcl_matmul_guard((long)pcl_global_offset_x, (long)get_global_size(0),
+                    (long)pcl_global_offset_y, (long)get_global_size(1),
                     (long)get_global_size(2))) {
-                pcl_matmul_fast(a, b, c, m, n, inner, (long)get_global_offset(0),
-                    (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
+                pcl_matmul_fast(a, b, c, m, n, inner, (long)pcl_global_offset_x,
+                    (long)get_global_size(0), (long)pcl_global_offset_y, (long)get_global_size(1),
                     pcl_worker, pcl_workers);
             } else {
-                pcl_matmul_fallback(a, b, c, m, n, inner, get_global_offset(0), get_global_size(0),
-                    get_global_offset(1), get_global_size(1), get_global_offset(2),
+                pcl_matmul_fallback(a, b, c, m, n, inner, pcl_global_offset_x, get_global_size(0),
+                    pcl_global_offset_y, get_global_size(1), pcl_global_offset_z,
                     get_global_size(2), pcl_worker, pcl_workers);
             }
         }

@@ -10,61 +10,69 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
+
 typedef float8 pcl_matmul_tiled_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+
+static __attribute__((noinline))
+bool pcl_matmul_tiled_guard(size_t pcl_global_offset_x, size_t pcl_global_size_x,
+        size_t pcl_local_size_x, size_t pcl_num_groups_x, size_t pcl_global_offset_y,
+        size_t pcl_global_size_y, size_t pcl_local_size_y, size_t pcl_num_groups_y,
+        size_t pcl_local_size_z) {
+    return (bool)(pcl_local_size_x * pcl_num_groups_x == pcl_global_size_x
+        && pcl_global_offset_x + pcl_global_size_x <= 2147483647
+        && pcl_local_size_y * pcl_num_groups_y == pcl_global_size_y
+        && pcl_global_offset_y + pcl_global_size_y <= 2147483647 && pcl_local_size_z == 1
+        && (long)pcl_local_size_x * (long)pcl_local_size_y <= 256);
+}
 
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b, __global float *c,
         int m, int n, int k, long pcl_group_id_x, long pcl_local_size_x, long pcl_group_id_y,
         long pcl_local_size_y, __local float *restrict left, __local float *restrict right) {
     #pragma OPENCL FP_CONTRACT DEFAULT
-    float pcl_acc_0_of[4112] __attribute__((aligned(64)));
-    float pcl_acc_1_of[4112] __attribute__((aligned(64)));
-    float pcl_acc_2_of[4112] __attribute__((aligned(64)));
-    float pcl_acc_3_of[4112] __attribute__((aligned(64)));
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long y = 0; y < pcl_local_size_y; y++) {
+    float pcl_acc_0_of[272] __attribute__((aligned(64)));
+    float pcl_acc_1_of[272] __attribute__((aligned(64)));
+    float pcl_acc_2_of[272] __attribute__((aligned(64)));
+    float pcl_acc_3_of[272] __attribute__((aligned(64)));
+    POLYCL_LOOP for (long y = 0; y < pcl_local_size_y; y++) {
         long x = 0;
         long pcl_x_stop = pcl_local_size_x;
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; x + 7 < pcl_x_stop; x += 8) {
+        long pcl_acc_0_of_row = y * pcl_local_size_x;
+        POLYCL_LOOP for (; x + 7 < pcl_x_stop; x += 8) {
             float pcl_acc_0 = 0.0f;
             float pcl_acc_1 = (float)0;
             float pcl_acc_2 = (float)0;
             float pcl_acc_3 = (float)0;
-            *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[y * pcl_local_size_x
-                + x] = (float8)(pcl_acc_0);
-            *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[y * pcl_local_size_x
-                + x] = (float8)(pcl_acc_1);
-            *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[y * pcl_local_size_x
-                + x] = (float8)(pcl_acc_2);
-            *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[y * pcl_local_size_x
-                + x] = (float8)(pcl_acc_3);
+            *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row + x] = (float8)(pcl_acc_0);
+            *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row + x] = (float8)(pcl_acc_1);
+            *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x] = (float8)(pcl_acc_2);
+            *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row + x] = (float8)(pcl_acc_3);
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; x < pcl_x_stop; x++) {
+        POLYCL_LOOP for (; x < pcl_x_stop; x++) {
             float pcl_acc_0 = 0.0f;
             float pcl_acc_1 = (float)0;
             float pcl_acc_2 = (float)0;
             float pcl_acc_3 = (float)0;
-            pcl_acc_0_of[y * pcl_local_size_x + x] = pcl_acc_0;
-            pcl_acc_1_of[y * pcl_local_size_x + x] = pcl_acc_1;
-            pcl_acc_2_of[y * pcl_local_size_x + x] = pcl_acc_2;
-            pcl_acc_3_of[y * pcl_local_size_x + x] = pcl_acc_3;
+            pcl_acc_0_of[pcl_acc_0_of_row + x] = pcl_acc_0;
+            pcl_acc_1_of[pcl_acc_0_of_row + x] = pcl_acc_1;
+            pcl_acc_2_of[pcl_acc_0_of_row + x] = pcl_acc_2;
+            pcl_acc_3_of[pcl_acc_0_of_row + x] = pcl_acc_3;
         }
     }
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (int start = 0; start < k; start += 32) {
+    POLYCL_LOOP for (int start = 0; start < k; start += 32) {
         {
             long y = 0;
             long pcl_y_stop = pcl_local_size_y;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; y + 1 < pcl_y_stop; y += 2) {
+            // Register tile: y, 2 at a time.
+            POLYCL_LOOP for (; y + 1 < pcl_y_stop; y += 2) {
                 long x = 0;
                 long pcl_x_stop = pcl_local_size_x;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; x + 7 < pcl_x_stop; x += 8) {
-                    #pragma clang loop vectorize(disable)
-                    for (int r = 0; r < 4; r++) {
+                // Vectorised: x, a vector of 8 at a time.
+                POLYCL_LOOP for (; x + 7 < pcl_x_stop; x += 8) {
+                    long pcl_left_row = (int)x;
+                    POLYCL_SHORT_LOOP for (int r = 0; r < 4; r++) {
                         float8 pcl_choice_0 = (float8)((float)0);
                         float8 pcl_choice_1 = (float8)((float)0);
                         int8 pcl_then = ((int8)((int)((ulong)pcl_group_id_y * 32)
@@ -72,15 +80,15 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             & ((int8)(start + (int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(k));
                         if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
                             if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                                pcl_choice_0 = *(__global const pcl_matmul_tiled_float8 *)&a[((int)((ulong)pcl_group_id_y
+                                pcl_choice_0 =
+                                    *(__global const pcl_matmul_tiled_float8 *)&a[((int)((ulong)pcl_group_id_y
                                     * 32) + ((int)y + r * 8)) * k + start + (int)x];
                             } else {
-                                #pragma clang loop vectorize(disable)
-                                for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                                     if (pcl_then[pcl_lane]) {
-                                        pcl_choice_0[pcl_lane] = a[((int)((ulong)pcl_group_id_y
-                                            * 32) + ((int)y + r * 8)) * k + start
-                                            + (int)(x + pcl_lane)];
+                                        pcl_choice_0[pcl_lane] =
+                                            a[((int)((ulong)pcl_group_id_y * 32) + ((int)y + r * 8))
+                                            * k + start + (int)(x + pcl_lane)];
                                     }
                                 }
                             }
@@ -92,14 +100,15 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             & ((int8)(start + (int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(k));
                         if (as_long(__builtin_convertvector(pcl_then_2, char8)) != 0) {
                             if (as_long(__builtin_convertvector(pcl_then_2, char8)) == -1) {
-                                pcl_choice_1 = *(__global const pcl_matmul_tiled_float8 *)&a[((int)((ulong)pcl_group_id_y
+                                pcl_choice_1 =
+                                    *(__global const pcl_matmul_tiled_float8 *)&a[((int)((ulong)pcl_group_id_y
                                     * 32) + ((int)(y + 1) + r * 8)) * k + start + (int)x];
                             } else {
-                                #pragma clang loop vectorize(disable)
-                                for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                                     if (pcl_then_2[pcl_lane]) {
-                                        pcl_choice_1[pcl_lane] = a[((int)((ulong)pcl_group_id_y
-                                            * 32) + ((int)(y + 1) + r * 8)) * k + start
+                                        pcl_choice_1[pcl_lane] =
+                                            a[((int)((ulong)pcl_group_id_y * 32)
+                                            + ((int)(y + 1) + r * 8)) * k + start
                                             + (int)(x + pcl_lane)];
                                     }
                                 }
@@ -107,10 +116,10 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                         }
                         int8 pcl_else_2 = ~pcl_then_2;
                         pcl_choice_1 = pcl_else_2 ? (float8)((float)0) : pcl_choice_1;
-                        *(__local pcl_matmul_tiled_float8 *)&left[(long)((int)y + r * 8) * 32
-                            + (int)x] = pcl_choice_0;
-                        *(__local pcl_matmul_tiled_float8 *)&left[(long)((int)(y + 1) + r * 8) * 32
-                            + (int)x] = pcl_choice_1;
+                        *(__local pcl_matmul_tiled_float8 *)&left[pcl_left_row
+                            + 32L * ((int)y + r * 8)] = pcl_choice_0;
+                        *(__local pcl_matmul_tiled_float8 *)&left[pcl_left_row
+                            + 32L * ((int)(y + 1) + r * 8)] = pcl_choice_1;
                         float8 pcl_choice_0_2 = (float8)((float)0);
                         float8 pcl_choice_1_2 = (float8)((float)0);
                         int8 pcl_then_3 = ((int8)(start + ((int)y + r * 8) < k) != (int8)(0))
@@ -124,21 +133,23 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                                 if ((start + ((int)y + r * 8)) * n
                                         + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + 7))
                                         - pcl_first == 7) {
-                                    pcl_loaded = *(__global const pcl_matmul_tiled_float8 *)&b[pcl_first];
+                                    pcl_loaded =
+                                        *(__global const pcl_matmul_tiled_float8 *)&b[pcl_first];
                                 } else {
-                                    #pragma clang loop vectorize(disable)
-                                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                        pcl_loaded[pcl_lane] = b[(start + ((int)y + r * 8)) * n
+                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
+                                            pcl_lane++) {
+                                        pcl_loaded[pcl_lane] =
+                                            b[(start + ((int)y + r * 8)) * n
                                             + (int)((ulong)pcl_group_id_x * 32
                                             + (ulong)(int)(x + pcl_lane))];
                                     }
                                 }
                                 pcl_choice_0_2 = pcl_loaded;
                             } else {
-                                #pragma clang loop vectorize(disable)
-                                for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                                     if (pcl_then_3[pcl_lane]) {
-                                        pcl_choice_0_2[pcl_lane] = b[(start + ((int)y + r * 8)) * n
+                                        pcl_choice_0_2[pcl_lane] =
+                                            b[(start + ((int)y + r * 8)) * n
                                             + (int)((ulong)pcl_group_id_x * 32
                                             + (ulong)(int)(x + pcl_lane))];
                                     }
@@ -158,22 +169,23 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                                 if ((start + ((int)(y + 1) + r * 8)) * n
                                         + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + 7))
                                         - pcl_first == 7) {
-                                    pcl_loaded = *(__global const pcl_matmul_tiled_float8 *)&b[pcl_first];
+                                    pcl_loaded =
+                                        *(__global const pcl_matmul_tiled_float8 *)&b[pcl_first];
                                 } else {
-                                    #pragma clang loop vectorize(disable)
-                                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                        pcl_loaded[pcl_lane] = b[(start + ((int)(y + 1) + r * 8))
-                                            * n + (int)((ulong)pcl_group_id_x * 32
+                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
+                                            pcl_lane++) {
+                                        pcl_loaded[pcl_lane] =
+                                            b[(start + ((int)(y + 1) + r * 8)) * n
+                                            + (int)((ulong)pcl_group_id_x * 32
                                             + (ulong)(int)(x + pcl_lane))];
                                     }
                                 }
                                 pcl_choice_1_2 = pcl_loaded;
                             } else {
-                                #pragma clang loop vectorize(disable)
-                                for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                                     if (pcl_then_4[pcl_lane]) {
-                                        pcl_choice_1_2[pcl_lane] = b[(start
-                                            + ((int)(y + 1) + r * 8)) * n
+                                        pcl_choice_1_2[pcl_lane] =
+                                            b[(start + ((int)(y + 1) + r * 8)) * n
                                             + (int)((ulong)pcl_group_id_x * 32
                                             + (ulong)(int)(x + pcl_lane))];
                                     }
@@ -182,16 +194,16 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                         }
                         int8 pcl_else_4 = ~pcl_then_4;
                         pcl_choice_1_2 = pcl_else_4 ? (float8)((float)0) : pcl_choice_1_2;
-                        *(__local pcl_matmul_tiled_float8 *)&right[(long)((int)y + r * 8) * 32
-                            + (int)x] = pcl_choice_0_2;
-                        *(__local pcl_matmul_tiled_float8 *)&right[(long)((int)(y + 1) + r * 8) * 32
-                            + (int)x] = pcl_choice_1_2;
+                        *(__local pcl_matmul_tiled_float8 *)&right[pcl_left_row
+                            + 32L * ((int)y + r * 8)] = pcl_choice_0_2;
+                        *(__local pcl_matmul_tiled_float8 *)&right[pcl_left_row
+                            + 32L * ((int)(y + 1) + r * 8)] = pcl_choice_1_2;
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; x < pcl_x_stop; x++) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (int r = 0; r < 4; r++) {
+                // Remainder: x, 1 at a time.
+                POLYCL_LOOP for (; x < pcl_x_stop; x++) {
+                    long pcl_left_row = (int)x;
+                    POLYCL_LOOP for (int r = 0; r < 4; r++) {
                         float pcl_choice_0;
                         float pcl_choice_1;
                         if ((int)((ulong)pcl_group_id_y * 32) + ((int)y + r * 8) < m
@@ -208,8 +220,8 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                         } else {
                             pcl_choice_1 = (float)0;
                         }
-                        left[(long)((int)y + r * 8) * 32 + (int)x] = pcl_choice_0;
-                        left[(long)((int)(y + 1) + r * 8) * 32 + (int)x] = pcl_choice_1;
+                        left[pcl_left_row + 32L * ((int)y + r * 8)] = pcl_choice_0;
+                        left[pcl_left_row + 32L * ((int)(y + 1) + r * 8)] = pcl_choice_1;
                         float pcl_choice_0_2;
                         float pcl_choice_1_2;
                         if (start + ((int)y + r * 8) < k
@@ -226,41 +238,41 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                         } else {
                             pcl_choice_1_2 = (float)0;
                         }
-                        right[(long)((int)y + r * 8) * 32 + (int)x] = pcl_choice_0_2;
-                        right[(long)((int)(y + 1) + r * 8) * 32 + (int)x] = pcl_choice_1_2;
+                        right[pcl_left_row + 32L * ((int)y + r * 8)] = pcl_choice_0_2;
+                        right[pcl_left_row + 32L * ((int)(y + 1) + r * 8)] = pcl_choice_1_2;
                     }
                 }
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; y < pcl_y_stop; y++) {
+            // Remainder: y, 1 at a time.
+            POLYCL_LOOP for (; y < pcl_y_stop; y++) {
                 long x = 0;
                 long pcl_x_stop = pcl_local_size_x;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; x + 7 < pcl_x_stop; x += 8) {
-                    #pragma clang loop vectorize(disable)
-                    for (int r = 0; r < 4; r++) {
+                POLYCL_LOOP for (; x + 7 < pcl_x_stop; x += 8) {
+                    long pcl_left_row = (int)x;
+                    POLYCL_SHORT_LOOP for (int r = 0; r < 4; r++) {
                         float8 pcl_choice = (float8)((float)0);
                         int8 pcl_then = ((int8)((int)((ulong)pcl_group_id_y * 32)
                             + ((int)y + r * 8) < m) != (int8)(0))
                             & ((int8)(start + (int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(k));
                         if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
                             if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                                pcl_choice = *(__global const pcl_matmul_tiled_float8 *)&a[((int)((ulong)pcl_group_id_y
+                                pcl_choice =
+                                    *(__global const pcl_matmul_tiled_float8 *)&a[((int)((ulong)pcl_group_id_y
                                     * 32) + ((int)y + r * 8)) * k + start + (int)x];
                             } else {
-                                #pragma clang loop vectorize(disable)
-                                for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                                     if (pcl_then[pcl_lane]) {
-                                        pcl_choice[pcl_lane] = a[((int)((ulong)pcl_group_id_y * 32)
-                                            + ((int)y + r * 8)) * k + start + (int)(x + pcl_lane)];
+                                        pcl_choice[pcl_lane] =
+                                            a[((int)((ulong)pcl_group_id_y * 32) + ((int)y + r * 8))
+                                            * k + start + (int)(x + pcl_lane)];
                                     }
                                 }
                             }
                         }
                         int8 pcl_else = ~pcl_then;
                         pcl_choice = pcl_else ? (float8)((float)0) : pcl_choice;
-                        *(__local pcl_matmul_tiled_float8 *)&left[(long)((int)y + r * 8) * 32
-                            + (int)x] = pcl_choice;
+                        *(__local pcl_matmul_tiled_float8 *)&left[pcl_left_row
+                            + 32L * ((int)y + r * 8)] = pcl_choice;
                         float8 pcl_choice_2 = (float8)((float)0);
                         int8 pcl_then_2 = ((int8)(start + ((int)y + r * 8) < k) != (int8)(0))
                             & ((int8)((int)((ulong)pcl_group_id_x * 32))
@@ -273,21 +285,23 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                                 if ((start + ((int)y + r * 8)) * n
                                         + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + 7))
                                         - pcl_first == 7) {
-                                    pcl_loaded = *(__global const pcl_matmul_tiled_float8 *)&b[pcl_first];
+                                    pcl_loaded =
+                                        *(__global const pcl_matmul_tiled_float8 *)&b[pcl_first];
                                 } else {
-                                    #pragma clang loop vectorize(disable)
-                                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                        pcl_loaded[pcl_lane] = b[(start + ((int)y + r * 8)) * n
+                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
+                                            pcl_lane++) {
+                                        pcl_loaded[pcl_lane] =
+                                            b[(start + ((int)y + r * 8)) * n
                                             + (int)((ulong)pcl_group_id_x * 32
                                             + (ulong)(int)(x + pcl_lane))];
                                     }
                                 }
                                 pcl_choice_2 = pcl_loaded;
                             } else {
-                                #pragma clang loop vectorize(disable)
-                                for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                                     if (pcl_then_2[pcl_lane]) {
-                                        pcl_choice_2[pcl_lane] = b[(start + ((int)y + r * 8)) * n
+                                        pcl_choice_2[pcl_lane] =
+                                            b[(start + ((int)y + r * 8)) * n
                                             + (int)((ulong)pcl_group_id_x * 32
                                             + (ulong)(int)(x + pcl_lane))];
                                     }
@@ -296,14 +310,13 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                         }
                         int8 pcl_else_2 = ~pcl_then_2;
                         pcl_choice_2 = pcl_else_2 ? (float8)((float)0) : pcl_choice_2;
-                        *(__local pcl_matmul_tiled_float8 *)&right[(long)((int)y + r * 8) * 32
-                            + (int)x] = pcl_choice_2;
+                        *(__local pcl_matmul_tiled_float8 *)&right[pcl_left_row
+                            + 32L * ((int)y + r * 8)] = pcl_choice_2;
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; x < pcl_x_stop; x++) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (int r = 0; r < 4; r++) {
+                POLYCL_LOOP for (; x < pcl_x_stop; x++) {
+                    long pcl_left_row = (int)x;
+                    POLYCL_LOOP for (int r = 0; r < 4; r++) {
                         float pcl_choice;
                         if ((int)((ulong)pcl_group_id_y * 32) + ((int)y + r * 8) < m
                                 && start + (int)x < k) {
@@ -312,7 +325,7 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                         } else {
                             pcl_choice = (float)0;
                         }
-                        left[(long)((int)y + r * 8) * 32 + (int)x] = pcl_choice;
+                        left[pcl_left_row + 32L * ((int)y + r * 8)] = pcl_choice;
                         float pcl_choice_2;
                         if (start + ((int)y + r * 8) < k
                                 && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
@@ -321,241 +334,242 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                         } else {
                             pcl_choice_2 = (float)0;
                         }
-                        right[(long)((int)y + r * 8) * 32 + (int)x] = pcl_choice_2;
+                        right[pcl_left_row + 32L * ((int)y + r * 8)] = pcl_choice_2;
                     }
                 }
             }
         }
         long y = 0;
         long pcl_y_stop = pcl_local_size_y;
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; y + 3 < pcl_y_stop; y += 4) {
+        // Register tile: y, 4 at a time.
+        POLYCL_LOOP for (; y + 3 < pcl_y_stop; y += 4) {
             long x = 0;
             long pcl_x_stop = pcl_local_size_x;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; x + 7 < pcl_x_stop; x += 8) {
-                float8 pcl_acc_0_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[y * pcl_local_size_x
+            long pcl_acc_0_of_row = y * pcl_local_size_x;
+            long pcl_acc_0_of_row_2 = (y + 1) * pcl_local_size_x;
+            long pcl_acc_0_of_row_3 = (y + 2) * pcl_local_size_x;
+            long pcl_acc_0_of_row_4 = (y + 3) * pcl_local_size_x;
+            // Vectorised: x, a vector of 8 at a time.
+            POLYCL_LOOP for (; x + 7 < pcl_x_stop; x += 8) {
+                float8 pcl_acc_0_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row
                     + x];
-                float8 pcl_acc_0_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[(y + 1)
-                    * pcl_local_size_x + x];
-                float8 pcl_acc_0_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[(y + 2)
-                    * pcl_local_size_x + x];
-                float8 pcl_acc_0_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[(y + 3)
-                    * pcl_local_size_x + x];
-                float8 pcl_acc_1_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[y * pcl_local_size_x
+                float8 pcl_acc_0_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row_2
                     + x];
-                float8 pcl_acc_1_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[(y + 1)
-                    * pcl_local_size_x + x];
-                float8 pcl_acc_1_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[(y + 2)
-                    * pcl_local_size_x + x];
-                float8 pcl_acc_1_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[(y + 3)
-                    * pcl_local_size_x + x];
-                float8 pcl_acc_2_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[y * pcl_local_size_x
+                float8 pcl_acc_0_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row_3
                     + x];
-                float8 pcl_acc_2_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[(y + 1)
-                    * pcl_local_size_x + x];
-                float8 pcl_acc_2_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[(y + 2)
-                    * pcl_local_size_x + x];
-                float8 pcl_acc_2_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[(y + 3)
-                    * pcl_local_size_x + x];
-                float8 pcl_acc_3_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[y * pcl_local_size_x
+                float8 pcl_acc_0_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row_4
                     + x];
-                float8 pcl_acc_3_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[(y + 1)
-                    * pcl_local_size_x + x];
-                float8 pcl_acc_3_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[(y + 2)
-                    * pcl_local_size_x + x];
-                float8 pcl_acc_3_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[(y + 3)
-                    * pcl_local_size_x + x];
-                #pragma clang loop vectorize(disable)
-                for (int p = 0; p < 32; p++) {
-                    pcl_acc_0_0 += (float8)(left[(long)(int)y * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_0_1 += (float8)(left[(long)(int)(y + 1) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_0_2 += (float8)(left[(long)(int)(y + 2) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_0_3 += (float8)(left[(long)(int)(y + 3) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_1_0 += (float8)(left[(long)((int)y + 8) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_1_1 += (float8)(left[(long)((int)(y + 1) + 8) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_1_2 += (float8)(left[(long)((int)(y + 2) + 8) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_1_3 += (float8)(left[(long)((int)(y + 3) + 8) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_2_0 += (float8)(left[(long)((int)y + 16) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_2_1 += (float8)(left[(long)((int)(y + 1) + 16) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_2_2 += (float8)(left[(long)((int)(y + 2) + 16) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_2_3 += (float8)(left[(long)((int)(y + 3) + 16) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_3_0 += (float8)(left[(long)((int)y + 24) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_3_1 += (float8)(left[(long)((int)(y + 1) + 24) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_3_2 += (float8)(left[(long)((int)(y + 2) + 24) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_3_3 += (float8)(left[(long)((int)(y + 3) + 24) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
+                float8 pcl_acc_1_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row
+                    + x];
+                float8 pcl_acc_1_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row_2
+                    + x];
+                float8 pcl_acc_1_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row_3
+                    + x];
+                float8 pcl_acc_1_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row_4
+                    + x];
+                float8 pcl_acc_2_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row
+                    + x];
+                float8 pcl_acc_2_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row_2
+                    + x];
+                float8 pcl_acc_2_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row_3
+                    + x];
+                float8 pcl_acc_2_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row_4
+                    + x];
+                float8 pcl_acc_3_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row
+                    + x];
+                float8 pcl_acc_3_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row_2
+                    + x];
+                float8 pcl_acc_3_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row_3
+                    + x];
+                float8 pcl_acc_3_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row_4
+                    + x];
+                long pcl_left_row = 32L * (int)y;
+                long pcl_right_row = (int)x;
+                long pcl_left_row_2 = 32L * (int)(y + 1);
+                long pcl_left_row_3 = 32L * (int)(y + 2);
+                long pcl_left_row_4 = 32L * (int)(y + 3);
+                long pcl_left_row_5 = 32L * ((int)y + 8);
+                long pcl_left_row_6 = 32L * ((int)(y + 1) + 8);
+                long pcl_left_row_7 = 32L * ((int)(y + 2) + 8);
+                long pcl_left_row_8 = 32L * ((int)(y + 3) + 8);
+                long pcl_left_row_9 = 32L * ((int)y + 16);
+                long pcl_left_row_10 = 32L * ((int)(y + 1) + 16);
+                long pcl_left_row_11 = 32L * ((int)(y + 2) + 16);
+                long pcl_left_row_12 = 32L * ((int)(y + 3) + 16);
+                long pcl_left_row_13 = 32L * ((int)y + 24);
+                long pcl_left_row_14 = 32L * ((int)(y + 1) + 24);
+                long pcl_left_row_15 = 32L * ((int)(y + 2) + 24);
+                long pcl_left_row_16 = 32L * ((int)(y + 3) + 24);
+                POLYCL_SHORT_LOOP for (int p = 0; p < 32; p++) {
+                    float8 pcl_right = *(__local pcl_matmul_tiled_float8 *)&right[pcl_right_row
+                        + 32L * p];
+                    pcl_acc_0_0 += (float8)(left[pcl_left_row + p]) * pcl_right;
+                    pcl_acc_0_1 += (float8)(left[pcl_left_row_2 + p]) * pcl_right;
+                    pcl_acc_0_2 += (float8)(left[pcl_left_row_3 + p]) * pcl_right;
+                    pcl_acc_0_3 += (float8)(left[pcl_left_row_4 + p]) * pcl_right;
+                    pcl_acc_1_0 += (float8)(left[pcl_left_row_5 + p]) * pcl_right;
+                    pcl_acc_1_1 += (float8)(left[pcl_left_row_6 + p]) * pcl_right;
+                    pcl_acc_1_2 += (float8)(left[pcl_left_row_7 + p]) * pcl_right;
+                    pcl_acc_1_3 += (float8)(left[pcl_left_row_8 + p]) * pcl_right;
+                    pcl_acc_2_0 += (float8)(left[pcl_left_row_9 + p]) * pcl_right;
+                    pcl_acc_2_1 += (float8)(left[pcl_left_row_10 + p]) * pcl_right;
+                    pcl_acc_2_2 += (float8)(left[pcl_left_row_11 + p]) * pcl_right;
+                    pcl_acc_2_3 += (float8)(left[pcl_left_row_12 + p]) * pcl_right;
+                    pcl_acc_3_0 += (float8)(left[pcl_left_row_13 + p]) * pcl_right;
+                    pcl_acc_3_1 += (float8)(left[pcl_left_row_14 + p]) * pcl_right;
+                    pcl_acc_3_2 += (float8)(left[pcl_left_row_15 + p]) * pcl_right;
+                    pcl_acc_3_3 += (float8)(left[pcl_left_row_16 + p]) * pcl_right;
                 }
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[y * pcl_local_size_x + x] = pcl_acc_0_0;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[(y + 1) * pcl_local_size_x
-                    + x] = pcl_acc_0_1;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[(y + 2) * pcl_local_size_x
-                    + x] = pcl_acc_0_2;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[(y + 3) * pcl_local_size_x
-                    + x] = pcl_acc_0_3;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[y * pcl_local_size_x + x] = pcl_acc_1_0;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[(y + 1) * pcl_local_size_x
-                    + x] = pcl_acc_1_1;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[(y + 2) * pcl_local_size_x
-                    + x] = pcl_acc_1_2;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[(y + 3) * pcl_local_size_x
-                    + x] = pcl_acc_1_3;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[y * pcl_local_size_x + x] = pcl_acc_2_0;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[(y + 1) * pcl_local_size_x
-                    + x] = pcl_acc_2_1;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[(y + 2) * pcl_local_size_x
-                    + x] = pcl_acc_2_2;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[(y + 3) * pcl_local_size_x
-                    + x] = pcl_acc_2_3;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[y * pcl_local_size_x + x] = pcl_acc_3_0;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[(y + 1) * pcl_local_size_x
-                    + x] = pcl_acc_3_1;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[(y + 2) * pcl_local_size_x
-                    + x] = pcl_acc_3_2;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[(y + 3) * pcl_local_size_x
-                    + x] = pcl_acc_3_3;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row + x] = pcl_acc_0_0;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row_2 + x] = pcl_acc_0_1;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row_3 + x] = pcl_acc_0_2;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row_4 + x] = pcl_acc_0_3;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row + x] = pcl_acc_1_0;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row_2 + x] = pcl_acc_1_1;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row_3 + x] = pcl_acc_1_2;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row_4 + x] = pcl_acc_1_3;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x] = pcl_acc_2_0;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row_2 + x] = pcl_acc_2_1;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row_3 + x] = pcl_acc_2_2;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row_4 + x] = pcl_acc_2_3;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row + x] = pcl_acc_3_0;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row_2 + x] = pcl_acc_3_1;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row_3 + x] = pcl_acc_3_2;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row_4 + x] = pcl_acc_3_3;
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; x < pcl_x_stop; x++) {
-                float pcl_acc_0_0 = pcl_acc_0_of[y * pcl_local_size_x + x];
-                float pcl_acc_0_1 = pcl_acc_0_of[(y + 1) * pcl_local_size_x + x];
-                float pcl_acc_0_2 = pcl_acc_0_of[(y + 2) * pcl_local_size_x + x];
-                float pcl_acc_0_3 = pcl_acc_0_of[(y + 3) * pcl_local_size_x + x];
-                float pcl_acc_1_0 = pcl_acc_1_of[y * pcl_local_size_x + x];
-                float pcl_acc_1_1 = pcl_acc_1_of[(y + 1) * pcl_local_size_x + x];
-                float pcl_acc_1_2 = pcl_acc_1_of[(y + 2) * pcl_local_size_x + x];
-                float pcl_acc_1_3 = pcl_acc_1_of[(y + 3) * pcl_local_size_x + x];
-                float pcl_acc_2_0 = pcl_acc_2_of[y * pcl_local_size_x + x];
-                float pcl_acc_2_1 = pcl_acc_2_of[(y + 1) * pcl_local_size_x + x];
-                float pcl_acc_2_2 = pcl_acc_2_of[(y + 2) * pcl_local_size_x + x];
-                float pcl_acc_2_3 = pcl_acc_2_of[(y + 3) * pcl_local_size_x + x];
-                float pcl_acc_3_0 = pcl_acc_3_of[y * pcl_local_size_x + x];
-                float pcl_acc_3_1 = pcl_acc_3_of[(y + 1) * pcl_local_size_x + x];
-                float pcl_acc_3_2 = pcl_acc_3_of[(y + 2) * pcl_local_size_x + x];
-                float pcl_acc_3_3 = pcl_acc_3_of[(y + 3) * pcl_local_size_x + x];
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (int p = 0; p < 32; p++) {
-                    pcl_acc_0_0 += left[(long)(int)y * 32 + p] * right[(long)p * 32 + (int)x];
-                    pcl_acc_0_1 += left[(long)(int)(y + 1) * 32 + p] * right[(long)p * 32 + (int)x];
-                    pcl_acc_0_2 += left[(long)(int)(y + 2) * 32 + p] * right[(long)p * 32 + (int)x];
-                    pcl_acc_0_3 += left[(long)(int)(y + 3) * 32 + p] * right[(long)p * 32 + (int)x];
-                    pcl_acc_1_0 += left[(long)((int)y + 8) * 32 + p] * right[(long)p * 32 + (int)x];
-                    pcl_acc_1_1 += left[(long)((int)(y + 1) + 8) * 32 + p]
-                        * right[(long)p * 32 + (int)x];
-                    pcl_acc_1_2 += left[(long)((int)(y + 2) + 8) * 32 + p]
-                        * right[(long)p * 32 + (int)x];
-                    pcl_acc_1_3 += left[(long)((int)(y + 3) + 8) * 32 + p]
-                        * right[(long)p * 32 + (int)x];
-                    pcl_acc_2_0 += left[(long)((int)y + 16) * 32 + p]
-                        * right[(long)p * 32 + (int)x];
-                    pcl_acc_2_1 += left[(long)((int)(y + 1) + 16) * 32 + p]
-                        * right[(long)p * 32 + (int)x];
-                    pcl_acc_2_2 += left[(long)((int)(y + 2) + 16) * 32 + p]
-                        * right[(long)p * 32 + (int)x];
-                    pcl_acc_2_3 += left[(long)((int)(y + 3) + 16) * 32 + p]
-                        * right[(long)p * 32 + (int)x];
-                    pcl_acc_3_0 += left[(long)((int)y + 24) * 32 + p]
-                        * right[(long)p * 32 + (int)x];
-                    pcl_acc_3_1 += left[(long)((int)(y + 1) + 24) * 32 + p]
-                        * right[(long)p * 32 + (int)x];
-                    pcl_acc_3_2 += left[(long)((int)(y + 2) + 24) * 32 + p]
-                        * right[(long)p * 32 + (int)x];
-                    pcl_acc_3_3 += left[(long)((int)(y + 3) + 24) * 32 + p]
-                        * right[(long)p * 32 + (int)x];
+            // Remainder: x, 1 at a time.
+            POLYCL_LOOP for (; x < pcl_x_stop; x++) {
+                float pcl_acc_0_0 = pcl_acc_0_of[pcl_acc_0_of_row + x];
+                float pcl_acc_0_1 = pcl_acc_0_of[pcl_acc_0_of_row_2 + x];
+                float pcl_acc_0_2 = pcl_acc_0_of[pcl_acc_0_of_row_3 + x];
+                float pcl_acc_0_3 = pcl_acc_0_of[pcl_acc_0_of_row_4 + x];
+                float pcl_acc_1_0 = pcl_acc_1_of[pcl_acc_0_of_row + x];
+                float pcl_acc_1_1 = pcl_acc_1_of[pcl_acc_0_of_row_2 + x];
+                float pcl_acc_1_2 = pcl_acc_1_of[pcl_acc_0_of_row_3 + x];
+                float pcl_acc_1_3 = pcl_acc_1_of[pcl_acc_0_of_row_4 + x];
+                float pcl_acc_2_0 = pcl_acc_2_of[pcl_acc_0_of_row + x];
+                float pcl_acc_2_1 = pcl_acc_2_of[pcl_acc_0_of_row_2 + x];
+                float pcl_acc_2_2 = pcl_acc_2_of[pcl_acc_0_of_row_3 + x];
+                float pcl_acc_2_3 = pcl_acc_2_of[pcl_acc_0_of_row_4 + x];
+                float pcl_acc_3_0 = pcl_acc_3_of[pcl_acc_0_of_row + x];
+                float pcl_acc_3_1 = pcl_acc_3_of[pcl_acc_0_of_row_2 + x];
+                float pcl_acc_3_2 = pcl_acc_3_of[pcl_acc_0_of_row_3 + x];
+                float pcl_acc_3_3 = pcl_acc_3_of[pcl_acc_0_of_row_4 + x];
+                long pcl_left_row = 32L * (int)y;
+                long pcl_right_row = (int)x;
+                long pcl_left_row_2 = 32L * (int)(y + 1);
+                long pcl_left_row_3 = 32L * (int)(y + 2);
+                long pcl_left_row_4 = 32L * (int)(y + 3);
+                long pcl_left_row_5 = 32L * ((int)y + 8);
+                long pcl_left_row_6 = 32L * ((int)(y + 1) + 8);
+                long pcl_left_row_7 = 32L * ((int)(y + 2) + 8);
+                long pcl_left_row_8 = 32L * ((int)(y + 3) + 8);
+                long pcl_left_row_9 = 32L * ((int)y + 16);
+                long pcl_left_row_10 = 32L * ((int)(y + 1) + 16);
+                long pcl_left_row_11 = 32L * ((int)(y + 2) + 16);
+                long pcl_left_row_12 = 32L * ((int)(y + 3) + 16);
+                long pcl_left_row_13 = 32L * ((int)y + 24);
+                long pcl_left_row_14 = 32L * ((int)(y + 1) + 24);
+                long pcl_left_row_15 = 32L * ((int)(y + 2) + 24);
+                long pcl_left_row_16 = 32L * ((int)(y + 3) + 24);
+                POLYCL_LOOP for (int p = 0; p < 32; p++) {
+                    float pcl_right = right[pcl_right_row + 32L * p];
+                    pcl_acc_0_0 += left[pcl_left_row + p] * pcl_right;
+                    pcl_acc_0_1 += left[pcl_left_row_2 + p] * pcl_right;
+                    pcl_acc_0_2 += left[pcl_left_row_3 + p] * pcl_right;
+                    pcl_acc_0_3 += left[pcl_left_row_4 + p] * pcl_right;
+                    pcl_acc_1_0 += left[pcl_left_row_5 + p] * pcl_right;
+                    pcl_acc_1_1 += left[pcl_left_row_6 + p] * pcl_right;
+                    pcl_acc_1_2 += left[pcl_left_row_7 + p] * pcl_right;
+                    pcl_acc_1_3 += left[pcl_left_row_8 + p] * pcl_right;
+                    pcl_acc_2_0 += left[pcl_left_row_9 + p] * pcl_right;
+                    pcl_acc_2_1 += left[pcl_left_row_10 + p] * pcl_right;
+                    pcl_acc_2_2 += left[pcl_left_row_11 + p] * pcl_right;
+                    pcl_acc_2_3 += left[pcl_left_row_12 + p] * pcl_right;
+                    pcl_acc_3_0 += left[pcl_left_row_13 + p] * pcl_right;
+                    pcl_acc_3_1 += left[pcl_left_row_14 + p] * pcl_right;
+                    pcl_acc_3_2 += left[pcl_left_row_15 + p] * pcl_right;
+                    pcl_acc_3_3 += left[pcl_left_row_16 + p] * pcl_right;
                 }
-                pcl_acc_0_of[y * pcl_local_size_x + x] = pcl_acc_0_0;
-                pcl_acc_0_of[(y + 1) * pcl_local_size_x + x] = pcl_acc_0_1;
-                pcl_acc_0_of[(y + 2) * pcl_local_size_x + x] = pcl_acc_0_2;
-                pcl_acc_0_of[(y + 3) * pcl_local_size_x + x] = pcl_acc_0_3;
-                pcl_acc_1_of[y * pcl_local_size_x + x] = pcl_acc_1_0;
-                pcl_acc_1_of[(y + 1) * pcl_local_size_x + x] = pcl_acc_1_1;
-                pcl_acc_1_of[(y + 2) * pcl_local_size_x + x] = pcl_acc_1_2;
-                pcl_acc_1_of[(y + 3) * pcl_local_size_x + x] = pcl_acc_1_3;
-                pcl_acc_2_of[y * pcl_local_size_x + x] = pcl_acc_2_0;
-                pcl_acc_2_of[(y + 1) * pcl_local_size_x + x] = pcl_acc_2_1;
-                pcl_acc_2_of[(y + 2) * pcl_local_size_x + x] = pcl_acc_2_2;
-                pcl_acc_2_of[(y + 3) * pcl_local_size_x + x] = pcl_acc_2_3;
-                pcl_acc_3_of[y * pcl_local_size_x + x] = pcl_acc_3_0;
-                pcl_acc_3_of[(y + 1) * pcl_local_size_x + x] = pcl_acc_3_1;
-                pcl_acc_3_of[(y + 2) * pcl_local_size_x + x] = pcl_acc_3_2;
-                pcl_acc_3_of[(y + 3) * pcl_local_size_x + x] = pcl_acc_3_3;
+                pcl_acc_0_of[pcl_acc_0_of_row + x] = pcl_acc_0_0;
+                pcl_acc_0_of[pcl_acc_0_of_row_2 + x] = pcl_acc_0_1;
+                pcl_acc_0_of[pcl_acc_0_of_row_3 + x] = pcl_acc_0_2;
+                pcl_acc_0_of[pcl_acc_0_of_row_4 + x] = pcl_acc_0_3;
+                pcl_acc_1_of[pcl_acc_0_of_row + x] = pcl_acc_1_0;
+                pcl_acc_1_of[pcl_acc_0_of_row_2 + x] = pcl_acc_1_1;
+                pcl_acc_1_of[pcl_acc_0_of_row_3 + x] = pcl_acc_1_2;
+                pcl_acc_1_of[pcl_acc_0_of_row_4 + x] = pcl_acc_1_3;
+                pcl_acc_2_of[pcl_acc_0_of_row + x] = pcl_acc_2_0;
+                pcl_acc_2_of[pcl_acc_0_of_row_2 + x] = pcl_acc_2_1;
+                pcl_acc_2_of[pcl_acc_0_of_row_3 + x] = pcl_acc_2_2;
+                pcl_acc_2_of[pcl_acc_0_of_row_4 + x] = pcl_acc_2_3;
+                pcl_acc_3_of[pcl_acc_0_of_row + x] = pcl_acc_3_0;
+                pcl_acc_3_of[pcl_acc_0_of_row_2 + x] = pcl_acc_3_1;
+                pcl_acc_3_of[pcl_acc_0_of_row_3 + x] = pcl_acc_3_2;
+                pcl_acc_3_of[pcl_acc_0_of_row_4 + x] = pcl_acc_3_3;
             }
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; y < pcl_y_stop; y++) {
+        // Remainder: y, 1 at a time.
+        POLYCL_LOOP for (; y < pcl_y_stop; y++) {
             long x = 0;
             long pcl_x_stop = pcl_local_size_x;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; x + 7 < pcl_x_stop; x += 8) {
-                float8 pcl_acc_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[y * pcl_local_size_x
-                    + x];
-                float8 pcl_acc_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[y * pcl_local_size_x
-                    + x];
-                float8 pcl_acc_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[y * pcl_local_size_x
-                    + x];
-                float8 pcl_acc_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[y * pcl_local_size_x
-                    + x];
-                #pragma clang loop vectorize(disable)
-                for (int p = 0; p < 32; p++) {
-                    pcl_acc_0 += (float8)(left[(long)(int)y * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_1 += (float8)(left[(long)((int)y + 8) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_2 += (float8)(left[(long)((int)y + 16) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
-                    pcl_acc_3 += (float8)(left[(long)((int)y + 24) * 32 + p])
-                        * *(__local pcl_matmul_tiled_float8 *)&right[(long)p * 32 + (int)x];
+            long pcl_acc_0_of_row = y * pcl_local_size_x;
+            POLYCL_LOOP for (; x + 7 < pcl_x_stop; x += 8) {
+                float8 pcl_acc_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row + x];
+                float8 pcl_acc_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row + x];
+                float8 pcl_acc_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x];
+                float8 pcl_acc_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row + x];
+                long pcl_left_row = 32L * (int)y;
+                long pcl_right_row = (int)x;
+                long pcl_left_row_2 = 32L * ((int)y + 8);
+                long pcl_left_row_3 = 32L * ((int)y + 16);
+                long pcl_left_row_4 = 32L * ((int)y + 24);
+                POLYCL_SHORT_LOOP for (int p = 0; p < 32; p++) {
+                    float8 pcl_right = *(__local pcl_matmul_tiled_float8 *)&right[pcl_right_row
+                        + 32L * p];
+                    pcl_acc_0 += (float8)(left[pcl_left_row + p]) * pcl_right;
+                    pcl_acc_1 += (float8)(left[pcl_left_row_2 + p]) * pcl_right;
+                    pcl_acc_2 += (float8)(left[pcl_left_row_3 + p]) * pcl_right;
+                    pcl_acc_3 += (float8)(left[pcl_left_row_4 + p]) * pcl_right;
                 }
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[y * pcl_local_size_x + x] = pcl_acc_0;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[y * pcl_local_size_x + x] = pcl_acc_1;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[y * pcl_local_size_x + x] = pcl_acc_2;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[y * pcl_local_size_x + x] = pcl_acc_3;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row + x] = pcl_acc_0;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row + x] = pcl_acc_1;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x] = pcl_acc_2;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row + x] = pcl_acc_3;
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; x < pcl_x_stop; x++) {
-                float pcl_acc_0 = pcl_acc_0_of[y * pcl_local_size_x + x];
-                float pcl_acc_1 = pcl_acc_1_of[y * pcl_local_size_x + x];
-                float pcl_acc_2 = pcl_acc_2_of[y * pcl_local_size_x + x];
-                float pcl_acc_3 = pcl_acc_3_of[y * pcl_local_size_x + x];
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (int p = 0; p < 32; p++) {
-                    pcl_acc_0 += left[(long)(int)y * 32 + p] * right[(long)p * 32 + (int)x];
-                    pcl_acc_1 += left[(long)((int)y + 8) * 32 + p] * right[(long)p * 32 + (int)x];
-                    pcl_acc_2 += left[(long)((int)y + 16) * 32 + p] * right[(long)p * 32 + (int)x];
-                    pcl_acc_3 += left[(long)((int)y + 24) * 32 + p] * right[(long)p * 32 + (int)x];
+            POLYCL_LOOP for (; x < pcl_x_stop; x++) {
+                float pcl_acc_0 = pcl_acc_0_of[pcl_acc_0_of_row + x];
+                float pcl_acc_1 = pcl_acc_1_of[pcl_acc_0_of_row + x];
+                float pcl_acc_2 = pcl_acc_2_of[pcl_acc_0_of_row + x];
+                float pcl_acc_3 = pcl_acc_3_of[pcl_acc_0_of_row + x];
+                long pcl_left_row = 32L * (int)y;
+                long pcl_right_row = (int)x;
+                long pcl_left_row_2 = 32L * ((int)y + 8);
+                long pcl_left_row_3 = 32L * ((int)y + 16);
+                long pcl_left_row_4 = 32L * ((int)y + 24);
+                POLYCL_LOOP for (int p = 0; p < 32; p++) {
+                    float pcl_right = right[pcl_right_row + 32L * p];
+                    pcl_acc_0 += left[pcl_left_row + p] * pcl_right;
+                    pcl_acc_1 += left[pcl_left_row_2 + p] * pcl_right;
+                    pcl_acc_2 += left[pcl_left_row_3 + p] * pcl_right;
+                    pcl_acc_3 += left[pcl_left_row_4 + p] * pcl_right;
                 }
-                pcl_acc_0_of[y * pcl_local_size_x + x] = pcl_acc_0;
-                pcl_acc_1_of[y * pcl_local_size_x + x] = pcl_acc_1;
-                pcl_acc_2_of[y * pcl_local_size_x + x] = pcl_acc_2;
-                pcl_acc_3_of[y * pcl_local_size_x + x] = pcl_acc_3;
+                pcl_acc_0_of[pcl_acc_0_of_row + x] = pcl_acc_0;
+                pcl_acc_1_of[pcl_acc_0_of_row + x] = pcl_acc_1;
+                pcl_acc_2_of[pcl_acc_0_of_row + x] = pcl_acc_2;
+                pcl_acc_3_of[pcl_acc_0_of_row + x] = pcl_acc_3;
             }
         }
     }
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long y = 0; y < pcl_local_size_y; y++) {
+    POLYCL_LOOP for (long y = 0; y < pcl_local_size_y; y++) {
         long x = 0;
         long pcl_x_stop = pcl_local_size_x;
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; x + 7 < pcl_x_stop; x += 8) {
-            float8 pcl_acc_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[y * pcl_local_size_x + x];
-            float8 pcl_acc_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[y * pcl_local_size_x + x];
-            float8 pcl_acc_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[y * pcl_local_size_x + x];
-            float8 pcl_acc_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[y * pcl_local_size_x + x];
+        long pcl_acc_0_of_row = y * pcl_local_size_x;
+        POLYCL_LOOP for (; x + 7 < pcl_x_stop; x += 8) {
+            float8 pcl_acc_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row + x];
+            float8 pcl_acc_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row + x];
+            float8 pcl_acc_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x];
+            float8 pcl_acc_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row + x];
             int8 pcl_then = ((int8)((int)((ulong)pcl_group_id_y * 32) + (int)y < m) != (int8)(0))
                 & ((int8)((int)((ulong)pcl_group_id_x * 32))
                 + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
@@ -569,20 +583,18 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             - pcl_first == 7) {
                         *(__global pcl_matmul_tiled_float8 *)&c[pcl_first] = pcl_stored;
                     } else {
-                        #pragma clang loop vectorize(disable)
-                        for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                             c[((int)((ulong)pcl_group_id_y * 32) + (int)y) * n
-                                + (int)((ulong)pcl_group_id_x * 32
-                                + (ulong)(int)(x + pcl_lane))] = pcl_stored[pcl_lane];
+                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
+                                pcl_stored[pcl_lane];
                         }
                     }
                 } else {
-                    #pragma clang loop vectorize(disable)
-                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                         if (pcl_then[pcl_lane]) {
                             c[((int)((ulong)pcl_group_id_y * 32) + (int)y) * n
-                                + (int)((ulong)pcl_group_id_x * 32
-                                + (ulong)(int)(x + pcl_lane))] = pcl_acc_0[pcl_lane];
+                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
+                                pcl_acc_0[pcl_lane];
                         }
                     }
                 }
@@ -601,20 +613,18 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             - pcl_first == 7) {
                         *(__global pcl_matmul_tiled_float8 *)&c[pcl_first] = pcl_stored;
                     } else {
-                        #pragma clang loop vectorize(disable)
-                        for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                             c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 8) * n
-                                + (int)((ulong)pcl_group_id_x * 32
-                                + (ulong)(int)(x + pcl_lane))] = pcl_stored[pcl_lane];
+                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
+                                pcl_stored[pcl_lane];
                         }
                     }
                 } else {
-                    #pragma clang loop vectorize(disable)
-                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                         if (pcl_then_2[pcl_lane]) {
                             c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 8) * n
-                                + (int)((ulong)pcl_group_id_x * 32
-                                + (ulong)(int)(x + pcl_lane))] = pcl_acc_1[pcl_lane];
+                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
+                                pcl_acc_1[pcl_lane];
                         }
                     }
                 }
@@ -633,20 +643,18 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             - pcl_first == 7) {
                         *(__global pcl_matmul_tiled_float8 *)&c[pcl_first] = pcl_stored;
                     } else {
-                        #pragma clang loop vectorize(disable)
-                        for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                             c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 16) * n
-                                + (int)((ulong)pcl_group_id_x * 32
-                                + (ulong)(int)(x + pcl_lane))] = pcl_stored[pcl_lane];
+                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
+                                pcl_stored[pcl_lane];
                         }
                     }
                 } else {
-                    #pragma clang loop vectorize(disable)
-                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                         if (pcl_then_3[pcl_lane]) {
                             c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 16) * n
-                                + (int)((ulong)pcl_group_id_x * 32
-                                + (ulong)(int)(x + pcl_lane))] = pcl_acc_2[pcl_lane];
+                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
+                                pcl_acc_2[pcl_lane];
                         }
                     }
                 }
@@ -665,31 +673,28 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             - pcl_first == 7) {
                         *(__global pcl_matmul_tiled_float8 *)&c[pcl_first] = pcl_stored;
                     } else {
-                        #pragma clang loop vectorize(disable)
-                        for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                             c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 24) * n
-                                + (int)((ulong)pcl_group_id_x * 32
-                                + (ulong)(int)(x + pcl_lane))] = pcl_stored[pcl_lane];
+                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
+                                pcl_stored[pcl_lane];
                         }
                     }
                 } else {
-                    #pragma clang loop vectorize(disable)
-                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                         if (pcl_then_4[pcl_lane]) {
                             c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 24) * n
-                                + (int)((ulong)pcl_group_id_x * 32
-                                + (ulong)(int)(x + pcl_lane))] = pcl_acc_3[pcl_lane];
+                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
+                                pcl_acc_3[pcl_lane];
                         }
                     }
                 }
             }
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; x < pcl_x_stop; x++) {
-            float pcl_acc_0 = pcl_acc_0_of[y * pcl_local_size_x + x];
-            float pcl_acc_1 = pcl_acc_1_of[y * pcl_local_size_x + x];
-            float pcl_acc_2 = pcl_acc_2_of[y * pcl_local_size_x + x];
-            float pcl_acc_3 = pcl_acc_3_of[y * pcl_local_size_x + x];
+        POLYCL_LOOP for (; x < pcl_x_stop; x++) {
+            float pcl_acc_0 = pcl_acc_0_of[pcl_acc_0_of_row + x];
+            float pcl_acc_1 = pcl_acc_1_of[pcl_acc_0_of_row + x];
+            float pcl_acc_2 = pcl_acc_2_of[pcl_acc_0_of_row + x];
+            float pcl_acc_3 = pcl_acc_3_of[pcl_acc_0_of_row + x];
             if ((int)((ulong)pcl_group_id_y * 32) + (int)y < m
                     && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
                 c[((int)((ulong)pcl_group_id_y * 32) + (int)y) * n
@@ -722,52 +727,154 @@ void pcl_matmul_tiled_fast(__global const float *a, __global const float *b, __g
         pcl_local_size_y, left, right);
 }
 
+static __attribute__((noinline)) __attribute__((min_vector_width(256)))
+void pcl_matmul_tiled_fallbackWork(__global const float *a, __global const float *b,
+        __global float *c, int m, int n, int k, size_t pcl_group_id_x, size_t pcl_local_size_x,
+        size_t pcl_group_id_y, size_t pcl_local_size_y, size_t pcl_local_size_z,
+        __local float *restrict left, __local float *restrict right) {
+    #pragma OPENCL FP_CONTRACT DEFAULT
+    float pcl_acc_0_of[272] __attribute__((aligned(64)));
+    float pcl_acc_1_of[272] __attribute__((aligned(64)));
+    float pcl_acc_2_of[272] __attribute__((aligned(64)));
+    float pcl_acc_3_of[272] __attribute__((aligned(64)));
+    POLYCL_LOOP for (long pcl_local_z = 0; pcl_local_z < (long)pcl_local_size_z; pcl_local_z++) {
+        POLYCL_LOOP for (long y = 0; y < (long)pcl_local_size_y; y++) {
+            long pcl_acc_0_of_row = (pcl_local_z * (long)pcl_local_size_y + y)
+                * (long)pcl_local_size_x;
+            POLYCL_LOOP for (long x = 0; x < (long)pcl_local_size_x; x++) {
+                float pcl_acc_0 = 0.0f;
+                float pcl_acc_1 = (float)0;
+                float pcl_acc_2 = (float)0;
+                float pcl_acc_3 = (float)0;
+                pcl_acc_0_of[pcl_acc_0_of_row + x] = pcl_acc_0;
+                pcl_acc_1_of[pcl_acc_0_of_row + x] = pcl_acc_1;
+                pcl_acc_2_of[pcl_acc_0_of_row + x] = pcl_acc_2;
+                pcl_acc_3_of[pcl_acc_0_of_row + x] = pcl_acc_3;
+            }
+        }
+    }
+    POLYCL_LOOP for (int start = 0; start < k; start += 32) {
+        POLYCL_LOOP for (long pcl_local_z = 0; pcl_local_z < (long)pcl_local_size_z;
+                pcl_local_z++) {
+            POLYCL_LOOP for (long y = 0; y < (long)pcl_local_size_y; y++) {
+                POLYCL_LOOP for (long x = 0; x < (long)pcl_local_size_x; x++) {
+                    long pcl_left_row = (int)x;
+                    POLYCL_LOOP for (int r = 0; r < 4; r++) {
+                        float pcl_choice;
+                        if ((int)(pcl_group_id_y * 32) + ((int)y + r * 8) < m
+                                && start + (int)x < k) {
+                            pcl_choice = a[((int)(pcl_group_id_y * 32) + ((int)y + r * 8)) * k
+                                + start + (int)x];
+                        } else {
+                            pcl_choice = (float)0;
+                        }
+                        left[pcl_left_row + 32L * ((int)y + r * 8)] = pcl_choice;
+                        float pcl_choice_2;
+                        if (start + ((int)y + r * 8) < k
+                                && (int)(pcl_group_id_x * 32 + (ulong)(int)x) < n) {
+                            pcl_choice_2 = b[(start + ((int)y + r * 8)) * n
+                                + (int)(pcl_group_id_x * 32 + (ulong)(int)x)];
+                        } else {
+                            pcl_choice_2 = (float)0;
+                        }
+                        right[pcl_left_row + 32L * ((int)y + r * 8)] = pcl_choice_2;
+                    }
+                }
+            }
+        }
+        POLYCL_LOOP for (long pcl_local_z = 0; pcl_local_z < (long)pcl_local_size_z;
+                pcl_local_z++) {
+            POLYCL_LOOP for (long y = 0; y < (long)pcl_local_size_y; y++) {
+                long pcl_acc_0_of_row = (pcl_local_z * (long)pcl_local_size_y + y)
+                    * (long)pcl_local_size_x;
+                POLYCL_LOOP for (long x = 0; x < (long)pcl_local_size_x; x++) {
+                    float pcl_acc_0 = pcl_acc_0_of[pcl_acc_0_of_row + x];
+                    float pcl_acc_1 = pcl_acc_1_of[pcl_acc_0_of_row + x];
+                    float pcl_acc_2 = pcl_acc_2_of[pcl_acc_0_of_row + x];
+                    float pcl_acc_3 = pcl_acc_3_of[pcl_acc_0_of_row + x];
+                    long pcl_left_row = 32L * (int)y;
+                    long pcl_right_row = (int)x;
+                    long pcl_left_row_2 = 32L * ((int)y + 8);
+                    long pcl_left_row_3 = 32L * ((int)y + 16);
+                    long pcl_left_row_4 = 32L * ((int)y + 24);
+                    POLYCL_LOOP for (int p = 0; p < 32; p++) {
+                        float pcl_right = right[pcl_right_row + 32L * p];
+                        pcl_acc_0 += left[pcl_left_row + p] * pcl_right;
+                        pcl_acc_1 += left[pcl_left_row_2 + p] * pcl_right;
+                        pcl_acc_2 += left[pcl_left_row_3 + p] * pcl_right;
+                        pcl_acc_3 += left[pcl_left_row_4 + p] * pcl_right;
+                    }
+                    pcl_acc_0_of[pcl_acc_0_of_row + x] = pcl_acc_0;
+                    pcl_acc_1_of[pcl_acc_0_of_row + x] = pcl_acc_1;
+                    pcl_acc_2_of[pcl_acc_0_of_row + x] = pcl_acc_2;
+                    pcl_acc_3_of[pcl_acc_0_of_row + x] = pcl_acc_3;
+                }
+            }
+        }
+    }
+    POLYCL_LOOP for (long pcl_local_z = 0; pcl_local_z < (long)pcl_local_size_z; pcl_local_z++) {
+        POLYCL_LOOP for (long y = 0; y < (long)pcl_local_size_y; y++) {
+            long pcl_acc_0_of_row = (pcl_local_z * (long)pcl_local_size_y + y)
+                * (long)pcl_local_size_x;
+            POLYCL_LOOP for (long x = 0; x < (long)pcl_local_size_x; x++) {
+                float pcl_acc_0 = pcl_acc_0_of[pcl_acc_0_of_row + x];
+                float pcl_acc_1 = pcl_acc_1_of[pcl_acc_0_of_row + x];
+                float pcl_acc_2 = pcl_acc_2_of[pcl_acc_0_of_row + x];
+                float pcl_acc_3 = pcl_acc_3_of[pcl_acc_0_of_row + x];
+                if ((int)(pcl_group_id_y * 32) + (int)y < m
+                        && (int)(pcl_group_id_x * 32 + (ulong)(int)x) < n) {
+                    c[((int)(pcl_group_id_y * 32) + (int)y) * n
+                        + (int)(pcl_group_id_x * 32 + (ulong)(int)x)] = pcl_acc_0;
+                }
+                if ((int)(pcl_group_id_y * 32) + (int)y + 8 < m
+                        && (int)(pcl_group_id_x * 32 + (ulong)(int)x) < n) {
+                    c[((int)(pcl_group_id_y * 32) + (int)y + 8) * n
+                        + (int)(pcl_group_id_x * 32 + (ulong)(int)x)] = pcl_acc_1;
+                }
+                if ((int)(pcl_group_id_y * 32) + (int)y + 16 < m
+                        && (int)(pcl_group_id_x * 32 + (ulong)(int)x) < n) {
+                    c[((int)(pcl_group_id_y * 32) + (int)y + 16) * n
+                        + (int)(pcl_group_id_x * 32 + (ulong)(int)x)] = pcl_acc_2;
+                }
+                if ((int)(pcl_group_id_y * 32) + (int)y + 24 < m
+                        && (int)(pcl_group_id_x * 32 + (ulong)(int)x) < n) {
+                    c[((int)(pcl_group_id_y * 32) + (int)y + 24) * n
+                        + (int)(pcl_group_id_x * 32 + (ulong)(int)x)] = pcl_acc_3;
+                }
+            }
+        }
+    }
+}
+
+static __attribute__((noinline))
+void pcl_matmul_tiled_fallback(__global const float *a, __global const float *b, __global float *c,
+        int m, int n, int k, size_t pcl_group_id_x, size_t pcl_local_size_x, size_t pcl_group_id_y,
+        size_t pcl_local_size_y, size_t pcl_local_size_z, __local float *restrict left,
+        __local float *restrict right) {
+    pcl_matmul_tiled_fallbackWork(a, b, c, m, n, k, pcl_group_id_x, pcl_local_size_x,
+        pcl_group_id_y, pcl_local_size_y, pcl_local_size_z, left, right);
+}
+
 __kernel __attribute__((reqd_work_group_size(32, 8, 1))) __attribute__((vec_type_hint(float8)))
 void matmul_tiled(__global const float *a, __global const float *b, __global float *c, int m, int n,
         int k) {
     __local float left[32][32];
     __local float right[32][32];
-    bool pcl_is_fast = (bool)(get_local_size(0) * get_num_groups(0) == get_global_size(0)
-        && get_global_offset(0) + get_global_size(0) <= 2147483647
-        && get_local_size(1) * get_num_groups(1) == get_global_size(1)
-        && get_global_offset(1) + get_global_size(1) <= 2147483647 && get_local_size(2) == 1UL
-        && (long)get_local_size(0) * (long)get_local_size(1) <= 4096);
-    if (pcl_is_fast) {
-        if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
-            __local float *volatile pcl_left_at = (__local float *)&left;
-            __local float *volatile pcl_right_at = (__local float *)&right;
+    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        volatile size_t pcl_global_offset_x = 0;
+        volatile size_t pcl_global_offset_y = 0;
+        pcl_global_offset_x = get_global_offset(0);
+        pcl_global_offset_y = get_global_offset(1);
+        __local float *volatile pcl_left_at = (__local float *)&left;
+        __local float *volatile pcl_right_at = (__local float *)&right;
+        if (pcl_matmul_tiled_guard(pcl_global_offset_x, get_global_size(0), get_local_size(0),
+                get_num_groups(0), pcl_global_offset_y, get_global_size(1), get_local_size(1),
+                get_num_groups(1), get_local_size(2))) {
             pcl_matmul_tiled_fast(a, b, c, m, n, k, (long)get_group_id(0), (long)get_local_size(0),
                 (long)get_group_id(1), (long)get_local_size(1), pcl_left_at, pcl_right_at);
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (!pcl_is_fast) {
-        barrier(CLK_LOCAL_MEM_FENCE);
-        const int x = get_local_id(0);
-        const int y = get_local_id(1);
-        const int col = get_group_id(0) * 32 + x;
-        const int top = get_group_id(1) * 32;
-        float acc[4] = {0.0f};
-        for (int start = 0; start < k; start += 32) {
-            for (int r = 0; r < 4; r++) {
-                int line = y + r * (32 / 4);
-                left[line][x] = top + line < m && start + x < k ? a[(top + line) * k + start + x]
-                    : 0;
-                right[line][x] = start + line < k && col < n ? b[(start + line) * n + col] : 0;
-            }
-            barrier(CLK_LOCAL_MEM_FENCE);
-            for (int p = 0; p < 32; p++) {
-                for (int r = 0; r < 4; r++) {
-                    acc[r] += left[y + r * (32 / 4)][p] * right[p][x];
-                }
-            }
-            barrier(CLK_LOCAL_MEM_FENCE);
-        }
-        for (int r = 0; r < 4; r++) {
-            int row = top + y + r * (32 / 4);
-            if (row < m && col < n) {
-                c[row * n + col] = acc[r];
-            }
+        } else {
+            pcl_matmul_tiled_fallback(a, b, c, m, n, k, get_group_id(0), get_local_size(0),
+                get_group_id(1), get_local_size(1), get_local_size(2), pcl_left_at, pcl_right_at);
         }
     }
 }

@@ -12,6 +12,9 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
+
 typedef float8 pcl_moments_float8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_moments_min(long pcl_a, long pcl_b) {
@@ -99,11 +102,11 @@ void pcl_moments_fastWork(__global const float *data, __global float *sums, __gl
         pcl_column_chunks = pcl_moments_min((pcl_column_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
             * pcl_wanted_2, pcl_column_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_column_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_column_chunk = pcl_tile;
         long pcl_column_begin = pcl_global_offset_x
             + (pcl_column_chunk * (pcl_column_units / pcl_column_chunks)
@@ -113,23 +116,21 @@ void pcl_moments_fastWork(__global const float *data, __global float *sums, __gl
             + pcl_moments_min(((pcl_column_chunk + 1) * (pcl_column_units / pcl_column_chunks)
             + pcl_moments_min(pcl_column_chunk + 1, pcl_column_units % pcl_column_chunks))
             * pcl_column_unit, pcl_column_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (long pcl_row_tile = 0; pcl_row_tile < (((long)rows - 1) >> 3) + 1; pcl_row_tile++) {
+        POLYCL_LOOP for (long pcl_row_tile = 0; pcl_row_tile < (((long)rows - 1) >> 3) + 1;
+                pcl_row_tile++) {
             long column = pcl_column_begin;
-            long pcl_column_stop = pcl_column_end;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; column + 15 < pcl_column_stop; column += 16) {
+            // Register tile: column, 2 vectors of 8 at a time.
+            POLYCL_LOOP for (; column + 15 < pcl_column_end; column += 16) {
                 float8 pcl_sums_0 = *(__global pcl_moments_float8 *)&sums[column];
                 float8 pcl_sums_1 = *(__global pcl_moments_float8 *)&sums[column + 8];
                 float8 pcl_squares_0 = *(__global pcl_moments_float8 *)&squares[column];
                 float8 pcl_squares_1 = *(__global pcl_moments_float8 *)&squares[column + 8];
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long row = 8 * pcl_row_tile; row < pcl_moments_min(rows, 8 * pcl_row_tile + 8);
-                        row++) {
-                    float8 pcl_value_0 = *(__global const pcl_moments_float8 *)&data[row * columns
-                        + column];
-                    float8 pcl_value_1 = *(__global const pcl_moments_float8 *)&data[row * columns
-                        + (column + 8)];
+                POLYCL_LOOP for (long row = 8 * pcl_row_tile;
+                        row < pcl_moments_min(rows, 8 * pcl_row_tile + 8); row++) {
+                    float8 pcl_value_0 =
+                        *(__global const pcl_moments_float8 *)&data[row * columns + column];
+                    float8 pcl_value_1 =
+                        *(__global const pcl_moments_float8 *)&data[row * columns + column + 8];
                     pcl_sums_0 += pcl_value_0;
                     pcl_sums_1 += pcl_value_1;
                     pcl_squares_0 += pcl_value_0 * pcl_value_0;
@@ -140,13 +141,12 @@ void pcl_moments_fastWork(__global const float *data, __global float *sums, __gl
                 *(__global pcl_moments_float8 *)&sums[column] = pcl_sums_0;
                 *(__global pcl_moments_float8 *)&sums[column + 8] = pcl_sums_1;
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; column + 7 < pcl_column_stop; column += 8) {
+            // Remainder: column, a vector of 8 at a time.
+            POLYCL_LOOP for (; column + 7 < pcl_column_end; column += 8) {
                 float8 pcl_sums = *(__global pcl_moments_float8 *)&sums[column];
                 float8 pcl_squares = *(__global pcl_moments_float8 *)&squares[column];
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long row = 8 * pcl_row_tile; row < pcl_moments_min(rows, 8 * pcl_row_tile + 8);
-                        row++) {
+                POLYCL_LOOP for (long row = 8 * pcl_row_tile;
+                        row < pcl_moments_min(rows, 8 * pcl_row_tile + 8); row++) {
                     float8 value = *(__global const pcl_moments_float8 *)&data[row * columns
                         + column];
                     pcl_sums += value;
@@ -155,13 +155,12 @@ void pcl_moments_fastWork(__global const float *data, __global float *sums, __gl
                 *(__global pcl_moments_float8 *)&squares[column] = pcl_squares;
                 *(__global pcl_moments_float8 *)&sums[column] = pcl_sums;
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (; column < pcl_column_stop; column++) {
+            // Remainder: column, 1 at a time.
+            POLYCL_LOOP for (; column < pcl_column_end; column++) {
                 float pcl_sums = sums[column];
                 float pcl_squares = squares[column];
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long row = 8 * pcl_row_tile; row < pcl_moments_min(rows, 8 * pcl_row_tile + 8);
-                        row++) {
+                POLYCL_LOOP for (long row = 8 * pcl_row_tile;
+                        row < pcl_moments_min(rows, 8 * pcl_row_tile + 8); row++) {
                     float value = data[row * columns + column];
                     pcl_sums += value;
                     pcl_squares += value * value;
@@ -217,11 +216,11 @@ void pcl_moments_fallbackWork(__global const float *data, __global float *sums,
         pcl_x_chunks = pcl_moments_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -244,53 +243,51 @@ void pcl_moments_fallbackWork(__global const float *data, __global float *sums,
         ulong pcl_z_end = pcl_global_offset_z
             + (ulong)pcl_moments_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
             + pcl_moments_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            POLYCL_LOOP for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
                 ulong column = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (; column + 7 < pcl_x_end; column += 8) {
+                    POLYCL_LOOP for (; column + 7 < pcl_x_end; column += 8) {
                         int8 pcl_then = (int8)((int)column)
                             + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(columns);
                         if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
-                            #pragma clang loop vectorize(disable) unroll(disable)
-                            for (int row = 0; row < rows; row++) {
+                            long pcl_sums_row = (int)column;
+                            POLYCL_LOOP for (int row = 0; row < rows; row++) {
                                 float8 value = (float8)((float)0);
                                 if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
                                     value = *(__global const pcl_moments_float8 *)&data[row
                                         * columns + (int)column];
                                 } else {
-                                    #pragma clang loop vectorize(disable)
-                                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
+                                            pcl_lane++) {
                                         if (pcl_then[pcl_lane]) {
-                                            value[pcl_lane] = data[row * columns
+                                            value[pcl_lane] =
+                                                data[row * columns
                                                 + (int)(column + (ulong)pcl_lane)];
                                         }
                                     }
                                 }
                                 if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                                    *(__global pcl_moments_float8 *)&sums[(int)column] += value;
+                                    *(__global pcl_moments_float8 *)&sums[pcl_sums_row] += value;
                                 } else {
-                                    #pragma clang loop vectorize(disable)
-                                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
+                                            pcl_lane++) {
                                         if (pcl_then[pcl_lane]) {
-                                            sums[(int)(column
-                                                + (ulong)pcl_lane)] += value[pcl_lane];
+                                            sums[(int)(column + (ulong)pcl_lane)] +=
+                                                value[pcl_lane];
                                         }
                                     }
                                 }
                                 if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                                    *(__global pcl_moments_float8 *)&squares[(int)column] += value
+                                    *(__global pcl_moments_float8 *)&squares[pcl_sums_row] += value
                                         * value;
                                 } else {
-                                    #pragma clang loop vectorize(disable)
-                                    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
+                                            pcl_lane++) {
                                         if (pcl_then[pcl_lane]) {
-                                            squares[(int)(column
-                                                + (ulong)pcl_lane)] += value[pcl_lane]
-                                                * value[pcl_lane];
+                                            float pcl_common = value[pcl_lane];
+                                            squares[(int)(column + (ulong)pcl_lane)] += pcl_common
+                                                * pcl_common;
                                         }
                                     }
                                 }
@@ -298,14 +295,13 @@ void pcl_moments_fallbackWork(__global const float *data, __global float *sums,
                         }
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; column < pcl_x_end; column++) {
+                POLYCL_LOOP for (; column < pcl_x_end; column++) {
                     if ((int)column < columns) {
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (int row = 0; row < rows; row++) {
+                        long pcl_sums_row = (int)column;
+                        POLYCL_LOOP for (int row = 0; row < rows; row++) {
                             float value = data[row * columns + (int)column];
-                            sums[(int)column] += value;
-                            squares[(int)column] += value * value;
+                            sums[pcl_sums_row] += value;
+                            squares[pcl_sums_row] += value * value;
                         }
                     }
                 }
@@ -328,6 +324,13 @@ __kernel __attribute__((vec_type_hint(float8)))
 void moments(__global const float *data, __global float *sums, __global float *squares, int rows,
         int columns) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        volatile size_t pcl_global_offset_x = 0;
+        volatile size_t pcl_global_offset_y = 0;
+        volatile size_t pcl_global_offset_z = 0;
+        pcl_global_offset_x = get_global_offset(0);
+        pcl_global_offset_y = get_global_offset(1);
+        pcl_global_offset_z = get_global_offset(2);
+        // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
@@ -336,14 +339,14 @@ void moments(__global const float *data, __global float *sums, __global float *s
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_moments_guard(data, sums, squares, rows, columns, (long)get_global_offset(0),
+            if (pcl_moments_guard(data, sums, squares, rows, columns, (long)pcl_global_offset_x,
                     (long)get_global_size(0), (long)get_global_size(1), (long)get_global_size(2))) {
-                pcl_moments_fast(data, sums, squares, rows, columns, (long)get_global_offset(0),
+                pcl_moments_fast(data, sums, squares, rows, columns, (long)pcl_global_offset_x,
                     (long)get_global_size(0), pcl_worker, pcl_workers);
             } else {
-                pcl_moments_fallback(data, sums, squares, rows, columns, get_global_offset(0),
-                    get_global_size(0), get_global_offset(1), get_global_size(1),
-                    get_global_offset(2), get_global_size(2), pcl_worker, pcl_workers);
+                pcl_moments_fallback(data, sums, squares, rows, columns, pcl_global_offset_x,
+                    get_global_size(0), pcl_global_offset_y, get_global_size(1),
+                    pcl_global_offset_z, get_global_size(2), pcl_worker, pcl_workers);
             }
         }
     }

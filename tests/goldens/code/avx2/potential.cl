@@ -11,6 +11,9 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
+
 #pragma clang diagnostic ignored "-Wpsabi"
 
 typedef float8 pcl_potential_float8 __attribute__((aligned(4))) __attribute__((may_alias));
@@ -90,11 +93,11 @@ void pcl_potential_fastWork(__global const float4 *charges, __global const float
         pcl_x_chunks = pcl_potential_min((pcl_x_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
             * pcl_wanted_2, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile;
         long pcl_x_begin = pcl_global_offset_x
             + (pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -104,115 +107,121 @@ void pcl_potential_fastWork(__global const float4 *charges, __global const float
             + pcl_potential_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
             pcl_x_length);
         long pcl_x = pcl_x_begin;
-        long pcl_x_stop = pcl_x_end;
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; pcl_x + 15 < pcl_x_stop; pcl_x += 16) {
-            __global const volatile float *pcl_probes_2 = (__global const volatile float *)pcl_probes;
+        // Register tile: x, 2 vectors of 8 at a time.
+        POLYCL_LOOP for (; pcl_x + 15 < pcl_x_end; pcl_x += 16) {
+            __global const volatile float *pcl_probes_2 =
+                (__global const volatile float *)pcl_probes;
             long pcl_first_0 = 4 * pcl_x;
             long pcl_first_1 = 4 * (pcl_x + 8);
-            float8 pcl_here_x_0 = (float8)(pcl_probes_2[pcl_first_0], pcl_probes_2[pcl_first_0 + 4],
-                pcl_probes_2[pcl_first_0 + 8], pcl_probes_2[pcl_first_0 + 12],
-                pcl_probes_2[pcl_first_0 + 16], pcl_probes_2[pcl_first_0 + 20],
-                pcl_probes_2[pcl_first_0 + 24], pcl_probes_2[pcl_first_0 + 28]);
-            float8 pcl_here_x_1 = (float8)(pcl_probes_2[pcl_first_1], pcl_probes_2[pcl_first_1 + 4],
-                pcl_probes_2[pcl_first_1 + 8], pcl_probes_2[pcl_first_1 + 12],
-                pcl_probes_2[pcl_first_1 + 16], pcl_probes_2[pcl_first_1 + 20],
-                pcl_probes_2[pcl_first_1 + 24], pcl_probes_2[pcl_first_1 + 28]);
-            __global const volatile float *pcl_probes_3 = (__global const volatile float *)pcl_probes;
+            __global const volatile float *pcl_probes_at = &pcl_probes_2[pcl_first_0];
+            float8 pcl_here_x_0 = (float8)(pcl_probes_at[0], pcl_probes_at[4], pcl_probes_at[8],
+                pcl_probes_at[12], pcl_probes_at[16], pcl_probes_at[20], pcl_probes_at[24],
+                pcl_probes_at[28]);
+            __global const volatile float *pcl_probes_at_2 = &pcl_probes_2[pcl_first_1];
+            float8 pcl_here_x_1 = (float8)(pcl_probes_at_2[0], pcl_probes_at_2[4],
+                pcl_probes_at_2[8], pcl_probes_at_2[12], pcl_probes_at_2[16], pcl_probes_at_2[20],
+                pcl_probes_at_2[24], pcl_probes_at_2[28]);
+            __global const volatile float *pcl_probes_3 =
+                (__global const volatile float *)pcl_probes;
             long pcl_first_0_2 = 4 * pcl_x + 1;
             long pcl_first_1_2 = 4 * (pcl_x + 8) + 1;
-            float8 pcl_here_y_0 = (float8)(pcl_probes_3[pcl_first_0_2],
-                pcl_probes_3[pcl_first_0_2 + 4], pcl_probes_3[pcl_first_0_2 + 8],
-                pcl_probes_3[pcl_first_0_2 + 12], pcl_probes_3[pcl_first_0_2 + 16],
-                pcl_probes_3[pcl_first_0_2 + 20], pcl_probes_3[pcl_first_0_2 + 24],
-                pcl_probes_3[pcl_first_0_2 + 28]);
-            float8 pcl_here_y_1 = (float8)(pcl_probes_3[pcl_first_1_2],
-                pcl_probes_3[pcl_first_1_2 + 4], pcl_probes_3[pcl_first_1_2 + 8],
-                pcl_probes_3[pcl_first_1_2 + 12], pcl_probes_3[pcl_first_1_2 + 16],
-                pcl_probes_3[pcl_first_1_2 + 20], pcl_probes_3[pcl_first_1_2 + 24],
-                pcl_probes_3[pcl_first_1_2 + 28]);
-            __global const volatile float *pcl_probes_4 = (__global const volatile float *)pcl_probes;
+            __global const volatile float *pcl_probes_at_3 = &pcl_probes_3[pcl_first_0_2];
+            float8 pcl_here_y_0 = (float8)(pcl_probes_at_3[0], pcl_probes_at_3[4],
+                pcl_probes_at_3[8], pcl_probes_at_3[12], pcl_probes_at_3[16], pcl_probes_at_3[20],
+                pcl_probes_at_3[24], pcl_probes_at_3[28]);
+            __global const volatile float *pcl_probes_at_4 = &pcl_probes_3[pcl_first_1_2];
+            float8 pcl_here_y_1 = (float8)(pcl_probes_at_4[0], pcl_probes_at_4[4],
+                pcl_probes_at_4[8], pcl_probes_at_4[12], pcl_probes_at_4[16], pcl_probes_at_4[20],
+                pcl_probes_at_4[24], pcl_probes_at_4[28]);
+            __global const volatile float *pcl_probes_4 =
+                (__global const volatile float *)pcl_probes;
             long pcl_first_0_3 = 4 * pcl_x + 2;
             long pcl_first_1_3 = 4 * (pcl_x + 8) + 2;
-            float8 pcl_here_z_0 = (float8)(pcl_probes_4[pcl_first_0_3],
-                pcl_probes_4[pcl_first_0_3 + 4], pcl_probes_4[pcl_first_0_3 + 8],
-                pcl_probes_4[pcl_first_0_3 + 12], pcl_probes_4[pcl_first_0_3 + 16],
-                pcl_probes_4[pcl_first_0_3 + 20], pcl_probes_4[pcl_first_0_3 + 24],
-                pcl_probes_4[pcl_first_0_3 + 28]);
-            float8 pcl_here_z_1 = (float8)(pcl_probes_4[pcl_first_1_3],
-                pcl_probes_4[pcl_first_1_3 + 4], pcl_probes_4[pcl_first_1_3 + 8],
-                pcl_probes_4[pcl_first_1_3 + 12], pcl_probes_4[pcl_first_1_3 + 16],
-                pcl_probes_4[pcl_first_1_3 + 20], pcl_probes_4[pcl_first_1_3 + 24],
-                pcl_probes_4[pcl_first_1_3 + 28]);
+            __global const volatile float *pcl_probes_at_5 = &pcl_probes_4[pcl_first_0_3];
+            float8 pcl_here_z_0 = (float8)(pcl_probes_at_5[0], pcl_probes_at_5[4],
+                pcl_probes_at_5[8], pcl_probes_at_5[12], pcl_probes_at_5[16], pcl_probes_at_5[20],
+                pcl_probes_at_5[24], pcl_probes_at_5[28]);
+            __global const volatile float *pcl_probes_at_6 = &pcl_probes_4[pcl_first_1_3];
+            float8 pcl_here_z_1 = (float8)(pcl_probes_at_6[0], pcl_probes_at_6[4],
+                pcl_probes_at_6[8], pcl_probes_at_6[12], pcl_probes_at_6[16], pcl_probes_at_6[20],
+                pcl_probes_at_6[24], pcl_probes_at_6[28]);
             float8 pcl_total_0 = (float8)(0.0f);
             float8 pcl_total_1 = (float8)(0.0f);
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long c = 0; c < count; c++) {
-                float8 pcl_gap_x_0 = (float8)(pcl_charges[4 * c]) - pcl_here_x_0;
-                float8 pcl_gap_x_1 = (float8)(pcl_charges[4 * c]) - pcl_here_x_1;
-                float8 pcl_gap_y_0 = (float8)(pcl_charges[4 * c + 1]) - pcl_here_y_0;
-                float8 pcl_gap_y_1 = (float8)(pcl_charges[4 * c + 1]) - pcl_here_y_1;
-                float8 pcl_gap_z_0 = (float8)(pcl_charges[4 * c + 2]) - pcl_here_z_0;
-                float8 pcl_gap_z_1 = (float8)(pcl_charges[4 * c + 2]) - pcl_here_z_1;
+            POLYCL_LOOP for (long c = 0; c < count; c++) {
+                __global const pcl_potential_float *pcl_charges_at = &pcl_charges[4 * c];
+                float8 pcl_charges_at_2 = (float8)(pcl_charges_at[0]);
+                float8 pcl_gap_x_0 = pcl_charges_at_2 - pcl_here_x_0;
+                float8 pcl_gap_x_1 = pcl_charges_at_2 - pcl_here_x_1;
+                float8 pcl_charges_at_3 = (float8)(pcl_charges_at[1]);
+                float8 pcl_gap_y_0 = pcl_charges_at_3 - pcl_here_y_0;
+                float8 pcl_gap_y_1 = pcl_charges_at_3 - pcl_here_y_1;
+                float8 pcl_charges_at_4 = (float8)(pcl_charges_at[2]);
+                float8 pcl_gap_z_0 = pcl_charges_at_4 - pcl_here_z_0;
+                float8 pcl_gap_z_1 = pcl_charges_at_4 - pcl_here_z_1;
                 float8 pcl_part_0 = pcl_gap_x_0 * pcl_gap_x_0 + pcl_gap_y_0 * pcl_gap_y_0
                     + pcl_gap_z_0 * pcl_gap_z_0;
                 float8 pcl_part_1 = pcl_gap_x_1 * pcl_gap_x_1 + pcl_gap_y_1 * pcl_gap_y_1
                     + pcl_gap_z_1 * pcl_gap_z_1;
-                pcl_total_0 += (float8)(pcl_charges[4 * c + 3])
+                float8 pcl_charges_at_5 = (float8)(pcl_charges_at[3]);
+                pcl_total_0 += pcl_charges_at_5
                     * pcl_potential_rsqrtFloat8(pcl_part_0 + (float8)(0.01f));
-                pcl_total_1 += (float8)(pcl_charges[4 * c + 3])
+                pcl_total_1 += pcl_charges_at_5
                     * pcl_potential_rsqrtFloat8(pcl_part_1 + (float8)(0.01f));
             }
             *(__global pcl_potential_float8 *)&volts[pcl_x] = pcl_total_0;
             *(__global pcl_potential_float8 *)&volts[pcl_x + 8] = pcl_total_1;
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; pcl_x + 7 < pcl_x_stop; pcl_x += 8) {
-            __global const volatile float *pcl_probes_2 = (__global const volatile float *)pcl_probes;
+        // Remainder: x, a vector of 8 at a time.
+        POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
+            __global const volatile float *pcl_probes_2 =
+                (__global const volatile float *)pcl_probes;
             long pcl_first_2 = 4 * pcl_x;
-            float8 pcl_here_x = (float8)(pcl_probes_2[pcl_first_2], pcl_probes_2[pcl_first_2 + 4],
-                pcl_probes_2[pcl_first_2 + 8], pcl_probes_2[pcl_first_2 + 12],
-                pcl_probes_2[pcl_first_2 + 16], pcl_probes_2[pcl_first_2 + 20],
-                pcl_probes_2[pcl_first_2 + 24], pcl_probes_2[pcl_first_2 + 28]);
-            __global const volatile float *pcl_probes_3 = (__global const volatile float *)pcl_probes;
+            __global const volatile float *pcl_probes_at = &pcl_probes_2[pcl_first_2];
+            float8 pcl_here_x = (float8)(pcl_probes_at[0], pcl_probes_at[4], pcl_probes_at[8],
+                pcl_probes_at[12], pcl_probes_at[16], pcl_probes_at[20], pcl_probes_at[24],
+                pcl_probes_at[28]);
+            __global const volatile float *pcl_probes_3 =
+                (__global const volatile float *)pcl_probes;
             long pcl_first_3 = 4 * pcl_x + 1;
-            float8 pcl_here_y = (float8)(pcl_probes_3[pcl_first_3], pcl_probes_3[pcl_first_3 + 4],
-                pcl_probes_3[pcl_first_3 + 8], pcl_probes_3[pcl_first_3 + 12],
-                pcl_probes_3[pcl_first_3 + 16], pcl_probes_3[pcl_first_3 + 20],
-                pcl_probes_3[pcl_first_3 + 24], pcl_probes_3[pcl_first_3 + 28]);
-            __global const volatile float *pcl_probes_4 = (__global const volatile float *)pcl_probes;
+            __global const volatile float *pcl_probes_at_2 = &pcl_probes_3[pcl_first_3];
+            float8 pcl_here_y = (float8)(pcl_probes_at_2[0], pcl_probes_at_2[4], pcl_probes_at_2[8],
+                pcl_probes_at_2[12], pcl_probes_at_2[16], pcl_probes_at_2[20], pcl_probes_at_2[24],
+                pcl_probes_at_2[28]);
+            __global const volatile float *pcl_probes_4 =
+                (__global const volatile float *)pcl_probes;
             long pcl_first_4 = 4 * pcl_x + 2;
-            float8 pcl_here_z = (float8)(pcl_probes_4[pcl_first_4], pcl_probes_4[pcl_first_4 + 4],
-                pcl_probes_4[pcl_first_4 + 8], pcl_probes_4[pcl_first_4 + 12],
-                pcl_probes_4[pcl_first_4 + 16], pcl_probes_4[pcl_first_4 + 20],
-                pcl_probes_4[pcl_first_4 + 24], pcl_probes_4[pcl_first_4 + 28]);
+            __global const volatile float *pcl_probes_at_3 = &pcl_probes_4[pcl_first_4];
+            float8 pcl_here_z = (float8)(pcl_probes_at_3[0], pcl_probes_at_3[4], pcl_probes_at_3[8],
+                pcl_probes_at_3[12], pcl_probes_at_3[16], pcl_probes_at_3[20], pcl_probes_at_3[24],
+                pcl_probes_at_3[28]);
             float8 total = (float8)(0.0f);
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long c = 0; c < count; c++) {
-                float8 pcl_gap_x = (float8)(pcl_charges[4 * c]) - pcl_here_x;
-                float8 pcl_gap_y = (float8)(pcl_charges[4 * c + 1]) - pcl_here_y;
-                float8 pcl_gap_z = (float8)(pcl_charges[4 * c + 2]) - pcl_here_z;
+            POLYCL_LOOP for (long c = 0; c < count; c++) {
+                __global const pcl_potential_float *pcl_charges_at = &pcl_charges[4 * c];
+                float8 pcl_gap_x = (float8)(pcl_charges_at[0]) - pcl_here_x;
+                float8 pcl_gap_y = (float8)(pcl_charges_at[1]) - pcl_here_y;
+                float8 pcl_gap_z = (float8)(pcl_charges_at[2]) - pcl_here_z;
                 float8 pcl_part = pcl_gap_x * pcl_gap_x + pcl_gap_y * pcl_gap_y
                     + pcl_gap_z * pcl_gap_z;
-                total += (float8)(pcl_charges[4 * c + 3])
+                total += (float8)(pcl_charges_at[3])
                     * pcl_potential_rsqrtFloat8(pcl_part + (float8)(0.01f));
             }
             *(__global pcl_potential_float8 *)&volts[pcl_x] = total;
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; pcl_x < pcl_x_stop; pcl_x++) {
-            float pcl_here_x = pcl_probes[4 * pcl_x];
-            float pcl_here_y = pcl_probes[4 * pcl_x + 1];
-            float pcl_here_z = pcl_probes[4 * pcl_x + 2];
+        // Remainder: x, 1 at a time.
+        POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x++) {
+            __global const pcl_potential_float *pcl_probes_at = &pcl_probes[4 * pcl_x];
+            float pcl_here_x = pcl_probes_at[0];
+            float pcl_here_y = pcl_probes_at[1];
+            float pcl_here_z = pcl_probes_at[2];
             float total = 0.0f;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long c = 0; c < count; c++) {
-                float pcl_gap_x = pcl_charges[4 * c] - pcl_here_x;
-                float pcl_gap_y = pcl_charges[4 * c + 1] - pcl_here_y;
-                float pcl_gap_z = pcl_charges[4 * c + 2] - pcl_here_z;
+            POLYCL_LOOP for (long c = 0; c < count; c++) {
+                __global const pcl_potential_float *pcl_charges_at = &pcl_charges[4 * c];
+                float pcl_gap_x = pcl_charges_at[0] - pcl_here_x;
+                float pcl_gap_y = pcl_charges_at[1] - pcl_here_y;
+                float pcl_gap_z = pcl_charges_at[2] - pcl_here_z;
                 float pcl_part = pcl_gap_x * pcl_gap_x + pcl_gap_y * pcl_gap_y
                     + pcl_gap_z * pcl_gap_z;
-                total += pcl_charges[4 * c + 3] * pcl_potential_rsqrtFloat(pcl_part + 0.01f);
+                total += pcl_charges_at[3] * pcl_potential_rsqrtFloat(pcl_part + 0.01f);
             }
             volts[pcl_x] = total;
         }
@@ -265,11 +274,11 @@ void pcl_potential_fallbackWork(__global const float4 *charges, __global const f
         pcl_x_chunks = pcl_potential_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -292,64 +301,65 @@ void pcl_potential_fallbackWork(__global const float4 *charges, __global const f
         ulong pcl_z_end = pcl_global_offset_z
             + (ulong)pcl_potential_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
             + pcl_potential_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            POLYCL_LOOP for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
                 ulong pcl_x = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
-                        __global const volatile float *pcl_probes_2 = (__global const volatile float *)pcl_probes;
+                    POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
+                        __global const volatile float *pcl_probes_2 =
+                            (__global const volatile float *)pcl_probes;
                         long pcl_first_2 = (long)pcl_x * 4;
-                        float8 pcl_here_x = (float8)(pcl_probes_2[pcl_first_2],
-                            pcl_probes_2[pcl_first_2 + 4], pcl_probes_2[pcl_first_2 + 8],
-                            pcl_probes_2[pcl_first_2 + 12], pcl_probes_2[pcl_first_2 + 16],
-                            pcl_probes_2[pcl_first_2 + 20], pcl_probes_2[pcl_first_2 + 24],
-                            pcl_probes_2[pcl_first_2 + 28]);
-                        __global const volatile float *pcl_probes_3 = (__global const volatile float *)pcl_probes;
+                        __global const volatile float *pcl_probes_at = &pcl_probes_2[pcl_first_2];
+                        float8 pcl_here_x =
+                            (float8)(pcl_probes_at[0], pcl_probes_at[4], pcl_probes_at[8],
+                            pcl_probes_at[12], pcl_probes_at[16], pcl_probes_at[20],
+                            pcl_probes_at[24], pcl_probes_at[28]);
+                        __global const volatile float *pcl_probes_3 =
+                            (__global const volatile float *)pcl_probes;
                         long pcl_first_3 = (long)pcl_x * 4 + 1;
-                        float8 pcl_here_y = (float8)(pcl_probes_3[pcl_first_3],
-                            pcl_probes_3[pcl_first_3 + 4], pcl_probes_3[pcl_first_3 + 8],
-                            pcl_probes_3[pcl_first_3 + 12], pcl_probes_3[pcl_first_3 + 16],
-                            pcl_probes_3[pcl_first_3 + 20], pcl_probes_3[pcl_first_3 + 24],
-                            pcl_probes_3[pcl_first_3 + 28]);
-                        __global const volatile float *pcl_probes_4 = (__global const volatile float *)pcl_probes;
+                        __global const volatile float *pcl_probes_at_2 = &pcl_probes_3[pcl_first_3];
+                        float8 pcl_here_y =
+                            (float8)(pcl_probes_at_2[0], pcl_probes_at_2[4], pcl_probes_at_2[8],
+                            pcl_probes_at_2[12], pcl_probes_at_2[16], pcl_probes_at_2[20],
+                            pcl_probes_at_2[24], pcl_probes_at_2[28]);
+                        __global const volatile float *pcl_probes_4 =
+                            (__global const volatile float *)pcl_probes;
                         long pcl_first_4 = (long)pcl_x * 4 + 2;
-                        float8 pcl_here_z = (float8)(pcl_probes_4[pcl_first_4],
-                            pcl_probes_4[pcl_first_4 + 4], pcl_probes_4[pcl_first_4 + 8],
-                            pcl_probes_4[pcl_first_4 + 12], pcl_probes_4[pcl_first_4 + 16],
-                            pcl_probes_4[pcl_first_4 + 20], pcl_probes_4[pcl_first_4 + 24],
-                            pcl_probes_4[pcl_first_4 + 28]);
+                        __global const volatile float *pcl_probes_at_3 = &pcl_probes_4[pcl_first_4];
+                        float8 pcl_here_z =
+                            (float8)(pcl_probes_at_3[0], pcl_probes_at_3[4], pcl_probes_at_3[8],
+                            pcl_probes_at_3[12], pcl_probes_at_3[16], pcl_probes_at_3[20],
+                            pcl_probes_at_3[24], pcl_probes_at_3[28]);
                         float8 total = (float8)(0.0f);
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (int c = 0; c < count; c++) {
-                            float8 pcl_gap_x = (float8)(pcl_charges[(long)c * 4]) - pcl_here_x;
-                            float8 pcl_gap_y = (float8)(pcl_charges[(long)c * 4 + 1]) - pcl_here_y;
-                            float8 pcl_gap_z = (float8)(pcl_charges[(long)c * 4 + 2]) - pcl_here_z;
+                        POLYCL_LOOP for (int c = 0; c < count; c++) {
+                            __global const pcl_potential_float *pcl_charges_at =
+                                &pcl_charges[4L * c];
+                            float8 pcl_gap_x = (float8)(pcl_charges_at[0]) - pcl_here_x;
+                            float8 pcl_gap_y = (float8)(pcl_charges_at[1]) - pcl_here_y;
+                            float8 pcl_gap_z = (float8)(pcl_charges_at[2]) - pcl_here_z;
                             float8 pcl_part = pcl_gap_x * pcl_gap_x + pcl_gap_y * pcl_gap_y
                                 + pcl_gap_z * pcl_gap_z;
-                            total += (float8)(pcl_charges[(long)c * 4 + 3])
+                            total += (float8)(pcl_charges_at[3])
                                 * pcl_potential_rsqrtFloat8(pcl_part + (float8)(0.01f));
                         }
                         *(__global pcl_potential_float8 *)&volts[(long)pcl_x] = total;
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; pcl_x < pcl_x_end; pcl_x++) {
-                    float pcl_here_x = pcl_probes[(long)pcl_x * 4];
-                    float pcl_here_y = pcl_probes[(long)pcl_x * 4 + 1];
-                    float pcl_here_z = pcl_probes[(long)pcl_x * 4 + 2];
+                POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x++) {
+                    __global const pcl_potential_float *pcl_probes_at =
+                        &pcl_probes[4 * (long)pcl_x];
+                    float pcl_here_x = pcl_probes_at[0];
+                    float pcl_here_y = pcl_probes_at[1];
+                    float pcl_here_z = pcl_probes_at[2];
                     float total = 0.0f;
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (int c = 0; c < count; c++) {
-                        float pcl_gap_x = pcl_charges[(long)c * 4] - pcl_here_x;
-                        float pcl_gap_y = pcl_charges[(long)c * 4 + 1] - pcl_here_y;
-                        float pcl_gap_z = pcl_charges[(long)c * 4 + 2] - pcl_here_z;
+                    POLYCL_LOOP for (int c = 0; c < count; c++) {
+                        __global const pcl_potential_float *pcl_charges_at = &pcl_charges[4L * c];
+                        float pcl_gap_x = pcl_charges_at[0] - pcl_here_x;
+                        float pcl_gap_y = pcl_charges_at[1] - pcl_here_y;
+                        float pcl_gap_z = pcl_charges_at[2] - pcl_here_z;
                         float pcl_part = pcl_gap_x * pcl_gap_x + pcl_gap_y * pcl_gap_y
                             + pcl_gap_z * pcl_gap_z;
-                        total += pcl_charges[(long)c * 4 + 3]
-                            * pcl_potential_rsqrtFloat(pcl_part + 0.01f);
+                        total += pcl_charges_at[3] * pcl_potential_rsqrtFloat(pcl_part + 0.01f);
                     }
                     volts[(long)pcl_x] = total;
                 }
@@ -372,6 +382,13 @@ __kernel __attribute__((vec_type_hint(float8)))
 void potential(__global const float4 *charges, __global const float4 *probes, __global float *volts,
         int count) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        volatile size_t pcl_global_offset_x = 0;
+        volatile size_t pcl_global_offset_y = 0;
+        volatile size_t pcl_global_offset_z = 0;
+        pcl_global_offset_x = get_global_offset(0);
+        pcl_global_offset_y = get_global_offset(1);
+        pcl_global_offset_z = get_global_offset(2);
+        // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
@@ -380,14 +397,14 @@ void potential(__global const float4 *charges, __global const float4 *probes, __
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_potential_guard((long)get_global_offset(0), (long)get_global_size(0),
+            if (pcl_potential_guard((long)pcl_global_offset_x, (long)get_global_size(0),
                     (long)get_global_size(1), (long)get_global_size(2))) {
-                pcl_potential_fast(charges, probes, volts, count, (long)get_global_offset(0),
+                pcl_potential_fast(charges, probes, volts, count, (long)pcl_global_offset_x,
                     (long)get_global_size(0), pcl_worker, pcl_workers);
             } else {
-                pcl_potential_fallback(charges, probes, volts, count, get_global_offset(0),
-                    get_global_size(0), get_global_offset(1), get_global_size(1),
-                    get_global_offset(2), get_global_size(2), pcl_worker, pcl_workers);
+                pcl_potential_fallback(charges, probes, volts, count, pcl_global_offset_x,
+                    get_global_size(0), pcl_global_offset_y, get_global_size(1),
+                    pcl_global_offset_z, get_global_size(2), pcl_worker, pcl_workers);
             }
         }
     }

@@ -11,6 +11,9 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
+
 #pragma clang diagnostic ignored "-Wpsabi"
 
 typedef float8 pcl_softmax_float8 __attribute__((aligned(4))) __attribute__((may_alias));
@@ -53,8 +56,7 @@ static __attribute__((always_inline)) float8 pcl_softmax_expFloat8(float8 pcl_x)
     int8 pcl_missed = ~((as_float8(as_int8(pcl_x) & (int8)(2147483647)) <= (float8)(0x1.5cp+6f))
         | pcl_vanishes);
     if (__builtin_expect((long)(as_long(__builtin_convertvector(pcl_missed, char8)) != 0), 0L)) {
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+        POLYCL_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
             if (pcl_missed[pcl_lane]) {
                 pcl_result[pcl_lane] = pcl_softmax_slowExpFloat(pcl_x[pcl_lane]);
             }
@@ -139,11 +141,11 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
         pcl_x_chunks = pcl_softmax_min((pcl_x_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
             * pcl_wanted_2, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile;
         long pcl_x_begin = pcl_global_offset_x
             + (pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -153,52 +155,58 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
             + pcl_softmax_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
             pcl_x_length);
         long pcl_x = pcl_x_begin;
-        long pcl_x_stop = pcl_x_end;
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; pcl_x + 7 < pcl_x_stop; pcl_x += 8) {
+        // Vectorised: x, a vector of 8 at a time.
+        POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
             __global const volatile float *pcl_logits = (__global const volatile float *)logits;
             long pcl_first_2 = pcl_x * classes;
             long pcl_step = (pcl_x + 1) * classes - pcl_first_2;
             float8 top = (float8)(pcl_logits[pcl_first_2], pcl_logits[pcl_first_2 + pcl_step],
-                pcl_logits[pcl_first_2 + pcl_step * 2], pcl_logits[pcl_first_2 + pcl_step * 3],
-                pcl_logits[pcl_first_2 + pcl_step * 4], pcl_logits[pcl_first_2 + pcl_step * 5],
-                pcl_logits[pcl_first_2 + pcl_step * 6], pcl_logits[pcl_first_2 + pcl_step * 7]);
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long c = 1; c < classes; c++) {
-                __global const volatile float *pcl_logits_2 = (__global const volatile float *)logits;
+                pcl_logits[pcl_first_2 + 2 * pcl_step], pcl_logits[pcl_first_2 + 3 * pcl_step],
+                pcl_logits[pcl_first_2 + 4 * pcl_step], pcl_logits[pcl_first_2 + 5 * pcl_step],
+                pcl_logits[pcl_first_2 + 6 * pcl_step], pcl_logits[pcl_first_2 + 7 * pcl_step]);
+            POLYCL_LOOP for (long c = 1; c < classes; c++) {
+                __global const volatile float *pcl_logits_2 =
+                    (__global const volatile float *)logits;
                 long pcl_first_3 = pcl_x * classes + c;
                 long pcl_step_2 = (pcl_x + 1) * classes + c - pcl_first_3;
                 top = pcl_softmax_builtinMaxFloat8(top,
                     (float8)(pcl_logits_2[pcl_first_3], pcl_logits_2[pcl_first_3 + pcl_step_2],
-                    pcl_logits_2[pcl_first_3 + pcl_step_2 * 2],
-                    pcl_logits_2[pcl_first_3 + pcl_step_2 * 3],
-                    pcl_logits_2[pcl_first_3 + pcl_step_2 * 4],
-                    pcl_logits_2[pcl_first_3 + pcl_step_2 * 5],
-                    pcl_logits_2[pcl_first_3 + pcl_step_2 * 6],
-                    pcl_logits_2[pcl_first_3 + pcl_step_2 * 7]));
+                    pcl_logits_2[pcl_first_3 + 2 * pcl_step_2],
+                    pcl_logits_2[pcl_first_3 + 3 * pcl_step_2],
+                    pcl_logits_2[pcl_first_3 + 4 * pcl_step_2],
+                    pcl_logits_2[pcl_first_3 + 5 * pcl_step_2],
+                    pcl_logits_2[pcl_first_3 + 6 * pcl_step_2],
+                    pcl_logits_2[pcl_first_3 + 7 * pcl_step_2]));
             }
             float8 total = (float8)(0.0f);
             {
                 long c = 0;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; c + 7 < classes; c += 8) {
+                long pcl_logits_row = pcl_x * classes;
+                long pcl_logits_row_2 = (pcl_x + 1) * classes;
+                long pcl_logits_row_3 = (pcl_x + 2) * classes;
+                long pcl_logits_row_4 = (pcl_x + 3) * classes;
+                long pcl_logits_row_5 = (pcl_x + 4) * classes;
+                long pcl_logits_row_6 = (pcl_x + 5) * classes;
+                long pcl_logits_row_7 = (pcl_x + 6) * classes;
+                long pcl_logits_row_8 = (pcl_x + 7) * classes;
+                POLYCL_LOOP for (; c + 7 < classes; c += 8) {
                     float8 pcl_block[8];
-                    float8 pcl_row = *(__global const pcl_softmax_float8 *)&logits[pcl_x * classes
+                    float8 pcl_row = *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row
                         + c];
-                    float8 pcl_row_2 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 1)
-                        * classes + c];
-                    float8 pcl_row_3 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 2)
-                        * classes + c];
-                    float8 pcl_row_4 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 3)
-                        * classes + c];
-                    float8 pcl_row_5 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 4)
-                        * classes + c];
-                    float8 pcl_row_6 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 5)
-                        * classes + c];
-                    float8 pcl_row_7 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 6)
-                        * classes + c];
-                    float8 pcl_row_8 = *(__global const pcl_softmax_float8 *)&logits[(pcl_x + 7)
-                        * classes + c];
+                    float8 pcl_row_2 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_2 + c];
+                    float8 pcl_row_3 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_3 + c];
+                    float8 pcl_row_4 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_4 + c];
+                    float8 pcl_row_5 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_5 + c];
+                    float8 pcl_row_6 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_6 + c];
+                    float8 pcl_row_7 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_7 + c];
+                    float8 pcl_row_8 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_8 + c];
                     float8 pcl_row_9 = (float8)(pcl_row.s0246, pcl_row_2.s0246);
                     float8 pcl_row_10 = (float8)(pcl_row_3.s0246, pcl_row_4.s0246);
                     float8 pcl_row_11 = (float8)(pcl_row_5.s0246, pcl_row_6.s0246);
@@ -254,88 +262,87 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
                     float8 pcl_row_46 = (float8)(pcl_row_35.s1357, pcl_row_36.s1357);
                     float8 pcl_row_47 = (float8)(pcl_row_37.s1357, pcl_row_38.s1357);
                     float8 pcl_row_48 = (float8)(pcl_row_39.s1357, pcl_row_40.s1357);
-                    *(__global pcl_softmax_float8 *)&odds[pcl_x * classes
-                        + c] = (float8)(pcl_row_41.s0246, pcl_row_42.s0246);
-                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 1) * classes
-                        + c] = (float8)(pcl_row_43.s0246, pcl_row_44.s0246);
-                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 2) * classes
-                        + c] = (float8)(pcl_row_45.s0246, pcl_row_46.s0246);
-                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 3) * classes
-                        + c] = (float8)(pcl_row_47.s0246, pcl_row_48.s0246);
-                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 4) * classes
-                        + c] = (float8)(pcl_row_41.s1357, pcl_row_42.s1357);
-                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 5) * classes
-                        + c] = (float8)(pcl_row_43.s1357, pcl_row_44.s1357);
-                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 6) * classes
-                        + c] = (float8)(pcl_row_45.s1357, pcl_row_46.s1357);
-                    *(__global pcl_softmax_float8 *)&odds[(pcl_x + 7) * classes
-                        + c] = (float8)(pcl_row_47.s1357, pcl_row_48.s1357);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row + c] =
+                        (float8)(pcl_row_41.s0246, pcl_row_42.s0246);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_2 + c] =
+                        (float8)(pcl_row_43.s0246, pcl_row_44.s0246);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_3 + c] =
+                        (float8)(pcl_row_45.s0246, pcl_row_46.s0246);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_4 + c] =
+                        (float8)(pcl_row_47.s0246, pcl_row_48.s0246);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_5 + c] =
+                        (float8)(pcl_row_41.s1357, pcl_row_42.s1357);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_6 + c] =
+                        (float8)(pcl_row_43.s1357, pcl_row_44.s1357);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_7 + c] =
+                        (float8)(pcl_row_45.s1357, pcl_row_46.s1357);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_8 + c] =
+                        (float8)(pcl_row_47.s1357, pcl_row_48.s1357);
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; c < classes; c++) {
-                    __global const volatile float *pcl_logits_2 = (__global const volatile float *)logits;
+                POLYCL_LOOP for (; c < classes; c++) {
+                    __global const volatile float *pcl_logits_2 =
+                        (__global const volatile float *)logits;
                     long pcl_first_3 = pcl_x * classes + c;
-                    long pcl_step_2 = (pcl_x + 1) * classes + c - pcl_first_3;
+                    long pcl_common = (pcl_x + 1) * classes + c;
+                    long pcl_step_2 = pcl_common - pcl_first_3;
                     float8 e = pcl_softmax_expFloat8((float8)(pcl_logits_2[pcl_first_3],
                         pcl_logits_2[pcl_first_3 + pcl_step_2],
-                        pcl_logits_2[pcl_first_3 + pcl_step_2 * 2],
-                        pcl_logits_2[pcl_first_3 + pcl_step_2 * 3],
-                        pcl_logits_2[pcl_first_3 + pcl_step_2 * 4],
-                        pcl_logits_2[pcl_first_3 + pcl_step_2 * 5],
-                        pcl_logits_2[pcl_first_3 + pcl_step_2 * 6],
-                        pcl_logits_2[pcl_first_3 + pcl_step_2 * 7]) - top);
+                        pcl_logits_2[pcl_first_3 + 2 * pcl_step_2],
+                        pcl_logits_2[pcl_first_3 + 3 * pcl_step_2],
+                        pcl_logits_2[pcl_first_3 + 4 * pcl_step_2],
+                        pcl_logits_2[pcl_first_3 + 5 * pcl_step_2],
+                        pcl_logits_2[pcl_first_3 + 6 * pcl_step_2],
+                        pcl_logits_2[pcl_first_3 + 7 * pcl_step_2]) - top);
                     long pcl_first_4 = pcl_x * classes + c;
-                    long pcl_step_3 = (pcl_x + 1) * classes + c - pcl_first_4;
+                    long pcl_step_3 = pcl_common - pcl_first_4;
                     odds[pcl_first_4] = e.s0;
                     odds[pcl_first_4 + pcl_step_3] = e.s1;
-                    odds[pcl_first_4 + pcl_step_3 * 2] = e.s2;
-                    odds[pcl_first_4 + pcl_step_3 * 3] = e.s3;
-                    odds[pcl_first_4 + pcl_step_3 * 4] = e.s4;
-                    odds[pcl_first_4 + pcl_step_3 * 5] = e.s5;
-                    odds[pcl_first_4 + pcl_step_3 * 6] = e.s6;
-                    odds[pcl_first_4 + pcl_step_3 * 7] = e.s7;
+                    odds[pcl_first_4 + 2 * pcl_step_3] = e.s2;
+                    odds[pcl_first_4 + 3 * pcl_step_3] = e.s3;
+                    odds[pcl_first_4 + 4 * pcl_step_3] = e.s4;
+                    odds[pcl_first_4 + 5 * pcl_step_3] = e.s5;
+                    odds[pcl_first_4 + 6 * pcl_step_3] = e.s6;
+                    odds[pcl_first_4 + 7 * pcl_step_3] = e.s7;
                     total += e;
                 }
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long c = 0; c < classes; c++) {
+            POLYCL_LOOP for (long c = 0; c < classes; c++) {
                 __global volatile float *pcl_odds = (__global volatile float *)odds;
                 long pcl_first_3 = pcl_x * classes + c;
-                long pcl_step_2 = (pcl_x + 1) * classes + c - pcl_first_3;
+                long pcl_common = (pcl_x + 1) * classes + c;
+                long pcl_step_2 = pcl_common - pcl_first_3;
                 float8 pcl_stored = (float8)(pcl_odds[pcl_first_3],
-                    pcl_odds[pcl_first_3 + pcl_step_2], pcl_odds[pcl_first_3 + pcl_step_2 * 2],
-                    pcl_odds[pcl_first_3 + pcl_step_2 * 3], pcl_odds[pcl_first_3 + pcl_step_2 * 4],
-                    pcl_odds[pcl_first_3 + pcl_step_2 * 5], pcl_odds[pcl_first_3 + pcl_step_2 * 6],
-                    pcl_odds[pcl_first_3 + pcl_step_2 * 7]) / total;
+                    pcl_odds[pcl_first_3 + pcl_step_2], pcl_odds[pcl_first_3 + 2 * pcl_step_2],
+                    pcl_odds[pcl_first_3 + 3 * pcl_step_2], pcl_odds[pcl_first_3 + 4 * pcl_step_2],
+                    pcl_odds[pcl_first_3 + 5 * pcl_step_2], pcl_odds[pcl_first_3 + 6 * pcl_step_2],
+                    pcl_odds[pcl_first_3 + 7 * pcl_step_2]) / total;
                 long pcl_first_4 = pcl_x * classes + c;
-                long pcl_step_3 = (pcl_x + 1) * classes + c - pcl_first_4;
+                long pcl_step_3 = pcl_common - pcl_first_4;
                 odds[pcl_first_4] = pcl_stored.s0;
                 odds[pcl_first_4 + pcl_step_3] = pcl_stored.s1;
-                odds[pcl_first_4 + pcl_step_3 * 2] = pcl_stored.s2;
-                odds[pcl_first_4 + pcl_step_3 * 3] = pcl_stored.s3;
-                odds[pcl_first_4 + pcl_step_3 * 4] = pcl_stored.s4;
-                odds[pcl_first_4 + pcl_step_3 * 5] = pcl_stored.s5;
-                odds[pcl_first_4 + pcl_step_3 * 6] = pcl_stored.s6;
-                odds[pcl_first_4 + pcl_step_3 * 7] = pcl_stored.s7;
+                odds[pcl_first_4 + 2 * pcl_step_3] = pcl_stored.s2;
+                odds[pcl_first_4 + 3 * pcl_step_3] = pcl_stored.s3;
+                odds[pcl_first_4 + 4 * pcl_step_3] = pcl_stored.s4;
+                odds[pcl_first_4 + 5 * pcl_step_3] = pcl_stored.s5;
+                odds[pcl_first_4 + 6 * pcl_step_3] = pcl_stored.s6;
+                odds[pcl_first_4 + 7 * pcl_step_3] = pcl_stored.s7;
             }
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; pcl_x < pcl_x_stop; pcl_x++) {
+        // Remainder: x, 1 at a time.
+        POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x++) {
             float top = logits[pcl_x * classes];
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long c = 1; c < classes; c++) {
-                top = max(top, logits[pcl_x * classes + c]);
+            long pcl_logits_row = pcl_x * classes;
+            POLYCL_LOOP for (long c = 1; c < classes; c++) {
+                top = max(top, logits[pcl_logits_row + c]);
             }
             float total = 0.0f;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long c = 0; c < classes; c++) {
-                float e = pcl_softmax_expFloat(logits[pcl_x * classes + c] - top);
-                odds[pcl_x * classes + c] = e;
+            POLYCL_LOOP for (long c = 0; c < classes; c++) {
+                float e = pcl_softmax_expFloat(logits[pcl_logits_row + c] - top);
+                odds[pcl_logits_row + c] = e;
                 total += e;
             }
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long c = 0; c < classes; c++) {
-                odds[pcl_x * classes + c] /= total;
+            POLYCL_LOOP for (long c = 0; c < classes; c++) {
+                odds[pcl_logits_row + c] /= total;
             }
         }
     }
@@ -384,11 +391,11 @@ void pcl_softmax_fallbackWork(__global const float *logits, __global float *odds
         pcl_x_chunks = pcl_softmax_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -411,24 +418,22 @@ void pcl_softmax_fallbackWork(__global const float *logits, __global float *odds
         ulong pcl_z_end = pcl_global_offset_z
             + (ulong)pcl_softmax_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
             + pcl_softmax_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            POLYCL_LOOP for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
                 ulong pcl_x = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
-                        __global const volatile float *pcl_logits = (__global const volatile float *)logits;
+                    POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
+                        __global const volatile float *pcl_logits =
+                            (__global const volatile float *)logits;
                         int8 pcl_index = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
                             * (int8)(classes);
                         float8 top = (float8)(pcl_logits[pcl_index.s0], pcl_logits[pcl_index.s1],
                             pcl_logits[pcl_index.s2], pcl_logits[pcl_index.s3],
                             pcl_logits[pcl_index.s4], pcl_logits[pcl_index.s5],
                             pcl_logits[pcl_index.s6], pcl_logits[pcl_index.s7]);
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (int c = 1; c < classes; c++) {
-                            __global const volatile float *pcl_logits_2 = (__global const volatile float *)logits;
+                        POLYCL_LOOP for (int c = 1; c < classes; c++) {
+                            __global const volatile float *pcl_logits_2 =
+                                (__global const volatile float *)logits;
                             int8 pcl_index_2 = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
                                 * (int8)(classes) + (int8)(c);
                             top = pcl_softmax_builtinMaxFloat8(top,
@@ -438,18 +443,18 @@ void pcl_softmax_fallbackWork(__global const float *logits, __global float *odds
                                 pcl_logits_2[pcl_index_2.s6], pcl_logits_2[pcl_index_2.s7]));
                         }
                         float8 total = (float8)(0.0f);
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (int c = 0; c < classes; c++) {
-                            __global const volatile float *pcl_logits_2 = (__global const volatile float *)logits;
-                            int8 pcl_index_2 = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
+                        POLYCL_LOOP for (int c = 0; c < classes; c++) {
+                            __global const volatile float *pcl_logits_2 =
+                                (__global const volatile float *)logits;
+                            int8 pcl_common = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
                                 * (int8)(classes) + (int8)(c);
+                            int8 pcl_index_2 = pcl_common;
                             float8 e = pcl_softmax_expFloat8((float8)(pcl_logits_2[pcl_index_2.s0],
                                 pcl_logits_2[pcl_index_2.s1], pcl_logits_2[pcl_index_2.s2],
                                 pcl_logits_2[pcl_index_2.s3], pcl_logits_2[pcl_index_2.s4],
                                 pcl_logits_2[pcl_index_2.s5], pcl_logits_2[pcl_index_2.s6],
                                 pcl_logits_2[pcl_index_2.s7]) - top);
-                            int8 pcl_index_3 = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
-                                * (int8)(classes) + (int8)(c);
+                            int8 pcl_index_3 = pcl_common;
                             odds[pcl_index_3.s0] = e.s0;
                             odds[pcl_index_3.s1] = e.s1;
                             odds[pcl_index_3.s2] = e.s2;
@@ -460,18 +465,17 @@ void pcl_softmax_fallbackWork(__global const float *logits, __global float *odds
                             odds[pcl_index_3.s7] = e.s7;
                             total += e;
                         }
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (int c = 0; c < classes; c++) {
+                        POLYCL_LOOP for (int c = 0; c < classes; c++) {
                             __global volatile float *pcl_odds = (__global volatile float *)odds;
-                            int8 pcl_index_2 = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
+                            int8 pcl_common = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
                                 * (int8)(classes) + (int8)(c);
-                            float8 pcl_stored = (float8)(pcl_odds[pcl_index_2.s0],
-                                pcl_odds[pcl_index_2.s1], pcl_odds[pcl_index_2.s2],
-                                pcl_odds[pcl_index_2.s3], pcl_odds[pcl_index_2.s4],
-                                pcl_odds[pcl_index_2.s5], pcl_odds[pcl_index_2.s6],
-                                pcl_odds[pcl_index_2.s7]) / total;
-                            int8 pcl_index_3 = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
-                                * (int8)(classes) + (int8)(c);
+                            int8 pcl_index_2 = pcl_common;
+                            float8 pcl_stored =
+                                (float8)(pcl_odds[pcl_index_2.s0], pcl_odds[pcl_index_2.s1],
+                                pcl_odds[pcl_index_2.s2], pcl_odds[pcl_index_2.s3],
+                                pcl_odds[pcl_index_2.s4], pcl_odds[pcl_index_2.s5],
+                                pcl_odds[pcl_index_2.s6], pcl_odds[pcl_index_2.s7]) / total;
+                            int8 pcl_index_3 = pcl_common;
                             odds[pcl_index_3.s0] = pcl_stored.s0;
                             odds[pcl_index_3.s1] = pcl_stored.s1;
                             odds[pcl_index_3.s2] = pcl_stored.s2;
@@ -483,23 +487,19 @@ void pcl_softmax_fallbackWork(__global const float *logits, __global float *odds
                         }
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; pcl_x < pcl_x_end; pcl_x++) {
+                POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x++) {
                     float top = logits[(int)(pcl_x * (ulong)classes)];
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (int c = 1; c < classes; c++) {
+                    POLYCL_LOOP for (int c = 1; c < classes; c++) {
                         top = max(top, logits[(int)(pcl_x * (ulong)classes) + c]);
                     }
                     float total = 0.0f;
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (int c = 0; c < classes; c++) {
+                    POLYCL_LOOP for (int c = 0; c < classes; c++) {
                         float e = pcl_softmax_expFloat(logits[(int)(pcl_x * (ulong)classes) + c]
                             - top);
                         odds[(int)(pcl_x * (ulong)classes) + c] = e;
                         total += e;
                     }
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (int c = 0; c < classes; c++) {
+                    POLYCL_LOOP for (int c = 0; c < classes; c++) {
                         odds[(int)(pcl_x * (ulong)classes) + c] /= total;
                     }
                 }
@@ -521,6 +521,13 @@ void pcl_softmax_fallback(__global const float *logits, __global float *odds, in
 __kernel __attribute__((vec_type_hint(float8)))
 void softmax(__global const float *logits, __global float *odds, int classes) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        volatile size_t pcl_global_offset_x = 0;
+        volatile size_t pcl_global_offset_y = 0;
+        volatile size_t pcl_global_offset_z = 0;
+        pcl_global_offset_x = get_global_offset(0);
+        pcl_global_offset_y = get_global_offset(1);
+        pcl_global_offset_z = get_global_offset(2);
+        // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
@@ -529,14 +536,14 @@ void softmax(__global const float *logits, __global float *odds, int classes) {
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_softmax_guard(logits, odds, classes, (long)get_global_offset(0),
+            if (pcl_softmax_guard(logits, odds, classes, (long)pcl_global_offset_x,
                     (long)get_global_size(0), (long)get_global_size(1), (long)get_global_size(2))) {
-                pcl_softmax_fast(logits, odds, classes, (long)get_global_offset(0),
+                pcl_softmax_fast(logits, odds, classes, (long)pcl_global_offset_x,
                     (long)get_global_size(0), pcl_worker, pcl_workers);
             } else {
-                pcl_softmax_fallback(logits, odds, classes, get_global_offset(0),
-                    get_global_size(0), get_global_offset(1), get_global_size(1),
-                    get_global_offset(2), get_global_size(2), pcl_worker, pcl_workers);
+                pcl_softmax_fallback(logits, odds, classes, pcl_global_offset_x, get_global_size(0),
+                    pcl_global_offset_y, get_global_size(1), pcl_global_offset_z,
+                    get_global_size(2), pcl_worker, pcl_workers);
             }
         }
     }

@@ -11,6 +11,9 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
+
 typedef float16 pcl_gemv_float16 __attribute__((aligned(4))) __attribute__((may_alias));
 typedef float4 pcl_gemv_float4 __attribute__((aligned(4))) __attribute__((may_alias));
 
@@ -79,11 +82,11 @@ void pcl_gemv_fastWork(__global const float *a, __global const float *x, __globa
         pcl_row_chunks = pcl_gemv_min((pcl_row_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
             * pcl_wanted_2, pcl_row_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_row_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_row_chunk = pcl_tile;
         long pcl_row_begin = pcl_global_offset_x
             + (pcl_row_chunk * (pcl_row_units / pcl_row_chunks)
@@ -93,31 +96,45 @@ void pcl_gemv_fastWork(__global const float *a, __global const float *x, __globa
             + pcl_gemv_min(pcl_row_chunk + 1, pcl_row_units % pcl_row_chunks)) * pcl_row_unit,
             pcl_row_length);
         long row = pcl_row_begin;
-        long pcl_row_stop = pcl_row_end;
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; row + 15 < pcl_row_stop; row += 16) {
+        // Vectorised: row, a vector of 16 at a time.
+        POLYCL_LOOP for (; row + 15 < pcl_row_end; row += 16) {
             float16 dot = (float16)(0.0f);
             {
                 long j = 0;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; j + 15 < n; j += 16) {
+                long pcl_a_row = row * n;
+                long pcl_a_row_2 = (row + 1) * n;
+                long pcl_a_row_3 = (row + 2) * n;
+                long pcl_a_row_4 = (row + 3) * n;
+                long pcl_a_row_5 = (row + 4) * n;
+                long pcl_a_row_6 = (row + 5) * n;
+                long pcl_a_row_7 = (row + 6) * n;
+                long pcl_a_row_8 = (row + 7) * n;
+                long pcl_a_row_9 = (row + 8) * n;
+                long pcl_a_row_10 = (row + 9) * n;
+                long pcl_a_row_11 = (row + 10) * n;
+                long pcl_a_row_12 = (row + 11) * n;
+                long pcl_a_row_13 = (row + 12) * n;
+                long pcl_a_row_14 = (row + 13) * n;
+                long pcl_a_row_15 = (row + 14) * n;
+                long pcl_a_row_16 = (row + 15) * n;
+                POLYCL_LOOP for (; j + 15 < n; j += 16) {
                     float16 pcl_block[16];
-                    float16 pcl_row = *(__global const pcl_gemv_float16 *)&a[row * n + j];
-                    float16 pcl_row_2 = *(__global const pcl_gemv_float16 *)&a[(row + 1) * n + j];
-                    float16 pcl_row_3 = *(__global const pcl_gemv_float16 *)&a[(row + 2) * n + j];
-                    float16 pcl_row_4 = *(__global const pcl_gemv_float16 *)&a[(row + 3) * n + j];
-                    float16 pcl_row_5 = *(__global const pcl_gemv_float16 *)&a[(row + 4) * n + j];
-                    float16 pcl_row_6 = *(__global const pcl_gemv_float16 *)&a[(row + 5) * n + j];
-                    float16 pcl_row_7 = *(__global const pcl_gemv_float16 *)&a[(row + 6) * n + j];
-                    float16 pcl_row_8 = *(__global const pcl_gemv_float16 *)&a[(row + 7) * n + j];
-                    float16 pcl_row_9 = *(__global const pcl_gemv_float16 *)&a[(row + 8) * n + j];
-                    float16 pcl_row_10 = *(__global const pcl_gemv_float16 *)&a[(row + 9) * n + j];
-                    float16 pcl_row_11 = *(__global const pcl_gemv_float16 *)&a[(row + 10) * n + j];
-                    float16 pcl_row_12 = *(__global const pcl_gemv_float16 *)&a[(row + 11) * n + j];
-                    float16 pcl_row_13 = *(__global const pcl_gemv_float16 *)&a[(row + 12) * n + j];
-                    float16 pcl_row_14 = *(__global const pcl_gemv_float16 *)&a[(row + 13) * n + j];
-                    float16 pcl_row_15 = *(__global const pcl_gemv_float16 *)&a[(row + 14) * n + j];
-                    float16 pcl_row_16 = *(__global const pcl_gemv_float16 *)&a[(row + 15) * n + j];
+                    float16 pcl_row = *(__global const pcl_gemv_float16 *)&a[pcl_a_row + j];
+                    float16 pcl_row_2 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_2 + j];
+                    float16 pcl_row_3 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_3 + j];
+                    float16 pcl_row_4 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_4 + j];
+                    float16 pcl_row_5 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_5 + j];
+                    float16 pcl_row_6 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_6 + j];
+                    float16 pcl_row_7 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_7 + j];
+                    float16 pcl_row_8 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_8 + j];
+                    float16 pcl_row_9 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_9 + j];
+                    float16 pcl_row_10 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_10 + j];
+                    float16 pcl_row_11 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_11 + j];
+                    float16 pcl_row_12 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_12 + j];
+                    float16 pcl_row_13 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_13 + j];
+                    float16 pcl_row_14 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_14 + j];
+                    float16 pcl_row_15 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_15 + j];
+                    float16 pcl_row_16 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_16 + j];
                     float16 pcl_row_17 = (float16)(pcl_row.s02468ace, pcl_row_2.s02468ace);
                     float16 pcl_row_18 = (float16)(pcl_row_3.s02468ace, pcl_row_4.s02468ace);
                     float16 pcl_row_19 = (float16)(pcl_row_5.s02468ace, pcl_row_6.s02468ace);
@@ -187,36 +204,38 @@ void pcl_gemv_fastWork(__global const float *a, __global const float *x, __globa
                         dot += pcl_block[pcl_iteration] * (float16)(x[j + pcl_iteration]);
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; j < n; j++) {
+                POLYCL_LOOP for (; j < n; j++) {
                     __global const volatile float *pcl_a = (__global const volatile float *)a;
                     long pcl_first_2 = row * n + j;
                     long pcl_step = (row + 1) * n + j - pcl_first_2;
                     dot += (float16)(pcl_a[pcl_first_2], pcl_a[pcl_first_2 + pcl_step],
-                        pcl_a[pcl_first_2 + pcl_step * 2], pcl_a[pcl_first_2 + pcl_step * 3],
-                        pcl_a[pcl_first_2 + pcl_step * 4], pcl_a[pcl_first_2 + pcl_step * 5],
-                        pcl_a[pcl_first_2 + pcl_step * 6], pcl_a[pcl_first_2 + pcl_step * 7],
-                        pcl_a[pcl_first_2 + pcl_step * 8], pcl_a[pcl_first_2 + pcl_step * 9],
-                        pcl_a[pcl_first_2 + pcl_step * 10], pcl_a[pcl_first_2 + pcl_step * 11],
-                        pcl_a[pcl_first_2 + pcl_step * 12], pcl_a[pcl_first_2 + pcl_step * 13],
-                        pcl_a[pcl_first_2 + pcl_step * 14], pcl_a[pcl_first_2 + pcl_step * 15])
+                        pcl_a[pcl_first_2 + 2 * pcl_step], pcl_a[pcl_first_2 + 3 * pcl_step],
+                        pcl_a[pcl_first_2 + 4 * pcl_step], pcl_a[pcl_first_2 + 5 * pcl_step],
+                        pcl_a[pcl_first_2 + 6 * pcl_step], pcl_a[pcl_first_2 + 7 * pcl_step],
+                        pcl_a[pcl_first_2 + 8 * pcl_step], pcl_a[pcl_first_2 + 9 * pcl_step],
+                        pcl_a[pcl_first_2 + 10 * pcl_step], pcl_a[pcl_first_2 + 11 * pcl_step],
+                        pcl_a[pcl_first_2 + 12 * pcl_step], pcl_a[pcl_first_2 + 13 * pcl_step],
+                        pcl_a[pcl_first_2 + 14 * pcl_step], pcl_a[pcl_first_2 + 15 * pcl_step])
                         * (float16)(x[j]);
                 }
             }
             *(__global pcl_gemv_float16 *)&y[row] = dot;
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; row + 3 < pcl_row_stop; row += 4) {
+        // Remainder: row, a vector of 4 at a time.
+        POLYCL_LOOP for (; row + 3 < pcl_row_end; row += 4) {
             float4 dot = (float4)(0.0f);
             {
                 long j = 0;
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; j + 3 < n; j += 4) {
+                long pcl_a_row = row * n;
+                long pcl_a_row_2 = (row + 1) * n;
+                long pcl_a_row_3 = (row + 2) * n;
+                long pcl_a_row_4 = (row + 3) * n;
+                POLYCL_LOOP for (; j + 3 < n; j += 4) {
                     float4 pcl_block[4];
-                    float4 pcl_row = *(__global const pcl_gemv_float4 *)&a[row * n + j];
-                    float4 pcl_row_2 = *(__global const pcl_gemv_float4 *)&a[(row + 1) * n + j];
-                    float4 pcl_row_3 = *(__global const pcl_gemv_float4 *)&a[(row + 2) * n + j];
-                    float4 pcl_row_4 = *(__global const pcl_gemv_float4 *)&a[(row + 3) * n + j];
+                    float4 pcl_row = *(__global const pcl_gemv_float4 *)&a[pcl_a_row + j];
+                    float4 pcl_row_2 = *(__global const pcl_gemv_float4 *)&a[pcl_a_row_2 + j];
+                    float4 pcl_row_3 = *(__global const pcl_gemv_float4 *)&a[pcl_a_row_3 + j];
+                    float4 pcl_row_4 = *(__global const pcl_gemv_float4 *)&a[pcl_a_row_4 + j];
                     float4 pcl_row_5 = (float4)(pcl_row.s02, pcl_row_2.s02);
                     float4 pcl_row_6 = (float4)(pcl_row_3.s02, pcl_row_4.s02);
                     float4 pcl_row_7 = (float4)(pcl_row.s13, pcl_row_2.s13);
@@ -230,24 +249,23 @@ void pcl_gemv_fastWork(__global const float *a, __global const float *x, __globa
                         dot += pcl_block[pcl_iteration] * (float4)(x[j + pcl_iteration]);
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; j < n; j++) {
+                POLYCL_LOOP for (; j < n; j++) {
                     __global const volatile float *pcl_a = (__global const volatile float *)a;
                     long pcl_first_2 = row * n + j;
                     long pcl_step = (row + 1) * n + j - pcl_first_2;
                     dot += (float4)(pcl_a[pcl_first_2], pcl_a[pcl_first_2 + pcl_step],
-                        pcl_a[pcl_first_2 + pcl_step * 2], pcl_a[pcl_first_2 + pcl_step * 3])
+                        pcl_a[pcl_first_2 + 2 * pcl_step], pcl_a[pcl_first_2 + 3 * pcl_step])
                         * (float4)(x[j]);
                 }
             }
             *(__global pcl_gemv_float4 *)&y[row] = dot;
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; row < pcl_row_stop; row++) {
+        // Remainder: row, 1 at a time.
+        POLYCL_LOOP for (; row < pcl_row_end; row++) {
             float dot = 0.0f;
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long j = 0; j < n; j++) {
-                dot += a[row * n + j] * x[j];
+            long pcl_a_row = row * n;
+            POLYCL_LOOP for (long j = 0; j < n; j++) {
+                dot += a[pcl_a_row + j] * x[j];
             }
             y[row] = dot;
         }
@@ -298,11 +316,11 @@ void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __g
         pcl_x_chunks = pcl_gemv_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -325,14 +343,11 @@ void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __g
         ulong pcl_z_end = pcl_global_offset_z
             + (ulong)pcl_gemv_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
             + pcl_gemv_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            POLYCL_LOOP for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
                 ulong row = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (; row + 15 < pcl_x_end; row += 16) {
+                    POLYCL_LOOP for (; row + 15 < pcl_x_end; row += 16) {
                         int16 pcl_then = (uint16)((uint)row)
                             + __builtin_convertvector((long16)(0L)
                             + (long16)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L, 12L, 13L,
@@ -341,13 +356,14 @@ void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __g
                                 | __builtin_convertvector(pcl_then, char16).s89abcdef) != 0) {
                             float16 dot = (float16)((float)0);
                             dot = (float16)(0.0f);
-                            #pragma clang loop vectorize(disable) unroll(disable)
-                            for (uint j = 0u; j < n; j++) {
+                            POLYCL_LOOP for (uint j = 0u; j < n; j++) {
                                 if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
                                         & __builtin_convertvector(pcl_then,
                                         char16).s89abcdef) == -1) {
-                                    __global const volatile float *pcl_a = (__global const volatile float *)a;
-                                    long16 pcl_index = __builtin_convertvector(((uint16)((uint)row)
+                                    __global const volatile float *pcl_a =
+                                        (__global const volatile float *)a;
+                                    long16 pcl_index =
+                                        __builtin_convertvector(((uint16)((uint)row)
                                         + __builtin_convertvector((long16)(0L)
                                         + (long16)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L,
                                         12L, 13L, 14L, 15L), uint16)) * (uint16)(n), long16)
@@ -361,11 +377,13 @@ void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __g
                                         pcl_a[pcl_index.sc], pcl_a[pcl_index.sd],
                                         pcl_a[pcl_index.se], pcl_a[pcl_index.sf]) * (float16)(x[j]);
                                 } else {
-                                    #pragma clang loop vectorize(disable)
-                                    for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+                                    long pcl_a_row = j;
+                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16;
+                                            pcl_lane++) {
                                         if (pcl_then[pcl_lane]) {
-                                            dot[pcl_lane] += a[(long)((uint)(row + (ulong)pcl_lane)
-                                                * n) + j] * x[j];
+                                            dot[pcl_lane] +=
+                                                a[pcl_a_row + (uint)(row + (ulong)pcl_lane) * n]
+                                                * x[pcl_a_row];
                                         }
                                     }
                                 }
@@ -377,14 +395,14 @@ void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __g
                                 if ((uint)(row + 15) - pcl_first_2 == 15) {
                                     *(__global pcl_gemv_float16 *)&y[pcl_first_2] = pcl_stored;
                                 } else {
-                                    #pragma clang loop vectorize(disable)
-                                    for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16;
+                                            pcl_lane++) {
                                         y[(uint)(row + (ulong)pcl_lane)] = pcl_stored[pcl_lane];
                                     }
                                 }
                             } else {
-                                #pragma clang loop vectorize(disable)
-                                for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16;
+                                        pcl_lane++) {
                                     if (pcl_then[pcl_lane]) {
                                         y[(uint)(row + (ulong)pcl_lane)] = dot[pcl_lane];
                                     }
@@ -393,13 +411,12 @@ void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __g
                         }
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; row < pcl_x_end; row++) {
+                POLYCL_LOOP for (; row < pcl_x_end; row++) {
                     if ((uint)row < m) {
                         float dot = 0.0f;
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (uint j = 0u; j < n; j++) {
-                            dot += a[(long)((uint)row * n) + j] * x[j];
+                        long pcl_a_row = (uint)row * n;
+                        POLYCL_LOOP for (uint j = 0u; j < n; j++) {
+                            dot += a[pcl_a_row + j] * x[j];
                         }
                         y[(uint)row] = dot;
                     }
@@ -423,6 +440,13 @@ __kernel __attribute__((vec_type_hint(float8)))
 void gemv(__global const float *a, __global const float *x, __global float *y, unsigned int m,
         unsigned int n) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        volatile size_t pcl_global_offset_x = 0;
+        volatile size_t pcl_global_offset_y = 0;
+        volatile size_t pcl_global_offset_z = 0;
+        pcl_global_offset_x = get_global_offset(0);
+        pcl_global_offset_y = get_global_offset(1);
+        pcl_global_offset_z = get_global_offset(2);
+        // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
@@ -431,13 +455,13 @@ void gemv(__global const float *a, __global const float *x, __global float *y, u
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_gemv_guard(m, n, (long)get_global_offset(0), (long)get_global_size(0),
+            if (pcl_gemv_guard(m, n, (long)pcl_global_offset_x, (long)get_global_size(0),
                     (long)get_global_size(1), (long)get_global_size(2))) {
-                pcl_gemv_fast(a, x, y, m, n, (long)get_global_offset(0), (long)get_global_size(0),
+                pcl_gemv_fast(a, x, y, m, n, (long)pcl_global_offset_x, (long)get_global_size(0),
                     pcl_worker, pcl_workers);
             } else {
-                pcl_gemv_fallback(a, x, y, m, n, get_global_offset(0), get_global_size(0),
-                    get_global_offset(1), get_global_size(1), get_global_offset(2),
+                pcl_gemv_fallback(a, x, y, m, n, pcl_global_offset_x, get_global_size(0),
+                    pcl_global_offset_y, get_global_size(1), pcl_global_offset_z,
                     get_global_size(2), pcl_worker, pcl_workers);
             }
         }

@@ -11,6 +11,9 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+#define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
+
 typedef float16 pcl_trsm_float16 __attribute__((aligned(4))) __attribute__((may_alias));
 typedef float4 pcl_trsm_float4 __attribute__((aligned(4))) __attribute__((may_alias));
 
@@ -64,11 +67,11 @@ void pcl_trsm_fastWork(__global const float *lower, __global const float *diagon
         pcl_side_chunks = pcl_trsm_min((pcl_side_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
             * pcl_wanted_2, pcl_side_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_side_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_side_chunk = pcl_tile;
         long pcl_side_begin = pcl_global_offset_x
             + (pcl_side_chunk * (pcl_side_units / pcl_side_chunks)
@@ -78,70 +81,60 @@ void pcl_trsm_fastWork(__global const float *lower, __global const float *diagon
             + pcl_trsm_min(pcl_side_chunk + 1, pcl_side_units % pcl_side_chunks)) * pcl_side_unit,
             pcl_side_length);
         long side = pcl_side_begin;
-        long pcl_side_stop = pcl_side_end;
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; side + 63 < pcl_side_stop; side += 64) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long i = 0; i < n; i++) {
-                float16 pcl_rest_0 = *(__global pcl_trsm_float16 *)&x[i * sides + side];
-                float16 pcl_rest_1 = *(__global pcl_trsm_float16 *)&x[i * sides + (side + 16)];
-                float16 pcl_rest_2 = *(__global pcl_trsm_float16 *)&x[i * sides + (side + 32)];
-                float16 pcl_rest_3 = *(__global pcl_trsm_float16 *)&x[i * sides + (side + 48)];
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long j = 0; j < i; j++) {
-                    pcl_rest_0 -= (float16)(lower[i * n + j])
-                        * *(__global pcl_trsm_float16 *)&x[j * sides + side];
-                    pcl_rest_1 -= (float16)(lower[i * n + j])
-                        * *(__global pcl_trsm_float16 *)&x[j * sides + (side + 16)];
-                    pcl_rest_2 -= (float16)(lower[i * n + j])
-                        * *(__global pcl_trsm_float16 *)&x[j * sides + (side + 32)];
-                    pcl_rest_3 -= (float16)(lower[i * n + j])
-                        * *(__global pcl_trsm_float16 *)&x[j * sides + (side + 48)];
+        // Register tile: side, 4 vectors of 16 at a time.
+        POLYCL_LOOP for (; side + 63 < pcl_side_end; side += 64) {
+            POLYCL_LOOP for (long i = 0; i < n; i++) {
+                __global float *pcl_x_at = &x[i * sides + side];
+                float16 pcl_rest_0 = *(__global pcl_trsm_float16 *)&pcl_x_at[0];
+                float16 pcl_rest_1 = *(__global pcl_trsm_float16 *)&pcl_x_at[16];
+                float16 pcl_rest_2 = *(__global pcl_trsm_float16 *)&pcl_x_at[32];
+                float16 pcl_rest_3 = *(__global pcl_trsm_float16 *)&pcl_x_at[48];
+                long pcl_lower_row = i * n;
+                POLYCL_LOOP for (long j = 0; j < i; j++) {
+                    __global float *pcl_x_at_2 = &x[j * sides + side];
+                    float16 pcl_lower = (float16)(lower[pcl_lower_row + j]);
+                    pcl_rest_0 -= pcl_lower * *(__global pcl_trsm_float16 *)&pcl_x_at_2[0];
+                    pcl_rest_1 -= pcl_lower * *(__global pcl_trsm_float16 *)&pcl_x_at_2[16];
+                    pcl_rest_2 -= pcl_lower * *(__global pcl_trsm_float16 *)&pcl_x_at_2[32];
+                    pcl_rest_3 -= pcl_lower * *(__global pcl_trsm_float16 *)&pcl_x_at_2[48];
                 }
-                *(__global pcl_trsm_float16 *)&x[i * sides + side] = pcl_rest_0
-                    / (float16)(diagonal[i]);
-                *(__global pcl_trsm_float16 *)&x[i * sides + (side + 16)] = pcl_rest_1
-                    / (float16)(diagonal[i]);
-                *(__global pcl_trsm_float16 *)&x[i * sides + (side + 32)] = pcl_rest_2
-                    / (float16)(diagonal[i]);
-                *(__global pcl_trsm_float16 *)&x[i * sides + (side + 48)] = pcl_rest_3
-                    / (float16)(diagonal[i]);
+                *(__global pcl_trsm_float16 *)&pcl_x_at[0] = pcl_rest_0 / (float16)(diagonal[i]);
+                *(__global pcl_trsm_float16 *)&pcl_x_at[16] = pcl_rest_1 / (float16)(diagonal[i]);
+                *(__global pcl_trsm_float16 *)&pcl_x_at[32] = pcl_rest_2 / (float16)(diagonal[i]);
+                *(__global pcl_trsm_float16 *)&pcl_x_at[48] = pcl_rest_3 / (float16)(diagonal[i]);
             }
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; side + 15 < pcl_side_stop; side += 16) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long i = 0; i < n; i++) {
+        // Remainder: side, a vector of 16 at a time.
+        POLYCL_LOOP for (; side + 15 < pcl_side_end; side += 16) {
+            POLYCL_LOOP for (long i = 0; i < n; i++) {
                 float16 rest = *(__global pcl_trsm_float16 *)&x[i * sides + side];
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long j = 0; j < i; j++) {
-                    rest -= (float16)(lower[i * n + j])
+                long pcl_lower_row = i * n;
+                POLYCL_LOOP for (long j = 0; j < i; j++) {
+                    rest -= (float16)(lower[pcl_lower_row + j])
                         * *(__global pcl_trsm_float16 *)&x[j * sides + side];
                 }
                 *(__global pcl_trsm_float16 *)&x[i * sides + side] = rest / (float16)(diagonal[i]);
             }
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; side + 3 < pcl_side_stop; side += 4) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long i = 0; i < n; i++) {
+        // Remainder: side, a vector of 4 at a time.
+        POLYCL_LOOP for (; side + 3 < pcl_side_end; side += 4) {
+            POLYCL_LOOP for (long i = 0; i < n; i++) {
                 float4 rest = *(__global pcl_trsm_float4 *)&x[i * sides + side];
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long j = 0; j < i; j++) {
-                    rest -= (float4)(lower[i * n + j])
+                long pcl_lower_row = i * n;
+                POLYCL_LOOP for (long j = 0; j < i; j++) {
+                    rest -= (float4)(lower[pcl_lower_row + j])
                         * *(__global pcl_trsm_float4 *)&x[j * sides + side];
                 }
                 *(__global pcl_trsm_float4 *)&x[i * sides + side] = rest / (float4)(diagonal[i]);
             }
         }
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (; side < pcl_side_stop; side++) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long i = 0; i < n; i++) {
+        // Remainder: side, 1 at a time.
+        POLYCL_LOOP for (; side < pcl_side_end; side++) {
+            POLYCL_LOOP for (long i = 0; i < n; i++) {
                 float rest = x[i * sides + side];
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long j = 0; j < i; j++) {
-                    rest -= lower[i * n + j] * x[j * sides + side];
+                long pcl_lower_row = i * n;
+                POLYCL_LOOP for (long j = 0; j < i; j++) {
+                    rest -= lower[pcl_lower_row + j] * x[j * sides + side];
                 }
                 x[i * sides + side] = rest / diagonal[i];
             }
@@ -193,11 +186,11 @@ void pcl_trsm_fallbackWork(__global const float *lower, __global const float *di
         pcl_x_chunks = pcl_trsm_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
             * pcl_wanted_4, pcl_x_units);
     }
+    // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
-    #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
+    POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
@@ -220,37 +213,32 @@ void pcl_trsm_fallbackWork(__global const float *lower, __global const float *di
         ulong pcl_z_end = pcl_global_offset_z
             + (ulong)pcl_trsm_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
             + pcl_trsm_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        #pragma clang loop vectorize(disable) unroll(disable)
-        for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
+        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+            POLYCL_LOOP for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
                 ulong side = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (; side + 15 < pcl_x_end; side += 16) {
+                    POLYCL_LOOP for (; side + 15 < pcl_x_end; side += 16) {
                         int16 pcl_then = (int16)((int)side)
                             + (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14,
                             15) < (int16)(sides);
                         if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
                                 | __builtin_convertvector(pcl_then, char16).s89abcdef) != 0) {
-                            #pragma clang loop vectorize(disable) unroll(disable)
-                            for (int i = 0; i < n; i++) {
+                            POLYCL_LOOP for (int i = 0; i < n; i++) {
                                 float16 rest = (float16)((float)0);
                                 if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
                                         & __builtin_convertvector(pcl_then,
                                         char16).s89abcdef) == -1) {
                                     rest = *(__global pcl_trsm_float16 *)&x[i * sides + (int)side];
                                 } else {
-                                    #pragma clang loop vectorize(disable)
-                                    for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16;
+                                            pcl_lane++) {
                                         if (pcl_then[pcl_lane]) {
-                                            rest[pcl_lane] = x[i * sides
-                                                + (int)(side + (ulong)pcl_lane)];
+                                            rest[pcl_lane] =
+                                                x[i * sides + (int)(side + (ulong)pcl_lane)];
                                         }
                                     }
                                 }
-                                #pragma clang loop vectorize(disable) unroll(disable)
-                                for (int j = 0; j < i; j++) {
+                                POLYCL_LOOP for (int j = 0; j < i; j++) {
                                     if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
                                             & __builtin_convertvector(pcl_then,
                                             char16).s89abcdef) == -1) {
@@ -258,10 +246,11 @@ void pcl_trsm_fallbackWork(__global const float *lower, __global const float *di
                                             * *(__global pcl_trsm_float16 *)&x[j * sides
                                             + (int)side];
                                     } else {
-                                        #pragma clang loop vectorize(disable)
-                                        for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+                                        long pcl_lower_row = i * n + j;
+                                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16;
+                                                pcl_lane++) {
                                             if (pcl_then[pcl_lane]) {
-                                                rest[pcl_lane] -= lower[i * n + j]
+                                                rest[pcl_lane] -= lower[pcl_lower_row]
                                                     * x[j * sides + (int)(side + (ulong)pcl_lane)];
                                             }
                                         }
@@ -273,11 +262,12 @@ void pcl_trsm_fallbackWork(__global const float *lower, __global const float *di
                                     *(__global pcl_trsm_float16 *)&x[i * sides + (int)side] = rest
                                         / (float16)(diagonal[i]);
                                 } else {
-                                    #pragma clang loop vectorize(disable)
-                                    for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+                                    long pcl_diagonal_row = i;
+                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16;
+                                            pcl_lane++) {
                                         if (pcl_then[pcl_lane]) {
-                                            x[i * sides + (int)(side
-                                                + (ulong)pcl_lane)] = rest[pcl_lane] / diagonal[i];
+                                            x[i * sides + (int)(side + (ulong)pcl_lane)] =
+                                                rest[pcl_lane] / diagonal[pcl_diagonal_row];
                                         }
                                     }
                                 }
@@ -285,14 +275,11 @@ void pcl_trsm_fallbackWork(__global const float *lower, __global const float *di
                         }
                     }
                 }
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (; side < pcl_x_end; side++) {
+                POLYCL_LOOP for (; side < pcl_x_end; side++) {
                     if ((int)side < sides) {
-                        #pragma clang loop vectorize(disable) unroll(disable)
-                        for (int i = 0; i < n; i++) {
+                        POLYCL_LOOP for (int i = 0; i < n; i++) {
                             float rest = x[i * sides + (int)side];
-                            #pragma clang loop vectorize(disable) unroll(disable)
-                            for (int j = 0; j < i; j++) {
+                            POLYCL_LOOP for (int j = 0; j < i; j++) {
                                 rest -= lower[i * n + j] * x[j * sides + (int)side];
                             }
                             x[i * sides + (int)side] = rest / diagonal[i];
@@ -318,6 +305,13 @@ __kernel __attribute__((vec_type_hint(float8)))
 void trsm(__global const float *lower, __global const float *diagonal, __global float *x, int n,
         int sides) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
+        volatile size_t pcl_global_offset_x = 0;
+        volatile size_t pcl_global_offset_y = 0;
+        volatile size_t pcl_global_offset_z = 0;
+        pcl_global_offset_x = get_global_offset(0);
+        pcl_global_offset_y = get_global_offset(1);
+        pcl_global_offset_z = get_global_offset(2);
+        // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
         ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
@@ -326,14 +320,14 @@ void trsm(__global const float *lower, __global const float *diagonal, __global 
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_trsm_guard((long)get_global_offset(0), (long)get_global_size(0),
+            if (pcl_trsm_guard((long)pcl_global_offset_x, (long)get_global_size(0),
                     (long)get_global_size(1), (long)get_global_size(2))) {
-                pcl_trsm_fast(lower, diagonal, x, n, sides, (long)get_global_offset(0),
+                pcl_trsm_fast(lower, diagonal, x, n, sides, (long)pcl_global_offset_x,
                     (long)get_global_size(0), pcl_worker, pcl_workers);
             } else {
-                pcl_trsm_fallback(lower, diagonal, x, n, sides, get_global_offset(0),
-                    get_global_size(0), get_global_offset(1), get_global_size(1),
-                    get_global_offset(2), get_global_size(2), pcl_worker, pcl_workers);
+                pcl_trsm_fallback(lower, diagonal, x, n, sides, pcl_global_offset_x,
+                    get_global_size(0), pcl_global_offset_y, get_global_size(1),
+                    pcl_global_offset_z, get_global_size(2), pcl_worker, pcl_workers);
             }
         }
     }

@@ -86,8 +86,9 @@ bool pcl_distances_enough(long pcl_global_offset_x, long pcl_global_size_x, long
         long pcl_local_size_y, long pcl_num_groups_y, long pcl_local_size_z,
         long pcl_num_groups_z) {
     int pcl_threads = (int)pcl_local_size_z * (int)pcl_local_size_y * (int)pcl_local_size_x;
-    long pcl_reference_tiles = (pcl_distances_max(pcl_global_offset_x + pcl_global_size_x
-        - pcl_global_offset_x, 0) + 63) / 64;
+    long pcl_reference_tiles =
+        (pcl_distances_max(pcl_global_offset_x + pcl_global_size_x - pcl_global_offset_x, 0) + 63)
+        / 64;
     long pcl_query_size = (pcl_threads / 16 < 16 ? pcl_threads / 16 : 16) * 4;
     long pcl_query_tiles = (pcl_distances_max(pcl_global_offset_y + pcl_global_size_y
         - pcl_global_offset_y, 0) + (pcl_query_size - 1)) / pcl_query_size;
@@ -107,8 +108,9 @@ void pcl_distances_fast(__global const float *queries, __global const float *ref
     int pcl_thread = ((int)pcl_local_id_z * (int)pcl_local_size_y + (int)pcl_local_id_y)
         * (int)pcl_local_size_x + (int)pcl_local_id_x;
     int pcl_threads = (int)pcl_local_size_z * (int)pcl_local_size_y * (int)pcl_local_size_x;
-    long pcl_reference_tiles = (pcl_distances_max(pcl_global_offset_x + pcl_global_size_x
-        - pcl_global_offset_x, 0) + 63) / 64;
+    long pcl_reference_tiles =
+        (pcl_distances_max(pcl_global_offset_x + pcl_global_size_x - pcl_global_offset_x, 0) + 63)
+        / 64;
     long pcl_query_size = (pcl_threads / 16 < 16 ? pcl_threads / 16 : 16) * 4;
     long pcl_query_tiles = (pcl_distances_max(pcl_global_offset_y + pcl_global_size_y
         - pcl_global_offset_y, 0) + (pcl_query_size - 1)) / pcl_query_size;
@@ -116,8 +118,8 @@ void pcl_distances_fast(__global const float *queries, __global const float *ref
         + pcl_group_id_x;
     if (pcl_tile < pcl_reference_tiles * pcl_query_tiles) {
         long pcl_reference_begin = pcl_global_offset_x + pcl_tile % pcl_reference_tiles * 64;
-        long pcl_reference_end = pcl_distances_min(pcl_reference_begin + 64,
-            pcl_global_offset_x + pcl_global_size_x);
+        long pcl_reference_end =
+            pcl_distances_min(pcl_reference_begin + 64, pcl_global_offset_x + pcl_global_size_x);
         long pcl_reference_first = pcl_reference_begin + (uint)pcl_thread % 16u;
         long pcl_query_begin = pcl_global_offset_y
             + pcl_tile / pcl_reference_tiles * pcl_query_size;
@@ -197,7 +199,8 @@ void pcl_distances_fast(__global const float *queries, __global const float *ref
             for (long pcl_left_tile = 0; pcl_left_tile < (((long)dimensions - 1) >> 4) + 1;
                     pcl_left_tile++) {
                 {
-                    uint pcl_elements = (uint)(pcl_distances_min(pcl_distances_max(pcl_distances_min(pcl_query_end
+                    uint pcl_elements =
+                        (uint)(pcl_distances_min(pcl_distances_max(pcl_distances_min(pcl_query_end
                         - 1, pcl_global_offset_y + pcl_global_size_y - 1) - pcl_query_begin + 1, 0),
                         64) * 16);
                     #pragma clang loop vectorize(disable) unroll(disable)
@@ -209,14 +212,14 @@ void pcl_distances_fast(__global const float *queries, __global const float *ref
                                 && pcl_query_end >= pcl_side0_index + 1
                                 && dimensions >= pcl_side1_index + 1) {
                             pcl_queries_tile[(int)(17 * pcl_side0_index + pcl_side1_index
-                                - 16 * pcl_left_tile
-                                - 17 * pcl_query_begin)] = queries[pcl_side0_index * dimensions
-                                + pcl_side1_index];
+                                - 16 * pcl_left_tile - 17 * pcl_query_begin)] =
+                                queries[pcl_side0_index * dimensions + pcl_side1_index];
                         }
                     }
                 }
                 {
-                    uint pcl_elements = (uint)(pcl_distances_min(pcl_distances_max(pcl_distances_min(pcl_reference_end
+                    uint pcl_elements =
+                        (uint)(pcl_distances_min(pcl_distances_max(pcl_distances_min(pcl_reference_end
                         - 1, pcl_global_offset_x + pcl_global_size_x - 1) - pcl_reference_begin + 1,
                         0), 64) * 16);
                     #pragma clang loop vectorize(disable) unroll(disable)
@@ -228,9 +231,8 @@ void pcl_distances_fast(__global const float *queries, __global const float *ref
                                 && pcl_reference_end >= pcl_side0_index + 1
                                 && dimensions >= pcl_side1_index + 1) {
                             pcl_references_tile[(int)(17 * pcl_side0_index + pcl_side1_index
-                                - 16 * pcl_left_tile
-                                - 17 * pcl_reference_begin)] = references[pcl_side0_index
-                                * dimensions + pcl_side1_index];
+                                - 16 * pcl_left_tile - 17 * pcl_reference_begin)] =
+                                references[pcl_side0_index * dimensions + pcl_side1_index];
                         }
                     }
                 }

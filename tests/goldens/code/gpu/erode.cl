@@ -169,10 +169,10 @@ void pcl_erode_fast(__global const float *picture, __global float *eroded, int w
                 if ((long)reach >= 0 && reach + pcl_y_end >= pcl_side0_index + 1
                         && reach + pcl_x_end >= pcl_side1_index + 1) {
                     pcl_picture_tile[(int)(50L * reach + 49 * pcl_side0_index + pcl_side1_index
-                        - pcl_x_begin - 49
-                        * pcl_y_begin)] = picture[pcl_erode_min(pcl_erode_max(pcl_side0_index, 0),
-                        (long)height - 1) * width
-                        + pcl_erode_min(pcl_erode_max(pcl_side1_index, 0), (long)width - 1)];
+                        - pcl_x_begin - 49 * pcl_y_begin)] =
+                        picture[pcl_erode_min(pcl_erode_max(pcl_side0_index, 0), (long)height - 1)
+                        * width + pcl_erode_min(pcl_erode_max(pcl_side1_index, 0),
+                        (long)width - 1)];
                 }
             }
         }
@@ -182,10 +182,12 @@ void pcl_erode_fast(__global const float *picture, __global float *eroded, int w
             for (long v = 0; v < 2L * reach + 1; v++) {
                 #pragma clang loop vectorize(disable) unroll(disable)
                 for (long u = 0; u < 2L * reach + 1; u++) {
-                    float pcl_pixel_0_0 = pcl_picture_tile[(int)(u + 49 * v + x + 49 * y
-                        - pcl_x_begin - 49 * pcl_y_begin)];
-                    float pcl_pixel_0_1 = pcl_picture_tile[(int)(u + 49 * v + x + 49 * (y + 1)
-                        - pcl_x_begin - 49 * pcl_y_begin)];
+                    float pcl_pixel_0_0 =
+                        pcl_picture_tile[(int)(u + 49 * v + x + 49 * y - pcl_x_begin
+                        - 49 * pcl_y_begin)];
+                    float pcl_pixel_0_1 =
+                        pcl_picture_tile[(int)(u + 49 * v + x + 49 * (y + 1) - pcl_x_begin
+                        - 49 * pcl_y_begin)];
                     pcl_darkest_0_0 = pcl_pixel_0_0 < pcl_darkest_0_0 ? pcl_pixel_0_0
                         : pcl_darkest_0_0;
                     pcl_darkest_0_1 = pcl_pixel_0_1 < pcl_darkest_0_1 ? pcl_pixel_0_1
@@ -198,8 +200,9 @@ void pcl_erode_fast(__global const float *picture, __global float *eroded, int w
                 for (long v = 0; v < 2L * reach + 1; v++) {
                     #pragma clang loop vectorize(disable) unroll(disable)
                     for (long u = 0; u < 2L * reach + 1; u++) {
-                        float pcl_pixel_0_0 = pcl_picture_tile[(int)(u + 49 * v + x + 49 * y
-                            - pcl_x_begin - 49 * pcl_y_begin)];
+                        float pcl_pixel_0_0 =
+                            pcl_picture_tile[(int)(u + 49 * v + x + 49 * y - pcl_x_begin
+                            - 49 * pcl_y_begin)];
                         pcl_darkest_0_0 = pcl_pixel_0_0 < pcl_darkest_0_0 ? pcl_pixel_0_0
                             : pcl_darkest_0_0;
                     }
@@ -210,8 +213,9 @@ void pcl_erode_fast(__global const float *picture, __global float *eroded, int w
                 for (long v = 0; v < 2L * reach + 1; v++) {
                     #pragma clang loop vectorize(disable) unroll(disable)
                     for (long u = 0; u < 2L * reach + 1; u++) {
-                        float pcl_pixel_0_1 = pcl_picture_tile[(int)(u + 49 * v + x + 49 * (y + 1)
-                            - pcl_x_begin - 49 * pcl_y_begin)];
+                        float pcl_pixel_0_1 =
+                            pcl_picture_tile[(int)(u + 49 * v + x + 49 * (y + 1) - pcl_x_begin
+                            - 49 * pcl_y_begin)];
                         pcl_darkest_0_1 = pcl_pixel_0_1 < pcl_darkest_0_1 ? pcl_pixel_0_1
                             : pcl_darkest_0_1;
                     }

@@ -194,7 +194,8 @@ void pcl_matmul_fast(__global const float *a, __global const float *b, __global 
             #pragma clang loop vectorize(disable) unroll(disable)
             for (long pcl_k_tile = 0; pcl_k_tile < (((long)inner - 1) >> 4) + 1; pcl_k_tile++) {
                 {
-                    uint pcl_elements = (uint)(pcl_matmul_min(pcl_matmul_max(pcl_matmul_min(pcl_matmul_min(pcl_i_end
+                    uint pcl_elements =
+                        (uint)(pcl_matmul_min(pcl_matmul_max(pcl_matmul_min(pcl_matmul_min(pcl_i_end
                         - 1, (long)m - 1), pcl_global_offset_y + pcl_global_size_y - 1)
                         - pcl_i_begin + 1, 0), 64) * 16);
                     #pragma clang loop vectorize(disable) unroll(disable)
@@ -206,8 +207,8 @@ void pcl_matmul_fast(__global const float *a, __global const float *b, __global 
                                 && pcl_i_end >= pcl_side0_index + 1
                                 && inner >= pcl_side1_index + 1) {
                             pcl_a_tile[(int)(17 * pcl_side0_index + pcl_side1_index
-                                - 17 * pcl_i_begin - 16 * pcl_k_tile)] = a[pcl_side0_index * inner
-                                + pcl_side1_index];
+                                - 17 * pcl_i_begin - 16 * pcl_k_tile)] =
+                                a[pcl_side0_index * inner + pcl_side1_index];
                         }
                     }
                 }

@@ -183,7 +183,8 @@ void pcl_min_plus_fast(__global const float *cost, __global float *shorter, int 
         #pragma clang loop vectorize(disable) unroll(disable)
         for (long pcl_via_tile = 0; pcl_via_tile < (((long)n - 1) >> 4) + 1; pcl_via_tile++) {
             {
-                uint pcl_elements = (uint)(pcl_min_plus_min(pcl_min_plus_max(pcl_min_plus_min(pcl_min_plus_min(pcl_from_end
+                uint pcl_elements =
+                    (uint)(pcl_min_plus_min(pcl_min_plus_max(pcl_min_plus_min(pcl_min_plus_min(pcl_from_end
                     - 1, (long)n - 1), pcl_global_offset_y + pcl_global_size_y - 1) - pcl_from_begin
                     + 1, 0), 64) * 16);
                 #pragma clang loop vectorize(disable) unroll(disable)
@@ -194,8 +195,8 @@ void pcl_min_plus_fast(__global const float *cost, __global float *shorter, int 
                     if (pcl_side1_index >= 0 && 16 * pcl_via_tile + 15 >= pcl_side1_index
                             && pcl_from_end >= pcl_side0_index + 1 && n >= pcl_side1_index + 1) {
                         pcl_cost_tile[(int)(17 * pcl_side0_index + pcl_side1_index
-                            - 17 * pcl_from_begin - 16 * pcl_via_tile)] = cost[pcl_side0_index * n
-                            + pcl_side1_index];
+                            - 17 * pcl_from_begin - 16 * pcl_via_tile)] =
+                            cost[pcl_side0_index * n + pcl_side1_index];
                     }
                 }
             }

@@ -83,16 +83,17 @@ void pcl_potential_fast(__global const float4 *charges, __global const float4 *p
             #pragma clang loop vectorize(disable) unroll(disable)
             for (long pcl_c_tile = 0; pcl_c_tile < (((long)count - 1) >> 7) + 1; pcl_c_tile++) {
                 {
-                    uint pcl_elements = (uint)pcl_potential_min(pcl_potential_max(pcl_potential_min(512
-                        * pcl_c_tile + 511, 4L * count - 1) - 512 * pcl_c_tile + 1, 0), 512);
+                    uint pcl_elements =
+                        (uint)pcl_potential_min(pcl_potential_max(pcl_potential_min(512 * pcl_c_tile
+                        + 511, 4L * count - 1) - 512 * pcl_c_tile + 1, 0), 512);
                     #pragma clang loop vectorize(disable) unroll(disable)
                     for (uint pcl_element = (uint)pcl_thread; pcl_element < pcl_elements;
                             pcl_element += (uint)pcl_threads) {
                         long pcl_side0_index = 512 * pcl_c_tile + pcl_element;
                         if (pcl_side0_index >= 0 && 512 * pcl_c_tile + 511 >= pcl_side0_index
                                 && 4L * count >= pcl_side0_index + 1) {
-                            pcl_charges_tile[(int)(pcl_side0_index
-                                - 512 * pcl_c_tile)] = pcl_charges[pcl_side0_index];
+                            pcl_charges_tile[(int)(pcl_side0_index - 512 * pcl_c_tile)] =
+                                pcl_charges[pcl_side0_index];
                         }
                     }
                 }
