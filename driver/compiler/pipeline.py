@@ -23,6 +23,8 @@ from polycl.frontend import Parsed, parse, parse_linkage, parse_options
 from polycl.ir.diagnostics import InputError, Location
 from polycl.ir.environment import Environment
 from polycl.ir.nodes import Function, Module
+from polycl.ir.reals import keep_double
+from polycl.ir.rewrite import rewrite
 from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import CPU_MACRO
 from polycl.ir.verify import verify
@@ -101,7 +103,10 @@ class Compilation:
 
         dialect = self.settings.target.dialect
         version = parse_options(self.settings.options).language_version or dialect.language_version
-        verify(module := read(data, self.filename, replace(dialect, language_version=version)))
+        module = read(data, self.filename, replace(dialect, language_version=version))
+        if "-cl-single-precision-constant" in self.settings.options:
+            module = rewrite(module, keep_double)
+        verify(module)
         return module
 
     def _after_llvm(self) -> Parsed:

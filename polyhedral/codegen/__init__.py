@@ -1,1 +1,1 @@
-"""Turns a scheduled model back into IR: loops, vectors, the guard, the fallback and the kernel."""
+"""Turns a scheduled model back into IR: loops, the guard, the fallback and the kernel."""

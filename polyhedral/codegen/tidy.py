@@ -121,7 +121,7 @@ def _hands_off(node: Node) -> Node:
 
     It would only cost build time; and Intel's reorders sums, and gets the last value of some
     variables wrong, even in outer loops that hold vectors. Unrolling pays only for a constant
-    number of turns, and lets Intel's compiler reorder a sum of scalars too.
+    number of iterations, and lets Intel's compiler reorder a sum of scalars too.
     """
     if not isinstance(node, For | While) or node.hints:
         return node

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import polycl
@@ -27,6 +28,14 @@ def test_the_output_keeps_to_the_version_that_the_options_name():
     how = {"device": "none", "target": "cpu", "force": True, "llvm_passes": "sroa"}
     text = polycl.optimize(SOURCE.replace("static", ""), options="-cl-std=CL1.1", **how).source
     assert "pcl_k_fast" in text and "static" not in text
+
+
+def test_doubles_stay_doubles_under_single_precision_constants(target, run_kernel):
+    source = "kernel void k(global double *a) { a[0] = pow(a[0], (double)2) * ((double)1 / 3); }"
+    options = ["-cl-single-precision-constant"]
+    text = polycl.optimize(source, target=target, options=options, llvm_passes="sroa").source
+    (found,) = run_kernel(text, "k", [1], None, [np.full(1, 2.0)], options=options)
+    assert found[0] == 4 / 3
 
 
 @pytest.mark.parametrize("level", ["O1", "O2", "default<O3>"])

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from math import inf, isfinite, nan
+from math import inf, nan
 from typing import TypeAlias
 
-from polycl.ir.build import binary, call, cast, declare, literal, ref
-from polycl.ir.nodes import Conditional, Expr, FloatLit, IntLit, Reinterpret, Stmt, Unary
+from polycl.ir.build import binary, call, declare, literal, ref
+from polycl.ir.nodes import Conditional, Expr, Reinterpret, Stmt, Unary
+from polycl.ir.reals import real
 from polycl.ir.types import DOUBLE, FLOAT, Scalar, Vector, integer
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.vectorise.operations import convert, resize, shape, splat
@@ -33,18 +33,6 @@ class Format:
 
 
 FORMATS = {FLOAT: Format(24, 127, "f"), DOUBLE: Format(53, 1023, "d")}
-
-
-def _constant(value: Number, t: Scalar) -> Expr:
-    """A double is spelled by its bits: -cl-single-precision-constant would round a literal."""
-    if t.is_integer:
-        return literal(int(value), t)
-    (single,) = struct.unpack("f", struct.pack("f", value))
-    if isfinite(single) and (t == FLOAT or single == value):
-        return cast(FloatLit(FLOAT, re.sub(r"\.?0*p", "p", single.hex()) + "f"), t)
-    bits = FORMATS[t].bits_of(value) % (1 << t.bits)
-    suffix = "u" if t == FLOAT else "UL"
-    return Reinterpret(t, IntLit(integer(t.bits, signed=False), bits, f"{bits:#x}{suffix}"))
 
 
 def _operator(op: str, *, reflected: bool = False) -> Callable[[Value, Value | Number], Value]:
@@ -111,7 +99,9 @@ class Value:
         """`value` as a vector of this one's type."""
         if isinstance(value, Value):
             return value
-        return self.with_expr(splat(_constant(value, self.type), shape(self.expr).lanes))
+        t = self.type
+        constant = literal(int(value), t) if t.is_integer else real(value, t)
+        return self.with_expr(splat(constant, shape(self.expr).lanes))
 
     def named(self, name: str) -> Value:
         var = temporary(name, self.expr.type)
