@@ -137,7 +137,7 @@ def _has_constant_trip_count(loop: For | While) -> bool:
 
 
 def _sums_scalars(body: Block) -> bool:
-    """Whether all that `body` carries from turn to turn may be scalar floats."""
+    """Whether all that `body` carries between iterations may be scalar floats."""
     kinds = [n.type for n in walk(body) if isinstance(n, Assign) and isinstance(n.target, Ref)]
     scalars = [scalar_of(t) for t in kinds]
     return all(scalars) and any(t and not t.is_integer for t in scalars)
