@@ -242,8 +242,7 @@ class ExpressionReader(ABC):
 
     def _swizzle(self, cursor: Cursor) -> ir.Expr:
         base, accessor = self._aggregate(cursor), internals.accessor(self.unit, cursor)
-        vector = bare(base.type)
-        lanes = vector.lanes if isinstance(vector, ty.Vector) else 1
+        lanes = ty.lanes_of(base.type)
         return ir.Swizzle(self.types.of(cursor), base, components(accessor, lanes), accessor)
 
     def _call(self, cursor: Cursor) -> ir.Expr:

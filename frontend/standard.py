@@ -11,10 +11,10 @@ from functools import cache
 
 from polycl.frontend.vendors import vendor_declarations
 from polycl.ir.constants import EVENT_CONSTANTS, FORMATS, IMAGE_CONSTANTS, real_constants
-from polycl.ir.types import SCALARS, VECTOR_LANES
+from polycl.ir.types import SCALARS, VECTOR_LANES, Vector
 
 ELEMENTS = tuple(name for name in SCALARS if name != "bool")
-VECTORS = tuple(f"{name}{lanes}" for name in ELEMENTS for lanes in VECTOR_LANES)
+VECTORS = {f"{name}{n}": Vector(SCALARS[name], n) for name in ELEMENTS for n in VECTOR_LANES}
 POINTER_SIZED = {
     "size_t": "__SIZE_TYPE__",
     "ptrdiff_t": "__PTRDIFF_TYPE__",

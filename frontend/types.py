@@ -63,7 +63,7 @@ class TypeReader:
         self.declared: dict[int, Type] = {}
         self._unreadable: set[int] = set()
         self._known: dict[int, Type] = {}
-        self._by_spelling: dict[str, Type] = dict(ty.SCALARS)
+        self._by_spelling: dict[str, Type] = {**ty.SCALARS, **VECTORS}
         self._by_spelling |= {f"unsigned {n[1:]}": t for n, t in ty.SCALARS.items() if n[0] == "u"}
 
     def of(self, expression: Cursor) -> Type:
@@ -154,10 +154,9 @@ class TypeReader:
     def _by_name(self, t: CType) -> Type:
         """Pipes, handles and `typeof`, which libclang does not take apart."""
         spelling = take(self.api.clang_getTypeSpelling(t))
-        if t.kind == _PIPE and (pipe := _PIPE_SPELLING.search(spelling)):
-            element = self._by_spelling.get(pipe[2]) or _vector_named(pipe[2])
-            if element:
-                return ty.Pipe(element, f"__{pipe[1]}")
+        pipe = _PIPE_SPELLING.search(spelling) if t.kind == _PIPE else None
+        if pipe and pipe[2] in self._by_spelling:
+            return ty.Pipe(self._by_spelling[pipe[2]], f"__{pipe[1]}")
         canonical = self.api.clang_getCanonicalType(t)
         if canonical.kind != t.kind:
             return self.read(canonical)
@@ -180,8 +179,3 @@ class TypeReader:
         target = self.read(self.api.clang_getTypedefDeclUnderlyingType(declaration))
         is_basic = name in ELEMENTS or name in VECTORS or isinstance(target, ty.Opaque)
         return ty.bare(target) if is_basic else ty.Named(name, ty.bare(target))
-
-
-def _vector_named(name: str) -> ty.Vector | None:
-    element = name.rstrip("0123456789")
-    return ty.Vector(ty.SCALARS[element], int(name[len(element) :])) if name in VECTORS else None

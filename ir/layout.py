@@ -48,25 +48,19 @@ def align_of(t: Type, address_bits: int = 64) -> int:
 
 def offset_of(record: Record, name: str, address_bits: int = 64) -> int:
     """Where member `name` starts. It may belong to an anonymous struct or union inside."""
-    offsets = layout_of(record, address_bits).offsets
-    for field, offset in zip(record.fields or (), offsets, strict=True):
-        if field.name == name:
-            return offset
-        inner = bare(field.type)
-        if not field.name and isinstance(inner, Record) and find_field(inner, name):
-            return offset + offset_of(inner, name, address_bits)
-    raise KeyError(name)
+    if not (path := field_path(record, name)):
+        raise KeyError(name)
+    return sum(layout_of(owner, address_bits).offsets[index] for owner, index in path)
 
 
-def find_field(record: Record, name: str) -> Field | None:
-    """The member called `name`, looking into anonymous structs and unions too."""
-    for field in record.fields or ():
-        if field.name == name:
-            return field
-        inner = bare(field.type)
-        if not field.name and isinstance(inner, Record) and (found := find_field(inner, name)):
-            return found
-    return None
+def field_path(t: Type, name: str) -> list[tuple[Type, int]]:
+    """The records and indices that lead to member `name`, through anonymous ones; [] if none do."""
+    record = bare(t)
+    for index, field in enumerate((record.fields or ()) if isinstance(record, Record) else ()):
+        rest = [] if field.name else field_path(field.type, name)
+        if rest or field.name == name:
+            return [(record, index), *rest]
+    return []
 
 
 def layout_of(t: Type, address_bits: int = 64) -> Layout:
@@ -104,10 +98,8 @@ def _record_layout(record: Record, fields: tuple[Field, ...], address_bits: int)
 
 def _member_layout(record: Record, field: Field, address_bits: int) -> Layout:
     t = bare(field.type)
-    flexible = isinstance(t, Array) and t.length is None
-    natural = layout_of(
-        Array(t.element, 0) if flexible and isinstance(t, Array) else field.type, address_bits
-    )
+    sized = Array(t.element, 0) if isinstance(t, Array) and t.length is None else field.type
+    natural = layout_of(sized, address_bits)
     packed = any(a.name == "packed" for a in (*record.attributes, *field.attributes))
     alignment = max(1 if packed else natural.alignment, _requested(field.attributes))
     return Layout(natural.size, min(alignment, record.pack or alignment))

@@ -5,12 +5,12 @@ from typing import Any
 
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
-from polycl.ir.layout import find_field
+from polycl.ir.build import COMPARISONS, mask_type
+from polycl.ir.layout import field_path
 from polycl.ir.types import Family, Type, bare
 
 _ARITHMETIC = ("+", "-", "*", "/")
 _INTEGER_ONLY = ("%", "&", "|", "^", "<<", ">>")
-_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
 def same(a: Type, b: Type) -> bool:
@@ -41,11 +41,6 @@ def _space(t: Type) -> ty.Space:
     return ty.qualifiers(t).space or ty.Space.PRIVATE
 
 
-def _lanes(t: Type) -> int:
-    t = bare(t)
-    return t.lanes if isinstance(t, ty.Vector) else 1
-
-
 def _is_integral(t: Type) -> bool:
     element = ty.element_of(t)
     return element is not None and element.is_integer
@@ -69,8 +64,7 @@ def _truth(result: Type, operand: Type) -> str | None:
     """A test gives an int, or for a vector, signed lanes of the same number and width."""
     vector = bare(operand)
     if isinstance(vector, ty.Vector):
-        lane = ty.integer(vector.element.bits, signed=True)
-        return _unless(same(result, ty.Vector(lane, vector.lanes)), "the result must be a mask")
+        return _unless(same(result, mask_type(vector)), "the result must be a mask")
     return _unless(same(result, ty.INT), "the result must be an int")
 
 
@@ -101,7 +95,7 @@ def _binary(e: ir.Binary) -> str | None:
         return _unless(same(e.type, right), "the result must have the right operand's type")
     if e.op in ("&&", "||"):
         return _truth(e.type, left)
-    if e.op in _COMPARISONS:
+    if e.op in COMPARISONS:
         alike = same(left, right) or (_is_pointer(left) and _is_pointer(right))
         return _truth(e.type, left) if alike else "the operands must have one type"
     if e.op not in (*_ARITHMETIC, *_INTEGER_ONLY):
@@ -127,7 +121,7 @@ def _pointer_arithmetic(e: ir.Binary) -> str | None:
 def _conditional(e: ir.Conditional) -> str | None:
     if bare(e.type) == ty.VOID:
         return None
-    if _lanes(e.condition.type) not in (1, _lanes(e.type)):
+    if ty.lanes_of(e.condition.type) not in (1, ty.lanes_of(e.type)):
         return "the condition must have as many lanes as the result"
     alike = same(e.type, e.then.type) and same(e.type, e.otherwise.type)
     return _unless(alike, "the branches must have the result's type")
@@ -165,15 +159,15 @@ def _address(e: ir.AddressOf) -> str | None:
 def _index(e: ir.Index) -> str | None:
     if not isinstance(bare(e.base.type), ty.Pointer | ty.Vector):
         return "the base must be a pointer or a vector; an array has to decay"
-    if not _is_integral(e.index.type) or _lanes(e.index.type) > 1:
+    if not _is_integral(e.index.type) or ty.lanes_of(e.index.type) > 1:
         return "the index must be an integer"
     return _unless(same(e.type, ty.pointee_of(e.base.type)), "the result must be an element")
 
 
 def _member(e: ir.Member) -> str | None:
-    record = bare(e.base.type)
-    field = find_field(record, e.name) if isinstance(record, ty.Record) else None
-    return _unless(field and same(field.type, e.type), f"there is no such member '{e.name}'")
+    path = field_path(e.base.type, e.name)
+    is_valid = path and same(ty.member_type(*path[-1]), e.type)
+    return _unless(is_valid, f"there is no such member '{e.name}'")
 
 
 def _swizzle(e: ir.Swizzle) -> str | None:
@@ -190,8 +184,8 @@ def _vector(e: ir.VectorLit) -> str | None:
     element = ty.element_of(e.type)
     if any(ty.element_of(part.type) != element for part in e.parts):
         return "the parts must have the vector's element type"
-    total = sum(_lanes(part.type) for part in e.parts)
-    return _unless(total == _lanes(e.type), "the parts must add up to the vector's lanes")
+    total = sum(ty.lanes_of(part.type) for part in e.parts)
+    return _unless(total == ty.lanes_of(e.type), "the parts must add up to the vector's lanes")
 
 
 _RULES: dict[type[ir.Expr], Callable[[Any], str | None]] = {

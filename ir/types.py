@@ -199,6 +199,8 @@ SCALARS = {
     for t in (BOOL, CHAR, UCHAR, SHORT, USHORT, INT, UINT, LONG, ULONG, HALF, FLOAT, DOUBLE)
 }
 VECTOR_LANES = (2, 3, 4, 8, 16)
+SPACES = (Space.PRIVATE, Space.GLOBAL, Space.CONSTANT, Space.LOCAL, Space.GENERIC)
+"""In the order of the numbers that SPIR gives them."""
 
 
 def integer(bits: int, *, signed: bool) -> Scalar:
@@ -252,9 +254,21 @@ def element_of(t: Type) -> Scalar | None:
     return t.element if isinstance(t, Vector) else scalar_of(t)
 
 
+def lanes_of(t: Type) -> int:
+    """1 for anything but a vector."""
+    t = bare(t)
+    return t.lanes if isinstance(t, Vector) else 1
+
+
 def pointee_of(t: Type) -> Type:
     """What subscripting a pointer, an array or a vector of type `t` gives."""
     match bare(t):
         case Pointer(inner) | Array(inner) | Vector(inner):
             return inner
     raise TypeError(f"not a pointer, an array or a vector: {t}")
+
+
+def member_type(t: Type, index: int) -> Type:
+    """The type of a record's field number `index`, or of an element of anything else."""
+    core = bare(t)
+    return (core.fields or ())[index].type if isinstance(core, Record) else pointee_of(t)

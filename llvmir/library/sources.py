@@ -6,9 +6,8 @@ from string import Template
 from polycl.ir import builtins
 from polycl.ir import types as ty
 from polycl.ir.builtins import Signature
-from polycl.ir.types import Family, Type
+from polycl.ir.types import Family, Type, lanes_of
 from polycl.llvmir.library import rules
-from polycl.llvmir.writing.types import lanes_of
 from polycl.llvmir.writing.unit import Callee
 
 HEADER = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#pragma OPENCL FP_CONTRACT OFF"

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from polycl.ir import types as ty
-from polycl.ir.types import Space, Type
+from polycl.ir.types import Type
 
 _SCALARS: dict[str, Type] = {
     "v": ty.VOID,
@@ -13,13 +13,6 @@ _SCALARS: dict[str, Type] = {
     **dict(zip("bcahstijlmxyfd", map(ty.SCALARS.__getitem__, """bool char char uchar short ushort
         int uint long ulong long ulong float double""".split()), strict=True)),  # noqa: SIM905
 }  # fmt: skip
-_SPACES = dict(
-    zip(
-        "01234",
-        (Space.PRIVATE, Space.GLOBAL, Space.CONSTANT, Space.LOCAL, Space.GENERIC),
-        strict=True,
-    )
-)
 _ACCESSES = {"ro": "__read_only", "wo": "__write_only", "rw": "__read_write"}
 _HANDLES = {"clkevent": "clk_event", "reserveid": "reserve_id"}
 # AMD's library spells the type in the name, as in `__max_4i32`.
@@ -86,7 +79,7 @@ class _Reader:
         if self._take("U7_Atomic"):
             return ty.Atomic(self.type())
         if found := self._take(r"(?=[UrVK])(?:U3AS(\d))?(r?)(V?)(K?)"):
-            space = _SPACES[found[1] or "0"]
+            space = ty.SPACES[int(found[1] or 0)]
             if not found[0]:
                 raise ValueError(self.rest)
             return ty.Qualified(self.type(), space, bool(found[4]), bool(found[3]), bool(found[2]))

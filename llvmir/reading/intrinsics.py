@@ -6,6 +6,7 @@ from functools import reduce
 
 from polycl.ir import types as ty
 from polycl.ir.build import binary, call, cast, literal, mask_type
+from polycl.ir.dump import type_name
 from polycl.ir.nodes import Binary, Conditional, Expr, Unary
 from polycl.ir.types import BOOL, Vector, bare
 from polycl.llvmir.reading import llvm, numbers, vectors
@@ -145,7 +146,7 @@ def _saturate(scope: Scope, i: Instruction, name: str) -> Expr:
     if numbers.is_odd(i.type) or element(i.type) is BOOL:
         raise Inexpressible(f"{i.word}, on integers of an odd width")
     t = holder(i.type, signed=name == "fptosi.sat")
-    return call(f"convert_{numbers.name_of(t)}_sat", t, scope.expr(i.operands[0]))
+    return call(f"convert_{type_name(t)}_sat", t, scope.expr(i.operands[0]))
 
 
 def _strict_extreme(scope: Scope, i: Instruction, name: str) -> Expr:

@@ -8,6 +8,7 @@ import numpy as np
 
 from polycl.ir import types as ty
 from polycl.ir.build import binary, call, cast, is_truth, literal, negative
+from polycl.ir.dump import type_name
 from polycl.ir.nodes import Cast, Constant, Expr, FloatLit, IntLit, Reinterpret, Unary, VectorLit
 from polycl.ir.types import BOOL, Family, Scalar, Type, Vector, bare
 
@@ -50,11 +51,6 @@ def holder(t: Type, *, signed: bool = True) -> Type:
     return like(t, ty.integer(lane.bits, signed=signed))
 
 
-def name_of(t: Type) -> str:
-    t = bare(t)
-    return element(t).name + (str(t.lanes) if isinstance(t, Vector) else "")
-
-
 def converted(e: Expr, t: Type) -> Expr:
     """`e` as C would convert it to `t`, lane by lane."""
     source, goal = bare(e.type), bare(t)
@@ -67,7 +63,7 @@ def converted(e: Expr, t: Type) -> Expr:
     a, b = source.element, goal.element
     if a.is_integer and b.is_integer and a.bits == b.bits:
         return reinterpreted(e, goal)
-    return call(f"convert_{name_of(goal)}", goal, e)
+    return call(f"convert_{type_name(goal)}", goal, e)
 
 
 def reinterpreted(e: Expr, t: Type) -> Expr:

@@ -63,7 +63,7 @@ def _named(name: str, text: Text) -> Type | None:
 def _bits(t: Type) -> tuple[int, int, bool] | None:
     if not (element := ty.element_of(t)):
         return None
-    return t.lanes if isinstance(t, ty.Vector) else 1, element.bits, element.is_integer
+    return ty.lanes_of(t), element.bits, element.is_integer
 
 
 def helper_attributes(function: llvm.Function) -> Iterator[Attribute]:

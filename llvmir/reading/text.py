@@ -7,6 +7,7 @@ from polycl.ir import types as ty
 from polycl.ir.types import Type
 from polycl.llvmir.reading import llvm
 from polycl.llvmir.reading.llvm import Block, Inexpressible, Instruction, Value
+from polycl.llvmir.reading.numbers import like
 from polycl.llvmir.reading.tokens import BINARIES, CASTS, Names, Tokens, name_of, pointer_to
 
 _NAME = r'(?:"[^"]*"|[-\w.$]+)'
@@ -209,7 +210,7 @@ class _Body:
                 left = line.operand()
                 line.take()
                 made.operands = [left, line.value(left.type)]
-                made.type = left.type if op in BINARIES else _like(left.type, ty.BOOL)
+                made.type = left.type if op in BINARIES else like(left.type, ty.BOOL)
             case op if op in CASTS:
                 made.operands, _, made.type = [line.operand()], line.take(), line.type()
             case _:
@@ -238,10 +239,6 @@ class _Body:
         made.align, made.type = _alignment(line), _result(made)
 
 
-def _like(t: Type, element: ty.Scalar) -> Type:
-    return ty.Vector(element, t.lanes) if isinstance(t, ty.Vector) else element
-
-
 def _result(made: Instruction) -> Type:
     types = [operand.type for operand in made.operands]
     match made.op, types:
@@ -258,14 +255,10 @@ def _result(made: Instruction) -> Type:
         case "extractelement", [ty.Vector(element), _]:
             return element
         case "shufflevector", [ty.Vector(element), _, mask]:
-            return _like(mask, element)
+            return like(mask, element)
         case "extractvalue", [t]:
             for index in made.numbers:
-                t = (
-                    t.fields[index].type
-                    if isinstance(t, ty.Record) and t.fields
-                    else ty.pointee_of(t)
-                )
+                t = ty.member_type(t, index)
             return t
         case "getelementptr" | "fneg" | "freeze" | "insertelement" | "insertvalue", _:
             return types[0]

@@ -14,7 +14,6 @@ from polycl.llvmir.reading.llvm import Inexpressible, Instruction, Value
 _Item = TypeVar("_Item")
 
 _TOKEN = re.compile(r';.*|[c%@!$]?"[^"]*"|[%@!#$]?[-+\w.$]+|\S')
-_SPACES = (Space.PRIVATE, Space.GLOBAL, Space.CONSTANT, Space.LOCAL, Space.GENERIC)
 _PLAIN: dict[str, Type] = {
     "void": ty.VOID,
     "metadata": ty.VOID,
@@ -132,9 +131,9 @@ class Tokens:
 
     @staticmethod
     def space(number: object) -> Space:
-        if (index := int(str(number))) >= len(_SPACES):
+        if (index := int(str(number))) >= len(ty.SPACES):
             raise Inexpressible(f"address space {index}")
-        return _SPACES[index]
+        return ty.SPACES[index]
 
     def _skipped(self) -> str:
         token = self.next

@@ -7,6 +7,7 @@ from dataclasses import replace
 from polycl.ir import builtins
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
+from polycl.ir.dump import type_name
 from polycl.ir.identifiers import is_reserved
 from polycl.ir.types import Attribute, Type
 from polycl.llvmir.reading import llvm
@@ -64,9 +65,7 @@ class ReadingUnit:
     def unaligned(self, t: Type, align: int) -> ty.Named:
         """`t` as a type that may alias anything, and needs only the alignment `align`."""
         if (t, align) not in self._unaligned:
-            element = ty.element_of(t)
-            lanes = str(t.lanes) if isinstance(t, ty.Vector) else ""
-            name = self.generated(f"any_{element.name + lanes if element else 'value'}")
+            name = self.generated(f"any_{type_name(t) if ty.element_of(t) else 'value'}")
             attributes = (Attribute("may_alias"), Attribute("aligned", str(align)))
             self._unaligned[t, align] = ty.Named(name, t, attributes)
         return self._unaligned[t, align]

@@ -3,16 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from polycl.ir.types import Opaque, Pipe, Space, Type
+from polycl.ir.types import SPACES, Opaque, Pipe, Space, Type
 from polycl.llvmir.writing.mangling import mangle
 
-SPIR_SPACES = {
-    Space.PRIVATE: 0,
-    Space.GLOBAL: 1,
-    Space.CONSTANT: 2,
-    Space.LOCAL: 3,
-    Space.GENERIC: 4,
-}
+SPIR_SPACES = {space: number for number, space in enumerate(SPACES)}
 _ALIGNMENTS = "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
 _ACCESS = {None: 0, "__read_only": 0, "__write_only": 1, "__read_write": 2}
 _HANDLES = {

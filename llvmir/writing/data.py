@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.layout import offset_of
-from polycl.ir.types import Space, Type
+from polycl.ir.types import Space, Type, member_type
 from polycl.llvmir.writing.builder import Inexpressible, Names, Value, quoted
 from polycl.llvmir.writing.folding import Folder
-from polycl.llvmir.writing.initialisers import Tree, member_count, member_type, resolve
+from polycl.llvmir.writing.initialisers import Tree, member_count, resolve
 from polycl.llvmir.writing.literals import string
 from polycl.llvmir.writing.types import Types, padding, plain
 

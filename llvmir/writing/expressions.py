@@ -9,13 +9,14 @@ from polycl.ir import builtins
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.build import COMPARISONS, LOGICAL
-from polycl.ir.types import Family, Type
+from polycl.ir.layout import field_path
+from polycl.ir.types import Family, Type, lanes_of, member_type
 from polycl.llvmir.writing.builder import NOTHING, Inexpressible, Value
 from polycl.llvmir.writing.data import SAMPLER, Place
 from polycl.llvmir.writing.directives import Arithmetic
-from polycl.llvmir.writing.initialisers import Tree, field_path, member_type, resolve
+from polycl.llvmir.writing.initialisers import Tree, resolve
 from polycl.llvmir.writing.memory import MemoryWriter
-from polycl.llvmir.writing.types import family_of, is_aggregate, lanes_of, plain
+from polycl.llvmir.writing.types import family_of, is_aggregate, plain
 from polycl.llvmir.writing.unit import Callee, WritingUnit
 
 # A constant initialiser with more values than this is copied from a table.

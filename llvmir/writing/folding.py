@@ -9,10 +9,10 @@ from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.build import COMPARISONS, LOGICAL, SHIFTS
 from polycl.ir.constants import CONSTANTS, operate
-from polycl.ir.types import Family, Type
+from polycl.ir.types import Family, Type, lanes_of
 from polycl.llvmir.writing.builder import Inexpressible, Value
 from polycl.llvmir.writing.literals import real, real_text, rounded
-from polycl.llvmir.writing.types import Types, family_of, lanes_of, plain
+from polycl.llvmir.writing.types import Types, family_of, plain
 
 # One number for each lane. The only constant pointer or handle is the null one, (0,).
 Lanes: TypeAlias = tuple[Any, ...]

@@ -1,15 +1,15 @@
 """Works out which member each item of an initialiser is for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TypeAlias
 
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
-from polycl.ir.layout import find_field
+from polycl.ir.layout import field_path
 from polycl.ir.typecheck import same
-from polycl.ir.types import Type
+from polycl.ir.types import Type, lanes_of, member_type
 from polycl.llvmir.writing.literals import string
-from polycl.llvmir.writing.types import is_aggregate, lanes_of, plain
+from polycl.llvmir.writing.types import is_aggregate, plain
 
 # An expression of the object's type, or trees by field or element. What is missing is zero.
 Tree: TypeAlias = "ir.Expr | dict[int, Tree]"
@@ -17,28 +17,11 @@ Tree: TypeAlias = "ir.Expr | dict[int, Tree]"
 _Path: TypeAlias = list[tuple[Type, int]]
 
 
-def member_type(t: Type, index: int) -> Type:
-    core = ty.bare(t)
-    return (core.fields or ())[index].type if isinstance(core, ty.Record) else ty.pointee_of(t)
-
-
 def member_count(t: Type) -> int:
     core = ty.bare(t)
     if isinstance(core, ty.Record):
         return len(core.fields or ())
     return (core.length or 0) if isinstance(core, ty.Array) else 0
-
-
-def field_path(t: Type, name: str) -> Iterator[tuple[Type, int]]:
-    """The way to a member, through any anonymous structs and unions."""
-    for index in range(member_count(t)):
-        record, inner = ty.bare(t), ty.bare(member_type(t, index))
-        own = record.fields[index].name if isinstance(record, ty.Record) and record.fields else ""
-        if own == name or (not own and isinstance(inner, ty.Record) and find_field(inner, name)):
-            yield t, index
-            if not own:
-                yield from field_path(inner, name)
-            return
 
 
 def resolve(t: Type, init: ir.Expr, integer: Callable[[ir.Expr], int]) -> Tree:

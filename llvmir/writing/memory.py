@@ -4,12 +4,11 @@ import math
 import re
 
 from polycl.ir import types as ty
-from polycl.ir.types import Type
+from polycl.ir.types import Type, lanes_of, member_type
 from polycl.llvmir.writing.builder import Value
 from polycl.llvmir.writing.data import Place
-from polycl.llvmir.writing.initialisers import member_type
 from polycl.llvmir.writing.operators import OperatorWriter
-from polycl.llvmir.writing.types import lanes_of, plain
+from polycl.llvmir.writing.types import plain
 
 
 class MemoryWriter(OperatorWriter):

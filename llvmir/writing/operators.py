@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from polycl.ir import types as ty
 from polycl.ir.build import SHIFTS
-from polycl.ir.types import Family, Type
+from polycl.ir.types import Family, Type, lanes_of
 from polycl.llvmir.writing.builder import NOTHING, Builder, Inexpressible, Value
 from polycl.llvmir.writing.directives import Arithmetic
-from polycl.llvmir.writing.types import family_of, lanes_of, plain
+from polycl.llvmir.writing.types import family_of, plain
 from polycl.llvmir.writing.unit import WritingUnit
 
 # For signed, unsigned and floating-point operands.

@@ -22,11 +22,6 @@ def is_aggregate(t: Type) -> bool:
     return isinstance(ty.bare(t), ty.Record | ty.Array)
 
 
-def lanes_of(t: Type) -> int:
-    core = ty.bare(t)
-    return core.lanes if isinstance(core, ty.Vector) else 1
-
-
 def family_of(t: Type) -> Family | None:
     element = ty.element_of(plain(t))
     return element.family if element else None
