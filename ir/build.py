@@ -94,6 +94,16 @@ def fold_casts(node: Node) -> Node:
     return cast(node.operand, node.type) if isinstance(node, Cast) and not node.implicit else node
 
 
+def uncast(e: Expr) -> Expr:
+    """`e` without the conversions around it."""
+    return uncast(e.operand) if isinstance(e, Cast) else e
+
+
+def is_zero(e: Expr) -> bool:
+    """Whether `e` is the literal 0, converted to whatever type."""
+    return isinstance(inner := uncast(e), IntLit) and inner.value == 0
+
+
 def promoted(t: Scalar) -> Scalar:
     return INT if t.is_integer and t.bits < INT.bits else t
 
@@ -183,8 +193,13 @@ def negative(e: Expr) -> Expr:
     return literal(-e.value, e.type) if isinstance(e, IntLit) else Unary(e.type, "-", e, loc=e.loc)
 
 
+def chain(op: str, operands: Iterable[Expr]) -> Expr:
+    """`a op b op ...`, from the left. There must be an operand."""
+    return reduce(lambda a, b: binary(op, a, b), operands)
+
+
 def all_of(conditions: Iterable[Expr]) -> Expr:
-    return reduce(lambda a, b: binary("&&", a, b), conditions, literal(1))
+    return chain("&&", [literal(1), *conditions])
 
 
 def conjuncts(e: Expr) -> list[Expr]:
@@ -194,7 +209,7 @@ def conjuncts(e: Expr) -> list[Expr]:
 
 
 def any_of(conditions: Iterable[Expr]) -> Expr:
-    return reduce(lambda a, b: binary("||", a, b), conditions, literal(0))
+    return chain("||", [literal(0), *conditions])
 
 
 def choose(condition: Expr, then: Expr, otherwise: Expr) -> Expr:

@@ -73,6 +73,11 @@ def rewrite(node: N, rule: Callable[[Node], Node]) -> N:
     return cast(N, visit(node))
 
 
+def exchange(node: N, new: Callable[[Node], Node | None]) -> N:
+    """`node` with the `new` node for each outermost one inside it that has any."""
+    return map_children(node, lambda child: new(child) or exchange(child, new))
+
+
 def substitute(node: N, values: Mapping[Var, Expr]) -> N:
     """`node` with each reference to a variable of `values` replaced."""
     return rewrite(node, lambda n: values.get(n.var, n) if isinstance(n, Ref) else n)

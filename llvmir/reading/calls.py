@@ -2,12 +2,11 @@
 
 import re
 from dataclasses import replace
-from functools import reduce
 
 from polycl.ir import builtins
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
-from polycl.ir.build import binary, cast, literal, ref
+from polycl.ir.build import cast, chain, literal, ref
 from polycl.ir.builtins import Effect, Signature
 from polycl.ir.nodes import Expr
 from polycl.ir.types import BOOL, Type, bare
@@ -147,7 +146,7 @@ def _result(scope: Scope, name: str, i: Instruction, args: list[Expr]) -> Type:
 
 def _either(names: list[str], t: Type) -> Expr:
     flags: list[Expr] = [ir.Constant(ty.INT, name) for name in names]
-    return ir.Cast(t, reduce(lambda a, b: binary("|", a, b), flags or [literal(0)]), implicit=True)
+    return ir.Cast(t, chain("|", flags or [literal(0)]), implicit=True)
 
 
 def _sampler(scope: Scope, value: Value) -> Expr:

@@ -20,7 +20,7 @@ from polycl.ir.nodes import (
     Stmt,
     Var,
 )
-from polycl.ir.rewrite import map_children, substitute, variables, walk
+from polycl.ir.rewrite import exchange, substitute, variables, walk
 from polycl.ir.types import scalar_of
 from polycl.llvmir.reading.graphs import Graph
 
@@ -161,11 +161,7 @@ def _after(test: Expr, steps: list[Stmt]) -> Expr:
     for var, value in filter(None, map(assignment, steps)):
         assert isinstance(value, Binary)
         same |= {value: ref(var), ref(var): replace(value, op="+-"[value.op == "+"])}
-
-    def visit(node: Node) -> Node:
-        return same.get(node) or map_children(node, visit)
-
-    return same.get(test) or map_children(test, visit)
+    return same.get(test) or exchange(test, same.get)
 
 
 # Edges

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import reduce
 
 from polycl.ir import types as ty
-from polycl.ir.build import binary, call, cast, literal, mask_type
+from polycl.ir.build import binary, call, cast, chain, literal, mask_type
 from polycl.ir.dump import type_name
 from polycl.ir.nodes import Binary, Conditional, Expr, Unary
 from polycl.ir.types import BOOL, Vector, bare
@@ -176,7 +176,7 @@ def _classify(scope: Scope, i: Instruction, _: str) -> Expr:
         if len(signs) == 1:
             test = binary("&&", test, negative if signs == ["-"] else Unary(truth, "!", negative))
         tests += [test] * bool(signs)
-    return reduce(lambda a, b: binary("||", a, b), tests or [cast(literal(0), truth)])
+    return chain("||", tests or [cast(literal(0), truth)])
 
 
 def _reduce(scope: Scope, i: Instruction, name: str) -> Expr:

@@ -5,12 +5,11 @@ value is then reinterpreted. Only where that fails is it used through a type tha
 """
 
 from dataclasses import replace
-from functools import reduce
 
 from polycl.ir import layout
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
-from polycl.ir.build import assign, binary, call, cast, count, literal, long, ref, when
+from polycl.ir.build import assign, binary, call, cast, chain, count, literal, long, ref, when
 from polycl.ir.nodes import Expr
 from polycl.ir.types import BOOL, Pointer, Qualified, Type, Vector, bare
 from polycl.llvmir.reading import llvm, numbers, vectors
@@ -91,11 +90,7 @@ class Address:
         parts = [(self._scope.integer(index, signed=True), by) for index, by in subscript.terms]
         if [by for _, by in parts] == [1] and not subscript.offset:
             return parts[0][0]
-        total = reduce(
-            lambda a, b: binary("+", a, b),
-            (binary("*", long(e), by) for e, by in parts),
-            literal(0),
-        )
+        total = chain("+", [literal(0), *(binary("*", long(e), by) for e, by in parts)])
         return binary("+" if subscript.offset >= 0 else "-", total, abs(subscript.offset))
 
 
@@ -110,7 +105,7 @@ def load(scope: Scope, i: Instruction) -> Expr:
         parts = (
             binary("<<", cast(e, held), 8 * k) for k, e in enumerate(_bytes(scope, at, i, i.type))
         )
-        return numbers.wrapped(reduce(lambda a, b: binary("|", a, b), parts), i.type)
+        return numbers.wrapped(chain("|", parts), i.type)
     if (start := _components(scope, at, i, i.type)) and isinstance(i.type, Vector):
         t = Vector(numbers.element(ty.pointee_of(start.type)), i.type.lanes)
         return call(f"vload{t.lanes}", t, literal(0, scope.unit.size_type), start)

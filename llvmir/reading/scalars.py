@@ -3,10 +3,8 @@
 An operation is done in a signed type only where LLVM says that it cannot overflow.
 """
 
-from functools import reduce
-
 from polycl.ir import types as ty
-from polycl.ir.build import binary, call, cast, literal, mask_type, negation, negative
+from polycl.ir.build import binary, call, cast, chain, literal, mask_type, negation, negative
 from polycl.ir.nodes import Binary, Cast, Conditional, Expr, IntLit, Unary, VectorLit
 from polycl.ir.types import BOOL, Vector, bare
 from polycl.llvmir.reading import llvm, numbers, vectors
@@ -144,7 +142,7 @@ def _bitcast(scope: Scope, source: Value, t: ty.Type) -> Expr:
     if isinstance(source.type, Vector) and source.type.element is BOOL:
         lanes = enumerate(vectors.lanes_of(scope, scope.expr(source)))
         bits = (binary("&", cast(lane, ty.UINT), 1 << at) for at, lane in lanes)
-        return cast(reduce(lambda a, b: binary("|", a, b), bits), holder(t))
+        return cast(chain("|", bits), holder(t))
     if isinstance(t, Vector) and t.element is BOOL:
         whole = Cast(held := like(t, ty.INT), cast(scope.expr(source), ty.INT))
         weights = VectorLit(held, tuple(literal(1 << at) for at in range(t.lanes)))

@@ -1,10 +1,9 @@
 """The components of vectors, and the members of structs that are values."""
 
 from dataclasses import replace
-from functools import reduce
 
 from polycl.ir import types as ty
-from polycl.ir.build import assign, binary, call, cast, literal, mask_type, negative, ref
+from polycl.ir.build import assign, binary, call, cast, chain, literal, mask_type, negative, ref
 from polycl.ir.nodes import Cast, Conditional, Expr, Member, Swizzle, VectorLit
 from polycl.ir.types import BOOL, Vector, bare
 from polycl.llvmir.reading import llvm, numbers
@@ -113,7 +112,7 @@ def repacked(scope: Scope, source: Value, t: ty.Type) -> Expr:
         return joined([binary(">>", whole, bits * at) for at in range(3)], vector.element)
     lanes = enumerate(lanes_of(scope, scope.integer(source, signed=False)))
     parts = (binary("<<", cast(lane, numbers.holder(t)), bits * at) for at, lane in lanes)
-    return reduce(lambda a, b: binary("|", a, b), parts)
+    return chain("|", parts)
 
 
 def member(whole: Expr, path: list[int]) -> Expr:

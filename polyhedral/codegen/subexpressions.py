@@ -26,7 +26,7 @@ from polycl.ir.nodes import (
     Stmt,
     Var,
 )
-from polycl.ir.rewrite import children, map_children, walk
+from polycl.ir.rewrite import children, exchange, map_children, walk
 from polycl.ir.types import bare, element_of, scalar_of
 from polycl.polyhedral.normalise.form import (
     assigned,
@@ -143,12 +143,8 @@ def _exchanged(node: Node, operands: dict[Node, Node]) -> Node:
     """`node` with new `operands`, wherever `_evaluated` found them."""
     if all(old is new for old, new in operands.items()):
         return node
-
-    def inside(place: Node) -> Node:
-        return map_children(place, lambda part: operands.get(part) or inside(part))
-
     if isinstance(node, Assign):
         return map_children(
-            node, lambda part: inside(part) if part is node.target else operands[part]
+            node, lambda c: exchange(c, operands.get) if c is node.target else operands[c]
         )
-    return inside(node)
+    return exchange(node, operands.get)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import islpy as isl
 
-from polycl.ir.build import binary, cast, ref
+from polycl.ir.build import binary, cast, ref, uncast
 from polycl.ir.nodes import Assign, Binary, Block, Cast, Expr, For, If, IntLit, Ref, Stmt, Var
 from polycl.ir.rewrite import substitute, variables, walk
 from polycl.ir.types import scalar_of
@@ -221,10 +221,6 @@ def _mentions(node: Stmt | Expr, axis: Axis) -> bool:
     return not set(axis.ids).isdisjoint(variables(node))
 
 
-def _bare(e: Expr) -> Expr:
-    return _bare(e.operand) if isinstance(e, Cast) else e
-
-
 def _keeps_ints(e: Expr) -> bool:
     """Whether `e` only adds and multiplies ids and sizes, in types that hold any of them."""
     t = scalar_of(e.type)
@@ -243,9 +239,9 @@ def _spelled_width(body: tuple[Stmt, ...], axis: Axis) -> int | None:
     for node in walk(*body):
         if isinstance(node, Binary) and node.op == "+":
             for product, other in ((node.left, node.right), (node.right, node.left)):
-                match _bare(product), _bare(other):
+                match uncast(product), uncast(other):
                     case Binary(_, "*", a, b), Ref(var=var) if var is axis.local_id:
-                        for group, factor in ((_bare(a), b), (_bare(b), a)):
+                        for group, factor in ((uncast(a), b), (uncast(b), a)):
                             if group == ref(axis.group_id) and isinstance(factor, IntLit):
                                 widths.add(factor.value)
     return widths.pop() if len(widths) == 1 and min(widths) > 0 else None

@@ -12,6 +12,7 @@ import islpy as isl
 
 from polycl.ir.build import (
     binary,
+    chain,
     choose,
     declare,
     fold_casts,
@@ -229,7 +230,7 @@ class Symbols:
         total = long(0)
         for monomial, factor in sorted(poly.terms, key=lambda t: (not t[0], t[1] < 0)):
             atoms = (self._atom(atom, values) for atom in monomial)
-            product = reduce(lambda a, b: binary("*", a, b), atoms, long(abs(factor)))
+            product = chain("*", [long(abs(factor)), *atoms])
             total = _add(total, product if factor > 0 else negative(product))
         return total
 

@@ -16,7 +16,7 @@ import islpy as isl
 from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import Expr, Stmt, Var
 from polycl.ir.nodes import Node as IrNode
-from polycl.ir.rewrite import map_children, rewrite
+from polycl.ir.rewrite import exchange, rewrite
 from polycl.polyhedral.model.accesses import Access, accesses_of
 from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.poly import Poly
@@ -45,11 +45,7 @@ class Statement:
 
     def replacing(self, new: Callable[[IrNode], Expr | None]) -> Statement:
         """With the `new` expression for each outermost one that has any."""
-
-        def visit(node: IrNode) -> IrNode:
-            return new(node) or map_children(node, visit)
-
-        return replace(self, body=tuple(map_children(part, visit) for part in self.body))
+        return replace(self, body=tuple(exchange(part, new) for part in self.body))
 
 
 @dataclass(frozen=True)

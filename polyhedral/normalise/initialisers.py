@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from polycl.ir.build import cast, literal
-from polycl.ir.nodes import Cast, Designated, Expr, Index, InitList, IntLit, Member, Swizzle
+from polycl.ir.build import cast, is_zero, literal
+from polycl.ir.nodes import Cast, Designated, Expr, Index, InitList, Member, Swizzle
 from polycl.ir.types import Array, Pointer, Qualified, Record, Space, Vector, bare
 from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -22,13 +22,9 @@ def initialise(place: Expr, init: Expr | None) -> Iterator[tuple[Expr, Expr]]:
         yield from _braced(place, init.items if init else ())
 
 
-def _is_zero(e: Expr) -> bool:
-    return _is_zero(e.operand) if isinstance(e, Cast) else isinstance(e, IntLit) and e.value == 0
-
-
 def _braced(place: Expr, items: tuple[Expr, ...]) -> Iterator[tuple[Expr, Expr]]:
     parts = _parts(place)
-    if all(map(_is_zero, items)):
+    if all(map(is_zero, items)):
         items = ()
     is_union = isinstance(record := bare(place.type), Record) and record.is_union
     mixes_vectors = isinstance(record, Vector) and any(

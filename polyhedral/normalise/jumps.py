@@ -23,6 +23,7 @@ from polycl.ir.build import (
     literal,
     negation,
     ref,
+    uncast,
 )
 from polycl.ir.nodes import (
     Assign,
@@ -31,7 +32,6 @@ from polycl.ir.nodes import (
     Break,
     Call,
     Case,
-    Cast,
     Continue,
     Declare,
     Deref,
@@ -199,9 +199,7 @@ def _loop(loop: Loop, exits: _Exits) -> _Code:
 
 def _counting(test: Expr) -> tuple[Increment, Expr] | None:
     """For a test such as `n--` or `++i < n`: the increment, and the test without it."""
-    side = test.left if isinstance(test, Binary) and test.op in COMPARISONS else test
-    while isinstance(side, Cast):
-        side = side.operand
+    side = uncast(test.left if isinstance(test, Binary) and test.op in COMPARISONS else test)
     if not (isinstance(side, Increment) and isinstance(side.target, Ref)):
         return None
     rest = rewrite(Evaluate(test), lambda n: side.target if n == side else n).expr

@@ -15,7 +15,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from polycl.ir.build import COMPARISONS, assign, binary, cast, element, long, negative, ref
+from polycl.ir.build import COMPARISONS, assign, binary, cast, element, is_zero, long, negative, ref
 from polycl.ir.nodes import (
     AddressOf,
     Assign,
@@ -28,7 +28,6 @@ from polycl.ir.nodes import (
     Evaluate,
     Expr,
     Index,
-    IntLit,
     Member,
     Node,
     Ref,
@@ -135,7 +134,7 @@ class _Resolver:
             case Declare(var):
                 return [Declare(self._arrays.get(var) or self._offsets.get(var, var))]
             case Evaluate(Assign(target=Ref(var=var), value=value)) if var in self._offsets:
-                if _is_null(value):
+                if is_zero(value):
                     raise Refusal(Reason.POINTER, at=s.loc)
                 address = self._address(value)
                 if self._targets.setdefault(var, address.array) is not address.array:
@@ -204,7 +203,7 @@ class _Resolver:
         return cast(AddressOf(Pointer(kind), place, loc=e.loc), e.type)
 
     def _between_pointers(self, e: Binary) -> Expr:
-        if e.op in ("==", "!=") and _is_null(e.right) and isinstance(e.left, Ref):
+        if e.op in ("==", "!=") and is_zero(e.right) and isinstance(e.left, Ref):
             return replace(e, left=self._value(e.left))
         left, right = self._address(e.left), self._address(e.right)
         if left.array is not right.array:
@@ -339,7 +338,3 @@ def _array_in(pointer: Expr) -> Expr | None:
         return None
     inner = pointer.operand
     return (_array_in(inner.base) if isinstance(inner, Index) else None) or inner
-
-
-def _is_null(e: Expr) -> bool:
-    return _is_null(e.operand) if isinstance(e, Cast) else isinstance(e, IntLit) and e.value == 0

@@ -8,8 +8,8 @@ The branch then touches no memory, and can become a selection.
 from collections.abc import Iterable
 
 from polycl.ir.build import assign, ref
-from polycl.ir.nodes import Declare, Expr, If, Node, Stmt, Var
-from polycl.ir.rewrite import map_children, variables, walk
+from polycl.ir.nodes import Declare, Expr, If, Node, Stmt
+from polycl.ir.rewrite import exchange, variables, walk
 from polycl.ir.types import scalar_of
 from polycl.polyhedral.normalise.form import (
     assigned,
@@ -31,15 +31,10 @@ def reuse_tested_loads(stmts: Iterable[Stmt]) -> list[Stmt]:
 
 def _reuse(s: If, ahead: list[Stmt]) -> If:
     inside, changed = {n for n in walk(s.then, s.otherwise) if subscript(n)}, assigned(s)
-    held: dict[Node, Var] = {}
+    held: dict[Node, Expr] = {}
     for load in dict.fromkeys(filter(subscript, walk(s.condition))):
         is_same = load in inside and changed.keys().isdisjoint(variables(load))
         if is_same and isinstance(load, Expr) and scalar_of(load.type):
-            held[load] = temporary("tested", load.type)
-            ahead += [Declare(held[load]), assign(held[load], load)]
-
-    def visit(node: Node) -> Node:
-        is_held = isinstance(node, Expr) and node in held
-        return ref(held[node]) if is_held else map_children(node, visit)
-
-    return map_children(s, visit) if held else s
+            held[load] = ref(var := temporary("tested", load.type))
+            ahead += [Declare(var), assign(var, load)]
+    return exchange(s, lambda n: held.get(n) if subscript(n) else None) if held else s

@@ -10,7 +10,6 @@ its result in an array of one vector. A few builtins become the operators that t
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial, reduce
 from itertools import islice
 
 from polycl.ir import builtins
@@ -24,6 +23,7 @@ from polycl.ir.build import (
     binary,
     call,
     cast,
+    chain,
     choose,
     element,
     is_integer,
@@ -245,10 +245,10 @@ class _Splitter:
             return [Call(INT, f"get_image_{side}", e.args) for side in ("width", "height")]
         if e.callee.removeprefix("fast_") in ("length", "distance") and _scalar(e) == FLOAT:
             rows = list(zip(*map(self._unfused, e.args), strict=True))
-            return [self._length([self._keep(reduce(partial(binary, "-"), row)) for row in rows])]
+            return [self._length([self._keep(chain("-", row)) for row in rows])]
         if e.callee == "dot":
             products = [binary("*", a, b) for a, b in self._across(e.args, _lanes(e.args[0]))]
-            return [self._keep(reduce(lambda a, b: binary("+", a, b), products))]
+            return [self._keep(chain("+", products))]
         if known.signature is Signature.OTHER or has_effect(e):
             return self._opaque(map_children(e, self._whole))
         rows = self._across(e.args, lanes)
@@ -267,7 +267,7 @@ class _Splitter:
             return FloatLit(FLOAT, f"0x1p{exponent}f")
 
         sizes: list[Expr] = [call("fabs", FLOAT, part) for part in parts]
-        top = self._keep(reduce(lambda a, b: binary("+", a, b), sizes))
+        top = self._keep(chain("+", sizes))
         big, tiny = binary(">", top, power(60)), binary("<", top, power(-40))
         down, up = (
             self._keep(choose(big, power(-by), choose(tiny, power(by), power(0))))
@@ -275,7 +275,7 @@ class _Splitter:
         )
         nudge = self._keep(choose(big, power(-100), literal(0, FLOAT)))
         scaled = [self._keep(binary("+", binary("*", part, down), nudge)) for part in parts]
-        squares = reduce(partial(binary, "+"), (binary("*", part, part) for part in scaled))
+        squares = chain("+", (binary("*", part, part) for part in scaled))
         return self._keep(binary("*", call("sqrt", FLOAT, squares), up))
 
     def _componentwise(self, e: Call, args: tuple[Expr, ...]) -> Expr:
