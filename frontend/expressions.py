@@ -12,7 +12,7 @@ from polycl.frontend.types import TypeReader, Unsupported, decayed
 from polycl.frontend.unit import ClangUnit, Point
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
-from polycl.ir.builtins import CONVERT_VECTOR
+from polycl.ir.builtins import CONVERT_VECTOR, gives_size
 from polycl.ir.types import Type, bare
 
 # CXUnaryOperatorKind
@@ -26,15 +26,6 @@ _SIZE_OPERATORS = {
     "vec_step": "vec_step",
     **dict.fromkeys(("__alignof__", "__alignof", "_Alignof"), "__alignof__"),
 }
-# clang declares these with the integer type that `size_t` stands for.
-_SIZE_FUNCTIONS = frozenset(
-    f"get_{name}"
-    for name in (
-        *("global_id", "global_size", "global_offset", "global_linear_id", "group_id"),
-        *("local_id", "local_size", "local_linear_id", "enqueued_local_size", "num_groups"),
-        "image_array_size",
-    )
-)
 
 
 def operands(cursor: Cursor) -> list[Cursor]:
@@ -253,7 +244,8 @@ class ExpressionReader(ABC):
         if function.kind != Kind.FUNCTION:
             raise Unsupported("a block")
         name, builtin = self.unit.spelling(function), function.decl not in self.functions
-        t = self._size_t if builtin and name in _SIZE_FUNCTIONS else self.types.of(cursor)
+        # clang declares builtins with the integer type that `size_t` stands for.
+        t = self._size_t if builtin and gives_size(name) else self.types.of(cursor)
         args = tuple([self.expression(argument) for argument in arguments])
         return ir.Call(t, name, args, builtin, loc=self.unit.location(cursor))
 

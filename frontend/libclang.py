@@ -18,7 +18,6 @@ from typing import Any
 class Kind(IntEnum):
     """`CXCursorKind`."""
 
-    UNEXPOSED_DECL = 1
     STRUCT = 2
     UNION = 3
     ENUM = 5

@@ -42,11 +42,6 @@ class Builtin:
     effect: Effect = Effect.NONE
     convergent: bool = False
 
-    @property
-    def is_pure(self) -> bool:
-        """Whether a call can be dropped or repeated."""
-        return self.effect in (Effect.NONE, Effect.LAUNCH, Effect.READS)
-
 
 CONVERT_VECTOR = "__builtin_convertvector"
 """clang's cast of each lane. In the IR, the call's type stands for the second argument."""
@@ -116,3 +111,9 @@ def lookup(name: str) -> Builtin | None:
         if re.fullmatch("|".join(patterns.split()), name):
             return builtin
     return None
+
+
+def gives_size(name: str) -> bool:
+    """Whether the builtin `name` returns a `size_t`."""
+    is_query = lookup(name) == Builtin(effect=Effect.LAUNCH)
+    return name == "get_image_array_size" or (is_query and name != "get_work_dim")

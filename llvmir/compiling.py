@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
+from polycl.binary.bitcode import is_bitcode
 from polycl.ir import nodes as ir
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
 from polycl.llvmir.library.instructions import instructions, vendor_function
 from polycl.llvmir.library.sources import HEADER, source
-from polycl.llvmir.modules import BITCODE_MAGICS, llvm, load
+from polycl.llvmir.modules import llvm, load
+from polycl.llvmir.passes import run_passes
 from polycl.llvmir.targets import BACKENDS, LEVEL, Backend, describe
 from polycl.llvmir.writing.directives import chosen
 from polycl.llvmir.writing.toplevel import write_with_callees
@@ -120,7 +122,7 @@ def _link_library(
     start = Location(path, 1, 1)
     try:
         data = Path(path).read_bytes()
-        if not data.startswith(BITCODE_MAGICS):
+        if not is_bitcode(data):
             raise InputError.at(start, "a library must be LLVM bitcode")
         library = llvm.parse_bitcode(data, context)
         if library.triple.partition("-")[0] != backend.abi.column:
@@ -147,11 +149,7 @@ def _keep(linked: llvm.ModuleRef, names: Collection[str]) -> None:
     for value in (*linked.functions, *linked.global_variables):
         if not (value.is_declaration or value.name in names or value.name.startswith("llvm.")):
             value.linkage = "internal"
-    llvm.initialize_native_target()
-    machine = llvm.Target.from_default_triple().create_target_machine()
-    manager = llvm.create_new_module_pass_manager()
-    manager.add_global_dead_code_eliminate_pass()
-    manager.run(linked, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    run_passes(linked, "globaldce")
 
 
 def _require_resolved(

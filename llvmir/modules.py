@@ -2,6 +2,7 @@
 
 import re
 
+from polycl.binary.bitcode import is_bitcode
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
 
 try:
@@ -11,7 +12,6 @@ except ImportError:
 
 __all__ = ["llvm", "load"]
 
-BITCODE_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 # LLVM no longer knows what clang up to 20 writes under -g. The lengths are equal, so columns stay.
 _RENAMED = ("DW_CC_LLVM_OpenCLKernel", "DW_CC_LLVM_DeviceKernel")
 _KERNEL_CALL = re.compile(r"call spir_kernel void @(\w+)\(")
@@ -26,7 +26,7 @@ def load(
     """
     start, context = Location(filename, 1, 1), context or llvm.create_context()
     try:
-        if isinstance(data, bytes) and data.startswith(BITCODE_MAGICS):
+        if isinstance(data, bytes) and is_bitcode(data):
             module = llvm.parse_bitcode(data, context)
         else:
             raw = data if isinstance(data, bytes) else data.encode(errors="surrogateescape")

@@ -133,7 +133,7 @@ def _result(scope: Scope, name: str, i: Instruction, args: list[Expr]) -> Type:
         return i.type
     if _UNSIGNED_RESULT.fullmatch(name) or name.startswith("convert_u"):
         return numbers.holder(i.type, signed=False)
-    if name == "get_image_array_size" or (known and known.effect is Effect.LAUNCH):
+    if builtins.gives_size(name):
         return scope.unit.size_type
     is_test = known and known.signature in (Signature.PREDICATE, Signature.CONVERSION)
     if is_test or _SIGNED_RESULT.fullmatch(name):

@@ -154,9 +154,7 @@ class Shaper:
                 step: Expr = ir.Increment(k.type, "++" if by > 0 else "--", ref(k))
                 if abs(by) != 1:
                     step = ir.Assign(k.type, ref(k), literal(abs(by), k.type), "+-"[by < 0], k.type)
-                return replace(
-                    ir.For((), test, step, Block(tuple(rest))), init=self._taken(k, before)
-                )
+                return ir.For(self._taken(k, before), test, step, Block(tuple(rest)))
             if not assignment(body[at]):
                 break
         return ir.While(test, Block(tuple(body)))

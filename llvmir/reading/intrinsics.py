@@ -26,7 +26,7 @@ _FLOATING = {name: name for name in _SAME_NAME.split()} | {
     "powi": "pown",
 }
 _INTEGER = {"min": "min", "max": "max", "add.sat": "add_sat", "sub.sat": "sub_sat"}
-_REDUCTIONS = {"add": "add", "mul": "mul", "and": "and", "or": "or", "xor": "xor"}
+_REDUCTIONS = ("add", "mul", "and", "or", "xor", "fadd", "fmul")
 # The bits of `is.fpclass`, from the lowest after the two kinds of NaN.
 _CLASSES = ("-inf", "-normal", "-tiny", "-zero", "+zero", "+tiny", "+normal", "+inf")
 
@@ -189,12 +189,10 @@ def _reduce(scope: Scope, i: Instruction, name: str) -> Expr:
     scope.store(whole, held)
     indices = (llvm.Number(ty.INT, at) for at in range(vector.type.lanes))
     lanes = [Instruction(i.type, "extractelement", [whole, at]) for at in indices]
-    intrinsic = {"fmin": "minnum", "fmax": "maxnum"}.get(
-        verb, verb.replace("fm", "m", verb != "fmul")
-    )
+    intrinsic = {"fmin": "minnum", "fmax": "maxnum"}.get(verb, verb.replace("fm", "m", 1))
 
     def combined(a: llvm.Value, b: llvm.Value) -> llvm.Value:
-        if verb in (*_REDUCTIONS, "fadd", "fmul"):
+        if verb in _REDUCTIONS:
             return Instruction(i.type, verb, [a, b])
         return replace(i, word=f"llvm.{intrinsic}", operands=[a, b], block=None)
 

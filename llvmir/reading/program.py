@@ -24,7 +24,7 @@ from polycl.llvmir.reading.pointees import MAKES_SAMPLER, is_pointer
 from polycl.llvmir.reading.scope import Scope, aligned
 from polycl.llvmir.reading.simplify import simplify
 from polycl.llvmir.reading.structure import Structure
-from polycl.llvmir.reading.text import Text, parse_body
+from polycl.llvmir.reading.text import BodyParser, Text
 from polycl.llvmir.reading.unit import Namer, ReadingUnit
 
 _TRIPLES = re.compile(r"spirv?(32|64)?(-.*)?|.*-amdopencl|")
@@ -104,7 +104,7 @@ class _Program:
 
     def _parse(self, function: llvm.Function) -> None:
         if function.lines:
-            parse_body(function, self._text.names)
+            BodyParser(function, self._text.names).parse()
             simplify(function, self._unit.bits)
 
     def _visit(self, symbol: str) -> None:
@@ -152,20 +152,17 @@ class _Program:
         attributes = (signatures.attributes_of if kernel else signatures.helper_attributes)(
             function
         )
+        has_static = self._dialect.language_version >= 120
         return ir.Function(
             kernel or unit.names.fresh(function.name),
             _plain(llvm.Parameter(function.result, "", None, "zeroext" in function.words)),
             tuple(params),
             None,
             is_kernel=bool(kernel),
-            specifiers=("static",) * bool(is_hidden and not kernel and self._has_static),
+            specifiers=("static",) * bool(is_hidden and not kernel and has_static),
             attributes=tuple(attributes),
             loc=self._start,
         )
-
-    @property
-    def _has_static(self) -> bool:
-        return self._dialect.language_version >= 120
 
     def _definition(self, function: llvm.Function) -> ir.Function:
         head, scope = self._unit.functions[function.name], Scope(self._unit, body.translate)

@@ -45,12 +45,10 @@ def bitwise(scope: Scope, i: Instruction) -> Expr:
     if i.type is BOOL:
         return negation(a) if inverts else binary(op * (1 + (op != "^")), a, scope.expr(right))
     if inverts and not numbers.is_odd(i.type):
-        a = a if isinstance(i.type, Vector) or numbers.width(i.type) >= 32 else cast(a, ty.INT)
-        return (
-            Unary(a.type, "~", a)
-            if isinstance(i.type, Vector)
-            else wrapped(Unary(a.type, "~", a), i.type)
-        )
+        if isinstance(i.type, Vector):
+            return Unary(a.type, "~", a)
+        a = a if numbers.width(i.type) >= 32 else cast(a, ty.INT)
+        return wrapped(Unary(a.type, "~", a), i.type)
     return converted(binary(op, a, scope.typed(right, a.type)), a.type)
 
 

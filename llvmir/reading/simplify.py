@@ -151,7 +151,6 @@ def _is_like(moved: ty.Type | None, slot: ty.Type) -> bool:
 
 def _remove_trivial_phis(function: Function) -> None:
     """A web of phis into which only one value flows is that value."""
-    graph = Graph(function.blocks[0], lambda block: block.successors)
     same: dict[Value, Value] = {}
 
     def resolved(value: Value) -> Value:
@@ -162,7 +161,7 @@ def _remove_trivial_phis(function: Function) -> None:
     is_settled = False
     while not is_settled:
         is_settled = True
-        for phi in (phi for block in graph.order for phi in block.phis if phi not in same):
+        for phi in (phi for block in function.blocks for phi in block.phis if phi not in same):
             inputs = [v for v in dict.fromkeys(map(resolved, phi.operands)) if v is not phi]
             if len(inputs) == 1:
                 same[phi], is_settled = inputs[0], False

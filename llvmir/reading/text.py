@@ -123,12 +123,9 @@ def _alignment(line: Tokens) -> int:
     return int(line.next or 0)
 
 
-def parse_body(function: llvm.Function, names: Names) -> None:
-    """Fill in `function.blocks`."""
-    _Body(function, names).parse()
+class BodyParser:
+    """`parse` fills in `function.blocks`."""
 
-
-class _Body:
     def __init__(self, function: llvm.Function, names: Names) -> None:
         self._function, self._outer = function, names
         self._names = replace(names, value=self._value)
@@ -189,20 +186,17 @@ class _Body:
         del made.operands[1:]
 
     def _operands(self, made: Instruction, line: Tokens) -> None:
-        def incoming() -> None:
-            line.take()
-            made.operands.append(line.value(made.type))
-            line.take()
-            made.blocks.append(self._block(line.take()))
-            line.take()
-
         match made.op:
             case "call":
                 self._call(made, line)
             case "phi":
                 made.type = line.type()
                 while line.next == "[":
-                    incoming()
+                    line.take()
+                    made.operands.append(line.value(made.type))
+                    line.take()
+                    made.blocks.append(self._block(line.take()))
+                    line.take()
                     line.accept(",")
             case "ret":
                 made.operands = [] if line.next == "void" else [line.operand()]

@@ -11,7 +11,7 @@ from polycl.ir.types import Family, Space, Type
 from polycl.llvmir.writing import signatures
 from polycl.llvmir.writing.builder import NOTHING, Inexpressible, Value, identifier
 from polycl.llvmir.writing.expressions import ExpressionWriter
-from polycl.llvmir.writing.lowering import TABLE, Runtime
+from polycl.llvmir.writing.lowering import RUNTIME, TABLE
 from polycl.llvmir.writing.types import family_of, is_aggregate, plain
 from polycl.llvmir.writing.unit import Callee
 
@@ -65,10 +65,10 @@ class CallWriter(ExpressionWriter):
         return Callee(symbol, e.type, params, False, signatures.attributes(name), name)
 
     def _lowered(self, op: simt.Op, e: ir.Call) -> Callee:
-        cell = TABLE[op][self.unit.abi.column]
-        if isinstance(cell, Runtime):
-            return self._builtin(cell.builtin, e)
-        callee = replace(self._builtin(e.callee, e), symbol=f"simt.{op.name.lower()}")
+        cell, callee = TABLE[op][self.unit.abi.column], self._builtin(e.callee, e)
+        if cell == RUNTIME:
+            return callee
+        callee = replace(callee, symbol=f"simt.{op.name.lower()}")
         self.unit.lowered[callee.symbol] = [self.unit.definition(callee, cell, "internal ")]
         return callee
 
