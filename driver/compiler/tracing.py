@@ -6,7 +6,7 @@ from polycl.compiler.settings import Settings
 from polycl.ir.diagnostics import InputError, Remark
 from polycl.ir.dump import dump
 from polycl.ir.nodes import Function, Module
-from polycl.polyhedral.normalise import PASSES, trace
+from polycl.polyhedral.normalise import PASSES, stages
 from polycl.polyhedral.refusal import Refusal
 
 _ALL = "all"
@@ -26,9 +26,9 @@ def after_passes(module: Module, settings: Settings) -> tuple[str, tuple[Remark,
     kernels = (i for i in module.items if isinstance(i, Function) and i.is_kernel and i.body)
     for kernel in (kernel for kernel in kernels if settings.wants(kernel.name)):
         try:
-            for number, (name, body) in enumerate(trace(kernel, module), 1):
+            for number, (name, now) in enumerate(stages(kernel, module), 1):
                 if name in wanted or _ALL in wanted:
-                    dumps.append(f"// {kernel.name} after pass {number}, {name}\n{dump(body)}")
+                    dumps.append(f"// {kernel.name} after pass {number}, {name}\n{dump(now.body)}")
         except Refusal as refusal:
             remarks.append(refusal.remark(kernel.name, kernel.loc))
     return "\n".join(dumps), tuple(remarks)

@@ -35,12 +35,8 @@ class Straightener:
     def _rule(self, node: Node) -> Node:
         if isinstance(node, Affine):
             return affine(node.poly.map_atoms(self._unclamp))
-        is_remainder = isinstance(node, Binary) and node.op == "%"
-        if not (
-            isinstance(node, Expr)
-            and is_integer(node)
-            and (is_remainder or isinstance(node, Conditional))
-        ):
+        is_border = isinstance(node, Conditional) or (isinstance(node, Binary) and node.op == "%")
+        if not (isinstance(node, Expr) and is_border and is_integer(node)):
             return fold_casts(node)
         model = self._model
         reader = Reader(model.symbols, {}, model.kernel.invariant, self._domain & model.context)

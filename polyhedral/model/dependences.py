@@ -6,6 +6,7 @@ can depend on each other. They do if they touch the same place, and one of them 
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from math import gcd
 
 import islpy as isl
@@ -34,19 +35,14 @@ def reschedule(model: Model, tree: Tree) -> Model:
     """`model` with a new `tree` of the same statements. Raises `Refusal` if that is not legal."""
     require_own_copies(replace(model, tree=tree))
     old = {place.statement.name: place for place in places(model.tree)}
-    new, needs = list(places(tree)), []
-    for a in new:
-        for b in new:
-            pair = Pair(model, a, b)
-            was = Pair(model, old[a.statement.name], old[b.statement.name])
-            if was.order() and pair.order(backwards=True) != was.order(backwards=True):
-                clashes = list(pair.clashes())
-                if clashes:
-                    swapped = pair.instances(was.order()) & pair.instances(
-                        pair.order(backwards=True)
-                    )
-                    for first, second in clashes if not swapped.is_empty() else ():
-                        needs += pair.separate(first, second, swapped)
+    needs = []
+    for a, b in product(places(tree), repeat=2):
+        pair, was = Pair(model, a, b), Pair(model, old[a.statement.name], old[b.statement.name])
+        after = pair.order(backwards=True)
+        if was.order() and after != was.order(backwards=True) and (clashes := [*pair.clashes()]):
+            swapped = pair.instances(was.order()) & pair.instances(after)
+            for first, second in clashes if not swapped.is_empty() else ():
+                needs += pair.separate(first, second, swapped)
     return replace(model, tree=tree).assuming(needs)
 
 
@@ -143,11 +139,8 @@ class Pair:
         mine, theirs = self._first.iterators, self._second.iterators
         others = [self._model.symbols.companion(name, "other") for name in theirs]
         for name, other in zip(theirs, others, strict=True):
-            instances &= (
-                sets.everything()
-                if name in self._other
-                else sets.compare(Poly.of(name), "==", Poly.of(other))
-            )
+            if name not in self._other:
+                instances &= sets.compare(Poly.of(name), "==", Poly.of(other))
         points = isl.Map.from_domain(sets.instances(instances, "S", [*mine, *others]))
         points = points.move_dims(isl.dim_type.out, 0, isl.dim_type.in_, len(mine), len(others))
         points = points.set_tuple_name(isl.dim_type.in_, self._first.statement.name)

@@ -99,11 +99,9 @@ class _Extractor:
 
     # Reading
 
-    def _reader(self, scope: _Scope) -> Reader:
-        return Reader(self._symbols, scope.known, self._invariant, scope.domain & self._ids.context)
-
     def _attempt(self, scope: _Scope, read: Callable[[Reader], T]) -> tuple[T, Reader] | None:
-        reader = self._reader(scope)
+        domain = scope.domain & self._ids.context
+        reader = Reader(self._symbols, scope.known, self._invariant, domain)
         try:
             return read(reader), reader
         except NotAffine:
@@ -202,11 +200,9 @@ class _Extractor:
         return (Loop(name, body),) if body else ()
 
     def _range(self, loop: For, name: LoopId, scope: _Scope, origin: Poly | None) -> Range | None:
-        reader = self._reader(scope)
-        try:
-            found = read_range(loop, name, reader, origin)
-        except NotAffine:
+        if not (attempt := self._attempt(scope, lambda r: read_range(loop, name, r, origin))):
             return None
+        found = attempt[0]
         names = {*found.first.symbols, *sets.names_in(found.own)}
         return found if names.isdisjoint(self._ids.groups) else None
 

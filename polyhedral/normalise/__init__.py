@@ -23,7 +23,7 @@ from polycl.polyhedral.normalise.unroll import unroll
 from polycl.polyhedral.normalise.vectors import split_vectors
 from polycl.polyhedral.refusal import Reason, Refusal
 
-__all__ = ["PASSES", "Kernel", "Pass", "normalise", "stages", "trace"]
+__all__ = ["PASSES", "Kernel", "Pass", "normalise", "stages"]
 
 MAX_NODES = 5_000
 """The size of the largest normal form that code is generated for."""
@@ -67,17 +67,12 @@ PASSES = (
 
 
 def stages(source: Function, module: Module) -> Iterator[tuple[str, Kernel]]:
-    """Each pass's name, and the kernel after it."""
+    """Each pass's name, and the kernel after it. Raises `Refusal` where a pass does."""
     assert source.body
     kernel = Kernel(source, source.body, Launch(module.address_bits), reach(source, module))
     for each in PASSES:
         kernel = each.run(kernel)
         yield each.name, kernel
-
-
-def trace(source: Function, module: Module) -> Iterator[tuple[str, Block]]:
-    """Each pass's name, and the body after it. Raises `Refusal` where a pass does."""
-    return ((name, kernel.body) for name, kernel in stages(source, module))
 
 
 def normalise(source: Function, module: Module) -> Kernel:

@@ -7,7 +7,7 @@
     }                               }
                                     k = k0 + max(n - k0, 0);  p = p0 + max(n - k0, 0) * stride;
 
-The loop still computes what it did; `propagate` and `dead_code` then remove what is dead.
+The loop still computes what it did; `propagate` and `liveness` then remove what is dead.
 """
 
 from collections.abc import Iterable

@@ -4,7 +4,7 @@
     if (x < 0) at = y * n;
     out[at] = 1;
 
-The assignments stay; `dead_code` removes those that are no longer needed.
+The assignments stay; `liveness` removes those that are no longer needed.
 """
 
 from collections.abc import Iterable

@@ -24,15 +24,9 @@ def scalarise_arrays(stmts: Iterable[Stmt]) -> tuple[Stmt, ...]:
         found = subscript(node.operand if isinstance(node, AddressOf) else node)
         if found and found[0] in used:
             array, index = found
-            fits = isinstance(index, IntLit) and 0 <= index.value < candidates[array]
-            if (
-                isinstance(index, IntLit)
-                and fits
-                and isinstance(node, Expr)
-                and scalar_of(node.type)
-            ):
-                part = temporary(f"{array.name}_{index.value}", node.type)
-                used[array].setdefault(index.value, part)
+            at = index.value if isinstance(index, IntLit) else -1
+            if 0 <= at < candidates[array] and isinstance(node, Expr) and scalar_of(node.type):
+                used[array].setdefault(at, temporary(f"{array.name}_{at}", node.type))
             else:
                 del used[array]
 

@@ -113,7 +113,8 @@ def _shape(
         return Shape(
             vector, lanes, copies, row, height, tuple(a for a in shared(row) if a in known)
         )
-    if transposed := _crossings(survey, moving, vector, lanes):
+    crossings = survey.crossings(vector)
+    if transposed := tuple((a, n) for a, n in crossings if a.certain and survey.trips[n] >= lanes):
         return Shape(vector, lanes, transposed=transposed)
     sweeps = [name for name in survey.own_loops if name != vector]
     if not sweeps and not has_loop(*survey.body):
@@ -137,23 +138,6 @@ def _register_tile(survey: Survey, row: LoopId, machine: Machine) -> tuple[int, 
     copies = 4 if registers == 32 and survey.accumulators == 1 else 2
     rows = registers * 3 // 4 // (copies * survey.accumulators)
     return copies, max(2, min(6, rows, survey.trips[row]))
-
-
-def _crossings(
-    survey: Survey, accesses: list[Access], vector: LoopId, lanes: int
-) -> tuple[tuple[Access, LoopId], ...]:
-    """The `accesses` that are strided along `vector` but have unit stride in the innermost loop."""
-    others = [name for name in survey.loops if name != vector]
-    inner = [name for name in others[-1:] if survey.trips[name] >= lanes]
-    strided = (
-        a for a in accesses if a.certain and survey.pattern(a, vector) is AccessPattern.STRIDED
-    )
-    return tuple(
-        (a, name)
-        for a in strided
-        for name in inner
-        if survey.pattern(a, name) is AccessPattern.UNIT_STRIDE
-    )
 
 
 def _jumps_rows(survey: Survey, access: Access, loop: LoopId) -> bool:

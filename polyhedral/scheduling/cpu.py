@@ -308,14 +308,7 @@ class Builder:
     def _vectorise(self, at: StatementId, loop: LoopId, lanes: int) -> bool:
         """Vectorise a light statement, with its reads transposed where they cross rows."""
         survey = Survey(self._model, at)
-        others = [name for name in survey.loops if name != loop][-1:]
-        strided = [a for a in survey.memory if survey.pattern(a, loop) is AccessPattern.STRIDED]
-        crossing = [
-            (a, n)
-            for a in strided
-            for n in others
-            if survey.pattern(a, n) is AccessPattern.UNIT_STRIDE
-        ]
+        crossing = survey.crossings(loop)
         if crossing and survey.loops[-1] == loop:
             self._try(steps.Interchange(loop, at))
         if self._try(steps.Vectorise(loop, lanes, at)) is None:

@@ -91,11 +91,8 @@ class Survey:
             if kind is AccessPattern.STRIDED:
                 alike = (a for a in self.memory if a.certain and a.writes == access.writes)
                 found = interleave_groups((lower(a.expr) for a in alike), uniformity, {})
-                kind = (
-                    AccessPattern.INTERLEAVED
-                    if any(lower(access.expr) in group for group in found)
-                    else kind
-                )
+                if any(lower(access.expr) in group for group in found):
+                    kind = AccessPattern.INTERLEAVED
             self._patterns[access, loop] = kind
         return self._patterns[access, loop]
 
@@ -107,6 +104,15 @@ class Survey:
                 break
             fraction /= self.trips[name]
         return fraction
+
+    def crossings(self, vector: LoopId) -> list[tuple[Access, LoopId]]:
+        """The accesses that are strided along `vector` but have unit stride in the innermost other
+        loop, each with that loop.
+        """
+        inner = [name for name in self.loops if name != vector][-1:]
+        strided = (a for a in self.memory if self.pattern(a, vector) is AccessPattern.STRIDED)
+        pairs = ((a, name) for a in strided for name in inner)
+        return [pair for pair in pairs if self.pattern(*pair) is AccessPattern.UNIT_STRIDE]
 
     def divergent(self, loop: LoopId) -> list[If | For | While]:
         """The branches and loops in the statement at which iterations of `loop` may diverge."""

@@ -31,7 +31,7 @@ from polycl.ir.nodes import (
 from polycl.ir.rewrite import rewrite, variables, walk
 from polycl.ir.types import Array, Pointer, Vector, bare
 from polycl.ir.verify import VerificationError, verify
-from polycl.polyhedral.normalise import PASSES, form, normalise, stages, trace
+from polycl.polyhedral.normalise import PASSES, form, normalise, stages
 from polycl.polyhedral.refusal import Refusal
 
 ROOT = Path(__file__).parents[3]
@@ -93,19 +93,19 @@ def test_every_golden_case_has_a_pass():
     assert {path.stem for path in (FOLDER / "passes").iterdir()} == set(NAMES)
 
 
-def test_trace_ends_with_the_normal_form():
+def test_stages_end_with_the_normal_form():
     module = parse((ROOT / "samples/matmul.cl").read_text()).module
     (source,) = kernels_of(module)
-    names, bodies = zip(*trace(source, module), strict=True)
+    names, kernels = zip(*stages(source, module), strict=True)
     assert list(names) == [each.name for each in PASSES]
     normal = normalise(source, module)
-    assert shown(replace(normal, body=bodies[-1])) == shown(normal)
+    assert shown(replace(normal, body=kernels[-1].body)) == shown(normal)
 
 
-def test_trace_stops_at_the_pass_that_refuses():
+def test_stages_stop_at_the_pass_that_refuses():
     text = "kernel void k(global int *a, global int *b, int n) { *(n ? a : b) = 1; }"
     module = parse(text).module
-    passes = trace(*kernels_of(module), module)
+    passes = stages(*kernels_of(module), module)
     assert next(passes)[0] == "flatten"
     with pytest.raises(Refusal, match="which buffer"):
         next(passes)
