@@ -28,7 +28,6 @@ from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import InputError, Location
 
 Progress: TypeAlias = Callable[[FileResult | None, int, int], None]
-_USUAL_LIMITS = Limits()
 
 
 def optimize_tree(
@@ -38,7 +37,7 @@ def optimize_tree(
     level: int = 2,
     exclude: Collection[str] = (),
     workers: int | Executor | None = None,
-    limits: Limits = _USUAL_LIMITS,
+    limits: Limits | None = None,
     progress: Progress = lambda *_: None,
     **keywords: Unpack[TreeOptions],
 ) -> Batch:
@@ -65,7 +64,7 @@ def run_batch(
     settings: Settings,
     exclude: Collection[str],
     workers: int | Executor | None,
-    limits: Limits,
+    limits: Limits | None,
     progress: Progress,
 ) -> Batch:
     """`optimize_tree`, for settings that have been gathered and checked."""
@@ -111,21 +110,18 @@ class _Run:
     excluded: tuple[Path, ...]
 
     def results(
-        self, entries: list[Entry], workers: int | Executor | None, limits: Limits
+        self, entries: list[Entry], workers: int | Executor | None, limits: Limits | None
     ) -> Generator[tuple[Entry, FileResult], None, None]:
         """Results as they come. The largest files start first, so that none holds up the end."""
-        with ExitStack() as stack:
-            executor = stack.enter_context(
-                executor_for(processors() if workers is None else workers)
-            )
-            sandbox = stack.enter_context(Sandbox(limits))
+        workers = processors() if workers is None else workers
+        with executor_for(workers) as executor, Sandbox(limits) as sandbox, ExitStack() as stack:
             sources = (*(entry.source for entry in entries), *self.excluded)
             known = {e.source: old for e in entries if (old := self.records.linkage(e))}
             relations = Relations(sources, self.settings, executor, sandbox, known)
             stale = []
             for entry in entries:
                 if problem := entry.problem or self._danger(entry):
-                    yield entry, _failure(entry, _about(entry, problem))
+                    yield entry, _failure(entry, InputError.at(None, problem))
                 elif earlier := self.records.current(entry, relations.exported(entry.source)):
                     yield entry, earlier
                 else:
@@ -168,15 +164,11 @@ class _Run:
         except InputError as error:
             return _failure(entry, error)
         except OSError as error:
-            return _failure(entry, _about(entry, f"cannot compile it: {error.strerror}"))
+            return _failure(entry, InputError.at(None, f"cannot compile it: {error.strerror}"))
         file = FileResult.of(str(entry.source), str(entry.output), result)
         if not result.fault:
             self.records.add(entry, file, result.includes, own, linkage)
         return file
-
-
-def _about(entry: Entry, message: str) -> InputError:
-    return InputError.at(Location(str(entry.source), 1, 1), message)
 
 
 def _failure(entry: Entry, error: InputError) -> FileResult:

@@ -4,7 +4,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +22,7 @@ from polycl.compiler.results import Result
 from polycl.compiler.settings import Settings
 from polycl.execution.executors import executor_for
 from polycl.execution.runners import Runners
-from polycl.execution.sandbox import Limits, Sandbox
+from polycl.execution.sandbox import Sandbox
 from polycl.ir.diagnostics import Diagnostic, InputError, Severity
 from polycl.runtime.device import Device
 from polycl.runtime.errors import DeviceError
@@ -70,7 +69,7 @@ class Session:
     def __init__(self, request: Request) -> None:
         self._request, self._files = request, Inputs()
         self._journal = Journal((Path.cwd(), request.paths, [*request.settings]))
-        self._sandbox = Sandbox(Limits())
+        self._sandbox = Sandbox()
         self._runners = Runners(request.timeout, cold=request.time)
         self._tasks: deque[_Task] = deque()
         self._results: dict[_Place, LaunchResult] = {}
@@ -84,10 +83,7 @@ class Session:
         cases = [(p, device) for p in self._request.paths for device in self._request.settings]
         for number, (paths, device) in enumerate(cases):
             self._plan(number, paths, device)
-        with ExitStack() as stack:
-            executor = stack.enter_context(executor_for(workers))
-            stack.enter_context(self._sandbox)
-            stack.enter_context(self._runners)
+        with executor_for(workers) as executor, self._sandbox, self._runners:
             self._work(executor, _MOST_AT_ONCE if isinstance(workers, Executor) else workers)
         self._complete = True
 
@@ -177,10 +173,8 @@ class Session:
             if self._request.lone:
                 raise
             return failed(error)
-        key, room = (
-            digest_of_settings(pair),
-            min(device.max_buffer_bytes, reference.max_buffer_bytes),
-        )
+        key = digest_of_settings(pair)
+        room = min(device.max_buffer_bytes, reference.max_buffer_bytes)
 
         def done(prepared: Prepared) -> None:
             self._journal.save(key, prepared)

@@ -56,7 +56,7 @@ def run(job: Job, sandbox: Sandbox) -> Result:
 
 
 def run_alone(job: Job, limits: Limits | None) -> Result:
-    with Sandbox(limits or Limits()) as sandbox:
+    with Sandbox(limits) as sandbox:
         return run(job, sandbox)
 
 
@@ -86,7 +86,7 @@ def attempt(function: Callable[[Job], _Result], job: Job, sandbox: Sandbox) -> _
 
 def linkage(job: Job) -> Linkage:
     """The function to give `attempt`, for what a file includes, defines and declares."""
-    return _compilation(job, expendable=True).linkage()
+    return compilation_of(job, expendable=True).linkage()
 
 
 def _call(function: Callable[[Job], _Result], job: Job, sandbox: Sandbox) -> _Result:
@@ -112,18 +112,18 @@ def _describe(fault: Exception, limits: Limits) -> str:
 
 
 def _compile(job: Job) -> Result:
-    return _compilation(job, expendable=True).translate(job.format)
+    return compilation_of(job, expendable=True).translate(job.format)
 
 
 def _examine(work: Callable[["Compilation"], _Result], job: Job) -> _Result:
-    return work(_compilation(job, expendable=True))
+    return work(compilation_of(job, expendable=True))
 
 
 def _diagnose(job: Job) -> None:
-    _compilation(job, expendable=False).parse()
+    compilation_of(job, expendable=False).parse()
 
 
-def _compilation(job: Job, *, expendable: bool) -> "Compilation":
+def compilation_of(job: Job, *, expendable: bool) -> "Compilation":
     """The child's side, and the only one that needs the compiler loaded."""
     from polycl.compiler.pipeline import Compilation
 

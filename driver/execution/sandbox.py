@@ -50,9 +50,9 @@ def _next_worker() -> Worker:
 class Sandbox(Pool[Worker]):
     """Children that have the compiler loaded. It can be sent to another process."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits | None = None) -> None:
         super().__init__()
-        self.limits = limits
+        self.limits = limits or Limits()
 
     def __reduce__(self) -> tuple[object, ...]:
         return resident, (Sandbox, self.limits)

@@ -97,7 +97,7 @@ def tune(
     files = []
     with (
         ThreadPoolExecutor(1) as executor,
-        Sandbox(Limits()) as sandbox,
+        Sandbox() as sandbox,
         Sandbox(_CANDIDATE_LIMITS) as for_candidates,
         Runner(chosen, timeout=timeout) as runner,
     ):
@@ -112,10 +112,8 @@ def tune(
         for at, paths in enumerate(found):
             try:
                 own = replace(settings, exported=relations.exported(paths.a) if is_folder else ())
-                until, tuner = (
-                    _next_deadline(deadline, len(found) - at),
-                    replace(tuner, settings=own),
-                )
+                until = _next_deadline(deadline, len(found) - at)
+                tuner = replace(tuner, settings=own)
                 files.append(tuner.file(paths, outputs[at], until, lone=not is_folder))
             except InputError as error:
                 if not is_folder:
