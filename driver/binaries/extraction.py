@@ -11,7 +11,7 @@ from polycl.binaries.interfaces import with_llvm
 from polycl.binary import offload
 from polycl.binary.bitcode import is_bitcode, producer_of
 from polycl.binary.errors import Malformed, blaming
-from polycl.binary.formats import BUNDLE, Binary, recognise
+from polycl.binary.formats import BUNDLE, recognise
 from polycl.compiler import files
 from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import InputError, Location
@@ -53,7 +53,7 @@ def extract(
 
     A bundle is unpacked into the folder `output`, unless `section` names one version for that file.
     """
-    data, out = _read(Path(binary)), None if output is None else Path(output)
+    data, out = files.read_bytes(Path(binary)), None if output is None else Path(output)
     if data.startswith(offload.MAGIC):
         return _unpack(data, Path(binary), out, section)
     found = recognise(data, files.name_of(Path(binary)), section)
@@ -66,7 +66,7 @@ def extract(
         with blaming(found.filename):
             producer = str(producer_of(ir))
     if ir is not None and (producer or as_text):
-        with Sandbox(limits or Limits()) as sandbox:
+        with Sandbox(limits) as sandbox:
             triple, text = with_llvm(_disassemble, ir, found.filename, sandbox)
         ir = text.encode() if as_text else ir
     if out and ir is not None:
@@ -74,15 +74,6 @@ def extract(
     sections = tuple((s.name, s.header["sh_size"]) for s in found.sections)
     name = f"{found.format.name} (ELF{found.elf.bits})" if found.elf else found.format.name
     return Extraction(name, sections, found.format.section, found.ir, producer, triple)
-
-
-def read_binary(path: Path, section: str | None) -> Binary:
-    return recognise(_read(path), files.name_of(path), section)
-
-
-def _read(path: Path) -> bytes:
-    data = files.read_source(path)
-    return data if isinstance(data, bytes) else data.encode(errors="surrogateescape")
 
 
 def _unpack(data: bytes, path: Path, out: Path | None, wanted: str | None) -> Extraction:

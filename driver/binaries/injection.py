@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from polycl.binaries.containers import Container
-from polycl.binaries.extraction import read_binary
 from polycl.binaries.interfaces import with_llvm
 from polycl.binary.bitcode import is_bitcode, producer_of
 from polycl.binary.errors import Malformed, blaming
@@ -62,62 +61,44 @@ def inject(
     vendor could not use is refused, unless it is `unchecked`. Raises `InputError` or `DeviceError`.
     """
     check_keywords("inject", keywords, FileOptions)
-    path, inputs = (
-        Path(file),
-        [*map(str, filter(None, (file, into, *keywords.get("preludes", ()))))],
-    )
+    path = Path(file)
+    inputs = [*map(str, filter(None, (file, into, *keywords.get("preludes", ()))))]
     name, source = files.name_of(path), files.read_source(path)
     container = (
         Container.of_device(real_device(device), section)
         if into is None
-        else Container(read_binary(Path(into), section))
+        else Container(recognise(files.read_bytes(Path(into)), files.name_of(Path(into)), section))
     )
     container.binary.require_ir()
-    with Sandbox(limits or Limits()) as sandbox:
+    result, cautions = None, []
+    with Sandbox(limits) as sandbox:
         if isinstance(source, bytes) or path.suffix.lower() in files.LLVM_SUFFIXES:
-            payload = _Payload(_as_bitcode(source, name, sandbox))
+            bitcode = _as_bitcode(source, name, sandbox)
             if llvm_passes or any(keywords.values()):
-                payload = payload.warning(name, "IR goes in as it is, so options do nothing")
+                cautions.append("IR goes in as it is, so options do nothing")
         else:
             settings = Settings.of_files(
                 device=container.device or device, level=level, llvm_passes=llvm_passes, **keywords
-            )
-            payload = _compiled(jobs.Job(name, settings.for_file(path), source, "bitcode"), sandbox)
+            ).for_file(path)
+            job = jobs.Job(name, settings, source, "bitcode")
+            result = settings.with_unmatched(jobs.run(job, sandbox))
+            assert result.bitcode
+            bitcode = result.bitcode
+            inputs += (str(files.options_file(Path(name))), *settings.inputs, *result.includes)
         if section is not None and not is_bitcode(container.binary.ir or b""):
-            payload = payload.warning(name, f"not checked, since {section} holds no bitcode")
+            cautions.append(f"not checked, since {section} holds no bitcode")
         elif not unchecked:
-            container.require_fit(payload.bitcode, name, sandbox)
-    binary = container.binary.with_ir(payload.bitcode)
+            container.require_fit(bitcode, name, sandbox)
+    binary = container.binary.with_ir(bitcode)
     if output is not None:
-        files.refuse_to_overwrite(Path(output), [*inputs, *payload.inputs])
+        files.refuse_to_overwrite(Path(output), inputs)
         files.write_bytes(Path(output), binary)
     left = {s.name for s in recognise(binary, name).sections}
     removed = tuple(s.name for s in container.binary.sections if s.name not in left)
-    found = (payload.target, payload.remarks, payload.warnings)
-    return Injection(binary, container.binary.format.name, removed, *found)
-
-
-@dataclass(frozen=True, slots=True)
-class _Payload:
-    """`inputs` are the other files that were read for it."""
-
-    bitcode: bytes
-    target: Target | None = None
-    remarks: tuple[Remark, ...] = ()
-    warnings: tuple[Diagnostic, ...] = ()
-    inputs: tuple[str, ...] = ()
-
-    def warning(self, filename: str, message: str) -> _Payload:
-        new = Diagnostic(Severity.WARNING, message, Location(filename, 1, 1))
-        return replace(self, warnings=(*self.warnings, new))
-
-
-def _compiled(job: jobs.Job, sandbox: Sandbox) -> _Payload:
-    settings = job.settings
-    result = settings.with_unmatched(jobs.run(job, sandbox))
-    inputs = (str(files.options_file(Path(job.filename))), *settings.inputs, *result.includes)
-    assert result.bitcode
-    return _Payload(result.bitcode, result.target, result.remarks, result.warnings, inputs)
+    target, remarks = (result.target, result.remarks) if result else (None, ())
+    own = (Diagnostic(Severity.WARNING, caution, Location(name, 1, 1)) for caution in cautions)
+    warnings = (*(result.warnings if result else ()), *own)
+    return Injection(binary, container.binary.format.name, removed, target, remarks, warnings)
 
 
 def _as_bitcode(ir: str | bytes, filename: str, sandbox: Sandbox) -> bytes:

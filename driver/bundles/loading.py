@@ -83,7 +83,7 @@ def load(
         reason = _REASONS[rank].format(version.recipe.target.machine.kind)
         program.polycl = Choice(version.name, reason, tuple(unfit.items()))
         return program
-    program, outcome = _on_the_spot(neutral, context, words, limits or Limits())
+    program, outcome = _on_the_spot(neutral, context, words, limits)
     program.polycl = Choice(NEUTRAL, f"no version fits; {outcome}", tuple(unfit.items()))
     return program
 
@@ -91,8 +91,7 @@ def load(
 def _read(bundle: str | os.PathLike[str] | bytes) -> tuple[Version, ...]:
     if isinstance(bundle, bytes):
         return contents.read(bundle, "<bundle>")
-    data = files.read_source(Path(bundle))
-    return contents.read(data if isinstance(data, bytes) else b"", str(bundle))
+    return contents.read(files.read_bytes(Path(bundle)), str(bundle))
 
 
 def _rank(version: Version, device: cl.Device) -> int | str:
@@ -128,12 +127,9 @@ def _objection(version: Version, context: cl.Context, words: Sequence[str]) -> s
 
 def _takes_cpu_code(context: cl.Context) -> bool:
     """True if the device cannot be probed, which leaves it to the version's own feature tests."""
-    device, probe = (
-        Device.of_host(facts_of(context.devices[0])),
-        partial(builds.kernel_names, context),
-    )
+    device = Device.of_host(facts_of(context.devices[0]))
     try:
-        return target_of(device, (), probe).machine.takes_cpu_code
+        return target_of(device, (), partial(builds.kernel_names, context)).machine.takes_cpu_code
     except DeviceError:
         return True
 
@@ -160,7 +156,7 @@ def _built(context: cl.Context, source: str, words: Sequence[str]) -> Program:
 
 
 def _on_the_spot(
-    neutral: Version, context: cl.Context, words: Sequence[str], limits: Limits
+    neutral: Version, context: cl.Context, words: Sequence[str], limits: Limits | None
 ) -> tuple[Program, str]:
     """Optimise and build the neutral form, as `polycl.build` does and with the same cache."""
     sources, settings = neutral.sources, replace(neutral.recipe.settings(), options=())
@@ -181,7 +177,11 @@ def _on_the_spot(
 
 
 def _optimised(
-    context: cl.Context, source: str, words: Sequence[str], settings: Settings, limits: Limits
+    context: cl.Context,
+    source: str,
+    words: Sequence[str],
+    settings: Settings,
+    limits: Limits | None,
 ) -> tuple[str | None, str]:
     """The new source, or None and the reason."""
     program = cl.Program(context, builds.source_of(source))

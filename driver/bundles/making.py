@@ -69,7 +69,7 @@ def bundle(
     if output is not None:
         inputs = (name for plan in plans for name in plan.inputs)
         files.refuse_to_overwrite(Path(output), [str(path), str(files.options_file(path)), *inputs])
-    made = _made(plans, limits or Limits())
+    made = _made(plans, limits)
     if output is not None:
         files.write_bytes(Path(output), made.data)
     return made
@@ -113,7 +113,7 @@ def _unused(label: str, taken: Sequence[str]) -> str:
     return next(name for name in choices if plain_name(name).lower() not in stems)
 
 
-def _made(plans: Sequence[_Plan], limits: Limits) -> Bundle:
+def _made(plans: Sequence[_Plan], limits: Limits | None) -> Bundle:
     neutral = plans[0].version
     versions, results = [replace(neutral, data=neutral.sources.data)], {}
     with Sandbox(limits) as sandbox:

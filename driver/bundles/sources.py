@@ -46,14 +46,11 @@ class Sources:
     def is_llvm(self) -> bool:
         return files.is_llvm(self.name, self.source)
 
-    def write(self, folder: Path) -> None:
-        for name, text in self.files:
-            files.write_text(folder / name, text)
-
     @contextmanager
     def unpacked(self) -> Iterator[Path]:
         with TemporaryDirectory(prefix="polycl-") as folder:
-            self.write(Path(folder))
+            for name, text in self.files:
+                files.write_text(Path(folder, name), text)
             yield Path(folder)
 
 
