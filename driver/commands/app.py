@@ -45,5 +45,7 @@ for _command in (
     app.command(cls=TakesBuildOptions)(with_groups(_command))
 app.command()(with_groups(binaries.extract))
 app.command(cls=bundling.TakesTargets)(with_groups(bundling.bundle))
-hosting.add_commands(app)
+# Everything from a program's first word on is its own, with or without `--`.
+for _host in (hosting.run, hosting.capture):
+    app.command(context_settings={"allow_interspersed_args": False})(with_groups(_host))
 app.command()(measuring.devices)

@@ -88,20 +88,14 @@ class Choices:
         list[str] | None,
         typer.Option("--skip-kernel", metavar="NAME", help="Leave this kernel alone. Repeatable."),
     ] = None
-    schedule: Annotated[
+    schedules: Annotated[
         list[Path] | None,
         path_option("--schedule", "Your own steps, for some kernels. Repeatable."),
     ] = None
 
     def keywords(self) -> dict[str, Any]:
-        """As the functions of `polycl` take them."""
-        return {
-            "force": self.force,
-            "reassociate": self.reassociate,
-            "kernels": self.kernels or (),
-            "skip_kernels": self.skip_kernels or (),
-            "schedules": self.schedule or None,
-        }
+        """Those that were given, as the functions of `polycl` take them."""
+        return {name: value for name, value in vars(self).items() if value}
 
 
 @dataclass(frozen=True)
@@ -180,7 +174,7 @@ class Compiling:
 
     def settings(self, level: int = 2) -> Settings:
         """Also announces the target."""
-        if self.building.choices.schedule and level == 0:
+        if self.building.choices.schedules and level == 0:
             raise typer.BadParameter("-O0 only round-trips, so it takes no --schedule")
         if self.coarsen.chosen and level == 0:
             raise typer.BadParameter("-O0 only round-trips, so it takes no --coarsen")

@@ -24,8 +24,7 @@ def opt(
     ],
     *,
     output: Annotated[
-        str | None,
-        typer.Option("-o", "--output", metavar="OUT", help="The output file, or a batch's folder."),
+        str | None, arg.output_option("The output file, or a batch's folder.", "OUT")
     ] = None,
     level: arg.Level = 2,
     compiling: arg.Compiling,

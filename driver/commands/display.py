@@ -22,7 +22,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from polycl.compiler.coarsening import in_header
-from polycl.compiler.report import printable
+from polycl.compiler.report import counted, printable
 from polycl.compiler.results import Batch, FileResult, Status
 
 if TYPE_CHECKING:
@@ -42,11 +42,8 @@ def progress() -> Iterator[Callable[[str], None]]:
 @contextmanager
 def countdown(seconds: float) -> Iterator[Callable[[str], None]]:
     """A bar that fills in `seconds`, beside the latest message, if standard error is a terminal."""
-    console = _console(stderr=True)
     columns = (_Elapsed(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    with _bar(*columns) as bar:
         task = bar.add_task("", total=seconds)
         yield lambda message: bar.update(task, description=printable(message))
 
@@ -59,17 +56,14 @@ class _Elapsed(ProgressColumn):
 @contextmanager
 def batch_progress() -> Iterator[Callable[[FileResult | None, int, int], None]]:
     """A bar on a terminal, otherwise a line for each file. Errors and warnings show at once."""
-    console = _console(stderr=True)
     columns = (BarColumn(), MofNCompleteColumn(), "files", TimeElapsedColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    with _bar(*columns) as bar:
         task = bar.add_task("", total=None)
 
         def show(file: FileResult | None, done: int, total: int) -> None:
             bar.update(task, completed=done, total=total)
             if file is not None:
-                if not console.is_terminal:
+                if not bar.console.is_terminal:
                     line = f"[{done}/{total}] {printable(file.source)}: {_verdict(file)}"
                     print(line, file=sys.stderr)
                 for message in (*file.errors, *file.warnings):
@@ -89,7 +83,7 @@ def show_batch(batch: Batch) -> None:
     counts = batch.counts
     totals = ", ".join(f"{counts[status]} {status}" for status in Status)
     skipped = f" ({counts['up_to_date']} up to date)" if counts["up_to_date"] else ""
-    print(f"\n{len(batch.files)} file{'s' * (len(batch.files) != 1)}: {totals}{skipped}")
+    print(f"\n{counted(len(batch.files), 'file')}: {totals}{skipped}")
 
 
 def _verdict(file: FileResult) -> str:
@@ -138,7 +132,7 @@ def show_comparison(comparison: Comparison) -> None:
     lines = [f"{': '.join(where(r))}: {line}" for r in results for line in reports.details(r)]
     lines += [f"device {device.id}: {device}" for device in comparison.devices if has_devices]
     if inferred := len({result.file for result in results if result.inferred and result.versions}):
-        lines.append(f"Launches were inferred for {inferred} file{'s' * (inferred > 1)}.")
+        lines.append(f"Launches were inferred for {counted(inferred, 'file')}.")
     if comparison.resumed:
         lines.append(f"{comparison.resumed} of the results come from the run that was interrupted.")
     for device, mean in comparison.speedups.items():
@@ -166,6 +160,11 @@ def show_tuning(tuning: Tuning, *, stderr: bool) -> None:
     console.print(table)
     for line in ("", *(lines or ["There is no kernel to tune."])):
         print(printable(line, keep="\n\t"), file=console.file)
+
+
+def _bar(*columns: str | ProgressColumn) -> Progress:
+    console = _console(stderr=True)
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
 def _table(*columns: str | Column) -> Table:

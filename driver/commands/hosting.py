@@ -6,17 +6,11 @@ from typing import Annotated
 import typer
 
 import polycl
-from polycl.commands.arguments import Choices, Limiting, output_option, tell, with_groups
+from polycl.commands.arguments import Choices, Limiting, output_option, tell
 
 Command = Annotated[
     list[str], typer.Argument(metavar="COMMAND", help="After --, a program: python app.py")
 ]
-
-
-def add_commands(app: typer.Typer) -> None:
-    """Everything from the command's first word on is its own, with or without `--`."""
-    for command in (run, capture):
-        app.command(context_settings={"allow_interspersed_args": False})(with_groups(command))
 
 
 def run(command: Command, choices: Choices, limiting: Limiting) -> None:

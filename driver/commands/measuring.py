@@ -104,11 +104,8 @@ def tune(
     *,
     output: Annotated[
         str,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="OUT",
-            help="The tuned source, with its schedule beside it; NAME.toml for only the schedule.",
+        arg.output_option(
+            "The tuned source, with its schedule beside it; NAME.toml for only the schedule.", "OUT"
         ),
     ],
     budget: Annotated[

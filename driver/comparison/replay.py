@@ -10,7 +10,8 @@ from polycl.comparison.results import LaunchResult, Version
 from polycl.comparison.trial import Trial
 from polycl.compiler.files import make_folder, options_file, write_bytes, write_text
 from polycl.compiler.report import printable
-from polycl.hosting.replays import Recorded, save_launches, save_source
+from polycl.hosting.replays import save_launches, save_source
+from polycl.runtime.launchfile.writing import Recorded
 
 
 def save_replay(root: Path, trial: Trial, result: LaunchResult) -> Path:

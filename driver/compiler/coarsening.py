@@ -41,10 +41,6 @@ class Coarsening:
         return f"{STEP} {self.factor} {self.dimension} {self.stride}"
 
     @classmethod
-    def of(cls, given: Coarsening | int) -> Coarsening:
-        return given if isinstance(given, Coarsening) else cls(given)
-
-    @classmethod
     def parse(cls, step: str) -> Coarsening:
         if not re.fullmatch(rf"\s*{STEP}(\s+[0-9]+){{1,3}}\s*", step):
             raise ValueError(f"expected '{STEP} FACTOR [DIMENSION [STRIDE]]', not '{step}'")

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -141,8 +140,8 @@ class Compilation:
             from polycl.compiler.tracing import after_passes
 
             text, refusals = after_passes(module, settings)
-            about = (parsed.warnings, settings.target, kernels, _params(module), parsed.includes)
-            return Result(text, remarks + refusals, *about, launches=launches)
+            about = (settings.target, kernels, _params(module), parsed.includes)
+            return Result(text, remarks + refusals, parsed.warnings, *about, launches=launches)
         if settings.level > 0:
             from polycl.polyhedral import optimise
 
@@ -154,21 +153,24 @@ class Compilation:
                 coarse[r.kernel].remark if r.kernel in coarse else r for r in decisions
             )
             launches |= {name: coarse[name].launch for name in kernels if name in coarse}
-        found = (remarks, parsed.warnings, settings.target, kernels, _params(module))
+        about = (settings.target, kernels, _params(module), parsed.includes)
+        result = Result("", remarks, parsed.warnings, *about, launches=launches)
         if format in GPU_FORMATS:
             from polycl.compiler.assembly import assemble
 
             code = assemble(module, format, self.filename, settings)
-            return Result(code.assembly, *found, parsed.includes, None, launches, code.object)
-        writers: dict[str, Callable[[Module], str]]
-        writers = {"opencl": partial(self.as_opencl, launches=launches), "ir": self._as_ir}
-        text, bitcode = writers.get(format, self._as_llvm)(module), None
-        if format in ("llvm", "bitcode"):
-            from polycl.llvmir.modules import load
+            return replace(result, source=code.assembly, object=code.object)
+        if format == "opencl":
+            return replace(result, source=self.as_opencl(module, launches))
+        if format == "ir":
+            from polycl.ir.dump import dump
 
-            verified = load(text, self.filename)
-            bitcode = verified.as_bitcode() if format == "bitcode" else None
-        return Result(text, *found, parsed.includes, bitcode, launches)
+            return replace(result, source=dump(module))
+        from polycl.llvmir.modules import load
+
+        verified = load(text := self._as_llvm(module), self.filename)
+        bitcode = verified.as_bitcode() if format == "bitcode" else None
+        return replace(result, source=text, bitcode=bitcode)
 
     def explain(self, *, isl: bool) -> Report:
         return with_deep_stack(lambda: self._explain(isl))
@@ -248,11 +250,6 @@ class Compilation:
         macros = {**spir(module.address_bits).macros, **dict.fromkeys(self._target_macros, 1)}
         module = replace(module, items=tuple(chosen(module.items, macros)))
         return write(module, filename=self.filename, options=self.settings.options)
-
-    def _as_ir(self, module: Module) -> str:
-        from polycl.ir.dump import dump
-
-        return dump(module)
 
 
 def _kernels(parsed: Parsed) -> tuple[str, ...]:

@@ -94,6 +94,10 @@ def printable(text: str, keep: str = "") -> str:
     return "".join(c if c.isprintable() or c in keep else repr(c)[1:-1] for c in text)
 
 
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count} {one if count == 1 else many or one + 's'}"
+
+
 def _name(kernel: Explanation) -> str:
     assert kernel.remark.kernel
     return kernel.remark.kernel
@@ -103,7 +107,7 @@ def _schedule(kernel: Explanation) -> Iterator[str]:
     if kernel.schedule:
         yield as_entry(_name(kernel), kernel.schedule)
     elif kernel.phases:
-        phases = f"{kernel.phases} phase{'s' * (kernel.phases != 1)}"
+        phases = counted(kernel.phases, "phase")
         yield f"No steps: one work-item runs its whole group, in {phases} between barriers."
 
 

@@ -80,7 +80,7 @@ class Settings:
             reassociate=given.get("reassociate", False),
             schedules=gather(given.get("schedules")),
             llvm_passes=given.get("llvm_passes", ""),
-            coarsen=None if coarsen is None else Coarsening.of(coarsen),
+            coarsen=coarsen if isinstance(coarsen, Coarsening | None) else Coarsening(coarsen),
         )
 
     @classmethod

@@ -6,18 +6,16 @@ import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from polycl.compiler.files import make_folder
-from polycl.compiler.report import printable
+from polycl.compiler.report import counted, printable
 from polycl.execution.sandbox import Limits, Sandbox
-from polycl.hosting.process import run_hosted
+from polycl.hosting.process import NOTHING_BUILT, run_hosted
 from polycl.hosting.recording import Dropped, Recording
-from polycl.hosting.replays import Recorded, save_launches
-from polycl.hosting.signatures import read_signatures
-from polycl.hosting.wording import NOTHING_BUILT, counted
+from polycl.hosting.replays import save_launches
 from polycl.ir.diagnostics import InputError
+from polycl.runtime.launchfile.writing import Recorded
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,9 +69,8 @@ def capture(
         raise ValueError("a capture needs room for at least 1 launch and 1 MiB")
     folder = Path(output)
     _claim(folder)
-    with Sandbox(limits or Limits()) as sandbox, tempfile.TemporaryDirectory() as staging:
-        read = partial(read_signatures, sandbox=sandbox)
-        recording = Recording(Path(staging), launches, megabytes << 20, read)
+    with Sandbox(limits) as sandbox, tempfile.TemporaryDirectory() as staging:
+        recording = Recording(Path(staging), launches, megabytes << 20, sandbox)
         status = run_hosted(command, "recorder", recording)
         kept, dropped = recording.close()
         programs = tuple(_save(Path(staging, name), own, folder) for name, own in kept.items())

@@ -17,6 +17,10 @@ from polycl.runtime import guest
 from polycl.runtime.device import HOST_VARIABLE
 from polycl.runtime.guest import wire
 
+NOTHING_BUILT = (
+    "polycl: the command built no program with PyOpenCL. polycl reaches Python through PYTHONPATH,"
+    " so it sees nothing under -E, -I or -S, or where that variable is replaced."
+)
 _STARTER = "sitecustomize.py"
 _LONGEST_TEMPORARY_FOLDER = 60  # A socket's whole path has about 100 bytes.
 _POLL_SECONDS = 0.02

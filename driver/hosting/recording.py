@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -11,14 +11,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from polycl.compiler.settings import Settings
-from polycl.execution.jobs import Job
-from polycl.hosting.replays import Recorded, save_source
+from polycl.execution.sandbox import Sandbox
+from polycl.hosting.replays import save_source
 from polycl.hosting.request import Request, reason_of
-from polycl.hosting.signatures import Signatures
+from polycl.hosting.signatures import read_signatures
 from polycl.ir.nodes import Var
 from polycl.runtime.guest.wire import Probe
 from polycl.runtime.launch import Alias, Argument, Image, Launch, Local, Sampler, Value
 from polycl.runtime.launchfile.pixels import CHANNELS, ORDERS
+from polycl.runtime.launchfile.writing import Recorded
 
 _Plain: TypeAlias = tuple[tuple[Any, ...], ...]
 _LONGEST_NAME = 64
@@ -50,12 +51,10 @@ class Recording:
     Each source is saved at once, below `staging` and its name, since its headers may not last.
     """
 
-    def __init__(
-        self, staging: Path, launches: int, size: int, read: Callable[[Job], Signatures]
-    ) -> None:
+    def __init__(self, staging: Path, launches: int, size: int, sandbox: Sandbox) -> None:
         self.builds = 0
         self._staging, self._most_launches, self._most_bytes = staging, launches, size
-        self._read = read
+        self._sandbox = sandbox
         self._lock, self._reading = threading.Lock(), threading.Lock()
         self._names: dict[object, str] = {}
         self._kernels: dict[str, dict[str, tuple[Var, ...]]] = {}
@@ -113,7 +112,7 @@ class Recording:
     def _save(self, request: Request, probe: Probe) -> str:
         """Builds are one program if their texts are, headers included."""
         job = request.job(Settings(), probe)
-        signatures = self._read(job)
+        signatures = self._sandbox.call(read_signatures, job)
         headers = tuple((request.folder / path).read_bytes() for path in signatures.includes)
         identity = request.source, job.settings.options, headers
         if identity not in self._names:

@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from polycl.compiler.files import make_folder, options_file, write_bytes, write_text
+from polycl.compiler.headers import searched_folders
 from polycl.runtime.launchfile.writing import Recorded, written
-
-__all__ = ["Recorded", "save_launches", "save_source"]
 
 _INCLUDES = ".include"  # Searches for sources leave out what starts with a dot.
 _DATA = "data"
@@ -26,8 +25,8 @@ def save_source(
     """
     make_folder(path.parent)
     write_text(path, source)
-    searched = (word[2:].strip('"') for word in options if word.startswith("-I"))
-    roots, headers = _absolute(folder, [*searched, "."]), _absolute(folder, includes)
+    roots = _absolute(folder, [*searched_folders(options), "."])
+    headers = _absolute(folder, includes)
     words = [word for word in options if not word.startswith("-I")]
     if headers:
         used = [root for root in roots if any(h.is_relative_to(root) for h in headers)] or roots
@@ -54,5 +53,5 @@ def save_launches(path: Path, launches: Sequence[Recorded]) -> None:
     write_text(path, text)
 
 
-def _absolute(folder: Path, paths: Sequence[str]) -> list[Path]:
+def _absolute(folder: Path, paths: Sequence[str | Path]) -> list[Path]:
     return list(dict.fromkeys(Path(os.path.abspath(folder / path)) for path in paths))  # noqa: PTH100

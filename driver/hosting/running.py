@@ -7,12 +7,11 @@ from functools import partial
 from typing import Unpack
 
 from polycl.compiler.options import Choices, check_keywords
-from polycl.compiler.report import printable
+from polycl.compiler.report import counted, printable
 from polycl.execution import jobs
 from polycl.execution.sandbox import Limits, Sandbox
 from polycl.hosting.optimiser import Build, Optimiser, choices_of
-from polycl.hosting.process import run_hosted
-from polycl.hosting.wording import NOTHING_BUILT, counted
+from polycl.hosting.process import NOTHING_BUILT, run_hosted
 from polycl.ir.diagnostics import Diagnostic
 
 
@@ -62,7 +61,7 @@ def run(
     """
     check_keywords("run", keywords, Choices)
     choices = choices_of(keywords)
-    with Sandbox(limits or Limits()) as sandbox:
+    with Sandbox(limits) as sandbox:
         optimiser = Optimiser(choices, partial(jobs.run, sandbox=sandbox))
         status = run_hosted(command, "substitute", optimiser)
         builds = tuple(optimiser.builds.values())

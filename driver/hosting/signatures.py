@@ -1,10 +1,8 @@
 """Reads the parameters of a source's kernels, in a sandbox."""
 
-import os
 from dataclasses import dataclass
 
-from polycl.execution.jobs import Job
-from polycl.execution.sandbox import Sandbox
+from polycl.execution.jobs import Job, compilation_of
 from polycl.ir.nodes import Function, Var
 
 
@@ -16,15 +14,8 @@ class Signatures:
     includes: tuple[str, ...]
 
 
-def read_signatures(job: Job, sandbox: Sandbox) -> Signatures:
-    return sandbox.call(_parse, job)
-
-
-def _parse(job: Job) -> Signatures:
-    from polycl.compiler.pipeline import Compilation
-
-    os.chdir(job.folder)
-    parsed = Compilation(job.source or "", job.filename, job.settings).parse()
+def read_signatures(job: Job) -> Signatures:
+    parsed = compilation_of(job, expendable=False).parse()
     functions = (item for item in parsed.module.items if isinstance(item, Function))
     kernels = {f.name: f.params for f in functions if f.is_kernel and f.body}
     return Signatures(kernels, parsed.includes)

@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from polycl import __version__
 from polycl.compiler import files
+from polycl.compiler.settings import Settings
 from polycl.compiler.targets import resolve_target
+from polycl.execution.jobs import Job
 from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import InputError, Location, Remark
 from polycl.ir.nodes import Module, Pragma
@@ -18,8 +20,6 @@ from polycl.ir.target import Kind, Target
 from polycl.runtime.device import Device
 from polycl.runtime.errors import CrashError, HangError
 from polycl.runtime.options import TAKING_A_VALUE, split_options
-
-_USUAL_LIMITS = Limits()
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,16 +37,6 @@ class Offload:
     target: Target
 
 
-@dataclass(frozen=True, slots=True)
-class _Job:
-    path: Path
-    options: tuple[str, ...]
-    target: Target
-    level: int
-    force: bool
-    folder: Path = field(default_factory=Path.cwd)
-
-
 def offload(
     path: str | os.PathLike[str],
     output: str | os.PathLike[str] | None = None,
@@ -56,7 +46,7 @@ def offload(
     target: Target | Kind | None = None,
     level: int = 2,
     force: bool = False,
-    limits: Limits = _USUAL_LIMITS,
+    limits: Limits | None = None,
 ) -> Offload:
     """Offload the regions of the C file `path`, and write the result into the folder `output`.
 
@@ -66,7 +56,7 @@ def offload(
     source, words = Path(path), split_options(options)
     for word in (word for word in words if not word.startswith(TAKING_A_VALUE)):
         raise InputError.at(None, f"offload takes only -D, -U and -I, not {word}")
-    job = _Job(source, words, resolve_target(device, target, ()), level, force)
+    job = Job(str(source), Settings(resolve_target(device, target, ()), words, level, force))
     try:
         with Sandbox(limits) as sandbox:
             result = sandbox.call(_offload, job)
@@ -100,27 +90,30 @@ def _save(result: Offload, source: Path, folder: Path) -> None:
         files.write_bytes(output, data)
 
 
-def _offload(job: _Job) -> Offload:
+def _offload(job: Job) -> Offload:
     os.chdir(job.folder)
     return with_deep_stack(lambda: _translate(job))
 
 
-def _translate(job: _Job) -> Offload:
+def _translate(job: Job) -> Offload:
     from polycl.cbackend.host import Source, host_program
     from polycl.frontend.plain import find_sites, global_names, preprocess, read_region
     from polycl.polyhedral.offload import outline
 
-    if not os.path.isfile(job.path):
-        raise InputError.at(Location(str(job.path), 1, 1), "there is no such regular file")
-    source, program = files.read_bytes(job.path), preprocess(job.path, job.options)
+    path, options, target = Path(job.filename), job.settings.options, job.settings.target
+    if not os.path.isfile(path):
+        raise InputError.at(Location(job.filename, 1, 1), "there is no such regular file")
+    source, program = files.read_bytes(path), preprocess(path, options)
     if not (sites := find_sites(program)):
-        raise InputError.at(Location(str(job.path), 1, 1), "there is no '#pragma scop' in the file")
-    stem, done, notes = re.sub(r"\W", "_", job.path.stem, flags=re.ASCII), list[Offloaded](), []
+        raise InputError.at(Location(job.filename, 1, 1), "there is no '#pragma scop' in the file")
+    stem, done, notes = re.sub(r"\W", "_", path.stem, flags=re.ASCII), list[Offloaded](), []
     for site in sites:
         try:
-            _require_plain_text(source, job.path, site.location, site.last_line)
+            _require_plain_text(source, path, site.location, site.last_line)
             region = read_region(program, site, f"polycl_{stem}_{site.location.line}")
-            done.append(outline(region, sum(len(each.kernels) for each in done), force=job.force))
+            done.append(
+                outline(region, sum(len(each.kernels) for each in done), force=job.settings.force)
+            )
             notes.append(
                 Remark("offloaded", f"offloaded as {done[-1].summary}", None, site.location, True)
             )
@@ -128,9 +121,9 @@ def _translate(job: _Job) -> Offload:
             message = f"the region at line {site.location.line} stays as it is because {unfit}"
             notes.append(Remark("not-offloaded", message, None, unfit.location or site.location))
     kernels, remarks = _device_module(done, job)
-    users = Source(source, job.path.name, job.options, program.macros, global_names(program))
-    host = host_program(users, done, kernels, job.target)
-    return Offload(host, kernels, program.headers, tuple(notes), remarks, job.target)
+    users = Source(source, path.name, options, program.macros, global_names(program))
+    host = host_program(users, done, kernels, target)
+    return Offload(host, kernels, program.headers, tuple(notes), remarks, target)
 
 
 def _require_plain_text(source: bytes, path: Path, start: Location, last_line: int) -> None:
@@ -147,25 +140,27 @@ def _require_plain_text(source: bytes, path: Path, start: Location, last_line: i
             raise Unfit("it has a preprocessor directive inside", replace(start, line=number))
 
 
-def _device_module(regions: list[Offloaded], job: _Job) -> tuple[str, tuple[Remark, ...]]:
+def _device_module(regions: list[Offloaded], job: Job) -> tuple[str, tuple[Remark, ...]]:
     """No product is fused with a sum, as in a C compiler's code for plain x86-64."""
+    from polycl import polyhedral
     from polycl.cbackend import print_module
     from polycl.ir.verify import verify
-    from polycl.polyhedral import Settings, optimise
     from polycl.polyhedral.offload import keep_opening_tests
 
-    dialect, kernels = job.target.dialect, [kernel for each in regions for kernel in each.kernels]
+    target = job.settings.target
+    dialect, kernels = target.dialect, [kernel for each in regions for kernel in each.kernels]
     pragmas = ["OPENCL EXTENSION cl_khr_fp64 : enable"] * ("cl_khr_fp64" in dialect.extensions)
     items = (*map(Pragma, [*pragmas, "OPENCL FP_CONTRACT OFF"]), *kernels)
     module = Module(items, dialect.language_version, dialect.address_bits)
     remarks: tuple[Remark, ...] = ()
     verify(module)
-    if job.level:
-        module, remarks = optimise(module, Settings(job.target.machine, job.force))
+    if job.settings.level:
+        how = polyhedral.Settings(target.machine, job.settings.force)
+        module, remarks = polyhedral.optimise(module, how)
         verify(module)
     header = [
         f"{files.SIGNATURE} {__version__}.",
-        f"target: {job.target}",
-        f"from: {job.path.name}",
+        f"target: {target}",
+        f"from: {Path(job.filename).name}",
     ]
-    return print_module(keep_opening_tests(module, job.target.machine), header=header), remarks
+    return print_module(keep_opening_tests(module, target.machine), header=header), remarks

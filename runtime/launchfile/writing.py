@@ -30,7 +30,6 @@ class Recorded:
     launch: Launch
     parameters: tuple[Var, ...]
     name: str | None = None
-    timed: bool = True
     idle: bool = False
     elements: Mapping[int, Element | Struct] = field(default_factory=dict)
     tolerances: Mapping[int, Tolerance] = field(default_factory=dict)
@@ -56,7 +55,6 @@ class _Writer:
             "global": launch.global_size,
             "local": launch.local_size,
             "offset": launch.offset,
-            "time": None if recorded.timed else False,
             "idle": recorded.idle or None,
             "args": {p.name: self._entry(recorded, at) for at, p in enumerate(recorded.parameters)},
         }

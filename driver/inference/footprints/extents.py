@@ -4,7 +4,7 @@ Along an axis, a bounds check stops them. Without one, they go on until their su
 the next row.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from polycl.inference.footprints.bundles import Bundle, bundled
 from polycl.inference.footprints.faults import Meter
@@ -18,24 +18,18 @@ from polycl.inference.footprints.trial import Grid, Trial
 from polycl.ir.types import Space
 
 
-@dataclass(frozen=True)
-class Fit:
-    """`margin` work-items are left out at the end of an axis that has no bounds check.
+def fitted(survey: Survey, trial: Trial, meter: Meter, margin: int, capped: bool) -> Grid:
+    """The grid of `trial` has the sizes to fall back on, and the local size that is wanted.
 
-    If `capped`, the NDRange is no larger than the trial's, whatever the checks allow.
+    `margin` work-items are left out at the end of an axis that has no bounds check. If `capped`,
+    the NDRange is no larger than the trial's, whatever the checks allow.
     """
-
-    margin: int
-    capped: bool
-
-
-def fitted(survey: Survey, trial: Trial, fit: Fit, meter: Meter) -> Grid:
-    """The grid of `trial` has the sizes to fall back on, and the local size that is wanted."""
     trace, grid = traced(survey, trial, meter, probing=True), trial.grid
     shared = (a for a in trace.accesses if space_of(a.array) in (Space.GLOBAL, Space.CONSTANT))
     bundles = [bundle for array in bundled(shared) for bundle in array]
     sizes = tuple(
-        _Axis(survey, trial, trace, bundles, at).size(fit) for at in range(len(grid.size))
+        _Axis(survey, trial, trace, bundles, at).size(margin, capped)
+        for at in range(len(grid.size))
     )
     divides = all(size % side == 0 for size, side in zip(sizes, grid.local, strict=True))
     return replace(grid, size=sizes, local=grid.local if divides else ())
@@ -58,16 +52,16 @@ class _Axis:
         sides = (trial.images[image][number] // self._unit for image in pictures)
         self._sides = [min(side, self._usual) for side in sides]
 
-    def size(self, fit: Fit) -> int:
+    def size(self, margin: int, capped: bool) -> int:
         if not self._is_used:
             return self._unit
         checked, row = self._checked(), self._row()
         if checked and (row is None or checked < 2 * row):
-            items = (min(checked, self._usual) if fit.capped else checked) * self._unit
+            items = (min(checked, self._usual) if capped else checked) * self._unit
             return -(-items // self._local) * self._local
         groups = row or self._usual * self._folds()
-        groups = min(groups, self._usual) if fit.capped else groups
-        return max((groups * self._unit - self._offset - fit.margin) // self._unit, 1) * self._unit
+        groups = min(groups, self._usual) if capped else groups
+        return max((groups * self._unit - self._offset - margin) // self._unit, 1) * self._unit
 
     def _checked(self) -> int | None:
         """How many groups pass the bounds checks around writes or, with none there, reads."""

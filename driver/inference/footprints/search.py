@@ -7,7 +7,7 @@ from heapq import heappop, heappush
 from itertools import count
 from math import prod
 
-from polycl.inference.footprints.extents import Fit, fitted
+from polycl.inference.footprints.extents import fitted
 from polycl.inference.footprints.extremes import may_be_negative, shares
 from polycl.inference.footprints.faults import Exhausted, Fault, Flaw, Meter
 from polycl.inference.footprints.loops import trace
@@ -86,7 +86,7 @@ class _Search:
         """Raises `Fault`. Unless the analysis is `whole`, it does not look for races."""
         trial = recipe.trial(self._survey, shape)
         with self._budget():
-            grid = fitted(self._survey, trial, Fit(recipe.margin, shape.capped), self._meter)
+            grid = fitted(self._survey, trial, self._meter, recipe.margin, shape.capped)
             if recipe.margin and grid.items == 1:
                 raise Fault(Flaw.IDLE, causes=self._survey.tests)
             return self._proved(replace(trial, grid=grid), whole=whole)
