@@ -1,7 +1,7 @@
 """Runs one launch of two versions, checks the results, and times them."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,12 +11,11 @@ import numpy as np
 from polycl.comparison.checking import INFINITE, Reference, stray_write
 from polycl.comparison.preparing import Planned
 from polycl.comparison.results import LaunchResult, SecondOpinion, Verdict
-from polycl.comparison.second_opinion import second_opinion, witnesses
 from polycl.comparison.timing import Timing, race
 from polycl.compiler.coarsening import in_header
 from polycl.execution.runners import Runners
 from polycl.runtime.device import Device
-from polycl.runtime.errors import CrashError, HangError, RunError
+from polycl.runtime.errors import CrashError, DeviceError, HangError, RunError
 from polycl.runtime.launch import Build, Image, Launch, Outcome, Program
 from polycl.runtime.launchfile.arguments import Case, make_case
 from polycl.runtime.runner import Runner
@@ -174,17 +173,15 @@ class Trial:
     def _opinion(
         self, case: Case, reference: Reference, other: Outcome, pool: Runners
     ) -> SecondOpinion | None:
-        """A second opinion, unless A is a binary, which runs only on its own runtime."""
+        """From the first other runtime that can run A. A binary runs only on its own."""
         a = self.launch.versions[0]
-
-        def run(device: Device) -> Outcome:
-            with pool.runner(device) as runner:
-                return Contestant(a.label, runner, a.program).run(case)
-
         if isinstance(a.program.source, bytes):
             return None
-        others = witnesses(pool.devices, self.reference_device, self.device)
-        return second_opinion(others, run, reference, other)
+        for device in witnesses(pool.devices, self.reference_device, self.device):
+            with suppress(RunError, DeviceError), pool.runner(device) as runner:
+                third = Contestant(a.label, runner, a.program).run(case)
+                return SecondOpinion(str(device), *reference.votes(other, third))
+        return None
 
     def _rerun(self, case: Case, b: Contestant) -> Timing | None:
         """The baseline's B against this one, here and now, if it still runs."""
@@ -199,6 +196,21 @@ class Trial:
                 both = partial(old.time, case), partial(b.time, case)
                 return race(*both, _RERUN_SECONDS, is_decided)
         return None
+
+
+def witnesses(found: Sequence[Device], of_a: Device, of_b: Device) -> list[Device]:
+    """The devices of other runtimes than A's: first those that are not B's, nor from A's vendor.
+
+    Mesa's llvmpipe is left out, since it cuts long loops short in silence.
+    """
+    others = (d for d in found if _runtime(d) != _runtime(of_a) and "llvmpipe" not in d.name)
+    return sorted(
+        others, key=lambda d: (_runtime(d) == _runtime(of_b), d.platform == of_a.platform)
+    )
+
+
+def _runtime(device: Device) -> tuple[str, str]:
+    return device.platform, device.driver_version
 
 
 def changes(a: Build, b: Build) -> Iterator[str]:

@@ -9,8 +9,7 @@ import polycl
 from polycl.comparison.pairs import find_paths
 from polycl.comparison.reports import details, summary
 from polycl.comparison.results import SecondOpinion
-from polycl.comparison.second_opinion import witnesses
-from polycl.comparison.trial import changes
+from polycl.comparison.trial import changes, witnesses
 from polycl.runtime.launch import Build
 
 SOURCE = """
