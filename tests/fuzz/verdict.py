@@ -45,7 +45,8 @@ class Trial:
             wrong = _in_both(wrong or here, here)
             if not any(map(np.any, wrong)):
                 return "agreed" if name == "unoptimised" else _SETTLED
-        if not witnesses:
+        if "unoptimised" not in witnesses and "optimised" not in witnesses:
+            # Runtimes' own builtins differ in corner cases, so another's word is not enough.
             return _CANNOT_RUN
         if self._is_spoiled(wrong, witnesses):
             return _BOTH_WRONG

@@ -1,5 +1,7 @@
 """The language's fine print survives normalisation and vectorisation, on the fast path."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -239,6 +241,11 @@ def test_names_that_generated_code_might_want(pair_of, run_kernel):
     assert pair.agree(run_kernel, [40], None, [data("i", 40), *ints(2, 3)])
 
 
+def falling_back(pair):
+    """Few launches fail the guard of a kernel with barriers."""
+    return replace(pair, optimised=pair.optimised.replace("if (pcl_k_guard(", "if (!pcl_k_guard("))
+
+
 COOPERATING = {
     "tree": """s[l] = v; for (int gap = size / 2; gap > 0; gap >>= 1) {
         barrier(CLK_LOCAL_MEM_FENCE); if (l < gap) s[l] += s[l + gap]; }
@@ -273,6 +280,10 @@ def test_cooperating_work_items(pair_of, run_kernel, name, local):
         values[at] = v;
     }}""")
     assert pair.agree(run_kernel, [64, 8], local, [data("i", 512), Local(512)])
+    if local == [16, 8]:
+        assert not falling_back(pair).agree(
+            run_kernel, [64, 8], local, [data("i", 512), Local(512)]
+        )
 
 
 @pytest.mark.parametrize("fast", [True, False])
@@ -285,8 +296,7 @@ def test_groups_one_work_item_wide_run_nothing_twice(target, run_kernel, fast):
         for (int p = 0; p < n; p++) a[at] += seen[p & 3];
     }"""
     pair, args = DifferentialPair.of(source, target), [data("i", 8), *ints(6)]
-    if not fast:  # PoCL's groups are never large enough to fail the guard.
-        pair.optimised = pair.optimised.replace("if (pcl_k_guard(", "if (!pcl_k_guard(")
+    pair = pair if fast else falling_back(pair)
     assert pair.agree(run_kernel, [1, 8], [1, 4], args) == fast
 
 
