@@ -27,8 +27,9 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    skipped = terminalreporter.stats.get("skipped", [])
-    config.cache.set("polycl/skipped", [report.nodeid for report in skipped])
+    if hasattr(config, "cache"):  # It can be switched off.
+        skipped = terminalreporter.stats.get("skipped", [])
+        config.cache.set("polycl/skipped", [report.nodeid for report in skipped])
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,11 +1,10 @@
 """What CPUs and GPUs have in common in cutting a launch into tiles, one chunk along each loop."""
 
 from collections.abc import Iterable
-from functools import reduce
 
 import islpy as isl
 
-from polycl.ir.build import binary, cast, declare, long, ref
+from polycl.ir.build import binary, cast, chain, declare, long, ref
 from polycl.ir.nodes import Expr, Stmt, Var
 from polycl.ir.types import Type
 from polycl.polyhedral.model import sets
@@ -57,4 +56,4 @@ def ceiling(a: Expr, b: Expr) -> Expr:
 
 
 def product(factors: Iterable[Expr]) -> Expr:
-    return reduce(lambda a, b: binary("*", a, b), factors, long(1))
+    return chain("*", [long(1), *factors])

@@ -13,10 +13,10 @@ Under `in_lockstep`, the copies stay together for as long as they agree, and sha
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 
 from polycl.ir import nodes as ir
-from polycl.ir.build import binary, negation, ref, truth, when
+from polycl.ir.build import binary, chain, negation, ref, truth, when
 from polycl.ir.nodes import Binary, Block, Declare, Evaluate, Expr, IntLit, Node, Ref, Stmt, Var
 from polycl.ir.rewrite import N, map_children, rewrite
 from polycl.ir.types import bare, element_of
@@ -69,7 +69,7 @@ class _Jammer:
 
     def _statement(self, s: Stmt) -> list[Stmt]:
         if isinstance(s, Idling):
-            test = reduce(partial(binary, "|"), self._copies(s.condition))
+            test = chain("|", self._copies(s.condition))
             return [Idling(test, Block(tuple(self.merged(s.body.stmts))))]
         return self._copies(s) if self._differs(s) else [form.map_blocks(s, self.merged)]
 
@@ -118,7 +118,7 @@ class _Lockstep(_Jammer):
         return self._copies(rewrite(s, _without_barriers))
 
     def _all(self, test: Expr) -> Expr:
-        return reduce(partial(binary, "&"), self._copies(truth(test)))
+        return chain("&", self._copies(truth(test)))
 
     def _without_uniform(self, node: N, shared: list[Stmt]) -> N:
         """`node` after its uniform loads and calls have moved to `shared`."""
