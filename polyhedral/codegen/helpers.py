@@ -10,12 +10,13 @@ processor's. So the kernel calls a holder, which uses no vectors and only calls 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from polycl.ir.build import cast, declare, fold_casts, ref
+from polycl.ir.build import assign, cast, declare, fold_casts, long, ref
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import (
     Block,
     Call,
     Cast,
+    Comment,
     Declare,
     Evaluate,
     Expr,
@@ -45,7 +46,7 @@ from polycl.polyhedral.codegen.tidy import Tidier
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
-from polycl.polyhedral.normalise.form import rename
+from polycl.polyhedral.normalise.form import rename, temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.loops import AS_WRITTEN, NOT_VECTORISED
 from polycl.polyhedral.vectorise.maths import Library
@@ -115,8 +116,9 @@ class Helpers:
         block = rewrite(substitute(Block(tuple(body)), values), fold_casts)
         function = Function(self._prefix + role, result, tuple(params.values()), block)
         function = replace(function, specifiers=self._scope.internal, attributes=attributes)
-        if is_cpu and result == VOID:
-            function = self._holder_of(function)
+        if is_cpu:
+            function = self._holder_of(function) if result == VOID else function
+            function = self._hiding_offsets(function, params)
         self.functions.append(self._tidier.tidy(function))
         args = (cast(ref(var), bare(param.type)) for var, param in params.items())
         return Call(result, function.name, tuple(args), builtin=False)
@@ -131,6 +133,21 @@ class Helpers:
         self.functions.append(self._tidier.tidy(self._library.lower(work)))
         call = Call(VOID, work.name, tuple(map(ref, function.params)), builtin=False)
         return replace(function, body=Block((Evaluate(call),)))
+
+    def _hiding_offsets(self, function: Function, params: dict[Var, Var]) -> Function:
+        """PoCL 7 takes a small launch's offset to be small too, and would fold the code to suit.
+
+        So the offset passes through a volatile variable. PoCL sees through one that is set only
+        once, and one in the kernel itself would cost every idle work-item time.
+        """
+        placed = (var for a in self._kernel.launch.axes for var in (a.global_offset, a.global_id))
+        hidden = [params[var] for var in placed if var in params]
+        if not hidden or not function.body:
+            return function
+        opaque = temporary("opaque", Qualified(LONG, volatile=True))
+        passes = (s for var in hidden for s in (assign(opaque, ref(var)), assign(var, ref(opaque))))
+        opening = (Comment("Keep the compiler from guessing the offset."), declare(opaque, long(0)))
+        return replace(function, body=Block((*opening, *passes, *function.body.stmts)))
 
     def _parameter(self, var: Var, *, signed: bool) -> Var:
         """A helper spans many work-items, of which the user's `restrict` promises nothing."""

@@ -13,9 +13,9 @@ Where work-items cooperate, every leader works, and runs just its own group.
 
 from dataclasses import replace
 
-from polycl.ir.build import all_of, assign, binary, cast, declare, literal, ref, when
+from polycl.ir.build import all_of, binary, cast, declare, ref, when
 from polycl.ir.nodes import AddressOf, Block, Call, Declare, Evaluate, Return, Stmt, Var
-from polycl.ir.rewrite import substitute, variables, walk
+from polycl.ir.rewrite import substitute, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, VOID, Attribute, Pointer, Qualified, bare
 from polycl.polyhedral.analysis.access_patterns import lanes_for
@@ -98,20 +98,9 @@ def assemble_phases(
 
 
 def _in_leaders(kernel: Kernel, work: list[Stmt]) -> list[Stmt]:
-    """`work` for each group's first work-item. The others cost next to nothing this way.
-
-    PoCL 7 takes the offset of a small launch to be small too, and would fold the guard to suit.
-    So whatever depends on the offset passes through a volatile variable. That is set twice, or
-    PoCL would see through it.
-    """
-    launch, used = kernel.launch, variables(*work)
-    placed = (var for a in launch.axes for var in (a.global_offset, a.global_id) if var in used)
-    hidden = {var: Var(var.name, Qualified(var.type, volatile=True)) for var in placed}
-    hide: list[Stmt] = [declare(new, literal(0)) for new in hidden.values()]
-    hide += (assign(new, ref(var)) for var, new in hidden.items())
-    leads = all_of(binary("<", ref(axis.local_id), 1) for axis in launch.axes)
-    stmts = when(leads, [*hide, *rename(work, hidden)])
-    return [hide_conversions(substitute(s, launch.queries)) for s in stmts]
+    """`work` for each group's first work-item, spelled so that the others cost next to nothing."""
+    leads = all_of(binary("<", ref(axis.local_id), 1) for axis in kernel.launch.axes)
+    return [hide_conversions(substitute(s, kernel.launch.queries)) for s in when(leads, work)]
 
 
 def _rewritten(kernel: Kernel, helpers: Helpers, body: list[Stmt]) -> Rewritten:

@@ -45,6 +45,12 @@ float8 pcl_backproject_builtinMixFloat8(float8 pcl_x, float8 pcl_y, float8 pcl_z
 static __attribute__((noinline))
 bool pcl_backproject_guard(long pcl_global_offset_x, long pcl_global_size_x,
         long pcl_global_offset_y, long pcl_global_size_y, long pcl_global_size_z) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
+    pcl_global_offset_x = pcl_opaque;
+    pcl_opaque = pcl_global_offset_y;
+    pcl_global_offset_y = pcl_opaque;
     // The launch has the expected shape.
     if ((ulong)pcl_global_size_z != 1) {
         return false;
@@ -232,6 +238,12 @@ void pcl_backproject_fast(__global const float *sinogram, __global const float *
         __global const float *sines, __global float *slice, int size, int angles, int bins,
         long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
         long pcl_global_size_y, long pcl_worker, long pcl_workers) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
+    pcl_global_offset_x = pcl_opaque;
+    pcl_opaque = pcl_global_offset_y;
+    pcl_global_offset_y = pcl_opaque;
     pcl_backproject_fastWork(sinogram, cosines, sines, slice, size, angles, bins,
         pcl_global_offset_x, pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_worker,
         pcl_workers);
@@ -363,6 +375,14 @@ void pcl_backproject_fallback(__global const float *sinogram, __global const flo
         size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
         size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
         long pcl_worker, long pcl_workers) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
+    pcl_global_offset_x = (ulong)pcl_opaque;
+    pcl_opaque = (long)pcl_global_offset_y;
+    pcl_global_offset_y = (ulong)pcl_opaque;
+    pcl_opaque = (long)pcl_global_offset_z;
+    pcl_global_offset_z = (ulong)pcl_opaque;
     pcl_backproject_fallbackWork(sinogram, cosines, sines, slice, size, angles, bins,
         pcl_global_offset_x, pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y,
         pcl_global_offset_z, pcl_global_size_z, pcl_worker, pcl_workers);
@@ -372,12 +392,6 @@ __kernel __attribute__((vec_type_hint(float8)))
 void backproject(__global const float *sinogram, __global const float *cosines,
         __global const float *sines, __global float *slice, int size, int angles, int bins) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
-        volatile size_t pcl_global_offset_x = 0;
-        volatile size_t pcl_global_offset_y = 0;
-        volatile size_t pcl_global_offset_z = 0;
-        pcl_global_offset_x = get_global_offset(0);
-        pcl_global_offset_y = get_global_offset(1);
-        pcl_global_offset_z = get_global_offset(2);
         // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
@@ -387,16 +401,16 @@ void backproject(__global const float *sinogram, __global const float *cosines,
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_backproject_guard((long)pcl_global_offset_x, (long)get_global_size(0),
-                    (long)pcl_global_offset_y, (long)get_global_size(1),
+            if (pcl_backproject_guard((long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_offset(1), (long)get_global_size(1),
                     (long)get_global_size(2))) {
                 pcl_backproject_fast(sinogram, cosines, sines, slice, size, angles, bins,
-                    (long)pcl_global_offset_x, (long)get_global_size(0), (long)pcl_global_offset_y,
-                    (long)get_global_size(1), pcl_worker, pcl_workers);
+                    (long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_offset(1), (long)get_global_size(1), pcl_worker, pcl_workers);
             } else {
                 pcl_backproject_fallback(sinogram, cosines, sines, slice, size, angles, bins,
-                    pcl_global_offset_x, get_global_size(0), pcl_global_offset_y,
-                    get_global_size(1), pcl_global_offset_z, get_global_size(2), pcl_worker,
+                    get_global_offset(0), get_global_size(0), get_global_offset(1),
+                    get_global_size(1), get_global_offset(2), get_global_size(2), pcl_worker,
                     pcl_workers);
             }
         }

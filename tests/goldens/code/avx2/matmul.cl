@@ -25,6 +25,12 @@ static long pcl_matmul_min(long pcl_a, long pcl_b) {
 static __attribute__((noinline))
 bool pcl_matmul_guard(long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
         long pcl_global_size_y, long pcl_global_size_z) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
+    pcl_global_offset_x = pcl_opaque;
+    pcl_opaque = pcl_global_offset_y;
+    pcl_global_offset_y = pcl_opaque;
     // The launch has the expected shape.
     if ((ulong)pcl_global_size_z != 1) {
         return false;
@@ -334,6 +340,12 @@ static __attribute__((noinline))
 void pcl_matmul_fast(__global const float *a, __global const float *b, __global float *c, int m,
         int n, int inner, long pcl_global_offset_x, long pcl_global_size_x,
         long pcl_global_offset_y, long pcl_global_size_y, long pcl_worker, long pcl_workers) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
+    pcl_global_offset_x = pcl_opaque;
+    pcl_opaque = pcl_global_offset_y;
+    pcl_global_offset_y = pcl_opaque;
     pcl_matmul_fastWork(a, b, c, m, n, inner, pcl_global_offset_x, pcl_global_size_x,
         pcl_global_offset_y, pcl_global_size_y, pcl_worker, pcl_workers);
 }
@@ -457,6 +469,14 @@ void pcl_matmul_fallback(__global const float *a, __global const float *b, __glo
         int n, int inner, size_t pcl_global_offset_x, size_t pcl_global_size_x,
         size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
         size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
+    pcl_global_offset_x = (ulong)pcl_opaque;
+    pcl_opaque = (long)pcl_global_offset_y;
+    pcl_global_offset_y = (ulong)pcl_opaque;
+    pcl_opaque = (long)pcl_global_offset_z;
+    pcl_global_offset_z = (ulong)pcl_opaque;
     pcl_matmul_fallbackWork(a, b, c, m, n, inner, pcl_global_offset_x, pcl_global_size_x,
         pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_worker,
         pcl_workers);
@@ -466,12 +486,6 @@ __kernel __attribute__((vec_type_hint(float8)))
 void matmul(__global const float *a, __global const float *b, __global float *c, int m, int n,
         int inner) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
-        volatile size_t pcl_global_offset_x = 0;
-        volatile size_t pcl_global_offset_y = 0;
-        volatile size_t pcl_global_offset_z = 0;
-        pcl_global_offset_x = get_global_offset(0);
-        pcl_global_offset_y = get_global_offset(1);
-        pcl_global_offset_z = get_global_offset(2);
         // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
@@ -481,15 +495,15 @@ void matmul(__global const float *a, __global const float *b, __global float *c,
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_matmul_guard((long)pcl_global_offset_x, (long)get_global_size(0),
-                    (long)pcl_global_offset_y, (long)get_global_size(1),
+            if (pcl_matmul_guard((long)get_global_offset(0), (long)get_global_size(0),
+                    (long)get_global_offset(1), (long)get_global_size(1),
                     (long)get_global_size(2))) {
-                pcl_matmul_fast(a, b, c, m, n, inner, (long)pcl_global_offset_x,
-                    (long)get_global_size(0), (long)pcl_global_offset_y, (long)get_global_size(1),
+                pcl_matmul_fast(a, b, c, m, n, inner, (long)get_global_offset(0),
+                    (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
                     pcl_worker, pcl_workers);
             } else {
-                pcl_matmul_fallback(a, b, c, m, n, inner, pcl_global_offset_x, get_global_size(0),
-                    pcl_global_offset_y, get_global_size(1), pcl_global_offset_z,
+                pcl_matmul_fallback(a, b, c, m, n, inner, get_global_offset(0), get_global_size(0),
+                    get_global_offset(1), get_global_size(1), get_global_offset(2),
                     get_global_size(2), pcl_worker, pcl_workers);
             }
         }

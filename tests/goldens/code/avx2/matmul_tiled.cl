@@ -20,6 +20,12 @@ bool pcl_matmul_tiled_guard(size_t pcl_global_offset_x, size_t pcl_global_size_x
         size_t pcl_local_size_x, size_t pcl_num_groups_x, size_t pcl_global_offset_y,
         size_t pcl_global_size_y, size_t pcl_local_size_y, size_t pcl_num_groups_y,
         size_t pcl_local_size_z) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
+    pcl_global_offset_x = (ulong)pcl_opaque;
+    pcl_opaque = (long)pcl_global_offset_y;
+    pcl_global_offset_y = (ulong)pcl_opaque;
     return (bool)(pcl_local_size_x * pcl_num_groups_x == pcl_global_size_x
         && pcl_global_offset_x + pcl_global_size_x <= 2147483647
         && pcl_local_size_y * pcl_num_groups_y == pcl_global_size_y
@@ -861,14 +867,10 @@ void matmul_tiled(__global const float *a, __global const float *b, __global flo
     __local float left[32][32];
     __local float right[32][32];
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
-        volatile size_t pcl_global_offset_x = 0;
-        volatile size_t pcl_global_offset_y = 0;
-        pcl_global_offset_x = get_global_offset(0);
-        pcl_global_offset_y = get_global_offset(1);
         __local float *volatile pcl_left_at = (__local float *)&left;
         __local float *volatile pcl_right_at = (__local float *)&right;
-        if (pcl_matmul_tiled_guard(pcl_global_offset_x, get_global_size(0), get_local_size(0),
-                get_num_groups(0), pcl_global_offset_y, get_global_size(1), get_local_size(1),
+        if (pcl_matmul_tiled_guard(get_global_offset(0), get_global_size(0), get_local_size(0),
+                get_num_groups(0), get_global_offset(1), get_global_size(1), get_local_size(1),
                 get_num_groups(1), get_local_size(2))) {
             pcl_matmul_tiled_fast(a, b, c, m, n, k, (long)get_group_id(0), (long)get_local_size(0),
                 (long)get_group_id(1), (long)get_local_size(1), pcl_left_at, pcl_right_at);

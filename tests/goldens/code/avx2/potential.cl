@@ -49,6 +49,10 @@ static __attribute__((noinline)) float pcl_potential_rsqrtFloat(float pcl_x) {
 static __attribute__((noinline))
 bool pcl_potential_guard(long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_size_y,
         long pcl_global_size_z) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
+    pcl_global_offset_x = pcl_opaque;
     // The launch has the expected shape.
     if ((ulong)pcl_global_size_y != 1 || (ulong)pcl_global_size_z != 1) {
         return false;
@@ -232,6 +236,10 @@ static __attribute__((noinline))
 void pcl_potential_fast(__global const float4 *charges, __global const float4 *probes,
         __global float *volts, int count, long pcl_global_offset_x, long pcl_global_size_x,
         long pcl_worker, long pcl_workers) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
+    pcl_global_offset_x = pcl_opaque;
     pcl_potential_fastWork(charges, probes, volts, count, pcl_global_offset_x, pcl_global_size_x,
         pcl_worker, pcl_workers);
 }
@@ -373,6 +381,14 @@ void pcl_potential_fallback(__global const float4 *charges, __global const float
         __global float *volts, int count, size_t pcl_global_offset_x, size_t pcl_global_size_x,
         size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
         size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
+    pcl_global_offset_x = (ulong)pcl_opaque;
+    pcl_opaque = (long)pcl_global_offset_y;
+    pcl_global_offset_y = (ulong)pcl_opaque;
+    pcl_opaque = (long)pcl_global_offset_z;
+    pcl_global_offset_z = (ulong)pcl_opaque;
     pcl_potential_fallbackWork(charges, probes, volts, count, pcl_global_offset_x,
         pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z,
         pcl_global_size_z, pcl_worker, pcl_workers);
@@ -382,12 +398,6 @@ __kernel __attribute__((vec_type_hint(float8)))
 void potential(__global const float4 *charges, __global const float4 *probes, __global float *volts,
         int count) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
-        volatile size_t pcl_global_offset_x = 0;
-        volatile size_t pcl_global_offset_y = 0;
-        volatile size_t pcl_global_offset_z = 0;
-        pcl_global_offset_x = get_global_offset(0);
-        pcl_global_offset_y = get_global_offset(1);
-        pcl_global_offset_z = get_global_offset(2);
         // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
@@ -397,14 +407,14 @@ void potential(__global const float4 *charges, __global const float4 *probes, __
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_potential_guard((long)pcl_global_offset_x, (long)get_global_size(0),
+            if (pcl_potential_guard((long)get_global_offset(0), (long)get_global_size(0),
                     (long)get_global_size(1), (long)get_global_size(2))) {
-                pcl_potential_fast(charges, probes, volts, count, (long)pcl_global_offset_x,
+                pcl_potential_fast(charges, probes, volts, count, (long)get_global_offset(0),
                     (long)get_global_size(0), pcl_worker, pcl_workers);
             } else {
-                pcl_potential_fallback(charges, probes, volts, count, pcl_global_offset_x,
-                    get_global_size(0), pcl_global_offset_y, get_global_size(1),
-                    pcl_global_offset_z, get_global_size(2), pcl_worker, pcl_workers);
+                pcl_potential_fallback(charges, probes, volts, count, get_global_offset(0),
+                    get_global_size(0), get_global_offset(1), get_global_size(1),
+                    get_global_offset(2), get_global_size(2), pcl_worker, pcl_workers);
             }
         }
     }

@@ -74,6 +74,10 @@ static __attribute__((noinline))
 bool pcl_softmax_guard(__global const float *logits, __global float *odds, int classes,
         long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_size_y,
         long pcl_global_size_z) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
+    pcl_global_offset_x = pcl_opaque;
     // The launch has the expected shape.
     if ((ulong)pcl_global_size_y != 1 || (ulong)pcl_global_size_z != 1) {
         return false;
@@ -351,6 +355,10 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
 static __attribute__((noinline))
 void pcl_softmax_fast(__global const float *logits, __global float *odds, int classes,
         long pcl_global_offset_x, long pcl_global_size_x, long pcl_worker, long pcl_workers) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
+    pcl_global_offset_x = pcl_opaque;
     pcl_softmax_fastWork(logits, odds, classes, pcl_global_offset_x, pcl_global_size_x, pcl_worker,
         pcl_workers);
 }
@@ -513,6 +521,14 @@ void pcl_softmax_fallback(__global const float *logits, __global float *odds, in
         size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
         size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
         long pcl_worker, long pcl_workers) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
+    pcl_global_offset_x = (ulong)pcl_opaque;
+    pcl_opaque = (long)pcl_global_offset_y;
+    pcl_global_offset_y = (ulong)pcl_opaque;
+    pcl_opaque = (long)pcl_global_offset_z;
+    pcl_global_offset_z = (ulong)pcl_opaque;
     pcl_softmax_fallbackWork(logits, odds, classes, pcl_global_offset_x, pcl_global_size_x,
         pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_worker,
         pcl_workers);
@@ -521,12 +537,6 @@ void pcl_softmax_fallback(__global const float *logits, __global float *odds, in
 __kernel __attribute__((vec_type_hint(float8)))
 void softmax(__global const float *logits, __global float *odds, int classes) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
-        volatile size_t pcl_global_offset_x = 0;
-        volatile size_t pcl_global_offset_y = 0;
-        volatile size_t pcl_global_offset_z = 0;
-        pcl_global_offset_x = get_global_offset(0);
-        pcl_global_offset_y = get_global_offset(1);
-        pcl_global_offset_z = get_global_offset(2);
         // Elect evenly spaced groups, whose leaders do all the work.
         ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
             * get_num_groups(0) + get_group_id(0);
@@ -536,14 +546,14 @@ void softmax(__global const float *logits, __global float *odds, int classes) {
         long pcl_worker = (long)(pcl_group >> pcl_shift);
         long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
         if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_softmax_guard(logits, odds, classes, (long)pcl_global_offset_x,
+            if (pcl_softmax_guard(logits, odds, classes, (long)get_global_offset(0),
                     (long)get_global_size(0), (long)get_global_size(1), (long)get_global_size(2))) {
-                pcl_softmax_fast(logits, odds, classes, (long)pcl_global_offset_x,
+                pcl_softmax_fast(logits, odds, classes, (long)get_global_offset(0),
                     (long)get_global_size(0), pcl_worker, pcl_workers);
             } else {
-                pcl_softmax_fallback(logits, odds, classes, pcl_global_offset_x, get_global_size(0),
-                    pcl_global_offset_y, get_global_size(1), pcl_global_offset_z,
-                    get_global_size(2), pcl_worker, pcl_workers);
+                pcl_softmax_fallback(logits, odds, classes, get_global_offset(0),
+                    get_global_size(0), get_global_offset(1), get_global_size(1),
+                    get_global_offset(2), get_global_size(2), pcl_worker, pcl_workers);
             }
         }
     }

@@ -19,6 +19,10 @@ static __attribute__((noinline))
 bool pcl_tree_reduction_guard(size_t pcl_global_offset_x, size_t pcl_global_size_x,
         size_t pcl_local_size_x, size_t pcl_num_groups_x, size_t pcl_local_size_y,
         size_t pcl_local_size_z) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
+    pcl_global_offset_x = (ulong)pcl_opaque;
     return (bool)(pcl_local_size_x * pcl_num_groups_x == pcl_global_size_x
         && pcl_global_offset_x + pcl_global_size_x <= 2147483647 && pcl_local_size_y == 1
         && pcl_local_size_z == 1 && (long)pcl_local_size_x <= 8192);
@@ -187,6 +191,10 @@ static __attribute__((noinline))
 void pcl_tree_reduction_fast(__global const float *values, __global float *partial,
         __local float *scratch, uint n, long pcl_group_id_x, long pcl_global_offset_x,
         long pcl_local_size_x) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
+    pcl_global_offset_x = pcl_opaque;
     pcl_tree_reduction_fastWork(values, partial, scratch, n, pcl_group_id_x, pcl_global_offset_x,
         pcl_local_size_x);
 }
@@ -242,6 +250,10 @@ static __attribute__((noinline))
 void pcl_tree_reduction_fallback(__global const float *values, __global float *partial,
         __local float *scratch, uint n, size_t pcl_global_id_x, size_t pcl_group_id_x,
         size_t pcl_local_size_x, size_t pcl_local_size_y, size_t pcl_local_size_z) {
+    // Keep the compiler from guessing the offset.
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_id_x;
+    pcl_global_id_x = (ulong)pcl_opaque;
     pcl_tree_reduction_fallbackWork(values, partial, scratch, n, pcl_global_id_x, pcl_group_id_x,
         pcl_local_size_x, pcl_local_size_y, pcl_local_size_z);
 }
@@ -250,16 +262,12 @@ __kernel __attribute__((vec_type_hint(float8)))
 void tree_reduction(__global const float *values, __global float *partial, __local float *scratch,
         uint n) {
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
-        volatile size_t pcl_global_offset_x = 0;
-        volatile size_t pcl_global_id_x = 0;
-        pcl_global_offset_x = get_global_offset(0);
-        pcl_global_id_x = get_global_id(0);
-        if (pcl_tree_reduction_guard(pcl_global_offset_x, get_global_size(0), get_local_size(0),
+        if (pcl_tree_reduction_guard(get_global_offset(0), get_global_size(0), get_local_size(0),
                 get_num_groups(0), get_local_size(1), get_local_size(2))) {
             pcl_tree_reduction_fast(values, partial, scratch, n, (long)get_group_id(0),
-                (long)pcl_global_offset_x, (long)get_local_size(0));
+                (long)get_global_offset(0), (long)get_local_size(0));
         } else {
-            pcl_tree_reduction_fallback(values, partial, scratch, n, pcl_global_id_x,
+            pcl_tree_reduction_fallback(values, partial, scratch, n, get_global_id(0),
                 get_group_id(0), get_local_size(0), get_local_size(1), get_local_size(2));
         }
     }
