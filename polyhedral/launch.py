@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from polycl.ir.build import binary, call, cast, literal, ref
+from polycl.ir.build import binary, call, cast, choose, literal, ref
 from polycl.ir.nodes import Cast, Expr, Var
 from polycl.ir.types import UINT, Scalar, integer, size_t
 
@@ -33,6 +33,19 @@ class Axis:
     @property
     def ids(self) -> tuple[Var, ...]:
         return self.global_id, self.local_id, self.group_id
+
+    @property
+    def group_start(self) -> Expr:
+        """The group's first global id. The last group may be smaller than the others.
+
+        A leader could ask for its own, but on PoCL 7 that would cost every idle work-item time.
+        """
+        size, number = ref(self.local_size), ref(self.group_id)
+        is_last = binary("==", binary("+", number, 1), ref(self.num_groups))
+        before = choose(
+            is_last, binary("-", ref(self.global_size), size), binary("*", number, size)
+        )
+        return binary("+", ref(self.global_offset), before)
 
     @property
     def sizes(self) -> tuple[Var, ...]:

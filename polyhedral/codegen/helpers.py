@@ -140,8 +140,8 @@ class Helpers:
         So the offset passes through a volatile variable. PoCL sees through one that is set only
         once, and one in the kernel itself would cost every idle work-item time.
         """
-        placed = (var for a in self._kernel.launch.axes for var in (a.global_offset, a.global_id))
-        hidden = [params[var] for var in placed if var in params]
+        offsets = (axis.global_offset for axis in self._kernel.launch.axes)
+        hidden = [params[var] for var in offsets if var in params]
         if not hidden or not function.body:
             return function
         opaque = temporary("opaque", Qualified(LONG, volatile=True))

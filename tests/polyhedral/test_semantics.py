@@ -300,6 +300,17 @@ def test_groups_one_work_item_wide_run_nothing_twice(target, run_kernel, fast):
     assert pair.agree(run_kernel, [1, 8], [1, 4], args) == fast
 
 
+@pytest.mark.parametrize("meeting", ["", "barrier(CLK_GLOBAL_MEM_FENCE);"])
+def test_the_last_group_may_be_smaller(pair_of, target, run_kernel, meeting):
+    if "Intel" not in target.device:
+        pytest.skip("PoCL's groups are all alike")
+    source = f"""__kernel void k(__global int *a) {{
+        int x = get_global_id(0), before = a[x]; {meeting}
+        a[x] = before + 100 * get_local_id(0) + 10000 * get_local_size(0); }}"""
+    launch = {"options": ["-cl-std=CL2.0"], "offset": [3]}
+    assert not pair_of(source).agree(run_kernel, [37], [16], [data("i", 40)], **launch)
+
+
 CARRIED = """__kernel {attribute} void k(__global int *a, int n) {{
     __local int last;
     int kept[{words}], l = get_local_id(0), x = get_global_id(0) - get_global_offset(0);

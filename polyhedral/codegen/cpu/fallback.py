@@ -30,14 +30,13 @@ def is_bound_to_groups(kernel: Kernel) -> bool:
 def fallback(
     kernel: Kernel, lanes: int, workers: Workers, unaligned: UnalignedVectors
 ) -> list[Stmt]:
-    """Only leaders run this, so `global_id` here is the first id of the group."""
     axes, t = kernel.launch.axes, kernel.launch.size_type
     boxes = [(temporary(f"{a.letter}_begin", t), temporary(f"{a.letter}_end", t)) for a in axes]
     box = _run_box(kernel, [(ref(begin), ref(end)) for begin, end in boxes], lanes, unaligned)
     if is_bound_to_groups(kernel):
         bounds: list[Stmt] = []
         for axis, (begin, end) in zip(axes, boxes, strict=True):
-            bounds.append(declare(begin, ref(axis.global_id)))
+            bounds.append(declare(begin, axis.group_start))
             bounds.append(declare(end, binary("+", ref(begin), ref(axis.local_size))))
         return bounds + box
     cuts = [

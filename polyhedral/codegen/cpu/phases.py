@@ -94,7 +94,7 @@ def split_at_barriers(kernel: Kernel, lanes: int) -> Phased:
 
 
 def fallback_phases(kernel: Kernel) -> list[Stmt]:
-    """The leader's work in any group. The launch's variables are the leader's own."""
+    """The leader's work in any group."""
     return _Splitter(kernel, list(kernel.launch.axes), 1).split().body
 
 
@@ -228,7 +228,7 @@ def _with_counters(kernel: Kernel, counters: dict[Axis, Var], *, as_ints: bool) 
     for axis, counter in counters.items():
         before = binary("*", ref(axis.group_id), ref(axis.local_size))
         first = binary("+", ref(axis.global_offset), before)
-        start = cast(first, INT) if as_ints else ref(axis.global_id)
+        start = cast(first, INT) if as_ints else axis.group_start
         values[axis.global_id] = cast(binary("+", start, cast(ref(counter), start.type)), t)
         values[axis.local_id] = cast(ref(counter), t)
     body = rewrite(substitute(kernel.body, values), fold_casts)

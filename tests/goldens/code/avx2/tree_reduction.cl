@@ -201,16 +201,23 @@ void pcl_tree_reduction_fast(__global const float *values, __global float *parti
 
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_tree_reduction_fallbackWork(__global const float *values, __global float *partial,
-        __local float *scratch, uint n, size_t pcl_global_id_x, size_t pcl_group_id_x,
-        size_t pcl_local_size_x, size_t pcl_local_size_y, size_t pcl_local_size_z) {
+        __local float *scratch, uint n, size_t pcl_group_id_x, size_t pcl_global_offset_x,
+        size_t pcl_global_size_x, size_t pcl_local_size_x, size_t pcl_num_groups_x,
+        size_t pcl_local_size_y, size_t pcl_local_size_z) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     POLYCL_LOOP for (long pcl_local_z = 0; pcl_local_z < (long)pcl_local_size_z; pcl_local_z++) {
         POLYCL_LOOP for (long pcl_local_y = 0; pcl_local_y < (long)pcl_local_size_y;
                 pcl_local_y++) {
             POLYCL_LOOP for (long lane = 0; lane < (long)pcl_local_size_x; lane++) {
                 float pcl_choice;
-                if ((uint)(pcl_global_id_x + (ulong)lane) < n) {
-                    pcl_choice = values[(uint)(pcl_global_id_x + (ulong)lane)];
+                if ((uint)(pcl_global_offset_x
+                        + (pcl_group_id_x + 1 == pcl_num_groups_x
+                        ? pcl_global_size_x - pcl_local_size_x : pcl_group_id_x * pcl_local_size_x)
+                        + (ulong)lane) < n) {
+                    pcl_choice = values[(uint)(pcl_global_offset_x
+                        + (pcl_group_id_x + 1 == pcl_num_groups_x
+                        ? pcl_global_size_x - pcl_local_size_x : pcl_group_id_x * pcl_local_size_x)
+                        + (ulong)lane)];
                 } else {
                     pcl_choice = 0.0f;
                 }
@@ -248,14 +255,16 @@ void pcl_tree_reduction_fallbackWork(__global const float *values, __global floa
 
 static __attribute__((noinline))
 void pcl_tree_reduction_fallback(__global const float *values, __global float *partial,
-        __local float *scratch, uint n, size_t pcl_global_id_x, size_t pcl_group_id_x,
-        size_t pcl_local_size_x, size_t pcl_local_size_y, size_t pcl_local_size_z) {
+        __local float *scratch, uint n, size_t pcl_group_id_x, size_t pcl_global_offset_x,
+        size_t pcl_global_size_x, size_t pcl_local_size_x, size_t pcl_num_groups_x,
+        size_t pcl_local_size_y, size_t pcl_local_size_z) {
     // Keep the compiler from guessing the offset.
     volatile long pcl_opaque = 0;
-    pcl_opaque = (long)pcl_global_id_x;
-    pcl_global_id_x = (ulong)pcl_opaque;
-    pcl_tree_reduction_fallbackWork(values, partial, scratch, n, pcl_global_id_x, pcl_group_id_x,
-        pcl_local_size_x, pcl_local_size_y, pcl_local_size_z);
+    pcl_opaque = (long)pcl_global_offset_x;
+    pcl_global_offset_x = (ulong)pcl_opaque;
+    pcl_tree_reduction_fallbackWork(values, partial, scratch, n, pcl_group_id_x,
+        pcl_global_offset_x, pcl_global_size_x, pcl_local_size_x, pcl_num_groups_x,
+        pcl_local_size_y, pcl_local_size_z);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -267,8 +276,9 @@ void tree_reduction(__global const float *values, __global float *partial, __loc
             pcl_tree_reduction_fast(values, partial, scratch, n, (long)get_group_id(0),
                 (long)get_global_offset(0), (long)get_local_size(0));
         } else {
-            pcl_tree_reduction_fallback(values, partial, scratch, n, get_global_id(0),
-                get_group_id(0), get_local_size(0), get_local_size(1), get_local_size(2));
+            pcl_tree_reduction_fallback(values, partial, scratch, n, get_group_id(0),
+                get_global_offset(0), get_global_size(0), get_local_size(0), get_num_groups(0),
+                get_local_size(1), get_local_size(2));
         }
     }
 }
