@@ -169,8 +169,10 @@ def test_a_loop_that_only_looks_like_a_grid_stride(pair_of, run_kernel):
     pair.agree(run_kernel, [512], None, [data("i", 400), *ints(400)])
 
 
-@pytest.mark.parametrize(("local", "fast"), [(64, True), (1024, False)])
-def test_a_group_too_large_for_the_buffers_runs_the_original(pair_of, run_kernel, local, fast):
+@pytest.mark.parametrize(("local", "fast"), [(4096, True), (8192, False)])
+def test_a_group_too_large_for_the_buffers_falls_back(pair_of, target, run_kernel, local, fast):
+    if local > 4096 and "Intel" not in target.device:
+        pytest.skip("PoCL has no such groups")
     pair = pair_of("""
     __kernel void k(__global int *values) {
         int kept[40], x = get_global_id(0);
@@ -178,7 +180,7 @@ def test_a_group_too_large_for_the_buffers_runs_the_original(pair_of, run_kernel
         barrier(CLK_GLOBAL_MEM_FENCE);
         values[x] = kept[x % 40];
     }""")
-    assert pair.agree(run_kernel, [1024], [local], [data("i", 1024)]) == fast
+    assert pair.agree(run_kernel, [8192], [local], [data("i", 8192)]) == fast
 
 
 @pytest.mark.parametrize(
