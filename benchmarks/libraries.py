@@ -19,7 +19,7 @@ import numpy as np
 
 from polycl import Device
 from polycl.runtime import query
-from polycl.runtime.device import Address, child_environment
+from polycl.runtime.device import Address
 from polycl.runtime.errors import RunError
 from polycl.runtime.launch import Array
 from polycl.runtime.worker import Worker
@@ -81,7 +81,7 @@ def clblast_seconds(product: Product, device: Device) -> float | None:
     """None if CLBlast is not installed. Raises `RunError` if it fails or is wrong."""
     if not (library := ctypes.util.find_library("clblast")):
         return None
-    with Worker(child_environment(device.address.library)) as worker:
+    with Worker(device.address.drivers.environment) as worker:
         return worker.call(_time_clblast, library, product, device.address, timeout=_TIMEOUT)
 
 

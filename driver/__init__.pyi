@@ -3,6 +3,8 @@ from .binaries.extraction import Extraction as Extraction
 from .binaries.extraction import extract as extract
 from .binaries.injection import Injection as Injection
 from .binaries.injection import inject as inject
+from .building.api import build as build
+from .building.optimiser import Build as Build
 from .bundles.contents import Version as Version
 from .bundles.loading import Choice as Choice
 from .bundles.loading import load as load
@@ -27,12 +29,11 @@ from .compiler.results import Result as Result
 from .compiler.results import Status as Status
 from .compiler.targets import find_target as find_target
 from .execution.sandbox import Limits as Limits
-from .hosting.building import build as build
 from .hosting.capturing import Capture as Capture
 from .hosting.capturing import capture as capture
-from .hosting.optimiser import Build as Build
-from .hosting.running import Run as Run
 from .hosting.running import run as run
+from .hosting.summary import KernelProfile as KernelProfile
+from .hosting.summary import Run as Run
 from .ir.diagnostics import Diagnostic as Diagnostic
 from .ir.diagnostics import InputError as InputError
 from .ir.diagnostics import Remark as Remark
@@ -43,6 +44,8 @@ from .runtime.device import Device as Device
 from .runtime.discovery import devices as devices
 from .runtime.errors import DeviceError as DeviceError
 from .tuning.api import tune as tune
+from .tuning.programs import tune_program as tune_program
+from .tuning.results import ProgramTuning as ProgramTuning
 from .tuning.results import TunedFile as TunedFile
 from .tuning.results import TunedKernel as TunedKernel
 from .tuning.results import Tuning as Tuning

@@ -1,24 +1,34 @@
 """An OpenCL device as plain data, which any process can read and a child can open again."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
 
 from polycl.ir.target import DeviceKind
 
-# Tells `guest/sitecustomize.py` of a socket. Where it is unset or empty, pyopencl is left alone.
-HOST_VARIABLE = "POLYCL_HOST"
+
+@dataclass(frozen=True, slots=True)
+class Drivers:
+    """What shows a child a device: the user's own drivers, a further `library`, and the environment
+    `variables` of a program that had it.
+    """
+
+    library: str | None = None
+    variables: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The child builds every source as it is, even if polycl itself runs under `polycl run`."""
+        plain = {"PYOPENCL_NO_CACHE": "1", "POLYCL_DISABLE": "1"}
+        further = {"OCL_ICD_FILENAMES": self.library} if self.library else {}
+        return dict(self.variables) | plain | further
 
 
 @dataclass(frozen=True, slots=True)
 class Address:
-    """Where a child finds a device: by its indices among the platforms that the ICD loader shows.
-
-    `library` is a driver that the loader must be told of first, and None for the user's own set.
-    """
+    """Where a child finds a device: by its indices among the platforms that the loader shows."""
 
     platform: int
     device: int
-    library: str | None = None
+    drivers: Drivers = field(default_factory=Drivers)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,19 +52,5 @@ class Device:
     is_default: bool
     address: Address
 
-    @classmethod
-    def of_host(cls, facts: dict[str, Any]) -> Self:
-        """A device that only a user's program can open, so its address means nothing."""
-        return cls(id="", is_default=False, address=Address(0, 0), **facts)
-
     def __str__(self) -> str:
         return f"{self.name}, {self.platform} {self.driver_version}"
-
-
-def child_environment(library: str | None) -> dict[str, str]:
-    """Shows a child the driver `library` beside the user's own, and has it build every source.
-
-    It builds them as they are, even if polycl itself runs under `polycl run`.
-    """
-    plain = {"PYOPENCL_NO_CACHE": "1", HOST_VARIABLE: ""}
-    return plain | ({"OCL_ICD_FILENAMES": library} if library else {})

@@ -8,7 +8,7 @@ neither those numbers nor the default.
 import re
 from dataclasses import replace
 
-from polycl.runtime.device import Device, child_environment
+from polycl.runtime.device import Device, Drivers
 from polycl.runtime.errors import DeviceError, NoDeviceError, RunError
 from polycl.runtime.query import list_devices
 from polycl.runtime.worker import Worker
@@ -18,7 +18,7 @@ QUERY_SECONDS = 120
 
 def devices() -> tuple[Device, ...]:
     """Every device. At most one `is_default`."""
-    own = _visible(None)
+    own = visible(Drivers())
     return (*own, *_from_intel_wheel(own))
 
 
@@ -28,7 +28,7 @@ def choose(wanted: str | None = None) -> Device:
     The default is pyopencl's, or where pyopencl finds none, the one that it would find if Intel's
     wheel were registered.
     """
-    own = _visible(None)
+    own = visible(Drivers())
     if wanted is None and (default := _default(own)):
         return default
     found = [*own, *_from_intel_wheel(own)]
@@ -61,10 +61,10 @@ def _default(found: list[Device]) -> Device | None:
     return next((device for device in found if device.is_default), None)
 
 
-def _visible(library: str | None) -> list[Device]:
+def visible(drivers: Drivers) -> list[Device]:
     try:
-        with Worker(child_environment(library)) as worker:
-            return worker.call(list_devices, library, timeout=QUERY_SECONDS)
+        with Worker(drivers.environment) as worker:
+            return worker.call(list_devices, drivers, timeout=QUERY_SECONDS)
     except RunError as error:
         raise DeviceError(f"listing the OpenCL devices {error}") from None
 
@@ -82,6 +82,6 @@ def _from_intel_wheel(own: list[Device]) -> list[Device]:
             id=f"{number}:{device.address.device}",
             is_default=device.is_default and not _default(own),
         )
-        for device in _visible(library)
+        for device in visible(Drivers(library))
         if str(device) not in known
     ]

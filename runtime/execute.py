@@ -63,6 +63,11 @@ def time(address: Address, program: Program) -> float:
         return bound.run(_built(address, program).kernel(bound.launch.kernel))[0]
 
 
+def binary_of(address: Address, program: Program) -> bytes:
+    with _launch_errors():
+        return bytes(_built(address, program).program.binaries[0])
+
+
 def start_compiler(address: Address) -> None:
     """Keeps the runtime's own start-up out of the time of the first build."""
     hold(address, Launch("start", (1,), None, None, (np.zeros(1, np.int32),)))
@@ -72,7 +77,7 @@ def start_compiler(address: Address) -> None:
 class _Built:
     def __init__(self, address: Address, program: Program) -> None:
         start = perf_counter()
-        self._program = query.build(address, program.source, program.options)
+        self.program = query.build(address, program.source, program.options)
         self._seconds = perf_counter() - start
         self._kernels: dict[str, cl.Kernel] = {}
         self._first_waits: dict[str, float] = {}
@@ -80,7 +85,7 @@ class _Built:
     def kernel(self, name: str) -> cl.Kernel:
         if name not in self._kernels:
             try:
-                self._kernels[name] = cl.Kernel(self._program, name)
+                self._kernels[name] = cl.Kernel(self.program, name)
             except cl.Error as error:
                 if error.code == cl.status_code.INVALID_KERNEL_NAME:
                     raise NoKernelError(f"has no kernel '{name}'") from None

@@ -5,17 +5,19 @@ reports 3.1 and compiles 1.2; both list extensions that have no macro, and defin
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from polycl.ir.target import CPU_COMPILERS, Dialect
-from polycl.runtime.device import Device, child_environment
+from polycl.runtime.device import Device
 from polycl.runtime.discovery import QUERY_SECONDS
 from polycl.runtime.errors import DeviceError, RunError
-from polycl.runtime.guest.wire import Probe
 from polycl.runtime.query import kernel_names
 from polycl.runtime.user_cache import Store
 from polycl.runtime.worker import Worker
+
+Probe = Callable[[str, Sequence[str]], list[str] | None]
+"""Builds a source with some options. Gives its kernels' names, or None if it does not build."""
 
 _STANDARD = """
     __OPENCL_VERSION__ __OPENCL_C_VERSION__ __ENDIAN_LITTLE__ __IMAGE_SUPPORT__ __EMBEDDED_PROFILE__
@@ -69,7 +71,7 @@ def _probe(
 
 
 def _in_child(device: Device, source: str, options: Sequence[str]) -> list[str]:
-    environment = {**child_environment(device.address.library), "PYOPENCL_BUILD_OPTIONS": ""}
+    environment = {**device.address.drivers.environment, "PYOPENCL_BUILD_OPTIONS": ""}
     try:
         with Worker(environment) as worker:
             return worker.call(

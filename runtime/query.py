@@ -15,19 +15,20 @@ from typing import TYPE_CHECKING
 
 from polycl.binary.bitcode import is_bitcode
 from polycl.runtime import pocl_wheel
-from polycl.runtime.device import Address, Device
+from polycl.runtime.device import Address, Device, Drivers
 from polycl.runtime.errors import BuildError, DeviceError
-from polycl.runtime.guest.facts import facts_of
 from polycl.runtime.options import spelled
+from polycl.runtime.text import source_of
 
 if TYPE_CHECKING:
     import pyopencl as cl
 
 _SPIR_OPTIONS = ("-x", "spir", "-spir-std=1.2")  # cl_khr_spir asks for them.
+_FLOAT_BYTES = 4
 
 
-def list_devices(library: str | None) -> list[Device]:
-    """Every device that the loader shows. `library` is what the loader was told of."""
+def list_devices(drivers: Drivers) -> list[Device]:
+    """Every device that the loader shows. `drivers` are what this process was started with."""
     import pyopencl as cl
 
     default, found = None, []
@@ -36,13 +37,35 @@ def list_devices(library: str | None) -> list[Device]:
     with suppress(cl.LogicError):  # Having no platform is an error in OpenCL.
         for p, platform in enumerate(cl.get_platforms()):
             for d, device in enumerate(platform.get_devices()):
-                found.append(describe(device, Address(p, d, library), device == default))
+                found.append(describe(device, Address(p, d, drivers), device == default))
     return found
 
 
 def describe(device: cl.Device, address: Address, is_default: bool) -> Device:
-    id = f"{address.platform}:{address.device}"
-    return Device(id=id, is_default=is_default, address=address, **facts_of(device))
+    import pyopencl as cl
+
+    features: list[str] = []
+    with suppress(cl.LogicError, AttributeError):  # Only OpenCL 3.0 has the query.
+        features = [feature.name for feature in device.opencl_c_features]
+    is_cpu, is_gpu = device.type & cl.device_type.CPU, device.type & cl.device_type.GPU
+    return Device(
+        id=f"{address.platform}:{address.device}",
+        name=device.name.strip(),
+        kind="cpu" if is_cpu else "gpu" if is_gpu else "accelerator",
+        platform=device.platform.name.strip(),
+        platform_version=device.platform.version.strip(),
+        version=device.version.strip(),
+        driver_version=device.driver_version.strip(),
+        compute_units=device.max_compute_units,
+        vector_bytes=device.native_vector_width_float * _FLOAT_BYTES,
+        address_bits=device.address_bits,
+        max_buffer_bytes=device.max_mem_alloc_size,
+        local_bytes=device.local_mem_size,
+        extensions=tuple(sorted(set(device.extensions.split()))),
+        features=tuple(sorted(set(features))),
+        is_default=is_default,
+        address=address,
+    )
 
 
 @cache
@@ -61,23 +84,24 @@ def build(address: Address, source: str | bytes, options: tuple[str, ...]) -> cl
     """Bytes are a binary."""
     import pyopencl as cl
 
-    from polycl.runtime.guest.builds import source_of
-
     context = open_context(address)
     if isinstance(source, str):
         program = cl.Program(context, source_of(source))
     else:
         program = _loaded(context, source)
-        options += _SPIR_OPTIONS if is_bitcode(source) else ()
     try:
         with warnings.catch_warnings(action="ignore"):
-            program.build([_spelled(option) for option in options])
+            program.build([_spelled(option) for option in options_for(source, options)])
     except UnicodeEncodeError:
         raise BuildError("did not build: pyopencl takes only options that are UTF-8") from None
     except cl.Error as error:
         log = re.sub(r"(?s)^.*?\nBuild on [^\n]*\n+|\s*\(options: .*$", "", str(error))
         raise BuildError(f"did not build:\n{log}") from None
     return program
+
+
+def options_for(source: str | bytes, options: tuple[str, ...]) -> tuple[str, ...]:
+    return options + _SPIR_OPTIONS * (isinstance(source, bytes) and is_bitcode(source))
 
 
 def _loaded(context: cl.Context, binary: bytes) -> cl.Program:

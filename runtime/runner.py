@@ -5,7 +5,7 @@ from concurrent.futures import CancelledError
 from typing import Self, TypeVar
 
 from polycl.runtime import execute
-from polycl.runtime.device import Address, Device, child_environment
+from polycl.runtime.device import Address, Device
 from polycl.runtime.discovery import QUERY_SECONDS
 from polycl.runtime.errors import RunError
 from polycl.runtime.launch import Argument, Array, Launch, Outcome, Program
@@ -64,6 +64,11 @@ class Runner:
         """The seconds of one run on fresh inputs. `run` it first, to warm up."""
         return self._call(execute.time, program, launch, self._timeout)
 
+    def binary_of(self, program: Program) -> bytes:
+        """Once `program` has run, this holds whatever the runtime built for those launches."""
+        assert self._held
+        return self._call(execute.binary_of, program, self._held, self._timeout)
+
     def run_kernel(
         self,
         source: str,
@@ -119,7 +124,7 @@ class Runner:
         if self._killed:
             raise CancelledError
         if self._worker is None or not self._worker.alive:
-            self._worker = Worker(child_environment(address.library) | self._environment)
+            self._worker = Worker(address.drivers.environment | self._environment)
             self._held = None
             if self._environment:
                 self._worker.call(execute.start_compiler, address, timeout=seconds)

@@ -8,8 +8,7 @@ from pathlib import Path
 from polycl.ir.target import Dialect, Machine, Target, runs_cpu_code
 from polycl.runtime.device import Device
 from polycl.runtime.errors import DeviceError
-from polycl.runtime.guest.wire import Probe
-from polycl.runtime.macros import predefined_macros
+from polycl.runtime.macros import Probe, predefined_macros
 
 _LEVEL_2_CACHE = Path("/sys/devices/system/cpu/cpu0/cache/index2")
 

@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from secrets import token_hex
@@ -40,10 +40,14 @@ class Store:
         return None
 
     def save(self, key: str, value: object) -> None:
-        data = self._encode(value)
+        self.save_all({key: value})
+
+    def save_all(self, values: Mapping[str, object]) -> None:
         with suppress(OSError), _private_folder(*self._names) as folder:
             try:
-                _write_private(folder, key, _digest(key, data) + data)
+                for key, value in values.items():
+                    data = self._encode(value)
+                    _write_private(folder, key, _digest(key, data) + data)
             finally:
                 if self._most_bytes:
                     _trim(folder, self._most_bytes)
@@ -64,6 +68,17 @@ class Store:
 
     def _decode(self, data: bytes) -> object:
         return json.loads(data)
+
+
+class ByteStore(Store):
+    """A store whose values are bytes."""
+
+    def _encode(self, value: object) -> bytes:
+        assert isinstance(value, bytes)
+        return value
+
+    def _decode(self, data: bytes) -> object:
+        return data
 
 
 def _digest(key: str, data: bytes) -> bytes:

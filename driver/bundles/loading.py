@@ -11,19 +11,18 @@ from pathlib import Path
 
 import pyopencl as cl
 
+from polycl.building.api import build_for
 from polycl.bundles import contents
 from polycl.bundles.contents import NEUTRAL, Version
 from polycl.compiler import files
 from polycl.compiler.settings import Settings
 from polycl.execution import jobs
 from polycl.execution.sandbox import Limits
-from polycl.hosting.optimiser import Optimiser
-from polycl.runtime.device import Device
 from polycl.runtime.errors import DeviceError
-from polycl.runtime.guest import builds
-from polycl.runtime.guest.facts import facts_of
+from polycl.runtime.in_process import device_of, first_error, kernel_names
 from polycl.runtime.options import spelled, split_options
 from polycl.runtime.target import target_of
+from polycl.runtime.text import source_of, text_of
 
 _REASONS = ("made for this device", "made for this device, with another driver", "made for any {}")
 # This option changes what a source means, and no macro reveals it.
@@ -75,9 +74,9 @@ def load(
             unfit[version.name] = objection
             continue
         try:
-            program = _built(context, builds.text_of(version.data), _options(version, words))
+            program = _built(context, text_of(version.data), _options(version, words))
         except cl.Error as error:
-            unfit[version.name] = f"it did not build: {builds.reason_of(error)}"
+            unfit[version.name] = f"it did not build: {first_error(error)}"
             continue
         assert version.recipe.target
         reason = _REASONS[rank].format(version.recipe.target.machine.kind)
@@ -96,7 +95,7 @@ def _read(bundle: str | os.PathLike[str] | bytes) -> tuple[Version, ...]:
 
 def _rank(version: Version, device: cl.Device) -> int | str:
     """An index of `_REASONS`, or why the version is not for `device`."""
-    recipe, facts = version.recipe, facts_of(device)
+    recipe, facts = version.recipe, device_of(device)
     assert recipe.target
     if recipe.format == "bitcode":
         return "bitcode cannot check a device's macros, and only a recent LLVM reads it"
@@ -104,10 +103,10 @@ def _rank(version: Version, device: cl.Device) -> int | str:
         return f"it is for {'CUDA' if recipe.format == 'ptx' else 'HSA'} runtimes, not for OpenCL"
     made_for, kind = recipe.target.device, recipe.target.machine.kind
     if made_for is None:
-        return 2 if kind == facts["kind"] else f"it is for a {kind}"
-    if not made_for.startswith(model := f"{facts['name']}, {facts['platform']} "):
+        return 2 if kind == facts.kind else f"it is for a {kind}"
+    if not made_for.startswith(model := f"{facts.name}, {facts.platform} "):
         return f"it is for {made_for}"
-    return 0 if made_for == model + facts["driver_version"] else 1
+    return 0 if made_for == model + facts.driver_version else 1
 
 
 def _objection(version: Version, context: cl.Context, words: Sequence[str]) -> str | None:
@@ -127,9 +126,9 @@ def _objection(version: Version, context: cl.Context, words: Sequence[str]) -> s
 
 def _takes_cpu_code(context: cl.Context) -> bool:
     """True if the device cannot be probed, which leaves it to the version's own feature tests."""
-    device = Device.of_host(facts_of(context.devices[0]))
+    device = device_of(context.devices[0])
     try:
-        return target_of(device, (), partial(builds.kernel_names, context)).machine.takes_cpu_code
+        return target_of(device, (), partial(kernel_names, context)).machine.takes_cpu_code
     except DeviceError:
         return True
 
@@ -150,7 +149,7 @@ def _subject(word: str) -> str:
 
 
 def _built(context: cl.Context, source: str, words: Sequence[str]) -> Program:
-    program = Program(context, builds.source_of(source))
+    program = Program(context, source_of(source))
     program.build([*map(spelled, words)])
     return program
 
@@ -172,7 +171,7 @@ def _on_the_spot(
             if optimised is not None:
                 return _built(context, optimised, words), "it was optimised for this device"
         except cl.Error as error:
-            outcome = f"the optimised source did not build: {builds.reason_of(error)}"
+            outcome = f"the optimised source did not build: {first_error(error)}"
         return _built(context, source, words), f"it was built unchanged: {outcome}"
 
 
@@ -184,13 +183,6 @@ def _optimised(
     limits: Limits | None,
 ) -> tuple[str | None, str]:
     """The new source, or None and the reason."""
-    program = cl.Program(context, builds.source_of(source))
-    try:
-        request = builds.describe(program, [*map(spelled, words)], context)
-    except builds.LeftAlone as reason:
-        return None, str(reason)
-    optimiser = Optimiser(settings, partial(jobs.run_alone, limits=limits))
-    ticket, optimised = optimiser.optimise(request, partial(builds.kernel_names, context))
-    build = optimiser.builds[ticket]
+    build = build_for(context, source, [*map(spelled, words)], settings, limits)
     reasons = "; ".join(dict.fromkeys(remark.message for remark in build.remarks))
-    return optimised, build.fallback or f"no kernel was transformed ({reasons or 'it has none'})"
+    return build.source, build.fallback or f"no kernel was transformed ({reasons or 'it has none'})"

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
-from importlib import metadata, util
+from importlib import util
 from pathlib import Path
 from typing import TypeAlias
 
@@ -23,10 +23,13 @@ PROBE = "__has_include"
 
 
 class Inputs:
-    """The files that compilations read. Make it before they start; it reads each file once."""
+    """The files that compilations read. It reads each file once.
 
-    def __init__(self) -> None:
-        self._started = time.time_ns()
+    Make it before they start, or say when they `started`, in nanoseconds since the epoch.
+    """
+
+    def __init__(self, started: int | None = None) -> None:
+        self._started = started or time.time_ns()
         self._digests: Digests = {}
         self._asks_for_files: set[str] = set()
 
@@ -95,11 +98,14 @@ def digest_of_settings(settings: object) -> str:
 @cache
 def _digest_of_code() -> str:
     """The code itself is hashed, since in a checkout it changes while the version does not."""
+    from importlib import metadata  # Slow to import, and a program may start meanwhile.
+
     digest = hashlib.sha256(ascii([*map(metadata.version, _LIBRARIES)]).encode())
     specs = filter(None, map(util.find_spec, ("polycl", *(f"polycl.{p}" for p in _PACKAGES))))
-    folders = [Path(folder) for spec in specs for folder in spec.submodule_search_locations or ()]
-    for path in sorted({path for folder in folders for path in folder.rglob("*.py")}):
-        digest.update(path.read_bytes())
+    folders = [folder for spec in specs for folder in spec.submodule_search_locations or ()]
+    walks = (entry for folder in folders for entry in os.walk(folder))
+    for path in sorted({f"{at}/{n}" for at, _, names in walks for n in names if n.endswith(".py")}):
+        digest.update(Path(path).read_bytes())
     return digest.hexdigest()
 
 

@@ -26,7 +26,7 @@ from polycl.compiler.report import counted, printable
 from polycl.compiler.results import Batch, FileResult, Status
 
 if TYPE_CHECKING:
-    from polycl import Comparison, Device, LaunchResult, Tuning
+    from polycl import Comparison, Device, LaunchResult, ProgramTuning, TunedKernel, Tuning
 
 _UNLIMITED_WIDTH = 1000
 _STYLES = {Status.OPTIMISED: "green", Status.UNCHANGED: "", Status.FAILED: "bold red"}
@@ -143,22 +143,45 @@ def show_comparison(comparison: Comparison) -> None:
 
 
 def show_tuning(tuning: Tuning, *, stderr: bool) -> None:
-    headings = ("over the original", "over untuned", "tried", "rejected")
-    table = _table("file", "kernel", "winner", *(Column(h, justify="right") for h in headings))
-    lines = []
+    rows, lines = [], list[str]()
     for file in tuning.files:
         for kernel in file.kernels:
-            ratios = (f"{ratio:.2f}x" if ratio else "" for ratio in (kernel.speedup, kernel.gain))
-            counts = map(str, (kernel.tried, len(kernel.rejected)))
-            table.add_row(printable(file.path), kernel.name, kernel.winner, *ratios, *counts)
+            rows.append((file.path, kernel))
             changes = (new for name, new in in_header(file.source) if name == kernel.name)
             lines += [f"{kernel.name}: coarsened, so the launch changes: {new}" for new in changes]
-            lines += [f"{kernel.name}: rejected {why}" for why in kernel.rejected]
-            lines += [f"{kernel.name}: not tuned, since {kernel.note}"] * bool(kernel.note)
+            lines += _notes_on(kernel)
         lines += [f"wrote {path}" for path in file.written]
+    _show_winners("file", rows, lines or ["There is no kernel to tune."], stderr=stderr)
+
+
+def show_program_tuning(tuning: ProgramTuning) -> None:
+    if not tuning.kernels:
+        print(f"polycl: {tuning.note or 'nothing was tuned'}", file=sys.stderr)
+        return
+    rows = [(f"{kernel.share:.0%}", kernel) for kernel in tuning.kernels]
+    lines = [line for kernel in tuning.kernels for line in _notes_on(kernel)]
+    if any(kernel.speedup for kernel in tuning.kernels):
+        lines.append("`polycl run` and `polycl.build` will use the winners.")
+    _show_winners("share", rows, lines, stderr=True)
+
+
+def _notes_on(kernel: TunedKernel) -> list[str]:
+    lines = [f"{kernel.name}: rejected {why}" for why in kernel.rejected]
+    return lines + [f"{kernel.name}: not tuned, since {kernel.note}"] * bool(kernel.note)
+
+
+def _show_winners(
+    heading: str, rows: Sequence[tuple[str, TunedKernel]], lines: Sequence[str], *, stderr: bool
+) -> None:
+    headings = ("over the original", "over untuned", "tried", "rejected")
+    table = _table(heading, "kernel", "winner", *(Column(h, justify="right") for h in headings))
+    for first, kernel in rows:
+        ratios = (f"{ratio:.2f}x" if ratio else "" for ratio in (kernel.speedup, kernel.gain))
+        counts = map(str, (kernel.tried, len(kernel.rejected)))
+        table.add_row(printable(first), kernel.name, kernel.winner, *ratios, *counts)
     console = _console(stderr=stderr)
     console.print(table)
-    for line in ("", *(lines or ["There is no kernel to tune."])):
+    for line in ("", *lines):
         print(printable(line, keep="\n\t"), file=console.file)
 
 

@@ -1,8 +1,11 @@
 """The commands that use devices: compare, tune and devices."""
 
+import shutil
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -100,17 +103,24 @@ def compare(
 
 
 def tune(
-    path: Annotated[Path, arg.path_argument("PATH", "A file or a folder.")],
+    words: Annotated[
+        list[str],
+        typer.Argument(metavar="PATH | -- COMMAND", help="A file or a folder, or else a program."),
+    ],
     *,
     output: Annotated[
-        str,
+        str | None,
         arg.output_option(
-            "The tuned source, with its schedule beside it; NAME.toml for only the schedule.", "OUT"
+            "For a PATH: the tuned source, with its schedule beside it; NAME.toml for only that.",
+            "OUT",
         ),
-    ],
+    ] = None,
     budget: Annotated[
         float, typer.Option(metavar="SECONDS", min=1, max=1e6, help="For all kernels together.")
     ] = 60,
+    size: Annotated[
+        int, typer.Option(min=1, metavar="MIB", help="For a program: the limit for its copies.")
+    ] = 1024,
     device: arg.DeviceName = None,
     launches: Launches = None,
     timeout: RunTimeout = 120,
@@ -121,6 +131,16 @@ def tune(
     """Search for faster schedules by measuring."""
     from polycl.commands import display
 
+    path = Path(words[0])
+    if output is None and shutil.which(words[0]):
+        is_plain = building == arg.Building(choices=building.choices) and coarsen == arg.Coarsen()
+        if device or launches or exclude or not is_plain:
+            raise typer.BadParameter("a program chooses its own device, options and launches")
+        _tune_program(words, budget, size, timeout, building.choices)
+    if output is None:
+        raise typer.BadParameter(f"'{path}' is not a program, and a PATH needs -o or --output")
+    if len(words) > 1:
+        raise typer.BadParameter("give one PATH, or else a program and no --output")
     building.check()
     with display.countdown(budget) as progress:
         tuning = polycl.tune(
@@ -140,6 +160,27 @@ def tune(
     display.show_tuning(tuning, stderr=files.is_standard_output(Path(output)))
     if not tuning.passed:
         raise typer.Exit(FAILED)
+
+
+def _tune_program(
+    command: list[str], budget: float, size: int, timeout: float, choices: arg.Choices
+) -> NoReturn:
+    """The terminal is the program's until it ends, so the bar starts with the first message."""
+    from polycl.commands import display
+
+    with ExitStack() as stack:
+        bar = cache(lambda: stack.enter_context(display.countdown(budget)))
+        tuning = polycl.tune_program(
+            command,
+            budget=budget,
+            megabytes=size,
+            timeout=timeout,
+            progress=lambda message: bar()(message),
+            **choices.keywords(),
+        )
+    display.show_program_tuning(tuning)
+    arg.tell(tuning.warnings)
+    raise typer.Exit(tuning.status or (0 if tuning.passed else FAILED))
 
 
 def devices() -> None:

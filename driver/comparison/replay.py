@@ -7,10 +7,10 @@ from pathlib import Path
 from polycl.cache.fingerprints import digest_of_settings
 from polycl.comparison.reports import findings
 from polycl.comparison.results import LaunchResult, Version
+from polycl.comparison.saving import save_launches, save_source
 from polycl.comparison.trial import Trial
 from polycl.compiler.files import make_folder, options_file, write_bytes, write_text
 from polycl.compiler.report import printable
-from polycl.hosting.replays import save_launches, save_source
 from polycl.runtime.launchfile.writing import Recorded
 
 

@@ -21,9 +21,9 @@ from polycl.compiler.settings import Settings, names
 from polycl.frontend import Parsed, parse, parse_linkage, parse_options
 from polycl.ir.diagnostics import InputError, Location
 from polycl.ir.environment import Environment
-from polycl.ir.nodes import Function, Module
+from polycl.ir.nodes import Call, Function, Module, Verbatim
 from polycl.ir.reals import keep_double
-from polycl.ir.rewrite import rewrite
+from polycl.ir.rewrite import rewrite, walk
 from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import CPU_MACRO
 from polycl.ir.verify import verify
@@ -134,6 +134,8 @@ class Compilation:
 
     def _translate(self, format: Format) -> Result:
         parsed, settings = self._after_llvm(), self.settings
+        if settings.alone:
+            parsed = replace(parsed, module=_with_only(settings.kernels, parsed.module))
         module, remarks, kernels = parsed.module, parsed.remarks, _kernels(parsed)
         launches = dict.fromkeys(kernels, NewLaunch())
         if settings.print_after:
@@ -257,6 +259,18 @@ def _kernels(parsed: Parsed) -> tuple[str, ...]:
     functions = (item for item in parsed.module.items if isinstance(item, Function))
     defined = [function.name for function in functions if function.is_kernel and function.body]
     return names([*defined, *(remark.kernel for remark in parsed.remarks if remark.kernel)])
+
+
+def _with_only(kernels: Iterable[str], module: Module) -> Module:
+    """Other kernels stay if they are called."""
+    needed = {*kernels, *(node.callee for node in walk(module) if isinstance(node, Call))}
+    needed.update(*(item.mentions for item in module.items if isinstance(item, Verbatim)))
+    items = (
+        item
+        for item in module.items
+        if not (isinstance(item, Function) and item.is_kernel) or item.name in needed
+    )
+    return replace(module, items=tuple(items))
 
 
 def _params(module: Module) -> tuple[str, ...]:

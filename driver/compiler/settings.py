@@ -39,6 +39,7 @@ class Settings:
     """The fields are the arguments of `emit`. `preludes` are (file name, text) pairs.
 
     `exported` are the source's functions that another file of its batch declares, with that file.
+    `alone` leaves the kernels that are not among `kernels` out of the output, so it builds sooner.
     """
 
     target: Target = field(default_factory=Target)
@@ -57,6 +58,7 @@ class Settings:
     libraries: tuple[str, ...] = ()
     print_after: tuple[str, ...] = ()
     exported: tuple[tuple[str, str], ...] = ()
+    alone: bool = False
 
     @classmethod
     def of(

@@ -57,6 +57,11 @@ class Sandbox(Pool[Worker]):
     def __reduce__(self) -> tuple[object, ...]:
         return resident, (Sandbox, self.limits)
 
+    def warm_up(self) -> None:
+        """Have a child load the compiler, unless one is idle already."""
+        with self._borrowed(_next_worker):
+            pass
+
     def call(self, function: Callable[[_Argument], _Result], argument: _Argument) -> _Result:
         """`function(argument)`, or `HangError`, `CrashError` or `MemoryError`."""
         with self._borrowed(_next_worker) as worker:

@@ -1,6 +1,10 @@
-"""Optimising and recording the kernels of a user's own PyOpenCL program.
+"""Optimising and recording the kernels of a user's own program.
 
-`runtime/guest` runs inside the program, and asks a host for what it needs. `process` starts the
-program and serves its requests. For `running` the host is the `optimiser`, and for `capturing` it
-is a `recording`, saved by `replays`. `building` joins the guest and the optimiser in one process.
+`process` starts the program with the OpenCL layer of `runtime/layer`, whose calls go to a host. All
+hosts know the program's `builds`, its `devices`, and what `host_caches` hide.
+
+- For `running`, the host is the `director`. It keeps a `profile`, which the `ledger` carries from
+  run to run. It has `trials` held of each hot kernel's `versions`, or lets `replacing` take over.
+- For `capturing`, the host is a `recording`.
+- For tuning, it is `sampling`.
 """

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from polycl.comparison.saving import save_launches
 from polycl.compiler.files import make_folder
 from polycl.compiler.report import counted, printable
 from polycl.execution.sandbox import Limits, Sandbox
-from polycl.hosting.process import NOTHING_BUILT, run_hosted
+from polycl.hosting.host_caches import TURNED_OFF
+from polycl.hosting.process import run_hosted, warnings_of
 from polycl.hosting.recording import Dropped, Recording
-from polycl.hosting.replays import save_launches
-from polycl.ir.diagnostics import InputError
+from polycl.hosting.replacing import write_index
+from polycl.ir.diagnostics import Diagnostic, InputError
 from polycl.runtime.launchfile.writing import Recorded
 
 
@@ -28,17 +30,22 @@ class Captured:
 
 @dataclass(frozen=True, slots=True)
 class Capture:
-    """The program's exit `status`, and what is in `folder`. As a string, it is the summary."""
+    """The program's exit `status`, and what is in `folder`. As a string, it is the summary.
+
+    If nothing was built, `note` says what may be why.
+    """
 
     status: int
     folder: Path
     builds: int
     programs: tuple[Captured, ...]
     dropped: tuple[Dropped, ...]
+    note: str | None = None
+    warnings: tuple[Diagnostic, ...] = ()
 
     def __str__(self) -> str:
-        if not (self.builds or self.dropped):
-            return NOTHING_BUILT
+        if self.note:
+            return "\n".join([f"polycl: {self.note}", *map(str, self.warnings)])
         launches = counted(sum(len(p.launches) for p in self.programs), "launch", "launches")
         programs, builds = counted(len(self.programs), "program"), counted(self.builds, "build")
         lines = [f"polycl: captured {launches} of {programs} in {self.folder}, from {builds}"]
@@ -48,7 +55,7 @@ class Capture:
         for reason in dict.fromkeys(dropped.reason for dropped in self.dropped):
             names = dict.fromkeys(d.kernel for d in self.dropped if d.reason == reason)
             lines.append(f"  dropped launches of {', '.join(names)}: {reason}")
-        return "\n".join(map(printable, lines))
+        return "\n".join([*map(printable, lines), *map(str, self.warnings)])
 
 
 def capture(
@@ -59,7 +66,7 @@ def capture(
     megabytes: int = 1024,
     limits: Limits | None = None,
 ) -> Capture:
-    """Run `command`, and save in the folder `output` what its Python processes launch.
+    """Run `command`, and save in the folder `output` what its processes launch.
 
     The first `launches` distinct ones of each kernel are kept, while their data fits in `megabytes`
     (MiB). `limits` are for reading one source. Raises `InputError` if the folder is not empty or
@@ -71,10 +78,14 @@ def capture(
     _claim(folder)
     with Sandbox(limits) as sandbox, tempfile.TemporaryDirectory() as staging:
         recording = Recording(Path(staging), launches, megabytes << 20, sandbox)
-        status = run_hosted(command, "recorder", recording)
+        ended = run_hosted(command, recording, TURNED_OFF)
         kept, dropped = recording.close()
         programs = tuple(_save(Path(staging, name), own, folder) for name, own in kept.items())
-    return Capture(status, folder, recording.builds, programs, dropped)
+    if kept:
+        write_index(folder, {name: recording.sources[name] for name in kept})
+    builds, warnings = len(recording.builds), tuple(warnings_of(ended.faults))
+    note = None if builds or dropped else ended.note
+    return Capture(ended.status, folder, builds, programs, dropped, note, warnings)
 
 
 def _claim(folder: Path) -> None:

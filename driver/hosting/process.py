@@ -1,88 +1,80 @@
-"""Runs a user's command, with the guest in each of its Python processes, and serves them."""
+"""Runs a user's command with the layer in each of its processes, and serves them."""
 
 import os
 import signal
-import socket
-import socketserver
 import subprocess
-import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
 
-from polycl.ir.diagnostics import InputError
-from polycl.runtime import guest
-from polycl.runtime.device import HOST_VARIABLE
-from polycl.runtime.guest import wire
+from polycl.ir.diagnostics import Diagnostic, InputError, Severity
+from polycl.runtime import layer
+from polycl.runtime.layer.server import Host, Server
 
-NOTHING_BUILT = (
-    "polycl: the command built no program with PyOpenCL. polycl reaches Python through PYTHONPATH,"
-    " so it sees nothing under -E, -I or -S, or where that variable is replaced."
+_PASSED_ON = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+INTERRUPTED = tuple(128 + number for number in _PASSED_ON)
+"""The statuses of a program that was told to stop."""
+
+_NO_LAYER = (
+    "polycl was installed without its OpenCL layer, which needs Linux and a C compiler: "
+    "install gcc, and then polycl again"
 )
-_STARTER = "sitecustomize.py"
-_LONGEST_TEMPORARY_FOLDER = 60  # A socket's whole path has about 100 bytes.
-_POLL_SECONDS = 0.02
+_IGNORED = (
+    "the command made no OpenCL call, or its OpenCL loader ignores layers. They need ocl-icd 2.3 "
+    "or a recent loader of Khronos's: if `ldd` shows another libOpenCL, such as the CUDA "
+    "toolkit's, put the system's first in LD_LIBRARY_PATH. The variables OPENCL_LAYERS and "
+    "POLYCL_SERVER must also reach the program."
+)
 _GRACE_SECONDS = 0.5
 
 
-def run_hosted(
-    command: Sequence[str], module: Literal["substitute", "recorder"], host: object
-) -> int:
-    """The command's status, as a shell gives it. The guest's `module` calls the methods of `host`.
+@dataclass(frozen=True, slots=True)
+class Ended:
+    """`status` is as a shell gives it. `note` is for the case that no launch was seen."""
 
-    Raises `InputError` if the command cannot be started.
-    """
+    status: int
+    note: str
+    faults: tuple[Exception, ...]
+
+
+def run_hosted(command: Sequence[str], host: Host, variables: Mapping[str, str]) -> Ended:
+    """`variables` are added to the environment. Raises `InputError` if it cannot be started."""
     if isinstance(command, str) or not command:
         raise InputError.at(None, "the command must be a program and its arguments, as a list")
-    with tempfile.TemporaryDirectory(prefix="polycl-", dir=_temporary_folder()) as folder:
-        Path(folder, _STARTER).symlink_to(Path(guest.__file__).with_name(_STARTER))
-        with _serving(address := Path(folder, module), host):
-            try:
-                child = subprocess.Popen(command, env=_environment(address), close_fds=False)
-            except OSError as error:
-                raise InputError.at(None, f"cannot run '{command[0]}': {error.strerror}") from None
-            with _passing_signals_to(child):
-                status = child.wait()
-    return status if status >= 0 else 128 - status
-
-
-def _temporary_folder() -> str:
-    usual = tempfile.gettempdir()
-    fits = len(os.fsencode(usual)) <= _LONGEST_TEMPORARY_FOLDER and os.pathsep not in usual
-    return usual if fits else "/tmp"
-
-
-def _environment(address: Path) -> dict[str, str]:
-    """If polycl itself runs under a host, this one takes its place."""
-    outer = str(Path(os.environ.get(HOST_VARIABLE) or address).parent)
-    own = path.split(os.pathsep) if (path := os.environ.get("PYTHONPATH")) else []
-    folders = [str(address.parent), *(folder for folder in own if folder != outer)]
-    return {**os.environ, HOST_VARIABLE: str(address), "PYTHONPATH": os.pathsep.join(folders)}
-
-
-class _Server(socketserver.ThreadingUnixStreamServer):
-    daemon_threads = True
-    request_queue_size = socket.SOMAXCONN
-
-    def __init__(self, address: Path, host: object) -> None:
-        super().__init__(str(address), socketserver.BaseRequestHandler)
-        self._host = host
-
-    def finish_request(self, request: Any, client_address: Any) -> None:
-        with suppress(Exception):  # The guest sees the connection close, and goes on alone.
-            wire.answer(request, self._host)
-
-
-@contextmanager
-def _serving(address: Path, host: object) -> Iterator[None]:
-    with _Server(address, host) as server:
-        threading.Thread(target=server.serve_forever, args=[_POLL_SECONDS], daemon=True).start()
+    if not (library := layer.library()):
+        raise InputError.at(None, _NO_LAYER)
+    if os.pathsep in library:
+        raise InputError.at(None, f"OpenCL's loader cannot take a path with a colon: {library}")
+    is_disabled = os.environ.get("POLYCL_DISABLE", "") not in ("", "0")
+    with Server(host) as server:
+        added = {} if is_disabled else {**variables, **_reaching(server, library)}
         try:
-            yield
-        finally:
-            server.shutdown()
+            child = subprocess.Popen(command, env=os.environ | added, close_fds=False)
+        except OSError as error:
+            raise InputError.at(None, f"cannot run '{command[0]}': {error.strerror}") from None
+        with _passing_signals_to(child):
+            status = child.wait()
+    note = "the command launched no kernel" if server.processes else _IGNORED
+    note = "POLYCL_DISABLE is set, so the layer was off" if is_disabled else note
+    return Ended(status if status >= 0 else 128 - status, note, tuple(server.faults))
+
+
+def warnings_of(faults: Iterable[BaseException]) -> Iterator[Diagnostic]:
+    """The program went on regardless."""
+    for fault in {repr(fault): fault for fault in faults}.values():
+        if os.environ.get("POLYCL_TRACEBACK"):
+            raise fault
+        advice = "set POLYCL_TRACEBACK=1 to see where it arose"
+        yield Diagnostic(Severity.WARNING, f"internal error: {fault!r}; {advice}")
+
+
+def _reaching(server: Server, library: str) -> dict[str, str]:
+    """If polycl itself runs under a server, this one takes its place."""
+    others = os.environ.get("OPENCL_LAYERS", "").split(os.pathsep)
+    layers = dict.fromkeys(filter(None, [library, *others]))
+    return {"OPENCL_LAYERS": os.pathsep.join(layers), "POLYCL_SERVER": server.name}
 
 
 @contextmanager
@@ -97,9 +89,9 @@ def _passing_signals_to(child: "subprocess.Popen[bytes]") -> Iterator[None]:
             timer.daemon = True
             timer.start()
 
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     is_main = threading.current_thread() is threading.main_thread()
-    heeded = [n for n in numbers if is_main and signal.getsignal(n) not in (signal.SIG_IGN, None)]
+    numbers = _PASSED_ON if is_main else ()
+    heeded = [n for n in numbers if signal.getsignal(n) not in (signal.SIG_IGN, None)]
     before = {number: signal.signal(number, forward) for number in heeded}
     try:
         yield

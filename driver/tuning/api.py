@@ -11,6 +11,7 @@ from typing import Unpack
 
 from polycl.batch.relations import Relations
 from polycl.batch.tree import find_excluded, output_name
+from polycl.comparison.arena import Arena
 from polycl.comparison.pairs import Paths, find_paths, read_pair
 from polycl.comparison.preparing import Planned, prepare
 from polycl.compiler.coarsening import Coarsening
@@ -27,22 +28,21 @@ from polycl.compiler.files import (
     write_text,
 )
 from polycl.compiler.options import FileOptions, check_keywords
-from polycl.compiler.schedules import UNCHANGED, as_toml, gather, refuse_coarsening
+from polycl.compiler.schedules import as_toml, gather, refuse_coarsening
 from polycl.compiler.settings import Settings, names
 from polycl.compiler.targets import real_device
 from polycl.execution import jobs
 from polycl.execution.jobs import Job
-from polycl.execution.sandbox import Limits, Sandbox
+from polycl.execution.sandbox import Sandbox
 from polycl.ir.diagnostics import Diagnostic, InputError, Severity
 from polycl.runtime.device import Device
 from polycl.runtime.errors import RunError
+from polycl.runtime.launchfile.arguments import make_case
 from polycl.runtime.runner import Runner
-from polycl.tuning.arena import Arena
-from polycl.tuning.candidates import compile_candidate, compile_coarsened
+from polycl.tuning.candidates import CANDIDATE_LIMITS, compile_candidate, compile_coarsened
 from polycl.tuning.contest import Contest, Entrant
 from polycl.tuning.results import TunedFile, TunedKernel, Tuning, Winner
 
-_CANDIDATE_LIMITS = Limits(seconds=20)
 _UNMEASURABLE = "it cannot be measured"
 _UNSCHEDULABLE = ("exported", "unknown-device")
 """The remarks on kernels that no steps could change."""
@@ -98,7 +98,7 @@ def tune(
     with (
         ThreadPoolExecutor(1) as executor,
         Sandbox() as sandbox,
-        Sandbox(_CANDIDATE_LIMITS) as for_candidates,
+        Sandbox(CANDIDATE_LIMITS) as for_candidates,
         Runner(chosen, timeout=timeout) as runner,
     ):
         tuner = _Tuner(
@@ -151,10 +151,8 @@ def _decided(found: Sequence[TunedKernel], settings: Settings) -> dict[str, Sequ
     for kernel in found:
         if not (kernel.speedup or (kernel.note or "").startswith(_UNMEASURABLE)):
             entries |= {kernel.name: given[kernel.name]} if kernel.name in given else {}
-        elif kernel.winner is Winner.ORIGINAL:
-            entries[kernel.name] = UNCHANGED
-        elif kernel.steps or kernel.winner is Winner.TUNED:
-            entries[kernel.name] = kernel.steps
+        elif kernel.entry is not None:
+            entries[kernel.name] = kernel.entry
     return entries
 
 
@@ -166,8 +164,6 @@ def _next_deadline(deadline: float, tasks: int) -> float:
 
 @dataclass(frozen=True, slots=True)
 class _Tuner:
-    """The sandbox `for_candidates` has a short time limit, since none is worth a long wait."""
-
     settings: Settings
     runner: Runner
     timeout: float
@@ -255,7 +251,10 @@ class _Tuner:
         untuned = Entrant(usual.winner, usual.steps, launches[0].versions[1].program)
         compiler = partial(compile_candidate, job, usual.name, sandbox=self.for_candidates)
         try:
-            arena = Arena(launches, self.runner, self.timeout)
+            room, original = self.runner.device.max_buffer_bytes, launches[0].versions[0].program
+            cases = [make_case(launch.plan, launch.kernel, room) for launch in launches]
+            timed = [at for at, launch in enumerate(launches) if launch.plan.timed]
+            arena = Arena(original, cases, timed, self.runner, self.timeout)
             contest = Contest(usual.name, arena, compiler, self.executor, progress)
             coarsened, refused = self._coarsened(job, usual.name)
             late = deadline - _COARSENED_SECONDS * len(coarsened)

@@ -12,7 +12,7 @@ from polycl.compiler.coarsening import Coarsening
 from polycl.compiler.schedules import Schedule
 from polycl.execution import jobs
 from polycl.execution.jobs import Job
-from polycl.execution.sandbox import Sandbox
+from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import InputError
 from polycl.ir.nodes import Function
 from polycl.ir.stack import with_deep_stack
@@ -21,6 +21,9 @@ from polycl.runtime.launch import Program
 if TYPE_CHECKING:
     from polycl.compiler.pipeline import Compilation
     from polycl.polyhedral.scheduling.search_space import Knobs, Setting
+
+CANDIDATE_LIMITS = Limits(seconds=20)
+"""No candidate is worth a long wait."""
 
 
 @dataclass(frozen=True, slots=True)

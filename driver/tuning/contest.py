@@ -8,10 +8,10 @@ from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
+from polycl.comparison.arena import Arena
 from polycl.comparison.timing import Timing
 from polycl.runtime.errors import RunError
 from polycl.runtime.launch import Program
-from polycl.tuning.arena import Arena
 from polycl.tuning.candidates import Candidate
 from polycl.tuning.results import TunedKernel, Winner
 from polycl.tuning.search import Search

@@ -1,8 +1,10 @@
 """What tuning gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from polycl.compiler.schedules import UNCHANGED
 from polycl.ir.diagnostics import Diagnostic
 from polycl.ir.target import Target
 
@@ -18,7 +20,7 @@ class TunedKernel:
     """`speedup` is the winner's over the original, and `gain` over the untuned schedule.
 
     `tried` counts the candidates that ran. `rejected` says why some of them failed. A kernel that
-    was not measured has a `note` on why.
+    was not measured has a `note` on why. `share` is its part of a program's time in kernels.
     """
 
     name: str
@@ -29,6 +31,14 @@ class TunedKernel:
     tried: int = 0
     rejected: tuple[str, ...] = ()
     note: str | None = None
+    share: float | None = None
+
+    @property
+    def entry(self) -> Sequence[str] | None:
+        """What a schedule file holds for the winner, or None if the optimiser finds it unaided."""
+        if self.winner is Winner.ORIGINAL:
+            return UNCHANGED
+        return list(self.steps) if self.steps or self.winner is Winner.TUNED else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,3 +68,18 @@ class Tuning:
         """Whether every file could be read, and any kernel measured."""
         is_measured = any(kernel.speedup for file in self.files for kernel in file.kernels)
         return is_measured and not any(file.errors for file in self.files)
+
+
+@dataclass(frozen=True, slots=True)
+class ProgramTuning:
+    """The program's exit `status`, and its hot `kernels`. If it launched none, `note` says why."""
+
+    status: int
+    kernels: tuple[TunedKernel, ...]
+    note: str | None = None
+    warnings: tuple[Diagnostic, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        """Whether the program succeeded, and any kernel could be measured."""
+        return not self.status and any(kernel.speedup for kernel in self.kernels)

@@ -1,8 +1,10 @@
 """Matches a planned launch with its kernel's signature, and makes the arguments."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
+
+import numpy as np
 
 from polycl.ir import types
 from polycl.ir.nodes import Function, Module, Var
@@ -10,7 +12,14 @@ from polycl.runtime.launch import Alias, Argument, Array, Image, Launch, Local, 
 from polycl.runtime.launchfile import pixels
 from polycl.runtime.launchfile.data import CONTENTS, Data, allow
 from polycl.runtime.launchfile.document import Key, Mistake, suggestion
-from polycl.runtime.launchfile.elements import Element, Struct, element_named, element_of_type
+from polycl.runtime.launchfile.elements import (
+    BYTE,
+    Element,
+    Struct,
+    element_named,
+    element_of_type,
+    rows_of,
+)
 from polycl.runtime.launchfile.plan import Plan
 from polycl.runtime.launchfile.schema import Entry, Tolerance
 
@@ -68,6 +77,21 @@ def check_names(launches: Sequence[tuple[Plan, Function]]) -> None:
 def make_case(plan: Plan, kernel: Function, max_buffer_bytes: int) -> Case:
     with plan.document.reporting():
         return _Maker(plan, kernel, max_buffer_bytes).case()
+
+
+def case_of(launch: Launch, parameters: Sequence[Var]) -> Case:
+    """For a launch whose memory is raw bytes, with the default tolerances."""
+    arguments, buffers = list(launch.arguments), {}
+    for number, (argument, parameter) in enumerate(zip(arguments, parameters, strict=True)):
+        if isinstance(argument, Image):
+            pixel = pixels.pixel(argument.order, argument.channel)
+            arguments[number] = image = replace(argument, pixels=rows_of(argument.pixels, pixel))
+            buffers[number] = Buffer(parameter.name, image.pixels, pixel, Tolerance(), image)
+        elif isinstance(argument, np.ndarray):
+            element = element_of_type(types.pointee_of(parameter.type)) or BYTE
+            arguments[number] = initial = rows_of(argument, element)
+            buffers[number] = Buffer(parameter.name, initial, element, Tolerance())
+    return Case(replace(launch, arguments=tuple(arguments)), buffers)
 
 
 class _Maker:

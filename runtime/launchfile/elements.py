@@ -68,6 +68,19 @@ class Struct:
     size: int
 
 
+BYTE = Element(types.UCHAR)
+
+
+def rows_of(contents: Array, element: Element | Struct) -> Array:
+    """A scalar, a vector or a struct's bytes to a row. If the last is cut short, it gets zeros."""
+    raw = np.ascontiguousarray(contents).reshape(-1).view(np.uint8)
+    if missing := -raw.size % element.size:
+        raw = np.pad(raw, (0, missing))
+    if isinstance(element, Struct):
+        return raw.reshape(-1, element.size)
+    return raw.view(element.dtype).reshape(-1, element.stored_lanes)
+
+
 def element_of_type(t: Type) -> Element | Struct | None:
     match types.bare(t):
         case types.Vector(scalar, lanes):

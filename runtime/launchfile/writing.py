@@ -13,10 +13,9 @@ from polycl.ir import types
 from polycl.ir.nodes import Var
 from polycl.runtime.launch import Alias, Argument, Array, Image, Launch, Local, Sampler, Value
 from polycl.runtime.launchfile import pixels
-from polycl.runtime.launchfile.elements import Element, Struct, element_of_type
+from polycl.runtime.launchfile.elements import BYTE, Element, Struct, element_of_type, rows_of
 from polycl.runtime.launchfile.schema import VERSION, Tolerance
 
-_BYTE = Element(types.UCHAR)
 _Table = dict[str, Any]
 
 
@@ -79,18 +78,15 @@ class _Writer:
     def _buffer(
         self, contents: Array, declared: Element | Struct | None, chosen: Element | Struct | None
     ) -> _Table:
-        """An allocation that ends inside an element gets the rest of that element."""
-        element = chosen or declared or _BYTE
+        element = chosen or declared or BYTE
         table = {"file": self._file(contents, element)}
         if isinstance(element, Element) and element != declared:
             table["type"] = element.scalar.name + (str(element.lanes) if element.lanes > 1 else "")
         return table
 
     def _file(self, contents: Array, element: Element | Struct) -> str:
-        raw = np.ascontiguousarray(contents).reshape(-1).view(np.uint8)
-        raw = np.pad(raw, (0, -raw.size % element.size))
-        array = raw.view(element.dtype) if isinstance(element, Element) else raw
-        name = f"{self._folder}/{hashlib.sha256(raw.data).hexdigest()[:16]}.{array.dtype}.npy"
+        array = rows_of(contents, element).reshape(-1)
+        name = f"{self._folder}/{hashlib.sha256(array.data).hexdigest()[:16]}.{array.dtype}.npy"
         self.arrays[name] = array
         return name
 

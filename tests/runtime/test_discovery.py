@@ -28,7 +28,7 @@ def no_system_runtime(monkeypatch, tmp_path):
 
 def test_the_default_is_pyopencls_choice(monkeypatch):
     monkeypatch.delenv("PYOPENCL_CTX", raising=False)
-    own = [device for device in devices() if device.address.library is None]
+    own = [device for device in devices() if device.address.drivers.library is None]
     for setting in ["", *(device.id for device in own)] if own else []:
         monkeypatch.setenv("PYOPENCL_CTX", setting)
         expected = subprocess.check_output([sys.executable, "-c", PYOPENCLS_CHOICE], text=True)
@@ -72,4 +72,4 @@ def test_intels_wheel_works_unregistered(no_system_runtime):
 def test_intels_wheel_is_listed_once_if_registered(no_system_runtime, tmp_path):
     (tmp_path / "intel.icd").write_text(str(Path(intel_wheel_library()).resolve()))
     found = [device for device in devices() if "Intel" in device.platform]
-    assert [device.address.library for device in found] == [None]
+    assert [device.address.drivers.library for device in found] == [None]

@@ -16,7 +16,6 @@ import polycl
 from polycl import For
 from polycl.binary import offload
 from polycl.bundles import contents
-from polycl.runtime.device import child_environment
 
 SCALE = """#include "lib/factor.h"
 __kernel void scale(__global float *a) { a[get_global_id(0)] *= FACTOR; }
@@ -43,7 +42,7 @@ def save(name, text):
 def loads(device, path, *options):
     """For each of `options`, the factor that a host on `device` finds, the version, and why."""
     where = map(str, (device.address.platform, device.address.device))
-    environment = os.environ | child_environment(device.address.library)
+    environment = os.environ | device.address.drivers.environment
     words = [*program(HOST), *where, path, *options]
     return [*map(json.loads, subprocess.check_output(words, env=environment).splitlines())]
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from differential import ints, run_on_images
-from polycl.runtime.device import child_environment
 from polycl.runtime.worker import Worker
 
 pytestmark = pytest.mark.runtime
@@ -42,7 +41,7 @@ def test_pixels_are_read_once_with_the_same_results(pair_of, device, name, reach
     pair = pair_of(f"{HEAD}{BODIES[name]}\nwrite_imagef(out, at, sum);\n}}", force=False)
     assert "pixels reused" in pair.remark.message
     picture = np.random.default_rng(0).integers(0, 8, (70, 150, 4)).astype(np.float32)
-    with Worker(child_environment(device.address.library)) as child:
+    with Worker(device.address.drivers.environment) as child:
         expected, _ = child.call(
             run_on_images, device.address, pair.original, picture, ints(reach), timeout=120
         )

@@ -1,39 +1,48 @@
 """Checks and times versions of one kernel, on all of its launches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from polycl.comparison.checking import Reference
-from polycl.comparison.preparing import Planned
 from polycl.comparison.timing import CLOCK_TICK, Timing, race
 from polycl.comparison.trial import Contestant, timeout_after
 from polycl.runtime.errors import RunError
-from polycl.runtime.launch import Program
-from polycl.runtime.launchfile.arguments import make_case
+from polycl.runtime.launch import Outcome, Program
+from polycl.runtime.launchfile.arguments import Case
 from polycl.runtime.runner import Runner
 
 _SLOW_SECONDS, _CLEAR_RATIO = 0.1, 4
 
 
-class Arena:
-    """Runs the original at once. Every failure is a `RunError`.
+class VacuousError(RunError):
+    """The launches give nothing to compare."""
 
-    A time is the total of the timed launches. Launches that write nothing finite are left out, and
-    if that leaves none, the untimed ones are used instead.
+
+class Arena:
+    """Runs the `original` at once. Every failure is a `RunError`.
+
+    A time is the total of the `timed` cases. Those that write nothing finite are left out, and if
+    that leaves none, the others are used instead. `inexact` are the programs that have agreed with
+    the original, but not in every bit.
     """
 
-    def __init__(self, launches: Sequence[Planned], runner: Runner, timeout: float) -> None:
-        self._runner, self._timeout = runner, timeout
-        self.original = launches[0].versions[0].program
+    def __init__(
+        self,
+        original: Program,
+        cases: Sequence[Case],
+        timed: Collection[int],
+        runner: Runner,
+        timeout: float,
+    ) -> None:
+        self.original, self._cases, self._runner, self._timeout = original, cases, runner, timeout
+        self.inexact: set[Program] = set()
         self._judge = Contestant("the original", runner, self.original)
-        room = runner.device.max_buffer_bytes
-        self._cases = [make_case(launch.plan, launch.kernel, room) for launch in launches]
         self._outcomes = [self._judge.run(case) for case in self._cases]
         self._references = [*map(Reference, self._cases, self._outcomes)]
         useful = [at for at, known in enumerate(self._references) if not known.why_vacuous]
         if not useful:
-            raise RunError("no launch writes a finite value")
-        self._timed = [at for at in useful if launches[at].plan.timed] or useful
+            raise VacuousError("no launch writes a finite value")
+        self._timed = [at for at in useful if at in timed] or useful
         self._seconds = {self.original: sum(self._outcomes[at].seconds for at in self._timed)}
 
     def check_timed(self, program: Program) -> None:
@@ -72,4 +81,10 @@ class Arena:
         outcome = Contestant("it", self._runner, program).run(case, limit)
         if mismatches := reference.judge(outcome, self._judge.run):
             raise RunError(str(mismatches[0]))
+        if not _are_identical(outcome, self._outcomes[at]):
+            self.inexact.add(program)
         return outcome.seconds
+
+
+def _are_identical(a: Outcome, b: Outcome) -> bool:
+    return all(ours.tobytes() == b.buffers[n].tobytes() for n, ours in a.buffers.items())

@@ -12,7 +12,7 @@ from polycl.compiler.files import make_folder, options_file, write_bytes, write_
 from polycl.compiler.headers import searched_folders
 from polycl.runtime.launchfile.writing import Recorded, written
 
-_INCLUDES = ".include"  # Searches for sources leave out what starts with a dot.
+INCLUDES = ".include"  # Searches for sources leave out what starts with a dot.
 _DATA = "data"
 
 
@@ -31,7 +31,7 @@ def save_source(
     if headers:
         used = [root for root in roots if any(h.is_relative_to(root) for h in headers)] or roots
         top = os.path.commonpath([*used, *(header.parent for header in headers)])
-        mirror = Path(_INCLUDES, path.name)
+        mirror = Path(INCLUDES, path.name)
         for root in used:
             make_folder(path.parent / mirror / root.relative_to(top))
             words.append(f"-I{mirror / root.relative_to(top)}")
