@@ -51,11 +51,12 @@ def _digests(folder: Path, name: str) -> dict[str, str | None]:
 
 @dataclass(eq=False)
 class _Replacement:
-    """`options` is the source whose options file holds for `path`."""
+    """`path` replaces the captured `source`, whose options file holds for it too."""
 
     number: int
     path: Path
-    options: Path
+    source: Path
+    has_new_headers: bool
     built: dict[HostProgram, Program] = field(default_factory=dict)
     failure: str | None = None
     is_met: bool = False
@@ -75,11 +76,14 @@ class Replacements:
             found = [*filter(Path.exists, (folder / (name + suffix) for suffix in _OTHER_FORMS))]
             if len(found) > 1:
                 raise InputError.at(None, f"both {found[0]} and {found[1]} would replace {source}")
-            if found or (source.exists() and _digests(folder, name) != digests):
+            edited = {path for path, _ in _digests(folder, name).items() ^ digests.items()}
+            if found or (edited and source.exists()):
                 if sum(other == identity for other, _ in programs.values()) > 1:
                     why = "the program also builds it with other headers"
                     raise InputError.at(None, f"{source} cannot be replaced, since {why}")
-                self._by_source[identity] = _Replacement(number, (*found, source)[0], source)
+                new_headers = not found and any(path.startswith(INCLUDES) for path in edited)
+                path = (*found, source)[0]
+                self._by_source[identity] = _Replacement(number, path, source, new_headers)
         if not self._by_source:
             raise InputError.at(None, f"no program in {folder} has been edited since the capture")
 
@@ -120,18 +124,21 @@ class Replacements:
             yield Diagnostic(Severity.WARNING, f"{found.path}: {message}")
 
     def _built(self, found: _Replacement, program: HostProgram) -> Program:
-        """LLVM IR runs as the OpenCL C that it decompiles to, as in `compare`."""
+        """LLVM IR runs as the OpenCL C that it decompiles to, as in `compare`. Edited headers are
+        expanded here, since a runtime may look in the program's own folder first.
+        """
         if program not in found.built:
-            settings = Settings(level=0).for_file(found.options)
-            job = read_side(found.path, settings)
-            if is_ir(job):
-                job = replace(job, settings=replace(settings, target=program.job.settings.target))
+            settings = Settings(level=0).for_file(found.source)
+            job = read_side(found.path.absolute(), settings)
+            if is_ir(job) or found.has_new_headers:
+                settings = replace(settings, target=program.job.settings.target)
+                job = replace(job, settings=settings, folder=self._folder.absolute())
                 job = replace(job, source=jobs.run(job, self._sandbox).source)
             found.built[program] = program_of(job)
         return found.built[program]
 
 
-def _read_index(folder: Path) -> dict[str, tuple[str, object]]:
+def _read_index(folder: Path) -> dict[str, tuple[str, dict[str, str | None]]]:
     if not (path := folder / _INDEX).is_file():
         advice = "make one with `polycl capture`, and edit its files"
         raise InputError.at(None, f"{folder} is not a capture with an index, {_INDEX}: {advice}")
@@ -139,7 +146,10 @@ def _read_index(folder: Path) -> dict[str, tuple[str, object]]:
         index = json.loads(read_settings(path))
         if index["version"] != _INDEX_VERSION:
             raise ValueError
-        return {name: (str(p["source"]), p["files"]) for name, p in index["programs"].items()}
+        return {
+            name: (str(entry["source"]), {path: str(d) for path, d in entry["files"].items()})
+            for name, entry in index["programs"].items()
+        }
     except (ValueError, LookupError, TypeError, AttributeError):
         message = "the index is damaged, or of a later version of polycl"
         raise InputError.at(Location(str(path), 1, 1), message) from None

@@ -147,12 +147,13 @@ def test_what_is_dropped_has_a_reason():
         for size in (1, 1, 1, 2, 3, 4):
             scale(queue, (size,), None, a)
         assert read(a).tolist() == [64, 8, 4, 2, 1, 1, 1, 1]
-        assert scales_by(cl.Program(context, [device], built.binaries).build()) == 2
+        parts = [cl.Program(context, SCALE).compile("-DFACTOR=2")]
+        assert scales_by(cl.link_program(context, parts)) == 2
         """)
     done = polycl.capture(app, "out", launches=2, megabytes=1)
     assert done.status == 0
     assert [launch["global"] for launch in launches_of("scale")] == [[1], [2]]
-    expected = ("refused", "--size", "virtual memory", "the same", "--launches", "not built from")
+    expected = ("refused", "--size", "virtual memory", "the same", "--launches", "linked")
     for words, reason in zip(expected, reasons(done), strict=True):
         assert words in reason and reason in str(done)
 

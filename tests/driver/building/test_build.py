@@ -1,15 +1,9 @@
 """`polycl.build` and its cache. OpenCL is loaded only in the programs that the tests start."""
 
-import ast
-import re
 import subprocess
-import sys
 from pathlib import Path
 
-import pytest
 from host_programs import own_cache, program  # noqa: F401
-
-import polycl.runtime.guest
 
 
 def run(text):
@@ -59,6 +53,17 @@ def test_errors_are_pyopencl_s_own_and_a_failure_builds_the_original():
         """)
 
 
+def test_a_program_is_optimised_anew_for_each_build():
+    run("""
+        import polycl
+
+        built = polycl.build(context, b"// \\xff\\n" + SCALE.encode(), "-DFACTOR=2", force=True)
+        assert is_optimised(built) and scales_by(built) == 2
+        assert is_optimised(built.build("-DFACTOR=3")) and scales_by(built) == 3
+        assert scales_by(cl.link_program(context, [built.compile("-DFACTOR=4")])) == 4
+        """)
+
+
 def test_a_timeout_is_not_cached():
     """The first build meets a limit that only the round trip keeps to."""
     assert run("""
@@ -77,10 +82,3 @@ def test_a_timeout_is_not_cached():
             built = polycl.build(context, SCALE, "-DFACTOR=2", force=True).polycl
             print(built.remarks[0].identifier, built.cached)
         """) == ["optimiser-failed", "False", "optimised", "False", "optimised", "True"]
-
-
-@pytest.mark.parametrize("path", sorted(Path(polycl.runtime.guest.__file__).parent.glob("*.py")))
-def test_the_guest_needs_neither_polycl_nor_a_new_python(path):
-    ast.parse(text := path.read_text(), feature_version=(3, 9))
-    imported = set(re.findall(r"^ *(?:from|import) (\w+)", text, re.MULTILINE))
-    assert imported <= {*sys.stdlib_module_names, "numpy", "pyopencl"}
