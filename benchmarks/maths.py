@@ -18,6 +18,7 @@ from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.vectorise.maths.library import FORMULAS
 from polycl.polyhedral.vectorise.maths.values import Value
 from polycl.runtime.discovery import choose
+from polycl.runtime.launch import Launch, Program
 from polycl.runtime.runner import Runner
 
 _ITEMS, _OUT_OF_RANGE = 4096, -123.456
@@ -64,11 +65,12 @@ def main() -> None:
     parser.add_argument("--stride", type=int, default=1, help="take one vector in so many")
     parser.add_argument("--unfused", action="store_true", help="as on a processor without FMA")
     options = parser.parse_args()
-    args = [np.zeros(8 * _ITEMS), np.float32(_OUT_OF_RANGE), np.uint32(options.stride)]
+    args = (np.zeros(8 * _ITEMS), np.float32(_OUT_OF_RANGE), np.uint32(options.stride))
+    launch = Launch("k", (_ITEMS,), (1,), None, args)
     with Runner(choose(options.device), timeout=3600) as runner:
         for name in options.names:
             text = source(name, fused=not options.unfused)
-            (worst,) = runner.run_kernel(text, "k", [_ITEMS], [1], args)
+            (worst,) = runner.run(Program(text), launch).buffers.values()
             print(f"{name:6} {worst.max():.2f} ulps", flush=True)
 
 

@@ -1,14 +1,13 @@
 """Runs kernels on one device, in a child process that is kept between runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import Self, TypeVar
 
 from polycl.runtime import execute
 from polycl.runtime.device import Address, Device, child_environment
 from polycl.runtime.discovery import QUERY_SECONDS
-from polycl.runtime.errors import RunError
-from polycl.runtime.launch import Argument, Array, Launch, Outcome, Program
+from polycl.runtime.launch import Launch, Outcome, Program
 from polycl.runtime.worker import Worker
 
 _Result = TypeVar("_Result")
@@ -22,7 +21,7 @@ class Runner:
     runtime's cache off, so that the times of builds mean something. For example:
 
         with Runner(discovery.choose()) as runner:
-            a, b = runner.run_kernel(source, "scale", (64,), args=[a, b, np.float32(2)])
+            outcome = runner.run(Program(source), launch)
     """
 
     def __init__(self, device: Device, *, timeout: float = 120, cold: bool = False) -> None:
@@ -63,33 +62,6 @@ class Runner:
     def time(self, program: Program, launch: Launch) -> float:
         """The seconds of one run on fresh inputs. `run` it first, to warm up."""
         return self._call(execute.time, program, launch, self._timeout)
-
-    def run_kernel(
-        self,
-        source: str,
-        name: str,
-        global_size: Sequence[int],
-        local_size: Sequence[int] | None = None,
-        args: Sequence[Argument] = (),
-        offset: Sequence[int] | None = None,
-        options: Sequence[str] = (),
-    ) -> list[Array]:
-        """The arrays among `args` as the kernel leaves them, in order. `args` do not change.
-
-        Other arguments are NumPy scalars, or the classes of `launch`. A write
-        outside a buffer is a `RunError`.
-        """
-        launch = Launch(
-            name,
-            tuple(global_size),
-            tuple(local_size) if local_size else None,
-            tuple(offset) if offset else None,
-            tuple(args),
-        )
-        outcome = self.run(Program(source, tuple(options)), launch)
-        for stray in outcome.stray_writes:
-            raise RunError(f"wrote outside argument {stray.argument}, at byte {stray.offset}")
-        return list(outcome.buffers.values())
 
     def _call(
         self,

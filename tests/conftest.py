@@ -4,9 +4,11 @@ POLYCL_TEST_DEVICE picks it, as `--device` would (`intel`, `1:0`). Unset, it is 
 """
 
 import os
+from functools import partial
 
 import pytest
 
+from differential import run_on
 from golden import Golden
 from polycl.runtime.discovery import choose
 from polycl.runtime.runner import Runner
@@ -62,5 +64,5 @@ def runner(device):
 
 @pytest.fixture(scope="session")
 def run_kernel(runner):
-    """`Runner.run_kernel`: source, name, global_size, local_size, args, offset, options."""
-    return runner.run_kernel
+    """`differential.run_on`: source, name, global_size, local_size, args, offset, options."""
+    return partial(run_on, runner)

@@ -12,6 +12,8 @@ from polycl.ir.stack import with_deep_stack
 from polycl.ir.verify import verify
 from polycl.polyhedral import Settings, optimise, parse_step
 from polycl.runtime import query
+from polycl.runtime.errors import RunError
+from polycl.runtime.launch import Launch, Program
 
 _DTYPES = {"f": np.float32, "d": np.float64, "i": np.int32, "u": np.uint32, "b": np.uint8}
 
@@ -23,6 +25,25 @@ def ints(*values):
 def data(kind, count, below=8):
     """Seeded small whole numbers, so that sums of them are exact in any order."""
     return np.random.default_rng(count).integers(0, below, count).astype(_DTYPES[kind])
+
+
+def run_on(runner, source, name, global_size, local_size=None, args=(), offset=None, options=()):
+    """The arrays among `args` as the kernel leaves them, in order. `args` do not change.
+
+    Other arguments are NumPy scalars, or the classes of `launch`. A write
+    outside a buffer is a `RunError`.
+    """
+    launch = Launch(
+        name,
+        tuple(global_size),
+        tuple(local_size) if local_size else None,
+        tuple(offset) if offset else None,
+        tuple(args),
+    )
+    outcome = runner.run(Program(source, tuple(options)), launch)
+    for stray in outcome.stray_writes:
+        raise RunError(f"wrote outside argument {stray.argument}, at byte {stray.offset}")
+    return list(outcome.buffers.values())
 
 
 @dataclass

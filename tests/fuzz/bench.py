@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from unittest.mock import patch
 
+from differential import run_on
 from polycl.runtime.discovery import devices
 from polycl.runtime.errors import BuildError
 from polycl.runtime.runner import Runner
@@ -49,4 +50,4 @@ class Bench(ExitStack):
         if (key := (device.id, specialised)) not in self._runners:
             self._runners[key] = self.enter_context(Runner(device, timeout=_SECONDS))
         with patch.dict(os.environ, POCL_WORK_GROUP_SPECIALIZATION=str(int(specialised))):
-            return self._runners[key].run_kernel(source, "k", options=options, **launch)
+            return run_on(self._runners[key], source, "k", options=options, **launch)

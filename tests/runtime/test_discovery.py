@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from differential import run_on
 from polycl.runtime.discovery import choose, devices, intel_wheel_library, match
 from polycl.runtime.errors import DeviceError
 from polycl.runtime.runner import Runner
@@ -65,7 +66,7 @@ def test_intels_wheel_works_unregistered(no_system_runtime):
     assert devices()[-1] == intel
     source = "__kernel void k(__global int *a) { a[get_global_id(0)] *= 3; }"
     with Runner(intel) as runner:
-        assert runner.run_kernel(source, "k", (2,), args=[np.int32([1, 2])])[0].tolist() == [3, 6]
+        assert run_on(runner, source, "k", (2,), args=[np.int32([1, 2])])[0].tolist() == [3, 6]
 
 
 @needs_intel

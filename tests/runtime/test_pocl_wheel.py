@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from differential import run_on
 from polycl.runtime.discovery import devices, match
 from polycl.runtime.errors import DeviceError
 from polycl.runtime.pocl_wheel import best_processor
@@ -33,11 +34,11 @@ def test_only_a_supported_processor_is_named(flags, processor):
 
 def test_the_wheel_compiles_for_this_processor(wheel):
     with Runner(wheel) as runner:
-        (a,) = runner.run_kernel(ROOTS, "k", (1,), args=[np.arange(16, dtype=np.float32) ** 2])
+        (a,) = run_on(runner, ROOTS, "k", (1,), args=[np.arange(16, dtype=np.float32) ** 2])
     assert a.tolist() == pytest.approx(list(range(1, 32, 2)))
 
 
 def test_a_missing_linker_is_explained(wheel, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with Runner(wheel) as runner, pytest.raises(DeviceError, match="install gcc"):
-        runner.run_kernel(ROOTS, "k", (1,), args=[np.zeros(16, np.float32)])
+        run_on(runner, ROOTS, "k", (1,), args=[np.zeros(16, np.float32)])

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from differential import run_on
 from polycl.runtime.errors import BuildError, CrashError, HangError, RunError
 from polycl.runtime.launch import Alias, Launch, Local, Program, Value
 from polycl.runtime.runner import Runner
@@ -72,7 +73,7 @@ def test_works_again_after_a_crash(run_kernel):
 def test_hang(device):
     source = "__kernel void k(__global volatile int *a) { while (a[0] == 0) a[1]++; }"
     with Runner(device, timeout=2) as runner, pytest.raises(HangError, match="within 2 s"):
-        runner.run_kernel(source, "k", (1,), args=[np.zeros(2, np.int32)])
+        run_on(runner, source, "k", (1,), args=[np.zeros(2, np.int32)])
 
 
 def test_every_timed_run_gets_fresh_inputs(runner):
@@ -84,13 +85,13 @@ def test_every_timed_run_gets_fresh_inputs(runner):
 
 def test_a_kernel_that_the_source_lacks_is_named(device):
     with Runner(device, cold=True) as runner, pytest.raises(RunError, match="has no kernel 'peek'"):
-        runner.run_kernel(POKE, "peek", (1,))
+        run_on(runner, POKE, "peek", (1,))
 
 
 def test_unreadable_bitcode_in_the_runtimes_cache_loses_no_kernel(device, tmp_path, monkeypatch):
     def poked():
         with Runner(device) as runner:
-            return runner.run_kernel(POKE, "poke", (1,), args=[np.zeros(1, np.int32), np.int64(0)])
+            return run_on(runner, POKE, "poke", (1,), args=[np.zeros(1, np.int32), np.int64(0)])
 
     if not (device.platform.startswith("Portable") and device.driver_version.startswith("3.0")):
         pytest.skip("only the PoCL wheel takes unreadable bitcode for an empty program")

@@ -12,6 +12,7 @@ import pytest
 
 import polycl
 import vendor_files as vendor
+from differential import run_on
 from polycl.binaries.containers import Container
 from polycl.binaries.interfaces import interface_of
 from polycl.binary.formats import recognise
@@ -64,7 +65,7 @@ def save(name, contents):
 
 def result_of(runner, code):
     arguments = [np.arange(4, dtype=np.float32), np.float32(3)]
-    return runner.run_kernel(code, "scale", (4,), args=arguments)[0].tolist()
+    return run_on(runner, code, "scale", (4,), args=arguments)[0].tolist()
 
 
 def amd_container(bits=32, **layout):

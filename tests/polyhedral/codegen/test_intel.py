@@ -1,8 +1,10 @@
 """Generated code steers clear of faults in Intel's compiler."""
 
+from functools import partial
+
 import pytest
 
-from differential import DifferentialPair, data, ints
+from differential import DifferentialPair, data, ints, run_on
 from polycl.ir.target import Machine, Target
 from polycl.runtime.discovery import choose, intel_wheel_library
 from polycl.runtime.runner import Runner
@@ -26,4 +28,4 @@ def test_an_outer_loop_with_vectors_keeps_its_last_value():
     pair = DifferentialPair.of(RESTARTED_SUM, Target(machine=Machine(vector_bytes=64)), steps=steps)
     args = [data("u", 16 * 96, below=250), data("u", 16), *ints(9, 3)]
     with Runner(choose("intel")) as runner:
-        assert pair.agree(runner.run_kernel, [16], None, args, plain=["-cl-opt-disable"])
+        assert pair.agree(partial(run_on, runner), [16], None, args, plain=["-cl-opt-disable"])
