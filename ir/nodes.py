@@ -419,5 +419,10 @@ class Module(Node):
     licence: str = ""
     environment: Environment = field(default_factory=Environment)
 
+    @property
+    def kernels(self) -> list[Function]:
+        """Those that it defines."""
+        return [i for i in self.items if isinstance(i, Function) and i.is_kernel and i.body]
+
 
 Loop: TypeAlias = For | While | DoWhile

@@ -34,15 +34,14 @@ def optimise(module: Module, settings: Settings) -> tuple[Module, tuple[Remark, 
 
 
 def decide_all(module: Module, settings: Settings) -> list[Decision]:
-    kernels = [i for i in module.items if isinstance(i, Function) and i.is_kernel and i.body]
     for name in settings.schedules:
-        if all(kernel.name != name for kernel in kernels):
+        if all(kernel.name != name for kernel in module.kernels):
             raise InputError.at(None, f"there is a schedule for '{name}', but no such kernel")
     return [
         decide(kernel, module, settings, settings.schedules.get(kernel.name))
         if settings.wanted(kernel.name)
         else Decision(kernel, refusal=Refusal(Reason.NOT_CHOSEN))
-        for kernel in kernels
+        for kernel in module.kernels
     ]
 
 

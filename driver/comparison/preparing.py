@@ -201,10 +201,9 @@ class _Outline:
 
 def _outline(decompile: bool, compilation: Compilation) -> _Outline:
     parsed = compilation.parse()
-    kernels = (i for i in parsed.module.items if isinstance(i, Function) and i.is_kernel and i.body)
     is_needed = decompile or parsed.includes
     merged = with_deep_stack(lambda: compilation.as_opencl(parsed.module)) if is_needed else None
-    module = Module(tuple(replace(kernel, body=Block()) for kernel in kernels))
+    module = Module(tuple(replace(kernel, body=Block()) for kernel in parsed.module.kernels))
     return _Outline(module, parsed.warnings, parsed.includes, merged)
 
 

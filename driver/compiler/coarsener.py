@@ -25,9 +25,9 @@ def coarsen_chosen(
 ) -> tuple[Module, dict[str | None, Account]]:
     """The new module, and accounts by kernel. A schedule that is refused raises `InputError`."""
     accounts: dict[str | None, Account] = {}
-    for name in _kernels(module):
+    for name in [kernel.name for kernel in module.kernels]:
         if how := settings.coarsening_of(name):
-            source = _kernels(module)[name]
+            source = next(kernel for kernel in module.kernels if kernel.name == name)
             try:
                 require_unexported(source, exported)
                 done = coarsen(module, source, how)
@@ -39,10 +39,6 @@ def coarsen_chosen(
             else:
                 module, accounts[name] = done.module, _done(source, how, done.needs_local_size)
     return module, accounts
-
-
-def _kernels(module: Module) -> dict[str, Function]:
-    return {i.name: i for i in module.items if isinstance(i, Function) and i.is_kernel and i.body}
 
 
 def _done(source: Function, how: Coarsening, needs_local_size: bool) -> Account:

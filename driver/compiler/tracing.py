@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from polycl.compiler.settings import Settings
 from polycl.ir.diagnostics import InputError, Remark
 from polycl.ir.dump import dump
-from polycl.ir.nodes import Function, Module
+from polycl.ir.nodes import Module
 from polycl.polyhedral.normalise import PASSES, stages
 from polycl.polyhedral.refusal import Refusal
 
@@ -23,8 +23,7 @@ def after_passes(module: Module, settings: Settings) -> tuple[str, tuple[Remark,
     """The body of each chosen kernel after each pass of `print_after`, and any refusals."""
     check_passes(wanted := settings.print_after)
     dumps, remarks = [], []
-    kernels = (i for i in module.items if isinstance(i, Function) and i.is_kernel and i.body)
-    for kernel in (kernel for kernel in kernels if settings.wants(kernel.name)):
+    for kernel in (kernel for kernel in module.kernels if settings.wants(kernel.name)):
         try:
             for number, (name, now) in enumerate(stages(kernel, module), 1):
                 if name in wanted or _ALL in wanted:
