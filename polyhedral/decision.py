@@ -4,10 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from polycl.ir.diagnostics import InputError, Remark
-from polycl.ir.nodes import Function, Module, Verbatim
+from polycl.ir.nodes import Function, Module
 from polycl.ir.rewrite import variables
 from polycl.ir.target import Machine
-from polycl.ir.types import Space, qualifiers
 from polycl.polyhedral.analysis.access_patterns import lanes_for
 from polycl.polyhedral.codegen.cpu.assemble import assemble, assemble_phases
 from polycl.polyhedral.codegen.cpu.phases import Phased, split_at_barriers
@@ -19,7 +18,6 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import stagings
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel, normalise
-from polycl.polyhedral.normalise.form import declared
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduling.cpu import Schedule, schedules
 from polycl.polyhedral.scheduling.gpu import schedules as gpu_schedules
@@ -114,11 +112,7 @@ class _Decider:
             is_cpu = self._machine.kind == "cpu"
             raise Refusal(Reason.UNKNOWN_DEVICE, "this CPU runtime" if is_cpu else "an accelerator")
         require_unexported(source, self._settings.exported)
-        if any(isinstance(i, Verbatim) and source.name in i.mentions for i in self._module.items):
-            raise Refusal(Reason.UNSUPPORTED, "a caller that is kept as text")
-        spaces = {qualifiers(var.type).space for var in declared(source)}
-        if spaces & {Space.LOCAL, Space.CONSTANT} and source.name in self._scope.called:
-            raise Refusal(Reason.UNSUPPORTED, "__local or __constant variables, and is called")
+        self._scope.require_replaceable(source)
         self._decision.kernel = kernel = normalise(source, self._module)
         if kernel.cooperates:
             if self._is_gpu:

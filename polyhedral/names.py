@@ -1,11 +1,14 @@
 """Names for what is added at file scope."""
 
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 
-from polycl.ir.nodes import Call, Declare, DeclareType, Function, Module, Verbatim
-from polycl.ir.rewrite import walk
-from polycl.ir.types import Enumeration, Named
+from polycl.ir.nodes import Call, Declare, DeclareType, Function, Module, Node, Stmt, Verbatim
+from polycl.ir.rewrite import rewrite, walk
+from polycl.ir.types import Enumeration, Named, Space, qualifiers
 from polycl.polyhedral.launch import PREFIX
+from polycl.polyhedral.refusal import Reason, Refusal
 
 
 class FileScope:
@@ -38,3 +41,26 @@ class FileScope:
             count += 1
             prefix = f"{PREFIX}{count}_{kernel}_"
         return prefix
+
+    def require_replaceable(self, kernel: Function) -> None:
+        """Raises `Refusal` unless the callers of `kernel` could call a plain copy of it instead."""
+        if any(isinstance(i, Verbatim) and kernel.name in i.mentions for i in self._items):
+            raise Refusal(Reason.UNSUPPORTED, "a caller that is kept as text")
+        spaces = {qualifiers(n.var.type).space for n in walk(kernel) if isinstance(n, Declare)}
+        if spaces & {Space.LOCAL, Space.CONSTANT} and kernel.name in self.called:
+            raise Refusal(Reason.UNSUPPORTED, "__local or __constant variables, and is called")
+
+    def copies(self, kernels: Iterable[str]) -> dict[str, str]:
+        """For each of `kernels` that is called, the name of the plain copy that takes its calls."""
+        return {name: self.prefix(name) + "original" for name in kernels if name in self.called}
+
+
+def redirected(item: Stmt, copies: Mapping[str, str]) -> Stmt:
+    """`item` with calls of the `copies` for those of their kernels."""
+
+    def rule(node: Node) -> Node:
+        if isinstance(node, Call) and not node.builtin and node.callee in copies:
+            return replace(node, callee=copies[node.callee])
+        return node
+
+    return rewrite(item, rule) if copies else item

@@ -6,11 +6,10 @@ from dataclasses import replace
 from textwrap import wrap
 
 from polycl.ir.diagnostics import InputError, Remark
-from polycl.ir.nodes import Call, Comment, FeatureTest, Function, Module, Node, Stmt
-from polycl.ir.rewrite import rewrite
+from polycl.ir.nodes import Comment, FeatureTest, Function, Module, Stmt
 from polycl.ir.target import CPU_COMPILERS, CPU_MACRO, Machine
 from polycl.polyhedral.decision import Decision, Settings, decide
-from polycl.polyhedral.names import FileScope
+from polycl.polyhedral.names import FileScope, redirected
 from polycl.polyhedral.refusal import Reason, Refusal
 
 _CHOICE_OF_COMPILERS = (
@@ -64,10 +63,7 @@ class _Merger:
 
     def __init__(self, module: Module, done: dict[str, Decision], machine: Machine) -> None:
         self._module, self._done, self._scope = module, done, FileScope(module)
-        called = self._scope.called
-        self._copies = {
-            name: self._scope.prefix(name) + "original" for name in done if name in called
-        }
+        self._copies = self._scope.copies(done)
         self._test = _feature_test(machine, module.address_bits)
         self._items: list[Stmt] = []
         if machine.kind == "cpu":
@@ -76,7 +72,7 @@ class _Merger:
 
     def items(self) -> tuple[Stmt, ...]:
         for item in self._module.items:
-            item = self._redirected(item)
+            item = redirected(item, self._copies)
             if isinstance(item, Function) and item.name in self._copies:
                 copy = Function(self._copies[item.name], item.result, item.params, item.body)
                 self._items.append(replace(copy, specifiers=self._scope.internal))
@@ -85,14 +81,6 @@ class _Merger:
             else:
                 self._items.append(item)
         return (*self._items, *self._late)
-
-    def _redirected(self, item: Stmt) -> Stmt:
-        def rule(node: Node) -> Node:
-            if isinstance(node, Call) and not node.builtin and node.callee in self._copies:
-                return replace(node, callee=self._copies[node.callee])
-            return node
-
-        return rewrite(item, rule) if self._copies else item
 
     def _replace(self, original: Function, decision: Decision) -> None:
         """Code from helpers that are defined later may need what is declared later, too."""
@@ -119,5 +107,5 @@ class _Merger:
                 ),
             )
         self._items.append(
-            FeatureTest(self._test, (*helpers, self._redirected(new.kernel)), (original,))
+            FeatureTest(self._test, (*helpers, redirected(new.kernel, self._copies)), (original,))
         )

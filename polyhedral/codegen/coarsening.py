@@ -9,26 +9,13 @@ from typing import Protocol
 
 from polycl.ir.build import binary, cast, declare, ref
 from polycl.ir.layout import size_of
-from polycl.ir.nodes import (
-    AddressOf,
-    Block,
-    Call,
-    Declare,
-    Expr,
-    Function,
-    Module,
-    Node,
-    Pragma,
-    Stmt,
-    Var,
-    Verbatim,
-)
-from polycl.ir.rewrite import rewrite, variables
+from polycl.ir.nodes import AddressOf, Block, Declare, Expr, Function, Module, Pragma, Stmt, Var
+from polycl.ir.rewrite import variables
 from polycl.ir.target import Machine
-from polycl.ir.types import Array, Attribute, Pointer, Space, bare, qualifiers
+from polycl.ir.types import Array, Attribute, Pointer, bare
 from polycl.polyhedral.codegen.helpers import MAX_PRIVATE_BYTES, Helpers
 from polycl.polyhedral.launch import PREFIX
-from polycl.polyhedral.names import FileScope
+from polycl.polyhedral.names import FileScope, redirected
 from polycl.polyhedral.normalise import Kernel, normalise
 from polycl.polyhedral.normalise.form import declared, rename, temporary
 from polycl.polyhedral.normalise.plain import plain
@@ -58,11 +45,7 @@ class Coarsened:
 def coarsen(module: Module, source: Function, shape: Shape) -> Coarsened:
     """`module` with its kernel `source` coarsened. Raises `Refusal`."""
     scope = FileScope(module)
-    if any(isinstance(i, Verbatim) and source.name in i.mentions for i in module.items):
-        raise Refusal(Reason.UNSUPPORTED, "a caller that is kept as text")
-    spaces = {qualifiers(var.type).space for var in declared(source)}
-    if spaces & {Space.LOCAL, Space.CONSTANT} and source.name in scope.called:
-        raise Refusal(Reason.UNSUPPORTED, "__local or __constant variables, and is called")
+    scope.require_replaceable(source)
     kernel = normalise(source, module)
     if kernel.launch.axes[shape.dimension] not in kernel.axes:
         raise Refusal(Reason.NOT_COARSENED, f"it asks for no id in dimension {shape.dimension}")
@@ -169,21 +152,15 @@ def _placed(
     module: Module, kernel: Kernel, scope: FileScope, shape: Shape, new: tuple[Stmt, ...]
 ) -> tuple[Stmt, ...]:
     """Calls go to a plain copy of the original. `new` comes last if a helper follows the kernel."""
-    source, copy = kernel.source, scope.prefix(kernel.source.name) + "original"
-
-    def redirected(node: Node) -> Node:
-        if isinstance(node, Call) and not node.builtin and node.callee == source.name:
-            return replace(node, callee=copy)
-        return node
-
+    source, copies = kernel.source, scope.copies([kernel.source.name])
     later = module.items[module.items.index(source) :]
     is_late = any(helper is item for helper in kernel.reach.helpers.values() for item in later)
     items: list[Stmt] = []
     for item in module.items:
         if not (isinstance(item, Function) and item.name == source.name):
-            items.append(rewrite(item, redirected) if source.name in scope.called else item)
+            items.append(redirected(item, copies))
             continue
-        if source.name in scope.called:
+        if copy := copies.get(source.name):
             items.append(Function(copy, item.result, item.params, item.body, False, scope.internal))
         if item.body is None:
             items.append(_resized(item, shape))
