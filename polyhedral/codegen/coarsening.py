@@ -8,17 +8,15 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from polycl.ir.build import binary, cast, declare, ref
-from polycl.ir.layout import size_of
-from polycl.ir.nodes import AddressOf, Block, Declare, Expr, Function, Module, Pragma, Stmt, Var
+from polycl.ir.nodes import AddressOf, Block, Declare, Expr, Function, Module, Stmt, Var
 from polycl.ir.rewrite import variables
 from polycl.ir.target import Machine
-from polycl.ir.types import Array, Attribute, Pointer, bare
-from polycl.polyhedral.codegen.helpers import MAX_PRIVATE_BYTES, Helpers
+from polycl.ir.types import Attribute, Pointer, bare
+from polycl.polyhedral.codegen.helpers import Helpers, excessive_array, moved_local
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.names import FileScope, redirected
 from polycl.polyhedral.normalise import Kernel, normalise
 from polycl.polyhedral.normalise.form import declared, rename, temporary
-from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.jam import in_lockstep
 
@@ -66,11 +64,11 @@ class _Builder(Helpers):
     def entry(self, shape: Shape) -> Function:
         kernel = self._kernel
         body = _merged(kernel, shape)
-        _check_private_memory(body, kernel.launch.size_type.bits)
-        contraction = Pragma(f"OPENCL FP_CONTRACT {'DEFAULT' if kernel.reach.contracts else 'OFF'}")
+        if name := excessive_array(declared(*body), kernel.launch.size_type.bits):
+            raise Refusal(Reason.PRIVATE_MEMORY, name.rpartition("_")[0])
         unrestricted = {pointer: Var(pointer.name, bare(pointer.type)) for pointer in kernel.shared}
         body = rename((*_local_memory(kernel), *self._with_constants(body)), unrestricted)
-        block = Block((contraction, *body))
+        block = Block((kernel.reach.contraction, *body))
         return self._tidier.tidy(replace(kernel.source, body=block))
 
 
@@ -113,21 +111,10 @@ def _local_memory(kernel: Kernel) -> list[Stmt]:
     """The `__local` variables, and the pointers through which the normal form reaches them."""
     stmts: list[Stmt] = []
     for pointer, var in kernel.shared.items():
-        if any(c.isalpha() for a in var.attributes for c in a.arguments or ""):
-            raise Refusal(Reason.UNSUPPORTED, "a __local variable that cannot be moved")
-        name = f"{PREFIX}{var.name}_memory"
-        memory = Var(name, plain(var.type, qualified=True), None, var.attributes)
+        memory = moved_local(var, f"{PREFIX}{var.name}_memory")
         start = cast(AddressOf(Pointer(memory.type), ref(memory)), bare(pointer.type))
         stmts += (Declare(memory), Declare(pointer, start))
     return stmts
-
-
-def _check_private_memory(body: list[Stmt], address_bits: int) -> None:
-    arrays = (var for var in declared(*body) if isinstance(bare(var.type), Array))
-    sizes = [(size_of(var.type, address_bits), var.name) for var in arrays]
-    if sum(size for size, _ in sizes) >= MAX_PRIVATE_BYTES:
-        name = max(sizes)[1].removeprefix(PREFIX).rpartition("_")[0]
-        raise Refusal(Reason.PRIVATE_MEMORY, name)
 
 
 def _resized(function: Function, shape: Shape) -> Function:

@@ -7,10 +7,11 @@ PoCL 5 and later inline a function despite `noinline` if it uses vectors that ar
 processor's. So the kernel calls a holder, which uses no vectors and only calls the real function.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from polycl.ir.build import assign, cast, declare, fold_casts, long, ref
+from polycl.ir.diagnostics import Location
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import (
     Block,
@@ -47,6 +48,7 @@ from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import rename, temporary
+from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.loops import AS_WRITTEN, NOT_VECTORISED
 from polycl.polyhedral.vectorise.maths import Library
@@ -106,9 +108,10 @@ class Helpers:
         is_cpu = self._machine.kind == "cpu"
         attributes: tuple[Attribute, ...] = (Attribute("noinline" if is_cpu else "always_inline"),)
         if result == VOID:
-            _check_private_memory(body, kernel.launch.size_type.bits, spare)
-            contraction = "DEFAULT" if kernel.reach.contracts else "OFF"
-            body = [Pragma(f"OPENCL FP_CONTRACT {contraction}"), *body]
+            own = (n.var for n in walk(*body) if isinstance(n, Declare))
+            if name := excessive_array(own, kernel.launch.size_type.bits, spare):
+                raise Refusal(Reason.PRIVATE_MEMORY, name)
+            body = [kernel.reach.contraction, *body]
         used = variables(*body)
         inputs = (*kernel.source.params, *kernel.launch.queries, *self._extra)
         params = {var: self._parameter(var, signed=signed) for var in inputs if var in used}
@@ -177,10 +180,17 @@ def _first(array: Var) -> Expr:
     return Cast(Pointer(Qualified(t.element, space)), ref(array), implicit=True)
 
 
-def _check_private_memory(body: Sequence[Stmt], address_bits: int, spare: int = 0) -> None:
-    declared = (n.var for n in walk(*body) if isinstance(n, Declare))
-    sizes = [
-        (size_of(v.type, address_bits), v.name) for v in declared if isinstance(bare(v.type), Array)
-    ]
-    if sum(size for size, _ in sizes) >= MAX_PRIVATE_BYTES + spare:
-        raise Refusal(Reason.PRIVATE_MEMORY, max(sizes)[1].removeprefix(PREFIX))
+def excessive_array(own: Iterable[Var], address_bits: int, spare: int = 0) -> str | None:
+    """The name of the largest array among `own`, if together they take too much memory."""
+    arrays = (var for var in own if isinstance(bare(var.type), Array))
+    sizes = [(size_of(var.type, address_bits), var.name) for var in arrays]
+    if sum(size for size, _ in sizes) < MAX_PRIVATE_BYTES + spare:
+        return None
+    return max(sizes)[1].removeprefix(PREFIX)
+
+
+def moved_local(var: Var, name: str, at: Location | None = None) -> Var:
+    """A copy of the `__local` variable `var` that can be declared at the top of the kernel."""
+    if any(c.isalpha() for a in var.attributes for c in a.arguments or ""):
+        raise Refusal(Reason.UNSUPPORTED, "a __local variable that cannot be moved", at)
+    return Var(name, plain(var.type, qualified=True), None, var.attributes)

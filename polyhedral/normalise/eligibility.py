@@ -62,6 +62,11 @@ class Reach:
     helpers: dict[str, Function]
     contracts: bool
 
+    @property
+    def contraction(self) -> Pragma:
+        """What gives generated code the same setting."""
+        return Pragma(f"OPENCL FP_CONTRACT {'DEFAULT' if self.contracts else 'OFF'}")
+
 
 def contraction_after(item: Node, before: bool) -> bool:
     if isinstance(item, Pragma) and item.text.split()[1:2] == ["FP_CONTRACT"]:

@@ -14,7 +14,7 @@ Where work-items cooperate, every leader works, and runs just its own group.
 from dataclasses import replace
 
 from polycl.ir.build import all_of, binary, cast, declare, ref, when
-from polycl.ir.nodes import AddressOf, Block, Call, Declare, Evaluate, Return, Stmt, Var
+from polycl.ir.nodes import AddressOf, Block, Call, Declare, Evaluate, Return, Stmt
 from polycl.ir.rewrite import substitute, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, VOID, Attribute, Pointer, Qualified, bare
@@ -24,7 +24,7 @@ from polycl.polyhedral.codegen.cpu.fast import fast_path
 from polycl.polyhedral.codegen.cpu.partition import Workers
 from polycl.polyhedral.codegen.cpu.phases import FALLBACK_BYTES, FAST_BYTES, Phased, fallback_phases
 from polycl.polyhedral.codegen.guard import guard
-from polycl.polyhedral.codegen.helpers import Helpers
+from polycl.polyhedral.codegen.helpers import Helpers, moved_local
 from polycl.polyhedral.codegen.rewritten import Rewritten
 from polycl.polyhedral.codegen.tidy import hide_conversions
 from polycl.polyhedral.launch import PREFIX
@@ -33,7 +33,6 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import rename, temporary
-from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.strip_mining import strip_mine
 
@@ -67,17 +66,11 @@ def assemble_phases(
     assert source.body
     mentioned = {n.callee for n in walk(source) if isinstance(n, Call)} | scope.names
     moved = {
-        var: Var(
-            PREFIX * (var.name in mentioned) + var.name,
-            plain(var.type, qualified=True),
-            None,
-            var.attributes,
-        )
+        var: moved_local(var, PREFIX * (var.name in mentioned) + var.name, source.loc)
         for var in shared.values()
     }
     outermost = [s.var for s in source.body.stmts if isinstance(s, Declare)]
-    arguments = "".join(a.arguments or "" for var in moved for a in var.attributes)
-    if any(var not in outermost for var in moved) or any(c.isalpha() for c in arguments):
+    if any(var not in outermost for var in moved):
         raise Refusal(Reason.UNSUPPORTED, "a __local variable that cannot be moved", source.loc)
     hidden = {p: temporary(p.name + "_at", Qualified(bare(p.type), volatile=True)) for p in shared}
     hide = [
