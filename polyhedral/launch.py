@@ -48,6 +48,11 @@ class Axis:
         return binary("+", ref(self.global_offset), before)
 
     @property
+    def groups_are_alike(self) -> Expr:
+        whole = binary("*", ref(self.local_size), ref(self.num_groups))
+        return binary("==", whole, ref(self.global_size))
+
+    @property
     def sizes(self) -> tuple[Var, ...]:
         return self.global_offset, self.global_size, self.local_size, self.num_groups
 

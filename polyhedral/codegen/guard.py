@@ -102,8 +102,7 @@ def _launch_tests(model: Model) -> list[Expr]:
         if axis not in kernel.axes:
             tests.append(binary("==", ref(axis.global_size), 1))
         elif any(var in used for var in (axis.local_id, axis.group_id, axis.local_size)):
-            whole = binary("*", ref(axis.local_size), ref(axis.num_groups))
-            tests.append(binary("==", whole, ref(axis.global_size)))
+            tests.append(axis.groups_are_alike)
     return tests
 
 

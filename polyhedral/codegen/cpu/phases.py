@@ -144,12 +144,8 @@ class _Splitter:
             if axis not in self._counters:
                 tests.append(binary("==", size, 1))
                 continue
-            tests.append(
-                binary("==", binary("*", size, ref(axis.num_groups)), ref(axis.global_size))
-            )
-            tests.append(
-                binary("<=", binary("+", ref(axis.global_offset), ref(axis.global_size)), LIMIT)
-            )
+            end = binary("+", ref(axis.global_offset), ref(axis.global_size))
+            tests += (axis.groups_are_alike, binary("<=", end, LIMIT))
             items = binary("*", items, long(size))
         return all_of([*tests, binary("<=", items, self._capacity)])
 

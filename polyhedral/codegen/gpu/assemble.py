@@ -19,6 +19,7 @@ from polycl.ir.nodes import Block, Cast, Declare, Evaluate, Expr, Stmt, Var
 from polycl.ir.rewrite import substitute, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, ULONG, VOID, Array, Pointer, Space, bare, pointee_of, qualifiers
+from polycl.polyhedral.codegen.chunks import product
 from polycl.polyhedral.codegen.gpu.fences import either
 from polycl.polyhedral.codegen.gpu.nest import Nest
 from polycl.polyhedral.codegen.gpu.tiles import Tiles
@@ -80,20 +81,12 @@ def _original_body(kernel: Kernel, helpers: Helpers) -> list[Stmt]:
 def _launch_tests(model: Model, tiles: Tiles, machine: Machine, *, force: bool) -> list[Expr]:
     """All groups are alike, and large enough. Unless `force`d, enough of them get a tile."""
     axes = model.kernel.launch.axes
-
-    def product(sizes: list[Var]) -> Expr:
-        a, b, c = (cast(ref(size), ULONG) for size in sizes)
-        return binary("*", binary("*", a, b), c)
-
-    tests = [
-        binary("==", binary("*", ref(a.local_size), ref(a.num_groups)), ref(a.global_size))
-        for a in axes
-    ]
+    tests = [axis.groups_are_alike for axis in axes]
     least = tiles.row if force else max(tiles.row, WARP)
-    tests.append(binary(">=", product([axis.local_size for axis in axes]), least))
+    tests.append(binary(">=", product(cast(ref(a.local_size), ULONG) for a in axes), least))
     if not force and (points := _points(model)) > 1:
         busy = literal(points * 2 * WARP * machine.compute_units, ULONG)
-        tests.append(binary(">=", product([axis.global_size for axis in axes]), busy))
+        tests.append(binary(">=", product(cast(ref(a.global_size), ULONG) for a in axes), busy))
     return tests
 
 
