@@ -1,6 +1,6 @@
 """Variables that stand for what the work-item functions return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from polycl.ir.build import binary, call, cast, choose, literal, ref
 from polycl.ir.nodes import Cast, Expr, Var
@@ -57,15 +57,7 @@ class Axis:
         return self.global_offset, self.global_size, self.local_size, self.num_groups
 
 
-_QUERIES = (
-    "global_id",
-    "local_id",
-    "group_id",
-    "global_offset",
-    "global_size",
-    "local_size",
-    "num_groups",
-)
+_QUERIES = [field.name for field in fields(Axis) if field.type is Var]
 
 
 class Launch:
