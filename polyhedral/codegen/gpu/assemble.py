@@ -16,7 +16,7 @@ from math import prod
 from polycl.ir.build import all_of, binary, cast, literal, ref, when
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import Block, Cast, Declare, Evaluate, Expr, Stmt, Var
-from polycl.ir.rewrite import substitute, walk
+from polycl.ir.rewrite import substitute
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, ULONG, VOID, Array, Pointer, Space, bare, pointee_of, qualifiers
 from polycl.polyhedral.codegen.chunks import product
@@ -33,7 +33,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import stagings
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
-from polycl.polyhedral.normalise.form import rename
+from polycl.polyhedral.normalise.form import declared, rename
 from polycl.polyhedral.refusal import Reason, Refusal
 
 _REGISTER_FILE = 65536
@@ -113,10 +113,7 @@ def _local_arrays(model: Model, machine: Machine, scope: FileScope) -> dict[Var,
         s.tile: Var(f"{prefix}tile{at}", Array(pointee_of(s.tile.type), s.size))
         for at, s in enumerate(stagings(model.tree))
     }
-    types = [
-        *(var.type for var in source.params),
-        *(n.var.type for n in walk(source) if isinstance(n, Declare)),
-    ]
+    types = (var.type for var in (*source.params, *declared(source)))
     own = (t.pointee if isinstance(t := bare(whole), Pointer) else whole for whole in types)
     if any(qualifiers(t).space is Space.LOCAL for t in own):
         raise Refusal(Reason.HAND_TILED)
