@@ -7,7 +7,7 @@ from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.build import COMPARISONS, mask_type
 from polycl.ir.layout import field_path
-from polycl.ir.types import Family, Type, bare
+from polycl.ir.types import Family, Type, bare, is_integral
 
 _ARITHMETIC = ("+", "-", "*", "/")
 _INTEGER_ONLY = ("%", "&", "|", "^", "<<", ">>")
@@ -39,11 +39,6 @@ def _canonical(t: Type) -> Type:
 
 def _space(t: Type) -> ty.Space:
     return ty.qualifiers(t).space or ty.Space.PRIVATE
-
-
-def _is_integral(t: Type) -> bool:
-    element = ty.element_of(t)
-    return element is not None and element.is_integer
 
 
 def _is_pointer(t: Type) -> bool:
@@ -102,7 +97,7 @@ def _binary(e: ir.Binary) -> str | None:
         return f"unknown operator '{e.op}'"
     if _is_pointer(left) or _is_pointer(right):
         return _pointer_arithmetic(e)
-    if e.op in _INTEGER_ONLY and not (_is_integral(left) and _is_integral(right)):
+    if e.op in _INTEGER_ONLY and not (is_integral(left) and is_integral(right)):
         return f"'{e.op}' needs integers"
     alike = same(e.type, left) and (e.op in ("<<", ">>") or same(left, right))
     return _unless(alike and ty.element_of(left), "the operands must have the result's type")
@@ -111,10 +106,10 @@ def _binary(e: ir.Binary) -> str | None:
 def _pointer_arithmetic(e: ir.Binary) -> str | None:
     pointer, other = e.left.type, e.right.type
     if e.op == "-" and _is_pointer(pointer) and _is_pointer(other):
-        return _unless(_is_integral(e.type), "a difference of pointers is an integer")
+        return _unless(is_integral(e.type), "a difference of pointers is an integer")
     if e.op == "+" and _is_pointer(other):
         pointer, other = other, pointer
-    is_valid = e.op in ("+", "-") and _is_integral(other) and same(e.type, pointer)
+    is_valid = e.op in ("+", "-") and is_integral(other) and same(e.type, pointer)
     return _unless(is_valid, "only an integer can be added to a pointer, giving the pointer's type")
 
 
@@ -159,7 +154,7 @@ def _address(e: ir.AddressOf) -> str | None:
 def _index(e: ir.Index) -> str | None:
     if not isinstance(bare(e.base.type), ty.Pointer | ty.Vector):
         return "the base must be a pointer or a vector; an array has to decay"
-    if not _is_integral(e.index.type) or ty.lanes_of(e.index.type) > 1:
+    if not is_integral(e.index.type) or ty.lanes_of(e.index.type) > 1:
         return "the index must be an integer"
     return _unless(same(e.type, ty.pointee_of(e.base.type)), "the result must be an element")
 

@@ -260,6 +260,21 @@ def lanes_of(t: Type) -> int:
     return t.lanes if isinstance(t, Vector) else 1
 
 
+def is_integral(t: Type) -> bool:
+    """Whether `t` is an integer, or a vector of them."""
+    return (element := element_of(t)) is not None and element.is_integer
+
+
+def is_alike(a: Type | None, b: Type | None) -> bool:
+    """Whether two types differ in no more than their sign."""
+    match a, b:
+        case Vector(x, m), Vector(y, n):
+            return m == n and is_alike(x, y)
+        case Scalar() as x, Scalar() as y:
+            return (x.bits, x.is_integer) == (y.bits, y.is_integer)
+    return a is not None and a == b
+
+
 def pointee_of(t: Type) -> Type:
     """What subscripting a pointer, an array or a vector of type `t` gives."""
     match bare(t):

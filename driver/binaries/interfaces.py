@@ -95,13 +95,9 @@ def _is_alike(a: ty.Type, b: ty.Type) -> bool:
             are_known = ty.element_of(x) and ty.element_of(y)
             has_same_space = ty.qualifiers(x).space == ty.qualifiers(y).space
             return has_same_space and (not are_known or _is_alike(x, y))
-        case ty.Scalar() as x, ty.Scalar() as y:
-            return (x.bits, x.is_integer) == (y.bits, y.is_integer)
-        case ty.Vector() as x, ty.Vector() as y:
-            return x.lanes == y.lanes and _is_alike(x.element, y.element)
         case ty.Record(), ty.Record():
             return size_of(a) == size_of(b)
-    return ty.bare(a) == ty.bare(b)
+    return ty.is_alike(ty.bare(a), ty.bare(b))
 
 
 def _spelled(kernel: Function) -> str:

@@ -11,11 +11,10 @@ from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.build import assign, binary, call, cast, chain, count, literal, long, ref, when
 from polycl.ir.nodes import Expr
-from polycl.ir.types import BOOL, Pointer, Qualified, Type, Vector, bare
+from polycl.ir.types import BOOL, Pointer, Qualified, Type, Vector, bare, is_alike
 from polycl.llvmir.reading import llvm, numbers, vectors
 from polycl.llvmir.reading.llvm import Inexpressible, Instruction, Value
 from polycl.llvmir.reading.paths import Path, Subscript, find_path, split
-from polycl.llvmir.reading.pointees import is_alike
 from polycl.llvmir.reading.scope import Scope, pointer_cast
 
 

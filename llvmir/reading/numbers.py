@@ -41,10 +41,9 @@ def is_signed(t: Type) -> bool:
 
 def holder(t: Type, *, signed: bool = True) -> Type:
     """The type that holds LLVM's `t`, with this sign where there is a choice."""
-    lane = ty.element_of(t)
-    if lane is None or not lane.is_integer:
+    if not ty.is_integral(t):
         return t
-    if lane is BOOL:
+    if (lane := element(t)) is BOOL:
         return like(t, ty.INT)
     if is_odd(t):
         return ty.UINT if lane.bits < 32 else ty.ULONG

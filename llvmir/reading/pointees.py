@@ -7,7 +7,7 @@ meet that differ, the pointer is one to bytes, through which anything may be rea
 from dataclasses import replace
 
 from polycl.ir import types as ty
-from polycl.ir.types import Pointer, Qualified, Space, Type, bare
+from polycl.ir.types import Pointer, Qualified, Space, Type, bare, is_alike
 from polycl.llvmir.reading import llvm
 from polycl.llvmir.reading.demangling import demangled
 from polycl.llvmir.reading.llvm import Inexpressible, Instruction, Value, is_op
@@ -166,13 +166,3 @@ def _common(a: Type, b: Type) -> Type:
     t = y.type if is_alike(x.type, y.type) else shared or ty.UCHAR
     space = x.space if x.space is y.space else Space.GENERIC
     return Pointer(Qualified(t, space, x.const or y.const, x.volatile or y.volatile))
-
-
-def is_alike(a: Type | None, b: Type | None) -> bool:
-    """Whether two types differ in no more than their sign."""
-    match a, b:
-        case ty.Vector(x, m), ty.Vector(y, n):
-            return m == n and is_alike(x, y)
-        case ty.Scalar() as x, ty.Scalar() as y:
-            return (x.bits, x.is_integer) == (y.bits, y.is_integer)
-    return a is not None and a == b

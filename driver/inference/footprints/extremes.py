@@ -11,7 +11,7 @@ from polycl.inference.footprints.places import READ, Place, uses
 from polycl.inference.footprints.survey import Survey, is_image_access
 from polycl.inference.footprints.trial import Shares
 from polycl.ir.nodes import Binary, Call, Cast, Declare, Evaluate, Node, Reinterpret, Var
-from polycl.ir.types import BOOL, VOID, Type, element_of, pointee_of
+from polycl.ir.types import BOOL, VOID, element_of, is_integral, pointee_of
 from polycl.polyhedral.normalise.plain import leaf_of
 
 _MOST = 1 / 16
@@ -90,7 +90,7 @@ class _Flow:
         return found
 
     def _floats(self, places: Iterable[Place]) -> set[Var]:
-        return {self._survey.whole(p.var) for p in places if not _is_integer(p.type)}
+        return {self._survey.whole(p.var) for p in places if not is_integral(p.type)}
 
 
 def _partial_operands(survey: Survey) -> Iterator[Node]:
@@ -111,7 +111,7 @@ def _partial_operands(survey: Survey) -> Iterator[Node]:
 
 def _divisors(survey: Survey) -> Iterator[Node]:
     quotients = (n for n in survey.nodes if isinstance(n, Binary) and n.op == "/")
-    return (quotient.right for quotient in quotients if not _is_integer(quotient.type))
+    return (quotient.right for quotient in quotients if not is_integral(quotient.type))
 
 
 def _arguments(survey: Survey, callees: re.Pattern[str]) -> Iterator[Node]:
@@ -133,9 +133,5 @@ def _is_data(survey: Survey, var: Var) -> bool:
 
 def _truncates(cast: Cast) -> bool:
     """Whether it makes an integer of a float."""
-    to_integer = _is_integer(cast.type) and element_of(cast.type) != BOOL
-    return to_integer and not _is_integer(cast.operand.type)
-
-
-def _is_integer(t: Type) -> bool:
-    return (element := element_of(t)) is not None and element.is_integer
+    to_integer = is_integral(cast.type) and element_of(cast.type) != BOOL
+    return to_integer and not is_integral(cast.operand.type)
