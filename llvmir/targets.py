@@ -8,11 +8,10 @@ from glob import glob
 from typing import NamedTuple
 
 from polycl.ir.diagnostics import InputError
-from polycl.ir.types import Opaque, Pipe, Space, Type
+from polycl.ir.types import Opaque, Pipe, Space
 from polycl.llvmir.modules import llvm
-from polycl.llvmir.writing.abi import SPIR_SPACES, Abi
+from polycl.llvmir.writing.abi import Abi
 from polycl.llvmir.writing.builder import Inexpressible
-from polycl.llvmir.writing.mangling import mangle
 
 LEVEL = 3
 # Told that groups may be so large, a compiler uses no more registers than they can have.
@@ -74,10 +73,6 @@ def _no_handle(t: Opaque | Pipe) -> str:
     raise Inexpressible(f"'{name}', which PTX and AMDGPU output lack,")
 
 
-def _symbol(name: str, params: Sequence[Type]) -> str:
-    return mangle(name, params, SPIR_SPACES)
-
-
 def _nvptx_kernel(size: Sequence[int]) -> Iterator[str]:
     if size:
         yield f'"nvvm.reqntid"="{",".join(map(str, size))}"'
@@ -105,7 +100,6 @@ BACKENDS = {
             "ccc",
             _MACROS | {"__NVPTX__": 1},
             _no_handle,
-            _symbol,
             column="nvptx64",
             kernel_attributes=_nvptx_kernel,
             local_offsets=True,
@@ -133,7 +127,6 @@ BACKENDS = {
             "ccc",
             _MACROS | {"__AMDGCN__": 1},
             _no_handle,
-            _symbol,
             column="amdgcn",
             kernel_attributes=_amdgcn_kernel,
             local_offsets=True,

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from polycl.ir.types import SPACES, Opaque, Pipe, Space, Type
-from polycl.llvmir.writing.mangling import mangle
+from polycl.ir.types import SPACES, Opaque, Pipe, Space
 
 SPIR_SPACES = {space: number for number, space in enumerate(SPACES)}
 _ALIGNMENTS = "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
@@ -22,12 +21,10 @@ _HANDLES = {
 class Abi:
     """`macros` answer feature tests. `handle` gives the LLVM type of an image, a sampler or such.
 
-    `builtin` gives the symbol to call for a builtin's name and parameter types. `column` is the
-    target's in `lowering`, and `kernel_attributes` are for a required group size, which may be ().
-
-    With `local_offsets`, a kernel's `__local` argument is an offset into the launch's dynamic
-    memory. A kernel's structs arrive in `argument_space`, if that is not 0. `narrow_local` pointers
-    have 32 bits, and 0 is not their null.
+    `column` is the target's in `lowering`, and `kernel_attributes` are for a required group size,
+    which may be (). With `local_offsets`, a kernel's `__local` argument is an offset into the
+    launch's dynamic memory. A kernel's structs arrive in `argument_space`, if that is not 0.
+    `narrow_local` pointers have 32 bits, and 0 is not their null.
     """
 
     triple: str
@@ -38,7 +35,6 @@ class Abi:
     function_convention: str
     macros: Mapping[str, int]
     handle: Callable[[Opaque | Pipe], str]
-    builtin: Callable[[str, Sequence[Type]], str]
     column: str = "spir64"
     kernel_attributes: Callable[[Sequence[int]], Iterable[str]] = lambda size: ()
     local_offsets: bool = False
@@ -58,7 +54,6 @@ def spir(address_bits: int) -> Abi:
         "spir_func",
         {"__clang__": 1, "__SPIR__": 1, "__SIZEOF_POINTER__": address_bits // 8},
         _spir_handle,
-        lambda name, params: mangle(name, params, SPIR_SPACES),
     )
 
 

@@ -9,9 +9,11 @@ from polycl.ir import types as ty
 from polycl.ir.diagnostics import Location
 from polycl.ir.types import Family, Space, Type
 from polycl.llvmir.writing import signatures
+from polycl.llvmir.writing.abi import SPIR_SPACES
 from polycl.llvmir.writing.builder import NOTHING, Inexpressible, Value, identifier
 from polycl.llvmir.writing.expressions import ExpressionWriter
 from polycl.llvmir.writing.lowering import RUNTIME, TABLE
+from polycl.llvmir.writing.mangling import mangle
 from polycl.llvmir.writing.types import family_of, is_aggregate, plain
 from polycl.llvmir.writing.unit import Callee
 
@@ -61,7 +63,7 @@ class CallWriter(ExpressionWriter):
 
     def _builtin(self, name: str, e: ir.Call) -> Callee:
         params = signatures.parameters(name, [a.type for a in e.args], self.types.address_bits)
-        symbol = self.unit.abi.builtin(name, params)
+        symbol = mangle(name, params, SPIR_SPACES)
         return Callee(symbol, e.type, params, False, signatures.attributes(name), name)
 
     def _lowered(self, op: simt.Op, e: ir.Call) -> Callee:
