@@ -240,6 +240,14 @@ def qualifiers(t: Type) -> Qualified:
     return Qualified(core, space, const, volatile, restrict)
 
 
+def first_typedef(t: Type) -> Named | None:
+    """The innermost typedef of `t`, by which a struct or an enum without a tag is known."""
+    found = None
+    while isinstance(t, Named | Qualified):
+        found, t = (t, t.target) if isinstance(t, Named) else (found, t.type)
+    return found
+
+
 def scalar_of(t: Type) -> Scalar | None:
     """The arithmetic type that `t` is, if it is a scalar or an enumeration."""
     t = bare(t)

@@ -18,11 +18,7 @@ def mangle(name: str, params: Sequence[Type], spaces: Mapping[Space, int]) -> st
 
 
 def typedef_name(t: Type) -> str:
-    """The innermost typedef of `t`, by which a struct or an enum without a tag is known."""
-    name = ""
-    while isinstance(t, ty.Named | ty.Qualified):
-        name, t = (t.name, t.target) if isinstance(t, ty.Named) else (name, t.type)
-    return name
+    return named.name if (named := ty.first_typedef(t)) else ""
 
 
 def _counted(name: str) -> str:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from polycl.ir.types import (
     BOOL,
     Array,
-    Named,
     Pointer,
     Qualified,
     Record,
     Type,
     Vector,
     bare,
+    first_typedef,
     integer,
     pointee_of,
     qualifiers,
@@ -34,7 +34,7 @@ def plain(t: Type, *, qualified: bool = False) -> Type:
     elif bits := punned_bits(core):
         result = integer(bits, signed=False)
     elif isinstance(core, Record):
-        result = _first_name(t, core) if core.tag is None else core
+        result = (first_typedef(t) or core) if core.tag is None else core
     else:
         result = scalar_of(core) or core
     return replace(qualifiers(t), type=result) if qualified else result
@@ -53,10 +53,3 @@ def punned_bits(t: Type) -> int | None:
 def leaf_of(t: Type) -> Type:
     """The scalar or struct that `t` is made of."""
     return leaf_of(pointee_of(t)) if isinstance(bare(t), Array | Vector) else plain(t)
-
-
-def _first_name(t: Type, record: Record) -> Type:
-    name: Type = record
-    while isinstance(t, Named | Qualified):
-        name, t = (t, t.target) if isinstance(t, Named) else (name, t.type)
-    return name
