@@ -10,7 +10,7 @@ from polycl.polyhedral.model.assumptions import Assumption
 from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.symbols import Symbols
-from polycl.polyhedral.model.tree import Loop, Place, Tree, places
+from polycl.polyhedral.model.tree import Loop, Node, Place, Tree, places, splice
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.refusal import Reason, Refusal
 
@@ -61,6 +61,9 @@ class Model:
 
     def assuming(self, more: list[Assumption]) -> "Model":
         return replace(self, assumptions=self.assumptions + tuple(more))
+
+    def spliced(self, old: Node, *new: Node) -> "Model":
+        return replace(self, tree=splice(self.tree, old, new))
 
     def new_name(self, stem: str) -> StatementId:
         """A name that no statement has."""

@@ -13,7 +13,7 @@ from polycl.polyhedral.model.assumptions import Assumption
 from polycl.polyhedral.model.dependences import Pair, require_own_copies
 from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.model.tree import Place, Statement, map_statements, nest, places, splice
+from polycl.polyhedral.model.tree import Place, Statement, map_statements, nest, places
 from polycl.polyhedral.refusal import Reason, Refusal
 
 Use = tuple[Place, Access]
@@ -78,7 +78,6 @@ class Region:
 
         new = (*nest(spread, before), *map_statements((self._loop,), change), *after)
         private = {**self._model.private, var: (*self._outer, *spread)}
-        tree = splice(self._model.tree, self._loop, new)
-        staged = replace(self._model, tree=tree, private=private)
+        staged = replace(self._model.spliced(self._loop, *new), private=private)
         require_own_copies(staged)
         return staged.assuming(needs)

@@ -10,7 +10,6 @@ the loops lives in memory, and so is treated likewise. The copies exist only on 
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import islpy as isl
 
@@ -30,7 +29,6 @@ from polycl.polyhedral.model.tree import (
     nest,
     places,
     rewrite_statements,
-    splice,
     statements,
 )
 from polycl.polyhedral.normalise.form import subscript, temporary
@@ -89,7 +87,7 @@ def _expanded(model: Model, at: int, array: Var, sharing: int) -> Model:
     store = assign(element(array, affine(Poly.of(index))), element(copies, affine(position)))
     last = Statement(model.new_name("Last"), _last_iterations(written, index, outer), (store,))
     new = (*rewrite_statements((loop,), rule), *nest([index, *outer], (last,)))
-    return replace(model, tree=splice(model.tree, loop, new))
+    return model.spliced(loop, *new)
 
 
 def _is_linear(index: Poly) -> bool:

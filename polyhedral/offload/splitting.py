@@ -10,7 +10,7 @@ from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.handles import StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
-from polycl.polyhedral.model.tree import Place, Statement, places, splice
+from polycl.polyhedral.model.tree import Place, Statement, places
 
 _MOST_PIVOTS = 2
 
@@ -81,5 +81,5 @@ def _split(model: Model, parts: Callable[[Place], list[Statement]]) -> Model:
     for place in list(places(model.tree)):
         if len(found := parts(place)) > 1:
             named = (replace(s, name=StatementId(f"{s.name}_{at}")) for at, s in enumerate(found))
-            model = replace(model, tree=splice(model.tree, place.statement, named))
+            model = model.spliced(place.statement, *named)
     return model

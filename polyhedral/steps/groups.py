@@ -17,7 +17,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly, extreme, operands
 from polycl.polyhedral.model.region import Region
 from polycl.polyhedral.model.symbols import affine
-from polycl.polyhedral.model.tree import Side, Staging, Statement, map_statements, splice
+from polycl.polyhedral.model.tree import Side, Staging, Statement, map_statements
 from polycl.polyhedral.normalise.form import subscript, temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.steps.distribute import Distribute
@@ -154,7 +154,7 @@ class _Box:
             return s.replacing(elements.get) if s is self._place.statement else s
 
         new = replace(loop, body=map_statements(loop.body, change), staged=(*loop.staged, staging))
-        return replace(model, tree=splice(model.tree, loop, [new])).assuming(self._needs)
+        return model.spliced(loop, new).assuming(self._needs)
 
     def _elements(self, coordinates: list[_Coordinate]) -> isl.Set:
         equal = sets.intersection(sets.compare(Poly.of(c.name), "==", c.value) for c in coordinates)

@@ -17,14 +17,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.pixels import Pixel, box_in, box_of, pixels
 from polycl.polyhedral.model.poly import Extreme, Poly, extreme
 from polycl.polyhedral.model.symbols import affine
-from polycl.polyhedral.model.tree import (
-    Statement,
-    iterators_in,
-    map_statements,
-    nest,
-    splice,
-    statements,
-)
+from polycl.polyhedral.model.tree import Statement, iterators_in, map_statements, nest, statements
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.steps.step import Step
@@ -68,9 +61,7 @@ class Fetch(Step):
         fetch = replace(fetch, purpose=f"Fetch each pixel of {self.image} once.")
         new = (*nest(reversed(area.names), (fetch,)), *map_statements((loop,), planes.use))
         private = {**model.private, planes.array: tuple(around[: around.index(self.loop)])}
-        return replace(model, tree=splice(model.tree, loop, new), private=private).assuming(
-            area.needs
-        )
+        return replace(model.spliced(loop, *new), private=private).assuming(area.needs)
 
 
 class _Area:

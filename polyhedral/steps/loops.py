@@ -38,7 +38,7 @@ class Tile(Step):
         chunk = model.chunks.get(self.loop)
         first = Poly.of(tile) * self.size + (chunk.begin if chunk else 0)
         inside = restrict((loop,), sets.between(first, Poly.of(self.loop), first + self.size))
-        return replace(model, tree=splice(model.tree, loop, [Loop(tile, inside)]))
+        return model.spliced(loop, Loop(tile, inside))
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from polycl.polyhedral.model.handles import ArrayId, LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.region import Region
 from polycl.polyhedral.model.symbols import Affine
-from polycl.polyhedral.model.tree import splice
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.steps.step import Step
@@ -122,8 +121,7 @@ class Transpose(Step):
         exprs = dict.fromkeys(access.expr for access in found)
         needs = [need for expr in exprs for need in region.isolate(region.uses(expr))]
         arrays = tuple(dict.fromkeys((*loop.transposed, *(access.target for access in found))))
-        tree = splice(model.tree, loop, [replace(loop, transposed=arrays)])
-        return replace(model, tree=tree).assuming(needs)
+        return model.spliced(loop, replace(loop, transposed=arrays)).assuming(needs)
 
 
 def iterators_of(e: Node, among: list[LoopId]) -> list[LoopId]:

@@ -7,7 +7,7 @@ from polycl.ir.nodes import Assign, Binary, Expr, Ref, Var
 from polycl.ir.rewrite import variables, walk
 from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.model.tree import splice, statements
+from polycl.polyhedral.model.tree import statements
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.steps.loops import Vectorise
 from polycl.polyhedral.steps.step import Step
@@ -50,9 +50,7 @@ class Reassociate(Step):
                 raise Refusal(Reason.REASSOCIATION, var.name)
         if not carried:
             raise Refusal(Reason.BAD_STEP, f"{self.loop} has no reduction")
-        marked = replace(
-            model, tree=splice(model.tree, loop, [replace(loop, reductions=tuple(carried))])
-        )
+        marked = model.spliced(loop, replace(loop, reductions=tuple(carried)))
         return Vectorise(self.loop, self.lanes, self.at).apply(marked)
 
 

@@ -51,9 +51,7 @@ class Skew(Step):
             within(model.symbols, Poly.of(self.loop), INT.limits, s.domain, None)
             for s in statements(skewed)
         )
-        return replace(model, tree=splice(model.tree, loop, skewed)).assuming(
-            [n for some in needs for n in some]
-        )
+        return model.spliced(loop, *skewed).assuming([n for some in needs for n in some])
 
 
 @dataclass(frozen=True)
@@ -111,8 +109,7 @@ def _rename(model: Model, loop: Loop, name: LoopId) -> tuple[Model, Loop]:
         var: tuple(name if n == loop.name and var in used else n for n in scope)
         for var, scope in model.private.items()
     }
-    model = replace(model, tree=splice(model.tree, loop, [renamed]), private=private)
-    return model, renamed
+    return replace(model.spliced(loop, renamed), private=private), renamed
 
 
 def _require_private(model: Model, loop: Loop, outer: LoopId | None) -> None:
