@@ -210,10 +210,7 @@ def _test_of(s: Stmt) -> Expr | None:
 
 def _comparison(test: Expr, steps: dict[Var, int]) -> tuple[Var, str, Expr] | None:
     """`test` as a counter, an operator and a bound, which may have another sign."""
-    if not (isinstance(test, Binary) and test.op in _MIRRORS and is_integer(test.left)):
-        return None
-    sides = ((test.left, test.op, test.right), (test.right, _MIRRORS[test.op], test.left))
-    for side, op, bound in sides:
+    for side, op, bound in _readings(test):
         is_recast = isinstance(side, ir.Cast) and not is_signed(side.type)
         inner, offset = _offset(side.operand if is_recast and isinstance(side, ir.Cast) else side)
         if not (isinstance(inner, Ref) and inner.var in steps):
@@ -244,13 +241,15 @@ def _is_known(op: str, left: Expr, right: Expr, facts: _Facts) -> bool:
 
 
 def _implied(fact: Expr) -> Iterator[Expr]:
-    if isinstance(fact, Binary) and fact.op in _MIRRORS and is_integer(fact.left):
-        for a, op, b in (
-            (fact.left, fact.op, fact.right),
-            (fact.right, _MIRRORS[fact.op], fact.left),
-        ):
-            yield binary(op, a, b)
-            if op == "!=" and a == literal(0, a.type) and not is_signed(a.type):
-                yield binary("<", a, b)
-            if op == "<=" and isinstance(a, IntLit) and a.value > 0:
-                yield binary("<", literal(a.value - 1, a.type), b)
+    for a, op, b in _readings(fact):
+        yield binary(op, a, b)
+        if op == "!=" and a == literal(0, a.type) and not is_signed(a.type):
+            yield binary("<", a, b)
+        if op == "<=" and isinstance(a, IntLit) and a.value > 0:
+            yield binary("<", literal(a.value - 1, a.type), b)
+
+
+def _readings(test: Expr) -> Iterator[tuple[Expr, str, Expr]]:
+    if isinstance(test, Binary) and test.op in _MIRRORS and is_integer(test.left):
+        yield test.left, test.op, test.right
+        yield test.right, _MIRRORS[test.op], test.left
