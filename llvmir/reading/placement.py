@@ -9,6 +9,7 @@ from polycl.llvmir.reading.llvm import Block, Function, Instruction, Value, inte
 from polycl.llvmir.reading.pointees import MAKES_SAMPLER
 from polycl.llvmir.reading.simplify import has_effect
 
+_Uses = dict[Value, list[tuple[Instruction, Block]]]
 _CHEAP = ("address", "sext", "zext", "trunc", "icmp")
 _LARGEST, _LARGEST_REPEATED = 24, 6
 _KEEPS_PRODUCTS = (
@@ -34,7 +35,7 @@ def find_statements(
     change while it is live. Others move only to a single use in their own block, and past no effect
     if they read memory.
     """
-    uses: dict[Value, list[tuple[Instruction, Block]]] = defaultdict(list)
+    uses: _Uses = defaultdict(list)
     sizes: dict[Value, int] = {}
     for i in function.instructions():
         assert i.block
@@ -56,16 +57,14 @@ def find_statements(
     return statements
 
 
-def _record(
-    uses: dict[Value, list[tuple[Instruction, Block]]], value: Value, user: Instruction, at: Block
-) -> None:
+def _record(uses: _Uses, value: Value, user: Instruction, at: Block) -> None:
     uses[value].append((user, at))
     if isinstance(value, Instruction) and value.block is None:
         for operand in value.operands:
             _record(uses, operand, value, at)
 
 
-def _is_cheap(value: Value, uses: dict[Value, list[tuple[Instruction, Block]]]) -> bool:
+def _is_cheap(value: Value, uses: _Uses) -> bool:
     """A counter's step is cheap within its own block: the loop's test then names the counter."""
     if not isinstance(value, Instruction):
         return False
@@ -78,10 +77,7 @@ def _is_cheap(value: Value, uses: dict[Value, list[tuple[Instruction, Block]]]) 
 
 
 def _of_block(
-    block: Block,
-    uses: dict[Value, list[tuple[Instruction, Block]]],
-    large: set[Instruction],
-    effect_of: Callable[[Instruction], Effect],
+    block: Block, uses: _Uses, large: set[Instruction], effect_of: Callable[[Instruction], Effect]
 ) -> Iterator[Instruction]:
     evaluated_at: dict[Instruction, int] = {}
     next_effect = end = len(block.instructions) - 1
