@@ -229,11 +229,9 @@ def qualifiers(t: Type) -> Qualified:
     while isinstance(t, Named | Qualified | Array):
         if isinstance(t, Qualified):
             space = space or t.space
-            const, volatile, restrict = (
-                const or t.const,
-                volatile or t.volatile,
-                restrict or t.restrict,
-            )
+            const |= t.const
+            volatile |= t.volatile
+            restrict |= t.restrict
             t = t.type
         else:
             t = t.target if isinstance(t, Named) else t.element

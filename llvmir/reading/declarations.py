@@ -30,10 +30,8 @@ def _starting(s: Stmt, fresh: dict[Var, bool]) -> list[Stmt]:
     if (found := assignment(s)) and found[0] in fresh:
         return [*(Declare(var) for var in fresh if var is not found[0]), Declare(*found)]
     if isinstance(s, For) and s.init and (found := assignment(s.init[0])) and fresh.get(found[0]):
-        s, fresh = (
-            replace(s, init=(Declare(*found),)),
-            {v: x for v, x in fresh.items() if v is not found[0]},
-        )
+        s = replace(s, init=(Declare(*found),))
+        fresh = {var: is_last for var, is_last in fresh.items() if var is not found[0]}
     parts = [(part, set(variables(part))) for part in children(s)] if fresh else []
     inner: dict[int, set[Var]] = {}
     here: list[Stmt] = []

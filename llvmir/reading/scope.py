@@ -117,10 +117,8 @@ class Scope:
                 raise Inexpressible(f"'{found.name}', a private variable at program scope")
             is_own = found.is_internal or not found.name.isidentifier()
             name = unit.generated(found.name.rpartition(".")[2]) if is_own else found.name
-            t, attributes = (
-                ty.Qualified(found.holds, found.space),
-                aligned(found.holds, found.align),
-            )
+            t = ty.Qualified(found.holds, found.space)
+            attributes = aligned(found.holds, found.align)
             unit.variables[found] = var = Var(name, t, None if found.init else "extern", attributes)
             init = found.init and self.initialiser(simplify.constant(found.init, unit.bits))
             unit.declarations.append(ir.Declare(var, init or None))

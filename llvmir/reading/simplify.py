@@ -186,11 +186,8 @@ def _plainer(i: Instruction, address_bits: int) -> Value:
         i.op, i.operands = "zext", [Instruction(ty.INT, "trunc", [left])]
     elif i.op == "ashr" and i.type is ty.LONG and right and right <= 32 and (low := _raised(left)):
         wide = Instruction(i.type, "sext", [low])
-        i.op, i.operands, i.flags = (
-            "mul",
-            [wide, Number(i.type, 1 << 32 - right)],
-            frozenset(["nsw"]),
-        )
+        i.op, i.operands = "mul", [wide, Number(i.type, 1 << 32 - right)]
+        i.flags = frozenset(["nsw"])
         return wide if right == 32 else i
     return i
 

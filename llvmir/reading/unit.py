@@ -43,11 +43,8 @@ class ReadingUnit:
     """
 
     def __init__(self, module: llvm.Module, address_bits: int, kernels: set[str]) -> None:
-        self.module, self.bits, self.size_type = (
-            module,
-            module.address_bits,
-            ty.size_t(address_bits),
-        )
+        self.module, self.bits = module, module.address_bits
+        self.size_type = ty.size_t(address_bits)
         self.pointees, self.names, self._tags = Pointees(module), Namer(kernels), Namer(set())
         self.functions: dict[str, ir.Function] = {}
         self.shared: dict[str, list[llvm.Global]] = {}

@@ -28,10 +28,8 @@ class MemoryWriter(OperatorWriter):
         if isinstance(core, ty.Record):
             offset = self.types.layout(core).offsets[index]
             if not core.is_union:
-                name, slot = (
-                    self.types.memory(whole.type),
-                    self.types.struct(core).slots.index(index),
-                )
+                name = self.types.memory(whole.type)
+                slot = self.types.struct(core).slots.index(index)
                 step = f"getelementptr inbounds {name}, {pointer}, i32 0, i32 {slot}"
                 pointer = self.out.compute(pointer.type, step)
         elif offset := index * self.types.layout(t).size:
