@@ -105,7 +105,7 @@ def load(scope: Scope, i: Instruction) -> Expr:
             binary("<<", cast(e, held), 8 * k) for k, e in enumerate(_bytes(scope, at, i, i.type))
         )
         return numbers.wrapped(chain("|", parts), i.type)
-    if (start := _components(scope, at, i, i.type)) and isinstance(i.type, Vector):
+    if (start := _components(at, i, i.type)) and isinstance(i.type, Vector):
         t = Vector(numbers.element(ty.pointee_of(start.type)), i.type.lanes)
         return call(f"vload{t.lanes}", t, literal(0, scope.unit.size_type), start)
     place = _place(scope, at, i, i.type)
@@ -120,7 +120,7 @@ def store(scope: Scope, i: Instruction) -> None:
     if numbers.is_odd(value.type) or value.type is BOOL:
         whole, places = scope.atom(scope.expr(value)), _bytes(scope, at, i, value.type)
         scope.out += (assign(e, binary(">>", whole, 8 * k)) for k, e in enumerate(places))
-    elif (start := _components(scope, at, i, value.type)) and isinstance(value.type, Vector):
+    elif (start := _components(at, i, value.type)) and isinstance(value.type, Vector):
         own = Vector(numbers.element(ty.pointee_of(start.type)), value.type.lanes)
         arguments = (scope.typed(value, own), literal(0, scope.unit.size_type), start)
         scope.out.append(ir.Evaluate(call(f"vstore{own.lanes}", ty.VOID, *arguments)))
@@ -137,7 +137,7 @@ def _bytes(scope: Scope, at: Address, i: Instruction, t: Type) -> list[Expr]:
     return [ir.Index(ty.UCHAR, start, literal(k)) for k in range(-(-numbers.width(t) // 8))]
 
 
-def _components(scope: Scope, at: Address, i: Instruction, t: Type) -> Expr | None:
+def _components(at: Address, i: Instruction, t: Type) -> Expr | None:
     """The pointer for `vload` or `vstore`, if a vector is not aligned or is three of more."""
     if not isinstance(t, Vector) or i.flags:
         return None
@@ -162,7 +162,7 @@ def _place(scope: Scope, at: Address, i: Instruction, t: Type) -> Expr:
     path, is_const = at.path(size), at.kind.const and i.op == "load"
     if path and path.type != t and isinstance(path.type, ty.Array | ty.Record):
         path = at.path(size, whole=False)
-    if path and _can_hold(path.type, t, bits) and i.align >= layout.align_of(path.type, bits):
+    if path and _can_hold(path.type, t) and i.align >= layout.align_of(path.type, bits):
         if (at.kind.const, at.kind.volatile) == (is_const, is_volatile):
             return at.place(path)
         seen = path.type
@@ -173,7 +173,7 @@ def _place(scope: Scope, at: Address, i: Instruction, t: Type) -> Expr:
     return ir.Deref(seen, at.access(seen, const=is_const, volatile=is_volatile))
 
 
-def _can_hold(declared: Type, t: Type, bits: int) -> bool:
+def _can_hold(declared: Type, t: Type) -> bool:
     if isinstance(t, Pointer | ty.Opaque):
         return isinstance(declared, ty.Opaque) or declared == t
     if not (ty.element_of(declared) and ty.element_of(t)) or declared is BOOL:

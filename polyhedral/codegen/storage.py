@@ -89,9 +89,7 @@ def allocate(model: Model) -> tuple[Tree, Scopes]:
     for var, life in _lives(model).items():
         first = life.users[0]
         if life.free:
-            expansions[var] = _expand(
-                model, var, life.users, first.iterators[: life.depth], life.free
-            )
+            expansions[var] = _expand(var, life.users, first.iterators[: life.depth], life.free)
         declared = expansions[var].array if life.free else var
         scopes.setdefault(first.positions[: life.depth], []).append(declared)
 
@@ -119,9 +117,7 @@ def _depth(users: list[Place], iterators: tuple[LoopId, ...]) -> int:
     return len(first.loops)
 
 
-def _expand(
-    model: Model, var: Var, users: list[Place], fixed: list[LoopId], free: list[LoopId]
-) -> _Expansion:
+def _expand(var: Var, users: list[Place], fixed: list[LoopId], free: list[LoopId]) -> _Expansion:
     """A vectorised iterator runs fastest, so that its copies can be loaded as a vector."""
     vectorised = {loop.name for place in users for loop in place.loops if loop.lanes > 1}
     offset, copies = Poly(), 1

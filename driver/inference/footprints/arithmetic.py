@@ -40,7 +40,7 @@ class Arithmetic:
             case "*", _:
                 return self._product(a, b)
             case "/" | "%", _:
-                return self._division(op, a, b, t)
+                return self._division(op, a, b)
             case "<<", int(count):
                 return a * (1 << count % t.bits)
             case ">>", int(count):
@@ -65,7 +65,7 @@ class Arithmetic:
         least = max(min(ends), 0) if a == b else min(ends)
         return self.symbols.unknown((least, max(ends)), [a, b], "*")
 
-    def _division(self, op: str, a: Poly, b: Poly, t: Scalar) -> Poly:
+    def _division(self, op: str, a: Poly, b: Poly) -> Poly:
         low, high = self._span(a)
         if divisor := b.constant:
             quotient = self._truncated(a, abs(divisor)) * (1 if divisor > 0 else -1)
