@@ -4,6 +4,6 @@
 `declarators` print the tree, and `wrapping` breaks long lines.
 """
 
-from polycl.cbackend.module import print_expr, print_module, print_type
+from polycl.cbackend.module import print_module, print_type
 
-__all__ = ["print_expr", "print_module", "print_type"]
+__all__ = ["print_module", "print_type"]

@@ -18,10 +18,6 @@ def print_module(module: ir.Module, *, header: Sequence[str] = ()) -> str:
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def print_expr(expr: ir.Expr) -> str:
-    return StatementPrinter(120, {}).expression(expr)
-
-
 def print_type(t: Type, name: str = "") -> str:
     """The name of type `t`, or a declaration of `name` with that type."""
     return StatementPrinter(120, {}).declaration(t, name)

@@ -2,13 +2,18 @@
 
 import pytest
 
-from polycl.cbackend import print_expr, print_module, print_type
+from polycl.cbackend import print_module, print_type
+from polycl.cbackend.statements import StatementPrinter
 from polycl.frontend import parse
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.verify import verify
 
 FLOAT8 = ty.Vector(ty.FLOAT, 8)
+
+
+def print_expr(expr):
+    return StatementPrinter(120, {}).expression(expr)
 
 
 def ref(name, t=ty.INT):
