@@ -27,9 +27,9 @@ class StatementReader(DeclarationReader):
             Kind.BLOCK: lambda c: [self.block(c)],
             Kind.IF: self._if,
             Kind.FOR: self._for,
-            Kind.WHILE: self._while,
+            Kind.WHILE: lambda c: self._headed(ir.While, c),
             Kind.DO: self._do,
-            Kind.SWITCH: self._switch,
+            Kind.SWITCH: lambda c: self._headed(ir.Switch, c),
             Kind.CASE: self._marked,
             Kind.DEFAULT: self._marked,
             Kind.LABEL: self._marked,
@@ -96,20 +96,14 @@ class StatementReader(DeclarationReader):
         )
         return [loop]
 
-    def _while(self, cursor: Cursor) -> list[ir.Stmt]:
-        condition, body = cursor.children
-        loc = self.unit.location(cursor)
-        return [ir.While(self.expression(condition), self.block(body), loc=loc)]
+    def _headed(self, kind: type[ir.While | ir.Switch], cursor: Cursor) -> list[ir.Stmt]:
+        head, body = cursor.children
+        return [kind(self.expression(head), self.block(body), loc=self.unit.location(cursor))]
 
     def _do(self, cursor: Cursor) -> list[ir.Stmt]:
         body, condition = cursor.children
         loc = self.unit.location(cursor)
         return [ir.DoWhile(self.block(body), self.expression(condition), loc=loc)]
-
-    def _switch(self, cursor: Cursor) -> list[ir.Stmt]:
-        subject, body = cursor.children
-        loc = self.unit.location(cursor)
-        return [ir.Switch(self.expression(subject), self.block(body), loc=loc)]
 
     def _return(self, cursor: Cursor) -> list[ir.Stmt]:
         value = self.expression(cursor.children[0]) if cursor.children else None
