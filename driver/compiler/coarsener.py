@@ -7,7 +7,7 @@ from polycl.compiler.coarsening import Coarsening, NewLaunch
 from polycl.compiler.settings import Settings
 from polycl.ir.diagnostics import InputError, Remark
 from polycl.ir.nodes import Function, Module
-from polycl.polyhedral.codegen.coarsening import coarsen
+from polycl.polyhedral.codegen.coarsening import Shape, coarsen
 from polycl.polyhedral.decision import require_unexported
 from polycl.polyhedral.explanation import Declined, Explanation
 from polycl.polyhedral.refusal import Refusal
@@ -30,7 +30,7 @@ def coarsen_chosen(
             source = next(kernel for kernel in module.kernels if kernel.name == name)
             try:
                 require_unexported(source, exported)
-                done = coarsen(module, source, how)
+                done = coarsen(module, source, Shape(how.factor, how.dimension, how.stride))
             except Refusal as refusal:
                 if settings.schedules_of([name]):
                     message = f"the schedule of '{name}' cannot be used because {refusal}"

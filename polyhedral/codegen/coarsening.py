@@ -5,7 +5,7 @@ p / S * S * F + p % S + c * S, for c from 0 to F - 1. Groups keep their number a
 """
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import NamedTuple
 
 from polycl.ir.build import binary, cast, declare, ref
 from polycl.ir.nodes import AddressOf, Block, Declare, Expr, Function, Module, Stmt, Var
@@ -23,13 +23,10 @@ from polycl.polyhedral.vectorise.jam import in_lockstep
 _REQUIRED, _HINT = "reqd_work_group_size", "work_group_size_hint"
 
 
-class Shape(Protocol):
-    @property
-    def factor(self) -> int: ...
-    @property
-    def dimension(self) -> int: ...
-    @property
-    def stride(self) -> int: ...
+class Shape(NamedTuple):
+    factor: int
+    dimension: int
+    stride: int
 
 
 @dataclass(frozen=True)
