@@ -229,15 +229,21 @@ def qualifiers(t: Type) -> Qualified:
     while isinstance(t, Named | Qualified | Array):
         if isinstance(t, Qualified):
             space = space or t.space
-            const, volatile, restrict = (
-                const or t.const,
-                volatile or t.volatile,
-                restrict or t.restrict,
-            )
+            const |= t.const
+            volatile |= t.volatile
+            restrict |= t.restrict
             t = t.type
         else:
             t = t.target if isinstance(t, Named) else t.element
     return Qualified(core, space, const, volatile, restrict)
+
+
+def first_typedef(t: Type) -> Named | None:
+    """The innermost typedef of `t`, by which a struct or an enum without a tag is known."""
+    found = None
+    while isinstance(t, Named | Qualified):
+        found, t = (t, t.target) if isinstance(t, Named) else (found, t.type)
+    return found
 
 
 def scalar_of(t: Type) -> Scalar | None:
@@ -258,6 +264,21 @@ def lanes_of(t: Type) -> int:
     """1 for anything but a vector."""
     t = bare(t)
     return t.lanes if isinstance(t, Vector) else 1
+
+
+def is_integral(t: Type) -> bool:
+    """Whether `t` is an integer, or a vector of them."""
+    return (element := element_of(t)) is not None and element.is_integer
+
+
+def is_alike(a: Type | None, b: Type | None) -> bool:
+    """Whether two types differ in no more than their sign."""
+    match a, b:
+        case Vector(x, m), Vector(y, n):
+            return m == n and is_alike(x, y)
+        case Scalar() as x, Scalar() as y:
+            return (x.bits, x.is_integer) == (y.bits, y.is_integer)
+    return a is not None and a == b
 
 
 def pointee_of(t: Type) -> Type:

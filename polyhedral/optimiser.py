@@ -6,11 +6,10 @@ from dataclasses import replace
 from textwrap import wrap
 
 from polycl.ir.diagnostics import InputError, Remark
-from polycl.ir.nodes import Call, Comment, FeatureTest, Function, Module, Node, Stmt
-from polycl.ir.rewrite import rewrite
+from polycl.ir.nodes import Comment, FeatureTest, Function, Module, Stmt
 from polycl.ir.target import CPU_COMPILERS, CPU_MACRO, Machine
 from polycl.polyhedral.decision import Decision, Settings, decide
-from polycl.polyhedral.names import FileScope
+from polycl.polyhedral.names import FileScope, redirected
 from polycl.polyhedral.refusal import Reason, Refusal
 
 _CHOICE_OF_COMPILERS = (
@@ -34,15 +33,14 @@ def optimise(module: Module, settings: Settings) -> tuple[Module, tuple[Remark, 
 
 
 def decide_all(module: Module, settings: Settings) -> list[Decision]:
-    kernels = [i for i in module.items if isinstance(i, Function) and i.is_kernel and i.body]
     for name in settings.schedules:
-        if all(kernel.name != name for kernel in kernels):
+        if all(kernel.name != name for kernel in module.kernels):
             raise InputError.at(None, f"there is a schedule for '{name}', but no such kernel")
     return [
         decide(kernel, module, settings, settings.schedules.get(kernel.name))
         if settings.wanted(kernel.name)
         else Decision(kernel, refusal=Refusal(Reason.NOT_CHOSEN))
-        for kernel in kernels
+        for kernel in module.kernels
     ]
 
 
@@ -65,10 +63,7 @@ class _Merger:
 
     def __init__(self, module: Module, done: dict[str, Decision], machine: Machine) -> None:
         self._module, self._done, self._scope = module, done, FileScope(module)
-        called = self._scope.called
-        self._copies = {
-            name: self._scope.prefix(name) + "original" for name in done if name in called
-        }
+        self._copies = self._scope.copies(done)
         self._test = _feature_test(machine, module.address_bits)
         self._items: list[Stmt] = []
         if machine.kind == "cpu":
@@ -77,7 +72,7 @@ class _Merger:
 
     def items(self) -> tuple[Stmt, ...]:
         for item in self._module.items:
-            item = self._redirected(item)
+            item = redirected(item, self._copies)
             if isinstance(item, Function) and item.name in self._copies:
                 copy = Function(self._copies[item.name], item.result, item.params, item.body)
                 self._items.append(replace(copy, specifiers=self._scope.internal))
@@ -86,14 +81,6 @@ class _Merger:
             else:
                 self._items.append(item)
         return (*self._items, *self._late)
-
-    def _redirected(self, item: Stmt) -> Stmt:
-        def rule(node: Node) -> Node:
-            if isinstance(node, Call) and not node.builtin and node.callee in self._copies:
-                return replace(node, callee=self._copies[node.callee])
-            return node
-
-        return rewrite(item, rule) if self._copies else item
 
     def _replace(self, original: Function, decision: Decision) -> None:
         """Code from helpers that are defined later may need what is declared later, too."""
@@ -120,5 +107,5 @@ class _Merger:
                 ),
             )
         self._items.append(
-            FeatureTest(self._test, (*helpers, self._redirected(new.kernel)), (original,))
+            FeatureTest(self._test, (*helpers, redirected(new.kernel, self._copies)), (original,))
         )

@@ -7,7 +7,7 @@ from polycl.compiler.coarsening import Coarsening, NewLaunch
 from polycl.compiler.settings import Settings
 from polycl.ir.diagnostics import InputError, Remark
 from polycl.ir.nodes import Function, Module
-from polycl.polyhedral.codegen.coarsening import coarsen
+from polycl.polyhedral.codegen.coarsening import Shape, coarsen
 from polycl.polyhedral.decision import require_unexported
 from polycl.polyhedral.explanation import Declined, Explanation
 from polycl.polyhedral.refusal import Refusal
@@ -25,12 +25,12 @@ def coarsen_chosen(
 ) -> tuple[Module, dict[str | None, Account]]:
     """The new module, and accounts by kernel. A schedule that is refused raises `InputError`."""
     accounts: dict[str | None, Account] = {}
-    for name in _kernels(module):
+    for name in [kernel.name for kernel in module.kernels]:
         if how := settings.coarsening_of(name):
-            source = _kernels(module)[name]
+            source = next(kernel for kernel in module.kernels if kernel.name == name)
             try:
                 require_unexported(source, exported)
-                done = coarsen(module, source, how)
+                done = coarsen(module, source, Shape(how.factor, how.dimension, how.stride))
             except Refusal as refusal:
                 if settings.schedules_of([name]):
                     message = f"the schedule of '{name}' cannot be used because {refusal}"
@@ -39,10 +39,6 @@ def coarsen_chosen(
             else:
                 module, accounts[name] = done.module, _done(source, how, done.needs_local_size)
     return module, accounts
-
-
-def _kernels(module: Module) -> dict[str, Function]:
-    return {i.name: i for i in module.items if isinstance(i, Function) and i.is_kernel and i.body}
 
 
 def _done(source: Function, how: Coarsening, needs_local_size: bool) -> Account:

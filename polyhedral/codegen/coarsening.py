@@ -5,46 +5,28 @@ p / S * S * F + p % S + c * S, for c from 0 to F - 1. Groups keep their number a
 """
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import NamedTuple
 
 from polycl.ir.build import binary, cast, declare, ref
-from polycl.ir.layout import size_of
-from polycl.ir.nodes import (
-    AddressOf,
-    Block,
-    Call,
-    Declare,
-    Expr,
-    Function,
-    Module,
-    Node,
-    Pragma,
-    Stmt,
-    Var,
-    Verbatim,
-)
-from polycl.ir.rewrite import rewrite, variables
+from polycl.ir.nodes import AddressOf, Block, Declare, Expr, Function, Module, Stmt, Var
+from polycl.ir.rewrite import variables
 from polycl.ir.target import Machine
-from polycl.ir.types import Array, Attribute, Pointer, Space, bare, qualifiers
-from polycl.polyhedral.codegen.helpers import MAX_PRIVATE_BYTES, Helpers
+from polycl.ir.types import Attribute, Pointer, bare
+from polycl.polyhedral.codegen.helpers import Helpers, excessive_array, moved_local
 from polycl.polyhedral.launch import PREFIX
-from polycl.polyhedral.names import FileScope
+from polycl.polyhedral.names import FileScope, redirected
 from polycl.polyhedral.normalise import Kernel, normalise
 from polycl.polyhedral.normalise.form import declared, rename, temporary
-from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.jam import in_lockstep
 
 _REQUIRED, _HINT = "reqd_work_group_size", "work_group_size_hint"
 
 
-class Shape(Protocol):
-    @property
-    def factor(self) -> int: ...
-    @property
-    def dimension(self) -> int: ...
-    @property
-    def stride(self) -> int: ...
+class Shape(NamedTuple):
+    factor: int
+    dimension: int
+    stride: int
 
 
 @dataclass(frozen=True)
@@ -58,11 +40,7 @@ class Coarsened:
 def coarsen(module: Module, source: Function, shape: Shape) -> Coarsened:
     """`module` with its kernel `source` coarsened. Raises `Refusal`."""
     scope = FileScope(module)
-    if any(isinstance(i, Verbatim) and source.name in i.mentions for i in module.items):
-        raise Refusal(Reason.UNSUPPORTED, "a caller that is kept as text")
-    spaces = {qualifiers(var.type).space for var in declared(source)}
-    if spaces & {Space.LOCAL, Space.CONSTANT} and source.name in scope.called:
-        raise Refusal(Reason.UNSUPPORTED, "__local or __constant variables, and is called")
+    scope.require_replaceable(source)
     kernel = normalise(source, module)
     if kernel.launch.axes[shape.dimension] not in kernel.axes:
         raise Refusal(Reason.NOT_COARSENED, f"it asks for no id in dimension {shape.dimension}")
@@ -83,11 +61,11 @@ class _Builder(Helpers):
     def entry(self, shape: Shape) -> Function:
         kernel = self._kernel
         body = _merged(kernel, shape)
-        _check_private_memory(body, kernel.launch.size_type.bits)
-        contraction = Pragma(f"OPENCL FP_CONTRACT {'DEFAULT' if kernel.reach.contracts else 'OFF'}")
+        if name := excessive_array(declared(*body), kernel.launch.size_type.bits):
+            raise Refusal(Reason.PRIVATE_MEMORY, name.rpartition("_")[0])
         unrestricted = {pointer: Var(pointer.name, bare(pointer.type)) for pointer in kernel.shared}
         body = rename((*_local_memory(kernel), *self._with_constants(body)), unrestricted)
-        block = Block((contraction, *body))
+        block = Block((kernel.reach.contraction, *body))
         return self._tidier.tidy(replace(kernel.source, body=block))
 
 
@@ -130,21 +108,10 @@ def _local_memory(kernel: Kernel) -> list[Stmt]:
     """The `__local` variables, and the pointers through which the normal form reaches them."""
     stmts: list[Stmt] = []
     for pointer, var in kernel.shared.items():
-        if any(c.isalpha() for a in var.attributes for c in a.arguments or ""):
-            raise Refusal(Reason.UNSUPPORTED, "a __local variable that cannot be moved")
-        name = f"{PREFIX}{var.name}_memory"
-        memory = Var(name, plain(var.type, qualified=True), None, var.attributes)
+        memory = moved_local(var, f"{PREFIX}{var.name}_memory")
         start = cast(AddressOf(Pointer(memory.type), ref(memory)), bare(pointer.type))
         stmts += (Declare(memory), Declare(pointer, start))
     return stmts
-
-
-def _check_private_memory(body: list[Stmt], address_bits: int) -> None:
-    arrays = (var for var in declared(*body) if isinstance(bare(var.type), Array))
-    sizes = [(size_of(var.type, address_bits), var.name) for var in arrays]
-    if sum(size for size, _ in sizes) >= MAX_PRIVATE_BYTES:
-        name = max(sizes)[1].removeprefix(PREFIX).rpartition("_")[0]
-        raise Refusal(Reason.PRIVATE_MEMORY, name)
 
 
 def _resized(function: Function, shape: Shape) -> Function:
@@ -169,21 +136,15 @@ def _placed(
     module: Module, kernel: Kernel, scope: FileScope, shape: Shape, new: tuple[Stmt, ...]
 ) -> tuple[Stmt, ...]:
     """Calls go to a plain copy of the original. `new` comes last if a helper follows the kernel."""
-    source, copy = kernel.source, scope.prefix(kernel.source.name) + "original"
-
-    def redirected(node: Node) -> Node:
-        if isinstance(node, Call) and not node.builtin and node.callee == source.name:
-            return replace(node, callee=copy)
-        return node
-
+    source, copies = kernel.source, scope.copies([kernel.source.name])
     later = module.items[module.items.index(source) :]
     is_late = any(helper is item for helper in kernel.reach.helpers.values() for item in later)
     items: list[Stmt] = []
     for item in module.items:
         if not (isinstance(item, Function) and item.name == source.name):
-            items.append(rewrite(item, redirected) if source.name in scope.called else item)
+            items.append(redirected(item, copies))
             continue
-        if source.name in scope.called:
+        if copy := copies.get(source.name):
             items.append(Function(copy, item.result, item.params, item.body, False, scope.internal))
         if item.body is None:
             items.append(_resized(item, shape))

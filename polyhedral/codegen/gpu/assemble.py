@@ -16,9 +16,10 @@ from math import prod
 from polycl.ir.build import all_of, binary, cast, literal, ref, when
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import Block, Cast, Declare, Evaluate, Expr, Stmt, Var
-from polycl.ir.rewrite import substitute, walk
+from polycl.ir.rewrite import substitute
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, ULONG, VOID, Array, Pointer, Space, bare, pointee_of, qualifiers
+from polycl.polyhedral.codegen.chunks import product
 from polycl.polyhedral.codegen.gpu.fences import either
 from polycl.polyhedral.codegen.gpu.nest import Nest
 from polycl.polyhedral.codegen.gpu.tiles import Tiles
@@ -32,7 +33,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import stagings
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
-from polycl.polyhedral.normalise.form import rename
+from polycl.polyhedral.normalise.form import declared, rename
 from polycl.polyhedral.refusal import Reason, Refusal
 
 _REGISTER_FILE = 65536
@@ -80,20 +81,12 @@ def _original_body(kernel: Kernel, helpers: Helpers) -> list[Stmt]:
 def _launch_tests(model: Model, tiles: Tiles, machine: Machine, *, force: bool) -> list[Expr]:
     """All groups are alike, and large enough. Unless `force`d, enough of them get a tile."""
     axes = model.kernel.launch.axes
-
-    def product(sizes: list[Var]) -> Expr:
-        a, b, c = (cast(ref(size), ULONG) for size in sizes)
-        return binary("*", binary("*", a, b), c)
-
-    tests = [
-        binary("==", binary("*", ref(a.local_size), ref(a.num_groups)), ref(a.global_size))
-        for a in axes
-    ]
+    tests = [axis.groups_are_alike for axis in axes]
     least = tiles.row if force else max(tiles.row, WARP)
-    tests.append(binary(">=", product([axis.local_size for axis in axes]), least))
+    tests.append(binary(">=", product(cast(ref(a.local_size), ULONG) for a in axes), least))
     if not force and (points := _points(model)) > 1:
         busy = literal(points * 2 * WARP * machine.compute_units, ULONG)
-        tests.append(binary(">=", product([axis.global_size for axis in axes]), busy))
+        tests.append(binary(">=", product(cast(ref(a.global_size), ULONG) for a in axes), busy))
     return tests
 
 
@@ -120,10 +113,7 @@ def _local_arrays(model: Model, machine: Machine, scope: FileScope) -> dict[Var,
         s.tile: Var(f"{prefix}tile{at}", Array(pointee_of(s.tile.type), s.size))
         for at, s in enumerate(stagings(model.tree))
     }
-    types = [
-        *(var.type for var in source.params),
-        *(n.var.type for n in walk(source) if isinstance(n, Declare)),
-    ]
+    types = (var.type for var in (*source.params, *declared(source)))
     own = (t.pointee if isinstance(t := bare(whole), Pointer) else whole for whole in types)
     if any(qualifiers(t).space is Space.LOCAL for t in own):
         raise Refusal(Reason.HAND_TILED)

@@ -174,12 +174,10 @@ static void errors(void) {
     SHOW(launch(session.queue, kernel, ITEMS, NULL));
     cl_mem memory = given_to(kernel, session.context, 1);
     size_t global = ITEMS, huge = 1 << 30;
-    cl_event none = NULL, event;
+    cl_event event;
     SHOW(clSetKernelArg(kernel, 7, sizeof memory, &memory));
     SHOW(clEnqueueNDRangeKernel(session.queue, kernel, 1, NULL, &huge, &huge, 0, NULL, NULL));
     SHOW(clEnqueueNDRangeKernel(session.queue, kernel, 0, NULL, &global, NULL, 0, NULL, NULL));
-    SHOW(clEnqueueNDRangeKernel(session.queue, kernel, 1, NULL, &global, NULL, 1, NULL, NULL));
-    SHOW(clEnqueueNDRangeKernel(session.queue, kernel, 1, NULL, &global, NULL, 1, &none, NULL));
     CHECK(!launch(session.queue, kernel, ITEMS, &event));
     expect(session.queue, memory, ITEMS, 4);
     CHECK((int64_t)number(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END) > 0);

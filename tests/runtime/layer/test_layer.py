@@ -1,6 +1,5 @@
 """The layer in a C host, both built with AddressSanitizer."""
 
-import os
 import platform
 import signal
 import subprocess
