@@ -164,7 +164,8 @@ static void errors(void) {
     char log[4096] = "";
     SHOW(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
     clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL);
-    CHECK(strstr(log, "FACTOR"));
+    CHECK(strstr(log, "FACTOR") && !clReleaseProgram(program));
+    program = clCreateProgramWithSource(session.context, 1, &source, NULL, NULL);
     for (int factor = 5; factor > 3; factor--) {
         CHECK(!clBuildProgram(program, 0, NULL, factor == 5 ? "-DFACTOR=5" : "-DFACTOR=4", 0, 0));
         use(session, program, ITEMS, 1, factor);

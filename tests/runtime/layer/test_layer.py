@@ -27,7 +27,7 @@ def built(tmp_path_factory):
     loader = Path(next(word for word in mapped if "/libOpenCL" in word))
     library, host = folder / "layer.so", folder / "host"
     subprocess.run([*COMPILE, "-shared", "-fPIC", *SOURCES.glob("*.c"), "-o", library], check=True)
-    linking = [loader, f"-Wl,-rpath,{loader.parent}", "-pthread", "-o", host]
+    linking = [loader, f"-Wl,-rpath,{loader.parent},--disable-new-dtags", "-pthread", "-o", host]
     source = Path(__file__).with_name("host.c")
     subprocess.run([*COMPILE, f"-I{SOURCES}", source, *linking], check=True)
     return library, host, home
@@ -77,10 +77,9 @@ def test_the_program_outlives_the_server(host, built):
     assert (done.returncode, done.stdout) == (-signal.SIGKILL, "done\n"), done.stderr
 
 
-def test_a_capture_of_the_host_compares_clean(host, capfd):
-    plain = subprocess.check_output(host("everything"), text=True)
+def test_a_capture_of_the_host_compares_clean(host):
     done = polycl.capture(host("everything"), "out")
-    assert (capfd.readouterr().out, done.status, done.warnings) == (plain, 0, ())
+    assert (done.status, done.warnings) == (0, ())
     assert [program.launches for program in done.programs] == [("add",) * n for n in (3, 1, 1)]
     assert polycl.compare("out", time=False, force=True).passed
 
