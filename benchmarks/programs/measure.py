@@ -39,6 +39,7 @@ def main() -> int:
 def measure(name: str, command: tuple, scratch: Path, turns: int) -> bool:
     files = scratch / "original.npz", scratch / "optimised.npz"
     versions = (*command, files[0]), (*POLYCL, "run", "--", *command, files[1])
+    times_of((*POLYCL, "run", "--eager", "--", *command, files[1]), quiet=True)
     runs = [[times_of(version, quiet=turn > 0) for version in versions] for turn in range(turns)]
     verdicts = []
     with np.load(files[0]) as expected, np.load(files[1]) as found:
