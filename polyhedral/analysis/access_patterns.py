@@ -1,6 +1,7 @@
 """How accesses move through memory from lane to lane, and which together cover whole vectors."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from enum import Enum, auto
 
 from polycl.ir.build import is_integer
@@ -11,7 +12,7 @@ from polycl.ir.types import BOOL, scalar_of
 from polycl.polyhedral.analysis.strides import Stride, split_constant, stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise import form
-from polycl.polyhedral.normalise.form import is_load, root, subscript
+from polycl.polyhedral.normalise.form import is_load, root, scale_of, subscript
 
 MAX_INTERLEAVE = 4
 
@@ -38,11 +39,19 @@ def index_of(access: Expr) -> Expr:
     return found[1]
 
 
+def element_stride(access: Expr, uniformity: Uniformity) -> Stride | None:
+    """The stride of the subscript of `access`, in elements."""
+    stride, scale = stride_of(index_of(access), uniformity), scale_of(array_of(access))
+    return (
+        replace(stride, step=stride.step // scale) if stride and not stride.step % scale else None
+    )
+
+
 def pattern_of(access: Expr, uniformity: Uniformity) -> AccessPattern:
     index = index_of(root(access))
     if not uniformity.varies(index):
         return AccessPattern.UNIFORM
-    stride = stride_of(index, uniformity)
+    stride = element_stride(root(access), uniformity)
     if stride and abs(stride.step) == 1 and root(access) is access:
         return AccessPattern.UNIT_STRIDE
     return AccessPattern.GATHER if uniformity.depends_on_data(index) else AccessPattern.STRIDED
@@ -76,15 +85,16 @@ def interleave_groups(
     """Groups like a[4x], a[4x + 1], a[4x + 2], a[4x + 3], each in the order of memory."""
     groups: dict[tuple[Var, Expr, int], dict[int, Expr]] = {}
     for access in accesses:
-        stride = _is_plain(access, uniformity, changing) and stride_of(index_of(access), uniformity)
+        stride = _is_plain(access, uniformity, changing) and element_stride(access, uniformity)
         if stride and stride.sure and 2 <= stride.step <= MAX_INTERLEAVE:
             base, offset = split_constant(index_of(access))
             groups.setdefault((array_of(access), base, stride.step), {})[offset] = access
     found = []
-    for (_, _, step), members in groups.items():
+    for (array, _, step), members in groups.items():
         for first in sorted(members):
-            if all(first + at in members for at in range(step)):
-                found.append([members.pop(first + at) for at in range(step)])
+            places = [first + at * scale_of(array) for at in range(step)]
+            if all(place in members for place in places):
+                found.append([members.pop(place) for place in places])
     return found
 
 
@@ -100,8 +110,8 @@ def transposable(
     def crosses(e: Expr) -> bool:
         if not (_is_plain(e, across, changing) and array_of(e) in arrays):
             return False
-        stride = stride_of(index := index_of(e), across)
-        return stride_of(index, along) == Stride(1) and (stride is None or abs(stride.step) > 1)
+        stride = element_stride(e, across)
+        return element_stride(e, along) == Stride(1) and (stride is None or abs(stride.step) > 1)
 
     stmts = _flat(body)
     reads, writes, spoiled = [], [], set()

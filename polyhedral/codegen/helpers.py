@@ -14,16 +14,21 @@ from polycl.ir.build import assign, cast, declare, fold_casts, long, ref
 from polycl.ir.diagnostics import Location
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import (
+    Binary,
     Block,
     Call,
     Cast,
     Comment,
     Declare,
+    Deref,
     Evaluate,
     Expr,
     Function,
     HintMacro,
+    Index,
+    Node,
     Pragma,
+    Ref,
     Stmt,
     Var,
 )
@@ -31,6 +36,7 @@ from polycl.ir.rewrite import rewrite, substitute, variables, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import (
     LONG,
+    UCHAR,
     VOID,
     Array,
     Attribute,
@@ -39,6 +45,7 @@ from polycl.ir.types import (
     Space,
     Type,
     bare,
+    pointee_of,
     qualifiers,
 )
 from polycl.polyhedral.codegen.rows import hoist_rows
@@ -47,7 +54,7 @@ from polycl.polyhedral.codegen.tidy import Tidier
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
-from polycl.polyhedral.normalise.form import rename, temporary
+from polycl.polyhedral.normalise.form import ByteView, rename, temporary
 from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.loops import AS_WRITTEN, NOT_VECTORISED
@@ -168,7 +175,18 @@ class Helpers:
         constants = [
             d for d in kernel.constants.values() if d.var in used and d.var not in self.tables
         ]
-        return rename((*constants, *views, *body), self.tables | aliases)
+        stmts = rename((*constants, *views, *body), self.tables | aliases)
+        return [rewrite(s, _in_bytes) for s in stmts]
+
+
+def _in_bytes(node: Node) -> Node:
+    """C's spelling of an element of a `ByteView`."""
+    match node:
+        case Index(t, Ref(var=ByteView() as view) as start, offset):
+            bytes_ = Pointer(replace(qualifiers(pointee_of(view.type)), type=UCHAR))
+            address = Binary(bytes_, "+", Cast(bytes_, start), offset)
+            return Deref(t, Cast(bare(view.type), address), loc=node.loc)
+    return node
 
 
 def _first(array: Var) -> Expr:

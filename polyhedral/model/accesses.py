@@ -16,6 +16,7 @@ from polycl.polyhedral.normalise.form import (
     has_effect,
     is_array,
     root,
+    scale_of,
     subscript,
 )
 
@@ -58,7 +59,8 @@ def accesses_of(body: Iterable[Stmt]) -> list[Access]:
                 found.append(Access(OUTPUT, Poly(), node, True, certain))
             if element := subscript(whole):
                 stores = writes or has_effect(whole)
-                found.append(Access(element[0], _poly(element[1]), node, stores, certain))
+                index = _poly(element[1]) if scale_of(element[0]) == 1 else None
+                found.append(Access(element[0], index, node, stores, certain))
             elif isinstance(whole, Ref) and not is_array(whole.var):
                 found.append(Access(whole.var, Poly(), node, writes, certain))
             if element or isinstance(whole, Ref):

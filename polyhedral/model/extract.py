@@ -37,7 +37,7 @@ from polycl.polyhedral.model.tree import (
 )
 from polycl.polyhedral.model.tree import Node as TreeNode
 from polycl.polyhedral.normalise import Kernel
-from polycl.polyhedral.normalise.form import counter_of, subscript, with_subscript
+from polycl.polyhedral.normalise.form import counter_of, scale_of, subscript, with_subscript
 from polycl.polyhedral.refusal import Reason, Refusal
 
 MAX_STATEMENTS = 48
@@ -223,7 +223,7 @@ class _Extractor:
 
         def visit(n: Node) -> Node:
             if isinstance(n, Expr) and (found := subscript(n)):
-                poly = self._modular(found[1], scope)
+                poly = self._modular(found[1], scope) if scale_of(found[0]) == 1 else None
                 n = n if poly is None else with_subscript(n, found[0], affine(poly))
             elif isinstance(n, Call) and n.callee.startswith("read_image"):
                 n = replace(n, args=(*n.args[:-1], self._coordinates(n.args[-1], scope)))

@@ -8,15 +8,15 @@
 * Every conversion is explicit. No function of the user's is called, and no work-item function.
 * Variables are scalars or one-dimensional arrays. Memory is reached only as `array[index]`, maybe
   under a member or a swizzle, and as `vload_half(index, array)` or `vstore_half(x, index, array)`,
-  where `array` is a variable that never changes.
+  where `array` is a variable that never changes. The index of a `ByteView` counts bytes.
 * Vectors occur only as arguments and results of builtins that mix their components.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from polycl.ir import builtins
-from polycl.ir.build import LOGICAL, is_integer
+from polycl.ir.build import LOGICAL, element, is_integer, long, type_of
 from polycl.ir.builtins import Effect
 from polycl.ir.nodes import (
     AddressOf,
@@ -48,6 +48,16 @@ from polycl.ir.nodes import (
 from polycl.ir.rewrite import children, map_children, rewrite, walk
 from polycl.ir.types import Array, Pointer, Type, Vector, bare
 from polycl.polyhedral.launch import PREFIX
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class ByteView(Var):
+    """A pointer to scalars whose subscripts count bytes, for offsets that may be any number."""
+
+
+def scale_of(array: Var) -> int:
+    """By how much a subscript of `array` grows from one element to the next."""
+    return type_of(element(array, long(0))).bits // 8 if isinstance(array, ByteView) else 1
 
 
 def temporary(hint: str, t: Type) -> Var:

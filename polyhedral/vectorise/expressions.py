@@ -49,7 +49,7 @@ from polycl.ir.types import (
     qualifiers,
     scalar_of,
 )
-from polycl.polyhedral.analysis.access_patterns import array_of, index_of
+from polycl.polyhedral.analysis.access_patterns import array_of, element_stride, index_of
 from polycl.polyhedral.analysis.strides import Stride, is_linear, stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise.form import (
@@ -57,6 +57,7 @@ from polycl.polyhedral.normalise.form import (
     is_product,
     may_trap,
     root,
+    scale_of,
     subscript,
     temporary,
     with_subscript,
@@ -235,14 +236,14 @@ class Widener:
         lanes run backwards.
         """
         found = subscript(access)
-        stride = stride_of(found[1], self.uniformity) if found else None
+        stride = element_stride(access, self.uniformity) if found else None
         if not found or not stride or abs(stride.step) != 1 or access.type == BOOL:
             return None
         first, last = (long(self.in_lane(found[1], lane)) for lane in (0, self.lanes - 1))
         if stride.sure:
             return literal(1), first if stride.step > 0 else last, stride.step < 0
-        first = self.keep(first, "first")
-        return binary("==", binary("-", last, first), self.lanes - 1), first, False
+        first, length = self.keep(first, "first"), (self.lanes - 1) * scale_of(found[0])
+        return binary("==", binary("-", last, first), length), first, False
 
     def _reversed(self, e: Expr, *, backwards: bool) -> Expr:
         return pick(e, list(reversed(range(self.lanes)))) if backwards else e
@@ -281,7 +282,7 @@ class Widener:
         if isinstance(bare(found[0].type), Array):
             return None
         kind = replace(qualifiers(pointee_of(found[0].type)), volatile=True)
-        pointer = temporary(found[0].name, Pointer(kind))
+        pointer = replace(found[0], name=temporary(found[0].name, INT).name, type=Pointer(kind))
         self.out.append(declare(pointer, ref(found[0])))
         return pointer
 

@@ -112,7 +112,7 @@ class UnalignedVectors:
         named = self._types.setdefault(
             t, Named(self._prefix + t.name, t, (Attribute("may_alias"),))
         )
-        return Var(pointer.name, Pointer(replace(kind, type=named)))
+        return replace(pointer, type=Pointer(replace(kind, type=named)))
 
     @staticmethod
     def address(array: Var, index: Expr) -> Expr:

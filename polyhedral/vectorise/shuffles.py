@@ -6,8 +6,8 @@ from itertools import groupby
 from polycl.ir.build import assign, binary, element, long
 from polycl.ir.nodes import Declare, Expr, Var, VectorLit
 from polycl.ir.types import VECTOR_LANES, Array, Qualified, Space
-from polycl.polyhedral.analysis.access_patterns import index_of
-from polycl.polyhedral.normalise.form import temporary
+from polycl.polyhedral.analysis.access_patterns import array_of, index_of
+from polycl.polyhedral.normalise.form import scale_of, temporary
 from polycl.polyhedral.vectorise.expressions import Widener
 from polycl.polyhedral.vectorise.operations import pick, shape, vector_of
 
@@ -52,9 +52,9 @@ class Shuffler(Widener):
     def _span(self, group: Sequence[Expr]) -> list[Expr]:
         """The vectors of memory that an interleave group covers, over all lanes."""
         first = long(self.in_lane(index_of(group[0]), 0))
+        length = self.lanes * scale_of(array_of(group[0]))
         return [
-            self.contiguous(group[0], binary("+", first, at * self.lanes))
-            for at in range(len(group))
+            self.contiguous(group[0], binary("+", first, at * length)) for at in range(len(group))
         ]
 
     def load_interleaved(self, group: Sequence[Expr]) -> dict[Expr, Expr]:
