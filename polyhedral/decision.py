@@ -113,7 +113,8 @@ class _Decider:
             raise Refusal(Reason.UNKNOWN_DEVICE, "this CPU runtime" if is_cpu else "an accelerator")
         require_unexported(source, self._settings.exported)
         self._scope.require_replaceable(source)
-        self._decision.kernel = kernel = normalise(source, self._module)
+        is_strict = not (self._is_gpu or self._settings.reassociate)
+        self._decision.kernel = kernel = normalise(source, self._module, strict=is_strict)
         if kernel.cooperates:
             if self._is_gpu:
                 raise Refusal(Reason.HAND_TILED)

@@ -30,7 +30,7 @@ class Traits:
 
 def traits_of(source: Function, module: Module) -> Traits:
     """Raises `Refusal` for a kernel that has no normal form."""
-    kernel = normalise(source, module)
+    kernel = normalise(source, module, strict=True)
     code = [*walk(source, *kernel.reach.helpers.values())]
     stores = {id(place) for place in form.written_places(kernel.body)}
     read: set[Var] = set()
@@ -64,6 +64,8 @@ def _approximates(node: Node) -> bool:
     if not (isinstance(node, Call) and node.builtin and _is_float(node)):
         return False
     known = builtins.lookup(node.callee)
+    if node.callee == "sincos":
+        return True
     if known and known.signature is Signature.COMPONENTWISE:
         return not TRUSTED.fullmatch(node.callee)
     return bool(_GEOMETRIC.fullmatch(node.callee))

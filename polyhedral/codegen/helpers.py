@@ -14,6 +14,7 @@ from polycl.ir.build import assign, cast, declare, fold_casts, long, ref
 from polycl.ir.diagnostics import Location
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import (
+    AddressOf,
     Binary,
     Block,
     Call,
@@ -168,7 +169,7 @@ class Helpers:
     def _with_constants(self, body: Sequence[Stmt]) -> list[Stmt]:
         """`body` after the declarations of the views and the private constants that it uses."""
         kernel, used = self._kernel, variables(*body)
-        starts = {view: _first(whole) for view, whole in kernel.views.items()} | kernel.shifted
+        starts = {view: _first(whole) for view, whole in kernel.views.items()}
         aliases = {view: self.unaligned.aliasing(view) for view in starts if view in used}
         views = [declare(new, starts[view]) for view, new in aliases.items()]
         used += variables(*views)
@@ -190,10 +191,12 @@ def _in_bytes(node: Node) -> Node:
 
 
 def _first(array: Var) -> Expr:
-    """A pointer, or an array that has decayed to one."""
+    """A pointer, or one to the start of an array or of any other object."""
     t = bare(array.type)
-    if not isinstance(t, Array):
+    if isinstance(t, Pointer):
         return ref(array)
+    if not isinstance(t, Array):
+        return AddressOf(Pointer(array.type), ref(array))
     space = qualifiers(array.type).space or Space.PRIVATE
     return Cast(Pointer(Qualified(t.element, space)), ref(array), implicit=True)
 

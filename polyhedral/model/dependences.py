@@ -205,8 +205,7 @@ class Pair:
             if origins[0] is origins[1]:
                 raise NotAffine
             if access.index is None:
-                are_arguments = self._model.kernel.shifted.keys().isdisjoint(origins)
-                if are_arguments and any(qualifiers(var.type).restrict for var in origins):
+                if any(qualifiers(var.type).restrict for var in origins):
                     return []
                 raise NotAffine
             first, last, more = extent(self._model.symbols, access.index, place.statement.domain)

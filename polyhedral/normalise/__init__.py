@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from polycl.ir.layout import LayoutError
 from polycl.ir.nodes import Block, Function, Module, Stmt
 from polycl.ir.rewrite import walk
 from polycl.ir.types import pointee_of, qualifiers
@@ -69,15 +70,24 @@ PASSES = (
 def stages(source: Function, module: Module) -> Iterator[tuple[str, Kernel]]:
     """Each pass's name, and the kernel after it. Raises `Refusal` where a pass does."""
     assert source.body
-    kernel = Kernel(source, source.body, Launch(module.address_bits), reach(source, module))
-    for each in PASSES:
-        kernel = each.run(kernel)
-        yield each.name, kernel
+    try:
+        kernel = Kernel(source, source.body, Launch(module.address_bits), reach(source, module))
+        for each in PASSES:
+            kernel = each.run(kernel)
+            yield each.name, kernel
+    except LayoutError:
+        raise Refusal(Reason.UNSUPPORTED, "a type whose layout is not known") from None
 
 
-def normalise(source: Function, module: Module) -> Kernel:
-    """Raises `Refusal` if the work-items may not be reordered, or the code not be followed."""
+def normalise(source: Function, module: Module, *, strict: bool = False) -> Kernel:
+    """Raises `Refusal` if the work-items may not be reordered, or the code not be followed.
+
+    Under `strict` arithmetic, nothing is fused or reassociated across statements. Only then can a
+    plain variable stand for a `volatile` one, or for `FP_CONTRACT OFF`.
+    """
     *_, (_, kernel) = stages(source, module)
+    if not strict and kernel.reach.needs_strictness:
+        raise kernel.reach.needs_strictness
     if next(islice(walk(kernel.body), MAX_NODES, None), None):
         raise Refusal(Reason.TOO_LARGE, f"more than {MAX_NODES} operations")
     form.check(kernel.body)

@@ -34,14 +34,17 @@ from polycl.ir.types import (
     Record,
     Scalar,
     Space,
+    Type,
     Vector,
     bare,
     element_of,
+    is_integral,
     pointee_of,
     qualifiers,
 )
+from polycl.polyhedral.normalise.contraction import contraction_after
 from polycl.polyhedral.normalise.form import root
-from polycl.polyhedral.normalise.plain import punned_bits
+from polycl.polyhedral.normalise.records import may_be_unaligned
 from polycl.polyhedral.refusal import Reason, Refusal
 
 _UNDERSTOOD = (
@@ -51,27 +54,33 @@ _UNDERSTOOD = (
     *(nodes.VectorLit, nodes.Designated, nodes.InitList, nodes.CompoundLit, nodes.StmtExpr),
     *(Block, Declare, DeclareType, Evaluate, nodes.If, nodes.For, nodes.While, nodes.DoWhile),
     *(nodes.Switch, nodes.Case, nodes.Break, nodes.Continue, nodes.Return, nodes.Label),
-    *(Pragma, nodes.Comment),
+    *(nodes.Goto, Pragma, nodes.Comment),
 )
+
+
+HINTS = ("__builtin_assume", "__builtin_expect", "__builtin_unreachable")
+"""Builtins that only tell a compiler something."""
 
 
 @dataclass(frozen=True)
 class Reach:
-    """The helpers that a kernel calls, by name, and whether all of that code may fuse."""
+    """The helpers that a kernel calls, by name, and what holds of all of that code.
+
+    It `contracts` if any of it may fuse. If only some may, `mixed` has the setting with which each
+    function starts. It `packs` if it has types whose scalars may be unaligned. `needs_strictness`
+    is the refusal for a compiler that would fuse or reassociate across statements.
+    """
 
     helpers: dict[str, Function]
     contracts: bool
+    mixed: dict[str, bool]
+    packs: bool
+    needs_strictness: Refusal | None
 
     @property
     def contraction(self) -> Pragma:
         """What gives generated code the same setting."""
         return Pragma(f"OPENCL FP_CONTRACT {'DEFAULT' if self.contracts else 'OFF'}")
-
-
-def contraction_after(item: Node, before: bool) -> bool:
-    if isinstance(item, Pragma) and item.text.split()[1:2] == ["FP_CONTRACT"]:
-        return item.text.split()[-1] != "OFF"
-    return before
 
 
 def reach(kernel: Function, module: Module) -> Reach:
@@ -83,9 +92,14 @@ def reach(kernel: Function, module: Module) -> Reach:
         ):
             raise Refusal(Reason.UNSUPPORTED, f"#pragma {pragma.text}", pragma.loc)
     _check_extensions(kernel, list(survey.helpers.values()), module)
-    if len(survey.contraction) > 1:
-        raise Refusal(Reason.MIXED_CONTRACTION)
-    return Reach(survey.helpers, False not in survey.contraction)
+    is_mixed = len(survey.contraction) > 1
+    return Reach(
+        survey.helpers,
+        survey.contraction != {False},
+        survey.starts if is_mixed else {},
+        any(map(may_be_unaligned, survey.types)),
+        Refusal(Reason.MIXED_CONTRACTION) if is_mixed else survey.volatile_floats,
+    )
 
 
 def _check_extensions(kernel: Function, helpers: list[Function], module: Module) -> None:
@@ -103,6 +117,9 @@ class _Survey:
     def __init__(self, module: Module) -> None:
         self.helpers: dict[str, Function] = {}
         self.contraction: set[bool] = set()
+        self.starts: dict[str, bool] = {}
+        self.types: set[Type] = set()
+        self.volatile_floats: Refusal | None = None
         self._at: Location | None = None
         self._definitions: dict[str, list[tuple[Function, bool]]] = {}
         contracts = True
@@ -115,16 +132,16 @@ class _Survey:
         assert function.body
         for param in function.params:
             t = bare(param.type)
-            if punned_bits(t):
-                raise Refusal(Reason.UNSUPPORTED, "a union as an argument", function.loc)
             if isinstance(t, Pipe) or (isinstance(t, Opaque) and "read_write" in (t.access or "")):
                 raise Refusal(Reason.COMMUNICATION, f"'{param.name}'", function.loc)
-        contracts = self._definitions[function.name][0][1]
+        contracts = self.starts[function.name] = self._definitions[function.name][0][1]
         self._visit(function.body, function, contracts, (*callers, function.name))
 
     def _visit(self, node: Node, parent: Node, contracts: bool, callers: tuple[str, ...]) -> None:
         self._at = node.loc or self._at
         _check(node, parent, self._at)
+        if isinstance(node, Ref | Index | Deref | Member):
+            self._lvalue(node, parent)
         if isinstance(node, nodes.Binary | nodes.Assign) and node.op in ("+", "-"):
             operands = [element_of(c.type) for c in children(node) if isinstance(c, Expr)]
             if any(t and not t.is_integer for t in operands):
@@ -140,6 +157,20 @@ class _Survey:
             else:
                 self._visit(child, parent if discards else node, contracts, callers)
 
+    def _lvalue(self, e: Expr, parent: Node) -> None:
+        """Only its own work-item sees private data, so `volatile` there just keeps an order."""
+        if not isinstance(e.type, Scalar):
+            self.types.add(e.type)
+        match e:
+            case Index(base=pointer) | Deref(pointer=pointer):
+                self.types.add(pointee_of(pointer.type))
+        if isinstance(parent, AddressOf | Member) or not (space := _volatile_space(e)):
+            return
+        if space is not Space.PRIVATE:
+            raise Refusal(Reason.VOLATILE, at=self._at)
+        if not is_integral(e.type):
+            self.volatile_floats = self.volatile_floats or Refusal(Reason.VOLATILE, at=self._at)
+
     def _call(self, call: Call, callers: tuple[str, ...]) -> None:
         if call.callee in callers:
             raise Refusal(Reason.RECURSION, call.callee, call.loc)
@@ -151,28 +182,21 @@ class _Survey:
 
 
 def _check(node: Node, parent: Node, at: Location | None) -> None:
-    if what := _unsupported(node, parent):
+    if what := _unsupported(node):
         raise Refusal(Reason.UNSUPPORTED, what, at)
-    if isinstance(node, Call) and node.builtin:
+    if isinstance(node, Call) and node.builtin and node.callee not in HINTS:
         _check_builtin(node, used=not isinstance(parent, Evaluate))
-    is_whole = not isinstance(parent, AddressOf | Member | Swizzle)
-    if is_whole and isinstance(node, Expr) and _is_volatile(node):
-        raise Refusal(Reason.VOLATILE, at=at)
 
 
-def _unsupported(node: Node, parent: Node) -> str | None:
+def _unsupported(node: Node) -> str | None:
     """What the user would call `node`, if the normal form has no place for it."""
     match node:
         case nodes.Case(last=Expr()):
             return "a range of cases"
-        case DeclareType(Record() as record) if not punned_bits(record):
-            return "a struct that is defined in a function"
         case Pragma(text) if text.split()[0] in ("clang", "STDC", "float_control"):
             return f"#pragma {text}"
         case nodes.SizeOf(op=op) if "align" in op.lower():
             return op
-        case AddressOf(operand=Member(base=base)) if punned_bits(base.type):
-            return "the address of a union's member"
         case Cast(t, operand) if isinstance(bare(operand.type), Vector) and bare(t) not in (
             VOID,
             bare(operand.type),
@@ -181,22 +205,12 @@ def _unsupported(node: Node, parent: Node) -> str | None:
         case Ref(var=var) if qualifiers(var.type).space is Space.GLOBAL:
             if not isinstance(bare(var.type), Opaque):
                 return f"the global variable '{var.name}'"
-    if isinstance(node, Expr) and punned_bits(node.type) and not _is_plain_pun(node, parent):
-        return "a union outside a variable of its own"
     t = bare(node.type) if isinstance(node, Expr) else VOID
     if (isinstance(t, Vector) and t.lanes not in VECTOR_LANES) or (
         isinstance(t, Scalar) and t.bits > 64
     ):
         return "a type that OpenCL C does not have"
     return None if isinstance(node, _UNDERSTOOD) else type(node).__name__.lower()
-
-
-def _is_plain_pun(e: Expr, parent: Node) -> bool:
-    """Whether the union `e` is a private variable whose member is used, or its initialiser."""
-    if isinstance(e, Ref):
-        is_private = qualifiers(e.var.type).space in (None, Space.PRIVATE)
-        return is_private and isinstance(parent, Member)
-    return isinstance(e, nodes.InitList) and isinstance(parent, Declare)
 
 
 def _check_builtin(call: Call, *, used: bool) -> None:
@@ -209,17 +223,25 @@ def _check_builtin(call: Call, *, used: bool) -> None:
         raise Refusal(Reason.ATOMIC_RESULT, call.callee, call.loc)
 
 
-def _is_volatile(e: Expr) -> bool:
-    """Whether `e` is a volatile object or a part of one. Naming an array reads nothing."""
+def _volatile_space(e: Expr) -> Space | None:
+    """Where `e` lies, if it is a volatile object or part of one. Naming an array reads nothing."""
     if isinstance(bare(e.type), Array):
-        return False
+        return None
     match root(e):
         case Ref(var=var):
             whole = var.type
         case Index(base=pointer) | Deref(pointer=pointer):
             whole = pointee_of(pointer.type)
         case _:
-            return False
-    record = bare(e.base.type) if isinstance(e, Member) else None
+            return None
+    if not _has_volatile(e.type) and not qualifiers(whole).volatile:
+        record = bare(e.base.type) if isinstance(e, Member) else None
+        if not (record and _has_volatile(record)):
+            return None
+    return qualifiers(whole).space or Space.PRIVATE
+
+
+def _has_volatile(t: Type) -> bool:
+    record = bare(t)
     fields = (record.fields or ()) if isinstance(record, Record) else ()
-    return any(qualifiers(t).volatile for t in (whole, e.type, *(f.type for f in fields)))
+    return qualifiers(t).volatile or any(_has_volatile(field.type) for field in fields)

@@ -11,8 +11,20 @@ does. A product is an addition's operand exactly where it was one, so it is fuse
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from polycl.ir.build import LOGICAL, assign, binary, cast, literal, negation, ref, truth, when
+from polycl.ir.build import (
+    LOGICAL,
+    assign,
+    binary,
+    cast,
+    choose,
+    literal,
+    negation,
+    ref,
+    truth,
+    when,
+)
 from polycl.ir.builtins import Effect
+from polycl.ir.layout import size_of
 from polycl.ir.nodes import (
     AddressOf,
     Assign,
@@ -24,8 +36,8 @@ from polycl.ir.nodes import (
     Conditional,
     Constant,
     Declare,
+    DeclareType,
     Deref,
-    Designated,
     Evaluate,
     Expr,
     Function,
@@ -55,14 +67,18 @@ from polycl.ir.types import (
     Opaque,
     Pointer,
     Qualified,
+    Record,
     Space,
     Type,
     Vector,
     bare,
+    lanes_of,
     qualifiers,
     scalar_of,
 )
 from polycl.polyhedral.launch import PREFIX, Launch
+from polycl.polyhedral.normalise.contraction import unfused
+from polycl.polyhedral.normalise.eligibility import HINTS, Reach
 from polycl.polyhedral.normalise.emitter import Emitter
 from polycl.polyhedral.normalise.form import (
     assigned,
@@ -75,15 +91,17 @@ from polycl.polyhedral.normalise.form import (
 from polycl.polyhedral.normalise.initialisers import initialise
 from polycl.polyhedral.normalise.jumps import remove_jumps
 from polycl.polyhedral.normalise.kernel import Kernel
-from polycl.polyhedral.normalise.plain import leaf_of, plain, punned_bits
+from polycl.polyhedral.normalise.plain import leaf_of, plain
 from polycl.polyhedral.normalise.propagate import evaluate
+from polycl.polyhedral.normalise.records import as_scalars
+from polycl.polyhedral.normalise.second_results import WITH_SECOND_RESULT, emit_call
 from polycl.polyhedral.refusal import Reason, Refusal
 
 _NOTHING = literal(0)
 
 
 def flatten(kernel: Kernel) -> Kernel:
-    flattener = _Flattener(kernel.reach.helpers, kernel.launch)
+    flattener = _Flattener(kernel.reach, kernel.launch)
     body = Block(tuple(flattener.kernel(kernel.source)))
     return replace(kernel, body=body, constants=flattener.constants, shared=flattener.shared)
 
@@ -95,32 +113,33 @@ class _Flattener:
     `shared` gives, for the pointer that stands for it, each `__local` variable.
     """
 
-    helpers: dict[str, Function]
+    reach: Reach
     launch: Launch
     constants: dict[Var, Declare] = field(default_factory=dict)
     shared: dict[Var, Var] = field(default_factory=dict)
     _out: Emitter = field(default_factory=Emitter)
     _names: dict[Var, Expr] = field(default_factory=dict)
+    _local_types: set[Type] = field(default_factory=set)
 
     def kernel(self, kernel: Function) -> list[Stmt]:
-        """The kernel's body. It changes copies of its parameters, never the parameters."""
+        """The kernel's body. It changes copies of its parameters, but for structs."""
         assert kernel.body
         changed = assigned(kernel.body)
         for param in kernel.params:
-            has_arrays = any(
-                isinstance(n, Member) and isinstance(bare(n.type), Array) and param in variables(n)
-                for n in walk(kernel.body)
-            )
-            if param in changed or has_arrays:
+            if param in changed and not isinstance(bare(param.type), Record):
                 self._bind(param, Ref(plain(param.type), param))
-        self._body(kernel.body, None)
+        self._body(kernel, None)
         return self._out.stmts
 
     # Statements
 
-    def _body(self, body: Block, result: Var | None) -> None:
-        addressed = [n for n in walk(body) if isinstance(n, AddressOf)]
-        self._out.escaped |= assigned(*addressed)
+    def _body(self, function: Function, result: Var | None) -> None:
+        assert function.body
+        body = function.body
+        self._out.escaped |= assigned(*(n for n in walk(body) if isinstance(n, AddressOf)))
+        self._local_types |= {n.declared for n in walk(body) if isinstance(n, DeclareType)}
+        if self.reach.mixed:
+            body = unfused(body, self.reach.mixed[function.name])
         self._statements(remove_jumps(body, result).stmts)
 
     def _block(self, block: Block) -> list[Stmt]:
@@ -153,7 +172,10 @@ class _Flattener:
         kind = qualifiers(s.var.type)
         if s.var.storage == "extern":
             raise Refusal(Reason.UNSUPPORTED, "an extern declaration in a function", s.loc)
-        if s.init and _is_constant_data(s):
+        is_local_type = bare(leaf_of(s.var.type)) in self._local_types
+        if is_local_type and kind.space is Space.CONSTANT:
+            raise Refusal(Reason.UNSUPPORTED, "a table of structs of a function's own", s.loc)
+        if s.init and _is_constant_data(s) and not is_local_type:
             self._names[s.var] = self._constant(s)
         elif kind.space is Space.LOCAL:
             self._share(s)
@@ -161,14 +183,11 @@ class _Flattener:
             self._bind(s.var, self._value(s.init) if s.init else None)
         else:
             place = self._bind(s.var, None)
-            if isinstance(s.init, InitList) and punned_bits(s.var.type):
-                value = s.init.items[-1] if s.init.items else literal(0, place.type)
-                value = self._value(value.value if isinstance(value, Designated) else value)
-                self._out.emit(assign(place, Reinterpret(place.type, value)))
-            elif s.init:
+            if s.init:
                 self._initialise(place, s.init)
+            is_fixed = kind.const and not kind.volatile
             match self._out.stmts[-1]:
-                case Evaluate(Assign(_, target, value)) if kind.const and target == place:
+                case Evaluate(Assign(_, target, value)) if is_fixed and target == place:
                     known = evaluate(value, {})
                     if isinstance(known, IntLit) and s.var not in self._out.escaped:
                         self._names[s.var] = known
@@ -184,9 +203,14 @@ class _Flattener:
     def _share(self, s: Declare) -> None:
         """Reach a `__local` variable through a pointer, as if it were an argument."""
         t = plain(s.var.type, qualified=True)
-        start = Pointer(Qualified(leaf_of(t), Space.LOCAL))
+        memory = s.var
+        if isinstance(bare(leaf_of(t)), Record):
+            scalars = as_scalars(s.var.type, self.launch.size_type.bits)
+            scalars = replace(scalars, element=Qualified(scalars.element, Space.LOCAL))
+            memory = replace(memory, type=scalars)
+        start = Pointer(Qualified(leaf_of(memory.type), Space.LOCAL))
         pointer = Var(s.var.name, Qualified(start, restrict=True))
-        self.shared[pointer] = s.var
+        self.shared[pointer] = memory
         self._names[s.var] = Deref(plain(t), cast(ref(pointer), Pointer(t)))
 
     def _resolve(self, node: Node) -> Node:
@@ -224,11 +248,10 @@ class _Flattener:
             case Constant(value=int(value)) | IntLit(value=value):
                 return literal(value, t)
             case SizeOf(subject=subject):
-                return SizeOf(
-                    t, e.op, plain(subject.type if isinstance(subject, Expr) else subject)
-                )
-            case Member() if punned_bits(e.base.type):
-                return Reinterpret(t, self._value(e.base), loc=e.loc)
+                kind = subject.type if isinstance(subject, Expr) else subject
+                if e.op != "sizeof":
+                    return literal(lanes_of(kind) + (lanes_of(kind) == 3), t)
+                return literal(size_of(kind, self.launch.size_type.bits), t)
             case Assign():
                 return self._assign(e, used=used)
             case Increment():
@@ -296,9 +319,6 @@ class _Flattener:
         return value
 
     def _store(self, target: Expr, value: Expr, source: Expr) -> None:
-        if isinstance(target, Reinterpret):
-            value = Reinterpret(target.operand.type, value)
-            target = target.operand
         self._out.emit(replace(assign(target, value), loc=source.loc))
 
     def _increment(self, e: Increment, *, used: bool) -> Expr:
@@ -351,25 +371,36 @@ class _Flattener:
         )
 
     def _call(self, e: Call, t: Type, *, used: bool) -> Expr:
+        if e.builtin and e.callee in HINTS:
+            return cast(self._operands(e.args)[0], t) if t != VOID else _NOTHING
         args = tuple(self._operands(e.args))
         if not e.builtin:
-            return self._inline(self.helpers[e.callee], args, t)
+            return self._inline(self.reach.helpers[e.callee], args, t)
         if e.callee == "prefetch":
             return _NOTHING
         if effect_of(e) is Effect.LAUNCH:
-            dimension = args[0] if args else literal(0)
-            if isinstance(dimension, IntLit) and (
-                found := self.launch.answer(e.callee, dimension.value)
-            ):
-                return cast(replace(found, loc=e.loc), t)
-            raise Refusal(Reason.UNSUPPORTED, f"{e.callee} with these arguments", e.loc)
+            return cast(self._query(e, args[0] if args else literal(0)), t)
         call = Call(t, e.callee, args, loc=e.loc)
+        if e.callee in WITH_SECOND_RESULT:
+            return emit_call(call, self._out)
         if not has_effect(call):
             return call
         if used and t != VOID:
             return self._out.keep(call)
         self._out.emit(Evaluate(call, loc=e.loc))
         return _NOTHING
+
+    def _query(self, e: Call, dimension: Expr) -> Expr:
+        """A work-item function. Past the last dimension, sizes are 1 and all else is 0."""
+        answers = [self.launch.answer(e.callee, number) for number in range(3)]
+        if not isinstance(dimension, IntLit):
+            dimension = self._out.keep(dimension)
+        value = literal(e.callee.endswith(("size", "groups")), plain(e.type))
+        for number, answer in reversed(list(enumerate(answers))):
+            if answer is None:
+                raise Refusal(Reason.UNSUPPORTED, e.callee, e.loc)
+            value = choose(binary("==", dimension, number), replace(answer, loc=e.loc), value)
+        return value
 
     def _inline(self, helper: Function, args: tuple[Expr, ...], t: Type) -> Expr:
         assert helper.body
@@ -380,7 +411,7 @@ class _Flattener:
         self._out.escaped |= assigned(*(n for n in walk(helper.body) if isinstance(n, AddressOf)))
         for param, arg in zip(helper.params, args, strict=True):
             self._bind(param, arg)
-        self._body(helper.body, result)
+        self._body(helper, result)
         return ref(result) if result else _NOTHING
 
 

@@ -6,9 +6,10 @@
 * All other expressions are pure, and all of their parts can be evaluated: nothing that loads or
   divides hides behind `?:`, `&&` or `||`.
 * Every conversion is explicit. No function of the user's is called, and no work-item function.
-* Variables are scalars or one-dimensional arrays. Memory is reached only as `array[index]`, maybe
-  under a member or a swizzle, and as `vload_half(index, array)` or `vstore_half(x, index, array)`,
-  where `array` is a variable that never changes. The index of a `ByteView` counts bytes.
+* Variables are scalars or one-dimensional arrays. Memory is reached only as `array[index]`, and as
+  `vload_half(index, array)` or `vstore_half(x, index, array)`, where `array` is a variable that
+  never changes. The index of a `ByteView` counts bytes.
+* Structs occur only as arguments of the kernel, whose members are read.
 * Vectors occur only as arguments and results of builtins that mix their components.
 """
 

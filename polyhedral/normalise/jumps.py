@@ -1,4 +1,4 @@
-"""Turns `return`, `break`, `continue` and `switch` into flags and `if`s, and loops into `while`.
+"""Turns jumps, `switch` and forward `goto` included, into flags and `if`s, and loops into `while`.
 
 if (i >= n) return;             if (i >= n) returned = 1;
 for (k = 0; k < n; k++) {       else {
@@ -10,8 +10,8 @@ for (k = 0; k < n; k++) {       else {
                                 }
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from polycl.ir.build import (
     COMPARISONS,
@@ -39,9 +39,11 @@ from polycl.ir.nodes import (
     Evaluate,
     Expr,
     For,
+    Goto,
     If,
     Increment,
     Index,
+    Label,
     Loop,
     Node,
     Ref,
@@ -52,12 +54,14 @@ from polycl.ir.nodes import (
     Var,
     While,
 )
-from polycl.ir.rewrite import rewrite, walk
-from polycl.ir.types import INT, bare
+from polycl.ir.rewrite import rewrite, variables, walk
+from polycl.ir.types import INT, Space, bare, qualifiers
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 
 MAX_CASES = 32
+
+_Jump = Break | Continue | Goto | Return
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,15 @@ class _Exits:
     returned: Var | None = None
     left: Var | None = None
     skipped: Var | None = None
+    labels: Mapping[str, Var] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class _Ahead(Stmt):
+    """The statements that lead up to a `label`, from the first that may jump to it."""
+
+    label: str
+    body: Block
 
 
 @dataclass(frozen=True)
@@ -95,14 +108,41 @@ class _Code:
 def remove_jumps(body: Block, result: Var | None) -> Block:
     """A function's `body` without jumps. What it returned is assigned to `result`."""
     returned = temporary("returned", INT)
-    code = _sequence(rewrite(body, _close_statement_expression).stmts, _Exits(result, returned))
+    code = _sequence(rewrite(body, _prepare).stmts, _Exits(result, returned))
     return Block(code.owning(returned).stmts)
 
 
-def _close_statement_expression(node: Node) -> Node:
+def _prepare(node: Node) -> Node:
+    if isinstance(node, Block) and any(isinstance(s, Label) for s in node.stmts):
+        return Block(tuple(_with_stretches(node.stmts)))
     if isinstance(node, StmtExpr):
         return replace(node, body=Block(_sequence(node.body.stmts, _Exits()).stmts))
     return node
+
+
+def _with_stretches(stmts: Sequence[Stmt]) -> list[Stmt]:
+    """`stmts` with an `_Ahead` for each label. What is needed past it is declared before it."""
+    done: list[Stmt] = []
+    for at, label in enumerate(stmts):
+        if not isinstance(label, Label):
+            done.append(label)
+            continue
+        jumps = (n for n, s in enumerate(done) if Goto(label.name) in walk(s))
+        first, later = next(jumps, len(done)), set(variables(*stmts[at:]))
+        stretch: list[Stmt] = []
+        done, skipped = done[:first], done[first:]
+        for s in skipped:
+            if isinstance(s, Declare) and s.var in later and not _is_static(s.var):
+                done.append(Declare(s.var, loc=s.loc))
+                stretch += [assign(s.var, s.init)] if s.init else []
+            else:
+                (done if isinstance(s, Declare) and s.var in later else stretch).append(s)
+        done.append(_Ahead(label.name, Block(tuple(stretch))))
+    return done
+
+
+def _is_static(var: Var) -> bool:
+    return qualifiers(var.type).space is Space.CONSTANT
 
 
 def _clear(flags: Iterable[Var]) -> Expr:
@@ -110,7 +150,7 @@ def _clear(flags: Iterable[Var]) -> Expr:
 
 
 def _always_jumps(block: Block) -> bool:
-    return bool(block.stmts) and isinstance(block.stmts[-1], Break | Continue | Return)
+    return bool(block.stmts) and isinstance(block.stmts[-1], _Jump)
 
 
 def _sequence(stmts: Sequence[Stmt], exits: _Exits) -> _Code:
@@ -121,7 +161,7 @@ def _sequence(stmts: Sequence[Stmt], exits: _Exits) -> _Code:
             s, rest = replace(s, otherwise=Block(s.otherwise.stmts + rest)), ()
         elif isinstance(s, If) and _always_jumps(s.otherwise):
             s, rest = replace(s, then=Block(s.then.stmts + rest)), ()
-        elif isinstance(s, Break | Continue | Return):
+        elif isinstance(s, _Jump):
             rest = ()
         code = _statement(s, exits)
         if code.flags or not rest:
@@ -157,6 +197,14 @@ def _statement(s: Stmt, exits: _Exits) -> _Code:
             return _jump(s, exits.left)
         case Continue():
             return _jump(s, exits.skipped)
+        case _Ahead(label, body):
+            flag = temporary(label, INT)
+            inner = replace(exits, labels={**exits.labels, label: flag})
+            return _sequence(body.stmts, inner).owning(flag)
+        case Goto(label):
+            if label not in exits.labels:
+                raise Refusal(Reason.UNSUPPORTED, "a goto that leads back or into a block", s.loc)
+            return _jump(s, exits.labels[label])
         case Case():
             raise Refusal(Reason.UNSUPPORTED, "a case label inside another statement", s.loc)
     return _Code((s,))

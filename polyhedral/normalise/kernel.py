@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from math import prod
 
-from polycl.ir.nodes import Block, Declare, Expr, Function, Var
+from polycl.ir.nodes import Block, Declare, Function, Var
 from polycl.ir.rewrite import variables
 from polycl.ir.types import Space, pointee_of, qualifiers
 from polycl.polyhedral.launch import Axis, Launch
@@ -17,7 +17,7 @@ class Kernel:
 
     Besides its own variables, `body` refers to the parameters of `source`, the variables of
     `launch`, the `constants` that functions declare, the pointers to `shared` (`__local`)
-    variables, the `views` of other arrays, the `shifted` arrays, and constants at file scope.
+    variables, the `views` of any of those, and constants at file scope.
     `id_names` has the user's names for the ids.
     """
 
@@ -28,7 +28,6 @@ class Kernel:
     constants: dict[Var, Declare] = field(default_factory=dict)
     shared: dict[Var, Var] = field(default_factory=dict)
     views: dict[Var, Var] = field(default_factory=dict)
-    shifted: dict[Var, Expr] = field(default_factory=dict)
     id_names: dict[Var, str] = field(default_factory=dict)
 
     @property

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from polycl.ir.types import (
-    BOOL,
     Array,
     Pointer,
     Qualified,
@@ -12,7 +11,6 @@ from polycl.ir.types import (
     Vector,
     bare,
     first_typedef,
-    integer,
     pointee_of,
     qualifiers,
     scalar_of,
@@ -31,23 +29,11 @@ def plain(t: Type, *, qualified: bool = False) -> Type:
         return Array(plain(element, qualified=qualified), core.length)
     if isinstance(core, Pointer):
         result: Type = Pointer(plain(core.pointee, qualified=True))
-    elif bits := punned_bits(core):
-        result = integer(bits, signed=False)
     elif isinstance(core, Record):
         result = (first_typedef(t) or core) if core.tag is None else core
     else:
         result = scalar_of(core) or core
     return replace(qualifiers(t), type=result) if qualified else result
-
-
-def punned_bits(t: Type) -> int | None:
-    """The width of a union of scalars that all have it. Such a union is just that many bits."""
-    core = bare(t)
-    if not (isinstance(core, Record) and core.is_union and core.fields):
-        return None
-    scalars = [scalar_of(field.type) for field in core.fields]
-    widths = {scalar.bits if scalar and scalar != BOOL else None for scalar in scalars}
-    return widths.pop() if len(widths) == 1 and not core.attributes else None
 
 
 def leaf_of(t: Type) -> Type:

@@ -1,21 +1,41 @@
-"""Resolves every pointer to a fixed array and an offset, counted in scalars or structs.
+"""Resolves every pointer and every struct, so that memory is reached only as `array[index]`.
 
-    __global float4 *p = in + i;        p = 4 * i;
-    x = p[1].y;                         x = (float4)(in1[p + 4], ..., in1[p + 7]).y;
+    __global float4 *p = in + i;        p = i;
+    x = p[1].y;                         x = (float4)(in1[4 * p + 4], ..., in1[4 * p + 7]).y;
+    y = bodies[i].mass;                 y = bodies1[4 * i + 3];
 
-`in1` is a *view*: the same memory as `in`, under another element type. Structs, and variables whose
-address is taken, become arrays too. A pointer that is some bytes into an argument, where that
-number is an argument as well, is a *shifted* array of its own.
+Each lvalue becomes a base and an offset in bytes, which `memory` turns into a subscript. A
+statement that uses a pointer with several bases gets one version for each, under a branch.
+
+What is known of pointers and of private objects grows while the kernel is translated, so the
+translation is repeated until nothing that it used has changed.
 
 A store of a vector becomes an assignment to a vector literal of elements. That is not C, and lasts
 only until `split_vectors`.
 """
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from math import gcd
 
-from polycl.ir.build import COMPARISONS, assign, binary, cast, element, is_zero, long, negative, ref
+from polycl.ir.build import (
+    COMPARISONS,
+    assign,
+    binary,
+    cast,
+    is_zero,
+    literal,
+    negation,
+    ref,
+    truth,
+    uncast,
+    when,
+)
+from polycl.ir.diagnostics import Location
+from polycl.ir.layout import offset_of, size_of
 from polycl.ir.nodes import (
     AddressOf,
     Assign,
@@ -27,314 +47,400 @@ from polycl.ir.nodes import (
     Deref,
     Evaluate,
     Expr,
+    If,
     Index,
+    IntLit,
     Member,
-    Node,
     Ref,
     Stmt,
     StringLit,
     Swizzle,
+    Unary,
     Var,
-    VectorLit,
+    While,
 )
 from polycl.ir.rewrite import map_children, variables, walk
 from polycl.ir.types import (
-    LONG,
+    BOOL,
+    INT,
     VOID,
     Array,
     Pointer,
-    Qualified,
     Record,
-    Scalar,
     Space,
     Type,
-    Vector,
     bare,
+    element_of,
+    lanes_of,
     pointee_of,
     qualifiers,
+    scalar_of,
 )
-from polycl.polyhedral.normalise.form import (
-    assigned,
-    declared,
-    is_speculatable,
-    map_blocks,
-    root,
-    temporary,
-)
+from polycl.polyhedral.normalise.addresses import Address
+from polycl.polyhedral.normalise.form import assigned, declared, map_blocks, rename, temporary
 from polycl.polyhedral.normalise.kernel import Kernel
-from polycl.polyhedral.normalise.plain import leaf_of, plain
+from polycl.polyhedral.normalise.memory import ArgumentWritten, Memory, NullAccess
+from polycl.polyhedral.normalise.plain import plain
+from polycl.polyhedral.normalise.pointer_values import PointerValue
+from polycl.polyhedral.normalise.private import PrivateObject
+from polycl.polyhedral.normalise.propagate import evaluate
+from polycl.polyhedral.normalise.records import names_at, parts_of
 from polycl.polyhedral.refusal import Reason, Refusal
+
+MAX_VERSIONS = 16
+"""The most versions that one statement may get."""
 
 _TRANSFER = re.compile(r"v(load|store)(a?)(_half)?(\d*)(_rt.)?")
 
 
-@dataclass(frozen=True)
-class _Address:
-    array: Var
-    offset: Expr
-
-    def plus(self, count: Expr, size: int = 1) -> "_Address":
-        return _Address(self.array, binary("+", self.offset, binary("*", long(count), size)))
+def resolve_pointers(kernel: Kernel) -> Kernel:
+    try:
+        return _Resolver(kernel).resolved()
+    except ArgumentWritten as written:
+        return resolve_pointers(_with_copy(kernel, written.argument))
 
 
-def _size(t: Type) -> int:
-    """How many of its leaves fill a `t`."""
-    match bare(t):
-        case Array(inner, length):
-            return (length or 0) * _size(inner)
-        case Vector(_, lanes):
-            return 4 if lanes == 3 else lanes
-    return 1
+def _with_copy(kernel: Kernel, argument: Var) -> Kernel:
+    copy = Var(argument.name, plain(argument.type))
+    body = rename(kernel.body.stmts, {argument: copy})
+    return replace(kernel, body=Block((Declare(copy), assign(copy, ref(argument)), *body)))
 
 
-def _has_const_member(t: Type) -> bool:
-    record = bare(leaf_of(t))
-    fields = (record.fields or ()) if isinstance(record, Record) else ()
-    return any(qualifiers(f.type).const or _has_const_member(f.type) for f in fields)
+def _objects(body: Block) -> list[Var]:
+    """The variables that are not simply values: they have parts, or an address."""
+    addressed: set[Var] = set()
+    for node in walk(body):
+        if isinstance(node, AddressOf):
+            addressed.update(assigned(node))
+        match node:
+            case Index(base=Ref(var=var)) if lanes_of(var.type) > 1:
+                addressed.update([] if isinstance(node.index, IntLit) else [var])
+    kinds = Array | Record | Pointer
+    return [v for v in declared(body) if v in addressed or isinstance(bare(v.type), kinds)]
 
 
 def _is_pointer(e: Expr) -> bool:
     return isinstance(bare(e.type), Pointer)
 
 
-def resolve_pointers(kernel: Kernel) -> Kernel:
-    resolver = _Resolver(kernel.body.stmts, kernel.source.params)
-    body = Block(tuple(resolver.statements(kernel.body.stmts)))
-    return replace(kernel, body=body, views=resolver.views, shifted=resolver.shifted)
+class _Unset(Exception):
+    """A statement uses a pointer to which nothing has been assigned so far."""
+
+
+class _Undecided(Exception):
+    """A statement uses a `pointer` that has several bases."""
+
+    def __init__(self, pointer: PointerValue) -> None:
+        self.pointer = pointer
 
 
 class _Resolver:
-    """`views` gives, for each view, the pointer or array that it is a view of. `shifted` gives
-    the value of each shifted array, in terms of the `parameters`.
-    """
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel, self._address_bits = kernel, kernel.launch.size_type.bits
+        self._memory = Memory(kernel, _objects(kernel.body))
+        self._pointers: dict[Var, dict[int, PointerValue]] = {v: {} for v in self._memory.private}
+        self._assumed: dict[PointerValue, Var | None] = {}
+        self._at: Location | None = None
 
-    def __init__(self, body: Sequence[Stmt], parameters: Iterable[Var]) -> None:
-        self.views: dict[Var, Var] = {}
-        self.shifted: dict[Var, Expr] = {}
-        self._parameters = set(parameters)
-        self._arrays: dict[Var, Var] = {}
-        self._offsets: dict[Var, Var] = {}
-        self._targets: dict[Var, Var] = {}
-        escaped = assigned(*(n for n in walk(*body) if isinstance(n, AddressOf)))
-        for var in declared(*body):
-            kind = qualifiers(var.type)
-            if isinstance(kind.type, Pointer) and var not in escaped:
-                self._offsets[var] = Var(var.name, LONG)
-            elif var in escaped or isinstance(kind.type, Array | Record):
-                if _has_const_member(var.type):
-                    raise Refusal(Reason.UNSUPPORTED, "a struct with a const member")
-                leaf = Qualified(leaf_of(var.type), Space.PRIVATE)
-                self._arrays[var] = Var(var.name, Array(leaf, _size(var.type)))
+    def resolved(self) -> Kernel:
+        while True:
+            stmts = self._statements(self._kernel.body.stmts)
+            pointers = [p for each in self._pointers.values() for p in each.values()]
+            facts: list[PointerValue | PrivateObject] = [*pointers, *self._memory.private.values()]
+            stale = [fact for fact in facts if fact.is_stale]
+            unset = [pointer for pointer in pointers if not pointer.bases]
+            if not stale and not unset:
+                break
+            for pointer in unset if not stale else ():
+                pointer.set(Address(None))
+            for fact in stale:
+                fact.is_stale = False
+        body = Block(tuple(self._declaring(stmts)))
+        used = set(variables(body))
+        views = {view: whole for view, whole in self._memory.views.items() if view in used}
+        return replace(self._kernel, body=body, views=views)
 
-    def statements(self, stmts: Iterable[Stmt]) -> list[Stmt]:
+    def _declaring(self, stmts: Iterable[Stmt]) -> Iterable[Stmt]:
+        """`stmts` with declarations of what each object has become."""
+        for s in stmts:
+            if not (isinstance(s, Declare) and (private := self._memory.private.get(s.var))):
+                yield map_blocks(s, self._declaring) if isinstance(s, If | While) else s
+                continue
+            size = self._address_bits // 8
+            for start, pointer in self._pointers[s.var].items():
+                if private.holds_data_in(range(start, start + size)):
+                    raise Refusal(Reason.POINTER, at=s.loc)
+                yield from map(Declare, pointer.variables)
+            yield from map(Declare, private.arrays)
+
+    def _size(self, t: Type) -> int:
+        return 1 if bare(t) == VOID else size_of(t, self._address_bits)
+
+    def _refusal(self, e: Expr) -> Refusal:
+        return Refusal(Reason.POINTER, at=e.loc or self._at)
+
+    # Statements
+
+    def _statements(self, stmts: Iterable[Stmt]) -> list[Stmt]:
         return [new for s in stmts for new in self._statement(s)]
 
     def _statement(self, s: Stmt) -> list[Stmt]:
-        match s:
-            case Declare(var):
-                return [Declare(self._arrays.get(var) or self._offsets.get(var, var))]
-            case Evaluate(Assign(target=Ref(var=var), value=value)) if var in self._offsets:
-                if is_zero(value):
-                    raise Refusal(Reason.POINTER, at=s.loc)
+        self._at = s.loc or self._at
+        if isinstance(s, Evaluate):
+            done = self._versions(partial(self._effect, s))
+            return [new if new.loc else replace(new, loc=s.loc) for new in done]
+        if not isinstance(s, If | While):
+            return [s]
+        ahead: list[Stmt] = []
+        try:
+            test = self._test(s.condition)
+        except (_Undecided, _Unset, NullAccess):
+            test = ref(holds := temporary("holds", INT))
+            update = assign(holds, truth(s.condition))
+            ahead = [Declare(holds), *self._statement(update)]
+            s = replace(s, body=Block((*s.body.stmts, update))) if isinstance(s, While) else s
+        return [*ahead, replace(map_blocks(s, self._statements), condition=test)]  # type: ignore[call-arg]
+
+    def _versions(self, translate: Callable[[], list[Stmt]], count: int = 1) -> list[Stmt]:
+        """What `translate` gives, for each base that the pointers it uses may have."""
+        try:
+            return translate()
+        except (_Unset, NullAccess):
+            return []
+        except _Undecided as undecided:
+            pointer = undecided.pointer
+        if (count := count * len(pointer.bases)) > MAX_VERSIONS:
+            raise Refusal(Reason.POINTER, at=self._at)
+        done: list[Stmt] = []
+        for number, base in reversed(list(enumerate(pointer.bases))):
+            self._assumed[pointer] = base
+            version = self._versions(translate, count)
+            is_chosen = binary("==", ref(pointer.selector), number)
+            done = when(is_chosen, version, done) if done and version else done or version
+        del self._assumed[pointer]
+        return done
+
+    def _effect(self, s: Evaluate) -> list[Stmt]:
+        match s.expr:
+            case Assign(target=target, value=value) if _is_pointer(target):
                 address = self._address(value)
-                if self._targets.setdefault(var, address.array) is not address.array:
-                    raise Refusal(Reason.POINTER, at=s.loc)
-                return [assign(self._offsets[var], address.offset)]
-            case Evaluate(Call() as call) if _TRANSFER.fullmatch(call.callee):
-                return self._store(call)
-        s = map_children(s, lambda c: self._value(c) if isinstance(c, Expr) else c)
-        return [map_blocks(s, self.statements)]
+                return self._pointer_at(self._lvalue(target), target).set(address)
+            case Assign(target=target, value=value) if isinstance(bare(target.type), Record):
+                return self._copy(self._lvalue(target), self._lvalue(value), target)
+            case Assign(target=target, value=value) if lanes := self._lanes(target):
+                return self._memory.store(lanes, self._value(value), target.loc or s.loc)
+            case Call(args=(data, *_)) as call if form := _TRANSFER.fullmatch(call.callee):
+                first, value = self._transferred(call, data.type), self._value(data)
+                if form[3]:
+                    name = "vstore_half" + (form[5] or "")
+                    return self._memory.store_halves(name, first, value, call.loc)
+                return self._memory.store(self._spread(first, data.type), value, call.loc)
+        return [map_children(s, self._value)]
+
+    def _copy(self, to: Address, source: Address, whole: Expr) -> list[Stmt]:
+        """Copy what has the type of `whole`. All loads come first, so that they can be merged."""
+        loads: list[Stmt] = []
+        stores: list[Stmt] = []
+        to, source = to.pinned(loads), source.pinned(loads)
+        for offset, t in parts_of(whole.type, self._address_bits):
+            a, b = to.plus(offset), source.plus(offset)
+            if isinstance(t, Pointer):
+                with suppress(_Unset):
+                    value_address = self._pointed(b, whole)
+                    stores += self._pointer_at(a, whole).set(value_address)
+            elif isinstance(t, Array):
+                at = temporary("at", INT)
+                a, b = (self._element(start, t, ref(at)) for start in (a, b))
+                body = self._copy(a, b, replace(whole, type=t.element))
+                body.append(assign(at, binary("+", ref(at), 1)))
+                loop = While(binary("<", ref(at), t.length or 0), Block(tuple(body)))
+                stores += (Declare(at), assign(at, literal(0)), loop)
+            else:
+                value = self._memory.load(b, t, whole.loc)
+                if to.base not in self._memory.private:
+                    loads += (Declare(held := temporary("field", t)), assign(held, value))
+                    value = ref(held)
+                stores += self._memory.store([a], value, whole.loc)
+        return loads + stores
 
     # Values
 
     def _value(self, e: Expr) -> Expr:
-        if isinstance(e, Index | Deref | Ref) and (address := self._place(e)):
-            return self._load(address, e)
+        if isinstance(bare(e.type), Pointer | Array | Record):
+            raise self._refusal(e)
+        if address := self._place(e):
+            return self._memory.load(address, plain(e.type), e.loc)
         match e:
-            case Index(base=Cast(operand=inner)) if isinstance(bare(inner.type), Array):
-                first = replace(e.base, operand=self._value(inner))  # type: ignore[call-arg]
-                return replace(e, base=first, index=self._value(e.index))
-            case Call() if _TRANSFER.fullmatch(e.callee):
-                loads = self._transferred(e, lanes=bare(e.type))
-                return loads[0] if len(loads) == 1 else VectorLit(e.type, tuple(loads), loc=e.loc)
+            case Call() if form := _TRANSFER.fullmatch(e.callee):
+                load = self._memory.load_halves if form[3] else self._memory.load
+                return load(self._transferred(e, e.type), plain(e.type), e.loc)
             case Call():
                 return replace(e, args=tuple(map(self._argument, e.args)))
-            case Binary() if _is_pointer(e.left) and _is_pointer(e.right):
-                return self._between_pointers(e)
-            case Ref() if _is_pointer(e) and e.var not in self._offsets:
-                return e
-        if _is_pointer(e):
-            raise Refusal(Reason.POINTER, at=e.loc)
-        return map_children(e, self._child)
+            case Binary() if _is_pointer(e.left):
+                return cast(self._between_pointers(e), e.type)
+            case Unary(op="!") if _is_pointer(e.operand):
+                return negation(self._test(e.operand))
+            case Cast() if _is_pointer(e.operand):
+                return cast(self._test(e.operand) if e.type == BOOL else self._number(e), e.type)
+        return map_children(e, self._value)
 
-    def _child(self, node: Node) -> Node:
-        return self._value(node) if isinstance(node, Expr) else node
+    def _test(self, e: Expr) -> Expr:
+        return self._is_set(self._address(e)) if _is_pointer(e) else self._value(e)
 
-    def _load(self, address: _Address, e: Expr) -> Expr:
-        t = bare(e.type)
-        if isinstance(t, Pointer | Array):
-            raise Refusal(Reason.POINTER, at=e.loc)
-        if isinstance(t, Vector):
-            parts = (
-                self._load(address.plus(long(at)), replace(e, type=t.element))
-                for at in range(t.lanes)
-            )
-            return VectorLit(t, tuple(parts), loc=e.loc)
-        return replace(element(address.array, address.offset), type=e.type, loc=e.loc)
+    def _is_set(self, address: Address) -> Expr:
+        """Whether `address` is not null."""
+        if self._is_buffer(address.base):
+            assert address.base
+            return truth(ref(address.base))
+        return literal(address.base is not None)
+
+    def _is_buffer(self, base: Var | None) -> bool:
+        return base in self._kernel.source.params and _is_pointer(ref(base))
+
+    def _number(self, e: Cast) -> Expr:
+        """A pointer into a buffer as an integer, as tests of alignment need it."""
+        address, t = self._address(e.operand), self._kernel.launch.size_type
+        space = qualifiers(pointee_of(e.operand.type)).space
+        if not self._is_buffer(address.base) or space not in (Space.GLOBAL, Space.CONSTANT):
+            raise self._refusal(e)
+        assert address.base
+        return binary("+", Cast(t, ref(address.base)), cast(address.offset.counted_in(1), t))
 
     def _argument(self, e: Expr) -> Expr:
+        if isinstance(uncast(e), StringLit):
+            return e
         if not _is_pointer(e):
             return self._value(e)
-        text = e
-        while isinstance(text, Cast):
-            text = text.operand
-        if isinstance(text, StringLit):
-            return e
-        if isinstance(bare(pointee_of(e.type)), Vector):
-            raise Refusal(Reason.UNSUPPORTED, "a builtin that writes a vector", e.loc)
-        if isinstance(text, AddressOf) and isinstance(text.operand, Member):
-            place = self._value(text.operand)
-        else:
-            address = self._address(e)
-            place = element(address.array, address.offset)
-        whole = root(place)
-        assert isinstance(whole, Index)
-        kind = replace(qualifiers(pointee_of(whole.base.type)), type=place.type)
+        t = scalar_of(pointee_of(e.type))
+        place = self._memory.place(self._address(e), t, e.loc) if t else None
+        if not isinstance(place, Index):
+            raise self._refusal(e)
+        kind = replace(qualifiers(pointee_of(place.base.type)), type=place.type)
         return cast(AddressOf(Pointer(kind), place, loc=e.loc), e.type)
 
     def _between_pointers(self, e: Binary) -> Expr:
-        if e.op in ("==", "!=") and is_zero(e.right) and isinstance(e.left, Ref):
-            return replace(e, left=self._value(e.left))
         left, right = self._address(e.left), self._address(e.right)
-        if left.array is not right.array:
-            raise Refusal(Reason.POINTER, at=e.loc)
-        result = binary(e.op, left.offset, right.offset)
-        if e.op not in COMPARISONS:
-            result = binary("/", result, _size(pointee_of(e.left.type)))
-        return cast(result, e.type)
-
-    def _transferred(self, call: Call, lanes: Type) -> list[Expr]:
-        """The elements that a `vload` or a `vstore` moves, as loads."""
-        form = _TRANSFER.fullmatch(call.callee)
-        assert form
-        count = lanes.lanes if isinstance(lanes, Vector) else 1
-        stride = 4 if form[2] and count == 3 else count
-        first = self._address(call.args[-1]).plus(self._value(call.args[-2]), stride)
-        offsets = [first.plus(long(at)).offset for at in range(count)]
-        if not form[3]:
-            return [element(first.array, offset) for offset in offsets]
-        if isinstance(bare(first.array.type), Array):
-            raise Refusal(Reason.UNSUPPORTED, "an array of half values", call.loc)
-        t = leaf_of(lanes)
-        return [
-            Call(t, "vload_half", (offset, ref(first.array)), loc=call.loc) for offset in offsets
-        ]
-
-    def _store(self, call: Call) -> list[Stmt]:
-        data = call.args[0]
-        places = self._transferred(call, lanes=bare(data.type))
-        if isinstance(places[0], Index):
-            return [assign(VectorLit(data.type, tuple(places), loc=call.loc), self._value(data))]
-        name = "vstore_half" + (call.callee[-4:] if "_rt" in call.callee else "")
-        held, index = temporary("stored", data.type), temporary("at", LONG)
-        assert isinstance(places[0], Call)
-        offset, array = places[0].args
-        stmts = [
-            Declare(held),
-            assign(held, self._value(data)),
-            Declare(index),
-            assign(index, offset),
-        ]
-        for at in range(len(places)):
-            part = Swizzle(places[0].type, ref(held), (at,)) if len(places) > 1 else ref(held)
-            args = (part, binary("+", ref(index), at), array)
-            stmts.append(Evaluate(Call(VOID, name, args, loc=call.loc), loc=call.loc))
-        return stmts
+        if left.base is right.base and left.base:
+            if e.op in COMPARISONS:
+                unit = gcd(left.offset.divisor, right.offset.divisor) or 1
+                return binary(e.op, left.offset.counted_in(unit), right.offset.counted_in(unit))
+            gap, size = left.offset.minus(right.offset), self._size(pointee_of(e.left.type))
+            if gap.divisor % size:
+                return binary("/", gap.counted_in(1), size)
+            return gap.counted_in(size)
+        if e.op not in ("==", "!="):
+            raise self._refusal(e)
+        if not (left.base and right.base):
+            differ = self._is_set(left if left.base else right)
+        elif self._is_buffer(left.base) and self._is_buffer(right.base):
+            raise self._refusal(e)
+        else:
+            differ = literal(1)
+        return differ if e.op == "!=" else negation(differ)
 
     # Addresses
 
-    def _place(self, e: Expr) -> _Address | None:
-        """Where the lvalue `e` is, if it is a whole element of memory or a row of them."""
+    def _transferred(self, call: Call, t: Type) -> Address:
+        """Where a `vload` or a `vstore` of a `t` starts."""
+        *_, index, pointer = call.args
+        lanes = 4 if lanes_of(t) == 3 and "a_half" in call.callee else lanes_of(t)
+        return self._advanced(
+            self._address(pointer), index, lanes * self._size(pointee_of(pointer.type))
+        )
+
+    def _advanced(self, address: Address, count: Expr, size: int) -> Address:
+        count = self._value(count)
+        is_object = address.base is not None and not _is_pointer(ref(address.base))
+        return address.plus(evaluate(count, {}) if is_object else count, size)
+
+    def _element(self, first: Address, t: Array, index: Expr) -> Address:
+        """A subscript stays inside its array, which tells the fields of a private struct apart."""
+        size = self._size(t.element)
+        if not first.offset.terms and not first.within and (t.length or 0) > 1:
+            start = first.offset.constant
+            first = replace(first, within=range(start, start + self._size(t)))
+        return self._advanced(first, index, size)
+
+    def _spread(self, first: Address, t: Type) -> list[Address]:
+        size = self._size(element_of(t) or t)
+        return [first.plus(lane, size) for lane in range(lanes_of(t))]
+
+    def _lanes(self, e: Expr) -> list[Address]:
+        """Where each component of the lvalue `e` is. A plain variable has no addresses."""
+        if not isinstance(e, Swizzle):
+            first = self._place(e)
+            return self._spread(first, e.type) if first else []
+        lanes = self._lanes(e.base)
+        if lanes and max(e.components) >= len(lanes):
+            raise Refusal(Reason.UNSUPPORTED, "the fourth component of three", e.loc)
+        return [lanes[at] for at in e.components] if lanes else []
+
+    def _lvalue(self, e: Expr) -> Address:
+        if found := self._place(e):
+            return found
+        if isinstance(e, Ref):
+            return Address(e.var)
+        raise self._refusal(e)
+
+    def _place(self, e: Expr) -> Address | None:
+        """Where `e` is, if it is an lvalue other than a plain variable or a swizzle."""
         match e:
-            case Ref(var=var) if var in self._arrays:
-                return _Address(self._arrays[var], long(0))
-            case Ref(var=var) if isinstance(bare(var.type), Array):
-                return _Address(self._view(var, leaf_of(var.type)), long(0))
+            case Ref(var=var) if var in self._memory.private:
+                return Address(var)
             case Deref(pointer=pointer):
                 return self._address(pointer)
-            case Index(base=base) if _is_pointer(base) and not isinstance(_array_in(base), Member):
-                return self._address(base).plus(self._value(e.index), _size(e.type))
+            case Member(base=base) if isinstance(record := bare(base.type), Record):
+                return self._lvalue(base).plus(offset_of(record, e.name, self._address_bits))
+            case Index(base=Cast(operand=inner)) if isinstance(t := bare(inner.type), Array):
+                if isinstance(inner, Member):
+                    return self._element(self._lvalue(inner), t, e.index)
+                return self._advanced(self._lvalue(inner), e.index, self._size(e.type))
+            case Index(base=base) if _is_pointer(base):
+                return self._advanced(self._address(base), e.index, self._size(e.type))
+            case Index(base=base) if first := self._place(base):
+                return self._advanced(first, e.index, self._size(e.type))
         return None
 
-    def _address(self, e: Expr) -> _Address:
+    def _address(self, e: Expr) -> Address:
         """Where the pointer `e` points."""
-        found = None
         match e:
-            case Ref(var=var) if var in self._targets:
-                found = _Address(self._targets[var], ref(self._offsets[var]))
-            case Ref(var=var) if var not in self._offsets and var not in self._arrays:
-                found = _Address(self._view(var, leaf_of(pointee_of(var.type))), long(0))
+            case Ref(var=var) if var not in self._memory.private:
+                return Address(var)
             case AddressOf(operand=place):
-                found = self._place(place)
+                return replace(self._lvalue(place), within=None)
             case Cast(operand=inner) if isinstance(bare(inner.type), Array):
-                found = self._place(inner)
+                return replace(self._lvalue(inner), within=None)
             case Cast(operand=inner) if _is_pointer(inner):
-                found = self._retype(self._address(inner), leaf_of(pointee_of(e.type)))
+                return self._address(inner)
             case Binary(_, "+" | "-", pointer, count):
                 pointer, count = (pointer, count) if _is_pointer(pointer) else (count, pointer)
-                count = long(self._value(count))
-                count = negative(count) if e.op == "-" else count
-                found = self._address(pointer).plus(count, _size(pointee_of(e.type)))
-        if found is None:
-            raise Refusal(Reason.POINTER, at=e.loc)
-        return found
+                size = self._size(pointee_of(e.type))
+                return self._advanced(self._address(pointer), count, -size if e.op == "-" else size)
+            case _ if is_zero(e) or getattr(uncast(e), "name", None) == "NULL":
+                return Address(None)
+        return self._pointed(self._lvalue(e), e)
 
-    def _retype(self, address: _Address, new: Type) -> _Address | None:
-        old = leaf_of(pointee_of(address.array.type))
-        if bare(old) == bare(new):
-            return address
-        if isinstance(bare(address.array.type), Array) or address.array in self.shifted:
-            return None
-        view = self._view(self.views.get(address.array, address.array), new)
-        if address.offset == long(0):
-            return _Address(view, address.offset)
-        if isinstance(old, Scalar) and isinstance(new, Scalar) and old.bits % new.bits == 0:
-            return _Address(view, binary("*", address.offset, old.bits // new.bits))
-        return self._shift(address, view)
+    def _pointer_at(self, place: Address, e: Expr) -> PointerValue:
+        if place.base is None:
+            raise NullAccess
+        if place.base not in self._pointers or place.offset.terms:
+            raise self._refusal(e)
+        pointers, start = self._pointers[place.base], place.offset.constant
+        if start not in pointers:
+            span = range(start, start + self._address_bits // 8)
+            path = names_at(place.base.type, span, self._address_bits)
+            name = "_".join([place.base.name, *path])
+            pointers[start] = PointerValue(temporary(name, INT).name if path else name)
+        return pointers[start]
 
-    def _shift(self, address: _Address, view: Var) -> _Address | None:
-        """`address` as an array like `view`, if it is the same throughout a launch."""
-        whole, offset = self.views.get(address.array, address.array), address.offset
-        if not (
-            self._parameters.issuperset([whole, *variables(offset)]) and is_speculatable(offset)
-        ):
-            return None
-        start = cast(ref(whole), address.array.type)
-        value = cast(Binary(start.type, "+", start, offset), bare(view.type))
-        known = (var for var, other in self.shifted.items() if other == value)
-        self.shifted[var := next(known, None) or temporary(whole.name, view.type)] = value
-        return _Address(var, long(0))
-
-    def _view(self, var: Var, leaf: Type) -> Var:
-        """`var`, which is a parameter or a constant table, as a pointer to `leaf`s."""
-        inner = pointee_of(var.type)
-        if bare(plain(inner)) == bare(leaf):
-            return var
-        kind = qualifiers(inner)
-        const = kind.const or (qualifiers(var.type).const and isinstance(bare(var.type), Array))
-        space = kind.space or qualifiers(var.type).space or Space.PRIVATE
-        t = Pointer(Qualified(leaf, space, const))
-        for view, viewed in self.views.items():
-            if viewed is var and view.type == t:
-                return view
-        view = temporary(var.name, t)
-        self.views[view] = var
-        return view
-
-
-def _array_in(pointer: Expr) -> Expr | None:
-    """The array that has decayed to `pointer`, or the outermost one of which that is a row."""
-    if not (isinstance(pointer, Cast) and isinstance(bare(pointer.operand.type), Array)):
-        return None
-    inner = pointer.operand
-    return (_array_in(inner.base) if isinstance(inner, Index) else None) or inner
+    def _pointed(self, place: Address, e: Expr) -> Address:
+        """The value of the pointer that lies at `place`."""
+        pointer = self._pointer_at(place, e)
+        pointer.is_used = True
+        if pointer in self._assumed:
+            return pointer.into(self._assumed[pointer])
+        if not pointer.bases:
+            raise _Unset
+        if len(pointer.bases) > 1:
+            raise _Undecided(pointer)
+        return pointer.into(pointer.bases[0])

@@ -26,7 +26,8 @@ def scalarise_arrays(stmts: Iterable[Stmt]) -> tuple[Stmt, ...]:
             array, index = found
             at = index.value if isinstance(index, IntLit) else -1
             if 0 <= at < candidates[array] and isinstance(node, Expr) and scalar_of(node.type):
-                used[array].setdefault(at, temporary(f"{array.name}_{at}", node.type))
+                name = f"{array.name}_{at}" if candidates[array] > 1 else array.name
+                used[array].setdefault(at, temporary(name, node.type))
             else:
                 del used[array]
 

@@ -61,6 +61,7 @@ from polycl.ir.nodes import (
 )
 from polycl.ir.rewrite import map_children, variables, walk
 from polycl.ir.types import FLOAT, INT, Array, Family, Scalar, Vector, bare, element_of, integer
+from polycl.polyhedral.normalise.bits import extracted, joined
 from polycl.polyhedral.normalise.form import (
     assigned,
     has_effect,
@@ -207,7 +208,7 @@ class _Splitter:
             case Reinterpret() if _lanes(e.operand) == lanes:
                 return [Reinterpret(_scalar(e), part) for part in self._split(e.operand)]
             case Reinterpret():
-                return self._opaque(replace(e, operand=self._whole(e.operand)))
+                return self._regrouped(e)
             case Cast() if lanes > 1:
                 return [cast(part, _scalar(e)) for (part,) in self._across([e.operand], lanes)]
             case Unary() if lanes > 1:
@@ -222,6 +223,18 @@ class _Splitter:
                 return [choose(_top_bit(c), self._simple(a), self._simple(b)) for c, a, b in rows]
         e = map_children(e, self._whole)
         return [e] if lanes == 1 else [Swizzle(_scalar(e), e, (at,)) for at in range(lanes)]
+
+    def _regrouped(self, e: Reinterpret) -> list[Expr]:
+        """`as_TYPE` between different numbers of lanes. A fourth of three is taken to be zero."""
+        parts, t = self._unfused(e.operand), _scalar(e)
+        source = _scalar(e.operand)
+        parts += [literal(0, source)] * (len(parts) == 3)
+        if source.bits <= t.bits:
+            each = t.bits // source.bits
+            return [joined(parts[at * each : (at + 1) * each], t) for at in range(_lanes(e))]
+        shifts = range(0, source.bits, t.bits)
+        words = map(self._simple, parts)
+        return [extracted(word, literal(by), t) for word in words for by in shifts][: _lanes(e)]
 
     def _opaque(self, e: Expr) -> list[Expr]:
         if _lanes(e) == 1:

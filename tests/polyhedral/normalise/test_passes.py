@@ -135,7 +135,7 @@ def check_each_pass(module):
                 removed += [REMOVES[name]] if name in REMOVES else []
                 given = [
                     *(*at_file_scope, *source.params, *kernel.launch.queries),
-                    *(*kernel.shared, *kernel.views, *kernel.shifted),
+                    *(*kernel.shared, *kernel.views),
                     *(declaration.var for declaration in kernel.constants.values()),
                 ]
                 try:
