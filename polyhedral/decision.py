@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from polycl.ir.diagnostics import InputError, Remark
 from polycl.ir.nodes import Function, Module
-from polycl.ir.rewrite import variables
+from polycl.ir.rewrite import walk
 from polycl.ir.target import Machine
 from polycl.polyhedral.analysis.access_patterns import lanes_for
 from polycl.polyhedral.codegen.cpu.assemble import assemble, assemble_phases
-from polycl.polyhedral.codegen.cpu.phases import Phased, split_at_barriers
 from polycl.polyhedral.codegen.gpu.assemble import assemble as gpu_assemble
 from polycl.polyhedral.codegen.rewritten import Rewritten
+from polycl.polyhedral.groups.phases import Phased, split_at_barriers
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.extract import extract
 from polycl.polyhedral.model.model import Model
@@ -22,7 +23,7 @@ from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduling.cpu import Schedule, schedules
 from polycl.polyhedral.scheduling.gpu import schedules as gpu_schedules
 from polycl.polyhedral.scheduling.gpu import usual_spreads
-from polycl.polyhedral.scheduling.profitability import require_phase_gain
+from polycl.polyhedral.scheduling.profitability import original_cycles, require_phase_gain
 from polycl.polyhedral.steps import (
     Distribute,
     Fetch,
@@ -34,6 +35,9 @@ from polycl.polyhedral.steps import (
     Transpose,
     Vectorise,
 )
+
+MODELLED_NODES = 5_000
+"""The size of the largest normal form that isl is given."""
 
 _CPU_STEPS = (Distribute, Fetch, Jam, Reassociate, Transpose, Vectorise)
 
@@ -69,7 +73,11 @@ class Decision:
 
     @property
     def summary(self) -> str:
-        return self.schedule.summary if self.schedule else "split at barriers, vectorised"
+        if self.schedule:
+            return self.schedule.summary
+        assert self.kernel and self.phased
+        how = "split at barriers" if self.kernel.cooperates else "work-items regrouped"
+        return how + ", vectorised" * bool(self.phased.vectorised)
 
     @property
     def remark(self) -> Remark:
@@ -115,7 +123,7 @@ class _Decider:
         self._scope.require_replaceable(source)
         is_strict = not (self._is_gpu or self._settings.reassociate)
         self._decision.kernel = kernel = normalise(source, self._module, strict=is_strict)
-        if kernel.cooperates:
+        if kernel.cooperates or (steps is not None and not steps and not self._is_gpu):
             if self._is_gpu:
                 raise Refusal(Reason.HAND_TILED)
             if steps:
@@ -124,20 +132,21 @@ class _Decider:
                 )
             self._in_phases(kernel, is_asked_for=steps is not None)
             return
-        self._decision.model = model = replace(
-            extract(kernel), may_reassociate=self._settings.reassociate
-        )
         if steps is not None:
-            self._generate(self._scripted(model, steps))
+            self._generate(self._scripted(self._modelled(kernel), steps))
             return
         try:
-            self._automatically(model)
+            self._automatically(self._modelled(kernel))
         except Refusal:
-            if self._is_gpu or all(
-                {a.local_id, a.group_id}.isdisjoint(variables(kernel.body)) for a in kernel.axes
-            ):
+            if self._is_gpu:
                 raise
             self._in_phases(kernel)
+
+    def _modelled(self, kernel: Kernel) -> Model:
+        if next(islice(walk(kernel.body), MODELLED_NODES, None), None):
+            raise Refusal(Reason.TOO_LARGE, f"more than {MODELLED_NODES} operations")
+        self._decision.model = replace(extract(kernel), may_reassociate=self._settings.reassociate)
+        return self._decision.model
 
     def _automatically(self, model: Model) -> None:
         """Take the first of the scheduler's candidates that code can be generated for."""
@@ -193,7 +202,5 @@ class _Decider:
         lanes = lanes_for(kernel.body.stmts, self._machine)
         self._decision.phased = phased = split_at_barriers(kernel, lanes)
         if not (self._settings.force or is_asked_for):
-            require_phase_gain(
-                phased.phases, phased.counters[0], self._machine, repeats=phased.repeats
-            )
+            require_phase_gain(phased, original_cycles(phased, self._machine, lanes))
         self._decision.rewritten = assemble_phases(kernel, phased, self._machine, self._scope)

@@ -10,9 +10,9 @@ from polycl.ir.diagnostics import Location, Remark
 from polycl.ir.nodes import For, Module, While
 from polycl.ir.rewrite import variables, walk
 from polycl.polyhedral.analysis.access_patterns import index_of
-from polycl.polyhedral.codegen.cpu.phases import Phased, split_at_barriers
 from polycl.polyhedral.codegen.isl_tree import IslTree
 from polycl.polyhedral.decision import Decision, Settings
+from polycl.polyhedral.groups.phases import Phased, split_at_barriers
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.accesses import Access, accesses_of

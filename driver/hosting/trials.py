@@ -178,7 +178,7 @@ def _require_any(prepared: list[Future[Version]]) -> None:
     versions = [future.result() for future in prepared]
     if not any(version.source for version in versions):
         given_up = any(version.given_up for version in versions)
-        raise (LeftAlone if given_up else Refused)(versions[-1].remark)
+        raise (LeftAlone if given_up else Refused)(next(v.remark for v in versions if v.remark))
 
 
 def _filled(launch: Launch, numbers: Collection[int], byte: int) -> Launch:

@@ -1,6 +1,6 @@
 """Compiles the versions of one kernel that are worth a trial."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -28,16 +28,31 @@ def recipes(program: HostProgram, kernel: str, sandbox: Sandbox) -> list[Callabl
     """The likeliest comes first. A schedule of the user's own is the only one."""
     job = program.job_for(kernel)
     settings = job.settings
-    ways = [(settings, "")]
-    if not settings.schedules:
-        ways += [(replace(settings, force=True), "")] * (not settings.force)
-        if (steps := program.winners.get(kernel, UNCHANGED)) != UNCHANGED:
-            with suppress(InputError):
-                ways.insert(0, (replace(settings, schedules=gather({kernel: steps})), " (tuned)"))
-    return [partial(_compiled, replace(job, settings=own), label, sandbox) for own, label in ways]
+    usual = partial(_compiled, job, sandbox)
+    if settings.schedules:
+        return [usual]
+    forced = partial(_compiled, replace(job, settings=replace(settings, force=True)), sandbox)
+    ways: list[Callable[[], Version]] = [usual] if settings.force else [usual, forced]
+    if settings.target.machine.kind == "cpu":
+        ways.insert(1, partial(_scheduled, job, (), "", sandbox))
+    if (steps := program.winners.get(kernel, UNCHANGED)) != UNCHANGED:
+        ways.insert(0, partial(_scheduled, job, steps, " (tuned)", sandbox))
+    return ways
 
 
-def _compiled(job: jobs.Job, label: str, sandbox: Sandbox) -> Version:
+def _scheduled(job: jobs.Job, steps: Sequence[str], label: str, sandbox: Sandbox) -> Version:
+    """Steps that do not apply say nothing of the kernel."""
+    with suppress(InputError):
+        schedules = gather(dict.fromkeys(job.settings.kernels, steps))
+        found = _compiled(
+            replace(job, settings=replace(job.settings, schedules=schedules)), sandbox
+        )
+        if found.source:
+            return replace(found, remark=found.remark + label)
+    return Version("")
+
+
+def _compiled(job: jobs.Job, sandbox: Sandbox) -> Version:
     try:
         result = jobs.run(job, sandbox)
     except InputError as error:
@@ -45,6 +60,6 @@ def _compiled(job: jobs.Job, label: str, sandbox: Sandbox) -> Version:
     remarks = (remark for remark in result.remarks if remark.kernel in job.settings.kernels)
     remark = result.fault or next(remarks)
     if remark.transformed:
-        return Version(remark.message.removeprefix("optimised: ") + label, result.source)
+        return Version(remark.message.removeprefix("optimised: "), result.source)
     reason = remark.message.removeprefix("left unchanged because ")
     return Version(f"{reason} [{remark.identifier}]", given_up=bool(result.fault))

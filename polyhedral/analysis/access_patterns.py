@@ -5,10 +5,11 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from polycl.ir.build import is_integer
-from polycl.ir.nodes import Assign, Block, Evaluate, Expr, Node, Stmt, Var
+from polycl.ir.builtins import Effect
+from polycl.ir.nodes import Assign, Block, Call, Evaluate, Expr, Node, Stmt, Var
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.target import Machine
-from polycl.ir.types import BOOL, scalar_of
+from polycl.ir.types import BOOL, Array, Space, bare, pointee_of, qualifiers, scalar_of
 from polycl.polyhedral.analysis.strides import Stride, split_constant, stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise import form
@@ -45,6 +46,19 @@ def element_stride(access: Expr, uniformity: Uniformity) -> Stride | None:
     return (
         replace(stride, step=stride.step // scale) if stride and not stride.step % scale else None
     )
+
+
+def is_own(access: Expr, uniformity: Uniformity) -> bool:
+    """Whether every lane, active or not, has a private copy of its own there."""
+    array = array_of(access)
+    kind = qualifiers(pointee_of(array.type))
+    is_private = isinstance(bare(array.type), Array) and kind.space is Space.PRIVATE
+    return is_private and not kind.const and element_stride(access, uniformity) == Stride(1)
+
+
+def is_local_atomic(e: Call) -> bool:
+    is_atomic = form.effect_of(e) is Effect.ATOMIC
+    return is_atomic and qualifiers(pointee_of(e.args[0].type)).space is Space.LOCAL
 
 
 def pattern_of(access: Expr, uniformity: Uniformity) -> AccessPattern:

@@ -3,17 +3,21 @@
 from dataclasses import dataclass, replace
 
 from polycl.ir.build import as_extreme, binary, cast, holds, is_integer, type_of
-from polycl.ir.nodes import Binary, Cast, Conditional, Expr, IntLit, Ref, Unary
+from polycl.ir.nodes import Binary, Call, Cast, Conditional, Expr, IntLit, Ref, Unary
 from polycl.ir.types import BOOL, INT, ULONG, Family
 from polycl.polyhedral.analysis.uniformity import Uniformity
+
+_LONGEST_UNSURE = 256
+"""With longer steps, a narrow value could wrap all the way round within one vector."""
 
 
 @dataclass(frozen=True)
 class Stride:
     """A value grows by `step` from each iteration to the next.
 
-    If that is not `sure`, the step is 1 except where the value wraps or is `clamped`. A test at run
-    time can rule both out: over n iterations, the value must have grown by exactly n - 1.
+    If that is not `sure`, the step is positive, and holds except where the value wraps or is
+    clamped. A test at run time can rule both out: over n iterations, the value must have grown by
+    exactly n - 1 steps.
     """
 
     step: int
@@ -48,6 +52,11 @@ def stride_of(e: Expr, uniformity: Uniformity) -> Stride | None:
             found = _scaled(stride_of(e.operand, uniformity), -1)
         case Binary(_, "*", IntLit(value=by), other) | Binary(_, "*", other, IntLit(value=by)):
             found = _scaled(stride_of(other, uniformity), by)
+        case Binary(_, "<<", other, IntLit(value=by)) if 0 <= by < 16:
+            found = _scaled(stride_of(other, uniformity), 1 << by)
+            return _wrapped(found, e) if type_of(e).bits < 64 else found
+        case Call(callee="mul24" | "mad24"):
+            return stride_of(_spelled_out(e), uniformity)
         case Binary(_, "+" | "-", left, right):
             second = _scaled(stride_of(right, uniformity), -1 if e.op == "-" else 1)
             found = _sum(stride_of(left, uniformity), second)
@@ -57,13 +66,25 @@ def stride_of(e: Expr, uniformity: Uniformity) -> Stride | None:
             return Stride(1, sure=False, clamped=True) if is_clamp else None
         case _:
             return None
-    if found is None or not _wraps(e):
-        return found
-    return Stride(1, sure=False) if found.step == 1 and not found.clamped else None
+    return _wrapped(found, e) if _wraps(e) else found
+
+
+def _spelled_out(e: Call) -> Expr:
+    """The known CPU runtimes multiply all 32 bits."""
+    product = binary("*", *e.args[:2])
+    return binary("+", product, e.args[2]) if e.callee == "mad24" else product
+
+
+def _wrapped(stride: Stride | None, e: Expr) -> Stride | None:
+    if stride is None or stride.step == 0:
+        return stride
+    is_wide = type_of(e).bits >= INT.bits
+    is_short = 0 < stride.step <= _LONGEST_UNSURE if is_wide else stride.step == 1
+    return replace(stride, sure=False) if is_short and (is_wide or not stride.clamped) else None
 
 
 def _scaled(stride: Stride | None, factor: int) -> Stride | None:
-    if stride is None or not (stride.sure or factor == 1):
+    if stride is None or not (stride.sure or 0 < stride.step * factor <= _LONGEST_UNSURE):
         return None
     return replace(stride, step=stride.step * factor)
 
@@ -84,6 +105,8 @@ def is_linear(e: Expr, uniformity: Uniformity) -> bool:
         case Binary(_, "+" | "-" | "*", left, right) if not _wraps(e):
             is_quadratic = e.op == "*" and uniformity.varies(left) and uniformity.varies(right)
             return not is_quadratic and is_linear(left, uniformity) and is_linear(right, uniformity)
+        case Call(callee="mul24" | "mad24"):
+            return is_linear(_spelled_out(e), uniformity)
     return False
 
 

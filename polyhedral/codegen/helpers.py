@@ -59,8 +59,8 @@ from polycl.polyhedral.normalise.form import ByteView, rename, temporary
 from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.loops import AS_WRITTEN, NOT_VECTORISED
+from polycl.polyhedral.vectorise.masks import VectorMemory
 from polycl.polyhedral.vectorise.maths import Library
-from polycl.polyhedral.vectorise.operations import UnalignedVectors
 
 MAX_PRIVATE_BYTES = 128 * 1024
 _HINT_MACROS = (
@@ -81,7 +81,7 @@ class Helpers:
         self._prefix = scope.prefix(kernel.source.name)
         self._tidier = Tidier(self._prefix, scope)
         self._library = Library(self._prefix, scope.internal)
-        self.unaligned = UnalignedVectors(self._prefix)
+        self.memory = VectorMemory(self._prefix, scope.internal)
         self.functions: list[Function] = []
         self.tables = {
             d.var: replace(d.var, name=f"{self._prefix}constant{at}")
@@ -94,11 +94,12 @@ class Helpers:
         tables = rename(
             (d for d in self._kernel.constants.values() if d.var in self.tables), self.tables
         )
-        builtins = [self._tidier.tidy(function) for function in self._library.functions.values()]
+        small = (*self.memory.functions.values(), *self._library.functions.values())
+        builtins = [self._tidier.tidy(function) for function in small]
         return (
             *_HINT_MACROS * (self._machine.kind == "cpu"),
             *[_QUIET_ABOUT_WIDTHS] * bool(builtins),
-            *self.unaligned.typedefs(),
+            *self.memory.typedefs(),
             *tables,
             *self._tidier.support.values(),
             *builtins,
@@ -170,7 +171,7 @@ class Helpers:
         """`body` after the declarations of the views and the private constants that it uses."""
         kernel, used = self._kernel, variables(*body)
         starts = {view: _first(whole) for view, whole in kernel.views.items()}
-        aliases = {view: self.unaligned.aliasing(view) for view in starts if view in used}
+        aliases = {view: self.memory.aliasing(view) for view in starts if view in used}
         views = [declare(new, starts[view]) for view, new in aliases.items()]
         used += variables(*views)
         constants = [

@@ -11,7 +11,7 @@ import islpy as isl
 
 from polycl.ir.build import assign, binary, element, long, ref
 from polycl.ir.nodes import Expr, Node, Ref, Var
-from polycl.ir.types import Array, Attribute, Qualified, Space, Type, bare
+from polycl.ir.types import Array
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
@@ -19,11 +19,16 @@ from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.region import Region
 from polycl.polyhedral.model.symbols import affine
 from polycl.polyhedral.model.tree import Place, Tree, places, rewrite_statements
-from polycl.polyhedral.normalise.form import is_array, subscript, temporary, with_subscript
+from polycl.polyhedral.normalise.form import (
+    buffer_for,
+    elements_of,
+    is_array,
+    subscript,
+    with_subscript,
+)
 from polycl.polyhedral.refusal import Reason, Refusal
 
 MAX_ELEMENTS = 1 << 17
-_CACHE_LINE = Attribute("aligned", "64")
 
 Scopes = dict[tuple[int, ...], list[Var]]
 """The variables to declare in each loop's body, by the loop's positions; () is the top."""
@@ -126,21 +131,9 @@ def _expand(var: Var, users: list[Place], fixed: list[LoopId], free: list[LoopId
         values = sets.union(sets.eliminate(place.statement.domain, others) for place in users)
         first, count = _window(values, name) or (Poly(), MAX_ELEMENTS + 1)
         offset, copies = offset * count + name - first, copies * count
-    if copies * _elements(var)[1] > MAX_ELEMENTS:
+    if copies * elements_of(var)[1] > MAX_ELEMENTS:
         raise Refusal(Reason.PRIVATE_MEMORY, var.name)
     return _Expansion(buffer_for(var, copies, "_buffer"), offset, copies)
-
-
-def buffer_for(var: Var, copies: int, suffix: str) -> Var:
-    """A private array with room for `copies` of the scalar or array `var`."""
-    t, length = _elements(var)
-    buffer = temporary(var.name + suffix, Array(t, copies * length))
-    return replace(buffer, attributes=(_CACHE_LINE,))
-
-
-def _elements(var: Var) -> tuple[Type, int]:
-    t = bare(var.type)
-    return (t.element, t.length or 1) if isinstance(t, Array) else (Qualified(t, Space.PRIVATE), 1)
 
 
 def _window(values: isl.Set, name: LoopId) -> tuple[Poly, int] | None:

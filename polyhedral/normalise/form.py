@@ -47,7 +47,7 @@ from polycl.ir.nodes import (
     While,
 )
 from polycl.ir.rewrite import children, map_children, rewrite, walk
-from polycl.ir.types import Array, Pointer, Type, Vector, bare
+from polycl.ir.types import Array, Attribute, Pointer, Qualified, Space, Type, Vector, bare
 from polycl.polyhedral.launch import PREFIX
 
 
@@ -63,6 +63,18 @@ def scale_of(array: Var) -> int:
 
 def temporary(hint: str, t: Type) -> Var:
     return Var(PREFIX + hint.removeprefix(PREFIX), t)
+
+
+def buffer_for(var: Var, copies: int, suffix: str) -> Var:
+    """A private array with room for `copies` of the scalar or array `var`."""
+    t, length = elements_of(var)
+    buffer = temporary(var.name + suffix, Array(t, copies * length))
+    return replace(buffer, attributes=(Attribute("aligned", "64"),))
+
+
+def elements_of(var: Var) -> tuple[Type, int]:
+    t = bare(var.type)
+    return (t.element, t.length or 1) if isinstance(t, Array) else (Qualified(t, Space.PRIVATE), 1)
 
 
 def is_array(var: Var) -> bool:

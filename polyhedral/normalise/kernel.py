@@ -1,7 +1,6 @@
 """What each pass takes and returns."""
 
 from dataclasses import dataclass, field
-from math import prod
 
 from polycl.ir.nodes import Block, Declare, Function, Var
 from polycl.ir.rewrite import variables
@@ -44,13 +43,13 @@ class Kernel:
         return {*self.source.params, self.launch.work_dim, *sizes}
 
     @property
-    def required_group(self) -> int | None:
-        """How many work-items every group has, if the source says so in plain numbers."""
+    def required_sides(self) -> tuple[int, ...]:
+        """The size of every group, if the source says so in plain numbers."""
         for attribute in self.source.attributes:
             sizes = (attribute.arguments or "").replace(" ", "").split(",")
             if attribute.name == "reqd_work_group_size" and all(map(str.isdigit, sizes)):
-                return prod(map(int, sizes))
-        return None
+                return tuple(map(int, sizes))
+        return ()
 
     @property
     def axes(self) -> list[Axis]:

@@ -6,13 +6,15 @@ import islpy as isl
 
 from polycl.ir.build import ref
 from polycl.ir.diagnostics import Location
-from polycl.ir.nodes import Call, Cast, Conditional, Expr, If, Node, Stmt, Var
+from polycl.ir.nodes import Call, Cast, Conditional, Expr, For, If, Node, While
 from polycl.ir.rewrite import walk
 from polycl.ir.target import Machine
 from polycl.ir.types import scalar_of
-from polycl.polyhedral.analysis.access_patterns import AccessPattern, array_of, pattern_of
+from polycl.polyhedral.analysis.access_patterns import AccessPattern, array_of
+from polycl.polyhedral.analysis.costs import Style, cycles, streaming_cycles
 from polycl.polyhedral.analysis.strides import stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
+from polycl.polyhedral.groups.phases import Phased
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.handles import LoopId
@@ -30,8 +32,11 @@ LEAST_WEIGHT = 32
 OPERATIONS_PER_GATHER = 4
 """Vector arithmetic makes up for loading lane by lane if there is this much more of it."""
 
+_BARRIER, _IDLE = 1.5, 0.1
+"""The cycles that a runtime spends on a work-item at a barrier, and on one that does not lead."""
+_LEAST_GAIN = 1.25
+
 _TOO_LITTLE = "a work-item does too little for its order to matter"
-_SCATTERED = (AccessPattern.STRIDED, AccessPattern.GATHER)
 
 
 def require_gain(survey: Survey, shape: Shape, machine: Machine) -> None:
@@ -101,24 +106,26 @@ def require_common_start(domain: isl.Set, vector: LoopId, inner: list[LoopId]) -
             )
 
 
-def require_phase_gain(
-    phases: list[list[Stmt]], counter: Var, machine: Machine, *, repeats: bool
-) -> None:
-    """Barriers are slow on a CPU, so it is enough that the busiest phase is made of vectors.
+def original_cycles(phased: Phased, machine: Machine, lanes: int) -> float:
+    """An estimate for one work-item under the device's own compiler.
 
-    `counter` is the local id that is vectorised. A kernel that `repeats` has a barrier in a loop.
+    PoCL's vectorises only the loops over work-items that have no loop, call or branch inside.
     """
-    busiest = max(phases, key=lambda body: sum(map(operations, body)), default=[])
-    core = [s for s in busiest if has_loop(s)] or [s for body in phases for s in body]
-    is_light = not repeats and sum(map(operations, core)) < LEAST_WEIGHT
-    if is_light and (machine.vectorises or len(phases) == 1):
-        raise Refusal(Reason.NO_GAIN, _TOO_LITTLE)
-    uniformity = Uniformity([s for body in phases for s in body], counter)
-    _require_vector_forms(core, uniformity, None)
-    accesses = (n for n in walk(*core) if isinstance(n, Expr) and subscript(n))
-    _require_arithmetic(
-        [e for e in accesses if pattern_of(e, uniformity) in _SCATTERED], core, None
-    )
+    body, first = phased.whole.stmts, phased.counters[0]
+    uniformity = Uniformity(body, first)
+    scalar, vector = (cycles(body, uniformity, Style(n, False, _BARRIER)) for n in (1, lanes))
+    is_plain = not any(isinstance(n, For | While | If | Call) for n in walk(*body))
+    return min(scalar, vector) if machine.vectorises or is_plain else scalar
+
+
+def require_phase_gain(phased: Phased, original: float) -> None:
+    """Neither version can be faster than memory."""
+    body = phased.whole.stmts
+    floor = streaming_cycles(body, Uniformity(body, phased.counters[0]))
+    before, after = max(original, floor), max(phased.cycles + _IDLE, floor)
+    if before < _LEAST_GAIN * after:
+        why = f"a work-item would take about {after:.2g} cycles instead of {before:.2g}"
+        raise Refusal(Reason.NO_GAIN, why)
 
 
 def _require_vector_forms(

@@ -1,7 +1,7 @@
 """Scalar expressions as vector expressions, with one lane for each iteration of a loop."""
 
 import re
-from dataclasses import replace
+from abc import ABC, abstractmethod
 
 from polycl.ir import builtins
 from polycl.ir.build import (
@@ -12,6 +12,7 @@ from polycl.ir.build import (
     cast,
     count,
     declare,
+    element,
     is_truth,
     literal,
     long,
@@ -20,6 +21,7 @@ from polycl.ir.build import (
 )
 from polycl.ir.builtins import Signature
 from polycl.ir.nodes import (
+    AddressOf,
     Assign,
     Binary,
     Call,
@@ -29,41 +31,36 @@ from polycl.ir.nodes import (
     Evaluate,
     Expr,
     Index,
+    Member,
     Node,
     Ref,
     Reinterpret,
     Stmt,
+    Swizzle,
     Unary,
     Var,
-    VectorLit,
 )
-from polycl.ir.rewrite import N, children, map_children, rewrite, variables
+from polycl.ir.rewrite import N, children, map_children, rewrite
 from polycl.ir.types import (
     BOOL,
     INT,
-    Array,
-    Pointer,
     Scalar,
-    bare,
-    pointee_of,
-    qualifiers,
     scalar_of,
 )
-from polycl.polyhedral.analysis.access_patterns import array_of, element_stride, index_of
-from polycl.polyhedral.analysis.strides import Stride, is_linear, stride_of
+from polycl.polyhedral.analysis.strides import is_linear, stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise.form import (
+    has_effect,
     is_array,
     is_product,
     may_trap,
     root,
-    scale_of,
     subscript,
     temporary,
-    with_subscript,
 )
+from polycl.polyhedral.vectorise.masks import VectorMemory
+from polycl.polyhedral.vectorise.maths.library import TRUSTED
 from polycl.polyhedral.vectorise.operations import (
-    UnalignedVectors,
     convert,
     nonzero,
     pick,
@@ -83,16 +80,18 @@ def is_widenable(e: Expr) -> bool:
     return known is None or known.signature is not Signature.OTHER
 
 
-class Widener:
+class Widener(ABC):
     """Statements that an expression needs first are appended to `out`.
 
-    `ready` has the vectors of loads that are made already, and `pending` those of stores that are
-    made later. `changing` are the variables of the innermost loop around the expression, if any.
+    Only the lanes of the mask `active` may load, store or trap; None stands for all. `ready` has
+    the vectors of loads that are made already, and `pending` those of stores that are made later.
+    `changing` are the variables of the innermost loop around the expression, if any.
     """
 
-    def __init__(self, uniformity: Uniformity, lanes: int, unaligned: UnalignedVectors) -> None:
-        self.uniformity, self.lanes, self.unaligned = uniformity, lanes, unaligned
+    def __init__(self, uniformity: Uniformity, lanes: int, memory: VectorMemory) -> None:
+        self.uniformity, self.lanes, self.memory = uniformity, lanes, memory
         self.out: list[Stmt] = []
+        self.active: Expr | None = None
         self.ready: dict[Expr, Expr] = {}
         self.pending: dict[Expr, Expr] = {}
         self.changing: set[Var] | None = None
@@ -132,19 +131,57 @@ class Widener:
 
         return rewrite(node, rule)
 
-    def each_lane(self, s: Stmt, mask: Expr | None = None) -> Stmt:
-        """A loop that runs the scalar `s` in each lane of `mask`."""
-        lane = temporary("lane", INT)
+    def each_lane(self, s: Stmt) -> Stmt:
+        """A loop that runs the scalar `s` in each active lane. It is short, for rare paths."""
+        lane, mask = temporary("lane", INT), self.active
         active = Index(shape(mask).element, mask, ref(lane)) if mask else literal(1)
         return count(
             lane, literal(0), literal(self.lanes), when(active, [self.in_lane(s, ref(lane))])
         )
 
+    def lane_by_lane(self, e: Expr, result: Var | None = None) -> None:
+        """Evaluate `e`, which has no vector form, in each active lane, into the array `result`.
+
+        Its operands are computed as vectors first.
+        """
+        lane = temporary("lane", INT)
+
+        def spilled(vector: Expr, hint: str) -> Expr:
+            array, stmts = self.memory.spill(vector, hint)
+            self.out += stmts
+            return element(array, ref(lane))
+
+        def operand(part: Node) -> Node:
+            if not self.uniformity.varies(part):
+                return part
+            if isinstance(part, Expr) and scalar_of(part.type) and not has_effect(part):
+                if is_linear(part, self.uniformity):
+                    return part
+                return cast(spilled(self.value(part), "operand"), part.type)
+            return operation(part)
+
+        def operation(whole: N) -> N:
+            if not isinstance(whole, Assign | AddressOf | Member | Swizzle):
+                return map_children(whole, operand)
+            steps = iter([operation])  # The first child is a place, and the others are values.
+            return map_children(whole, lambda child: next(steps, operand)(child))
+
+        scalar = self.in_lane(operation(e), ref(lane))
+        each = assign(element(result, ref(lane)), scalar) if result else Evaluate(scalar)
+        active = spilled(self.active, "flags") if self.active else literal(1)
+        self.out.append(count(lane, literal(0), literal(self.lanes), when(active, [each])))
+
     def by_lane(self, e: Expr) -> Expr:
-        result = temporary("lanes", e.type)
-        self.uniformity.varying[result] = None
-        self.out += [Declare(self.variable(result)), self.each_lane(assign(result, e))]
-        return ref(self.variable(result))
+        result = self.memory.lanes_array(e.type, self.lanes, "lanes")
+        self.out.append(Declare(result))
+        self.lane_by_lane(e, result)
+        return self.keep(self.memory.whole(result), "lanes")
+
+    def blended(self, new: Expr, old: Expr) -> Expr:
+        """`new` in the active lanes, and `old` in the others."""
+        if self.active is None:
+            return new
+        return Conditional(new.type, resize(self.active, shape(new).element.bits), new, old)
 
     # Values
 
@@ -155,7 +192,7 @@ class Widener:
         if isinstance(e, Ref) and e.var is not self.uniformity.iteration:
             return ref(self.variable(e.var))
         if subscript(root(e)):
-            return self.ready.get(e) or self._load(e)
+            return self.ready.get(e) or self.load(e)
         if (stride := stride_of(e, self.uniformity)) and stride.sure:
             return binary(
                 "+", splat(self.in_lane(e, 0), self.lanes), ramp(t.element, self.lanes, stride.step)
@@ -182,7 +219,7 @@ class Widener:
             case Binary(op="+" | "-"):
                 return binary(e.op, self._term(e.left), self._term(e.right))
             case Binary() if may_trap(e):
-                divisor = self.keep(self.value(e.right), "divisor")
+                divisor = self.keep(self._one_if_idle(e.right), "divisor")
                 return binary(e.op, self.value(e.left), nonzero(divisor))
             case Binary():
                 return binary(e.op, self.value(e.left), self.value(cast(e.right, t)))
@@ -192,8 +229,15 @@ class Widener:
                 return Conditional(wide, choice, self.value(e.then), self.value(e.otherwise))
             case Call():
                 name = re.sub(r"^convert_[a-z]+", rf"\g<0>{self.lanes}", e.callee)
-                return Call(wide, name, tuple(map(self.value, e.args)), loc=e.loc)
+                argument = self.value if TRUSTED.fullmatch(e.callee) else self._one_if_idle
+                return Call(wide, name, tuple(map(argument, e.args)), loc=e.loc)
         return self.by_lane(e)
+
+    def _one_if_idle(self, e: Expr) -> Expr:
+        """`e`, with 1 in the idle lanes, which neither traps nor takes a function's slow path."""
+        if not self.uniformity.varies(e):
+            return self.value(e)
+        return self.blended(self.value(e), splat(literal(1, e.type), self.lanes))
 
     def _term(self, e: Expr) -> Expr:
         """An operand of a sum. Even a uniform product stays its operand, to be fused with it."""
@@ -229,123 +273,9 @@ class Widener:
                     return Call(binary("<", args[0], args[0]).type, e.callee, args, loc=e.loc)
         return binary("!=", self.value(e), 0)
 
-    # Memory
-
-    def _unit_stride(self, access: Expr) -> tuple[Expr, Expr, bool] | None:
-        """If `access` may have unit stride: a test that it has, the lowest index, and whether the
-        lanes run backwards.
-        """
-        found = subscript(access)
-        stride = element_stride(access, self.uniformity) if found else None
-        if not found or not stride or abs(stride.step) != 1 or access.type == BOOL:
-            return None
-        first, last = (long(self.in_lane(found[1], lane)) for lane in (0, self.lanes - 1))
-        if stride.sure:
-            return literal(1), first if stride.step > 0 else last, stride.step < 0
-        first, length = self.keep(first, "first"), (self.lanes - 1) * scale_of(found[0])
-        return binary("==", binary("-", last, first), length), first, False
-
-    def _reversed(self, e: Expr, *, backwards: bool) -> Expr:
-        return pick(e, list(reversed(range(self.lanes)))) if backwards else e
-
-    def _elements(self, access: Expr, through: Var | None = None) -> list[Expr]:
-        """Each lane's element, at a first index and a stride, or else at a vector of indices."""
-        whole, lanes = root(access), range(self.lanes)
-        array, index = array_of(whole), index_of(whole)
-        if is_linear(index, self.uniformity):
-            first = self.keep(long(self.in_lane(index, 0)), "first")
-            stride = stride_of(index, self.uniformity)
-            second = long(self.in_lane(index, 1))
-            step = long(stride.step) if stride else self.keep(binary("-", second, first), "step")
-            indices = [binary("+", first, binary("*", step, lane) if lane else 0) for lane in lanes]
-        else:
-            wide = self.keep(
-                self.value(index.operand if isinstance(index, Cast) else index), "index"
-            )
-            indices = [cast(pick(wide, [lane]), index.type) for lane in lanes]
-
-        def at(lane: int) -> Expr:
-            element = with_subscript(whole, through or array, indices[lane])
-            return element if whole is access else self.in_lane(_swap(access, whole, element), lane)
-
-        return [at(lane) for lane in lanes]
-
-    def _one_by_one(self, load: Expr) -> Var | None:
-        """A volatile pointer to load through, unless `load` can be hoisted out of its loop.
-
-        A compiler would make a gather instruction of plain loads, which is slower on many CPUs.
-        """
-        found = subscript(load)
-        is_invariant = self.changing is not None and self.changing.isdisjoint(variables(load))
-        if not found or is_invariant or isinstance(load, Call):
-            return None
-        if isinstance(bare(found[0].type), Array):
-            return None
-        kind = replace(qualifiers(pointee_of(found[0].type)), volatile=True)
-        pointer = replace(found[0], name=temporary(found[0].name, INT).name, type=Pointer(kind))
-        self.out.append(declare(pointer, ref(found[0])))
-        return pointer
-
-    def contiguous(self, access: Expr, index: Expr) -> Expr:
-        """The vector that starts where `access` would with `index`."""
-        if isinstance(access, Call):
-            address = self.unaligned.address(array_of(access), index)
-            t = vector_of(access.type, self.lanes)
-            return Call(t, f"vload_half{self.lanes}", (literal(0, index.type), address))
-        return self.unaligned.at(array_of(access), index, self.lanes)
-
-    def _load(self, e: Expr) -> Expr:
-        t, run = vector_of(e.type, self.lanes), self._unit_stride(e)
-        if run is None:
-            parts = self._elements(e, self._one_by_one(e))
-            return VectorLit(t, tuple(cast(part, t.element) for part in parts))
-        test, index, backwards = run
-        whole = self._reversed(self.contiguous(e, index), backwards=backwards)
-        if test == literal(1):
-            return whole
-        result = temporary("loaded", e.type)
-        self.uniformity.varying[result] = None
-        wide = self.variable(result)
-        self.out += [
-            Declare(wide),
-            *when(test, [assign(wide, whole)], [self.each_lane(assign(result, e))]),
-        ]
-        return ref(wide)
-
-    def store(self, target: Expr, value: Expr) -> None:
-        """`target = value` in every lane, for an element of memory."""
-        wide, run = self.value(value), self._unit_stride(target)
-        if target in self.pending:
-            self.out.append(assign(self.pending[target], wide))
-        elif run and run[0] == literal(1):
-            place = self.contiguous(target, run[1])
-            self.out.append(assign(place, self._reversed(wide, backwards=run[2])))
-        elif run:
-            stored = temporary("stored", value.type)
-            self.uniformity.varying[stored] = None
-            whole = assign(self.contiguous(target, run[1]), ref(self.variable(stored)))
-            self.out.append(declare(self.variable(stored), wide))
-            self.out += when(run[0], [whole], [self.each_lane(assign(target, ref(stored)))])
-        else:
-            wide = self.keep(wide, "stored")
-            parts = self._elements(target)
-            self.out += (assign(part, pick(wide, [lane])) for lane, part in enumerate(parts))
-
-    def store_half(self, s: Call) -> bool:
-        """`vstore_half` in every lane, if it surely has unit stride."""
-        found = subscript(s)
-        if not found or stride_of(found[1], self.uniformity) != Stride(1):
-            return False
-        address = self.unaligned.address(found[0], self.in_lane(found[1], 0))
-        name = s.callee.replace("half", f"half{self.lanes}")
-        args = (self.value(s.args[0]), long(0), address)
-        self.out.append(Evaluate(replace(s, callee=name, args=args)))
-        return True
-
-
-def _swap(place: Expr, whole: Expr, new: Expr) -> Expr:
-    """`place`, which is a part of `whole`, as that part of `new`."""
-    return new if place is whole else map_children(place, lambda child: _swap(child, whole, new))
+    @abstractmethod
+    def load(self, e: Expr) -> Expr:
+        """The vector of an element of memory, or of a part of one."""
 
 
 def _truncates(e: Cast) -> bool:

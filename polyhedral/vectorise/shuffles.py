@@ -8,11 +8,11 @@ from polycl.ir.nodes import Declare, Expr, Var, VectorLit
 from polycl.ir.types import VECTOR_LANES, Array, Qualified, Space
 from polycl.polyhedral.analysis.access_patterns import array_of, index_of
 from polycl.polyhedral.normalise.form import scale_of, temporary
-from polycl.polyhedral.vectorise.expressions import Widener
+from polycl.polyhedral.vectorise.accesses import Accessor
 from polycl.polyhedral.vectorise.operations import pick, shape, vector_of
 
 
-class Shuffler(Widener):
+class Shuffler(Accessor):
     def _rows(self, access: Expr) -> list[Expr]:
         """For each lane, the vector of memory that starts at its element."""
         starts = (self.in_lane(index_of(access), lane) for lane in range(self.lanes))

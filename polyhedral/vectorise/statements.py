@@ -3,9 +3,8 @@
     t = 0;                              float8 t = 0;
     for k: t += a[k] * b[k][x];         for k: t += (float8)(a[k]) * b[k][x..x+7];
 
-Where the lanes diverge, they go on under a mask. A masked lane never loads, stores or divides:
-such a statement runs as a vector if all lanes are active, and lane by lane otherwise. So does any
-statement that has no vector form.
+Where the lanes diverge, they go on under a mask. An idle lane never loads, stores or divides. What
+has no vector form runs lane by lane, between vectors.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -23,14 +22,12 @@ from polycl.ir.build import (
     literal,
     long,
     ref,
-    truth,
     when,
 )
 from polycl.ir.nodes import (
     Assign,
     Block,
     Call,
-    Conditional,
     Declare,
     Evaluate,
     Expr,
@@ -62,19 +59,19 @@ from polycl.polyhedral.normalise.form import (
     is_load,
     is_speculatable,
     map_blocks,
-    may_trap,
     subscript,
     temporary,
     touches_memory,
     with_subscript,
 )
 from polycl.polyhedral.vectorise.loops import UNROLL, Idling, Planned
-from polycl.polyhedral.vectorise.operations import UnalignedVectors, reduce_mask, resize, shape
+from polycl.polyhedral.vectorise.masks import VectorMemory
+from polycl.polyhedral.vectorise.operations import reduce_mask, resize, shape
 from polycl.polyhedral.vectorise.shuffles import Shuffler
 
 
 def vectorise(
-    body: Sequence[Stmt], counter: Var, stride: int, lanes: int, unaligned: UnalignedVectors
+    body: Sequence[Stmt], counter: Var, stride: int, lanes: int, memory: VectorMemory
 ) -> list[Stmt]:
     """`body` for `counter`, `counter + stride` and so on, all of which must fit in an `int`."""
     lane = temporary("lane", LONG)
@@ -97,7 +94,7 @@ def vectorise(
         return node
 
     stmts = [rewrite(s, rule) for s in body]
-    return _Vectoriser(Uniformity(stmts, lane, position), lanes, unaligned).block(stmts, None)
+    return _Vectoriser(Uniformity(stmts, lane, position), lanes, memory).block(stmts, None)
 
 
 class _Vectoriser(Shuffler):
@@ -107,8 +104,8 @@ class _Vectoriser(Shuffler):
     lanes that have left it need not keep their values: `_unblended` has them by the loop's mask.
     """
 
-    def __init__(self, uniformity: Uniformity, lanes: int, unaligned: UnalignedVectors) -> None:
-        super().__init__(uniformity, lanes, unaligned)
+    def __init__(self, uniformity: Uniformity, lanes: int, memory: VectorMemory) -> None:
+        super().__init__(uniformity, lanes, memory)
         self._dead: list[Var] = []
         self._unblended: dict[Expr, list[Var]] = {}
 
@@ -225,56 +222,28 @@ class _Vectoriser(Shuffler):
 
     def _evaluate(self, s: Stmt, mask: Expr | None) -> None:
         assert isinstance(s, Evaluate)
-        e = s.expr
-        if (
-            isinstance(e, Assign)
-            and isinstance(e.target, Ref)
-            and e.target.var not in self.uniformity.varying
-        ):
-            self.out.append(s)
-        elif mask is None:
-            self._in_all_lanes(s)
-        elif isinstance(e, Assign) and isinstance(e.target, Ref) and not self._is_risky(e.value):
-            is_dead = e.target.var in self._unblended.get(mask, ())
-            if is_dead or e.target.var not in self.uniformity.masked:
-                self._in_all_lanes(s)
-                return
-            wide = ref(self.variable(e.target.var))
-            choice = resize(mask, shape(wide).element.bits)
-            self.out.append(
-                assign(wide, Conditional(wide.type, choice, self.value(_plain(e)), wide))
-            )
-        else:
-            together = self._aside(lambda: self._in_all_lanes(s))
-            self.out += when(reduce_mask(mask, every=True), together, [self.each_lane(s, mask)])
-
-    def _is_risky(self, e: Expr) -> bool:
-        """Whether an inactive lane must not evaluate `e`."""
-        return any(
-            has_effect(n) or ((is_load(n) or may_trap(n)) and self.uniformity.varies(n))
-            for n in walk(e)
-        )
-
-    def _in_all_lanes(self, s: Evaluate) -> None:
-        e = s.expr
-        if isinstance(e, Assign) and scalar_of(e.type) and not any(map(has_effect, walk(e))):
-            if isinstance(e.target, Ref):
-                self.out.append(assign(self.variable(e.target.var), self.value(_plain(e))))
-            else:
+        e, self.active = s.expr, mask
+        match e:
+            case Assign(target=Ref(var=var)) if var not in self.uniformity.varying:
+                self.out.append(s)
+            case Assign(target=Ref(var=var)):
+                wide, plain = ref(self.variable(var)), _plain(e)
+                value = self.by_lane(plain) if any(map(has_effect, walk(e))) else self.value(plain)
+                is_dead = mask is None or var in self._unblended.get(mask, ())
+                blends = var in self.uniformity.masked and not is_dead
+                self.out.append(assign(wide, self.blended(value, wide) if blends else value))
+            case Assign() if scalar_of(e.type) and not any(map(has_effect, walk(e))):
                 self.store(e.target, e.value)
-        elif not (isinstance(e, Call) and self.store_half(e)):
-            self.out.append(self.each_lane(s))
+            case _ if not (isinstance(e, Call) and self.store_half(e)):
+                self.lane_by_lane(e)
+        self.active = None
 
     def _test(self, condition: Expr, mask: Expr | None) -> Expr:
         """The lanes of `mask` in which `condition` holds."""
-        if mask is None:
-            return resize(self.mask(condition), INT.bits)
-        if self._is_risky(condition):
-            outcome = temporary("holds", INT)
-            self.uniformity.varying[outcome] = None
-            self._statement(Declare(outcome, truth(condition)), mask)
-            condition = ref(outcome)
-        return binary("&", mask, resize(self.mask(condition), INT.bits))
+        self.active = mask
+        holds = resize(self.mask(condition), INT.bits)
+        self.active = None
+        return binary("&", mask, holds) if mask else holds
 
     def _branch(self, s: If, mask: Expr | None) -> None:
         yes = self.keep(self._test(s.condition, mask), "then")

@@ -17,7 +17,7 @@ from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.normalise.form import counter_of, has_loop, map_blocks, temporary
 from polycl.polyhedral.vectorise.jam import jam
 from polycl.polyhedral.vectorise.loops import Planned
-from polycl.polyhedral.vectorise.operations import UnalignedVectors
+from polycl.polyhedral.vectorise.masks import VectorMemory
 from polycl.polyhedral.vectorise.statements import vectorise
 
 LARGE_NODES = 2000
@@ -25,21 +25,19 @@ NARROW = 4
 """Wider vectors get a remainder loop of this many lanes as well."""
 
 
-def strip_mine(
-    stmts: Iterable[Stmt], unaligned: UnalignedVectors, *, rare: bool = False
-) -> list[Stmt]:
+def strip_mine(stmts: Iterable[Stmt], memory: VectorMemory, *, rare: bool = False) -> list[Stmt]:
     """`rare` statements are themselves a remainder."""
     done = []
     for s in stmts:
         if isinstance(s, Planned) and s.lanes * s.copies > 1:
-            done.append(_cascade(s, unaligned, rare=rare))
+            done.append(_cascade(s, memory, rare=rare))
         else:
             s = For(s.init, s.condition, s.step, s.body) if isinstance(s, Planned) else s
-            done.append(map_blocks(s, lambda body: strip_mine(body, unaligned, rare=rare)))
+            done.append(map_blocks(s, lambda body: strip_mine(body, memory, rare=rare)))
     return done
 
 
-def _cascade(loop: Planned, unaligned: UnalignedVectors, *, rare: bool) -> Stmt:
+def _cascade(loop: Planned, memory: VectorMemory, *, rare: bool) -> Stmt:
     counter, start = counter_of(loop)
     stop = temporary(counter.name + "_stop", counter.type)
     end = loop.end if isinstance(loop.end, IntLit | Ref) else ref(stop)
@@ -49,10 +47,10 @@ def _cascade(loop: Planned, unaligned: UnalignedVectors, *, rare: bool) -> Stmt:
     is_whole = start == long(0) and loop.end == long(loop.lanes * loop.copies * loop.stride)
     loops: list[Stmt] = [declare(stop, loop.end)] * (end is not loop.end)
     for shape in shapes[:1] if is_whole else dict.fromkeys([*shapes, (1, 1)]):
-        wide = strip(loop.body.stmts, counter, end, shape, loop.stride, unaligned)
+        wide = strip(loop.body.stmts, counter, end, shape, loop.stride, memory)
         if not rare:
             loops += map(Comment, _label(loop, shape, is_first=shape == shapes[0]))
-        loops += strip_mine([wide], unaligned, rare=rare or shape != shapes[0])
+        loops += strip_mine([wide], memory, rare=rare or shape != shapes[0])
     return Block((declare(counter, start), *loops))
 
 
@@ -77,12 +75,12 @@ def strip(
     end: Expr,
     shape: tuple[int, int],
     stride: int,
-    unaligned: UnalignedVectors,
+    memory: VectorMemory,
 ) -> For:
     """A loop that moves `counter` towards `end` by (lanes, copies) iterations, while they fit."""
     lanes, copies = shape
     if lanes > 1:
-        body = vectorise(body, counter, stride, lanes, unaligned)
+        body = vectorise(body, counter, stride, lanes, memory)
     if copies > 1:
         body = jam(body, counter, [at * lanes * stride for at in range(copies)])
     fits = binary("<", binary("+", ref(counter), (lanes * copies - 1) * stride), end)

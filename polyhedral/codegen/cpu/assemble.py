@@ -13,20 +13,27 @@ Where work-items cooperate, every leader works, and runs just its own group.
 
 from dataclasses import replace
 
-from polycl.ir.build import all_of, binary, cast, declare, ref, when
+from polycl.ir.build import all_of, binary, cast, declare, long, ref, when
 from polycl.ir.nodes import AddressOf, Block, Call, Declare, Evaluate, Return, Stmt
-from polycl.ir.rewrite import substitute, walk
+from polycl.ir.rewrite import rewrite, substitute, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, VOID, Attribute, Pointer, Qualified, bare
 from polycl.polyhedral.analysis.access_patterns import lanes_for
-from polycl.polyhedral.codegen.cpu.fallback import fallback, is_bound_to_groups
+from polycl.polyhedral.codegen.cpu.fallback import fallback
 from polycl.polyhedral.codegen.cpu.fast import fast_path
-from polycl.polyhedral.codegen.cpu.partition import Workers
-from polycl.polyhedral.codegen.cpu.phases import FALLBACK_BYTES, FAST_BYTES, Phased, fallback_phases
+from polycl.polyhedral.codegen.cpu.partition import Cut, Workers
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.helpers import Helpers, moved_local
 from polycl.polyhedral.codegen.rewritten import Rewritten
 from polycl.polyhedral.codegen.tidy import hide_conversions
+from polycl.polyhedral.groups.atomics import as_plain
+from polycl.polyhedral.groups.phases import (
+    FALLBACK_BYTES,
+    FAST_BYTES,
+    Phased,
+    fallback_phases,
+    is_bound_to_groups,
+)
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
@@ -42,8 +49,8 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
     helpers = Helpers(kernel, machine, scope, (workers.number, workers.total))
     with sets.budget("simplifying the guard"):
         holds = helpers.add("guard", BOOL, guard(model, force=force))
-    fast = Evaluate(helpers.add("fast", VOID, fast_path(model, workers, helpers.unaligned)))
-    plain_path = fallback(kernel, lanes_for(kernel.body.stmts, machine), workers, helpers.unaligned)
+    fast = Evaluate(helpers.add("fast", VOID, fast_path(model, workers, helpers.memory)))
+    plain_path = fallback(kernel, lanes_for(kernel.body.stmts, machine), workers, helpers.memory)
     slow = Evaluate(helpers.add("fallback", VOID, plain_path, signed=False))
     election, works = workers.elect(kernel.launch)
     if is_bound_to_groups(kernel):
@@ -56,6 +63,35 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
 def assemble_phases(
     kernel: Kernel, phased: Phased, machine: Machine, scope: FileScope
 ) -> Rewritten:
+    return (_by_tiles if phased.box.tiles else _by_groups)(kernel, phased, machine, scope)
+
+
+def _by_tiles(kernel: Kernel, phased: Phased, machine: Machine, scope: FileScope) -> Rewritten:
+    """Only a launch with huge ids or idle dimensions fails the guard, so the fallback is scalar."""
+    workers = Workers(machine.compute_units)
+    helpers = Helpers(kernel, machine, scope, (workers.number, workers.total))
+    holds = helpers.add("guard", BOOL, [Return(cast(phased.guard, BOOL))], signed=False)
+    cuts = [
+        Cut(
+            a.letter,
+            long(ref(a.global_offset)),
+            long(ref(a.global_size)),
+            t.size,
+            t.unit,
+            t.begin,
+            t.end,
+        )
+        for a, t in phased.box.tiles.items()
+    ]
+    tiles = workers.partition(cuts, strip_mine(phased.body, helpers.memory))
+    fast = helpers.add("fast", VOID, tiles, spare=FAST_BYTES)
+    slow = helpers.add("fallback", VOID, fallback(kernel, 1, workers, helpers.memory), signed=False)
+    election, works = workers.elect(kernel.launch)
+    choice = when(works, when(holds, [Evaluate(fast)], [Evaluate(slow)]))
+    return _rewritten(kernel, helpers, _in_leaders(kernel, [*election, *choice]))
+
+
+def _by_groups(kernel: Kernel, phased: Phased, machine: Machine, scope: FileScope) -> Rewritten:
     """`__local` variables must be declared outermost, so they stay in the kernel.
 
     Their addresses pass through volatile pointers. A compiler that saw them as constants would put
@@ -78,8 +114,12 @@ def assemble_phases(
         for pointer, var in shared.items()
     ]
     holds = helpers.add("guard", BOOL, [Return(cast(phased.guard, BOOL))], signed=False)
+
+    def generated(body: list[Stmt]) -> list[Stmt]:
+        return [rewrite(s, as_plain) for s in strip_mine(body, helpers.memory)]
+
     fast, slow = (
-        helpers.add(role, VOID, strip_mine(body, helpers.unaligned), signed=signed, spare=spare)
+        helpers.add(role, VOID, generated(body), signed=signed, spare=spare)
         for role, body, signed, spare in (
             ("fast", phased.body, True, FAST_BYTES),
             ("fallback", fallback_phases(kernel), False, FALLBACK_BYTES),

@@ -1,38 +1,29 @@
 """The path for launches that fail the guard.
 
-It assumes nothing. Each work-item does what it did, in its order; neighbours run as one vector,
-which is legal whatever overlaps, and stands in for the vendor's own vectoriser.
+It assumes nothing. Each work-item does what it did, in its order; neighbours may run as one
+vector, which is legal whatever overlaps, and stands in for the vendor's own vectoriser.
 """
 
 from polycl.ir.build import advance, binary, count, declare, long, ref, when
 from polycl.ir.nodes import Block, Expr, For, Stmt, Var
-from polycl.ir.rewrite import substitute, variables
+from polycl.ir.rewrite import substitute
 from polycl.polyhedral.codegen.cpu.partition import Cut, Workers
+from polycl.polyhedral.groups.phases import is_bound_to_groups
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model.symbols import LIMIT
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import temporary
-from polycl.polyhedral.vectorise.operations import UnalignedVectors
+from polycl.polyhedral.vectorise.masks import VectorMemory
 from polycl.polyhedral.vectorise.strip_mining import strip
 
 TILE = (64, 16, 1)
 """The most work-items along each dimension that run together, much as in a work-group."""
 
 
-def is_bound_to_groups(kernel: Kernel) -> bool:
-    """Whether `kernel` asks about its group. Then each leader falls back for its own."""
-    used = variables(kernel.body)
-    return any(
-        v in used for a in kernel.launch.axes for v in (a.local_id, a.group_id, a.local_size)
-    )
-
-
-def fallback(
-    kernel: Kernel, lanes: int, workers: Workers, unaligned: UnalignedVectors
-) -> list[Stmt]:
+def fallback(kernel: Kernel, lanes: int, workers: Workers, memory: VectorMemory) -> list[Stmt]:
     axes, t = kernel.launch.axes, kernel.launch.size_type
     boxes = [(temporary(f"{a.letter}_begin", t), temporary(f"{a.letter}_end", t)) for a in axes]
-    box = _run_box(kernel, [(ref(begin), ref(end)) for begin, end in boxes], lanes, unaligned)
+    box = _run_box(kernel, [(ref(begin), ref(end)) for begin, end in boxes], lanes, memory)
     if is_bound_to_groups(kernel):
         bounds: list[Stmt] = []
         for axis, (begin, end) in zip(axes, boxes, strict=True):
@@ -47,7 +38,7 @@ def fallback(
 
 
 def _run_box(
-    kernel: Kernel, box: list[tuple[Expr, Expr]], lanes: int, unaligned: UnalignedVectors
+    kernel: Kernel, box: list[tuple[Expr, Expr]], lanes: int, memory: VectorMemory
 ) -> list[Stmt]:
     axes, t = kernel.launch.axes, kernel.launch.size_type
     ids = [Var(kernel.id_names.get(a.global_id, PREFIX + a.letter), t) for a in axes]
@@ -55,9 +46,10 @@ def _run_box(
     for axis, var, (begin, _) in zip(axes, ids, box, strict=True):
         values |= {axis.global_id: ref(var), axis.local_id: binary("-", ref(var), begin)}
     body, x, (begin, end) = substitute(kernel.body, values).stmts, ids[0], box[0]
+    vectors = [strip(body, x, end, (lanes, 1), 1, memory)] if lanes > 1 else []
     row: list[Stmt] = [
         declare(x, begin),
-        *when(binary("<=", end, LIMIT), [strip(body, x, end, (lanes, 1), 1, unaligned)]),
+        *when(binary("<=", end, LIMIT), vectors),
         For((), binary("<", ref(x), end), advance(x, 1), Block(body)),
     ]
     for var, (begin, end) in zip(ids[1:], box[1:], strict=True):

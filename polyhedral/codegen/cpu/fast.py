@@ -10,11 +10,11 @@ from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.vectorise.operations import UnalignedVectors
+from polycl.polyhedral.vectorise.masks import VectorMemory
 from polycl.polyhedral.vectorise.strip_mining import strip_mine
 
 
-def fast_path(model: Model, workers: Workers, unaligned: UnalignedVectors) -> list[Stmt]:
+def fast_path(model: Model, workers: Workers, memory: VectorMemory) -> list[Stmt]:
     if missing := [name for name in model.work_items if name not in model.chunks]:
         raise Refusal(Reason.BAD_STEP, f"{missing[0]} is not distributed")
     ranges = {name: id_range(model, name) for name in model.work_items}
@@ -22,7 +22,7 @@ def fast_path(model: Model, workers: Workers, unaligned: UnalignedVectors) -> li
     with sets.budget("generating loops"):
         tile = IslTree(*allocate(model), model.symbols).code(context)
     cuts = [_cut(model, name, *ends) for name, ends in ranges.items()]
-    body = workers.partition(cuts, strip_mine(tile, unaligned))
+    body = workers.partition(cuts, strip_mine(tile, memory))
     return model.symbols.definitions(body) + body
 
 

@@ -96,7 +96,7 @@ def _points(model: Model) -> int:
 
 def _check_registers(model: Model, nest: Nest) -> None:
     """A kernel that needs too many registers cannot be launched in large groups."""
-    group = model.kernel.required_group or _LARGEST_GROUP
+    group = prod(model.kernel.required_sides or [_LARGEST_GROUP])
     words = sum(max(1, size_of(var.type) // 4) for var in model.private)
     words += _OWN_LOOP * nest.has_loops_for_points
     room = min(_REGISTER_FILE // group, 255) - _SPARE_REGISTERS

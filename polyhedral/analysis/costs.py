@@ -1,0 +1,224 @@
+"""Estimates the cycles that one work-item's code takes, as scalar code or in one lane of vectors.
+
+The figures are throughputs on recent x86 cores, and matter only in their ratios. Branches and loops
+of unknown outcome get a guess.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from polycl.ir import builtins
+from polycl.ir.build import conjuncts, is_integer
+from polycl.ir.builtins import Effect, Signature
+from polycl.ir.nodes import (
+    AddressOf,
+    Assign,
+    Binary,
+    Call,
+    Cast,
+    Conditional,
+    Declare,
+    Expr,
+    For,
+    If,
+    IntLit,
+    Node,
+    Ref,
+    Stmt,
+    Unary,
+    While,
+)
+from polycl.ir.rewrite import children, walk
+from polycl.ir.types import Space, element_of, pointee_of, qualifiers
+from polycl.polyhedral.analysis.access_patterns import (
+    AccessPattern,
+    array_of,
+    index_of,
+    interleave_groups,
+    is_local_atomic,
+    pattern_of,
+)
+from polycl.polyhedral.analysis.strides import is_linear
+from polycl.polyhedral.analysis.uniformity import Uniformity
+from polycl.polyhedral.normalise import form
+from polycl.polyhedral.normalise.counters import step_of
+
+GUESSED_TRIPS = 16
+GUESSED_GROUP = 64
+_OPERATION, _LOAD, _STORE = 0.35, 0.5, 1.0
+_ELEMENT_LOAD, _ELEMENT_STORE, _MASKING = 1.0, 1.3, 1.0
+"""For each lane of a gather or a scatter, and for each access under a mask."""
+_DIVISION, _INTEGER_DIVISION, _FUNCTION, _VECTOR_FUNCTION = 4, 7, 30, 20
+_IMAGE, _ATOMIC = 25, 10
+_MISPREDICTION, _LATENCY = 3, 4
+_STRAGGLING = 2
+"""How much longer a loop runs when its lanes leave at times that depend on their data."""
+_MEMORY_PER_BYTE = 0.15
+
+_CHEAP = re.compile(
+    r"""ceil | floor | rint | trunc | copysign | fabs | fma | mad(24)? | mul24 | f?max | f?min
+    | clamp | mix | is\w+ | signbit | convert_\w+ | rotate | (add|sub)_sat | r?hadd | bitselect""",
+    re.VERBOSE,
+)
+_DIVIDING = re.compile(r"((half|native)_)?(divide|recip|r?sqrt)|round|(mul|mad)_hi|clz|popcount")
+
+
+@dataclass(frozen=True)
+class Style:
+    """How code is run: `lanes` work-items at a time, or as scalars. A runtime's own compiler has no
+    `leader`, so its atomics are real. It pays `barrier` cycles for each work-item at each.
+    """
+
+    lanes: int = 1
+    leader: bool = True
+    barrier: float = 0
+
+
+def cycles(stmts: Iterable[Stmt], uniformity: Uniformity, style: Style) -> float:
+    stmts = list(stmts)
+    return _Estimator(stmts, uniformity, style).total(stmts, masked=False) / style.lanes
+
+
+def streaming_cycles(stmts: Iterable[Stmt], uniformity: Uniformity) -> float:
+    """The least that a work-item takes to move its own elements of the buffers."""
+    sizes = {}
+    for node in walk(*stmts):
+        if isinstance(node, Expr) and form.subscript(node) and uniformity.varies(node):
+            array, t = array_of(node), element_of(node.type)
+            if t and qualifiers(pointee_of(array.type)).space is Space.GLOBAL:
+                sizes[array] = t.bits // 8
+    return _MEMORY_PER_BYTE * sum(sizes.values())
+
+
+def trips(loop: For | While) -> float:
+    match loop:
+        case For(
+            (Declare(counter, IntLit(value=first)),),
+            Binary(_, "<" | "<=", _, IntLit(value=end)),
+            Assign(value=onwards),
+        ) if isinstance(step := step_of(onwards, counter), IntLit) and step.value > 0:
+            return max(1, -((first - end) // step.value))
+    return GUESSED_TRIPS
+
+
+class _Estimator:
+    """Costs are for all lanes together."""
+
+    def __init__(self, stmts: list[Stmt], uniformity: Uniformity, style: Style) -> None:
+        self._uniformity, self._style, self._lanes = uniformity, style, style.lanes
+        accesses = [n for n in walk(*stmts) if isinstance(n, Expr) and form.subscript(n)]
+        groups = interleave_groups(accesses, uniformity, {}) if style.lanes > 1 else []
+        self._interleaved = {access for group in groups for access in group}
+        self._private = form.declared(*stmts)
+
+    def total(self, nodes: Iterable[Node], *, masked: bool) -> float:
+        return sum(self._cost(node, masked=masked) for node in nodes)
+
+    def _cost(self, node: Node, *, masked: bool) -> float:
+        match node:
+            case If():
+                return self._branch(node, masked=masked)
+            case For() | While():
+                return self._loop(node, masked=masked)
+            case Assign(target=Ref()):
+                return self._cost(node.value, masked=masked) + _OPERATION * masked
+            case Assign():
+                stored = self._access(node.target, _STORE, _ELEMENT_STORE, masked=masked)
+                return stored + self._cost(node.value, masked=masked)
+            case AddressOf():
+                return self.total(children(form.root(node.operand)), masked=masked)
+            case Expr() if form.subscript(form.root(node)) and not form.has_effect(node):
+                return self._access(node, _LOAD, _ELEMENT_LOAD, masked=masked)
+        own = self._operation(node) if isinstance(node, Expr) else 0
+        return own + self.total(children(node), masked=masked)
+
+    def _is_vector(self, node: Node) -> bool:
+        return self._lanes > 1 and self._uniformity.varies(node)
+
+    def _branch(self, s: If, *, masked: bool) -> float:
+        test = self._cost(s.condition, masked=masked) + _OPERATION
+        on_data = self._uniformity.depends_on_data(s.condition)
+        diverges = self._is_vector(s.condition)
+        then, otherwise = (
+            self._cost(arm, masked=masked or diverges) for arm in (s.then, s.otherwise)
+        )
+        if on_data and diverges:
+            return test + then + otherwise + _MISPREDICTION * (not form.is_speculatable(s))
+        if on_data:
+            is_choice = form.is_speculatable(s) and not form.has_loop(s)
+            return test + (
+                then + otherwise if is_choice else (then + otherwise) / 2 + _MISPREDICTION
+            )
+        tests = (t for t in conjuncts(s.condition) if self._uniformity.varies(t))
+        if any(isinstance(t, Binary) and t.op == "==" for t in tests):
+            return test + then * self._lanes / GUESSED_GROUP + otherwise
+        return test + max(then, otherwise) + _MASKING * diverges
+
+    def _loop(self, loop: For | While, *, masked: bool) -> float:
+        assert loop.condition
+        diverges = self._is_vector(loop.condition)
+        each = (
+            self.total(children(loop), masked=masked or diverges) + _OPERATION + _MASKING * diverges
+        )
+        carried = (var for var in form.assigned(loop.body) if var not in form.declared(loop))
+        if any(not is_integer(Ref(var.type, var)) for var in carried):
+            each = max(each, _LATENCY)
+        on_data = self._uniformity.depends_on_data(loop.condition)
+        return each * trips(loop) * (_STRAGGLING if on_data and diverges else 1)
+
+    def _access(self, access: Expr, whole: float, element: float, *, masked: bool) -> float:
+        place = form.root(access)
+        if not form.subscript(place):
+            return whole
+        index = index_of(place)
+        is_regular = is_linear(index, self._uniformity)
+        finding = _OPERATION if is_regular else self._cost(index, masked=masked)
+        if not self._is_vector(place):
+            return whole + finding
+        pattern = pattern_of(access, self._uniformity)
+        if pattern is AccessPattern.UNIFORM and array_of(place) in self._private:
+            return whole + finding
+        if pattern in (AccessPattern.UNIT_STRIDE, AccessPattern.UNIFORM):
+            return whole + _OPERATION + _MASKING * masked
+        if access in self._interleaved and not masked:
+            return 2.5 * whole
+        extracting = 0 if is_regular and not masked else _OPERATION
+        return finding + self._lanes * (element + extracting) + 4 * _MASKING * masked
+
+    def _operation(self, e: Expr) -> float:
+        lanes, t = self._lanes if self._is_vector(e) else 1, element_of(e.type)
+        registers = 2 if lanes > 1 and t and t.bits * lanes > 32 * max(lanes, 8) else 1
+        match e:
+            case Call():
+                return self._call(e, lanes, registers)
+            case Binary(op="/" | "%") if form.may_trap(e):
+                return _INTEGER_DIVISION * lanes + _OPERATION * (lanes - 1)
+            case Binary(op="/" | "%"):
+                return registers * (_DIVISION if not is_integer(e) else 5 * _OPERATION)
+            case Cast() if is_integer(e) and is_integer(e.operand):
+                return _OPERATION * (lanes > 1)
+            case Binary() | Unary() | Cast() | Conditional():
+                return registers * _OPERATION
+        return 0
+
+    def _call(self, e: Call, lanes: int, registers: int) -> float:
+        known = builtins.lookup(e.callee)
+        each_lane = self._lanes if form.has_effect(e) else lanes
+        moving = _ELEMENT_LOAD * len(e.args) * (each_lane > 1)
+        match form.effect_of(e):
+            case Effect.BARRIER:
+                return self._style.barrier * self._lanes
+            case Effect.ATOMIC if self._style.leader and is_local_atomic(e):
+                return each_lane * (_LOAD + _STORE + moving)
+            case Effect.ATOMIC:
+                return each_lane * _ATOMIC
+            case Effect.READS | Effect.OUTPUT:
+                return each_lane * (_IMAGE + moving)
+        if form.subscript(e) or _CHEAP.fullmatch(e.callee):
+            return 2 * registers * _OPERATION
+        if _DIVIDING.fullmatch(e.callee):
+            return registers * _DIVISION
+        if known and known.signature is not Signature.OTHER and lanes > 1:
+            return registers * _VECTOR_FUNCTION
+        return lanes * (_FUNCTION + moving)

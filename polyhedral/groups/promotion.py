@@ -1,0 +1,82 @@
+"""Keeps the elements that a loop updates in variables, where nothing else in it can reach them.
+
+    for j: sum[i] += t[j];      ->      if (j runs) { s = sum[i];  for j: s += t[j];  sum[i] = s; }
+
+No overlap is tested, so any other memory in the loop must lie in another address space.
+"""
+
+from collections.abc import Iterable
+
+from polycl.ir.build import assign, ref, when
+from polycl.ir.nodes import Assign, Declare, Evaluate, Expr, For, Index, Stmt, Var
+from polycl.ir.rewrite import exchange, substitute, variables, walk
+from polycl.ir.types import Pointer, Space, bare, pointee_of, qualifiers, scalar_of
+from polycl.polyhedral.analysis.access_patterns import array_of, index_of
+from polycl.polyhedral.analysis.strides import split_constant
+from polycl.polyhedral.normalise.form import (
+    assigned,
+    counter_of,
+    declared,
+    has_effect,
+    is_speculatable,
+    map_blocks,
+    scale_of,
+    subscript,
+    temporary,
+)
+from polycl.polyhedral.normalise.propagate import evaluate
+
+
+def promote(stmts: Iterable[Stmt]) -> list[Stmt]:
+    inner_done = (map_blocks(s, promote) for s in stmts)
+    return [new for s in inner_done for new in (_promoted(s) if isinstance(s, For) else [s])]
+
+
+def _promoted(loop: For) -> list[Stmt]:
+    if any(map(has_effect, walk(loop))):
+        return [loop]
+    changing = assigned(loop) | declared(loop)
+    changes = (s.expr for s in loop.body.stmts if isinstance(s, Evaluate))
+    stored = [e.target for e in changes if isinstance(e, Assign) and _is_fixed(e.target, changing)]
+    accesses = [n for n in walk(loop) if isinstance(n, Expr) and subscript(n)]
+    own = {
+        place: temporary(array_of(place).name, place.type)
+        for place in stored
+        if place not in walk(*loop.init, *filter(None, [loop.condition]))
+        and all(other == place or _are_apart(place, other) for other in accesses)
+    }
+    if not own or not loop.condition:
+        return [loop]
+    counter, start = counter_of(loop)
+    work: list[Stmt] = [
+        *(s for place, var in own.items() for s in (Declare(var), assign(var, place))),
+        exchange(loop, lambda n: ref(own[n]) if isinstance(n, Index) and n in own else None),
+        *(assign(place, ref(var)) for place, var in own.items()),
+    ]
+    runs = evaluate(substitute(loop.condition, {counter: start}), {})
+    return when(runs, work)
+
+
+def _is_fixed(place: Expr, changing: dict[Var, None]) -> bool:
+    """Whether `place` is the same scalar in shared memory throughout a loop."""
+    if not (isinstance(place, Index) and subscript(place) and scalar_of(place.type)):
+        return False
+    is_shared = (
+        isinstance(bare(array_of(place).type), Pointer) and _space(place) is not Space.PRIVATE
+    )
+    return (
+        is_shared and is_speculatable(place.index) and changing.keys().isdisjoint(variables(place))
+    )
+
+
+def _space(access: Expr) -> Space | None:
+    return qualifiers(pointee_of(array_of(access).type)).space
+
+
+def _are_apart(place: Expr, other: Expr) -> bool:
+    spaces = {_space(place), _space(other)}
+    if len(spaces) > 1 and spaces <= {Space.GLOBAL, Space.LOCAL, Space.CONSTANT, Space.PRIVATE}:
+        return spaces != {Space.GLOBAL, Space.CONSTANT}  # One buffer may be passed as both.
+    (base, offset), (other_base, other_offset) = map(split_constant, map(index_of, (place, other)))
+    is_alike = array_of(place) is array_of(other) and base == other_base
+    return is_alike and abs(offset - other_offset) >= scale_of(array_of(place))

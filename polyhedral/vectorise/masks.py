@@ -1,0 +1,156 @@
+"""Loads and stores in only the active lanes of a mask, as small functions of the output.
+
+OpenCL C has no masked accesses, and LLVM's own cannot be declared. But its loop vectoriser makes
+them of a plain loop over the lanes, provided that the mask and the values are in private arrays.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from polycl.ir.build import assign, binary, cast, count, declare, element, literal, long, ref, when
+from polycl.ir.nodes import (
+    Block,
+    Call,
+    Conditional,
+    Declare,
+    Evaluate,
+    Expr,
+    Function,
+    Index,
+    Ref,
+    Return,
+    Stmt,
+    Var,
+)
+from polycl.ir.types import (
+    INT,
+    VOID,
+    Array,
+    Attribute,
+    Pointer,
+    Qualified,
+    Space,
+    Type,
+    Vector,
+    bare,
+    pointee_of,
+    qualifiers,
+)
+from polycl.polyhedral.normalise.form import temporary
+from polycl.polyhedral.vectorise.loops import AS_WRITTEN
+from polycl.polyhedral.vectorise.operations import (
+    UnalignedVectors,
+    pick,
+    ramp,
+    reduce_mask,
+    resize,
+    shape,
+    splat,
+    vector_of,
+)
+
+
+class VectorMemory(UnalignedVectors):
+    """`functions` gathers those that are called. Their names start with `prefix`."""
+
+    def __init__(self, prefix: str, specifiers: tuple[str, ...]) -> None:
+        super().__init__(prefix)
+        self._specifiers = specifiers
+        self.functions: dict[str, Function] = {}
+
+    def spill(self, vector: Expr, hint: str) -> tuple[Var, list[Stmt]]:
+        """A private array, and the statements that put the lanes of `vector` there."""
+        array = self.lanes_array(shape(vector).element, shape(vector).lanes, hint)
+        return array, [Declare(array), assign(self.whole(array), vector)]
+
+    @staticmethod
+    def lanes_array(t: Type, lanes: int, hint: str) -> Var:
+        return temporary(hint, Array(Qualified(vector_of(t, lanes).element, Space.PRIVATE), lanes))
+
+    def whole(self, array: Var) -> Expr:
+        assert isinstance(array.type, Array) and array.type.length
+        return self.at(array, long(0), array.type.length)
+
+    def masked_load(self, first: Expr, mask: Expr) -> Expr:
+        """The vector at the pointer `first`, with 0 in the idle lanes."""
+        lanes = shape(mask).lanes
+        t = vector_of(pointee_of(first.type), lanes)
+
+        def body(start: Ref, active: Ref) -> list[Stmt]:
+            flags, spilled = self.spill(resize(active, t.element.bits), "flags")
+            values, lane = self.lanes_array(t.element, lanes, "values"), temporary("lane", INT)
+            value = element(start.var, ref(lane))
+            zero = literal(0, t.element)
+            chosen = Conditional(t.element, element(flags, ref(lane)), value, zero)
+            loop = _over_lanes(lane, t, [assign(element(values, ref(lane)), chosen)])
+            whole = when(
+                reduce_mask(active, every=True), [Return(self.at(start.var, long(0), lanes))]
+            )
+            rest = [*spilled, Declare(values), loop, Return(self.whole(values))]
+            return rest if _has_masked_moves(t) else whole + rest
+
+        return self._call(
+            "load", t, {"start": self._as_plain(first, const=True), "mask": mask}, body
+        )
+
+    def masked_store(self, first: Expr, value: Expr, mask: Expr) -> Stmt:
+        """Some processors take ten times as long for a masked store, so a full mask is avoided."""
+        t = shape(value)
+
+        def body(start: Ref, vector: Ref, active: Ref) -> list[Stmt]:
+            flags, spilled_flags = self.spill(resize(active, t.element.bits), "flags")
+            (values, spilled), lane = self.spill(vector, "values"), temporary("lane", INT)
+            store = assign(element(start.var, ref(lane)), element(values, ref(lane)))
+            loop = _over_lanes(lane, t, when(element(flags, ref(lane)), [store]))
+            whole = assign(self.at(start.var, long(0), t.lanes), vector)
+            return when(reduce_mask(active, every=True), [whole], [*spilled_flags, *spilled, loop])
+
+        given = {"start": self._as_plain(first, const=False), "value": value, "mask": mask}
+        return Evaluate(self._call("store", VOID, given, body))
+
+    def borrowed(self, indices: Expr, mask: Expr) -> Expr:
+        """`indices`, with that of an active lane in the idle ones. There must be an active lane."""
+        t = shape(indices)
+
+        def body(own: Ref, active: Ref) -> list[Stmt]:
+            out: list[Stmt] = []
+            last = binary("&", active, ramp(INT, t.lanes, 1))
+            for half in (t.lanes >> step for step in range(1, t.lanes.bit_length())):
+                out.append(declare(rest := temporary("lanes", last.type), last))
+                low, high = (pick(ref(rest), [*range(at, at + half)]) for at in (0, half))
+                last = Conditional(low.type, binary(">", low, high), low, high)
+            lent = splat(Index(t.element, own, last), t.lanes)
+            return [*out, Return(Conditional(t, resize(active, t.element.bits), own, lent))]
+
+        return self._call("borrow", t, {"index": indices, "mask": mask}, body)
+
+    def _call(
+        self, verb: str, result: Type, given: dict[str, Expr], body: Callable[..., Sequence[Stmt]]
+    ) -> Call:
+        first, *_, mask = given.values()
+        kind = qualifiers(pointee_of(first.type))
+        words = ((kind.space or "").strip("_"), vector_of(kind.type, 2).element.name)
+        name = f"{self._prefix}{verb}{''.join(map(str.capitalize, words))}{shape(mask).lanes}"
+        if name not in self.functions:
+            params = tuple(temporary(hint, e.type) for hint, e in given.items())
+            block, inline = Block(tuple(body(*map(ref, params)))), (Attribute("always_inline"),)
+            self.functions[name] = Function(
+                name, result, params, block, False, self._specifiers, inline
+            )
+        return Call(result, name, tuple(given.values()), builtin=False)
+
+    def _as_plain(self, first: Expr, *, const: bool) -> Expr:
+        """One function serves all pointers to a type, and views among them may alias anything."""
+        kind = replace(qualifiers(pointee_of(first.type)), const=const)
+        plain = temporary("start", Pointer(replace(kind, type=bare(kind.type))))
+        return cast(first, self.aliasing(plain).type)
+
+
+def _has_masked_moves(t: Vector) -> bool:
+    return t.element.bits >= 32
+
+
+def _over_lanes(lane: Var, t: Vector, body: list[Stmt]) -> Stmt:
+    wanted = f"#pragma clang loop vectorize_width({t.lanes}) unroll(disable)"
+    loop = count(lane, literal(0), literal(t.lanes), body)
+    return replace(loop, hints=(wanted if _has_masked_moves(t) else AS_WRITTEN,))
