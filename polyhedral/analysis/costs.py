@@ -39,7 +39,7 @@ from polycl.polyhedral.analysis.access_patterns import (
     is_local_atomic,
     pattern_of,
 )
-from polycl.polyhedral.analysis.strides import is_linear
+from polycl.polyhedral.analysis.strides import is_linear, stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise import form
 from polycl.polyhedral.normalise.counters import step_of
@@ -49,6 +49,8 @@ GUESSED_GROUP = 64
 _OPERATION, _LOAD, _STORE = 0.35, 0.5, 1.0
 _ELEMENT_LOAD, _ELEMENT_STORE, _MASKING = 1.0, 1.3, 1.0
 """For each lane of a gather or a scatter, and for each access under a mask."""
+_FAR = 2
+"""How much dearer that is if the lanes are rows apart, and so compete for the same cache sets."""
 _DIVISION, _INTEGER_DIVISION, _FUNCTION, _VECTOR_FUNCTION = 4, 7, 30, 20
 _IMAGE, _ATOMIC = 25, 10
 _MISPREDICTION, _LATENCY = 3, 4
@@ -68,11 +70,13 @@ _DIVIDING = re.compile(r"((half|native)_)?(divide|recip|r?sqrt)|round|(mul|mad)_
 class Style:
     """How code is run: `lanes` work-items at a time, or as scalars. A runtime's own compiler has no
     `leader`, so its atomics are real. It pays `barrier` cycles for each work-item at each.
+    In scalar code, it gives elementwise loops `inner_lanes`.
     """
 
     lanes: int = 1
     leader: bool = True
     barrier: float = 0
+    inner_lanes: int = 1
 
 
 def cycles(stmts: Iterable[Stmt], uniformity: Uniformity, style: Style) -> float:
@@ -86,9 +90,13 @@ def streaming_cycles(stmts: Iterable[Stmt], uniformity: Uniformity) -> float:
     for node in walk(*stmts):
         if isinstance(node, Expr) and form.subscript(node) and uniformity.varies(node):
             array, t = array_of(node), element_of(node.type)
-            if t and qualifiers(pointee_of(array.type)).space is Space.GLOBAL:
+            if t and _is_global(node):
                 sizes[array] = t.bits // 8
     return _MEMORY_PER_BYTE * sum(sizes.values())
+
+
+def _is_global(access: Expr) -> bool:
+    return qualifiers(pointee_of(array_of(access).type)).space is Space.GLOBAL
 
 
 def trips(loop: For | While) -> float:
@@ -100,6 +108,18 @@ def trips(loop: For | While) -> float:
         ) if isinstance(step := step_of(onwards, counter), IntLit) and step.value > 0:
             return max(1, -((first - end) // step.value))
     return GUESSED_TRIPS
+
+
+def is_elementwise(loop: For) -> bool:
+    """Whether `loop` only moves along rows of memory, with no call and no value carried over."""
+    along = Uniformity(loop.body.stmts, form.counter_of(loop)[0])
+    nodes, own = list(walk(loop.body)), form.declared(loop.body)
+    patterns = {pattern_of(n, along) for n in nodes if isinstance(n, Expr) and form.subscript(n)}
+    return (
+        not any(isinstance(n, Call | For | While) for n in nodes)
+        and form.assigned(loop.body).keys() <= own.keys()
+        and patterns - {AccessPattern.UNIFORM} == {AccessPattern.UNIT_STRIDE}
+    )
 
 
 class _Estimator:
@@ -164,6 +184,8 @@ class _Estimator:
         carried = (var for var in form.assigned(loop.body) if var not in form.declared(loop))
         if any(not is_integer(Ref(var.type, var)) for var in carried):
             each = max(each, _LATENCY)
+        if self._lanes == 1 and isinstance(loop, For) and is_elementwise(loop):
+            each /= self._style.inner_lanes
         on_data = self._uniformity.depends_on_data(loop.condition)
         return each * trips(loop) * (_STRAGGLING if on_data and diverges else 1)
 
@@ -184,6 +206,8 @@ class _Estimator:
         if access in self._interleaved and not masked:
             return 2.5 * whole
         extracting = 0 if is_regular and not masked else _OPERATION
+        if is_regular and stride_of(index, self._uniformity) is None and _is_global(place):
+            element *= _FAR
         return finding + self._lanes * (element + extracting) + 4 * _MASKING * masked
 
     def _operation(self, e: Expr) -> float:

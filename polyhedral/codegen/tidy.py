@@ -40,7 +40,7 @@ from polycl.ir.types import (
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise.form import map_blocks, temporary
-from polycl.polyhedral.vectorise.loops import AS_WRITTEN, NOT_VECTORISED, Idling
+from polycl.polyhedral.vectorise.loops import AS_WRITTEN, NOT_VECTORISED, Elementwise, Idling
 
 _COMPOUNDS = ("+", "-", "*", "/", "&", "|", "^")
 
@@ -123,6 +123,8 @@ def _hands_off(node: Node) -> Node:
     variables wrong, even in outer loops that hold vectors. Unrolling pays only for a constant
     number of iterations, and lets Intel's compiler reorder a sum of scalars too.
     """
+    if isinstance(node, Elementwise):
+        return For(node.init, node.condition, node.step, node.body)
     if not isinstance(node, For | While) or node.hints:
         return node
     may_unroll = _has_constant_trip_count(node) and not _sums_scalars(node.body)

@@ -39,13 +39,14 @@ from polycl.ir.nodes import Block, Declare, Evaluate, Expr, For, If, Node, Stmt,
 from polycl.ir.rewrite import children, rewrite, substitute, variables, walk
 from polycl.ir.types import LONG
 from polycl.polyhedral.analysis.access_patterns import AccessPattern, pattern_of
-from polycl.polyhedral.analysis.costs import GUESSED_GROUP, Style, cycles, trips
+from polycl.polyhedral.analysis.costs import GUESSED_GROUP, Style, cycles, is_elementwise, trips
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.groups.boxes import Box, group_box, tile_box
 from polycl.polyhedral.groups.divergence import converge
 from polycl.polyhedral.groups.integers import Integers
+from polycl.polyhedral.groups.linear import split_linear
 from polycl.polyhedral.groups.promotion import promote
-from polycl.polyhedral.groups.ranges import Bound, Ranges
+from polycl.polyhedral.groups.ranges import Bound, Ranges, sink
 from polycl.polyhedral.launch import PREFIX, Axis
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import (
@@ -64,7 +65,7 @@ from polycl.polyhedral.normalise.form import (
     with_subscript,
 )
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.vectorise.loops import Planned
+from polycl.polyhedral.vectorise.loops import Elementwise, Planned
 
 FAST_BYTES, FALLBACK_BYTES = 896 * 1024, 1792 * 1024
 """The room for the work-items' copies. A thread's stack may be as small as 2 MiB."""
@@ -73,6 +74,8 @@ _PADDING = 16
 """Keeps the copies of an array's elements out of each other's cache sets."""
 _USUAL_GROUP = 256
 """A cut is not worth sending groups of this size to the fallback."""
+_VECTOR_MARGIN = 1.2
+"""Vector code is larger, and its estimate is less sure."""
 _JAMMED_NODES = 600
 """A larger body has enough independent work without a second vector beside it."""
 
@@ -106,7 +109,7 @@ def split_at_barriers(kernel: Kernel, lanes: int) -> Phased:
         raise Refusal(Reason.NO_EFFECT)
     integers = Integers(kernel)
     counters = _counters(kernel, axes or kernel.axes[:1])
-    body = Block(tuple(promote(integers.exact(kernel.body).stmts)))
+    body = Block(tuple(promote(sink(integers.exact(kernel.body).stmts))))
 
     def scattered(axis: Axis) -> int:
         placed = _placed(body, group_box(kernel, exact=True), counters)
@@ -117,6 +120,8 @@ def split_at_barriers(kernel: Kernel, lanes: int) -> Phased:
     by_group = is_bound_to_groups(kernel)
     box = group_box(kernel, exact=True) if by_group else tile_box(kernel, [*counters], lanes)
     body, guard = _placed(body, box, counters), [*box.tests(counters), *integers.tests]
+    for counter in counters.values():
+        body = split_linear(body, counter)
     cut = Block(tuple(Ranges(body, [*counters.values()]).with_cuts(body.stmts)))
     with suppress(Refusal):
         phased = _Splitter(kernel, box, counters, cut, lanes).split(guard, body)
@@ -282,7 +287,11 @@ class _Splitter:
         if self._lanes > 1:
             along = Uniformity(body, counters[0])
             widths = [1] if counters[0] in region.single else [1, self._lanes]
-            each, lanes = min((cycles(body, along, Style(n)), n) for n in widths)
+            costs = {n: cycles(body, along, Style(n, inner_lanes=self._lanes)) for n in widths}
+            lanes = min(costs, key=lambda n: costs[n] * (_VECTOR_MARGIN if n > 1 else 1))
+            each = costs[lanes]
+            if lanes == 1:
+                body = [rewrite(s, _left_to_the_vendor) for s in body]
             self._cycles += region.times * each
             self._vectorised += lanes > 1
             shapes[0] = (lanes, 1)
@@ -313,6 +322,12 @@ def _narrowed(region: _Region, bounds: Iterable[Bound]) -> tuple[list[Stmt], _Re
         single |= {counter} if bound.is_single else set()
     times = region.times / (GUESSED_GROUP if single != region.single else 1)
     return opening, _Region(firsts, ends, frozenset(single), times)
+
+
+def _left_to_the_vendor(node: Node) -> Node:
+    if isinstance(node, For) and is_elementwise(node):
+        return Elementwise(node.init, node.condition, node.step, node.body)
+    return node
 
 
 def _stays_together(body: list[Stmt], along: Uniformity) -> bool:

@@ -21,12 +21,19 @@ from polycl.ir.build import (
     type_of,
     when,
 )
-from polycl.ir.nodes import Binary, Block, Evaluate, Expr, For, If, Stmt, Var
-from polycl.ir.rewrite import rewrite, substitute
+from polycl.ir.nodes import Binary, Block, Declare, Evaluate, Expr, For, If, Stmt, Var
+from polycl.ir.rewrite import rewrite, substitute, variables
 from polycl.ir.types import INT, VOID
 from polycl.polyhedral.analysis.strides import Stride, stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
-from polycl.polyhedral.normalise.form import has_barrier, has_loop, is_speculatable, map_blocks
+from polycl.polyhedral.normalise.form import (
+    assigned,
+    declared,
+    has_barrier,
+    has_loop,
+    is_speculatable,
+    map_blocks,
+)
 
 CUT = Evaluate(call("barrier", VOID, literal(0)))
 """Cutting a phase in two is always legal. The leader's code has no barrier for it."""
@@ -114,3 +121,25 @@ class Ranges:
                 first = {">=": at, ">": past, "==": at}.get(op)
                 return Bound(along.iteration, first, {"<": at, "<=": past, "==": past}.get(op))
         return None
+
+
+def sink(stmts: Iterable[Stmt]) -> list[Stmt]:
+    """Move into a block's last statement, if that is a test, what only prepares for its body."""
+    done = [map_blocks(s, sink) for s in stmts]
+    before, last = done[:-1], next(reversed(done), None)
+    if not isinstance(last, If) or last.otherwise.stmts or has_barrier(last):
+        return done
+    own, needed = declared(*before), {*variables(last.condition)}
+    kept: list[Stmt] = []
+    moved: list[Stmt] = []
+    changed: set[Var] = set()
+    for s in reversed(before):
+        sets = {s.var} if isinstance(s, Declare) else {*assigned(s)}
+        is_plain = isinstance(s, Declare | Evaluate) and is_speculatable(s) and sets <= own.keys()
+        if is_plain and needed.isdisjoint(sets) and changed.isdisjoint(variables(s)):
+            moved.insert(0, s)
+        else:
+            kept.insert(0, s)
+            needed.update(variables(s))
+            changed |= sets
+    return [*kept, replace(last, then=Block((*moved, *last.then.stmts)))]

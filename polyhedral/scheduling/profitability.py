@@ -113,7 +113,9 @@ def original_cycles(phased: Phased, machine: Machine, lanes: int) -> float:
     """
     body, first = phased.whole.stmts, phased.counters[0]
     uniformity = Uniformity(body, first)
-    scalar, vector = (cycles(body, uniformity, Style(n, False, _BARRIER)) for n in (1, lanes))
+    scalar, vector = (
+        cycles(body, uniformity, Style(n, False, _BARRIER, lanes)) for n in (1, lanes)
+    )
     is_plain = not any(isinstance(n, For | While | If | Call) for n in walk(*body))
     return min(scalar, vector) if machine.vectorises or is_plain else scalar
 

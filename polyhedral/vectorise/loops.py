@@ -28,3 +28,8 @@ class Planned(For):
 @dataclass(frozen=True, slots=True)
 class Idling(While):
     """A masked loop that is speculatable: an iteration with no active lane changes nothing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Elementwise(For):
+    """A scalar loop that the vendor's compiler may vectorise, as it would in the original."""
