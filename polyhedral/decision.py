@@ -14,7 +14,7 @@ from polycl.polyhedral.codegen.gpu.assemble import assemble as gpu_assemble
 from polycl.polyhedral.codegen.rewritten import Rewritten
 from polycl.polyhedral.groups.phases import Phased, split_at_barriers
 from polycl.polyhedral.model import sets
-from polycl.polyhedral.model.extract import extract
+from polycl.polyhedral.model.extract import Ambition, ambition_for, extract
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import stagings
 from polycl.polyhedral.names import FileScope
@@ -133,20 +133,31 @@ class _Decider:
             self._in_phases(kernel, is_asked_for=steps is not None)
             return
         if steps is not None:
-            self._generate(self._scripted(self._modelled(kernel), steps))
+            self._as_scripted(kernel, steps)
             return
         try:
-            self._automatically(self._modelled(kernel))
+            self._automatically(self._modelled(kernel, ambition_for(self._machine)))
         except Refusal:
             if self._is_gpu:
                 raise
             self._in_phases(kernel)
 
-    def _modelled(self, kernel: Kernel) -> Model:
+    def _modelled(self, kernel: Kernel, ambition: Ambition) -> Model:
         if next(islice(walk(kernel.body), MODELLED_NODES, None), None):
             raise Refusal(Reason.TOO_LARGE, f"more than {MODELLED_NODES} operations")
-        self._decision.model = replace(extract(kernel), may_reassociate=self._settings.reassociate)
+        model = extract(kernel, ambition)
+        self._decision.model = replace(model, may_reassociate=self._settings.reassociate)
         return self._decision.model
+
+    def _as_scripted(self, kernel: Kernel, steps: Sequence[Step]) -> None:
+        """A stored schedule may use the names of a less ambitious model."""
+        failures: list[Exception] = []
+        for ambition in (a for a in reversed(Ambition) if a <= ambition_for(self._machine)):
+            try:
+                return self._generate(self._scripted(self._modelled(kernel, ambition), steps))
+            except (Refusal, InputError) as failure:
+                failures.append(failure)
+        raise failures[0]
 
     def _automatically(self, model: Model) -> None:
         """Take the first of the scheduler's candidates that code can be generated for."""

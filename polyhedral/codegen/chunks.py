@@ -21,6 +21,8 @@ def id_range(model: Model, name: LoopId) -> tuple[Poly, Poly]:
     inside = (place.statement for place in places(model.tree) if name in place.iterators)
     ids = sets.union(sets.eliminate(s.domain, others) for s in inside)
     lows, highs = sets.limits(ids.simple_hull(), name)
+    if model.selection and model.selection.loop == name:
+        lows, highs = model.selection.bounds()
     first, end = model.launched[name]
     return extreme("max", [first, *lows]), extreme("min", [end, *(high + 1 for high in highs)])
 

@@ -1,7 +1,7 @@
 """Turns the model's assumptions into one test.
 
-It reads only arguments and sizes of the launch, so every work-group gets the same answer. It cannot
-overflow: each value is held to 32 bits before anything is computed from it in 64.
+It reads only arguments, sizes of the launch and invariant loads, so every work-group gets the same
+answer. It cannot overflow: each value is held to 32 bits before anything is computed from it in 64.
 """
 
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Apart, Excluded, Footprint
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly, extreme
-from polycl.polyhedral.model.symbols import LIMIT, Derived, Given
+from polycl.polyhedral.model.symbols import LIMIT, Derived, Given, Loaded
 from polycl.polyhedral.model.tree import places, statements
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.normalise.plain import plain
@@ -62,11 +62,13 @@ def guard(model: Model, *, force: bool) -> list[Stmt]:
     names = [*model.parameters, *(n for a in excluded for n in sets.names_in(a.values))]
     names += (n for s in statements(model.tree) for n in sets.names_in(s.domain))
     names += (n for span in spans.values() for end in span for n in end.symbols)
+    (parameters, exclusions), *later = _stages(model, model.symbols.closure(names), excluded)
     body = [
         *_require("The launch has the expected shape.", _launch_tests(model)),
-        *_parameters(model, model.symbols.closure(names)),
+        *parameters,
         *_require("There is a vector's worth of work-items.", [] if force else _widths(model)),
-        *_exclusions(model, excluded),
+        *exclusions,
+        *(s for stage in later for part in stage for s in part),
         *_overlaps(model, pairs, spans),
         Return(literal(1, BOOL)),
     ]
@@ -83,6 +85,25 @@ def tests_of_arguments(model: Model, code: list[Stmt]) -> list[Stmt]:
     names += (n for s in statements(model.tree) for n in sets.names_in(s.domain))
     names += (n for n, p in parameters.items() if isinstance(p, Derived) and p.var in used)
     return [*_parameters(model, model.symbols.closure(names)), *_exclusions(model, excluded)]
+
+
+def _stages(
+    model: Model, names: list[str], excluded: list[Excluded]
+) -> Iterator[tuple[list[Stmt], list[Stmt]]]:
+    """The parameters and the exclusions that need no load, and then those that each load allows.
+
+    Only the assumptions that come before a load show that the original makes it too.
+    """
+    symbols = model.symbols
+    loads = [n for n, p in symbols.parameters.items() if isinstance(p, Loaded) and n in names]
+
+    def stage(some: list[str]) -> int:
+        return max((loads.index(n) + 1 for n in symbols.closure(some) if n in loads), default=0)
+
+    for at in range(len(loads) + 1):
+        due = [a for a in excluded if not loads or stage(sets.names_in(a.values)) == at]
+        defined = [name for name in names if stage([name]) == at]
+        yield [*_parameters(model, defined)], [*_exclusions(model, due)]
 
 
 def _require(comment: str | None, tests: list[Expr]) -> list[Stmt]:
@@ -130,6 +151,9 @@ def _parameters(model: Model, names: list[str]) -> Iterator[Stmt]:
     yield from _require(
         "Sizes and subscripts fit in an int.", [t for p in given for t in _fits(p.value)]
     )
+    for loaded in (p for name in names if isinstance(p := symbols.parameters[name], Loaded)):
+        yield from symbols.loading(loaded)
+        yield from _require(None, _fits(ref(loaded.var)))
     pending: dict[Var, list[Expr]] = {}
     for derived in (p for name in names if isinstance(p := symbols.parameters[name], Derived)):
         value = symbols.definition(derived)

@@ -166,6 +166,8 @@ class Pair:
     def separate(self, a: Access, b: Access, instances: isl.Set) -> list[Assumption]:
         """What it takes for `a` and `b` to touch different places in all of these `instances`."""
         meeting, needs = self.meeting(a, b, instances)
+        if not meeting.is_empty():
+            meeting &= self._model.symbols.facts(sets.names_in(meeting))
         if meeting.is_empty() and not rules_out(self._model.symbols, needs, instances):
             return needs
         where = [f" at line {x.expr.loc.line}" if x.expr.loc else "" for x in (a, b)]

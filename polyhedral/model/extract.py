@@ -4,26 +4,47 @@ Loops over the global ids go around the body. Affine loops and conditions become
 Anything else stays inside a statement.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import partial
 from typing import TypeVar
 
 import islpy as isl
 
 from polycl.ir.build import all_of, cast, conjuncts, fold_casts, is_integer, when
-from polycl.ir.nodes import Binary, Call, Declare, Expr, For, If, Node, Ref, Stmt, Var, VectorLit
-from polycl.ir.rewrite import N, map_children, variables, walk
+from polycl.ir.nodes import (
+    Assign,
+    Binary,
+    Call,
+    Declare,
+    Evaluate,
+    Expr,
+    For,
+    If,
+    Node,
+    Ref,
+    Stmt,
+    Var,
+    VectorLit,
+)
+from polycl.ir.rewrite import N, map_children, substitute, variables, walk
+from polycl.ir.target import Machine
 from polycl.ir.types import INT
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, never, rules_out, within
+from polycl.polyhedral.model.byte_views import ElementViews, in_elements
 from polycl.polyhedral.model.dependences import reschedule
-from polycl.polyhedral.model.handles import LoopId, StatementId
+from polycl.polyhedral.model.handles import AUXILIARY, LoopId, StatementId
 from polycl.polyhedral.model.ids import WorkItems
+from polycl.polyhedral.model.loads import Held, InvariantLoads
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.model.poly import Extreme, Poly
+from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.ranges import Range, read_range
 from polycl.polyhedral.model.reader import MAX_PIECES, Reader
-from polycl.polyhedral.model.symbols import NotAffine, Symbols, affine
+from polycl.polyhedral.model.selection import Selection
+from polycl.polyhedral.model.symbols import Affine, NotAffine, Symbols, affine
 from polycl.polyhedral.model.tree import (
     Loop,
     Place,
@@ -32,12 +53,22 @@ from polycl.polyhedral.model.tree import (
     map_statements,
     nest,
     places,
+    prune,
     splice,
     statements,
 )
 from polycl.polyhedral.model.tree import Node as TreeNode
+from polycl.polyhedral.model.windows import window_start
 from polycl.polyhedral.normalise import Kernel
-from polycl.polyhedral.normalise.form import counter_of, scale_of, subscript, with_subscript
+from polycl.polyhedral.normalise.form import (
+    counter_of,
+    has_loop,
+    is_array,
+    scale_of,
+    subscript,
+    touches_memory,
+    with_subscript,
+)
 from polycl.polyhedral.refusal import Reason, Refusal
 
 MAX_STATEMENTS = 48
@@ -45,63 +76,104 @@ MAX_DIVISIONS = 2
 T = TypeVar("T")
 
 
+class Ambition(IntEnum):
+    """How much a model takes in. Each level may have other statements and loops than the last."""
+
+    ARGUMENTS = 0
+    """Parameters are scalar arguments and sizes of the launch."""
+    PARAMETERS = 1
+    """They are also quotients of those, fields of arguments, and invariant loads."""
+    SELECTION = 2
+    """A condition on data may be a `Selection`. Only code for a CPU can be generated."""
+
+
 @dataclass(frozen=True)
 class _Scope:
     domain: isl.Set
     iterators: tuple[LoopId, ...]
     known: dict[Var, Poly]
+    held: Held
 
 
-def extract(kernel: Kernel) -> Model:
+def ambition_for(machine: Machine) -> Ambition:
+    return Ambition.PARAMETERS if machine.kind == "gpu" else Ambition.SELECTION
+
+
+def extract(kernel: Kernel, ambition: Ambition = Ambition.PARAMETERS) -> Model:
     if not kernel.body.stmts:
         raise Refusal(Reason.NO_EFFECT)
     if not kernel.axes:
         raise Refusal(Reason.NO_WORK_ITEMS)
     with sets.budget("building the model"):
         try:
-            return _Extractor(kernel, strides=True).model()
+            return _Extractor(kernel, ambition, strides=True).model()
+        except _Overreach as overreach:
+            return extract(kernel, overreach.instead)
         except Refusal as refusal:
             if refusal.reason is not Reason.DEPENDENCE:
                 raise
-        return _Extractor(kernel, strides=False).model()
+        try:
+            return _Extractor(kernel, min(ambition, Ambition.PARAMETERS), strides=False).model()
+        except _Overreach as overreach:
+            return extract(kernel, overreach.instead)
 
 
 def extract_sequential(code: Kernel) -> Model:
     """The model of code that asks for no ids: just its own loops, with nothing known parallel."""
     with sets.budget("building the model"):
-        return _Extractor(code, strides=False).model()
+        return _Extractor(code, Ambition.ARGUMENTS, strides=False).model()
+
+
+class _Overreach(Exception):
+    """There is no model with this ambition, but there may be one with less."""
+
+    def __init__(self, instead: Ambition) -> None:
+        self.instead = instead
 
 
 class _Extractor:
-    def __init__(self, kernel: Kernel, *, strides: bool) -> None:
-        self._invariant = kernel.invariant
-        self._symbols = Symbols()
+    def __init__(self, kernel: Kernel, ambition: Ambition, *, strides: bool) -> None:
+        self._invariant, self._ambition = kernel.invariant, ambition
+        self._symbols = Symbols(names_quotients=ambition >= Ambition.PARAMETERS)
         self._ids = WorkItems(kernel, self._symbols, self._invariant, kernel.body.stmts)
         for axis in kernel.axes:
             self._ids.add(axis, strides=strides)
         self._assumptions, self._used = list(self._ids.assumptions), list(self._ids.used)
         self._private: dict[Var, tuple[LoopId, ...]] = {}
+        self._loads, self._views = InvariantLoads(self._ids), ElementViews(kernel)
+        self._selection: Selection | None = None
+        self._may_select = ambition >= Ambition.SELECTION and not self._ids.unproven
         self._count = 0
 
     def model(self) -> Model:
         ids, outermost_first = self._ids, tuple(reversed(self._ids.launched))
-        body = self._block(ids.body, _Scope(ids.domain, outermost_first, ids.known))
+        body = self._block(ids.body, _Scope(ids.domain, outermost_first, ids.known, Held()))
         if not body:
             raise Refusal(Reason.NO_EFFECT)
-        tree = self._localise(nest(outermost_first, body))
-        outside = sets.union(place.statement.domain & ids.phantoms for place in places(tree))
+        tree = self._localise(self._without_dead_values(nest(outermost_first, body)))
+        domains = [s.domain for s in statements(tree)]
+        if selection := self._selection:
+            if not selection.treats_rows_alike(domains, self._symbols.iterators):
+                raise _Overreach(Ambition.PARAMETERS)
+            domains.append(selection.domain)
+            idle = sets.eliminate(selection.domain, self._symbols.iterators).complement()
+            self._assumptions += never(self._symbols, idle, "some work-item has work")
+        outside = sets.union(domain & ids.phantoms for domain in domains)
         self._assumptions += never(self._symbols, outside, "the launch ends with a whole row")
         parameters = tuple(self._symbols.closure(self._used))
-        model = Model(
-            ids.kernel, self._symbols, tree, ids.launched, self._private, ids.context, parameters
-        )
+        self._assumptions += self._loads.assumptions(parameters)
+        kernel, private = self._views.kernel, self._private
+        model = Model(kernel, self._symbols, tree, ids.launched, private, ids.context, parameters)
+        model = replace(model, selection=selection)
         return _prove(model.assuming(self._assumptions), ids.unproven)
 
     # Reading
 
     def _attempt(self, scope: _Scope, read: Callable[[Reader], T]) -> tuple[T, Reader] | None:
         domain = scope.domain & self._ids.context
-        reader = Reader(self._symbols, scope.known, self._invariant, domain)
+        hoists = self._ambition >= Ambition.PARAMETERS
+        resolve = partial(self._loads.resolve, scope.held) if hoists else None
+        reader = Reader(self._symbols, scope.known, self._invariant, domain, resolve)
         try:
             return read(reader), reader
         except NotAffine:
@@ -156,6 +228,7 @@ class _Extractor:
             if isinstance(s, Declare):
                 self._private[s.var] = scope.iterators
                 continue
+            scope = replace(scope, held=self._loads.entering(s, scope.held, scope.domain))
             loop = self._loop(s, scope) if isinstance(s, For) else None
             inner = self._branch(s, scope) if isinstance(s, If) else loop
             if inner is None:
@@ -163,6 +236,8 @@ class _Extractor:
             else:
                 nodes += (*self._statement(pending, scope), *inner)
                 pending = []
+            scope = replace(scope, held=self._loads.leaving(s, scope.held, scope.known))
+            self._may_select = self._may_select and not touches_memory(s)
         return (*nodes, *self._statement(pending, scope))
 
     def _branch(self, s: If, scope: _Scope) -> Tree | None:
@@ -175,12 +250,42 @@ class _Extractor:
                 opaque.append(test)
             else:
                 inside = replace(inside, domain=(inside.domain & holds).coalesce())
+        if opaque and (selection := self._select(s, all_of(opaque), inside)):
+            yes, no = (
+                replace(inside, domain=inside.domain & selection.where(holds=holds))
+                for holds in (True, False)
+            )
+            return self._block(s.then.stmts, yes) + self._block(s.otherwise.stmts, no)
         if len(opaque) == len(tests):
             return None
         if opaque:
             return self._statement(when(all_of(opaque), s.then.stmts), inside)
         outside = replace(scope, domain=(scope.domain - inside.domain).coalesce())
         return self._block(s.then.stmts, inside) + self._block(s.otherwise.stmts, outside)
+
+    def _select(self, s: If, test: Expr, scope: _Scope) -> Selection | None:
+        """A test can be made ahead of its work-item if that has stored nothing by then."""
+        ids = self._ids
+        is_outermost = len(scope.iterators) == len(ids.launched)
+        if not (self._may_select and is_outermost and has_loop(s)):
+            return None
+        whole = substitute(test, scope.held.values)
+        others = (v for v in variables(whole) if v not in scope.known and v not in self._invariant)
+        if any(not is_array(v) or v in self._private for v in others):
+            return None
+        if any(isinstance(n, Call) and not subscript(n) for n in walk(whole)):
+            return None
+        made = len(self._assumptions), len(self._used)
+        whole = self._rewrite(Evaluate(whole), scope).expr
+        polys = [n.poly for n in walk(whole) if isinstance(n, Affine)]
+        loops = [name for name in ids.launched if any(poly.involves([name]) for poly in polys)]
+        if len(loops) > (len(ids.launched) > 1):
+            del self._assumptions[made[0] :], self._used[made[1] :]
+            return None
+        outcome = self._symbols.companion(AUXILIARY, "outcome")
+        self._selection = Selection(whole, outcome, next(iter(loops), None), scope.domain)
+        self._may_select = False
+        return self._selection
 
     def _loop(self, loop: For, scope: _Scope) -> Tree | None:
         """The iterator is the counter itself, or else counts iterations from 0.
@@ -190,12 +295,12 @@ class _Extractor:
         name = self._symbols.new_iterator(counter_of(loop)[0].name)
         found, ids = self._range(loop, name, scope, None), list(self._ids.launched)
         if found and (set(sets.names_in(found.own)) & {*ids} or not found.first.involves(ids)):
-            found = self._range(loop, name, scope, _centre(found.first, ids)) or found
+            start = window_start(found, name, self._ids, scope.domain)
+            found = self._range(loop, name, scope, start) or found
         if found is None or not self._commit(found.reader, found.tested):
             return None
-        inside = _Scope(
-            (scope.domain & found.own).coalesce(), (*scope.iterators, name), found.reader.known
-        )
+        domain = (scope.domain & found.own).coalesce()
+        inside = _Scope(domain, (*scope.iterators, name), found.reader.known, scope.held)
         body = self._block(loop.body.stmts, inside)
         return (Loop(name, body),) if body else ()
 
@@ -212,6 +317,8 @@ class _Extractor:
         if not stmts:
             return ()
         if self._count == MAX_STATEMENTS:
+            if self._ambition > Ambition.ARGUMENTS and (self._selection or self._loads.valued):
+                raise _Overreach(Ambition.ARGUMENTS)
             raise Refusal(Reason.TOO_LARGE, f"more than {MAX_STATEMENTS} affine statements")
         self._count += 1
         body = tuple(self._rewrite(s, scope) for s in stmts)
@@ -223,8 +330,11 @@ class _Extractor:
 
         def visit(n: Node) -> Node:
             if isinstance(n, Expr) and (found := subscript(n)):
-                poly = self._modular(found[1], scope) if scale_of(found[0]) == 1 else None
-                n = n if poly is None else with_subscript(n, found[0], affine(poly))
+                array, size = found[0], scale_of(found[0])
+                if (poly := self._modular(found[1], scope, size)) is not None:
+                    n = with_subscript(
+                        n, self._views.of(array) if size > 1 else array, affine(poly)
+                    )
             elif isinstance(n, Call) and n.callee.startswith("read_image"):
                 n = replace(n, args=(*n.args[:-1], self._coordinates(n.args[-1], scope)))
             elif isinstance(n, Binary) and self._simplifies(n):
@@ -254,9 +364,12 @@ class _Extractor:
         parts = tuple(cast(affine(poly), INT) for poly in found[0])
         return replace(e, parts=parts) if self._commit(found[1], scope.domain) else e
 
-    def _modular(self, e: Expr, scope: _Scope) -> Poly | None:
+    def _modular(self, e: Expr, scope: _Scope, unit: int = 1) -> Poly | None:
+        """`e / unit` up to wrapping."""
+
         def read(reader: Reader) -> Poly:
             poly = reader.modular(e)
+            poly = in_elements(poly, unit, reader, e.loc) if unit > 1 else poly
             self._symbols.delinearise(poly)
             return poly
 
@@ -264,6 +377,25 @@ class _Extractor:
         if found is None or found[0].involves(self._ids.groups):
             return None
         return found[0] if self._commit(found[1], scope.domain) else None
+
+    def _without_dead_values(self, tree: Tree) -> Tree:
+        """Drop the assignments to variables that parameters and the selection have replaced."""
+
+        def target(s: Stmt) -> Var | None:
+            match s:
+                case Evaluate(Assign(target=Ref(var=var))) if var in self._loads.valued:
+                    return var
+            return None
+
+        def alive(s: Statement) -> Statement:
+            return replace(s, body=tuple(part for part in s.body if target(part) not in dead))
+
+        while True:
+            parts = [part for s in statements(tree) for part in s.body]
+            uses = Counter(n.var for n in walk(*parts) if isinstance(n, Ref))
+            if not (dead := {var for part in parts if (var := target(part)) and uses[var] == 1}):
+                return tree
+            tree = prune(map_statements(tree, alive))
 
     def _localise(self, tree: Tree) -> Tree:
         """Number the statements in order, and move into each the variables that only it uses."""
@@ -283,14 +415,6 @@ class _Extractor:
         return map_statements(
             tree, lambda s: replace(s, name=names[s.name], body=(*own.get(s.name, ()), *s.body))
         )
-
-
-def _centre(first: Poly, ids: list[LoopId]) -> Poly:
-    """Where a window that is cut off at a border, from `max(x - r, 0)`, would start; else 0."""
-    match first.terms:
-        case (((Extreme("max", a, b),), 1),) if a.involves(ids) != b.involves(ids):
-            return a if a.involves(ids) else b
-    return Poly()
 
 
 def _prove(model: Model, iterators: list[LoopId]) -> Model:

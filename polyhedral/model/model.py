@@ -9,6 +9,7 @@ from polycl.ir.nodes import Var
 from polycl.polyhedral.model.assumptions import Assumption
 from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.selection import Selection
 from polycl.polyhedral.model.symbols import Symbols
 from polycl.polyhedral.model.tree import Loop, Node, Place, Tree, places, splice
 from polycl.polyhedral.normalise import Kernel
@@ -36,6 +37,7 @@ class Model:
     for each variable that statements share, the iterators whose values tell its copies apart.
     `context` is what holds of any launch, and `parameters` are those that the model relies on.
     On a GPU, `threads` has the most work-items of a group along each loop, the fastest first.
+    A `selection` is a condition on data whose outcome the domains speak of.
     """
 
     kernel: Kernel
@@ -49,6 +51,7 @@ class Model:
     chunks: dict[LoopId, Chunk] = field(default_factory=dict)
     may_reassociate: bool = False
     threads: dict[LoopId, int] = field(default_factory=dict)
+    selection: Selection | None = None
 
     @property
     def work_items(self) -> list[LoopId]:

@@ -4,7 +4,7 @@ C's integers wrap and truncate, and polynomials do not. Each place where the two
 noted in `needs`, for the caller to turn into assumptions if it uses the result.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,16 +20,18 @@ from polycl.ir.nodes import (
     Constant,
     Expr,
     IntLit,
+    Member,
     Ref,
     SizeOf,
     Unary,
     Var,
 )
+from polycl.ir.rewrite import variables
 from polycl.ir.types import BOOL, INT, Family, Scalar
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.poly import Poly, extreme
-from polycl.polyhedral.model.symbols import LIMIT, Affine, NotAffine, Symbols
-from polycl.polyhedral.normalise.form import is_image_size
+from polycl.polyhedral.model.symbols import LIMIT, Affine, Derived, NotAffine, Symbols
+from polycl.polyhedral.normalise.form import is_image_size, root
 
 MAX_COEFFICIENT = 1 << 24
 MAX_TERMS = 32
@@ -51,12 +53,18 @@ class Reader:
     """Reads expressions that are evaluated throughout `domain`. Raises `NotAffine` if it cannot.
 
     `known` gives the polynomial of each counter and id; `invariant` are the variables that are the
-    same for the whole launch.
+    same for the whole launch. `resolve` may give an equal expression for a variable or a load.
     """
 
     def __init__(
-        self, symbols: Symbols, known: Mapping[Var, Poly], invariant: set[Var], domain: isl.Set
+        self,
+        symbols: Symbols,
+        known: Mapping[Var, Poly],
+        invariant: set[Var],
+        domain: isl.Set,
+        resolve: Callable[[Expr], Expr | None] | None = None,
     ) -> None:
+        self._resolve = resolve
         self.needs: list[Need] = []
         self.used: list[str] = []
         self.symbols, self.known, self.domain = symbols, dict(known), domain
@@ -151,6 +159,8 @@ class Reader:
                 return self.known[var], True
             case Ref(var=var) if var in self._invariant:
                 return self.symbols.given(e, var.name), True
+            case Member() if self._resolve and self._is_argument(e):
+                return self.symbols.given(e, f"{variables(e)[0].name}_{e.name}"), True
             case Call(args=(Ref(var=image),)) if is_image_size(e) and image in self._invariant:
                 return self.symbols.given(e, f"{image.name}_{e.callee.split('_')[-1]}"), True
             case Constant() | SizeOf():
@@ -176,7 +186,13 @@ class Reader:
                     self.require(factor, _INT24 if signed else (0, (1 << 24) - 1), e.loc)
                 addend = self.modular(e.args[2]) if e.callee == "mad24" else Poly()
                 return factors[0] * factors[1] + addend, False
+            case _ if self._resolve and (same := self._resolve(e)):
+                return self._read(same)
         raise NotAffine
+
+    def _is_argument(self, e: Member) -> bool:
+        """Whether `e` is a field of a struct that is passed by value."""
+        return isinstance(root(e), Ref) and self._invariant.issuperset(variables(e))
 
     def _conversion(self, e: Expr, t: Scalar) -> tuple[Poly, bool]:
         """An id or a size converts to `int` exactly, since the guard tests that it fits.
@@ -214,7 +230,9 @@ class Reader:
             rows, rest = left.divide(radix)
             if self._is_digit(rest, radix) and self._is_digit(rows, None):
                 return rows if e.op in ("/", ">>") else rest
-        if by is not None and by > 0 and (is_mask or e.op in ("/", "%", ">>")):
+        is_quotient = e.op in ("/", ">>") and left.constant is None and self.symbols.names_quotients
+        is_named = is_quotient and not self.symbols.varies(left)
+        if by is not None and by > 0 and not is_named and (is_mask or e.op in ("/", "%", ">>")):
             by += is_mask
             left = self.linear(left)
             quotient = left // by
@@ -229,18 +247,32 @@ class Reader:
         return self.symbols.derived(left, e.op, right)
 
     def _always(self, left: Poly, op: str, right: Poly, where: isl.Set | None = None) -> bool:
-        scope = self.domain & self._where & self.symbols.ranges((left - right).symbols)
-        return (scope if where is None else scope & where).is_subset(sets.compare(left, op, right))
+        names = (left - right).symbols
+        scope = self.domain & self._where & self.symbols.ranges(names)
+        if where is not None:
+            scope, names = scope & where, [*names, *sets.names_in(where)]
+        return (scope & self.symbols.facts(names)).is_subset(sets.compare(left, op, right))
 
     def _choice(self, e: Conditional) -> Poly:
-        """A choice that amounts to a minimum or a maximum, or to a clamp between ordered bounds."""
+        """A choice that amounts to a minimum or a maximum, or to a clamp between ordered bounds.
+
+        It is enough that it does so while none of its parameters is negative.
+        """
         test = self.condition(e.condition)
         a, b = (self.linear(self.exact(arm)) for arm in (e.then, e.otherwise))
         ops: tuple[tuple[Literal["min", "max"], str, str], ...] = (
             ("min", "<=", ">="),
             ("max", ">=", "<="),
         )
-        for op, if_so, if_not in ops:
-            if self._always(a, if_so, b, test) and self._always(a, if_not, b, test.complement()):
-                return extreme(op, [a, b])
+        sizes = self.symbols.closure([*(a - b).symbols, *sets.names_in(test)])
+        sizes = [n for n in sizes if not isinstance(self.symbols.parameters[n], Derived)]
+        for signed in ([], sizes) if sizes and self.symbols.names_quotients else ([],):
+            usual = sets.intersection(sets.compare(Poly.of(n), ">=", 0) for n in signed)
+            for op, if_so, if_not in ops:
+                if self._always(a, if_so, b, usual & test) and self._always(
+                    a, if_not, b, usual - test
+                ):
+                    for name in signed:
+                        self.require(self.linear(Poly.of(name)), (0, LIMIT), e.loc)
+                    return extreme(op, [a, b])
         raise NotAffine

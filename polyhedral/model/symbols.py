@@ -11,6 +11,8 @@ from hashlib import sha256
 import islpy as isl
 
 from polycl.ir.build import (
+    all_of,
+    assign,
     binary,
     chain,
     choose,
@@ -22,6 +24,8 @@ from polycl.ir.build import (
     minimum,
     negative,
     ref,
+    type_of,
+    when,
 )
 from polycl.ir.nodes import Expr, IntLit, Node, Stmt, Unary, Var
 from polycl.ir.rewrite import N, rewrite, variables
@@ -38,6 +42,9 @@ LIMIT = INT.limits[1]
 _RESERVED = f"""exists and or implies not infty infinity nan min max mod ceil floor rat true false
     ceild floord {AUXILIARY}"""
 """isl's keywords, and the stem of names that belong to no loop."""
+
+
+_MAX_CASES = 8
 
 
 class NotAffine(Exception):
@@ -73,12 +80,25 @@ class Derived:
     right: Poly | None = None
 
 
-class Symbols:
-    """Iterators vary within a launch; parameters do not."""
+@dataclass(frozen=True)
+class Loaded:
+    """A parameter that is the value of `load` if all of `tests` are at least 0, and else 0."""
 
-    def __init__(self) -> None:
+    var: Var
+    load: Expr
+    tests: tuple[Poly, ...]
+
+
+class Symbols:
+    """Iterators vary within a launch; parameters do not.
+
+    With `names_quotients`, `n / 2` is a parameter of its own, which keeps divisions out of domains.
+    """
+
+    def __init__(self, *, names_quotients: bool = False) -> None:
+        self.names_quotients = names_quotients
         self.iterators: dict[str, Var] = {}
-        self.parameters: dict[str, Given | Derived] = {}
+        self.parameters: dict[str, Given | Derived | Loaded] = {}
         self._named: dict[object, str] = {}
 
     def _fresh(self, hint: str) -> str:
@@ -109,6 +129,12 @@ class Symbols:
             self._named[value] = name = self._fresh(hint)
             self.parameters[name] = Given(value)
         return Poly.of(self._named[value])
+
+    def loaded(self, load: Expr, hint: str, tests: Iterable[Poly]) -> str:
+        number = sum(isinstance(p, Loaded) for p in self.parameters.values())
+        name = f"{self._fresh(hint)}__{number}"
+        self.parameters[name] = Loaded(temporary(hint, type_of(load)), load, tuple(tests))
+        return name
 
     def derived(self, left: Poly, op: str | None = None, right: Poly | None = None) -> Poly:
         """A parameter for an operation on two polynomials of parameters.
@@ -176,13 +202,16 @@ class Symbols:
             if isinstance(parameter := self.parameters.get(name), Derived) and name not in needed:
                 sources = [*parameter.left.symbols, *(parameter.right or Poly()).symbols]
                 needed |= dict.fromkeys(self.closure(sources))
+            elif isinstance(parameter, Loaded) and name not in needed:
+                needed |= dict.fromkeys(self.closure(n for t in parameter.tests for n in t.symbols))
             if parameter:
                 needed[name] = None
         return list(needed)
 
     def type_of(self, name: str) -> Scalar:
         parameter = self.parameters[name]
-        return (scalar_of(parameter.value.type) if isinstance(parameter, Given) else None) or LONG
+        held = parameter.value if isinstance(parameter, Given) else parameter.var
+        return scalar_of(held.type) or LONG
 
     def ranges(self, names: Iterable[str]) -> isl.Set:
         """The values that the parameters among `names` can have once the guard has seen them."""
@@ -193,22 +222,50 @@ class Symbols:
             tests.append(f"{max(low, -LIMIT - 1)} <= {name} <= {min(high, LIMIT)}")
         return sets.parse(" and ".join(tests) or "true", known)
 
+    def facts(self, names: Iterable[str]) -> isl.Set:
+        """How the quotients by constants among `names` are related to their dividends."""
+        found = sets.everything()
+        for name in self.closure(names) if self.names_quotients else ():
+            match self.parameters[name]:
+                case Derived(_, left, "/" | ">>" as op, Poly(constant=int(by))) if 0 < by < LIMIT:
+                    if op == ">>" and by > 30:
+                        continue
+                    by = by if op == "/" else 1 << by
+                    rest = left - Poly.of(name) * by
+                    floor = sets.between(Poly(), rest, Poly.of(by))
+                    if op == "/":
+                        ceiling = sets.between(Poly(), -rest, Poly.of(by))
+                        is_negative = sets.compare(left, "<", 0)
+                        floor = (floor - is_negative) | (ceiling & is_negative)
+                    found &= floor
+            if found.n_basic_set() >= _MAX_CASES:
+                break
+        return found
+
     # Back to code
 
     def value(self, name: str) -> Expr:
         parameter = self.parameters.get(name)
         if isinstance(parameter, Given):
             return long(parameter.value)
-        return ref(parameter.var if parameter else self.iterators[name])
+        return long(ref(parameter.var if parameter else self.iterators[name]))
 
     def definitions(self, body: Iterable[Stmt]) -> list[Stmt]:
-        """The derived parameters that `body` needs. The guard has made sure of their values."""
-        derived = {name: p for name, p in self.parameters.items() if isinstance(p, Derived)}
-        names = {p.var: name for name, p in derived.items()}
-        needed = self.closure(names[var] for var in variables(*body) if var in names)
-        return [
-            declare(derived[n].var, self.definition(derived[n])) for n in needed if n in derived
-        ]
+        """The computed parameters that `body` needs. The guard has made sure of their values."""
+        names = {p.var: name for name, p in self.parameters.items() if not isinstance(p, Given)}
+        made: list[Stmt] = []
+        for name in self.closure(names[var] for var in variables(*body) if var in names):
+            if isinstance(parameter := self.parameters[name], Derived):
+                made.append(declare(parameter.var, self.definition(parameter)))
+            elif isinstance(parameter, Loaded):
+                made += self.loading(parameter)
+        return made
+
+    def loading(self, loaded: Loaded) -> list[Stmt]:
+        if not loaded.tests:
+            return [declare(loaded.var, loaded.load)]
+        is_made = all_of(binary(">=", self.code(test), 0) for test in loaded.tests)
+        return [declare(loaded.var, literal(0)), *when(is_made, [assign(loaded.var, loaded.load)])]
 
     def definition(self, derived: Derived) -> Expr:
         left = self.code(derived.left)

@@ -179,6 +179,12 @@ def map_statements(tree: Tree, change: Callable[[Statement], Statement]) -> Tree
     )
 
 
+def prune(tree: Tree) -> Tree:
+    """`tree` without the statements and loops whose bodies are empty."""
+    nodes = (replace(n, body=prune(n.body)) if isinstance(n, Loop) else n for n in tree)
+    return tuple(node for node in nodes if node.body)
+
+
 def rewrite_statements(tree: Tree, rule: Callable[[IrNode], IrNode]) -> Tree:
     return map_statements(tree, lambda s: s.rewritten(rule))
 

@@ -10,6 +10,7 @@ by fission and interchange. A step that is refused is left out, or makes way for
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 from polycl.ir.target import Machine
 from polycl.polyhedral import steps
@@ -31,6 +32,7 @@ from polycl.polyhedral.scheduling.cost import (
 from polycl.polyhedral.scheduling.profitability import require_common_start, require_gain
 from polycl.polyhedral.scheduling.survey import Survey, surveyed
 from polycl.polyhedral.steps import Step
+from polycl.polyhedral.steps.recurrences import recurrence
 from polycl.polyhedral.steps.split import coupling
 from polycl.polyhedral.vectorise.strip_mining import NARROW
 
@@ -43,6 +45,7 @@ _VERBS: dict[type[Step], str] = {
     steps.Fuse: "fused",
     steps.Interchange: "interchanged",
     steps.Split: "borders split off",
+    steps.Carry: "recurrences kept in registers",
     steps.Fetch: "pixels reused",
     steps.Pack: "operands packed",
     steps.Stage: "tiles staged in local memory",
@@ -104,7 +107,10 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
 def begin(model: Model, machine: Machine) -> tuple["Builder", list[Survey]]:
     """A builder that is ready for a shape, and the statements in order of weight."""
     builder = Builder(Schedule((), model), machine)
-    return builder, builder.straighten(surveyed(model))
+    surveys = surveyed(model)
+    if builder.carry(surveys):
+        surveys = surveyed(builder.schedule.model)
+    return builder, builder.straighten(surveys)
 
 
 class Builder:
@@ -144,6 +150,14 @@ class Builder:
 
     def _loops(self, at: StatementId) -> list[LoopId]:
         return self._model.place(at).iterators
+
+    def carry(self, surveys: list[Survey]) -> bool:
+        """Take the recurrences of the busiest statements out of memory. Returns whether any was."""
+        for survey in surveys[:MAX_SHAPED]:
+            for loop, array in product(survey.own_loops[-1:], self._written(survey.name)):
+                if recurrence(survey.place.statement, array, loop):
+                    self._try(steps.Carry(array, loop, survey.name))
+        return bool(self.schedule.steps)
 
     def straighten(self, surveys: list[Survey]) -> list[Survey]:
         """Split off the border first, if the busiest statement then gathers less."""

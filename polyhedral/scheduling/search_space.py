@@ -11,7 +11,7 @@ from typing import TypeAlias
 from polycl.ir.nodes import Function, Module
 from polycl.ir.target import Machine
 from polycl.polyhedral.model import sets
-from polycl.polyhedral.model.extract import extract
+from polycl.polyhedral.model.extract import ambition_for, extract
 from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.normalise import normalise
 from polycl.polyhedral.refusal import Refusal
@@ -35,7 +35,7 @@ def propose(
     try:
         if (normal := normalise(kernel, module)).cooperates:
             return ((), {}) if machine.kind == "cpu" else None
-        model = replace(extract(normal), may_reassociate=reassociate)
+        model = replace(extract(normal, ambition_for(machine)), may_reassociate=reassociate)
         with sets.budget("scheduling"):
             if machine.kind == "gpu":
                 return gpu_search_space.propose(model, machine, setting)

@@ -52,6 +52,7 @@ class Survey:
             other = self.model.symbols.companion(name, "other")
             inner = self.loops[self.loops.index(name) + 1 :]
             iterations = sets.eliminate(domain, inner)
+            iterations &= self.model.symbols.facts(sets.names_in(iterations))
             span = sets.greatest(
                 iterations & sets.rename(iterations, {name: other}), Poly.of(name) - other
             )
@@ -88,7 +89,10 @@ class Survey:
         lower, uniformity = self.model.symbols.lower, self.uniformity(loop)
         if (access, loop) not in self._patterns:
             kind = pattern_of(lower(access.expr), uniformity)
-            if kind is AccessPattern.STRIDED:
+            selection = self.model.selection
+            if selection and selection.loop == loop and kind is not AccessPattern.UNIFORM:
+                kind = AccessPattern.GATHER
+            elif kind is AccessPattern.STRIDED:
                 alike = (a for a in self.memory if a.certain and a.writes == access.writes)
                 found = interleave_groups((lower(a.expr) for a in alike), uniformity, {})
                 if any(lower(access.expr) in group for group in found):

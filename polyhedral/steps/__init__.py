@@ -11,12 +11,14 @@ from polycl.polyhedral.steps.groups import Spread, Stage
 from polycl.polyhedral.steps.images import Fetch
 from polycl.polyhedral.steps.loops import Fission, Interchange, Jam, Tile, Vectorise
 from polycl.polyhedral.steps.memory import Pack, Promote, Transpose
+from polycl.polyhedral.steps.recurrences import Carry
 from polycl.polyhedral.steps.reductions import Reassociate
 from polycl.polyhedral.steps.reshape import Fuse, Skew
 from polycl.polyhedral.steps.split import Split
 from polycl.polyhedral.steps.step import Step
 
 __all__ = [
+    "Carry",
     "Distribute",
     "Fetch",
     "Fission",

@@ -16,6 +16,7 @@ from polycl.polyhedral.model.handles import AUXILIARY, ArrayId, LoopId, Statemen
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.pixels import Pixel, box_in, box_of, pixels
 from polycl.polyhedral.model.poly import Extreme, Poly, extreme
+from polycl.polyhedral.model.selection import require_alike
 from polycl.polyhedral.model.symbols import affine
 from polycl.polyhedral.model.tree import Statement, iterators_in, map_statements, nest, statements
 from polycl.polyhedral.normalise.form import temporary
@@ -51,6 +52,7 @@ class Fetch(Step):
         )
         if first is None or not all(0 < side <= MAX_SIDE for side in (self.width, self.height)):
             raise Refusal(Reason.BAD_STEP, f"{self.at} reads no window of the image '{self.image}'")
+        require_alike(model.selection, model.work_items)
         reads = {
             s: [p for p in pixels(s) if p.source == first.source] for s in statements(loop.body)
         }

@@ -11,6 +11,7 @@ from polycl.polyhedral.model.dependences import reschedule
 from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.selection import require_alike
 from polycl.polyhedral.model.symbols import Affine, affine
 from polycl.polyhedral.model.tree import Loop, Statement, map_statements, places, splice, statements
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -37,6 +38,7 @@ class Skew(Step):
             raise Refusal(
                 Reason.BAD_STEP, f"{self.loop} is not one of the kernel's loops inside {self.by}"
             )
+        require_alike(model.selection, [self.by])
         _require_private(model, loop, self.by)
         shift = Poly.of(self.by) * self.factor
         old = Poly.of(self.loop) - shift

@@ -12,6 +12,7 @@ from polycl.polyhedral.model.dependences import reschedule
 from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.selection import require_alike
 from polycl.polyhedral.model.tree import (
     Loop,
     Statement,
@@ -58,6 +59,7 @@ class Split(Step):
                 )
         if iterations.is_subset(interior):
             raise Refusal(Reason.BAD_STEP, f"{self.loop} has no border, or no interior")
+        require_alike(model.selection, sets.names_in(interior))
         if any(other.reductions for place in places((loop,)) for other in place.loops):
             raise Refusal(Reason.BAD_STEP, "a reassociated reduction cannot be split; split first")
         inside = restrict(map_statements((loop,), lambda s: regular.get(s.name, s)), interior)

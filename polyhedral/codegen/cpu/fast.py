@@ -4,6 +4,7 @@ from polycl.ir.nodes import Stmt
 from polycl.polyhedral.codegen.chunks import id_range, tile_context
 from polycl.polyhedral.codegen.cpu.partition import Cut, Workers
 from polycl.polyhedral.codegen.isl_tree import IslTree
+from polycl.polyhedral.codegen.selected import selected
 from polycl.polyhedral.codegen.storage import allocate
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.handles import LoopId
@@ -20,7 +21,7 @@ def fast_path(model: Model, workers: Workers, memory: VectorMemory) -> list[Stmt
     ranges = {name: id_range(model, name) for name in model.work_items}
     context = tile_context(model, ranges)
     with sets.budget("generating loops"):
-        tile = IslTree(*allocate(model), model.symbols).code(context)
+        tile = selected(model, lambda m: IslTree(*allocate(m), m.symbols).code(context))
     cuts = [_cut(model, name, *ends) for name, ends in ranges.items()]
     body = workers.partition(cuts, strip_mine(tile, memory))
     return model.symbols.definitions(body) + body

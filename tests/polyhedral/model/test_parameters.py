@@ -1,0 +1,154 @@
+"""Sizes in memory, conditions on data and clipped loops stay in the model."""
+
+import numpy as np
+import pytest
+
+from differential import data, ints
+from polycl.runtime.launch import Alias
+
+pytestmark = pytest.mark.runtime
+
+
+def busiest(explanation):
+    return max((s.loops for s in explanation.statements), key=len)
+
+
+def sizes(*values):
+    return np.array(values, np.int32)
+
+
+SIZES_IN_MEMORY = """
+typedef struct { int depth, pitch, width; } shape;
+__kernel void k(%s shape *p, __global const int *a, __global int *out) {
+    int x = get_global_id(0), pitch = p->pitch, s = 0;
+    if (x >= p->width) return;
+    for (int r = 0; r < p->depth; r++) s += a[r * pitch + x] * r;
+    out[x] = s;
+}"""
+
+
+@pytest.mark.parametrize(("space", "alone"), [("__global const", False), ("__constant", True)])
+def test_sizes_in_memory_are_parameters(pair_of, explained, run_kernel, space, alone):
+    source = SIZES_IN_MEMORY % space
+    assert busiest(explained(source)) == ("x", "r")
+    pair, arrays = pair_of(source), [data("i", 900), data("i", 70)]
+    assert pair.agree(run_kernel, [70], None, [sizes(9, 80, 61), *arrays])
+    assert pair.agree(run_kernel, [70], None, [sizes(0, 80, 0), *arrays])
+    assert pair.agree(run_kernel, [1], None, [sizes(9, 80, 61), *arrays]) == alone
+
+
+def test_a_lone_work_item_may_change_its_own_bound(pair_of, run_kernel):
+    pair = pair_of("""
+    __kernel void k(__global const int *n, __global int *out, int width) {
+        int x = get_global_id(0);
+        if (x < width) for (int r = 0; r < n[0]; r++) out[4 * r + x] = 2;
+    }""")
+    assert not pair.agree(run_kernel, [8], [1], [np.full(64, 9, np.int32), Alias(0), *ints(1)])
+    assert pair.agree(run_kernel, [8], [1], [sizes(9), data("i", 64), *ints(4)])
+
+
+def test_the_guard_loads_only_what_the_original_does(pair_of, run_kernel):
+    pair = pair_of("""
+    __kernel void k(__global const int *n, __global int *out, int width, long far) {
+        int x = get_global_id(0), s = x;
+        if (x + 2 < width) for (int r = 0; r < n[far]; r++) s += r * x;
+        out[x] = s;
+    }""")
+    for width, far in ((2, 1 << 44), (30, 1)):
+        args = [sizes(3, 5), data("i", 40), *ints(width), np.int64(far)]
+        assert pair.agree(run_kernel, [40], None, args)
+
+
+def test_a_schedule_may_use_the_names_of_a_model_without_loads(pair_of):
+    source = """
+    __kernel void k(__global const int *n, __global int *out, int m) {
+        int x = get_global_id(0);
+        for (int r = 0; r < n[0]; r++) out[x] += r;
+        for (int c = 0; c < m; c++) out[x] *= c;
+        for (int r = 0; r < n[1]; r++) { for (int d = 0; d < m; d++) out[x] ^= d; out[x] += r; }
+        for (int d = 0; d < m; d++) out[x] -= d;
+    }"""
+    assert pair_of(source, steps="tile c 4 S1; tile d 4 S3").remark.transformed
+
+
+SELECTED = """
+__kernel void k(__global const int *wanted, __global const int *a, __global const int *b,
+                __global int *c, int m, int n) {
+    int j = get_global_id(0), i = get_global_id(1);
+    if (i >= m || j >= n) return;
+    int flag = wanted[%s];
+    if (flag > 2) {
+        int s = 0;
+        for (int k = 0; k < n; k++) s += a[i * n + k] * b[k * n + j];
+        c[i * n + j] = s + flag;
+    } %s
+}"""
+
+
+@pytest.mark.parametrize(
+    ("index", "otherwise"), [("i", ""), ("i", "else c[i * n + j] -= i;"), ("j", "")]
+)
+def test_rows_that_data_selects(pair_of, explained, run_kernel, index, otherwise):
+    source = SELECTED % (index, otherwise)
+    assert busiest(explained(source)) == ("i", "j", "k")
+    pair, arrays = pair_of(source), [data("i", 150 * 37 + at) for at in range(3)]
+    for wanted in (data("i", 150), np.zeros(150, np.int32)):
+        args = [wanted, *arrays, *ints(149, 37)]
+        assert pair.agree(run_kernel, [40, 150], [8, 2], args, offset=[1, 3])
+
+
+def test_a_condition_on_a_float_argument(pair_of, explained, run_kernel):
+    source = """
+    __kernel void k(__global const float *a, __global float *out, float scale, int n) {
+        int x = get_global_id(0);
+        float s = 1;
+        if (scale != 0) for (int r = 0; r < n; r++) s += a[r * n + x];
+        out[x] = s * 2 + scale;
+    }"""
+    assert busiest(explained(source)) == ("x", "r")
+    pair = pair_of(source)
+    for scale in (0, 2):
+        args = [data("f", 1600), data("f", 40), np.float32(scale), *ints(40)]
+        assert pair.agree(run_kernel, [40], None, args)
+
+
+@pytest.mark.parametrize(
+    ("before", "bound"), [("", "i"), ("c[i * 20 + j] = 1;", "20")], ids=["triangle", "store"]
+)
+def test_rows_are_not_selected_where_that_is_wrong(explained, before, bound):
+    source = f"""
+    __kernel void k(__global const int *wanted, __global int *c) {{
+        int j = get_global_id(0), i = get_global_id(1);
+        {before}
+        if (wanted[i]) for (int k = 0; k < {bound}; k++) c[i * 20 + j] += k * j;
+    }}"""
+    assert busiest(explained(source)) == ("i", "j")
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for (int u = x + n / 2 >= w ? x + n / 2 + 1 - w : 0;"
+        " u < (x - n / 2 < 0 ? x + n / 2 + 1 : n); u++) s += h[u] * a[x + n / 2 - u];",
+        "for (int u = max(0, n / 2 - x); u < min(n, w - x + n / 2); u++)"
+        " s += h[u] * a[x - n / 2 + u];",
+        "for (int i = max(x - n, 0); i <= min(x + n, w - 1); i++) s += h[i - x + n] * a[i];",
+        "for (int u = 0; u < n; u++) { int i = x + u - (n >> 1);"
+        " if (i >= 0 && i < w) s += h[u] * a[i]; }",
+    ],
+)
+def test_the_interior_of_a_clipped_loop_is_vectorised(pair_of, explained, run_kernel, loop):
+    source = f"""
+    __kernel void k(__global const int *a, __constant int *h, __global int *out, int n, int w) {{
+        int x = get_global_id(0), s = 0;
+        if (x >= w) return;
+        {loop}
+        out[x] = s;
+    }}"""
+    found = explained(source)
+    (table,) = (a for s in found.statements for a in s.accesses if a.array == "h")
+    assert table.coalescing == "uniform" and "split x S1" in found.schedule
+    pair = pair_of(source)
+    for n, w in ((7, 150), (6, 150), (9, 5), (0, 20)):
+        args = [data("i", 150), data("i", 20), data("i", 160), *ints(n, w)]
+        assert pair.agree(run_kernel, [160], None, args)
