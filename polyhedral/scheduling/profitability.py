@@ -21,7 +21,7 @@ from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.normalise.form import has_effect, has_loop, is_load, root, subscript
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.scheduling.cost import Shape, access_cost
+from polycl.polyhedral.scheduling.cost import Shape, access_cost, memory_cost
 from polycl.polyhedral.scheduling.survey import Survey, operations
 from polycl.polyhedral.steps.split import coupling
 from polycl.polyhedral.vectorise.expressions import is_widenable
@@ -46,7 +46,8 @@ def require_gain(survey: Survey, shape: Shape, machine: Machine) -> None:
         return
     is_straight = not survey.own_loops and not has_loop(*survey.body)
     is_light = survey.weight < LEAST_WEIGHT or (is_straight and machine.vectorises)
-    if is_light and not (shape.transposed or _sheds_masks(survey, shape, machine)):
+    reorders = shape.transposed or _walks_memory_better(survey, shape)
+    if is_light and not (reorders or _sheds_masks(survey, shape, machine)):
         raise Refusal(Reason.NO_GAIN, _TOO_LITTLE, at)
     _require_vector_forms(survey.body, uniformity, at)
     for s in survey.divergent(shape.vector):
@@ -57,6 +58,12 @@ def require_gain(survey: Survey, shape: Shape, machine: Machine) -> None:
             raise Refusal(Reason.NO_GAIN, why, s.loc or at)
     costs = {a.expr: access_cost(survey, shape, a) * survey.frequency(a) for a in survey.memory}
     _require_arithmetic([e for e, cost in costs.items() if cost > shape.lanes], survey.body, at)
+
+
+def _walks_memory_better(survey: Survey, shape: Shape) -> bool:
+    """Whether the original's neighbours are far apart in memory, and those of `shape` are not."""
+    original = Shape(survey.model.work_items[0], shape.lanes)
+    return 2 * memory_cost(survey, shape) < memory_cost(survey, original)
 
 
 def _sheds_masks(survey: Survey, shape: Shape, machine: Machine) -> bool:
