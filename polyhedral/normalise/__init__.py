@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from polycl.ir.layout import LayoutError
 from polycl.ir.nodes import Block, Function, Module, Stmt
-from polycl.ir.rewrite import walk
 from polycl.ir.types import pointee_of, qualifiers
 from polycl.polyhedral.launch import Launch
 from polycl.polyhedral.normalise import form
+from polycl.polyhedral.normalise.alignment import align_views
 from polycl.polyhedral.normalise.counters import find_counters
 from polycl.polyhedral.normalise.eligibility import reach
 from polycl.polyhedral.normalise.flatten import flatten
@@ -26,7 +25,7 @@ from polycl.polyhedral.refusal import Reason, Refusal
 
 __all__ = ["PASSES", "Kernel", "Pass", "normalise", "stages"]
 
-MAX_NODES = 5_000
+MAX_NODES = 50_000
 """The size of the largest normal form that code is generated for."""
 
 
@@ -62,9 +61,13 @@ PASSES = (
     _PROPAGATE,
     Pass.on_body("reuse-tested-loads", reuse_tested_loads),
     Pass.on_body("remove-dead-code", lambda stmts: remove_dead_code(stmts, set())),
+    Pass("align-views", align_views),
     Pass.on_body("narrow-scopes", narrow_scopes),
 )
 """In the order in which they run. A pass that runs several times has the same name each time."""
+
+_MEASURED = ("flatten", "split-vectors", "name-ids", PASSES[-1].name)
+"""The passes after which a kernel that is too large is given up, before it costs more time."""
 
 
 def stages(source: Function, module: Module) -> Iterator[tuple[str, Kernel]]:
@@ -85,11 +88,11 @@ def normalise(source: Function, module: Module, *, strict: bool = False) -> Kern
     Under `strict` arithmetic, nothing is fused or reassociated across statements. Only then can a
     plain variable stand for a `volatile` one, or for `FP_CONTRACT OFF`.
     """
-    *_, (_, kernel) = stages(source, module)
-    if not strict and kernel.reach.needs_strictness:
-        raise kernel.reach.needs_strictness
-    if next(islice(walk(kernel.body), MAX_NODES, None), None):
-        raise Refusal(Reason.TOO_LARGE, f"more than {MAX_NODES} operations")
+    for name, kernel in stages(source, module):
+        if not strict and kernel.reach.needs_strictness:
+            raise kernel.reach.needs_strictness
+        if name in _MEASURED and kernel.size > MAX_NODES:
+            raise Refusal(Reason.TOO_LARGE, f"more than {MAX_NODES} operations")
     form.check(kernel.body)
     for place in form.written_places(kernel.body):
         found = form.subscript(place)

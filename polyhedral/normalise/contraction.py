@@ -4,11 +4,18 @@ from polycl.ir.nodes import Binary, Block, Call, Declare, Evaluate, Node, Pragma
 from polycl.ir.rewrite import N, map_children, walk
 from polycl.ir.types import Space, is_integral, qualifiers
 
+_CLANGS = {"clangfpcontract(on)": True, "clangfpcontract(off)": False}
+
+
+def clangs_setting(item: Node) -> bool | None:
+    """What `item` sets, if it is clang's own spelling of the pragma."""
+    return _CLANGS.get(item.text.replace(" ", "")) if isinstance(item, Pragma) else None
+
 
 def contraction_after(item: Node, before: bool) -> bool:
     if isinstance(item, Pragma) and item.text.split()[1:2] == ["FP_CONTRACT"]:
         return item.text.split()[-1] != "OFF"
-    return before
+    return before if (setting := clangs_setting(item)) is None else setting
 
 
 def unfused(node: N, contracts: bool) -> N:

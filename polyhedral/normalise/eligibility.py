@@ -42,7 +42,7 @@ from polycl.ir.types import (
     pointee_of,
     qualifiers,
 )
-from polycl.polyhedral.normalise.contraction import contraction_after
+from polycl.polyhedral.normalise.contraction import clangs_setting, contraction_after
 from polycl.polyhedral.normalise.form import root
 from polycl.polyhedral.normalise.records import may_be_unaligned
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -87,7 +87,9 @@ def reach(kernel: Function, module: Module) -> Reach:
     survey = _Survey(module)
     survey.function(kernel, ())
     for pragma in (item for item in module.items if isinstance(item, Pragma)):
-        if "fp" in pragma.text.lower().split()[:2] or pragma.text.startswith(
+        if clangs_setting(pragma) is not None:
+            survey.note_clangs(pragma)
+        elif "fp" in pragma.text.lower().split()[:2] or pragma.text.startswith(
             ("STDC", "float_control")
         ):
             raise Refusal(Reason.UNSUPPORTED, f"#pragma {pragma.text}", pragma.loc)
@@ -98,7 +100,7 @@ def reach(kernel: Function, module: Module) -> Reach:
         survey.contraction != {False},
         survey.starts if is_mixed else {},
         any(map(may_be_unaligned, survey.types)),
-        Refusal(Reason.MIXED_CONTRACTION) if is_mixed else survey.volatile_floats,
+        Refusal(Reason.MIXED_CONTRACTION) if is_mixed else survey.needs_strictness,
     )
 
 
@@ -119,7 +121,7 @@ class _Survey:
         self.contraction: set[bool] = set()
         self.starts: dict[str, bool] = {}
         self.types: set[Type] = set()
-        self.volatile_floats: Refusal | None = None
+        self.needs_strictness: Refusal | None = None
         self._at: Location | None = None
         self._definitions: dict[str, list[tuple[Function, bool]]] = {}
         contracts = True
@@ -139,6 +141,9 @@ class _Survey:
 
     def _visit(self, node: Node, parent: Node, contracts: bool, callers: tuple[str, ...]) -> None:
         self._at = node.loc or self._at
+        if isinstance(node, Pragma) and clangs_setting(node) is not None:
+            self.note_clangs(node)
+            return
         _check(node, parent, self._at)
         if isinstance(node, Ref | Index | Deref | Member):
             self._lvalue(node, parent)
@@ -157,6 +162,10 @@ class _Survey:
             else:
                 self._visit(child, parent if discards else node, contracts, callers)
 
+    def note_clangs(self, pragma: Pragma) -> None:
+        """Other compilers ignore clang's pragma, and fast-math changes what it departs from."""
+        self.needs_strictness = Refusal(Reason.UNSUPPORTED, f"#pragma {pragma.text}", pragma.loc)
+
     def _lvalue(self, e: Expr, parent: Node) -> None:
         """Only its own work-item sees private data, so `volatile` there just keeps an order."""
         if not isinstance(e.type, Scalar):
@@ -169,7 +178,7 @@ class _Survey:
         if space is not Space.PRIVATE:
             raise Refusal(Reason.VOLATILE, at=self._at)
         if not is_integral(e.type):
-            self.volatile_floats = self.volatile_floats or Refusal(Reason.VOLATILE, at=self._at)
+            self.needs_strictness = self.needs_strictness or Refusal(Reason.VOLATILE, at=self._at)
 
     def _call(self, call: Call, callers: tuple[str, ...]) -> None:
         if call.callee in callers:

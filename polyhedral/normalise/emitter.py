@@ -18,7 +18,7 @@ from polycl.polyhedral.normalise.form import (
 )
 from polycl.polyhedral.refusal import Reason, Refusal
 
-MAX_STATEMENTS = 2000
+MAX_STATEMENTS = 20_000
 """The most statements that a kernel may have once its helpers are inlined."""
 
 T = TypeVar("T")

@@ -203,12 +203,14 @@ class _Flattener:
     def _share(self, s: Declare) -> None:
         """Reach a `__local` variable through a pointer, as if it were an argument."""
         t = plain(s.var.type, qualified=True)
-        memory = s.var
-        if isinstance(bare(leaf_of(t)), Record):
+        memory, leaf = s.var, leaf_of(t)
+        if isinstance(bare(leaf), Record):
             scalars = as_scalars(s.var.type, self.launch.size_type.bits)
-            scalars = replace(scalars, element=Qualified(scalars.element, Space.LOCAL))
-            memory = replace(memory, type=scalars)
-        start = Pointer(Qualified(leaf_of(memory.type), Space.LOCAL))
+            if bare(leaf) in self._local_types:
+                kind = Array(Qualified(scalars.element, Space.LOCAL), scalars.length)
+                memory = replace(memory, type=kind)
+            leaf = scalars.element
+        start = Pointer(Qualified(leaf, Space.LOCAL))
         pointer = Var(s.var.name, Qualified(start, restrict=True))
         self.shared[pointer] = memory
         self._names[s.var] = Deref(plain(t), cast(ref(pointer), Pointer(t)))

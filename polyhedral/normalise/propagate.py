@@ -8,7 +8,7 @@ The assignments stay; `liveness` removes those that are no longer needed.
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from polycl.ir.build import (
@@ -55,65 +55,95 @@ from polycl.polyhedral.normalise.form import (
 MAX_NODES = 150
 """Larger expressions stay in their variables."""
 
+MAX_MIXING_NODES = 24
+"""The same for expressions that mix bits. No analysis sees through them, and hashes repeat them."""
+
+_MIXING = ("^", "rotate", "mul_hi")
+
 Known = dict[Var, Expr]
+
+
+@dataclass
+class _Facts:
+    """The `values` of variables. `users` has, for each variable, those whose value may read it."""
+
+    values: Known
+    users: dict[Var, tuple[tuple[Var, Expr], ...]]
+
+    def copy(self) -> "_Facts":
+        return _Facts(dict(self.values), dict(self.users))
+
+    def add(self, var: Var, value: Expr) -> None:
+        self.values[var] = value
+        for read in variables(value):
+            self.users[read] = (*self.users.get(read, ()), (var, value))
+
+    def forget(self, changed: Iterable[Var]) -> None:
+        for var in changed:
+            self.values.pop(var, None)
+            for user, value in self.users.pop(var, ()):
+                if self.values.get(user) is value:
+                    del self.values[user]
+
+    def learn(self, var: Var, value: Expr) -> None:
+        if not is_integer(value):
+            return
+        parts = list(islice(walk(value), MAX_NODES + 1))
+        mixes = any(getattr(p, "op", getattr(p, "callee", "")) in _MIXING for p in parts)
+        if len(parts) > (MAX_MIXING_NODES if mixes else MAX_NODES) or var in variables(value):
+            return
+        images = [image for p in parts if is_image_size(p) for image in children(p)]
+        if all(
+            p in images or (isinstance(p, Expr) and is_integer(p) and not is_load(p)) for p in parts
+        ):
+            self.add(var, value)
 
 
 def propagate(stmts: Iterable[Stmt], known: Known) -> list[Stmt]:
     """`stmts` with what is `known` substituted. Leaves in `known` what holds after them."""
-    return [new for s in stmts for new in _statement(s, known)]
+    facts = _Facts(known, {})
+    for var, value in known.items():
+        facts.add(var, value)
+    return _statements(stmts, facts)
 
 
-def _statement(s: Stmt, known: Known) -> list[Stmt]:
+def _statements(stmts: Iterable[Stmt], facts: _Facts) -> list[Stmt]:
+    return [new for s in stmts for new in _statement(s, facts)]
+
+
+def _statement(s: Stmt, facts: _Facts) -> list[Stmt]:
+    known = facts.values
     match s:
         case If():
-            return _branch(s, known)
+            return _branch(s, facts)
         case While() | For():
-            _forget(known, assigned(s) | declared(s))
-            body = Block(tuple(propagate(s.body.stmts, dict(known))))
+            facts.forget(assigned(s) | declared(s))
+            body = Block(tuple(_statements(s.body.stmts, facts.copy())))
             return [map_children(s, lambda c: body if c is s.body else evaluate(c, known))]
         case Evaluate(Assign(target=Ref(var=var)) as change):
             value = evaluate(change.value, known)
-            _forget(known, [var])
-            _learn(known, var, value)
-            return [replace(s, expr=replace(change, value=value))]
+            facts.forget([var])
+            facts.learn(var, value)
+            return [s if value is change.value else replace(s, expr=replace(change, value=value))]
         case Declare(var):
-            _forget(known, [var])
+            facts.forget([var])
     return [evaluate(s, known)]
 
 
-def _branch(s: If, known: Known) -> list[Stmt]:
-    test = _as_condition(evaluate(s.condition, known))
+def _branch(s: If, facts: _Facts) -> list[Stmt]:
+    test = _as_condition(evaluate(s.condition, facts.values))
     if isinstance(test, IntLit):
-        return propagate((s.then if test.value else s.otherwise).stmts, known)
-    after_yes, after_no = dict(known), dict(known)
-    yes, no = propagate(s.then.stmts, after_yes), propagate(s.otherwise.stmts, after_no)
+        return _statements((s.then if test.value else s.otherwise).stmts, facts)
+    after_yes, after_no = facts.copy(), facts.copy()
+    yes, no = _statements(s.then.stmts, after_yes), _statements(s.otherwise.stmts, after_no)
     changed = assigned(s) | declared(s)
-    _forget(known, changed)
+    facts.forget(changed)
     for var in changed:
-        if var in after_yes and var in after_no:
-            a, b = after_yes[var], after_no[var]
+        if (a := after_yes.values.get(var)) and (b := after_no.values.get(var)):
             value = a if a == b else _simplify(choose(test, a, b))
             if is_speculatable(a, b) and not any(v in changed for v in variables(value)):
-                _learn(known, var, value)
+                facts.learn(var, value)
     return when(test, yes, no)
-
-
-def _forget(known: Known, changed: Iterable[Var]) -> None:
-    changed = set(changed)
-    for var, value in list(known.items()):
-        if var in changed or not changed.isdisjoint(variables(value)):
-            del known[var]
-
-
-def _learn(known: Known, var: Var, value: Expr) -> None:
-    parts = list(islice(walk(value), MAX_NODES + 1))
-    if len(parts) > MAX_NODES or var in variables(value):
-        return
-    images = [image for p in parts if is_image_size(p) for image in children(p)]
-    if all(
-        p in images or (isinstance(p, Expr) and is_integer(p) and not is_load(p)) for p in parts
-    ):
-        known[var] = value
 
 
 def evaluate(node: N, known: Known) -> N:
@@ -123,6 +153,8 @@ def evaluate(node: N, known: Known) -> N:
         if isinstance(n, Ref):
             value = known.get(n.var)
             return value if value and (may_trap or is_speculatable(value)) else n
+        if isinstance(n, IntLit):
+            return n
         if isinstance(n, Assign) and isinstance(n.target, Ref):
             return replace(n, value=visit(n.value, may_trap=may_trap))  # type: ignore[arg-type]
         lazy = isinstance(n, Conditional) or (isinstance(n, Binary) and n.op in LOGICAL)
@@ -133,7 +165,9 @@ def evaluate(node: N, known: Known) -> N:
 
 def _simplify(n: N) -> N | Expr:
     """`n`, whose operands are simplified already, with constants and tests of flags folded."""
-    if not all(isinstance(c, Expr) and is_integer(c) for c in (n, *children(n))):
+    if not (isinstance(n, Binary | Unary | Cast | Conditional) and is_integer(n)):
+        return n
+    if not all(isinstance(c, Expr) and is_integer(c) for c in children(n)):
         return n
     match n:
         case Binary(_, "!=" | "==", flag, IntLit(value=0)) if (test := _as_condition(flag)) != flag:

@@ -12,6 +12,7 @@ from polycl.inference.footprints.survey import Survey, is_image_access
 from polycl.inference.footprints.trial import Shares
 from polycl.ir.nodes import Binary, Call, Cast, Declare, Evaluate, Node, Reinterpret, Var
 from polycl.ir.types import BOOL, VOID, element_of, is_integral, pointee_of
+from polycl.polyhedral.normalise.form import is_array
 from polycl.polyhedral.normalise.plain import leaf_of
 
 _MOST = 1 / 16
@@ -122,7 +123,8 @@ def _arguments(survey: Survey, callees: re.Pattern[str]) -> Iterator[Node]:
 def _reinterpreted(survey: Survey) -> Iterator[Var]:
     """The variables whose bits are used as more than one type."""
     for view, whole in survey.kernel.views.items():
-        if leaf_of(pointee_of(whole.type)) not in (VOID, leaf_of(pointee_of(view.type))):
+        declared = leaf_of(pointee_of(whole.type) if is_array(whole) else whole.type)
+        if declared not in (VOID, leaf_of(pointee_of(view.type))) and not survey.is_field(view):
             yield survey.whole(view)
     yield from (survey.whole(p.var) for _, p, _ in uses(survey.kernel.body) if p.punned)
 

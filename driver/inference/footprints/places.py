@@ -11,7 +11,6 @@ from polycl.ir.nodes import (
     Call,
     Cast,
     Expr,
-    Index,
     IntLit,
     Member,
     Node,
@@ -20,8 +19,9 @@ from polycl.ir.nodes import (
     Var,
 )
 from polycl.ir.rewrite import children
-from polycl.ir.types import HALF, Array, Record, Type, bare, pointee_of
+from polycl.ir.types import HALF, Record, Type, bare, pointee_of
 from polycl.polyhedral.normalise.form import effect_of, subscript
+from polycl.polyhedral.normalise.plain import leaf_of
 
 READ, WRITE = "read", "write"
 """The modes of an access. Any other is an atomic operation, which commutes with its like."""
@@ -31,11 +31,10 @@ _ATOMICS = {"sub": "add", "inc": "add", "dec": "add", "xchg": WRITE, "cmpxchg": 
 
 @dataclass(frozen=True)
 class Subscript:
-    """`index` steps of `size` bytes. It must stay below `length`, if there is one."""
+    """`index` steps of `size` bytes."""
 
     index: Expr
     size: int
-    length: int | None = None
 
 
 @dataclass(frozen=True)
@@ -48,10 +47,10 @@ class Place:
     subscripts: tuple[Subscript, ...] = ()
     punned: bool = False
 
-    def at(self, index: Expr, t: Type, length: int | None = None) -> "Place":
+    def at(self, index: Expr, t: Type) -> "Place":
         if isinstance(index, IntLit):
             return replace(self, type=t, offset=self.offset + index.value * size_of(t))
-        more = Subscript(index, size_of(t), length)
+        more = Subscript(index, size_of(t))
         return replace(self, type=t, subscripts=(*self.subscripts, more))
 
 
@@ -64,17 +63,17 @@ def place_of(e: Node) -> Place | None:
             return Place(e.var, e.type)
         case Member() if (whole := place_of(e.base)) and isinstance(r := bare(e.base.type), Record):
             offset = whole.offset + offset_of(r, e.name)
-            return replace(whole, type=e.type, offset=offset, punned=whole.punned or _has_union(r))
+            return replace(whole, type=e.type, offset=offset, punned=whole.punned or r.is_union)
         case Swizzle(components=(lane,)) if whole := place_of(e.base):
             return replace(whole, type=e.type, offset=whole.offset + lane * size_of(e.type))
-        case Index(base=Cast(operand=inner)) if isinstance(array := bare(inner.type), Array):
-            return whole.at(e.index, e.type, array.length) if (whole := place_of(inner)) else None
     return None
 
 
-def _has_union(record: Record) -> bool:
-    anonymous = (bare(field.type) for field in record.fields or () if not field.name)
-    return record.is_union or any(isinstance(t, Record) and _has_union(t) for t in anonymous)
+def has_union(t: Type) -> bool:
+    record = bare(leaf_of(t))
+    if not isinstance(record, Record):
+        return False
+    return record.is_union or any(has_union(field.type) for field in record.fields or ())
 
 
 def uses(node: Node, mode: str = READ) -> Iterator[tuple[Node, Place, str]]:

@@ -21,7 +21,8 @@ from polycl.ir.nodes import Function, Module, Var
 from polycl.ir.types import Scalar
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.normalise import normalise
-from polycl.polyhedral.refusal import Refusal
+from polycl.polyhedral.normalise.form import ByteView
+from polycl.polyhedral.refusal import Reason, Refusal
 
 TIMED_WORK, UNTIMED_WORK, MAX_WORK = 6e8, 5e7, 3e9
 TIMED_BYTES, UNTIMED_BYTES = 32 << 20, 8 << 20
@@ -62,7 +63,10 @@ def find_launches(kernel: Function, module: Module, *, relaxed: bool = False) ->
 
     Under `relaxed` arithmetic, only ordinary floats and zeros have defined results.
     """
-    search = _Search(Survey(normalise(kernel, module, strict=True), module), relaxed=relaxed)
+    normal = normalise(kernel, module, strict=True)
+    if any(isinstance(view, ByteView) for view in normal.views):
+        raise Refusal(Reason.UNSUPPORTED, "an offset in bytes", kernel.loc)
+    search = _Search(Survey(normal, module), relaxed=relaxed)
     found = {"large": search.large()}
     for name, shapes in search.untimed():
         launch = search.first_valid(shapes)

@@ -1,12 +1,12 @@
 """What holds of a kernel under any launch: its inputs, and which of its values matter."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from polycl.inference.footprints.places import READ, Place, place_of, uses
+from polycl.inference.footprints.places import READ, Place, has_union, uses
 from polycl.inference.footprints.trial import Input
+from polycl.ir.build import is_zero
 from polycl.ir.layout import align_of, size_of
 from polycl.ir.nodes import (
     Assign,
@@ -32,6 +32,7 @@ from polycl.ir.types import (
     Pointer,
     Record,
     Scalar,
+    Type,
     Vector,
     bare,
     element_of,
@@ -39,6 +40,7 @@ from polycl.ir.types import (
     scalar_of,
 )
 from polycl.polyhedral.normalise import Kernel, form
+from polycl.polyhedral.normalise.plain import leaf_of
 
 _PRINTING = 1_000_000
 """The work that `printf` counts as, so that launches print little."""
@@ -106,6 +108,18 @@ class Survey:
         var = self.kernel.views.get(var, var)
         return self.kernel.shared.get(var, var)
 
+    def is_field(self, var: Var) -> bool:
+        """Whether `var` is a view of structs that reaches only fields of its own type."""
+        return var in self._fields
+
+    @cached_property
+    def _fields(self) -> set[Var]:
+        code = walk(self.kernel.source, *self.kernel.reach.helpers.values())
+        if any(isinstance(n, Cast) and _recasts_a_struct(n) for n in code):
+            return set()
+        leaves = {view: _leaf_behind(whole.type) for view, whole in self.kernel.views.items()}
+        return {view for view, t in leaves.items() if isinstance(t, Record) and not has_union(t)}
+
     def is_buffer(self, var: Var) -> bool:
         return var in self.kernel.source.params and form.is_array(var)
 
@@ -170,7 +184,8 @@ class Survey:
     # Inputs
 
     def input_at(self, place: Place) -> Input | None:
-        var, t = self._copies.get(place.var, place.var), scalar_of(place.type)
+        var = self.whole(place.var) if self.is_field(place.var) else place.var
+        t = scalar_of(place.type)
         if t is None or place.subscripts or place.punned or var not in self.kernel.source.params:
             return None
         is_setting = var in self._settings and t.is_integer
@@ -189,25 +204,10 @@ class Survey:
         indexed = {
             self.whole(place.var)
             for _, place, _ in self._uses
-            if place.var in self.kernel.views or place.punned or (place.subscripts and _int(place))
+            if (place.var in self.kernel.views and not self.is_field(place.var))
+            or (place.subscripts and _int(place))
         }
         return set(self.kernel.source.params) - self.written - indexed
-
-    @cached_property
-    def _copies(self) -> dict[Var, Var]:
-        """For each private struct that only ever holds a copy of an argument, that argument."""
-        writes = Counter(place.var for _, place, mode in self._uses if mode != READ)
-        copies: dict[Var, Var] = {}
-        for node in self.nodes:
-            if isinstance(node, Assign) and isinstance(bare(node.type), Record):
-                to, of = place_of(node.target), place_of(node.value)
-                if to and of and writes[to.var] == 1 and self._is_all(to) and _is_first(of):
-                    copies[to.var] = copies.get(of.var, of.var)
-        return copies
-
-    def _is_all(self, place: Place) -> bool:
-        is_private = place.var in form.declared(self.kernel.body)
-        return is_private and size_of(place.var.type) == size_of(place.type)
 
     # What decides where the kernel goes
 
@@ -296,8 +296,15 @@ def _int(place: Place) -> bool:
     return t is None or t.is_integer
 
 
-def _is_first(place: Place) -> bool:
-    return not (place.offset or place.subscripts)
+def _leaf_behind(t: Type) -> Type:
+    return bare(leaf_of(pointee_of(t) if isinstance(bare(t), Pointer) else t))
+
+
+def _recasts_a_struct(cast: Cast) -> bool:
+    """Whether it makes a pointer to structs of another pointer, or the reverse."""
+    new, old = (_leaf_behind(e.type) for e in (cast, cast.operand))
+    is_pointer = isinstance(bare(cast.type), Pointer) and not is_zero(cast)
+    return is_pointer and new != old and any(isinstance(t, Record) for t in (new, old))
 
 
 def _points_to_vector(cast: Cast) -> bool:

@@ -184,9 +184,6 @@ class Tracer:
 
     def _access(self, e: Node, place: Place, mode: str) -> None:
         array = self.survey.whole(place.var)
-        for step in place.subscripts:
-            if step.length is not None:
-                self._confine(self.values.integer(step.index), step.length, array, e)
         self._record(array, self.values.address(place), size_of(place.type), mode, e)
 
     def _record(self, array: Var, start: Poly, width: int, mode: str, e: Node) -> None:

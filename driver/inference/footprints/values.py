@@ -94,7 +94,7 @@ class Values:
             case Cast(operand=inner) | Reinterpret(operand=inner) if is_integer(inner):
                 narrows = t.bits <= type_of(inner).bits
                 return self._modular(inner) if narrows else self.integer(inner)
-            case Cast():
+            case Cast() if scalar_of(e.operand.type):
                 return self._converted(e.operand, t, rounds=False)
             case Unary(op="-" | "~"):
                 return -self._modular(e.operand) - (e.op == "~")
@@ -175,7 +175,7 @@ class Values:
         if var in self.survey.written or not self.survey.is_buffer(var):
             return False
         inner = pointee_of(var.type)
-        is_same = leaf_of(inner) == leaf_of(pointee_of(place.var.type))
+        is_same = self.survey.is_field(place.var) or leaf_of(inner) == bare(place.type)
         return is_same and qualifiers(inner).space is not Space.LOCAL
 
     def _listed(self, init: Expr, t: Scalar) -> Span:
