@@ -1,9 +1,10 @@
 """What each pass takes and returns."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from polycl.ir.nodes import Block, Declare, Function, Var
-from polycl.ir.rewrite import variables
+from polycl.ir.rewrite import variables, walk
 from polycl.ir.types import Space, pointee_of, qualifiers
 from polycl.polyhedral.launch import Axis, Launch
 from polycl.polyhedral.normalise import form
@@ -28,6 +29,11 @@ class Kernel:
     shared: dict[Var, Var] = field(default_factory=dict)
     views: dict[Var, Var] = field(default_factory=dict)
     id_names: dict[Var, str] = field(default_factory=dict)
+
+    @cached_property
+    def size(self) -> int:
+        """How many nodes the body has."""
+        return sum(1 for _ in walk(self.body))
 
     @property
     def cooperates(self) -> bool:
