@@ -10,7 +10,7 @@ from polycl.ir.nodes import Assign, Block, Call, Evaluate, Expr, Node, Stmt, Var
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, Array, Space, bare, pointee_of, qualifiers, scalar_of
-from polycl.polyhedral.analysis.strides import Stride, split_constant, stride_of
+from polycl.polyhedral.analysis.strides import Stride, is_linear, split_constant, stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise import form
 from polycl.polyhedral.normalise.form import is_load, root, scale_of, subscript
@@ -54,6 +54,17 @@ def is_own(access: Expr, uniformity: Uniformity) -> bool:
     kind = qualifiers(pointee_of(array.type))
     is_private = isinstance(bare(array.type), Array) and kind.space is Space.PRIVATE
     return is_private and not kind.const and element_stride(access, uniformity) == Stride(1)
+
+
+def may_be_row(access: Expr, uniformity: Uniformity) -> bool:
+    """Whether the lanes may well be neighbours in memory, although no stride shows it.
+
+    So it is with reflected borders, and with ids that are taken apart and put together again.
+    """
+    index = index_of(access)
+    if stride_of(index, uniformity) or is_linear(index, uniformity):
+        return False
+    return not uniformity.depends_on_memory(index)
 
 
 def is_local_atomic(e: Call) -> bool:

@@ -37,6 +37,7 @@ from polycl.polyhedral.analysis.access_patterns import (
     index_of,
     interleave_groups,
     is_local_atomic,
+    may_be_row,
     pattern_of,
 )
 from polycl.polyhedral.analysis.strides import is_linear, stride_of
@@ -158,7 +159,7 @@ class _Estimator:
 
     def _branch(self, s: If, *, masked: bool) -> float:
         test = self._cost(s.condition, masked=masked) + _OPERATION
-        on_data = self._uniformity.depends_on_data(s.condition)
+        on_data = self._uniformity.depends_on_memory(s.condition)
         diverges = self._is_vector(s.condition)
         then, otherwise = (
             self._cost(arm, masked=masked or diverges) for arm in (s.then, s.otherwise)
@@ -186,7 +187,7 @@ class _Estimator:
             each = max(each, _LATENCY)
         if self._lanes == 1 and isinstance(loop, For) and is_elementwise(loop):
             each /= self._style.inner_lanes
-        on_data = self._uniformity.depends_on_data(loop.condition)
+        on_data = self._uniformity.depends_on_memory(loop.condition)
         return each * trips(loop) * (_STRAGGLING if on_data and diverges else 1)
 
     def _access(self, access: Expr, whole: float, element: float, *, masked: bool) -> float:
@@ -203,6 +204,8 @@ class _Estimator:
             return whole + finding
         if pattern in (AccessPattern.UNIT_STRIDE, AccessPattern.UNIFORM):
             return whole + _OPERATION + _MASKING * masked
+        if may_be_row(place, self._uniformity):
+            return finding + (whole + self._lanes * element) / 2 + _MASKING * masked
         if access in self._interleaved and not masked:
             return 2.5 * whole
         extracting = 0 if is_regular and not masked else _OPERATION

@@ -1,8 +1,9 @@
 """Which values are uniform and which branches diverge, when iterations run side by side."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
-from polycl.ir.build import ref
+from polycl.ir.build import is_integer, ref
 from polycl.ir.nodes import (
     Assign,
     Block,
@@ -44,11 +45,11 @@ class Uniformity:
         self.masked: dict[Var, None] = {}
         self._depths: dict[Var, int] = {}
         self._answers: dict[int, tuple[Node, bool]] = {}
-        body, known = list(body), -1
+        self._body, known = list(body), -1
         while known < len(self.varying):
             known = len(self.varying)
             self._answers.clear()
-            self._visit(body, 0)
+            self._visit(self._body, 0)
 
     def varies(self, *roots: Node | None) -> bool:
         return any(map(self._varies, filter(None, roots)))
@@ -67,6 +68,26 @@ class Uniformity:
         return loads or any(
             var in self.varying and var is not self.iteration for var in variables(e)
         )
+
+    def depends_on_memory(self, e: Expr) -> bool:
+        """Whether `e` varies with what is loaded, directly or through variables."""
+        return any(
+            (isinstance(n, Ref) and n.var in self._loaded) or (is_load(n) and self.varies(n))
+            for n in walk(e)
+        )
+
+    @cached_property
+    def _loaded(self) -> set[Var]:
+        self._loaded = loaded = set[Var]()
+        known = -1
+        while known < len(loaded):
+            known = len(loaded)
+            for node in walk(*self._body):
+                match node:
+                    case Assign(_, Ref(var=var), value) | Declare(var, Expr() as value):
+                        is_data = not is_integer(value) and self.varies(value)
+                        loaded |= {var} if is_data or self.depends_on_memory(value) else set()
+        return loaded
 
     def diverges(self, s: Stmt) -> bool:
         """Whether `s` is a branch or a loop whose condition varies."""

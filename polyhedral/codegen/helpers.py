@@ -95,7 +95,7 @@ class Helpers:
             (d for d in self._kernel.constants.values() if d.var in self.tables), self.tables
         )
         small = (*self.memory.functions.values(), *self._library.functions.values())
-        builtins = [self._tidier.tidy(function) for function in small]
+        builtins = [self._tidier.tidy(rewrite(function, _in_bytes)) for function in small]
         return (
             *_HINT_MACROS * (self._machine.kind == "cpu"),
             *[_QUIET_ABOUT_WIDTHS] * bool(builtins),

@@ -37,6 +37,7 @@ from polycl.ir.types import (
     qualifiers,
     scalar_of,
 )
+from polycl.polyhedral.codegen.breaks import with_breaks
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise.form import map_blocks, temporary
@@ -57,7 +58,7 @@ class Tidier:
         assert function.body
         body = Block(tuple(_flatten(function.body.stmts)))
         body = self._extremes(body) if self._names_extremes else body
-        body = rewrite(body, lambda node: _hands_off(_simplify(node)))
+        body = rewrite(body, lambda node: _hands_off(_simplify(with_breaks(node))))
         nodes = list(walk(body))
         own = {*function.params, *(n.var for n in nodes if isinstance(n, Declare))}
         outside = {n.var.name for n in nodes if isinstance(n, Ref) and n.var not in own}

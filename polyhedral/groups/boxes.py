@@ -32,7 +32,8 @@ class Tile:
 class Box:
     """`starts` are its first global ids, `sizes` its `long` sides, and `most` its largest volume.
 
-    A group has no `tiles`. `constants` are the launch's sizes that the source fixes.
+    A group has no `tiles`. `constants` are the launch's sizes that the source fixes. `starts` may
+    be variables, with their `definitions`.
     """
 
     starts: dict[Axis, Expr]
@@ -41,6 +42,7 @@ class Box:
     tiles: dict[Axis, Tile] = field(default_factory=dict)
     constants: dict[Var, Expr] = field(default_factory=dict)
     axes: Sequence[Axis] = ()
+    definitions: dict[Var, Expr] = field(default_factory=dict)
 
     def tests(self, looped: Collection[Axis]) -> Iterator[Expr]:
         """Groups are all alike, ids fit in an `int`, and no other axis repeats the work."""
@@ -69,11 +71,13 @@ def group_box(kernel: Kernel, *, exact: bool) -> Box:
         a.local_size: literal(n, a.local_size.type) for a, n in zip(axes, required, strict=False)
     }
     sizes = {a: constants.get(a.local_size, ref(a.local_size)) for a in axes}
-    starts = {
-        a: cast(binary("+", ref(a.global_offset), binary("*", ref(a.group_id), sizes[a])), INT)
+    firsts = {a: temporary(f"{a.letter}_first", INT) for a in axes}
+    definitions = {
+        firsts[a]: binary("+", ref(a.global_offset), binary("*", ref(a.group_id), sizes[a]))
         for a in axes
     }
-    return Box(starts, {a: long(sizes[a]) for a in axes}, most, {}, constants, axes)
+    starts: dict[Axis, Expr] = {a: ref(first) for a, first in firsts.items()}
+    return Box(starts, {a: long(sizes[a]) for a in axes}, most, {}, constants, axes, definitions)
 
 
 def tile_box(kernel: Kernel, axes: Sequence[Axis], lanes: int) -> Box:

@@ -17,6 +17,7 @@ since PoCL miscompiles barriers that stand under a condition.
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import inf
 
 from polycl.ir.build import (
     all_of,
@@ -111,12 +112,14 @@ def split_at_barriers(kernel: Kernel, lanes: int) -> Phased:
     counters = _counters(kernel, axes or kernel.axes[:1])
     body = Block(tuple(promote(sink(integers.exact(kernel.body).stmts))))
 
-    def scattered(axis: Axis) -> int:
+    def misfit(axis: Axis) -> float:
+        """Groups are nearly always widest along x, so another axis must have rows to offer."""
         placed = _placed(body, group_box(kernel, exact=True), counters)
-        return _scatter(placed, Uniformity(placed.stmts, counters[axis]))
+        rows = _unit_strides(placed, Uniformity(placed.stmts, counters[axis]))
+        return -rows if rows > 0 or not axis.number else inf
 
     if len(counters) > 1:
-        counters = {axis: counters[axis] for axis in sorted(counters, key=scattered)}
+        counters = {axis: counters[axis] for axis in sorted(counters, key=misfit)}
     by_group = is_bound_to_groups(kernel)
     box = group_box(kernel, exact=True) if by_group else tile_box(kernel, [*counters], lanes)
     body, guard = _placed(body, box, counters), [*box.tests(counters), *integers.tests]
@@ -206,7 +209,9 @@ class _Splitter:
             counter: box.sizes[axis] for axis, counter in zip(self._axes, counters, strict=True)
         }
         work = self._skeleton(self._body.stmts, _Region(dict.fromkeys(sizes, long(0)), sizes))
-        body = [*map(Declare, (*self._copies.values(), *self._votes)), *work]
+        used = variables(*work)
+        named = (declare(var, value) for var, value in box.definitions.items() if var in used)
+        body = [*named, *map(Declare, (*self._copies.values(), *self._votes)), *work]
         if self._copies and self._capacity < box.most:
             items = chain("*", sizes.values())
             tests = [*tests, binary("<=", items, self._capacity)]
@@ -335,15 +340,15 @@ def _stays_together(body: list[Stmt], along: Uniformity) -> bool:
     return not any(isinstance(n, Stmt) and along.diverges(n) and has_loop(n) for n in walk(*body))
 
 
-def _scatter(node: Node, uniformity: Uniformity) -> int:
-    """A guess at how many accesses would go lane by lane."""
-    is_scattered = (
-        isinstance(node, Expr)
-        and subscript(node)
-        and pattern_of(node, uniformity) in (AccessPattern.STRIDED, AccessPattern.GATHER)
+def _unit_strides(node: Node, uniformity: Uniformity) -> float:
+    """A guess at how many accesses would be whole vectors, less those that go lane by lane."""
+    is_access = isinstance(node, Expr) and subscript(node)
+    pattern = pattern_of(node, uniformity) if isinstance(node, Expr) and is_access else None
+    own = (
+        {AccessPattern.UNIT_STRIDE: 1, AccessPattern.STRIDED: -1}.get(pattern, 0) if pattern else 0
     )
-    inside = bool(is_scattered) + sum(_scatter(child, uniformity) for child in children(node))
-    return inside * 16 if isinstance(node, For | While) else inside
+    inside = own + sum(_unit_strides(child, uniformity) for child in children(node))
+    return inside * trips(node) if isinstance(node, For | While) else inside
 
 
 def _rows(body: list[Stmt], counters: list[Var]) -> int:

@@ -2,11 +2,29 @@
 
 from dataclasses import dataclass, replace
 
-from polycl.ir.build import all_of, assign, binary, cast, declare, literal, long, ref, when
-from polycl.ir.nodes import Call, Cast, Evaluate, Expr, Node, Stmt, Var, VectorLit
+from polycl.ir.build import (
+    all_of,
+    assign,
+    binary,
+    cast,
+    declare,
+    is_integer,
+    literal,
+    long,
+    ref,
+    type_of,
+    when,
+)
+from polycl.ir.nodes import Call, Cast, Evaluate, Expr, Index, Node, Stmt, Var, VectorLit
 from polycl.ir.rewrite import children, map_children, variables
 from polycl.ir.types import BOOL, INT, Array, Pointer, bare, pointee_of, qualifiers
-from polycl.polyhedral.analysis.access_patterns import array_of, element_stride, index_of, is_own
+from polycl.polyhedral.analysis.access_patterns import (
+    array_of,
+    element_stride,
+    index_of,
+    is_own,
+    may_be_row,
+)
 from polycl.polyhedral.analysis.strides import Stride, is_linear, stride_of
 from polycl.polyhedral.normalise.form import root, scale_of, subscript, temporary, with_subscript
 from polycl.polyhedral.vectorise.expressions import Widener
@@ -41,6 +59,10 @@ class Accessor(Widener):
         run, mask = self._run(e), self._mask_for(e)
         if self.active and root(e) is not e and self.uniformity.varies(*_inner_indices(e)):
             return self.by_lane(e)
+        if run is None and self._is_plain(e) and not self._is_invariant(e):
+            is_tested = may_be_row(e, self.uniformity)
+            if is_tested or mask or not is_linear(index_of(e), self.uniformity):
+                return self.memory.gather(array_of(e), self._indices(e), mask, may_be_row=is_tested)
         if run is None:
             parts, t = self._elements(e, self._one_by_one(e), mask), vector_of(e.type, self.lanes)
             return VectorLit(t, tuple(cast(part, t.element) for part in parts))
@@ -72,6 +94,10 @@ class Accessor(Widener):
             self.out.append(assign(self.pending[target], wide))
         elif run and run.is_sure:
             self.out.append(self._store_run(target, wide, run))
+        elif not run and self._is_plain(target) and may_be_row(target, self.uniformity):
+            wide = self.keep(wide, "stored")
+            indices = self._indices(target)
+            self.out.append(self.memory.scatter(array_of(target), indices, wide, self.active))
         else:
             stored = self._varying("stored", value)
             self.out.append(declare(self.variable(stored), wide))
@@ -102,6 +128,21 @@ class Accessor(Widener):
         each = self.each_lane(Evaluate(replace(s, args=(ref(stored), *s.args[1:]))))
         self.out += when(reduce_mask(self.active, every=True), [Evaluate(whole)], [each])
         return True
+
+    def _is_plain(self, access: Expr) -> bool:
+        """Whether `access` is a whole scalar behind a pointer."""
+        is_scalar = isinstance(access, Index) and subscript(access) and access.type != BOOL
+        return bool(is_scalar) and isinstance(bare(array_of(access).type), Pointer)
+
+    def _is_invariant(self, load: Expr) -> bool:
+        """Whether a compiler could hoist `load` out of its loop."""
+        return self.changing is not None and self.changing.isdisjoint(variables(load))
+
+    def _indices(self, access: Expr) -> Expr:
+        index = index_of(access)
+        narrow = index.operand if isinstance(index, Cast) and is_integer(index.operand) else index
+        is_same = type_of(narrow).bits == INT.bits and type_of(index).bits > INT.bits
+        return self.value(narrow if is_same else long(index))
 
     def _varying(self, hint: str, like: Expr) -> Var:
         self.uniformity.varying[var := temporary(hint, like.type)] = None
@@ -161,8 +202,7 @@ class Accessor(Widener):
         A compiler would make a gather instruction of plain loads, which is slower on many CPUs.
         """
         found = subscript(load)
-        is_invariant = self.changing is not None and self.changing.isdisjoint(variables(load))
-        if not found or is_invariant or isinstance(load, Call):
+        if not found or self._is_invariant(load) or isinstance(load, Call):
             return None
         if isinstance(bare(found[0].type), Array):
             return None

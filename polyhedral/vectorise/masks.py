@@ -1,4 +1,4 @@
-"""Loads and stores in only the active lanes of a mask, as small functions of the output.
+"""Masked loads and stores, gathers and scatters, as small functions of the output.
 
 OpenCL C has no masked accesses, and LLVM's own cannot be declared. But its loop vectoriser makes
 them of a plain loop over the lanes, provided that the mask and the values are in private arrays.
@@ -21,6 +21,7 @@ from polycl.ir.nodes import (
     Return,
     Stmt,
     Var,
+    VectorLit,
 )
 from polycl.ir.types import (
     INT,
@@ -29,17 +30,21 @@ from polycl.ir.types import (
     Attribute,
     Pointer,
     Qualified,
+    Scalar,
     Space,
     Type,
     Vector,
     bare,
+    integer,
     pointee_of,
     qualifiers,
 )
-from polycl.polyhedral.normalise.form import temporary
+from polycl.polyhedral.launch import PREFIX
+from polycl.polyhedral.normalise.form import scale_of, temporary
 from polycl.polyhedral.vectorise.loops import AS_WRITTEN
 from polycl.polyhedral.vectorise.operations import (
     UnalignedVectors,
+    convert,
     pick,
     ramp,
     reduce_mask,
@@ -108,6 +113,50 @@ class VectorMemory(UnalignedVectors):
         given = {"start": self._as_plain(first, const=False), "value": value, "mask": mask}
         return Evaluate(self._call("store", VOID, given, body))
 
+    def gather(self, array: Var, indices: Expr, mask: Expr | None, *, may_be_row: bool) -> Expr:
+        """The elements of the pointer `array` at `indices`, which are tested if they `may_be_row`.
+
+        They are loaded as volatile. A compiler would otherwise make a gather instruction of them,
+        which is slower on many CPUs.
+        """
+        t = vector_of(pointee_of(array.type), shape(indices).lanes)
+
+        def body(start: Ref, given: Ref, active: Ref | None = None) -> list[Stmt]:
+            first = self.address(start.var, pick(given, [0]))
+            row = self.masked_load(first, active) if active else self.at_pointer(first, t.lanes)
+            out = when(_is_row(given, array), [Return(row)]) if may_be_row else []
+            out += [assign(given, self.borrowed(given, active))] if active else []
+            kind = replace(qualifiers(pointee_of(start.type)), volatile=True)
+            each = replace(start.var, name=f"{PREFIX}each", type=Pointer(kind))
+            parts = (element(each, pick(given, [lane])) for lane in range(t.lanes))
+            return [*out, declare(each, start), Return(VectorLit(t, tuple(parts)))]
+
+        given = {"start": self._as_plain(ref(array), const=True), "index": indices}
+        verb = "rowOrGather" if may_be_row else "gather"
+        return self._call(verb, t, given | ({"mask": mask} if mask else {}), body, array)
+
+    def scatter(self, array: Var, indices: Expr, value: Expr, mask: Expr | None) -> Stmt:
+        """Stores in the order of the lanes, or as one vector if `indices` turn out to be a row."""
+        lanes = shape(indices).lanes
+
+        def body(start: Ref, given: Ref, vector: Ref, active: Ref | None = None) -> list[Stmt]:
+            first = self.address(start.var, pick(given, [0]))
+            row = assign(self.at_pointer(first, lanes), vector)
+            each = (
+                when(
+                    pick(active, [lane]) if active else literal(1),
+                    [assign(element(start.var, pick(given, [lane])), pick(vector, [lane]))],
+                )
+                for lane in range(lanes)
+            )
+            whole = self.masked_store(first, vector, active) if active else row
+            return when(_is_row(given, array), [whole], [s for stmts in each for s in stmts])
+
+        given = {"start": self._as_plain(ref(array), const=False), "index": indices, "value": value}
+        return Evaluate(
+            self._call("scatter", VOID, given | ({"mask": mask} if mask else {}), body, array)
+        )
+
     def borrowed(self, indices: Expr, mask: Expr) -> Expr:
         """`indices`, with that of an active lane in the idle ones. There must be an active lane."""
         t = shape(indices)
@@ -125,17 +174,28 @@ class VectorMemory(UnalignedVectors):
         return self._call("borrow", t, {"index": indices, "mask": mask}, body)
 
     def _call(
-        self, verb: str, result: Type, given: dict[str, Expr], body: Callable[..., Sequence[Stmt]]
+        self,
+        verb: str,
+        result: Type,
+        given: dict[str, Expr],
+        body: Callable[..., Sequence[Stmt]],
+        array: Var | None = None,
     ) -> Call:
-        first, *_, mask = given.values()
+        """The first of `given` may be an `array`, whose kind of subscripts the function keeps."""
+        first, second, *_ = given.values()
         kind = qualifiers(pointee_of(first.type))
-        words = ((kind.space or "").strip("_"), vector_of(kind.type, 2).element.name)
-        name = f"{self._prefix}{verb}{''.join(map(str.capitalize, words))}{shape(mask).lanes}"
+        words = [(kind.space or "").strip("_"), vector_of(kind.type, 2).element.name]
+        if array:
+            words += ["at", shape(second).element.name, "bytes" * (scale_of(array) > 1)]
+            words += ["masked" * ("mask" in given)]
+        name = f"{self._prefix}{verb}{''.join(map(str.capitalize, words))}{shape(second).lanes}"
         if name not in self.functions:
-            params = tuple(temporary(hint, e.type) for hint, e in given.items())
+            params = [temporary(hint, e.type) for hint, e in given.items()]
+            if array:
+                params[0] = replace(array, name=params[0].name, type=first.type, attributes=())
             block, inline = Block(tuple(body(*map(ref, params)))), (Attribute("always_inline"),)
             self.functions[name] = Function(
-                name, result, params, block, False, self._specifiers, inline
+                name, result, tuple(params), block, False, self._specifiers, inline
             )
         return Call(result, name, tuple(given.values()), builtin=False)
 
@@ -144,6 +204,19 @@ class VectorMemory(UnalignedVectors):
         kind = replace(qualifiers(pointee_of(first.type)), const=const)
         plain = temporary("start", Pointer(replace(kind, type=bare(kind.type))))
         return cast(first, self.aliasing(plain).type)
+
+
+def _is_row(indices: Expr, array: Var) -> Expr:
+    """A row that would wrap round the end of the indices' type is none."""
+    t, scale = shape(indices), scale_of(array)
+    first = pick(indices, [0])
+    steps = binary("-", convert(indices, _unsigned(t)), splat(cast(first, _unsigned(t)), t.lanes))
+    is_even = reduce_mask(binary("==", steps, ramp(_unsigned(t), t.lanes, scale)), every=True)
+    return binary("&", is_even, binary("<", first, pick(indices, [t.lanes - 1])))
+
+
+def _unsigned(t: Vector) -> Scalar:
+    return integer(t.element.bits, signed=False)
 
 
 def _has_masked_moves(t: Vector) -> bool:

@@ -122,7 +122,9 @@ class UnalignedVectors:
 
     def at(self, array: Var, index: Expr, lanes: int) -> Expr:
         """The lvalue of `lanes` elements of `array`, from `index` on."""
-        address = self.address(array, index)
+        return self.at_pointer(self.address(array, index), lanes)
+
+    def at_pointer(self, address: Expr, lanes: int) -> Expr:
         kind = qualifiers(pointee_of(address.type))
         t = vector_of(kind.type, lanes)
         attributes = (Attribute("aligned", str(t.element.bits // 8)), Attribute("may_alias"))

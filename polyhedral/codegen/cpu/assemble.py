@@ -17,7 +17,7 @@ from polycl.ir.build import all_of, binary, cast, declare, long, ref, when
 from polycl.ir.nodes import AddressOf, Block, Call, Declare, Evaluate, Return, Stmt
 from polycl.ir.rewrite import rewrite, substitute, walk
 from polycl.ir.target import Machine
-from polycl.ir.types import BOOL, VOID, Attribute, Pointer, Qualified, bare
+from polycl.ir.types import BOOL, VOID, Attribute, Pointer, Qualified, Space, bare, qualifiers
 from polycl.polyhedral.analysis.access_patterns import lanes_for
 from polycl.polyhedral.codegen.cpu.fallback import fallback
 from polycl.polyhedral.codegen.cpu.fast import fast_path
@@ -39,7 +39,7 @@ from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
-from polycl.polyhedral.normalise.form import rename, temporary
+from polycl.polyhedral.normalise.form import declared, rename, temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.strip_mining import strip_mine
 
@@ -99,14 +99,15 @@ def _by_groups(kernel: Kernel, phased: Phased, machine: Machine, scope: FileScop
     """
     source, shared = kernel.source, kernel.shared
     helpers = Helpers(kernel, machine, scope, tuple(shared))
-    assert source.body
-    mentioned = {n.callee for n in walk(source) if isinstance(n, Call)} | scope.names
-    moved = {
-        var: moved_local(var, PREFIX * (var.name in mentioned) + var.name, source.loc)
-        for var in shared.values()
-    }
-    outermost = [s.var for s in source.body.stmts if isinstance(s, Declare)]
-    if any(var not in outermost for var in moved):
+    taken = {n.callee for n in walk(source) if isinstance(n, Call)} | scope.names
+    taken |= {parameter.name for parameter in source.params}
+    moved = {}
+    for at, var in enumerate(shared.values()):
+        name = f"{PREFIX}{var.name}_{at}" if var.name in taken else var.name
+        moved[var] = moved_local(var, name, source.loc)
+        taken.add(name)
+    called = (var for helper in kernel.reach.helpers.values() for var in declared(helper))
+    if any(qualifiers(var.type).space is Space.LOCAL for var in called):
         raise Refusal(Reason.UNSUPPORTED, "a __local variable that cannot be moved", source.loc)
     hidden = {p: temporary(p.name + "_at", Qualified(bare(p.type), volatile=True)) for p in shared}
     hide = [
