@@ -56,7 +56,7 @@ _DIVISION, _INTEGER_DIVISION, _FUNCTION, _VECTOR_FUNCTION = 4, 7, 30, 20
 _IMAGE, _ATOMIC = 25, 10
 _MISPREDICTION, _LATENCY = 3, 4
 _STRAGGLING = 2
-"""How much longer a loop runs when its lanes leave at times that depend on their data."""
+"""How much longer a loop runs when its lanes leave at times that their ids do not simply give."""
 _MEMORY_PER_BYTE = 0.15
 
 _CHEAP = re.compile(
@@ -187,7 +187,7 @@ class _Estimator:
             each = max(each, _LATENCY)
         if self._lanes == 1 and isinstance(loop, For) and is_elementwise(loop):
             each /= self._style.inner_lanes
-        on_data = self._uniformity.depends_on_memory(loop.condition)
+        on_data = self._uniformity.depends_on_data(loop.condition)
         return each * trips(loop) * (_STRAGGLING if on_data and diverges else 1)
 
     def _access(self, access: Expr, whole: float, element: float, *, masked: bool) -> float:

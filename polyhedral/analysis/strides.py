@@ -56,7 +56,8 @@ def stride_of(e: Expr, uniformity: Uniformity) -> Stride | None:
             found = _scaled(stride_of(other, uniformity), 1 << by)
             return _wrapped(found, e) if type_of(e).bits < 64 else found
         case Call(callee="mul24" | "mad24"):
-            return stride_of(_spelled_out(e), uniformity)
+            found = stride_of(_spelled_out(e), uniformity)
+            return _wrapped(found, e) if uniformity.varies(*e.args[:2]) else found
         case Binary(_, "+" | "-", left, right):
             second = _scaled(stride_of(right, uniformity), -1 if e.op == "-" else 1)
             found = _sum(stride_of(left, uniformity), second)
@@ -70,7 +71,7 @@ def stride_of(e: Expr, uniformity: Uniformity) -> Stride | None:
 
 
 def _spelled_out(e: Call) -> Expr:
-    """The known CPU runtimes multiply all 32 bits."""
+    """The same, unless a factor wraps round at 24 bits, as on Intel's runtime."""
     product = binary("*", *e.args[:2])
     return binary("+", product, e.args[2]) if e.callee == "mad24" else product
 
@@ -105,7 +106,7 @@ def is_linear(e: Expr, uniformity: Uniformity) -> bool:
         case Binary(_, "+" | "-" | "*", left, right) if not _wraps(e):
             is_quadratic = e.op == "*" and uniformity.varies(left) and uniformity.varies(right)
             return not is_quadratic and is_linear(left, uniformity) and is_linear(right, uniformity)
-        case Call(callee="mul24" | "mad24"):
+        case Call(callee="mul24" | "mad24") if not uniformity.varies(*e.args[:2]):
             return is_linear(_spelled_out(e), uniformity)
     return False
 

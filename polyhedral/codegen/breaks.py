@@ -11,42 +11,28 @@ A compiler would make the flag a conditional move, so that each iteration waits 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from polycl.ir.build import conjuncts
 from polycl.ir.nodes import (
     Assign,
-    Binary,
     Block,
     Break,
     Declare,
     Evaluate,
-    Expr,
     If,
     IntLit,
     Node,
     Ref,
     Stmt,
-    Unary,
     Var,
     While,
 )
-from polycl.ir.types import scalar_of
+from polycl.polyhedral.normalise.form import required_clear
 
 
 def with_breaks(node: Node) -> Node:
     """A rule for `rewrite`."""
-    if isinstance(node, While) and (flags := _required_clear(node.condition)):
+    if isinstance(node, While) and (flags := required_clear(node.condition)):
         return replace(node, body=_leaving(node.body.stmts, flags))
     return node
-
-
-def _required_clear(test: Expr) -> set[Var]:
-    """The scalar variables that must be 0 for `test` to hold."""
-    flags = set()
-    for part in conjuncts(test):
-        match part:
-            case Unary(_, "!", Ref(t, var)) | Binary(_, "==", Ref(t, var), IntLit(value=0)):
-                flags |= {var} if scalar_of(t) else set()
-    return flags
 
 
 def _leaving(stmts: Sequence[Stmt], flags: set[Var]) -> Block:
@@ -64,7 +50,7 @@ def _leaving(stmts: Sequence[Stmt], flags: set[Var]) -> Block:
             case _:
                 done.append(s)
         if isinstance(s, If) and not s.otherwise.stmts:
-            flags = flags & _required_clear(s.condition)
+            flags = flags & required_clear(s.condition)
         elif not (isinstance(s, Declare) and s.init is None):
             flags = set()
     return Block(tuple(reversed(done)))

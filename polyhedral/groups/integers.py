@@ -53,10 +53,10 @@ from polycl.polyhedral.normalise.form import (
     temporary,
     with_subscript,
 )
-from polycl.polyhedral.normalise.liveness import narrow_scopes, remove_dead_code
-from polycl.polyhedral.normalise.propagate import propagate
 
 _INT_MAX = INT.limits[1]
+_FACTOR_LIMIT = 1 << 23
+"""Intel's `mad24` ignores the higher bits of its factors, and PoCL's does not."""
 _LARGEST_FACTOR = 1 << 16
 """A larger constant is more likely part of a hash than of a position."""
 
@@ -84,13 +84,7 @@ class Integers:
             self._most[axis.group_id] = ref(axis.num_groups)
             self._most[axis.global_id] = binary("+", ref(axis.global_offset), ref(axis.global_size))
 
-    def exact(self, body: Block) -> Block:
-        stmts = self._named_loads(body.stmts)
-        if stmts != list(body.stmts):
-            stmts = narrow_scopes(remove_dead_code(propagate(stmts, {}), set()))
-        return map_children(Block(tuple(stmts)), self._visit)
-
-    def _named_loads(self, stmts: Iterable[Stmt]) -> list[Stmt]:
+    def with_named_loads(self, stmts: Iterable[Stmt]) -> list[Stmt]:
         """`j = start[row] + id` becomes `t = start[row]; j = t + id`, which can be propagated."""
         done: list[Stmt] = []
 
@@ -107,8 +101,11 @@ class Integers:
                 case Evaluate(Assign(_, Ref(), value) as change) if is_integer(value):
                     if not self._ids.isdisjoint(variables(value)):
                         s = replace(s, expr=map_children(change, named))
-            done.append(map_blocks(s, self._named_loads))
+            done.append(map_blocks(s, self.with_named_loads))
         return done
+
+    def exact(self, s: Stmt) -> Stmt:
+        return map_children(Block((s,)), self._visit).stmts[0]
 
     def _visit(self, node: Node) -> Node:
         match node:
@@ -122,6 +119,11 @@ class Integers:
             case Cast(t, Cast(narrow, Ref(var=var))) if var in self._most and is_integer(node):
                 if _is_wide(narrow) and (found := self._natural(ref(var), signed=False)):
                     return cast(self._relied_on(found), t)
+            case Call(callee="mul24" | "mad24", args=(factor, IntLit(value=by) as other, *addend)):
+                if 0 <= by < _FACTOR_LIMIT and (found := self._of_ids(factor)):
+                    self._relied_on(found, _FACTOR_LIMIT)
+                    product = binary("*", cast(found.value, node.type), other)
+                    node = binary("+", product, addend[0]) if addend else product
             case Expr() if found_at := subscript(node):
                 node = with_subscript(node, found_at[0], self._position(found_at[1]))
         return map_children(node, self._visit)
@@ -179,8 +181,9 @@ class Integers:
         opening = (declare(own, literal(0)),)
         return For(opening, binary(test.op, value, end.value), onwards, body, loc=loop.loc)
 
-    def _relied_on(self, found: _Natural) -> Expr:
-        tests = (binary("<", most, _INT_MAX) for most in found.limited)
+    def _relied_on(self, found: _Natural, limit: int = _INT_MAX) -> Expr:
+        tests = [binary("<", most, _INT_MAX) for most in found.limited]
+        tests.append(binary("<", found.most, limit))
         self.tests |= dict.fromkeys(test for test in tests if test != literal(1))
         return found.value
 
@@ -208,11 +211,6 @@ class Integers:
                 a, b = (self._natural(n, signed=signed or e.op != "+") for n in (left, right))
                 if a and b and max(factors, default=0) <= _LARGEST_FACTOR:
                     return _combined(e.op, a, b)
-            case Call(callee="mul24" | "mad24", args=(a_factor, b_factor, *addend)):
-                whole = binary("*", a_factor, b_factor)
-                return self._natural(
-                    binary("+", whole, addend[0]) if addend else whole, signed=signed
-                )
         return None
 
 

@@ -29,6 +29,7 @@ from polycl.ir.build import (
     declare,
     element,
     fold_casts,
+    is_zero,
     long,
     maximum,
     minimum,
@@ -43,7 +44,9 @@ from polycl.polyhedral.analysis.access_patterns import AccessPattern, pattern_of
 from polycl.polyhedral.analysis.costs import GUESSED_GROUP, Style, cycles, is_elementwise, trips
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.groups.boxes import Box, group_box, tile_box
+from polycl.polyhedral.groups.copies import homes, lifetimes
 from polycl.polyhedral.groups.divergence import converge
+from polycl.polyhedral.groups.early_exits import share_counters
 from polycl.polyhedral.groups.integers import Integers
 from polycl.polyhedral.groups.linear import split_linear
 from polycl.polyhedral.groups.promotion import promote
@@ -65,6 +68,8 @@ from polycl.polyhedral.normalise.form import (
     touches_memory,
     with_subscript,
 )
+from polycl.polyhedral.normalise.liveness import narrow_scopes, remove_dead_code
+from polycl.polyhedral.normalise.propagate import propagate
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.loops import Elementwise, Planned
 
@@ -77,6 +82,8 @@ _USUAL_GROUP = 256
 """A cut is not worth sending groups of this size to the fallback."""
 _VECTOR_MARGIN = 1.2
 """Vector code is larger, and its estimate is less sure."""
+_LARGE_NODES = 2000
+"""A larger kernel gets no remainder loops: a group that would need them takes the fallback."""
 _JAMMED_NODES = 600
 """A larger body has enough independent work without a second vector beside it."""
 
@@ -110,7 +117,10 @@ def split_at_barriers(kernel: Kernel, lanes: int) -> Phased:
         raise Refusal(Reason.NO_EFFECT)
     integers = Integers(kernel)
     counters = _counters(kernel, axes or kernel.axes[:1])
-    body = Block(tuple(promote(sink(integers.exact(kernel.body).stmts))))
+    stmts = share_counters(integers.with_named_loads(kernel.body.stmts))
+    if stmts != list(kernel.body.stmts):
+        stmts = narrow_scopes(remove_dead_code(propagate(stmts, {}), set()))
+    body = Block(tuple(promote(sink(map(integers.exact, stmts)))))
 
     def misfit(axis: Axis) -> float:
         """Groups are nearly always widest along x, so another axis must have rows to offer."""
@@ -189,29 +199,34 @@ class _Splitter:
         self._item: Expr = ref(self._counters[-1])
         for axis in reversed(self._axes[:-1]):
             self._item = binary("+", binary("*", self._item, box.sizes[axis]), ref(counters[axis]))
-        self._live_across_barriers = _live_across_barriers(self._body.stmts)
+        self._live_across_barriers = lifetimes(self._body)
         self._phases: list[list[Stmt]] = []
         self._vectorised, self._cycles = 0, 0.0
+        self._whole_vectors: Expr | None = None
 
         own = [var for var in self._live_across_barriers if var in self._uniformity.varying]
-        bits = kernel.launch.size_type.bits
-        each = max(1, sum(size_of(var.type, bits) for var in own))
+        bits, owners = kernel.launch.size_type.bits, homes(self._live_across_barriers, own)
+        each = max(1, sum(size_of(var.type, bits) for var in set(owners.values())))
         self._capacity = box.most
         while lanes > 1 and (self._capacity + _PADDING) * each > FAST_BYTES and self._capacity > 1:
             self._capacity //= 2
         if (self._capacity + _PADDING) * each > FALLBACK_BYTES:
             raise Refusal(Reason.PRIVATE_MEMORY, max(own, key=lambda v: size_of(v.type, bits)).name)
-        self._copies = {var: buffer_for(var, self._capacity + _PADDING, "_of") for var in own}
+        buffers = {var: buffer_for(var, self._capacity + _PADDING, "_of") for var in owners}
+        self._copies = {var: buffers[owner] for var, owner in owners.items()}
 
     def split(self, tests: list[Expr], whole: Block) -> Phased:
         box, counters = self._box, self._counters
         sizes = {
             counter: box.sizes[axis] for axis, counter in zip(self._axes, counters, strict=True)
         }
+        if self._lanes > 1 and not box.tiles and sum(1 for _ in walk(whole)) > _LARGE_NODES:
+            self._whole_vectors = sizes[counters[0]]
+            tests = [*tests, binary("==", binary("%", self._whole_vectors, self._lanes), 0)]
         work = self._skeleton(self._body.stmts, _Region(dict.fromkeys(sizes, long(0)), sizes))
         used = variables(*work)
         named = (declare(var, value) for var, value in box.definitions.items() if var in used)
-        body = [*named, *map(Declare, (*self._copies.values(), *self._votes)), *work]
+        body = [*named, *map(Declare, (*dict.fromkeys(self._copies.values()), *self._votes)), *work]
         if self._copies and self._capacity < box.most:
             items = chain("*", sizes.values())
             tests = [*tests, binary("<=", items, self._capacity)]
@@ -262,18 +277,18 @@ class _Splitter:
         ahead: list[Stmt] = [Declare(var) for var in fresh if var not in self._copies]
         stmts = [s for s in stmts if not (isinstance(s, Declare) and s.var in live_across)]
         if not (self._uniformity.varies(*stmts) or any(map(has_effect, walk(*stmts)))):
-            return ahead + stmts
+            return ahead + [rewrite(s, _left_to_the_vendor) for s in stmts]
         changed = assigned(*stmts)
         live = (var for var in variables(*stmts) if var in live_across and not is_array(var))
         own = {var: replace(var) for var in live if var in self._copies or var in changed}
-        homes = {
+        places = {
             v: element(self._copies[v], self._item) if v in self._copies else ref(v) for v in own
         }
         after = {v: temporary(v.name + "_next", v.type) for v in own if v not in self._copies}
         body = [
-            *(Declare(own[v]) if v in fresh else declare(own[v], homes[v]) for v in own),
+            *(Declare(own[v]) if v in fresh else declare(own[v], places[v]) for v in own),
             *(rewrite(s, self._own_element) for s in rename(stmts, own)),
-            *(assign(after.get(v) or homes[v], ref(own[v])) for v in own if v in changed),
+            *(assign(after.get(v) or places[v], ref(own[v])) for v in own if v in changed),
         ]
         self._phases.append(body)
         settled = [assign(var, ref(new)) for var, new in after.items()]
@@ -306,7 +321,11 @@ class _Splitter:
                 shapes[:2] = (lanes, copies), (1, 1 if is_flat else _rows(body, counters))
         for counter, shape in zip(counters, shapes, strict=False):
             loop = count(counter, region.firsts[counter], region.ends[counter], body)
-            body = [Planned(loop.init, loop.condition, loop.step, loop.body, (), 1, *shape)]
+            is_whole = region.ends[counter] is self._whole_vectors and is_zero(
+                region.firsts[counter]
+            )
+            planned = Planned(loop.init, loop.condition, loop.step, loop.body, (), 1, *shape)
+            body = [replace(planned, is_whole=is_whole and shape[1] == 1)]
         return body
 
 
@@ -358,16 +377,3 @@ def _rows(body: list[Stmt], counters: list[Var]) -> int:
     loops = [s for s in body if has_loop(s)]
     reductions = [var for var in assigned(*loops) if var not in declared(*loops)]
     return 2 if touches_memory(*loops) else max(1, min(8, 16 // max(1, len(reductions))))
-
-
-def _live_across_barriers(stmts: Iterable[Stmt]) -> dict[Var, None]:
-    """The variables that are used after a barrier that follows their declaration."""
-    stmts = list(stmts)
-    found: dict[Var, None] = {}
-    for at, s in enumerate(stmts):
-        if has_barrier(s):
-            later = variables(*stmts[at:])
-            found |= {d.var: None for d in stmts[:at] if isinstance(d, Declare) and d.var in later}
-            for inner in (c for c in children(s) if isinstance(c, Block)):
-                found |= _live_across_barriers(inner.stmts)
-    return found

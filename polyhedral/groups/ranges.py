@@ -8,6 +8,7 @@ Such a statement is given a barrier, so that `phases` puts the loop inside it.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from polycl.ir.build import (
     all_of,
@@ -81,9 +82,10 @@ class Ranges:
         stays a mask.
         """
         stmts, done = list(stmts), list[Stmt]()
-        for s, after in zip(stmts, [*stmts[1:], CUT], strict=False):
+        for at, s in enumerate(stmts, 1):
             if isinstance(s, If) and not s.otherwise.stmts and self.uniformity.diverges(s):
-                done += self._branch(s, is_last=has_barrier(after))
+                rest = takewhile(lambda later: not has_barrier(later), stmts[at:])
+                done += self._branch(s, is_last=not self.uniformity.varies(*rest))
             elif isinstance(s, For) and self.bounds_of(s):
                 done.append(replace(s, body=Block((CUT, *self.with_cuts(s.body.stmts)))))
             elif has_barrier(s) or (isinstance(s, If) and not self.uniformity.diverges(s)):

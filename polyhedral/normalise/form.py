@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from polycl.ir import builtins
-from polycl.ir.build import LOGICAL, element, is_integer, long, type_of
+from polycl.ir.build import LOGICAL, conjuncts, element, is_integer, long, type_of
 from polycl.ir.builtins import Effect
 from polycl.ir.nodes import (
     AddressOf,
@@ -47,7 +47,17 @@ from polycl.ir.nodes import (
     While,
 )
 from polycl.ir.rewrite import children, map_children, rewrite, walk
-from polycl.ir.types import Array, Attribute, Pointer, Qualified, Space, Type, Vector, bare
+from polycl.ir.types import (
+    Array,
+    Attribute,
+    Pointer,
+    Qualified,
+    Space,
+    Type,
+    Vector,
+    bare,
+    scalar_of,
+)
 from polycl.polyhedral.launch import PREFIX
 
 
@@ -189,6 +199,16 @@ def has_barrier(*roots: Node) -> bool:
 
 def has_loop(*roots: Node) -> bool:
     return any(isinstance(n, For | While) for n in walk(*roots))
+
+
+def required_clear(test: Expr) -> set[Var]:
+    """The scalar variables that must be 0 for `test` to hold."""
+    flags = set()
+    for part in conjuncts(test):
+        match part:
+            case Unary(_, "!", Ref(t, var)) | Binary(_, "==", Ref(t, var), IntLit(value=0)):
+                flags |= {var} if scalar_of(t) else set()
+    return flags
 
 
 def counter_of(loop: For) -> tuple[Var, Expr]:

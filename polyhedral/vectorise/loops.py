@@ -12,12 +12,16 @@ UNROLL = ("#pragma unroll",)
 
 @dataclass(frozen=True, slots=True)
 class Planned(For):
-    """`for (i = start; i < end; i += stride)`. The other fields are those of its `tree.Loop`."""
+    """`for (i = start; i < end; i += stride)`. The other fields are those of its `tree.Loop`.
+
+    If it `is_whole`, its iterations are known to fill its vectors.
+    """
 
     stride: int = 1
     lanes: int = 1
     copies: int = 1
     transposed: tuple[Var, ...] = ()
+    is_whole: bool = False
 
     @property
     def end(self) -> Expr:

@@ -46,7 +46,7 @@ def _cascade(loop: Planned, memory: VectorMemory, *, rare: bool) -> Stmt:
         shapes.append((NARROW, 1))
     is_whole = start == long(0) and loop.end == long(loop.lanes * loop.copies * loop.stride)
     loops: list[Stmt] = [declare(stop, loop.end)] * (end is not loop.end)
-    for shape in shapes[:1] if is_whole else dict.fromkeys([*shapes, (1, 1)]):
+    for shape in shapes[:1] if is_whole or loop.is_whole else dict.fromkeys([*shapes, (1, 1)]):
         wide = strip(loop.body.stmts, counter, end, shape, loop.stride, memory)
         if not rare:
             loops += map(Comment, _label(loop, shape, is_first=shape == shapes[0]))
