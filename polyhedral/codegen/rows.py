@@ -57,8 +57,9 @@ def hoist_rows(stmts: Iterable[Stmt], known: dict[Expr, Var] | None = None) -> l
     done: list[Stmt] = []
     rows = dict(known or {})
     for s in stmts:
-        changing = assigned(s) | declared(s)
-        rows = {row: var for row, var in rows.items() if changing.keys().isdisjoint(variables(row))}
+        changing = assigned(s) | declared(s) if rows or isinstance(s, For | While) else {}
+        if changing:
+            rows = {r: var for r, var in rows.items() if changing.keys().isdisjoint(variables(r))}
         if isinstance(s, For | While):
             hoister = _Hoister(changing, rows)
             s = replace(s, body=hoister.visit(s.body))

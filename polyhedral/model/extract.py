@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import islpy as isl
 
-from polycl.ir.build import all_of, cast, conjuncts, fold_casts, is_integer, when
+from polycl.ir.build import all_of, cast, conjuncts, fold_casts, is_integer, literal, ref, when
 from polycl.ir.nodes import (
     Assign,
     Binary,
@@ -58,6 +58,7 @@ from polycl.polyhedral.model.tree import (
     statements,
 )
 from polycl.polyhedral.model.tree import Node as TreeNode
+from polycl.polyhedral.model.unit_strides import unit_strides
 from polycl.polyhedral.model.windows import window_start
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import (
@@ -84,7 +85,7 @@ class Ambition(IntEnum):
     PARAMETERS = 1
     """They are also quotients of those, fields of arguments, and invariant loads."""
     SELECTION = 2
-    """A condition on data may be a `Selection`. Only code for a CPU can be generated."""
+    """For a CPU: a condition on data may be a `Selection`, and strides are taken to be 1."""
 
 
 @dataclass(frozen=True)
@@ -135,10 +136,18 @@ class _Extractor:
     def __init__(self, kernel: Kernel, ambition: Ambition, *, strides: bool) -> None:
         self._invariant, self._ambition = kernel.invariant, ambition
         self._symbols = Symbols(names_quotients=ambition >= Ambition.PARAMETERS)
-        self._ids = WorkItems(kernel, self._symbols, self._invariant, kernel.body.stmts)
+        ones = unit_strides(kernel) if ambition >= Ambition.SELECTION else []
+        body = substitute(kernel.body, {var: literal(1, var.type) for var in ones})
+        self._ids = WorkItems(kernel, self._symbols, self._invariant, body.stmts)
         for axis in kernel.axes:
             self._ids.add(axis, strides=strides)
         self._assumptions, self._used = list(self._ids.assumptions), list(self._ids.used)
+        for var in ones:
+            stride = self._symbols.given(ref(var), var.name)
+            self._assumptions += never(
+                self._symbols, sets.compare(stride, "!=", 1), f"{stride} is 1"
+            )
+            self._used += stride.symbols
         self._private: dict[Var, tuple[LoopId, ...]] = {}
         self._loads, self._views = InvariantLoads(self._ids), ElementViews(kernel)
         self._selection: Selection | None = None

@@ -37,7 +37,8 @@ class Model:
     for each variable that statements share, the iterators whose values tell its copies apart.
     `context` is what holds of any launch, and `parameters` are those that the model relies on.
     On a GPU, `threads` has the most work-items of a group along each loop, the fastest first.
-    A `selection` is a condition on data whose outcome the domains speak of.
+    A `selection` is a condition on data whose outcome the domains speak of. Code
+    that would have more than `max_nodes` is refused.
     """
 
     kernel: Kernel
@@ -52,6 +53,7 @@ class Model:
     may_reassociate: bool = False
     threads: dict[LoopId, int] = field(default_factory=dict)
     selection: Selection | None = None
+    max_nodes: int | None = None
 
     @property
     def work_items(self) -> list[LoopId]:

@@ -39,6 +39,9 @@ from polycl.polyhedral.vectorise.strip_mining import NARROW
 MAX_SHAPED = 4
 """How many statements get more than plain vectorisation."""
 
+MAX_NODES = 24_000
+"""The largest nest that is worth its build time. It prints as about 100 KB."""
+
 _VERBS: dict[type[Step], str] = {
     steps.Tile: "tiled",
     steps.Skew: "skewed",
@@ -75,12 +78,13 @@ class Schedule:
 def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedule]:
     """Candidates, most ambitious first. Raises `Refusal` if there is none that is worth having."""
     with sets.budget("scheduling"):
-        chooser, surveys = begin(model, machine)
+        chooser, surveys = begin(replace(model, max_nodes=MAX_NODES), machine)
         best = chooser.shapes(surveys[0])[0]
         shapes = [
             best,
             replace(best, shrink=4),
             replace(best, shrink=4, packed=(), streams=False, images=()),
+            Shape(best.vector, best.lanes, transposed=best.transposed, reduces=best.reduces),
         ]
         if force:
             plain = Shape(model.work_items[0], best.lanes)

@@ -3,7 +3,7 @@
 from functools import cached_property
 from math import prod
 
-from polycl.ir.nodes import Binary, Call, Conditional, For, If, Node, While
+from polycl.ir.nodes import Binary, Call, Conditional, Expr, For, If, Node, While
 from polycl.ir.rewrite import children, walk
 from polycl.polyhedral.analysis.access_patterns import (
     AccessPattern,
@@ -33,6 +33,8 @@ class Survey:
         self.loops = self.place.iterators
         self.own_loops = [n for n in self.loops if n.lineage[0] not in model.work_items]
         self._patterns: dict[tuple[Access, LoopId], AccessPattern] = {}
+        self._exprs: dict[Access, Expr] = {}
+        self._interleaved: dict[tuple[LoopId, bool], set[Expr]] = {}
         self._uniformities: dict[LoopId, Uniformity] = {}
 
     @cached_property
@@ -86,19 +88,27 @@ class Survey:
         return self._uniformities[loop]
 
     def pattern(self, access: Access, loop: LoopId) -> AccessPattern:
-        lower, uniformity = self.model.symbols.lower, self.uniformity(loop)
         if (access, loop) not in self._patterns:
-            kind = pattern_of(lower(access.expr), uniformity)
+            kind = pattern_of(self._lowered(access), self.uniformity(loop))
             selection = self.model.selection
             if selection and selection.loop == loop and kind is not AccessPattern.UNIFORM:
                 kind = AccessPattern.GATHER
-            elif kind is AccessPattern.STRIDED:
-                alike = (a for a in self.memory if a.certain and a.writes == access.writes)
-                found = interleave_groups((lower(a.expr) for a in alike), uniformity, {})
-                if any(lower(access.expr) in group for group in found):
-                    kind = AccessPattern.INTERLEAVED
+            elif kind is AccessPattern.STRIDED and self._is_interleaved(access, loop):
+                kind = AccessPattern.INTERLEAVED
             self._patterns[access, loop] = kind
         return self._patterns[access, loop]
+
+    def _lowered(self, access: Access) -> Expr:
+        if access not in self._exprs:
+            self._exprs[access] = self.model.symbols.lower(access.expr)
+        return self._exprs[access]
+
+    def _is_interleaved(self, access: Access, loop: LoopId) -> bool:
+        if (key := (loop, access.writes)) not in self._interleaved:
+            alike = (a for a in self.memory if a.certain and a.writes == access.writes)
+            groups = interleave_groups(map(self._lowered, alike), self.uniformity(loop), {})
+            self._interleaved[key] = {e for group in groups for e in group}
+        return self._lowered(access) in self._interleaved[key]
 
     def frequency(self, access: Access) -> float:
         """The fraction of instances that make `access`, once it is hoisted out of inner loops."""

@@ -5,6 +5,7 @@ from polycl.polyhedral.codegen.chunks import id_range, tile_context
 from polycl.polyhedral.codegen.cpu.partition import Cut, Workers
 from polycl.polyhedral.codegen.isl_tree import IslTree
 from polycl.polyhedral.codegen.selected import selected
+from polycl.polyhedral.codegen.size import require_size
 from polycl.polyhedral.codegen.storage import allocate
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.handles import LoopId
@@ -22,6 +23,7 @@ def fast_path(model: Model, workers: Workers, memory: VectorMemory) -> list[Stmt
     context = tile_context(model, ranges)
     with sets.budget("generating loops"):
         tile = selected(model, lambda m: IslTree(*allocate(m), m.symbols).code(context))
+    require_size(tile, model.max_nodes)
     cuts = [_cut(model, name, *ends) for name, ends in ranges.items()]
     body = workers.partition(cuts, strip_mine(tile, memory))
     return model.symbols.definitions(body) + body
