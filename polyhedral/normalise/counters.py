@@ -11,6 +11,7 @@ The loop still computes what it did; `propagate` and `liveness` then remove what
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from polycl.ir.build import (
     assign,
@@ -30,8 +31,10 @@ from polycl.ir.nodes import (
     Block,
     Cast,
     Declare,
+    Evaluate,
     Expr,
     For,
+    If,
     IntLit,
     Ref,
     Stmt,
@@ -53,7 +56,26 @@ from polycl.polyhedral.normalise.propagate import propagate
 
 def find_counters(stmts: Iterable[Stmt]) -> list[Stmt]:
     inside_done = (map_blocks(s, find_counters) for s in stmts)
-    return [new for s in inside_done for new in (_count(s) if isinstance(s, While) else [s])]
+    merged = (new for s in inside_done for new in (_merge_test(s) if isinstance(s, While) else [s]))
+    return [new for s in merged for new in (_count(s) if isinstance(s, While) else [s])]
+
+
+def _merge_test(loop: While) -> list[Stmt]:
+    """A test that only its own branch changes stays false once it is, so it can end the loop.
+
+    while (r < 4) {                             while (r < 4 && y < h) { S;  y++;  r++; }
+        if (y < h) { S;  y++; }  r++;   ->      while (r < 4) r++;
+    }
+    """
+    match loop.body.stmts:
+        case [If(test, then, Block(())), *tail] if all(isinstance(s, Evaluate) for s in tail):
+            tested = set(variables(test))
+            is_pure = is_speculatable(test, loop.condition, *tail)
+            if is_pure and tested.isdisjoint(assigned(*tail)) and tested & {*assigned(then)}:
+                both = binary("&&", loop.condition, test)
+                active = replace(loop, condition=both, body=Block((*then.stmts, *tail)))
+                return [active, replace(loop, body=Block(tuple(tail)))]
+    return [loop]
 
 
 def _count(loop: While) -> list[Stmt]:
@@ -80,11 +102,16 @@ def _count(loop: While) -> list[Stmt]:
     test = substitute(loop.condition, {lead: ref(counter)})
     is_invariant = tested == [lead] and not any(map(is_load, walk(test)))
     wrapping = [var for var in steps if may_wrap(leaving[var], entering[var])]
+    is_counted = is_invariant or (lead not in wrapping and steps.keys() >= {*tested})
     iteration = (
         _iterations(counter, ref(firsts[lead]), steps[lead], lead in wrapping)
-        if is_invariant
+        if is_counted
         else None
     )
+    for var in (var for var in tested if var is not lead) if iteration else ():
+        assert iteration
+        value = _after(ref(firsts[var]), steps[var], iteration, var in wrapping)
+        test = substitute(test, {var: cast(value, type_of(var))})
 
     def after(iterations: Expr, chosen: Iterable[Var]) -> list[Stmt]:
         return [

@@ -43,9 +43,11 @@ def remove_dead_code(stmts: Sequence[Stmt], live: set[Var]) -> list[Stmt]:
                 continue
             (s,) = when(s.condition, yes, [] if _does_nothing(no) else no)
         elif isinstance(s, While | For):
-            s = _live_loop(s, live)
+            before = set(live)
+            s = _live_loop(s, before)
             if isinstance(s, For) and _does_nothing(s.body.stmts):
                 continue
+            live |= before
         elif var := _plain_target(s):
             if var not in live and not any(map(has_effect, walk(s))):
                 continue
