@@ -18,8 +18,7 @@ from polycl.ir.nodes import AddressOf, Block, Call, Declare, Evaluate, Return, S
 from polycl.ir.rewrite import rewrite, substitute, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, VOID, Attribute, Pointer, Qualified, Space, bare, qualifiers
-from polycl.polyhedral.analysis.access_patterns import lanes_for
-from polycl.polyhedral.codegen.cpu.fallback import fallback
+from polycl.polyhedral.codegen.cpu.fallback import fallback, fallback_lanes
 from polycl.polyhedral.codegen.cpu.fast import fast_path
 from polycl.polyhedral.codegen.cpu.partition import Cut, Workers
 from polycl.polyhedral.codegen.guard import guard
@@ -50,7 +49,7 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
     with sets.budget("simplifying the guard"):
         holds = helpers.add("guard", BOOL, guard(model, force=force))
     fast = Evaluate(helpers.add("fast", VOID, fast_path(model, workers, helpers.memory)))
-    plain_path = fallback(kernel, lanes_for(kernel.body.stmts, machine), workers, helpers.memory)
+    plain_path = fallback(kernel, fallback_lanes(kernel, machine), workers, helpers.memory)
     slow = Evaluate(helpers.add("fallback", VOID, plain_path, signed=False))
     election, works = workers.elect(kernel.launch)
     if is_bound_to_groups(kernel):
