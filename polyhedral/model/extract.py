@@ -215,7 +215,8 @@ class _Extractor:
     def _is_tidy(self, holds: isl.Set, scope: _Scope) -> bool:
         """Whether a condition is better in the domain than in the code, as a mask.
 
-        It is not if it makes the domain intricate, or punches a hole in each work-item's loop.
+        It is not if it makes the domain intricate, or punches a hole or a pattern of holes
+        in each work-item's loop.
         """
         pieces = (scope.domain & holds).coalesce().get_basic_sets()
         if len(pieces) > MAX_PIECES or any(p.dim(isl.dim_type.div) > MAX_DIVISIONS for p in pieces):
@@ -225,7 +226,8 @@ class _Extractor:
         couples = any(n in own for n in names) and any(n in self._ids.launched for n in names)
         others = holds.complement().coalesce().get_basic_sets()
         is_hole = len(others) == 1 and any(c.is_equality() for c in others[0].get_constraints())
-        return not (couples and is_hole)
+        is_periodic = any(p.dim(isl.dim_type.div) for p in holds.get_basic_sets())
+        return not (couples and (is_hole or (is_periodic and self._ambition > Ambition.ARGUMENTS)))
 
     # Structure
 

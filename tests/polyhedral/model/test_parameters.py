@@ -152,3 +152,49 @@ def test_the_interior_of_a_clipped_loop_is_vectorised(pair_of, explained, run_ke
     for n, w in ((7, 150), (6, 150), (9, 5), (0, 20)):
         args = [data("i", 150), data("i", 20), data("i", 160), *ints(n, w)]
         assert pair.agree(run_kernel, [160], None, args)
+
+
+@pytest.mark.parametrize(("stride", "fast"), [(1, True), (2, False), (0, False)])
+def test_the_stride_of_a_clipped_window_is_taken_to_be_1(pair_of, run_kernel, stride, fast):
+    pair = pair_of("""
+    __kernel void k(__global const int *a, __global int *out, int w, int stride) {
+        int x = get_global_id(0), s = 0;
+        for (int u = max(0, 3 - x * stride); u < min(7, w + 3 - x * stride); u++)
+            s += u * a[x * stride - 3 + u];
+        out[x] = s;
+    }""")
+    args = [data("i", 100), data("i", 90), *ints(100, stride)]
+    assert pair.agree(run_kernel, [90], None, args) == fast
+
+
+def test_the_length_of_a_chunk_is_not_taken_to_be_1(explained):
+    found = explained(
+        """
+    __kernel void k(__global const int *a, __global int *out, int n, int chunk) {
+        int x = get_global_id(0);
+        for (int u = x * chunk; u < min(n, x * chunk + chunk); u++) out[u] = a[u];
+    }""",
+        force=True,
+    )
+    assert "chunk is 1" not in found.assumptions
+
+
+BYTE_ROWS = """
+__kernel void k(__global uchar *src, __global uchar *dst, int pitch, int start, int rows, int h) {
+    int x = get_global_id(0), y = get_global_id(1) * 3;
+    int from = mad24(y, pitch, mad24(x, 4, start)), to = mad24(y, 160, x * 4);
+    for (int r = 0; r < rows; r++)
+        if (y < h) {
+            *(__global int *)(dst + to) += %s + y;
+            y++, from += pitch, to += 160;
+        }
+}"""
+
+
+def test_rows_in_bytes_are_rows_of_elements(pair_of, explained, run_kernel):
+    source = BYTE_ROWS % "*(__global int *)(src + from)"
+    assert all(a.subscripts for s in explained(source).statements for a in s.accesses)
+    pair, arrays = pair_of(source), [data("b", 3000), data("b", 2000)]
+    assert pair.agree(run_kernel, [37, 4], None, [*arrays, *ints(172, 8, 3, 11)])
+    assert pair.agree(run_kernel, [37, 4], None, [*arrays, *ints(172, 8, 2, 4)])
+    assert not pair.agree(run_kernel, [37, 1], None, [*arrays, *ints(171, 8, 1, 11)])
