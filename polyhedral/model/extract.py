@@ -29,7 +29,7 @@ from polycl.ir.nodes import (
     Var,
     VectorLit,
 )
-from polycl.ir.rewrite import N, map_children, substitute, variables, walk
+from polycl.ir.rewrite import N, map_children, rewrite, substitute, variables, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import INT
 from polycl.polyhedral.model import sets
@@ -135,7 +135,7 @@ class _Overreach(Exception):
 class _Extractor:
     def __init__(self, kernel: Kernel, ambition: Ambition, *, strides: bool) -> None:
         self._invariant, self._ambition = kernel.invariant, ambition
-        self._symbols = Symbols(names_quotients=ambition >= Ambition.PARAMETERS)
+        self._symbols = Symbols(is_wide=ambition >= Ambition.PARAMETERS)
         ones = unit_strides(kernel) if ambition >= Ambition.SELECTION else []
         body = substitute(kernel.body, {var: literal(1, var.type) for var in ones})
         self._ids = WorkItems(kernel, self._symbols, self._invariant, body.stmts)
@@ -243,13 +243,24 @@ class _Extractor:
             loop = self._loop(s, scope) if isinstance(s, For) else None
             inner = self._branch(s, scope) if isinstance(s, If) else loop
             if inner is None:
-                pending.append(s)
+                pending.append(self._with_shared_loads(s, scope))
             else:
                 nodes += (*self._statement(pending, scope), *inner)
                 pending = []
             scope = replace(scope, held=self._loads.leaving(s, scope.held, scope.known))
             self._may_select = self._may_select and not touches_memory(s)
         return (*nodes, *self._statement(pending, scope))
+
+    def _with_shared_loads(self, s: Stmt, scope: _Scope) -> Stmt:
+        """Subscripts make such a load again, so that it stays uniform however loops are split."""
+
+        def rule(n: Node) -> Node:
+            if isinstance(n, Expr) and (found := subscript(n)):
+                return with_subscript(n, found[0], substitute(found[1], scope.held.shared))
+            return n
+
+        is_wanted = scope.held.shared and self._ambition >= Ambition.SELECTION
+        return rewrite(s, rule) if is_wanted and isinstance(s, Evaluate) else s
 
     def _branch(self, s: If, scope: _Scope) -> Tree | None:
         """Where only some parts of a conjunction are affine, the others stay in the code."""

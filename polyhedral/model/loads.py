@@ -39,16 +39,17 @@ from polycl.polyhedral.model.ids import WorkItems
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.symbols import affine
 from polycl.polyhedral.normalise.form import (
-    has_effect,
     is_array,
     is_load,
     root,
     subscript,
+    touches_memory,
     written_places,
 )
 
 MAX_LOADS = 16
 MAX_NODES = 150
+_BUFFERS = Space.GLOBAL, Space.CONSTANT
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,13 @@ class Held:
 
     Each of `loads` has been made throughout its domain. Each of `values` is the only one that its
     variable is ever given, and depends on nothing but memory, ids, counters and arguments.
+    The `shared` ones are loads that several work-items have in common, and that would still give
+    the same, since nothing has been stored.
     """
 
     loads: dict[Expr, isl.Set] = field(default_factory=dict)
     values: dict[Var, Expr] = field(default_factory=dict)
+    shared: dict[Var, Expr] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -90,21 +94,36 @@ class InvariantLoads:
         """`held` with the loads that `s` makes whenever it runs, which is throughout `domain`."""
         parts = (*s.init, s.condition) if isinstance(s, For) else children(s)
         made = (e for e in _surely_evaluated(filter(None, parts)) if self._is_candidate(e))
-        return replace(held, loads=dict.fromkeys(made, domain) | held.loads)
+        stores_first = not isinstance(s, Evaluate) and touches_memory(s)
+        shared = {} if stores_first else held.shared
+        return Held(dict.fromkeys(made, domain) | held.loads, held.values, shared)
 
     def leaving(self, s: Stmt, held: Held, known: Iterable[Var]) -> Held:
         """`held` with the value that `s` assigns, given the `known` ids and counters."""
+        if touches_memory(s):
+            return replace(held, shared={})
         match s:
             case Evaluate(Assign(target=Ref(var=var), value=value)) if self._assignments[var] == 1:
+                is_fresh = all(v in held.shared or v not in held.values for v in variables(value))
                 value, fixed = substitute(value, held.values), {*known, *self._ids.invariant}
                 if next(islice(walk(value), MAX_NODES, None), None):
                     return held
                 is_fixed = all(v in fixed or is_array(v) for v in variables(value))
                 is_plain = is_integer(value) or is_load(root(uncast(value)))
-                if is_fixed and is_plain and not any(map(has_effect, walk(value))):
+                if is_fixed and is_plain:
                     self.valued.add(var)
-                    return replace(held, values=held.values | {var: value})
+                    shared = {var: value} if is_fresh and self._is_shared(value) else {}
+                    return Held(held.loads, held.values | {var: value}, held.shared | shared)
         return held
+
+    def _is_shared(self, value: Expr) -> bool:
+        used = variables(value)
+        is_own = all(any(var in used for var in axis.ids) for axis in self._kernel.axes)
+        arrays = [var for var in used if is_array(var)]
+        are_read_only = all(
+            _space(a) in _BUFFERS and self._origin(a) not in self._written for a in arrays
+        )
+        return is_integer(value) and bool(arrays) and are_read_only and not is_own
 
     def resolve(self, held: Held, e: Expr) -> Expr | None:
         """An expression that is equal to `e`, if that is a held variable or an invariant load."""
@@ -132,7 +151,7 @@ class InvariantLoads:
             return False
         loads = (n for n in walk(e) if subscript(n))
         return (
-            _space(found[0]) in (Space.GLOBAL, Space.CONSTANT)
+            _space(found[0]) in _BUFFERS
             and all(n is root(e) for n in loads)
             and all(var is found[0] or var in self._ids.invariant for var in variables(e))
         )

@@ -103,12 +103,41 @@ class Reader:
             case Unary(op="!"):
                 result = self.condition(e.operand).complement().coalesce()
             case Binary() if e.op in COMPARISONS:
-                result = self._compare(self.exact(e.left) - self.exact(e.right), e).coalesce()
+                result = self._comparison(e).coalesce()
             case _:
                 result = sets.compare(self.linear(self.exact(e)), "!=", 0)
         if result.n_basic_set() > MAX_PIECES:
             raise NotAffine
         return result
+
+    def _comparison(self, e: Binary) -> isl.Set:
+        """An unsigned value may wrap below 0 on purpose: `(uint)x < n` is `0 <= x && x < n`."""
+        (left, left_exact), (right, right_exact) = self._read(e.left), self._read(e.right)
+        t, sides = type_of(e.left), (left, right)
+        wrapped = [
+            at
+            for at, is_exact in enumerate((left_exact, right_exact))
+            if not is_exact and t.family is Family.UNSIGNED and self._may_be_negative(sides[at])
+        ]
+        if len(wrapped) != 1 or e.op in ("==", "!="):
+            for side, is_exact, part in ((left, left_exact, e.left), (right, right_exact, e.right)):
+                if not is_exact:
+                    self.require(side, t.limits, part.loc)
+            return self._compare(left - right, e)
+        value, other = sides[wrapped[0]], sides[1 - wrapped[0]]
+        self.require(value, INT.limits, e.loc)
+        self.require(other, (0, LIMIT), e.loc)
+        is_huge, as_signed = sets.compare(value, "<", 0), self._compare(left - right, e)
+        return as_signed | is_huge if e.op.startswith("><"[wrapped[0]]) else as_signed - is_huge
+
+    def _may_be_negative(self, value: Poly) -> bool:
+        """Whether `value` is affine, and moves to below 0 even if no parameter is negative."""
+        is_affine = all(len(monomial) < 2 for monomial, _ in value.terms)
+        if not (self.symbols.is_wide and is_affine and self.symbols.varies(value)):
+            return False
+        sizes = (Poly.of(name) for name in value.symbols if name in self.symbols.parameters)
+        usual = sets.intersection(sets.compare(size, ">=", 0) for size in sizes)
+        return not self._always(value, ">=", Poly(), usual)
 
     def _compare(self, gap: Poly, e: Binary) -> isl.Set:
         """Delinearises `gap`, since `rows * n + rest < 0` is `rows < 0` if `0 <= rest < n`."""
@@ -230,7 +259,7 @@ class Reader:
             rows, rest = left.divide(radix)
             if self._is_digit(rest, radix) and self._is_digit(rows, None):
                 return rows if e.op in ("/", ">>") else rest
-        is_quotient = e.op in ("/", ">>") and left.constant is None and self.symbols.names_quotients
+        is_quotient = e.op in ("/", ">>") and left.constant is None and self.symbols.is_wide
         is_named = is_quotient and not self.symbols.varies(left)
         if by is not None and by > 0 and not is_named and (is_mask or e.op in ("/", "%", ">>")):
             by += is_mask
@@ -259,14 +288,19 @@ class Reader:
         It is enough that it does so while none of its parameters is negative.
         """
         test = self.condition(e.condition)
-        a, b = (self.linear(self.exact(arm)) for arm in (e.then, e.otherwise))
+        outer = self._where
+        self._where = outer & test
+        a = self.linear(self.exact(e.then))
+        self._where = outer - test
+        b = self.linear(self.exact(e.otherwise))
+        self._where = outer
         ops: tuple[tuple[Literal["min", "max"], str, str], ...] = (
             ("min", "<=", ">="),
             ("max", ">=", "<="),
         )
         sizes = self.symbols.closure([*(a - b).symbols, *sets.names_in(test)])
         sizes = [n for n in sizes if not isinstance(self.symbols.parameters[n], Derived)]
-        for signed in ([], sizes) if sizes and self.symbols.names_quotients else ([],):
+        for signed in ([], sizes) if sizes and self.symbols.is_wide else ([],):
             usual = sets.intersection(sets.compare(Poly.of(n), ">=", 0) for n in signed)
             for op, if_so, if_not in ops:
                 if self._always(a, if_so, b, usual & test) and self._always(

@@ -92,11 +92,12 @@ class Loaded:
 class Symbols:
     """Iterators vary within a launch; parameters do not.
 
-    With `names_quotients`, `n / 2` is a parameter of its own, which keeps divisions out of domains.
+    If it `is_wide`, expressions are read in more ways. `n / 2` is then a parameter of its own,
+    which keeps divisions out of domains.
     """
 
-    def __init__(self, *, names_quotients: bool = False) -> None:
-        self.names_quotients = names_quotients
+    def __init__(self, *, is_wide: bool = False) -> None:
+        self.is_wide = is_wide
         self.iterators: dict[str, Var] = {}
         self.parameters: dict[str, Given | Derived | Loaded] = {}
         self._named: dict[object, str] = {}
@@ -225,7 +226,7 @@ class Symbols:
     def facts(self, names: Iterable[str]) -> isl.Set:
         """How the quotients by constants among `names` are related to their dividends."""
         found = sets.everything()
-        for name in self.closure(names) if self.names_quotients else ():
+        for name in self.closure(names) if self.is_wide else ():
             match self.parameters[name]:
                 case Derived(_, left, "/" | ">>" as op, Poly(constant=int(by))) if 0 < by < LIMIT:
                     if op == ">>" and by > 30:

@@ -5,7 +5,7 @@
 
 Both have a pair of bounds that move with the work-item and a pair that do not. The closer pair is
 the window, and the other is the border. Counted from the window's start, the iterator has the same
-range in all work-items that are clear of the border.
+range in all work-items that are clear of the border. A bound such as `-x` is always the border.
 """
 
 import islpy as isl
@@ -28,9 +28,12 @@ def window_start(found: Range, name: str, ids: WorkItems, outer: isl.Set) -> Pol
             moving, fixed = (a, b) if a.involves(launched) else (b, a)
         case _:
             return Poly()
+    if any(moving.factor(at) < 0 for at in launched):
+        return Poly()
     counters = sets.shift(found.own, name, found.first)
     ends = _upper_bounds(counters, name)
-    extents = {n for at in launched for end in _upper_bounds(outer, at) for n in _rising(end)}
+    edges = (end for at in launched for end in _upper_bounds(outer, at))
+    extents = {n for end in edges if not ids.symbols.varies(end) for n in _rising(end)}
     parameters = ids.symbols.parameters
     quotients = [n for n in moving.symbols if isinstance(parameters.get(n), Derived)]
     radii = set(ids.symbols.closure(quotients))
@@ -42,7 +45,8 @@ def window_start(found: Range, name: str, ids: WorkItems, outer: isl.Set) -> Pol
 
     def size(length: Poly) -> tuple[int, ...]:
         is_long = abs(length.constant or 0) > LONGEST_WINDOW
-        return not extents.isdisjoint(_rising(length)), is_long, not radii >= {*length.symbols}
+        is_diameter = all(n in radii or length.factor(n) == 2 for n in length.symbols)
+        return not extents.isdisjoint(_rising(length)), is_long, not is_diameter
 
     return Poly() if rank(fixed) < rank(moving) else moving
 

@@ -135,6 +135,11 @@ def test_rows_are_not_selected_where_that_is_wrong(explained, before, bound):
         "for (int i = max(x - n, 0); i <= min(x + n, w - 1); i++) s += h[i - x + n] * a[i];",
         "for (int u = 0; u < n; u++) { int i = x + u - (n >> 1);"
         " if (i >= 0 && i < w) s += h[u] * a[i]; }",
+        "for (int d = -min(n, x); d <= min(n, w - 1 - x); d++) s += h[d + n] * a[x + d];",
+        "for (uint i = x > n ? (uint)x - n : 0; i < min(x + n + 1, w); i++)"
+        " s += h[i - x + n] * a[i];",
+        "for (int u = 0; u < n; u++) { uint i = x + u - 3u; if (i < w) s += h[u] * a[i]; }",
+        "for (int u = 0; u < n; u++) if (!(w <= (size_t)(x - u))) s += h[u] * a[x - u];",
     ],
 )
 def test_the_interior_of_a_clipped_loop_is_vectorised(pair_of, explained, run_kernel, loop):
@@ -198,3 +203,15 @@ def test_rows_in_bytes_are_rows_of_elements(pair_of, explained, run_kernel):
     assert pair.agree(run_kernel, [37, 4], None, [*arrays, *ints(172, 8, 3, 11)])
     assert pair.agree(run_kernel, [37, 4], None, [*arrays, *ints(172, 8, 2, 4)])
     assert not pair.agree(run_kernel, [37, 1], None, [*arrays, *ints(171, 8, 1, 11)])
+
+
+def test_a_row_that_a_table_names_is_uniform_along_the_row(pair_of, run_kernel):
+    pair = pair_of("""
+    __kernel void k(__global const int *rows, __global const int *a, __global int *c, int n) {
+        int j = get_global_id(0), i = get_global_id(1), row = rows[i], s = 0;
+        for (int k = 0; k < n; k++) s += a[row * n + k] * a[k * n + j];
+        c[i * n + j] = s;
+    }""")
+    assert "row_buffer" not in pair.optimised
+    args = [data("i", 13), data("i", 400), data("i", 260), *ints(20)]
+    assert pair.agree(run_kernel, [20, 13], None, args)
