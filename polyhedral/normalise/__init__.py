@@ -15,6 +15,7 @@ from polycl.polyhedral.normalise.flatten import flatten
 from polycl.polyhedral.normalise.id_names import name_ids
 from polycl.polyhedral.normalise.kernel import Kernel
 from polycl.polyhedral.normalise.liveness import narrow_scopes, remove_dead_code
+from polycl.polyhedral.normalise.lockstep import require_no_lockstep
 from polycl.polyhedral.normalise.pointers import resolve_pointers
 from polycl.polyhedral.normalise.propagate import propagate
 from polycl.polyhedral.normalise.scalarise import scalarise_arrays
@@ -94,6 +95,7 @@ def normalise(source: Function, module: Module, *, strict: bool = False) -> Kern
         if name in _MEASURED and kernel.size > MAX_NODES:
             raise Refusal(Reason.TOO_LARGE, f"more than {MAX_NODES} operations")
     form.check(kernel.body)
+    require_no_lockstep(kernel)
     for place in form.written_places(kernel.body):
         found = form.subscript(place)
         if found and qualifiers(pointee_of(found[0].type)).const:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from polycl.ir import builtins, nodes
+from polycl.ir.build import uncast
 from polycl.ir.builtins import Effect
 from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import (
@@ -68,7 +69,8 @@ class Reach:
 
     It `contracts` if any of it may fuse. If only some may, `mixed` has the setting with which each
     function starts. It `packs` if it has types whose scalars may be unaligned. `needs_strictness`
-    is the refusal for a compiler that would fuse or reassociate across statements.
+    is the refusal for a compiler that would fuse or reassociate across statements. `may_signal` is
+    the one for work-items that talk through fences or volatile `__local` data, if it has either.
     """
 
     helpers: dict[str, Function]
@@ -76,11 +78,19 @@ class Reach:
     mixed: dict[str, bool]
     packs: bool
     needs_strictness: Refusal | None
+    may_signal: Refusal | None
 
     @property
     def contraction(self) -> Pragma:
         """What gives generated code the same setting."""
         return Pragma(f"OPENCL FP_CONTRACT {'DEFAULT' if self.contracts else 'OFF'}")
+
+
+def is_local_fence(call: Call) -> bool:
+    if not (call.builtin and call.callee.endswith("mem_fence")):
+        return False
+    flags = uncast(call.args[0])
+    return isinstance(flags, nodes.Constant) and flags.name == "CLK_LOCAL_MEM_FENCE"
 
 
 def reach(kernel: Function, module: Module) -> Reach:
@@ -101,6 +111,7 @@ def reach(kernel: Function, module: Module) -> Reach:
         survey.starts if is_mixed else {},
         any(map(may_be_unaligned, survey.types)),
         Refusal(Reason.MIXED_CONTRACTION) if is_mixed else survey.needs_strictness,
+        survey.may_signal,
     )
 
 
@@ -122,6 +133,7 @@ class _Survey:
         self.starts: dict[str, bool] = {}
         self.types: set[Type] = set()
         self.needs_strictness: Refusal | None = None
+        self.may_signal: Refusal | None = None
         self._at: Location | None = None
         self._definitions: dict[str, list[tuple[Function, bool]]] = {}
         contracts = True
@@ -143,6 +155,10 @@ class _Survey:
         self._at = node.loc or self._at
         if isinstance(node, Pragma) and clangs_setting(node) is not None:
             self.note_clangs(node)
+            return
+        if isinstance(node, Call) and is_local_fence(node):
+            refusal = Refusal(Reason.COMMUNICATION, node.callee, node.loc)
+            self.may_signal = self.may_signal or refusal
             return
         _check(node, parent, self._at)
         if isinstance(node, Ref | Index | Deref | Member):
@@ -175,7 +191,9 @@ class _Survey:
                 self.types.add(pointee_of(pointer.type))
         if isinstance(parent, AddressOf | Member) or not (space := _volatile_space(e)):
             return
-        if space is not Space.PRIVATE:
+        if space is Space.LOCAL:
+            self.may_signal = self.may_signal or Refusal(Reason.VOLATILE, at=self._at)
+        elif space is not Space.PRIVATE:
             raise Refusal(Reason.VOLATILE, at=self._at)
         if not is_integral(e.type):
             self.needs_strictness = self.needs_strictness or Refusal(Reason.VOLATILE, at=self._at)

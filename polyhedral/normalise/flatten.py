@@ -78,7 +78,7 @@ from polycl.ir.types import (
 )
 from polycl.polyhedral.launch import PREFIX, Launch
 from polycl.polyhedral.normalise.contraction import unfused
-from polycl.polyhedral.normalise.eligibility import HINTS, Reach
+from polycl.polyhedral.normalise.eligibility import HINTS, Reach, is_local_fence
 from polycl.polyhedral.normalise.emitter import Emitter
 from polycl.polyhedral.normalise.form import (
     assigned,
@@ -378,7 +378,7 @@ class _Flattener:
         args = tuple(self._operands(e.args))
         if not e.builtin:
             return self._inline(self.reach.helpers[e.callee], args, t)
-        if e.callee == "prefetch":
+        if e.callee == "prefetch" or is_local_fence(e):
             return _NOTHING
         if effect_of(e) is Effect.LAUNCH:
             return cast(self._query(e, args[0] if args else literal(0)), t)

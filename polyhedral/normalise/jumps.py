@@ -59,8 +59,6 @@ from polycl.ir.types import INT, Space, bare, qualifiers
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 
-MAX_CASES = 32
-
 _Jump = Break | Continue | Goto | Return
 
 
@@ -150,7 +148,8 @@ def _clear(flags: Iterable[Var]) -> Expr:
 
 
 def _always_jumps(block: Block) -> bool:
-    return bool(block.stmts) and isinstance(block.stmts[-1], _Jump)
+    last = block.stmts[-1] if block.stmts else None
+    return _always_jumps(last) if isinstance(last, Block) else isinstance(last, _Jump)
 
 
 def _sequence(stmts: Sequence[Stmt], exits: _Exits) -> _Code:
@@ -257,28 +256,67 @@ def _counting(test: Expr) -> tuple[Increment, Expr] | None:
     return (side, rest) if is_pure and sum(n == side.target for n in walk(rest)) == 1 else None
 
 
+@dataclass
+class _Arm:
+    """The statements that follow some `labels` of a switch, up to the next label."""
+
+    labels: list[Case]
+    stmts: list[Stmt]
+
+
 def _cases(switch: Switch) -> list[Stmt]:
-    """The switch as a row of `if`s, each of which runs once its label or an earlier one is hit."""
-    subject, hit = temporary("subject", bare(switch.subject.type)), temporary("hit", INT)
-    head: list[Stmt] = [declare(subject, switch.subject), declare(hit, literal(0))]
-    arms: list[tuple[Case, list[Stmt]]] = []
+    """The switch as a balanced tree of `if`s. Each leaf is a run of arms that fall through."""
+    subject = temporary("subject", bare(switch.subject.type))
+    head: list[Stmt] = [declare(subject, switch.subject)]
+    arms: list[_Arm] = []
     for s in switch.body.stmts:
         if isinstance(s, Case):
-            arms.append((s, []))
+            if not arms or arms[-1].stmts:
+                arms.append(_Arm([], []))
+            arms[-1].labels.append(s)
         elif isinstance(s, Declare):
             head.append(Declare(s.var, loc=s.loc))
             if s.init and arms:
-                arms[-1][1].append(assign(s.var, s.init))
+                arms[-1].stmts.append(assign(s.var, s.init))
         elif arms:
-            arms[-1][1].append(s)
+            arms[-1].stmts.append(s)
         elif any(isinstance(n, Case) for n in walk(s)):
             head.append(s)
-    if len(arms) > MAX_CASES:
-        raise Refusal(Reason.TOO_LARGE, f"a switch of more than {MAX_CASES} cases", switch.loc)
-    tests = {
-        label.value: binary("==", ref(subject), label.value) for label, _ in arms if label.value
-    }
-    for label, stmts in arms:
-        test = tests[label.value] if label.value else negation(any_of(tests.values()))
-        head += [assign(hit, binary("||", ref(hit), test)), If(ref(hit), Block(tuple(stmts)))]
-    return head
+    runs: list[list[_Arm]] = [[]]
+    for arm in arms:
+        runs[-1].append(arm)
+        runs += [[]] * _always_jumps(Block(tuple(arm.stmts)))
+    values = [label.value for arm in arms for label in arm.labels if label.value]
+
+    def is_in(some: Iterable[_Arm]) -> Expr:
+        labels = [label for arm in some for label in arm.labels]
+        own = [label.value for label in labels if label.value]
+        if len(own) < len(labels):
+            return negation(any_of(binary("==", ref(subject), v) for v in values if v not in own))
+        return any_of(binary("==", ref(subject), value) for value in own)
+
+    def tree(runs: list[list[_Arm]]) -> list[Stmt]:
+        if len(runs) == 1:
+            *before, last = runs[0] or [_Arm([], [])]
+            tests = (is_in(before[: at + 1]) for at in range(len(before)))
+            early = (If(t, Block(tuple(arm.stmts))) for t, arm in zip(tests, before, strict=True))
+            return [*early, *_without_break(last.stmts)]
+        first, rest = runs[: len(runs) // 2], runs[len(runs) // 2 :]
+        test = is_in(arm for run in first for arm in run)
+        return [If(test, Block(tuple(tree(first))), Block(tuple(tree(rest))), loc=switch.loc)]
+
+    runs = sorted(filter(None, runs), key=_has_default)
+    return head + tree(runs if any(map(_has_default, runs)) else [*runs, []])
+
+
+def _has_default(run: list[_Arm]) -> bool:
+    return any(label.value is None for arm in run for label in arm.labels)
+
+
+def _without_break(stmts: Sequence[Stmt]) -> list[Stmt]:
+    match stmts:
+        case [*first, Break()]:
+            return first
+        case [*first, Block(inner)]:
+            return [*first, Block(tuple(_without_break(inner)))]
+    return list(stmts)

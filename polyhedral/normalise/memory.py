@@ -137,7 +137,7 @@ class Memory:
             is_buffer = base in self._kernel.source.params and is_array(base)
             if in_bytes or not (is_buffer or align_of(inner) >= size_of(t)):
                 raise Refusal(Reason.UNSUPPORTED, "packed data that may be unaligned", at)
-        if is_array(base) and plain(inner) == t and not in_bytes:
+        if is_array(base) and plain(inner) == t and not (in_bytes or qualifiers(inner).volatile):
             return base
         if (base, t, in_bytes) not in self._made:
             kind = qualifiers(inner if isinstance(bare(base.type), Pointer) else base.type)
