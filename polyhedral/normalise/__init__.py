@@ -72,12 +72,19 @@ _MEASURED = ("flatten", "split-vectors", "name-ids", PASSES[-1].name)
 
 
 def stages(source: Function, module: Module) -> Iterator[tuple[str, Kernel]]:
-    """Each pass's name, and the kernel after it. Raises `Refusal` where a pass does."""
+    """Each pass's name, and the kernel after it. Raises `Refusal` where a pass does.
+
+    `propagate` is not run again on a body that it has left as it was.
+    """
     assert source.body
     try:
         kernel = Kernel(source, source.body, Launch(module.address_bits), reach(source, module))
+        settled = None
         for each in PASSES:
-            kernel = each.run(kernel)
+            if each is not _PROPAGATE:
+                kernel = each.run(kernel)
+            elif kernel.body != settled:
+                settled, kernel = kernel.body, each.run(kernel)
             yield each.name, kernel
     except LayoutError:
         raise Refusal(Reason.UNSUPPORTED, "a type whose layout is not known") from None

@@ -72,6 +72,8 @@ from polycl.ir.types import (
     Type,
     Vector,
     bare,
+    element_of,
+    is_integral,
     lanes_of,
     qualifiers,
     scalar_of,
@@ -411,8 +413,14 @@ class _Flattener:
         result = None if t == VOID else temporary(helper.name, t)
         self._out.emit(*([Declare(result)] if result else []))
         self._out.escaped |= assigned(*(n for n in walk(helper.body) if isinstance(n, AddressOf)))
+        changed = assigned(helper.body)
         for param, arg in zip(helper.params, args, strict=True):
-            self._bind(param, arg)
+            is_real = element_of(arg.type) and not is_integral(arg.type)
+            is_own = isinstance(arg, Ref) and arg.var not in self._out.escaped
+            if is_real and is_own and param not in changed:
+                self._names[param] = arg
+            else:
+                self._bind(param, arg)
         self._body(helper, result)
         return ref(result) if result else _NOTHING
 

@@ -54,7 +54,7 @@ from polycl.ir.nodes import (
     Var,
     While,
 )
-from polycl.ir.rewrite import rewrite, variables, walk
+from polycl.ir.rewrite import children, rewrite, variables, walk
 from polycl.ir.types import INT, Space, bare, qualifiers
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -204,8 +204,6 @@ def _statement(s: Stmt, exits: _Exits) -> _Code:
             if label not in exits.labels:
                 raise Refusal(Reason.UNSUPPORTED, "a goto that leads back or into a block", s.loc)
             return _jump(s, exits.labels[label])
-        case Case():
-            raise Refusal(Reason.UNSUPPORTED, "a case label inside another statement", s.loc)
     return _Code((s,))
 
 
@@ -278,10 +276,10 @@ def _cases(switch: Switch) -> list[Stmt]:
             head.append(Declare(s.var, loc=s.loc))
             if s.init and arms:
                 arms[-1].stmts.append(assign(s.var, s.init))
+        elif _hides_case(s):
+            raise Refusal(Reason.UNSUPPORTED, "a case label inside another statement", switch.loc)
         elif arms:
             arms[-1].stmts.append(s)
-        elif any(isinstance(n, Case) for n in walk(s)):
-            head.append(s)
     runs: list[list[_Arm]] = [[]]
     for arm in arms:
         runs[-1].append(arm)
@@ -307,6 +305,11 @@ def _cases(switch: Switch) -> list[Stmt]:
 
     runs = sorted(filter(None, runs), key=_has_default)
     return head + tree(runs if any(map(_has_default, runs)) else [*runs, []])
+
+
+def _hides_case(node: Node) -> bool:
+    inner = () if isinstance(node, Switch | Expr) else children(node)
+    return isinstance(node, Case) or any(map(_hides_case, inner))
 
 
 def _has_default(run: list[_Arm]) -> bool:

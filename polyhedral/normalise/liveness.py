@@ -5,12 +5,13 @@ declared inside a loop carries nothing from one iteration to the next.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 from polycl.ir.build import when
 from polycl.ir.nodes import Assign, Block, Declare, Evaluate, For, If, Node, Ref, Stmt, Var, While
-from polycl.ir.rewrite import children, variables, walk
-from polycl.polyhedral.normalise.form import declared, has_effect, is_array, map_blocks, rename
+from polycl.ir.rewrite import children, map_children, rewrite, variables, walk
+from polycl.polyhedral.normalise.form import declared, has_effect, is_array, renamed
 
 
 def _plain_target(s: Stmt) -> Var | None:
@@ -74,55 +75,79 @@ def _live_loop(loop: While | For, live: set[Var]) -> While | For:
 
 def narrow_scopes(stmts: Sequence[Stmt]) -> list[Stmt]:
     """`stmts` with each declaration just ahead of the first statement that needs it."""
-    rest = [s for s in stmts if not isinstance(s, Declare)]
-    users: dict[Var, list[int]] = {}
-    for at, s in enumerate(rest):
-        for var in variables(s):
-            users.setdefault(var, []).append(at)
-    ahead: dict[int, list[Stmt]] = {}
-    for var in (s.var for s in stmts if isinstance(s, Declare)):
-        for run in _lifetimes(var, users.get(var, []), rest):
-            own = Var(var.name, var.type)
-            for at in run:
-                (rest[at],) = rename([rest[at]], {var: own})
-            if len(run) == 1 and _can_move_inside(own, rest[run[0]]):
-                rest[run[0]] = map_blocks(rest[run[0]], lambda inner: (Declare(own), *inner))  # noqa: B023
-            else:
-                ahead.setdefault(run[0], []).append(Declare(own))
-    return [
-        new
-        for at, s in enumerate(rest)
-        for new in (*ahead.get(at, []), map_blocks(s, narrow_scopes))
-    ]
+    return _Scopes().narrow(stmts, [])
 
 
-def _lifetimes(var: Var, users: list[int], stmts: list[Stmt]) -> list[list[int]]:
-    """The positions in `users`, in runs between which `var` is dead."""
-    if is_array(var):
-        return [users] if users else []
-    runs: list[list[int]] = []
-    needed = False
-    for at in reversed(users):
-        runs = [[at, *runs[0]], *runs[1:]] if needed else [[at], *runs]
-        reads, sets = _first_use(var, [stmts[at]])
-        needed = reads or (needed and not sets)
-    return runs
+@dataclass
+class _Use:
+    """Of some code: what it `mentions`, may read before it sets it, and surely `sets`."""
+
+    mentions: set[Var]
+    reads: set[Var]
+    sets: set[Var]
 
 
-def _first_use(var: Var, stmts: Sequence[Stmt]) -> tuple[bool, bool]:
-    """Whether `stmts` may read the value that `var` had, and whether they surely replace it."""
-    for s in stmts:
-        if var in variables(*_header(s)):
-            return True, False
-        uses = [_first_use(var, c.stmts) for c in children(s) if isinstance(c, Block)]
-        if any(reads for reads, _ in uses):
-            return True, False
-        if _plain_target(s) is var or (isinstance(s, If) and all(sets for _, sets in uses)):
-            return False, True
-    return False, False
+class _Scopes:
+    def __init__(self) -> None:
+        self._uses: dict[int, _Use] = {}
+        self._names: dict[Var, Var] = {}
 
+    def narrow(self, stmts: Sequence[Stmt], moved_in: list[Var]) -> list[Stmt]:
+        rest = [s for s in stmts if not isinstance(s, Declare)]
+        own = [*reversed(moved_in), *(s.var for s in stmts if isinstance(s, Declare))]
+        users: dict[Var, list[int]] = {var: [] for var in own}
+        for at, s in enumerate(rest):
+            for var in self._use(s).mentions & users.keys():
+                users[var].append(at)
+        ahead: dict[int, list[Var]] = {}
+        inside: dict[int, list[Var]] = {}
+        for var in own:
+            for first, last in self._lifetimes(var, users[var], rest):
+                moves = first == last and self._can_move_inside(var, rest[first])
+                (inside if moves else ahead).setdefault(first, []).append(var)
+        done: list[Stmt] = []
+        for at, s in enumerate(rest):
+            for var in ahead.get(at, ()):
+                self._names[var] = Var(var.name, var.type)
+                done.append(Declare(self._names[var]))
+            done.append(map_children(s, partial(self._part, moved_in=inside.get(at, []))))
+        return done
 
-def _can_move_inside(var: Var, s: Stmt) -> bool:
-    if not isinstance(s, If | While | For) or var in variables(*_header(s)):
-        return False
-    return isinstance(s, If) or not (is_array(var) or _first_use(var, s.body.stmts)[0])
+    def _part(self, node: Node, moved_in: list[Var]) -> Node:
+        if isinstance(node, Block):
+            return Block(tuple(self.narrow(node.stmts, moved_in)))
+        return rewrite(node, partial(renamed, self._names))
+
+    def _lifetimes(self, var: Var, users: list[int], stmts: list[Stmt]) -> list[tuple[int, int]]:
+        """The first and the last of `users` in each run between which `var` is dead."""
+        runs: list[tuple[int, int]] = []
+        needed = False
+        for at in reversed(users):
+            runs.append((at, runs.pop()[1] if needed else at))
+            use = self._use(stmts[at])
+            needed = is_array(var) or var in use.reads or (needed and var not in use.sets)
+        return runs
+
+    def _can_move_inside(self, var: Var, s: Stmt) -> bool:
+        if not isinstance(s, If | While | For) or var in variables(*_header(s)):
+            return False
+        return isinstance(s, If) or not (is_array(var) or var in self._use(s.body).reads)
+
+    def _use(self, s: Stmt) -> _Use:
+        if id(s) in self._uses:
+            return self._uses[id(s)]
+        use = self._uses[id(s)] = _Use(set(), set(), set())
+        if isinstance(s, Block):
+            for each in map(self._use, s.stmts):
+                use.mentions |= each.mentions
+                use.reads |= each.reads - use.sets
+                use.sets |= each.sets
+            return use
+        bodies = [self._use(c) for c in children(s) if isinstance(c, Block)]
+        use.reads = set(variables(*_header(s))).union(*(body.reads for body in bodies))
+        if isinstance(s, If):
+            use.sets = bodies[0].sets & bodies[1].sets
+        elif target := _plain_target(s):
+            use.sets = {target}
+        use.mentions = use.reads.union(use.sets, *(body.mentions for body in bodies))
+        return use

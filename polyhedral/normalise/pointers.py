@@ -15,11 +15,12 @@ only until `split_vectors`.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from math import gcd
+from typing import Any
 
 from polycl.ir.build import (
     COMPARISONS,
@@ -84,7 +85,7 @@ from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.normalise.pointer_values import PointerValue
 from polycl.polyhedral.normalise.private import PrivateObject
 from polycl.polyhedral.normalise.propagate import evaluate
-from polycl.polyhedral.normalise.records import names_at, parts_of
+from polycl.polyhedral.normalise.records import names_at, padded_parts_of, parts_of
 from polycl.polyhedral.refusal import Reason, Refusal
 
 MAX_VERSIONS = 16
@@ -128,10 +129,13 @@ class _Unset(Exception):
 
 
 class _Undecided(Exception):
-    """A statement uses a `pointer` that has several bases."""
+    """A statement depends on `subject`, which is the one of `options` whose number is `selector`.
 
-    def __init__(self, pointer: PointerValue) -> None:
-        self.pointer = pointer
+    The subject is a pointer, for its base, or the computed address of one, for its offset.
+    """
+
+    def __init__(self, subject: Hashable, selector: Expr, options: dict[int, object]) -> None:
+        self.subject, self.selector, self.options = subject, selector, options
 
 
 class _Resolver:
@@ -139,7 +143,7 @@ class _Resolver:
         self._kernel, self._address_bits = kernel, kernel.launch.size_type.bits
         self._memory = Memory(kernel, _objects(kernel.body))
         self._pointers: dict[Var, dict[int, PointerValue]] = {v: {} for v in self._memory.private}
-        self._assumed: dict[PointerValue, Var | None] = {}
+        self._assumed: dict[Hashable, Any] = {}
         self._at: Location | None = None
 
     def resolved(self) -> Kernel:
@@ -208,16 +212,16 @@ class _Resolver:
         except (_Unset, NullAccess):
             return []
         except _Undecided as undecided:
-            pointer = undecided.pointer
-        if (count := count * len(pointer.bases)) > MAX_VERSIONS:
+            subject, selector, options = undecided.subject, undecided.selector, undecided.options
+        if not 0 < (count := count * len(options)) <= MAX_VERSIONS:
             raise Refusal(Reason.POINTER, at=self._at)
         done: list[Stmt] = []
-        for number, base in reversed(list(enumerate(pointer.bases))):
-            self._assumed[pointer] = base
+        for number, option in reversed(options.items()):
+            self._assumed[subject] = option
             version = self._versions(translate, count)
-            is_chosen = binary("==", ref(pointer.selector), number)
+            is_chosen = binary("==", selector, number)
             done = when(is_chosen, version, done) if done and version else done or version
-        del self._assumed[pointer]
+        del self._assumed[subject]
         return done
 
     def _effect(self, s: Evaluate) -> list[Stmt]:
@@ -242,7 +246,7 @@ class _Resolver:
         loads: list[Stmt] = []
         stores: list[Stmt] = []
         to, source = to.pinned(loads), source.pinned(loads)
-        for offset, t in parts_of(whole.type, self._address_bits):
+        for offset, t in padded_parts_of(whole.type, self._address_bits):
             a, b = to.plus(offset), source.plus(offset)
             if isinstance(t, Pointer):
                 with suppress(_Unset):
@@ -269,7 +273,7 @@ class _Resolver:
         if isinstance(bare(e.type), Pointer | Array | Record):
             raise self._refusal(e)
         if address := self._place(e):
-            return self._memory.load(address, plain(e.type), e.loc)
+            return self._memory.load(address, plain(e.type), e.loc or self._at)
         match e:
             case Call() if form := _TRANSFER.fullmatch(e.callee):
                 load = self._memory.load_halves if form[3] else self._memory.load
@@ -423,15 +427,29 @@ class _Resolver:
     def _pointer_at(self, place: Address, e: Expr) -> PointerValue:
         if place.base is None:
             raise NullAccess
-        if place.base not in self._pointers or place.offset.terms:
+        if place.base not in self._pointers:
             raise self._refusal(e)
-        pointers, start = self._pointers[place.base], place.offset.constant
+        pointers, start = self._pointers[place.base], self._constant_offset(place, e)
         if start not in pointers:
             span = range(start, start + self._address_bits // 8)
             path = names_at(place.base.type, span, self._address_bits)
             name = "_".join([place.base.name, *path])
             pointers[start] = PointerValue(temporary(name, INT).name if path else name)
         return pointers[start]
+
+    def _constant_offset(self, place: Address, e: Expr) -> int:
+        """Of a pointer in a private object. A computed one may be that of any pointer there."""
+        offset = place.offset
+        if not offset.terms or place in self._assumed:
+            return int(self._assumed.get(place, offset.constant))
+        assert place.base
+        parts = list(parts_of(place.base.type, self._address_bits))
+        if any(isinstance(t, Array) for _, t in parts):
+            raise self._refusal(e)
+        starts = (start for start, t in parts if isinstance(t, Pointer))
+        fitting = (start for start in starts if (start - offset.constant) % offset.step == 0)
+        options: dict[int, object] = {start // offset.step: start for start in fitting}
+        raise _Undecided(place, offset.counted_in(offset.step), options)
 
     def _pointed(self, place: Address, e: Expr) -> Address:
         """The value of the pointer that lies at `place`."""
@@ -442,5 +460,5 @@ class _Resolver:
         if not pointer.bases:
             raise _Unset
         if len(pointer.bases) > 1:
-            raise _Undecided(pointer)
+            raise _Undecided(pointer, ref(pointer.selector), dict(enumerate(pointer.bases)))
         return pointer.into(pointer.bases[0])

@@ -7,7 +7,7 @@
 The assignments stay; `liveness` removes those that are no longer needed.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -45,8 +45,6 @@ from polycl.ir.nodes import (
 from polycl.ir.rewrite import N, children, map_children, variables, walk
 from polycl.ir.types import BOOL, scalar_of
 from polycl.polyhedral.normalise.form import (
-    assigned,
-    declared,
     is_image_size,
     is_load,
     is_speculatable,
@@ -117,7 +115,7 @@ def _statement(s: Stmt, facts: _Facts) -> list[Stmt]:
         case If():
             return _branch(s, facts)
         case While() | For():
-            facts.forget(assigned(s) | declared(s))
+            facts.forget(_changed([s]))
             body = Block(tuple(_statements(s.body.stmts, facts.copy())))
             return [map_children(s, lambda c: body if c is s.body else evaluate(c, known))]
         case Evaluate(Assign(target=Ref(var=var)) as change):
@@ -130,13 +128,27 @@ def _statement(s: Stmt, facts: _Facts) -> list[Stmt]:
     return [evaluate(s, known)]
 
 
+def _changed(stmts: Iterable[Stmt]) -> Iterator[Var]:
+    """What `stmts` assign or declare. A builtin writes only to what is declared just ahead."""
+    for s in stmts:
+        match s:
+            case Declare(var) | Evaluate(Assign(target=Ref(var=var))):
+                yield var
+            case If():
+                yield from _changed(s.then.stmts + s.otherwise.stmts)
+            case While():
+                yield from _changed(s.body.stmts)
+            case For():
+                yield from _changed(s.init + s.body.stmts)
+
+
 def _branch(s: If, facts: _Facts) -> list[Stmt]:
     test = _as_condition(evaluate(s.condition, facts.values))
     if isinstance(test, IntLit):
         return _statements((s.then if test.value else s.otherwise).stmts, facts)
     after_yes, after_no = facts.copy(), facts.copy()
     yes, no = _statements(s.then.stmts, after_yes), _statements(s.otherwise.stmts, after_no)
-    changed = assigned(s) | declared(s)
+    changed = dict.fromkeys(_changed([s]))
     facts.forget(changed)
     for var in changed:
         if (a := after_yes.values.get(var)) and (b := after_no.values.get(var)):

@@ -1,6 +1,7 @@
 """What lies where in structs, unions and arrays."""
 
 from collections.abc import Iterator
+from math import gcd
 
 from polycl.ir.layout import align_of, layout_of, size_of
 from polycl.ir.nodes import Expr, Member, Swizzle
@@ -41,6 +42,19 @@ def parts_of(t: Type, address_bits: int, start: int = 0) -> Iterator[tuple[int, 
                 yield from parts_of(inner, address_bits, start + at * size_of(inner, address_bits))
         case _:
             yield start, plain(t)
+
+
+def padded_parts_of(t: Type, address_bits: int) -> Iterator[tuple[int, Type]]:
+    """`parts_of`, with integers for the padding. Hosts keep data in the last lane of a `float3`."""
+    end, size, alignment = 0, size_of(t, address_bits), align_of(t, address_bits)
+    for start, part in (*parts_of(t, address_bits), (size, None)):
+        while end < start:
+            width = min(gcd(end, alignment, 4), 1 << (start - end).bit_length() - 1)
+            yield end, unsigned(8 * width)
+            end += width
+        if part:
+            yield start, part
+            end = start + size_of(part, address_bits)
 
 
 def _covering(union: Record, address_bits: int) -> Type:

@@ -23,7 +23,7 @@ from polycl.polyhedral.normalise.form import (
 def reuse_tested_loads(stmts: Iterable[Stmt]) -> list[Stmt]:
     done: list[Stmt] = []
     for s in stmts:
-        if isinstance(s, If) and not touches_memory(s):
+        if isinstance(s, If) and any(map(subscript, walk(s.condition))) and not touches_memory(s):
             s = _reuse(s, done)
         done.append(map_blocks(s, reuse_tested_loads))
     return done

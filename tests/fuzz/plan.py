@@ -16,6 +16,8 @@ _FEATURES = {
     "products": 0.15,
     "carried": 0.22,
 }
+_MORE = {"memory": 0.2, "jumps": 0.1}
+"""These are drawn apart, so that a seed which gets none of them keeps its kernel."""
 _OPTIONS = [
     *sorted(REROUNDING),
     *["-cl-fast-relaxed-math"] * 4,
@@ -68,6 +70,8 @@ def plan_for(seed):
     # Another runtime can settle a mismatch only on whole numbers, and barriers often need that.
     whole = chance(0.7 if "carried" in features else 0.05)
     is_large = chance(0.55 if "carried" in features else 0.12)
+    later = random.Random(f"more {seed}")
+    features += tuple(name for name, probability in _MORE.items() if later.random() < probability)
     return Plan(
         features,
         options,

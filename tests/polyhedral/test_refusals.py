@@ -2,6 +2,7 @@
 
 import pytest
 
+from polycl.ir.target import Machine
 from polycl.polyhedral.refusal import Reason
 
 KERNEL = """{before}
@@ -9,7 +10,13 @@ __kernel void k(__global int *a, __global int *b, int n) {{ int x = get_global_i
     {body}
 }}"""
 BUSY = "for (int d = 0; d < n; d++)"
+SHARED = "volatile __local int s[64]; int l = get_local_id(0);"
+PACKED = "typedef struct __attribute__((packed)) { char tag; int v; } odd;"
+LOOSE = "typedef int __attribute__((aligned(1))) loose;"
 OFF = "float f(float v) {\n#pragma OPENCL FP_CONTRACT OFF\nreturn v + 1; }".replace("\n", " \n")
+DOUBLING = "void f0(__global int *p) { *p += 1; }" + "".join(
+    f"void f{n + 1}(__global int *p) {{ f{n}(p); f{n}(p); }}" for n in range(12)
+)
 
 CASES = [
     (Reason.BARRIER, "", "if (x < n) barrier(CLK_LOCAL_MEM_FENCE); a[x] = 1;"),
@@ -25,9 +32,28 @@ CASES = [
     ),
     (Reason.VOLATILE, "", "a[x] = *(volatile __global int *)b;"),
     (Reason.UNKNOWN_FUNCTION, "int f(int);", "a[x] = f(x);"),
-    (Reason.UNSUPPORTED, "", "if (x) goto end; a[x] = 1; end:;"),
+    (Reason.UNSUPPORTED, "", "again: a[x] += 1; if (a[x] < n) goto again;"),
+    (Reason.UNSUPPORTED, "", "if (x) goto inside; if (n) { inside: a[x] = 1; }"),
+    (Reason.UNSUPPORTED, "", "switch (x) { case 0: { break; case 1: a[x] = 1; } }"),
+    (Reason.UNSUPPORTED, PACKED, "a[x] = ((__global odd *)b)[x].v;"),
+    (Reason.UNSUPPORTED, LOOSE, "a[x] = *(__global loose *)((__global char *)b + x);"),
+    (Reason.UNSUPPORTED, "", "a[x] = vload_half(0, (__global half *)((__global char *)b + n));"),
+    (Reason.VOLATILE, "", f"{SHARED} s[l] = x; a[x] = s[l + 1];"),
+    (Reason.VOLATILE, "", f"{SHARED} s[b[x]] = x; a[x] = s[b[x]];"),
+    (Reason.VOLATILE, "", f"{SHARED} s[l] = x; a[x + get_global_id(1) * n] = s[l];"),
+    (Reason.VOLATILE, "", f"{SHARED} if (l) a[x] = s[l - 1]; else s[l] = x;"),
+    (Reason.VOLATILE, "", f"{SHARED} {BUSY} s[l] += s[l + d]; a[x] = 1;"),
+    (Reason.VOLATILE, "", f"{SHARED} while (s[0] != l); a[x] = 1; s[0] = l + 1;"),
+    (Reason.VOLATILE, "", f"{SHARED} int t; do t = s[0]; while (t != l); s[0] = l + 1;"),
+    (
+        Reason.COMMUNICATION,
+        "",
+        "__local int s[9]; s[x] = n; mem_fence(CLK_LOCAL_MEM_FENCE); a[x] = s[x + 1];",
+    ),
     (Reason.UNSUPPORTED, "", '__asm__ volatile(""); a[x] = 1;'),
-    (Reason.POINTER, "", "__global int *p = a; if (x & 1) p = b; p[x] = 1;"),
+    (Reason.POINTER, "", "*(__global int *)((size_t)a + 4 * x) = 1;"),
+    (Reason.POINTER, "", "a[x] = a + x < b;"),
+    (Reason.POINTER, "", "union { __global int *p; long v; } u = {a}; u.v += 4; u.p[x] = 1;"),
     (Reason.NO_GAIN, "", "a[x] = b[x] + 1;"),
     (Reason.NO_GAIN, "", f"{BUSY} atomic_inc(&a[b[x + d]]);"),
 ]
@@ -45,13 +71,10 @@ def test_refusal_names_its_line(explained, reason, before, body):
     ("reason", "before", "body"),
     [
         (Reason.RECURSION, "int f(int v) { return v ? f(v - 1) : 0; }", "a[x] = f(x);"),
-        (Reason.MIXED_CONTRACTION, OFF, "a[x] = f(x * 0.5f + 1);"),
-        (Reason.UNSUPPORTED, "typedef struct { const int v; } s;", "s it = {x}; a[x] = it.v;"),
-        (Reason.UNSUPPORTED, "#pragma clang fp contract(off)", "a[x] = 1;"),
+        (Reason.UNSUPPORTED, "#pragma clang fp contract(fast)", "a[x] = 1;"),
         (Reason.NO_WORK_ITEMS, "", "a[0] = n;"),
         (Reason.NO_EFFECT, "", "int unused = a[x];"),
-        (Reason.TOO_LARGE, "", "a[x] += 1;" * 2001),
-        (Reason.TOO_LARGE, "", f"a[x] += {' + '.join(['b[x]'] * 20)};" * 80),
+        (Reason.TOO_LARGE, DOUBLING, "f12(a + x);"),
         (Reason.PRIVATE_MEMORY, "", f"int t[40000]; {BUSY} t[d] = d; a[x] = t[b[x]];"),
     ],
 )
@@ -71,6 +94,21 @@ def test_refusal_of_a_whole_kernel(explained, reason, before, body):
 )
 def test_what_generated_code_could_not_declare(explained, source):
     assert explained(source, force=True).remark.identifier == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("reason", "before", "body"),
+    [
+        (Reason.MIXED_CONTRACTION, OFF, "a[x] = f(x * 0.5f + 1);"),
+        (Reason.VOLATILE, "", "volatile float t = x + 0.5f; a[x] = t - x;"),
+        (Reason.UNSUPPORTED, "#pragma clang fp contract(off)", "a[x] = 1;"),
+    ],
+)
+def test_what_needs_strict_arithmetic(explained, reason, before, body):
+    source = KERNEL.format(before=before, body=body)
+    assert explained(source, force=True).remark.transformed
+    for relaxed in ({"reassociate": True}, {"machine": Machine("gpu")}):
+        assert explained(source, force=True, **relaxed).remark.identifier == reason.identifier
 
 
 def test_kernels_that_are_not_wanted(explained):

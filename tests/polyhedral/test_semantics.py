@@ -97,6 +97,30 @@ BODIES = {
         for (char tag = 100 + n; tag != -102; tag += 8) r += in[steps++] * tag;""",
     "follower that wraps": """long tag = LONG_MAX - 9; for (int j = 0; j < n; j++) {
         r += tag < 0 ? j : 100; tag = (ulong)tag + 4; }""",
+    "switch with runs": """switch (r) { case 7: case 1: { r = 9; break; } case 2: r++;
+        default: r += x; case 3: r *= 3; break; case 4: if (x & 1) break; r = 0; break;
+        case 5: switch (x & 3) { case 1: r = 50; } case 0: r -= 20; }""",
+    "switch in a loop": """for (int j = 0; j < n; j++) { switch (in[x + j]) {
+        case 0: continue; case 1: r += 2; break; case 2: goto done; } r *= 3; } done:;""",
+    "forward goto": """if (r < 2) goto one; int t = r * 2; if (r > 5) goto two; r += t;
+        one: t = 5; r += 10; two: r += t;""",
+    "hints": """__builtin_assume(n > 0); if (__builtin_expect(r++ > 3, 0)) r *= 2;
+        if (r > 99) __builtin_unreachable();""",
+    "computed dimension": """for (int d = 0; d < n - 3; d++)
+        r += get_global_id(d) + 7 * get_local_size(d);""",
+    "designators": """item a[2] = {[1].pair = {x, 3}, [0] = {.pair[1] = r, .id = 4}};
+        int t[5] = {[2] = r, 7}; r = a[x & 1].pair[r & 1] + a[r & 1].id + t[x % 5];""",
+    "missing braces": """item a[2] = {1, 2, r, x, 5}; int t[2][2] = {r, x, 3};
+        r = a[x & 1].id + a[0].pair[r & 1] + t[x & 1][r & 1];""",
+    "local struct": """struct own { const int a; short b[2]; } it = {r, {1, x}};
+        const struct own fixed[2] = {{1}, {2}}; r = it.a * it.b[1] + sizeof it + fixed[x & 1].a;""",
+    "volatile variable": "volatile int t = r; volatile float f = t; t += x; r = t + f;",
+    "second results": """float2 whole, c, part = fract((float2)(r, x) / 4, &whole); int2 e = 1;
+        frexp(whole + 1, &e); float2 s = sincos(part, &c); int q = 9; remquo(r + 0.f, 3.f, &q);
+        r = part.x * 8 + whole.y + e.x * e.y + q + rint(s.y * s.y + c.y * c.y);""",
+    "other lanes": """short4 s = as_short4((int2)(-r, x * 999)); float f = as_float(s.wy);
+        r = s.x + s.y * s.z + as_int2(as_long(s) >> 9).x + as_char4(f).z + as_uint(s.zx);""",
+    "computed component": "int4 v = (int4)(r, x, 3, 4); v[x & 3] += 5; r = v[r & 3] * v.y;",
     "statement expression": "r += ({ int t = r + x; t * t; });",
 }
 
@@ -112,6 +136,12 @@ SUMS = """
 {pragma}
 float times(float a, float b) {{ return a * b; }}
 float either(float a, float b, float c, int on) {{ return (on ? a * b : a) + c; }}
+float never(float a, float b, float c) {{
+#pragma OPENCL FP_CONTRACT OFF
+    c -= a * a; return -(a * b) + c; }}
+float always(float a, float b, float c) {{
+#pragma clang fp contract(on)
+    return a * b + c; }}
 __kernel void k(__global const float *in, __global float *out, float u, float v) {{
     int x = get_global_id(0);
     float a = in[x], b = in[x + 1], c = in[x + 2];
@@ -135,6 +165,9 @@ __kernel void k(__global const float *in, __global float *out, float u, float v)
         "as_float(u * v) + c",
         "(c, a * b) + c * u",
         "distance(a * b, in[x] * b) + c",
+        "({ volatile float t = a * b; t + c; })",
+        "never(a, b, c) * b + c",
+        "always(a, b, c) * b + c",
     ],
 )
 def test_no_fusion_is_made_or_lost(pair_of, run_kernel, pragma, value):
@@ -264,6 +297,15 @@ COOPERATING = {
     "counter that wraps": """s[l] = v; barrier(CLK_LOCAL_MEM_FENCE); int first = INT_MAX - 200 + l;
         for (int tag = first; tag != (int)(first + 4u * 67); tag += 67u)
             v += s[0] + ((long)tag >> 30);""",
+    "volatile tree": """volatile __local int *t = s; t[l] = v; t[l] += 1;
+        mem_fence(CLK_LOCAL_MEM_FENCE); for (int gap = size / 2; gap > 0; gap >>= 1) {
+        barrier(CLK_LOCAL_MEM_FENCE); if (l < gap) t[l] += t[l + gap]; }
+        barrier(CLK_LOCAL_MEM_FENCE); v = t[0];""",
+    "swapped pointers": """__local struct { short a; int b; } own[128];
+        __local int other[128], *from = s, *to = other; from[l] = own[l].b = v;
+        for (int gap = 1; gap < size; gap *= 2) { barrier(CLK_LOCAL_MEM_FENCE);
+        to[l] = from[l] + (l < gap ? own[0].b : from[l - gap]);
+        __local int *t = from; from = to; to = t; } v = from[l] + (from == other);""",
     "scratch without barriers": "s[l] = v; for (int j = 0; j < 3; j++) s[l] += j; v = s[l];",
 }
 

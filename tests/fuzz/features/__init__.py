@@ -4,11 +4,13 @@ from fuzz.features.carried import Carried
 from fuzz.features.counters import Counters
 from fuzz.features.images import Images
 from fuzz.features.integers import Integers
+from fuzz.features.jumps import Jumps
 from fuzz.features.maths import Maths
+from fuzz.features.memory import Memory
 from fuzz.features.products import Products
 from fuzz.features.structs import Structs
 
 FEATURES = {
     kind.__name__.lower(): kind
-    for kind in (Carried, Counters, Images, Integers, Maths, Products, Structs)
+    for kind in (Carried, Counters, Images, Integers, Jumps, Maths, Memory, Products, Structs)
 }

@@ -103,7 +103,7 @@ def test_stages_end_with_the_normal_form():
 
 
 def test_stages_stop_at_the_pass_that_refuses():
-    text = "kernel void k(global int *a, global int *b, int n) { *(n ? a : b) = 1; }"
+    text = "kernel void k(global int *a, global int *b, int n) { *a = a < b; }"
     module = parse(text).module
     passes = stages(*kernels_of(module), module)
     assert next(passes)[0] == "flatten"
