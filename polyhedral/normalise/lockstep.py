@@ -10,7 +10,7 @@ lock step, or because one waits. If no load can, the data is ordinary and the fe
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from polycl.ir.build import is_integer, type_of
+from polycl.ir.build import is_integer, ref, type_of, uncast
 from polycl.ir.nodes import Binary, Cast, Expr, For, If, IntLit, Node, Ref, Stmt, While
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.types import INT, Space, pointee_of, qualifiers
@@ -32,6 +32,7 @@ class _Scan:
         self._kernel = kernel
         self._axes, axes = kernel.axes, kernel.launch.axes
         self._uniform = kernel.invariant | {axis.group_id for axis in axes}
+        self._sides = {ref(axis.local_size) for axis in axes}
         self._ids = {var for axis in axes for var in (axis.local_id, axis.global_id)}
 
     def finds_signal(self) -> bool:
@@ -95,6 +96,16 @@ class _Scan:
     def _is_uniform(self, e: Expr) -> bool:
         return self._uniform.issuperset(variables(e)) and form.is_speculatable(e)
 
+    def _is_position(self, e: Expr) -> bool:
+        """Whether `e` is an id, or one times the group's sides."""
+        match e:
+            case Cast(operand=inner) if is_integer(inner) and type_of(e).bits >= INT.bits:
+                return self._is_position(inner)
+            case Binary(_, "*", left, right):
+                pairs = ((left, uncast(right)), (right, uncast(left)))
+                return any(self._is_position(a) and b in self._sides for a, b in pairs)
+        return isinstance(e, Ref) and e.var in self._ids
+
     def _are_unrelated(self, load: Expr, store: Expr) -> bool:
         """Whether `load` cannot see what `store` writes in another work-item."""
         (a, i), (b, j) = (found for e in (load, store) if (found := form.subscript(e)))
@@ -106,7 +117,7 @@ class _Scan:
         moving = [e for e in mine if e and not self._is_uniform(e)]
         if a is not b or mine != theirs or not moving:
             return False
-        if not all(isinstance(e, Ref) and e.var in self._ids for e in moving):
+        if not all(map(self._is_position, moving)):
             return False
         used = set(variables(*moving))
         covers = all(used.intersection(axis.ids) for axis in self._axes)
