@@ -6,7 +6,7 @@
 Such a statement is given a barrier, so that `phases` puts the loop inside it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -56,11 +56,13 @@ class Bound:
 
 
 class Ranges:
-    """Reads the tests of `body`, whose work-items are told apart by `counters`."""
+    """Reads the tests of `body`, whose work-items are told apart by `counters`, and `also`
+    differ in those variables.
+    """
 
-    def __init__(self, body: Block, counters: Sequence[Var]) -> None:
+    def __init__(self, body: Block, counters: Sequence[Var], also: Collection[Var] = ()) -> None:
         self._along = [
-            Uniformity(body.stmts, own, also=(c for c in counters if c is not own))
+            Uniformity(body.stmts, own, also=(c for c in (*counters, *also) if c is not own))
             for own in counters
         ]
         self.uniformity = self._along[0]

@@ -28,7 +28,7 @@ def case_for(seed, target, plan=None, *, coarsen=False):
     plan, wide = plan or Plan(), target.machine.kind == "gpu"
     plan = replace(plan, whole=plan.whole or is_intel(target))
     if wide or coarsen:
-        plan = replace(plan, largest_group=None, force=True)
+        plan = replace(plan, largest_group=None, force=True, in_boxes=False)
     return generate(seed, plan, wide=wide, coarsen=coarsen)
 
 
@@ -45,7 +45,8 @@ def prepare(seed, bench, *, gpu=False, coarsen=False, **choices):
 def optimised(case, target):
     """polycl's result, and the launches as that wants them."""
     plan = case.plan
-    result = polycl.optimize(
+    optimize = partial(
+        polycl.optimize,
         case.source,
         target=target,
         options=plan.options,
@@ -53,6 +54,10 @@ def optimised(case, target):
         coarsen=case.coarsening,
         llvm_passes="sroa" if plan.through_llvm else "",
     )
+    try:
+        result = optimize(schedules={"k": []} if plan.in_boxes else None)
+    except polycl.InputError:  # A schedule that is asked for cannot be quietly refused.
+        result = optimize()
     if not case.coarsening:
         return result, case.launches
     launches = []

@@ -2,6 +2,8 @@
 
 from contextlib import contextmanager
 
+from fuzz.plan import WITH_BARRIERS
+
 SLOTS = 96
 
 
@@ -17,7 +19,7 @@ class Expressions:
         self.sum_type = self.type if self.type in ("float", "double", "ulong") else "uint"
         self.ids = ["x", "y", "z"][: self.pick([1, 1, 2, 2, 2, 3])]
         self.id_type = self.pick(["int"] * 4 + ["uint", "size_t", "long"])
-        self.has_barriers = (draw := rng.random()) < 0.12 or "carried" in plan.features
+        self.has_barriers = (draw := rng.random()) < 0.12 or bool(WITH_BARRIERS & {*plan.features})
         self.group = 1 if draw < 0.03 and len(self.ids) > 1 else 8  # its width, with barriers
         self.margin, self.reach = (170_000, 9000) if plan.largest_group else (40_000, 512)
         spellings = [None] * 8 + ["flat", "strided"] * (not self.has_barriers)

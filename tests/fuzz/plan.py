@@ -6,6 +6,7 @@ from dataclasses import dataclass
 RELAXED = {"-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations"}
 TAMING = {*RELAXED, "-cl-finite-math-only", "-cl-no-signed-zeros"}
 REROUNDING = {*TAMING, "-cl-mad-enable", "-cl-denorms-are-zero"}
+WITH_BARRIERS = {"carried", "teamwork"}
 
 _FEATURES = {
     "maths": 0.4,
@@ -14,10 +15,12 @@ _FEATURES = {
     "images": 0.15,
     "counters": 0.1,
     "products": 0.15,
-    "carried": 0.22,
+    "carried": 0.15,
+    "teamwork": 0.15,
+    "addressing": 0.15,
+    "memory": 0.15,
+    "jumps": 0.1,
 }
-_MORE = {"memory": 0.2, "jumps": 0.1}
-"""These are drawn apart, so that a seed which gets none of them keeps its kernel."""
 _OPTIONS = [
     *sorted(REROUNDING),
     *["-cl-fast-relaxed-math"] * 4,
@@ -35,7 +38,8 @@ class Plan:
     options that may change roundings do so too.
     `largest_group` is None for small groups. `specialised` lets PoCL compile the output again for
     each launch's shape, as it does for users, which takes longer. `watched` adds a flag that tells
-    whether the fast path ran, so the other seeds run the output exactly as it is.
+    whether the fast path ran, so the other seeds run the output exactly as it is. `in_boxes`
+    asks for the empty schedule, which bypasses the polyhedral model.
     """
 
     features: tuple[str, ...] = ()
@@ -46,6 +50,7 @@ class Plan:
     through_llvm: bool = False
     specialised: bool = False
     watched: bool = True
+    in_boxes: bool = False
 
     @property
     def needs_whole_numbers(self):
@@ -68,10 +73,8 @@ def plan_for(seed):
         drawn = [option for option in drawn if not option.startswith("-cl-std")]
     options = tuple({option.partition("=")[0]: option for option in drawn}.values())
     # Another runtime can settle a mismatch only on whole numbers, and barriers often need that.
-    whole = chance(0.7 if "carried" in features else 0.05)
-    is_large = chance(0.55 if "carried" in features else 0.12)
-    later = random.Random(f"more {seed}")
-    features += tuple(name for name, probability in _MORE.items() if later.random() < probability)
+    whole = chance(0.7 if WITH_BARRIERS & {*features} else 0.05)
+    is_large = chance(0.55 if WITH_BARRIERS & {*features} else 0.12)
     return Plan(
         features,
         options,
@@ -81,4 +84,5 @@ def plan_for(seed):
         through_llvm=chance(0.3 if "products" in features else 0.03),
         specialised=chance(0.6 if is_large else 0.25),
         watched=chance(0.4),
+        in_boxes=chance(0.3),
     )
