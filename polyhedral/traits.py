@@ -38,7 +38,8 @@ def traits_of(source: Function, module: Module) -> Traits:
     for node in walk(kernel.body):
         if found := form.subscript(node):
             array = kernel.views.get(found[0], found[0])
-            (written if id(node) in stores else read).add(array)
+            if form.is_array(array):
+                (written if id(node) in stores else read).add(array)
         elif isinstance(node, Call) and node.callee.startswith(("read_image", "write_image")):
             (written if form.has_effect(node) else read).update(variables(node.args[0]))
     of_groups = {

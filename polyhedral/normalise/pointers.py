@@ -32,6 +32,7 @@ from polycl.ir.build import (
     negation,
     ref,
     truth,
+    type_of,
     uncast,
     when,
 )
@@ -354,6 +355,8 @@ class _Resolver:
 
     def _advanced(self, address: Address, count: Expr, size: int) -> Address:
         count = self._value(count)
+        if not address.base and size == 1 and type_of(count).bits == self._address_bits:
+            raise self._refusal(count)  # It may be an absolute address.
         is_object = address.base is not None and not _is_pointer(ref(address.base))
         return address.plus(evaluate(count, {}) if is_object else count, size)
 

@@ -53,6 +53,7 @@ CASES = [
     (Reason.UNSUPPORTED, "", '__asm__ volatile(""); a[x] = 1;'),
     (Reason.POINTER, "", "*(__global int *)((size_t)a + 4 * x) = 1;"),
     (Reason.POINTER, "", "a[x] = a + x < b;"),
+    (Reason.POINTER, "", "a[x] = ((__global char *)0)[((__global long *)b)[x]];"),
     (Reason.POINTER, "", "union { __global int *p; long v; } u = {a}; u.v += 4; u.p[x] = 1;"),
     (Reason.NO_GAIN, "", "a[x] = b[x] + 1;"),
     (Reason.NO_GAIN, "", f"{BUSY} atomic_inc(&a[b[x + d]]);"),

@@ -63,6 +63,7 @@ BODIES = {
         r = take(&p.first); r += 3 * take(&p.first) + (p.first - in);""",
     "array of pointers": """__global const uchar *rows[3] = {in, in + 9, (__global uchar *)mine};
         rows[y & 1] += x; r = rows[x % 3][1];""",
+    "private table": "const item own[2] = {{1, {2, 3}}, {4, {5}}}; r += own[x & 1].pair[y & 1];",
     "test of alignment": "r += (size_t)(in + at) & 3;",
 }
 
