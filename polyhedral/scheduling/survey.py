@@ -18,7 +18,7 @@ from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import Place, statements
-from polycl.polyhedral.normalise.form import subscript
+from polycl.polyhedral.normalise.form import is_array, subscript
 
 UNKNOWN_TRIPS = 100
 """The guess for a loop whose length is not a constant."""
@@ -84,7 +84,8 @@ class Survey:
         if loop not in self._uniformities:
             symbols = self.model.symbols
             whole = [symbols.lower(part) for s in statements(self.model.tree) for part in s.body]
-            self._uniformities[loop] = Uniformity(whole, symbols.iterators[loop])
+            own = (v for v, scope in self.model.private.items() if is_array(v) and loop in scope)
+            self._uniformities[loop] = Uniformity(whole, symbols.iterators[loop], also=own)
         return self._uniformities[loop]
 
     def pattern(self, access: Access, loop: LoopId) -> AccessPattern:
