@@ -15,6 +15,9 @@ from polycl.polyhedral.model.symbols import LIMIT, Affine, NotAffine, affine
 LEAST_PERIOD = 64
 """A remainder by a smaller constant is a pattern, not a wrap-around at a border."""
 
+LONGEST_STEP = 4
+"""The most elements between the pixels of neighbours."""
+
 
 class Straightener:
     """Rewrites code that runs throughout `domain`, to give subscripts unit stride along `loop`.
@@ -75,13 +78,34 @@ class Straightener:
     def _unfold(self, e: Conditional, reader: Reader) -> tuple[Expr, list[Poly]]:
         """Take the one arm that has unit stride along the loop."""
         follows = [self._follows(arm, reader) for arm in (e.then, e.otherwise)]
-        if sum(follows) != 1:
+        if all(follows):
+            return self._neighbour(e, reader)
+        if not any(follows):
             raise NotAffine
         taken = reader.condition(e.condition)
         pieces = (taken if follows[0] else taken.complement()).coalesce().get_basic_sets()
         if len(pieces) != 1 or pieces[0].dim(isl.dim_type.div):
             raise NotAffine
         return e.then if follows[0] else e.otherwise, sets.constraints(pieces[0])
+
+    def _neighbour(self, e: Conditional, reader: Reader) -> tuple[Expr, list[Poly]]:
+        """`x == 0 ? c : c - 1` and `x < n - 1 ? c + 1 : c` step towards a border, unless at it."""
+        gap = (reader.modular(e.then) - reader.modular(e.otherwise)).constant
+        if not gap or abs(gap) > LONGEST_STEP:
+            raise NotAffine
+        holds = reader.condition(e.condition)
+        for arm, where, step in ((e.then, holds, gap), (e.otherwise, holds.complement(), -gap)):
+            for piece in where.coalesce().get_basic_sets():
+                tests = sets.constraints(piece)
+                if len(tests) != 1 or piece.dim(isl.dim_type.div):
+                    continue
+                direction = tests[0].factor(self._loop)
+                edge = tests[0] - Poly.of(self._loop) * direction
+                is_near = edge.constant is not None and abs(edge.constant) < LEAST_PERIOD
+                is_border = direction == (1 if is_near else -1) and not reader.symbols.varies(edge)
+                if is_border and step * direction < 0:
+                    return arm, tests
+        raise NotAffine
 
     def _unwrap(self, e: Expr, reader: Reader) -> tuple[Expr, list[Poly]]:
         """`(x + n) % n` is `x` from 0 to `n`."""

@@ -38,6 +38,7 @@ from polycl.polyhedral.model.byte_views import ElementViews, in_elements
 from polycl.polyhedral.model.dependences import reschedule
 from polycl.polyhedral.model.handles import AUXILIARY, LoopId, StatementId
 from polycl.polyhedral.model.ids import WorkItems
+from polycl.polyhedral.model.jump_threading import thread_jumps
 from polycl.polyhedral.model.loads import Held, InvariantLoads
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
@@ -65,6 +66,7 @@ from polycl.polyhedral.normalise.form import (
     counter_of,
     has_loop,
     is_array,
+    is_speculatable,
     scale_of,
     subscript,
     touches_memory,
@@ -138,6 +140,7 @@ class _Extractor:
         self._symbols = Symbols(is_wide=ambition >= Ambition.PARAMETERS)
         ones = unit_strides(kernel) if ambition >= Ambition.SELECTION else []
         body = substitute(kernel.body, {var: literal(1, var.type) for var in ones})
+        body = thread_jumps(body) if ambition >= Ambition.PARAMETERS else body
         self._ids = WorkItems(kernel, self._symbols, self._invariant, body.stmts)
         for axis in kernel.axes:
             self._ids.add(axis, strides=strides)
@@ -160,13 +163,14 @@ class _Extractor:
         if not body:
             raise Refusal(Reason.NO_EFFECT)
         tree = self._localise(self._without_dead_values(nest(outermost_first, body)))
-        domains = [s.domain for s in statements(tree)]
         if selection := self._selection:
+            domains = [s.domain for s in statements(tree)]
             if not selection.treats_rows_alike(domains, self._symbols.iterators):
                 raise _Overreach(Ambition.PARAMETERS)
-            domains.append(selection.domain)
             idle = sets.eliminate(selection.domain, self._symbols.iterators).complement()
             self._assumptions += never(self._symbols, idle, "some work-item has work")
+        acting = (s for s in statements(tree) if has_loop(*s.body) or not is_speculatable(*s.body))
+        domains = [*(s.domain for s in acting), *([selection.domain] if selection else [])]
         outside = sets.union(domain & ids.phantoms for domain in domains)
         self._assumptions += never(self._symbols, outside, "the launch ends with a whole row")
         parameters = tuple(self._symbols.closure(self._used))

@@ -123,7 +123,9 @@ def _shape(
     along_rows = [a for a in known if survey.pattern(a, vector) in dense]
     streams = len(sweeps) == 1 and any(_jumps_rows(survey, a, sweeps[0]) for a in along_rows)
     chains = 4 if survey.operations <= 16 else 2 if survey.operations <= 200 else 1
-    return Shape(vector, lanes, max(1, min(chains, 4 // survey.accumulators)), streams=streams)
+    copies = max(1, min(chains, 4 // survey.accumulators))
+    waits = 2 * survey.latency > survey.operations and survey.accumulators <= 4
+    return Shape(vector, lanes, max(copies, 2) if waits else copies, streams=streams)
 
 
 def reduction_loops(survey: Survey, block: list[LoopId]) -> list[LoopId]:

@@ -3,7 +3,7 @@
 from functools import cached_property
 from math import prod
 
-from polycl.ir.nodes import Binary, Call, Conditional, Expr, For, If, Node, While
+from polycl.ir.nodes import Assign, Binary, Call, Conditional, Expr, For, If, Node, Ref, Var, While
 from polycl.ir.rewrite import children, walk
 from polycl.polyhedral.analysis.access_patterns import (
     AccessPattern,
@@ -18,7 +18,7 @@ from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.tree import Place, statements
-from polycl.polyhedral.normalise.form import is_array, subscript
+from polycl.polyhedral.normalise.form import assigned, declared, is_array, subscript
 
 UNKNOWN_TRIPS = 100
 """The guess for a loop whose length is not a constant."""
@@ -75,6 +75,21 @@ class Survey:
     def accumulators(self) -> int:
         """How many values the statement keeps from one instance to the next; at least 1."""
         return max(1, len({a.expr for a in self.place.statement.accesses if a.writes}))
+
+    @cached_property
+    def latency(self) -> int:
+        """A guess at the cycles between instances that a variable's recurrence enforces."""
+        body = self.place.statement.body
+        changes = [n for n in walk(*body) if isinstance(n, Assign) and isinstance(n.target, Ref)]
+        longest = 0
+        for var in assigned(*body).keys() - declared(*body).keys():
+            ready = {var: 0}
+            for change in changes:
+                assert isinstance(change.target, Ref)
+                if (after := _ready(change.value, ready)) is not None:
+                    ready[change.target.var] = after
+            longest = max(longest, ready[var])
+        return longest
 
     @cached_property
     def element_bytes(self) -> int:
@@ -139,6 +154,17 @@ def surveyed(model: Model) -> list[Survey]:
     """The statements, busiest first."""
     surveys = (Survey(model, s.name) for s in statements(model.tree))
     return sorted(surveys, key=lambda survey: -survey.weight)
+
+
+def _ready(node: Node, ready: dict[Var, int]) -> int | None:
+    """The cycle in which `node` has its value, if it waits for any of the variables `ready`."""
+    if isinstance(node, Ref):
+        return ready.get(node.var)
+    waits = [at for child in children(node) if (at := _ready(child, ready)) is not None]
+    if not waits:
+        return None
+    is_slow = isinstance(node, Call) or (isinstance(node, Binary) and node.op in ("/", "%"))
+    return max(waits) + (12 if is_slow else 3 if isinstance(node, Binary) else 1)
 
 
 def operations(node: Node, iterations: int = UNKNOWN_TRIPS) -> int:

@@ -27,9 +27,13 @@ WINDOWS = [
     "for (int U = 0; U < n; U++) { int P = clamp(X + U - n / 2, 0, W - 1);",
     "for (int U = 0; U < n; U++) { int P = abs(X + U - r); if (P >= W) P = abs(2 * W - 2 - P);",
     "for (int U = 0, Q = X; U < n; U++) if (Q < W) { int P = Q++;",
+    "for (int U = 0; U < n; U++) { int P = X + U - r; if (P < 0 || P >= W || !gate[U]) continue;",
+    "{ int U = 2, P = X == 0 ? X : X - 1;",
+    "{ int U = 3, P = X < W - 2 ? X + 2 : X;",
     "{ int P = X, U = 1;",
 ]
 GATES = ["gate[y] > 2", "gate[x] & 1", "gate[0] > 1", "scale > 0", "flag", "gate[x + y] > 3"]
+GATES += ["y < h - 1 && gate[y] > 1 && gate[y + 1] > 1", "!(x < 2 || gate[y] == 1)"]
 
 
 def filter_for(seed):
