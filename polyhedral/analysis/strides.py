@@ -61,6 +61,9 @@ def stride_of(e: Expr, uniformity: Uniformity) -> Stride | None:
         case Binary(_, "+" | "-", left, right):
             second = _scaled(stride_of(right, uniformity), -1 if e.op == "-" else 1)
             found = _sum(stride_of(left, uniformity), second)
+        case Conditional(_, test, then, otherwise) if not uniformity.varies(test):
+            found = stride_of(then, uniformity)
+            return found if found == stride_of(otherwise, uniformity) else None
         case Conditional() if type_of(e) != ULONG and (extreme := as_extreme(e)):
             moving = [stride_of(s, uniformity) for s in extreme[1:] if uniformity.varies(s)]
             is_clamp = len(moving) == 1 and moving[0] and moving[0].step == 1
