@@ -182,7 +182,7 @@ class _Estimator:
         each = (
             self.total(children(loop), masked=masked or diverges) + _OPERATION + _MASKING * diverges
         )
-        carried = (var for var in form.assigned(loop.body) if var not in form.declared(loop))
+        carried = form.assigned(loop.body).keys() - form.declared(loop).keys()
         if any(not is_integer(Ref(var.type, var)) for var in carried):
             each = max(each, _LATENCY)
         if self._lanes == 1 and isinstance(loop, For) and is_elementwise(loop):
