@@ -33,7 +33,8 @@ def propose(
 ) -> tuple[tuple[Step, ...], Knobs] | None:
     """The steps for `setting` and the knobs to try from there, unless it is refused."""
     try:
-        if (normal := normalise(kernel, module)).cooperates:
+        is_strict = machine.kind == "cpu" and not reassociate
+        if (normal := normalise(kernel, module, strict=is_strict)).cooperates:
             return ((), {}) if machine.kind == "cpu" else None
         model = replace(extract(normal, ambition_for(machine)), may_reassociate=reassociate)
         with sets.budget("scheduling"):
