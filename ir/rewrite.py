@@ -1,8 +1,9 @@
 """Generic traversal and rebuilding of the IR."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
+from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 from polycl.ir.nodes import Expr, Node, Ref, Var
@@ -23,6 +24,23 @@ class _ChildFields(dict[type[Node], tuple[str, ...]]):
 _CHILD_FIELDS = _ChildFields()
 
 
+class _Backwards(dict[type[Node], Callable[[Any], Iterable[Node]] | None]):
+    """For each kind of node that has children, the quickest way to list them, last first."""
+
+    def __missing__(self, kind: type[Node]) -> Callable[[Any], Iterable[Node]] | None:
+        names = _CHILD_FIELDS[kind]
+        is_fixed = all(f.type in ("Expr", "Block") for f in fields(kind) if f.name in names)
+        if not names:
+            return self.setdefault(kind, None)
+        if not is_fixed:
+            return self.setdefault(kind, lambda node: reversed(children(node)))
+        get: Callable[[Any], Any] = attrgetter(*reversed(names))
+        return self.setdefault(kind, get if len(names) > 1 else lambda node: (get(node),))
+
+
+_BACKWARDS = _Backwards()
+
+
 def children(node: Node) -> list[Node]:
     """The nodes directly inside `node`, in source order."""
     found: list[Node] = []
@@ -41,8 +59,8 @@ def walk(*roots: Node) -> Iterator[Node]:
     while pending:
         node = pending.pop()
         yield node
-        if _CHILD_FIELDS[node.__class__]:
-            pending += reversed(children(node))
+        if inside := _BACKWARDS[node.__class__]:
+            pending += inside(node)
 
 
 def map_children(node: N, change: Callable[[Any], Node]) -> N:
