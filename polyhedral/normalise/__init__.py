@@ -45,6 +45,7 @@ class Pass:
 
 _PROPAGATE = Pass.on_body("propagate", lambda stmts: propagate(stmts, {}))
 _SCALARISE = Pass.on_body("scalarise-arrays", scalarise_arrays)
+_REMOVE_DEAD_CODE = Pass.on_body("remove-dead-code", lambda stmts: remove_dead_code(stmts, set()))
 
 PASSES = (
     Pass("flatten", flatten),
@@ -52,6 +53,7 @@ PASSES = (
     Pass.on_body("split-vectors", split_vectors),
     _PROPAGATE,
     Pass("name-ids", name_ids),
+    _REMOVE_DEAD_CODE,
     _SCALARISE,
     _PROPAGATE,
     Pass.on_body("find-counters", find_counters),
@@ -61,7 +63,7 @@ PASSES = (
     _SCALARISE,
     _PROPAGATE,
     Pass.on_body("reuse-tested-loads", reuse_tested_loads),
-    Pass.on_body("remove-dead-code", lambda stmts: remove_dead_code(stmts, set())),
+    _REMOVE_DEAD_CODE,
     Pass("align-views", align_views),
     Pass.on_body("narrow-scopes", narrow_scopes),
 )

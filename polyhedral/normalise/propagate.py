@@ -4,7 +4,8 @@
     if (x < 0) at = y * n;
     out[at] = 1;
 
-The assignments stay; `liveness` removes those that are no longer needed.
+Of other variables, only plain copies are substituted. The assignments stay;
+`liveness` removes those that are no longer needed.
 """
 
 from collections.abc import Iterable, Iterator
@@ -85,6 +86,8 @@ class _Facts:
 
     def learn(self, var: Var, value: Expr) -> None:
         if not is_integer(value):
+            if isinstance(value, Ref) and value.var is not var and scalar_of(value.type):
+                self.add(var, value)
             return
         parts = list(islice(walk(value), MAX_NODES + 1))
         mixes = any(getattr(p, "op", getattr(p, "callee", "")) in _MIXING for p in parts)
@@ -151,7 +154,8 @@ def _branch(s: If, facts: _Facts) -> list[Stmt]:
     changed = dict.fromkeys(_changed([s]))
     facts.forget(changed)
     for var in changed:
-        if (a := after_yes.values.get(var)) and (b := after_no.values.get(var)):
+        a, b = after_yes.values.get(var), after_no.values.get(var)
+        if a and b and (a == b or is_integer(a)):
             value = a if a == b else _simplify(choose(test, a, b))
             if is_speculatable(a, b) and not any(v in changed for v in variables(value)):
                 facts.learn(var, value)
