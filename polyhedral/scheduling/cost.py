@@ -19,6 +19,11 @@ PACK_BYTES = 32 * 1024
 STREAM_ROWS, STREAM_BYTES = 8, 4096
 """A streamed array is read in this many runs at a time, each of this length."""
 
+MAX_STREAMS = 16
+"""More runs than this, in all arrays together, evict each other from the first-level cache."""
+
+_DENSE = AccessPattern.UNIT_STRIDE, AccessPattern.INTERLEAVED
+
 ROW_LENGTH = 8192
 """Work-items without a loop reuse little, so their tiles are long enough for the prefetcher."""
 
@@ -119,8 +124,7 @@ def _shape(
     sweeps = [name for name in survey.own_loops if name != vector]
     if not sweeps and not has_loop(*survey.body):
         return Shape(vector, lanes)
-    dense = AccessPattern.UNIT_STRIDE, AccessPattern.INTERLEAVED
-    along_rows = [a for a in known if survey.pattern(a, vector) in dense]
+    along_rows = [a for a in known if survey.pattern(a, vector) in _DENSE]
     streams = len(sweeps) == 1 and any(_jumps_rows(survey, a, sweeps[0]) for a in along_rows)
     chains = 4 if survey.operations <= 16 else 2 if survey.operations <= 200 else 1
     copies = max(1, min(chains, 4 // survey.accumulators))
@@ -188,7 +192,9 @@ def extent(survey: Survey, shape: Shape, loop: LoopId, machine: Machine) -> tupl
 def reduction_tile(survey: Survey, shape: Shape, reductions: list[LoopId]) -> int | None:
     """How many iterations of the outermost of the `reductions` to take at a time, if not all."""
     if shape.streams:
-        return shape.scaled(REDUCTION, STREAM_ROWS)
+        swept = (a for a in survey.memory if survey.frequency(a) == 1)
+        rows = {a.expr for a in swept if survey.pattern(a, shape.vector) in _DENSE}
+        return shape.scaled(REDUCTION, min(STREAM_ROWS, MAX_STREAMS // max(1, len(rows))))
     if not shape.packed:
         return None
     iteration_bytes = shape.width * survey.element_bytes * len(shape.packed)
