@@ -20,7 +20,7 @@ from polycl.polyhedral.vectorise.loops import Planned
 from polycl.polyhedral.vectorise.masks import VectorMemory
 from polycl.polyhedral.vectorise.statements import vectorise
 
-LARGE_NODES = 2000
+LARGE_NODES, _SMALL_NODES = 2000, 200
 NARROW = 4
 """Wider vectors get a remainder loop of this many lanes as well."""
 
@@ -44,6 +44,8 @@ def _cascade(loop: Planned, memory: VectorMemory, *, rare: bool) -> Stmt:
     shapes = [(loop.lanes, loop.copies), (loop.lanes, max(1, loop.copies // 4)), (loop.lanes, 1)]
     if loop.lanes > 2 * NARROW and has_loop(loop.body) and not (rare or _is_large(loop)):
         shapes.append((NARROW, 1))
+    if loop.lanes > NARROW and _sweeps_rows(loop) and not rare:
+        shapes += [(NARROW, 1), (1, 3), (1, 2)]
     is_whole = start == long(0) and loop.end == long(loop.lanes * loop.copies * loop.stride)
     loops: list[Stmt] = [declare(stop, loop.end)] * (end is not loop.end)
     for shape in shapes[:1] if is_whole or loop.is_whole else dict.fromkeys([*shapes, (1, 1)]):
@@ -63,6 +65,15 @@ def _label(loop: Planned, shape: tuple[int, int], *, is_first: bool) -> list[str
     size = f"{vectors} of {lanes}" if lanes > 1 else copies
     kind = "Remainder" if not is_first else "Register tile" if copies > 1 else "Vectorised"
     return [f"{kind}: {name}, {size} at a time."]
+
+
+def _sweeps_rows(loop: Planned) -> bool:
+    """Whether each iteration is a short chain of arithmetic along a row, which may be long.
+
+    A launch may then have few iterations, and each pass of the remainder costs as much as a vector.
+    """
+    inner = (n for n in walk(loop.body) if isinstance(n, Planned))
+    return any(n.transposed for n in inner) and sum(1 for _ in walk(loop)) < _SMALL_NODES
 
 
 def _is_large(loop: For) -> bool:
