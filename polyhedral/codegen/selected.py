@@ -15,7 +15,7 @@ from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
-from polycl.polyhedral.model.selection import Selection
+from polycl.polyhedral.model.selection import OUTCOME, Selection
 from polycl.polyhedral.model.symbols import Affine, affine
 from polycl.polyhedral.model.tree import Statement, map_statements, rewrite_statements, statements
 from polycl.polyhedral.normalise.form import temporary, touches_memory
@@ -56,7 +56,7 @@ def _version(model: Model, selection: Selection, *, holds: bool) -> Model | None
 
     def change(s: Statement) -> Statement:
         domain = s.domain & selection.where(holds=holds)
-        return replace(s, domain=sets.eliminate(domain, [selection.outcome]))
+        return replace(s, domain=sets.eliminate(domain, [OUTCOME]))
 
     tree = map_statements(model.tree, change)
     acts = any(touches_memory(*s.body) and not s.domain.is_empty() for s in statements(tree))

@@ -44,7 +44,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.ranges import Range, read_range
 from polycl.polyhedral.model.reader import MAX_PIECES, Reader
-from polycl.polyhedral.model.selection import Selection
+from polycl.polyhedral.model.selection import OUTCOME, Selection
 from polycl.polyhedral.model.symbols import Affine, NotAffine, Symbols, affine
 from polycl.polyhedral.model.tree import (
     Loop,
@@ -308,8 +308,8 @@ class _Extractor:
         if len(loops) > (len(ids.launched) > 1):
             del self._assumptions[made[0] :], self._used[made[1] :]
             return None
-        outcome = self._symbols.companion(AUXILIARY, "outcome")
-        self._selection = Selection(whole, outcome, next(iter(loops), None), scope.domain)
+        self._symbols.companion(AUXILIARY, OUTCOME.role)
+        self._selection = Selection(whole, next(iter(loops), None), scope.domain)
         self._may_select = False
         return self._selection
 

@@ -37,6 +37,7 @@ from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, never
 from polycl.polyhedral.model.ids import WorkItems
 from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.selection import OUTCOME
 from polycl.polyhedral.model.symbols import affine
 from polycl.polyhedral.normalise.form import (
     is_array,
@@ -157,7 +158,10 @@ class InvariantLoads:
         )
 
     def _parameter(self, load: Expr, domain: isl.Set) -> str | None:
+        """None if the guard could not tell whether `load` is made, or is invariant."""
         ids, iterators = self._ids, self._symbols.iterators
+        if OUTCOME in sets.names_in(domain):
+            return None
         readers = sets.eliminate(
             domain - ids.phantoms, [n for n in iterators if n not in ids.launched]
         )

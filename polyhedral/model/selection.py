@@ -14,25 +14,26 @@ import islpy as isl
 
 from polycl.ir.nodes import Expr
 from polycl.polyhedral.model import sets
-from polycl.polyhedral.model.handles import LoopId
+from polycl.polyhedral.model.handles import AUXILIARY, LoopId
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.refusal import Reason, Refusal
+
+OUTCOME = AUXILIARY.companion("outcome")
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """`outcome` is 1 where `test` holds, and else 0. The original evaluates it throughout `domain`.
+    """`OUTCOME` is 1 where `test` holds, and else 0. The original evaluates it throughout `domain`.
 
     `test` depends on no iterator but `loop`, if there is one.
     """
 
     test: Expr
-    outcome: LoopId
     loop: LoopId | None
     domain: isl.Set
 
     def where(self, *, holds: bool) -> isl.Set:
-        return sets.compare(Poly.of(self.outcome), "==", int(holds))
+        return sets.compare(Poly.of(OUTCOME), "==", int(holds))
 
     def bounds(self) -> tuple[list[Poly], list[Poly]]:
         """The lower and the upper bounds of the rows that are tested, both inclusive."""

@@ -2,11 +2,13 @@
 
 import os
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from differential import DifferentialPair, data, ints
+from polycl.ir.target import Machine
 
 pytestmark = pytest.mark.runtime
 
@@ -84,9 +86,12 @@ def filter_for(seed):
 
 @pytest.mark.parametrize("seed", range(_FIRST, _FIRST + _COUNT))
 def test_a_random_filter(target, run_kernel, seed):
+    """Every third seed is scheduled for a GPU, where a refusal is no fault."""
+    is_gpu = seed % 3 == 2
+    target = replace(target, machine=Machine("gpu", compute_units=1)) if is_gpu else target
     source, is_swapped, rng = filter_for(seed)
     pair, pick = DifferentialPair.of(source, target), rng.choice
-    for at in range(4):
+    for at in range(4 if pair.remark.transformed or not is_gpu else 0):
         w, h = (90, 17) if at == 0 else (pick([0, 1, 5, 37, 90]), pick([1, 2, 17]))
         sizes = [w, h, pick([0, 1, 3]), pick([3, 4, 7] if at == 0 else [-3, 0, 1, 4, 7]), PITCH]
         arrays = [data("u", PITCH * ROWS), data("u", PITCH * ROWS + 1), data("i", 140)]
@@ -94,5 +99,7 @@ def test_a_random_filter(target, run_kernel, seed):
         args = [*arrays, np.array(sizes, np.int32), np.float32(pick([0, 1, 1])), *scalars]
         order = -1 if is_swapped else 1
         offset = pick([[0, 0], [0, 0], [3, 1]])[::order]
-        ran = pair.agree(run_kernel, [92, 18][::order], [2, 2], args, offset=offset)
-        assert ran or at, source
+        ran = pair.agree(
+            run_kernel, [96, 32][::order], [32, 32] if is_gpu else [2, 2], args, offset=offset
+        )
+        assert ran or at or is_gpu, source

@@ -215,3 +215,28 @@ def test_a_row_that_a_table_names_is_uniform_along_the_row(pair_of, run_kernel):
     assert "row_buffer" not in pair.optimised
     args = [data("i", 13), data("i", 400), data("i", 260), *ints(20)]
     assert pair.agree(run_kernel, [20, 13], None, args)
+
+
+def test_the_guard_loads_nothing_that_data_may_rule_out(pair_of, run_kernel):
+    pair = pair_of("""
+    __kernel void k(__global const int *wanted, __global int *c, long far) {
+        int j = get_global_id(0), i = get_global_id(1);
+        if (wanted[i]) for (int k = 0; k < wanted[far]; k++) c[i * 20 + j] += k * j;
+    }""")
+    args = [np.zeros(4, np.int32), data("i", 80), np.int64(1 << 44)]
+    assert pair.agree(run_kernel, [20, 4], None, args)
+
+
+@pytest.mark.parametrize("change", ["", "p.depth -= x & 1;"])
+def test_fields_of_an_argument_are_parameters(pair_of, run_kernel, change):
+    pair = pair_of(f"""
+    typedef struct {{ int depth, pitch; }} shape;
+    __constant int extra[] = {{2, 1}};
+    __kernel void k(shape p, __global const int *a, __global int *out, int at) {{
+        int x = get_global_id(0), s = 0;
+        {change}
+        for (int r = 0; r < p.depth + extra[at]; r++) s += a[r * p.pitch + x] * r;
+        out[x] = s;
+    }}""")
+    args = [np.int64(80 << 32 | 9), data("i", 900), data("i", 70), *ints(1)]
+    assert pair.agree(run_kernel, [70], None, args)
