@@ -45,6 +45,7 @@ class Builtin:
 
 CONVERT_VECTOR = "__builtin_convertvector"
 """clang's cast of each lane. In the IR, the call's type stands for the second argument."""
+GEOMETRIC = re.compile(r"cross|dot|(fast_)?(distance|length|normalize)")
 
 _LANES = "(2|3|4|8|16)?"
 _ROUNDING = "(_rt[ezpn])?"

@@ -23,7 +23,7 @@ from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduling.cpu import Schedule, schedules
 from polycl.polyhedral.scheduling.gpu import schedules as gpu_schedules
 from polycl.polyhedral.scheduling.gpu import usual_spreads
-from polycl.polyhedral.scheduling.profitability import original_cycles, require_phase_gain
+from polycl.polyhedral.scheduling.profitability import Estimate, estimate_phases
 from polycl.polyhedral.steps import (
     Distribute,
     Fetch,
@@ -68,6 +68,7 @@ class Decision:
     model: Model | None = None
     schedule: Schedule | None = None
     phased: Phased | None = None
+    estimate: Estimate | None = None
     rewritten: Rewritten | None = None
     refusal: Refusal | None = None
 
@@ -207,11 +208,12 @@ class _Decider:
     def _generate(self, schedule: Schedule) -> None:
         force, make = self._settings.force, gpu_assemble if self._is_gpu else assemble
         self._decision.rewritten = make(schedule.model, self._machine, self._scope, force=force)
-        self._decision.schedule = schedule
+        self._decision.schedule, self._decision.estimate = schedule, schedule.estimate
 
     def _in_phases(self, kernel: Kernel, *, is_asked_for: bool = False) -> None:
         lanes = lanes_for(kernel.body.stmts, self._machine)
         self._decision.phased = phased = split_at_barriers(kernel, lanes)
+        self._decision.estimate = estimate = estimate_phases(kernel, phased, self._machine, lanes)
         if not (self._settings.force or is_asked_for):
-            require_phase_gain(phased, original_cycles(phased, self._machine, lanes))
+            estimate.require_gain()
         self._decision.rewritten = assemble_phases(kernel, phased, self._machine, self._scope)

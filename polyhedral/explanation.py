@@ -27,6 +27,7 @@ from polycl.polyhedral.model.tree import Statement, places, statements
 from polycl.polyhedral.normalise.form import assigned, counter_of, root
 from polycl.polyhedral.optimiser import decide_all
 from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.scheduling.profitability import Estimate
 from polycl.polyhedral.scheduling.traffic import Coalescing, coalescing, repeats, windows
 
 
@@ -90,6 +91,7 @@ class Explanation:
     assumptions: tuple[str, ...] = ()
     declined: tuple[Declined, ...] = ()
     isl: IslView | None = None
+    estimate: Estimate | None = None
 
 
 def explain(module: Module, settings: Settings, *, isl: bool = False) -> tuple[Explanation, ...]:
@@ -110,10 +112,9 @@ def _explanation(decision: Decision, *, isl: bool) -> Explanation:
     found = _phases(shown) if shown else _statements(model) if model else ()
     assumed = _assumptions(schedule.model) if schedule else []
     if phased:
-        assumed = [
-            f"work-groups are all alike, of at most {phased.capacity} work-items",
-            "global ids fit in an int",
-        ]
+        groups = f"work-groups are all alike, of at most {phased.capacity} work-items"
+        assumed = [groups] * (not phased.box.tiles)
+        assumed += ("ids and subscripts fit in an int", "the launch has no other dimensions")
     return Explanation(
         decision.remark,
         tuple(c.name.removeprefix(PREFIX) for c in shown.counters)
@@ -125,6 +126,7 @@ def _explanation(decision: Decision, *, isl: bool) -> Explanation:
         tuple(dict.fromkeys(assumed)),
         tuple(dict.fromkeys(_declined(step, why, decision) for step, why in declined)),
         _isl_view(model, schedule.model if schedule else model) if isl and model else None,
+        decision.estimate,
     )
 
 

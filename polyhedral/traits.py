@@ -1,6 +1,5 @@
 """What someone who swaps an optimised kernel for its original must know of it."""
 
-import re
 from dataclasses import dataclass
 
 from polycl.ir import builtins
@@ -10,8 +9,6 @@ from polycl.ir.rewrite import variables, walk
 from polycl.ir.types import element_of
 from polycl.polyhedral.normalise import form, normalise
 from polycl.polyhedral.vectorise.maths.library import TRUSTED
-
-_GEOMETRIC = re.compile(r"cross|dot|(fast_)?(distance|length|normalize)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,4 +66,4 @@ def _approximates(node: Node) -> bool:
         return True
     if known and known.signature is Signature.COMPONENTWISE:
         return not TRUSTED.fullmatch(node.callee)
-    return bool(_GEOMETRIC.fullmatch(node.callee))
+    return bool(builtins.GEOMETRIC.fullmatch(node.callee))

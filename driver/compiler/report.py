@@ -71,6 +71,7 @@ class Report:
         sections: dict[str, Iterable[str]] = {
             "Loops and accesses": _nest(kernel, traffic=self.target.machine.kind == "gpu"),
             "Schedule": _schedule(kernel),
+            "Estimate": _estimate(kernel),
             "The guard checks that": (f"- {claim}" for claim in kernel.assumptions),
             "Refused": map(self._refusal, kernel.declined),
             "Domains": isl.domains if isl else (),
@@ -108,7 +109,15 @@ def _schedule(kernel: Explanation) -> Iterator[str]:
         yield as_entry(_name(kernel), kernel.schedule)
     elif kernel.phases:
         phases = counted(kernel.phases, "phase")
-        yield f"No steps: one work-item runs its whole group, in {phases} between barriers."
+        yield f"No steps: one work-item runs a whole group or tile, in {phases}."
+
+
+def _estimate(kernel: Explanation) -> Iterator[str]:
+    if cycles := kernel.estimate:
+        yield (
+            f"About {cycles.original:.3g} cycles for a work-item as it is, and "
+            f"{cycles.optimised:.3g} if optimised: {cycles.gain:.2g} times the speed."
+        )
 
 
 def _nest(kernel: Explanation, *, traffic: bool) -> Iterator[str]:

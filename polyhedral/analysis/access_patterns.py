@@ -1,15 +1,29 @@
 """How accesses move through memory from lane to lane, and which together cover whole vectors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import Enum, auto
+from math import gcd
 
 from polycl.ir.build import is_integer
 from polycl.ir.builtins import Effect
-from polycl.ir.nodes import Assign, Block, Call, Evaluate, Expr, Node, Stmt, Var
+from polycl.ir.nodes import (
+    Assign,
+    Binary,
+    Block,
+    Call,
+    Cast,
+    Evaluate,
+    Expr,
+    Index,
+    IntLit,
+    Node,
+    Stmt,
+    Var,
+)
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.target import Machine
-from polycl.ir.types import BOOL, Array, Space, bare, pointee_of, qualifiers, scalar_of
+from polycl.ir.types import BOOL, Array, Pointer, Space, bare, pointee_of, qualifiers, scalar_of
 from polycl.polyhedral.analysis.strides import Stride, is_linear, split_constant, stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise import form
@@ -26,6 +40,9 @@ class AccessPattern(Enum):
     INTERLEAVED = auto()
     STRIDED = auto()
     GATHER = auto()
+
+
+_APART = AccessPattern.STRIDED, AccessPattern.GATHER
 
 
 def array_of(access: Expr) -> Var:
@@ -64,7 +81,22 @@ def may_be_row(access: Expr, uniformity: Uniformity) -> bool:
     index = index_of(access)
     if stride_of(index, uniformity) or is_linear(index, uniformity):
         return False
-    return not uniformity.depends_on_memory(index)
+    is_spread = _factor(index, uniformity) > scale_of(array_of(access))
+    return not (is_spread or uniformity.depends_on_memory(index))
+
+
+def _factor(e: Expr, uniformity: Uniformity) -> int:
+    """A number that divides the differences between the lanes' values of `e`, wrapping aside."""
+    match e:
+        case _ if not uniformity.varies(e):
+            return 0
+        case Cast(operand=inner):
+            return _factor(inner, uniformity)
+        case Binary(_, "+" | "-", left, right):
+            return gcd(_factor(left, uniformity), _factor(right, uniformity))
+        case Binary(_, "*", IntLit(value=by), other) | Binary(_, "*", other, IntLit(value=by)):
+            return abs(by) * _factor(other, uniformity)
+    return 1
 
 
 def is_local_atomic(e: Call) -> bool:
@@ -84,13 +116,20 @@ def pattern_of(access: Expr, uniformity: Uniformity) -> AccessPattern:
 
 def element_bytes(body: Iterable[Node]) -> int:
     """The size of the widest data that `body` computes with; at least that of an `int`."""
+    return max([4, *_data_bytes(body)])
+
+
+def _data_bytes(body: Iterable[Node]) -> Iterator[int]:
     exprs = (n for n in walk(*body) if isinstance(n, Expr))
     data = (scalar_of(e.type) for e in exprs if is_load(e) or not is_integer(e))
-    return max([4, *(t.bits // 8 for t in data if t)])
+    return (t.bits // 8 for t in data if t)
 
 
 def lanes_for(body: Iterable[Node], machine: Machine) -> int:
-    return max(2, min(16, machine.vector_bytes // element_bytes(body)))
+    """A few wide values among narrow ones take two registers each."""
+    sizes = [*_data_bytes(body)]
+    is_wide = 3 * sum(size > 4 for size in sizes) > len(sizes)
+    return max(2, min(16, machine.vector_bytes // (8 if is_wide else 4)))
 
 
 def _is_plain(e: Expr, uniformity: Uniformity, changing: dict[Var, None]) -> bool:
@@ -114,13 +153,31 @@ def interleave_groups(
         if stride and stride.sure and 2 <= stride.step <= MAX_INTERLEAVE:
             base, offset = split_constant(index_of(access))
             groups.setdefault((array_of(access), base, stride.step), {})[offset] = access
-    found = []
-    for (array, _, step), members in groups.items():
-        for first in sorted(members):
-            places = [first + at * scale_of(array) for at in range(step)]
-            if all(place in members for place in places):
-                found.append([members.pop(place) for place in places])
-    return found
+    return [run for (array, _, step), some in groups.items() for run in _runs(some, step, array)]
+
+
+def records(accesses: Iterable[Expr], uniformity: Uniformity, lanes: int) -> list[list[Expr]]:
+    """Groups like a[2j], a[2j + 1] that go lane by lane, but are one short vector in each lane."""
+    groups: dict[tuple[Var, Expr], dict[int, Expr]] = {}
+    for access in accesses:
+        is_scalar = isinstance(access, Index) and scalar_of(access.type) not in (None, BOOL)
+        if is_scalar and subscript(access) and isinstance(bare(array_of(access).type), Pointer):
+            is_apart = pattern_of(access, uniformity) in _APART
+            if is_apart and not may_be_row(access, uniformity):
+                base, offset = split_constant(index_of(access))
+                groups.setdefault((array_of(access), base), {})[offset] = access
+    sizes = [size for size in (4, 2) if size <= lanes]
+    return [
+        run for (array, _), some in groups.items() for n in sizes for run in _runs(some, n, array)
+    ]
+
+
+def _runs(members: dict[int, Expr], length: int, array: Var) -> Iterator[list[Expr]]:
+    """Takes out of `members`, which go by their offsets, each `length` neighbours in a row."""
+    for first in sorted(members):
+        places = [first + at * scale_of(array) for at in range(length)]
+        if all(place in members for place in places):
+            yield [members.pop(place) for place in places]
 
 
 def transposable(

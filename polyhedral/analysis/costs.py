@@ -5,8 +5,8 @@ of unknown outcome get a guess.
 """
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 
 from polycl.ir import builtins
 from polycl.ir.build import conjuncts, is_integer
@@ -39,6 +39,7 @@ from polycl.polyhedral.analysis.access_patterns import (
     is_local_atomic,
     may_be_row,
     pattern_of,
+    records,
 )
 from polycl.polyhedral.analysis.strides import is_linear, stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
@@ -47,6 +48,8 @@ from polycl.polyhedral.normalise.counters import step_of
 
 GUESSED_TRIPS = 16
 GUESSED_GROUP = 64
+LATENCY = 4
+"""The least that an iteration takes if it adds to what the one before has added."""
 _OPERATION, _LOAD, _STORE = 0.35, 0.5, 1.0
 _ELEMENT_LOAD, _ELEMENT_STORE, _MASKING = 1.0, 1.3, 1.0
 """For each lane of a gather or a scatter, and for each access under a mask."""
@@ -54,7 +57,7 @@ _FAR = 2
 """How much dearer that is if the lanes are rows apart, and so compete for the same cache sets."""
 _DIVISION, _INTEGER_DIVISION, _FUNCTION, _VECTOR_FUNCTION = 4, 7, 30, 20
 _IMAGE, _ATOMIC = 25, 10
-_MISPREDICTION, _LATENCY = 3, 4
+_MISPREDICTION = 3
 _STRAGGLING = 2
 """How much longer a loop runs when its lanes leave at times that their ids do not simply give."""
 _MEMORY_PER_BYTE = 0.15
@@ -70,14 +73,17 @@ _DIVIDING = re.compile(r"((half|native)_)?(divide|recip|r?sqrt)|round|(mul|mad)_
 @dataclass(frozen=True)
 class Style:
     """How code is run: `lanes` work-items at a time, or as scalars. A runtime's own compiler has no
-    `leader`, so its atomics are real. It pays `barrier` cycles for each work-item at each.
-    In scalar code, it gives elementwise loops `inner_lanes`.
+    `leader`, so its atomics are real. It pays `barrier` cycles for each work-item at each, and
+    `gathers` the loads whose strides it cannot see. In scalar code, it gives elementwise loops
+    `inner_lanes`. A schedule may cut an expression's cost to a number of vector `loads`.
     """
 
     lanes: int = 1
     leader: bool = True
     barrier: float = 0
     inner_lanes: int = 1
+    gathers: Collection[Expr] = ()
+    loads: Mapping[Expr, float] = field(default_factory=dict)
 
 
 def cycles(stmts: Iterable[Stmt], uniformity: Uniformity, style: Style) -> float:
@@ -101,6 +107,10 @@ def _is_global(access: Expr) -> bool:
 
 
 def trips(loop: For | While) -> float:
+    return known_trips(loop) or GUESSED_TRIPS
+
+
+def known_trips(loop: For | While) -> int | None:
     match loop:
         case For(
             (Declare(counter, IntLit(value=first)),),
@@ -108,7 +118,7 @@ def trips(loop: For | While) -> float:
             Assign(value=onwards),
         ) if isinstance(step := step_of(onwards, counter), IntLit) and step.value > 0:
             return max(1, -((first - end) // step.value))
-    return GUESSED_TRIPS
+    return None
 
 
 def is_elementwise(loop: For) -> bool:
@@ -131,6 +141,8 @@ class _Estimator:
         accesses = [n for n in walk(*stmts) if isinstance(n, Expr) and form.subscript(n)]
         groups = interleave_groups(accesses, uniformity, {}) if style.lanes > 1 else []
         self._interleaved = {access for group in groups for access in group}
+        found = records(accesses, uniformity, style.lanes if style.leader else 1)
+        self._fields = {access: len(record) for record in found for access in record}
         self._private = form.declared(*stmts)
 
     def total(self, nodes: Iterable[Node], *, masked: bool) -> float:
@@ -138,6 +150,8 @@ class _Estimator:
 
     def _cost(self, node: Node, *, masked: bool) -> float:
         match node:
+            case Call() if self._style.loads and node in self._style.loads:
+                return _LOAD * self._style.loads[node]
             case If():
                 return self._branch(node, masked=masked)
             case For() | While():
@@ -184,7 +198,7 @@ class _Estimator:
         )
         carried = form.assigned(loop.body).keys() - form.declared(loop).keys()
         if any(not is_integer(Ref(var.type, var)) for var in carried):
-            each = max(each, _LATENCY)
+            each = max(each, LATENCY)
         if self._lanes == 1 and isinstance(loop, For) and is_elementwise(loop):
             each /= self._style.inner_lanes
         on_data = self._uniformity.depends_on_data(loop.condition)
@@ -194,6 +208,8 @@ class _Estimator:
         place = form.root(access)
         if not form.subscript(place):
             return whole
+        if self._style.loads and access in self._style.loads:
+            return whole * self._style.loads[access] + _MASKING * masked
         index = index_of(place)
         is_regular = is_linear(index, self._uniformity)
         finding = _OPERATION if is_regular else self._cost(index, masked=masked)
@@ -202,6 +218,8 @@ class _Estimator:
         pattern = pattern_of(access, self._uniformity)
         if pattern is AccessPattern.UNIFORM and array_of(place) in self._private:
             return whole + finding
+        if self._style.gathers and access in self._style.gathers:
+            return finding + self._lanes * (element + _OPERATION)
         if pattern in (AccessPattern.UNIT_STRIDE, AccessPattern.UNIFORM):
             return whole + _OPERATION + _MASKING * masked
         if may_be_row(place, self._uniformity):
@@ -211,7 +229,9 @@ class _Estimator:
         extracting = 0 if is_regular and not masked else _OPERATION
         if is_regular and stride_of(index, self._uniformity) is None and _is_global(place):
             element *= _FAR
-        return finding + self._lanes * (element + extracting) + 4 * _MASKING * masked
+        fields = self._fields.get(access, 1)
+        each_lane = finding + self._lanes * (element + extracting) + 4 * _MASKING * masked
+        return each_lane / fields + 2.5 * whole * (fields > 1)
 
     def _operation(self, e: Expr) -> float:
         lanes, t = self._lanes if self._is_vector(e) else 1, element_of(e.type)

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from polycl.ir.build import conjuncts, declare, is_integer, ref
-from polycl.ir.nodes import Assign, Evaluate, For, If, Node, Ref, Stmt, While
+from polycl.ir.nodes import Assign, Evaluate, Expr, For, If, Node, Ref, Stmt, Var, While
 from polycl.ir.rewrite import map_children, substitute, variables
 from polycl.polyhedral.normalise.counters import step_of
 from polycl.polyhedral.normalise.form import (
@@ -25,11 +25,27 @@ from polycl.polyhedral.normalise.form import (
 
 
 def share_counters(stmts: Iterable[Stmt]) -> list[Stmt]:
-    inner_done = (map_blocks(s, share_counters) for s in stmts)
-    return [_counted(s) if isinstance(s, While) and s.body.stmts else s for s in inner_done]
+    done: list[Stmt] = []
+    for s in (map_blocks(s, share_counters) for s in stmts):
+        done.append(_counted(s, done) if isinstance(s, While) and s.body.stmts else s)
+    return done
 
 
-def _counted(loop: While) -> Stmt:
+def _start(var: Var, before: list[Stmt]) -> Expr:
+    """The value of `var` after `before`, in terms that are uniform if it is."""
+    changed: set[Var] = set()
+    for s in reversed(before):
+        changed.update(assigned(s))
+        if var in changed:
+            change = s.expr if isinstance(s, Evaluate) else None
+            value = change.value if isinstance(change, Assign) else None
+            if value and is_speculatable(value) and changed.isdisjoint(variables(value)):
+                return value
+            break
+    return ref(var)
+
+
+def _counted(loop: While, before: list[Stmt]) -> Stmt:
     flags, last = required_clear(loop.condition), loop.body.stmts[-1]
     rest = list(loop.body.stmts[:-1])
     while isinstance(last, If) and last.then.stmts and not last.otherwise.stmts:
@@ -58,5 +74,6 @@ def _counted(loop: While) -> Stmt:
 
                 onwards = Assign(t, ref(counter), substitute(value, values))
                 test, body = substitute(loop.condition, values), map_children(loop.body, read)
-                return For((declare(counter, ref(var)),), test, onwards, body, loc=loop.loc)
+                first = declare(counter, _start(var, before))
+                return For((first,), test, onwards, body, loc=loop.loc)
     return loop

@@ -1,14 +1,14 @@
-"""Keeps the elements that a loop updates in variables, where nothing else in it can reach them.
+"""Keeps in variables the elements that each iteration of a loop uses, if nothing else gets at them.
 
     for j: sum[i] += t[j];      ->      if (j runs) { s = sum[i];  for j: s += t[j];  sum[i] = s; }
 
 No overlap is tested, so any other memory in the loop must lie in another address space.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from polycl.ir.build import assign, ref, when
-from polycl.ir.nodes import Assign, Declare, Evaluate, Expr, For, Index, Stmt, Var
+from polycl.ir.nodes import Declare, Evaluate, Expr, For, If, Index, Node, Stmt, Var
 from polycl.ir.rewrite import exchange, substitute, variables, walk
 from polycl.ir.types import Pointer, Space, bare, pointee_of, qualifiers, scalar_of
 from polycl.polyhedral.analysis.access_patterns import array_of, index_of
@@ -23,6 +23,7 @@ from polycl.polyhedral.normalise.form import (
     scale_of,
     subscript,
     temporary,
+    written_places,
 )
 from polycl.polyhedral.normalise.propagate import evaluate
 
@@ -36,14 +37,18 @@ def _promoted(loop: For) -> list[Stmt]:
     if any(map(has_effect, walk(loop))):
         return [loop]
     changing = assigned(loop) | declared(loop)
-    changes = (s.expr for s in loop.body.stmts if isinstance(s, Evaluate))
-    stored = [e.target for e in changes if isinstance(e, Assign) and _is_fixed(e.target, changing)]
-    accesses = [n for n in walk(loop) if isinstance(n, Expr) and subscript(n)]
+    certain = (s.condition if isinstance(s, If) else s for s in loop.body.stmts)
+    used = dict.fromkeys(_accesses(*(n for n in certain if isinstance(n, Evaluate | Expr))))
+    stores = written_places(*(s for s in loop.body.stmts if isinstance(s, Evaluate)))
+    accesses, stored = {*_accesses(loop)}, {*stores}
+    written = accesses & {*written_places(loop)}
     own = {
         place: temporary(array_of(place).name, place.type)
-        for place in stored
-        if place not in walk(*loop.init, *filter(None, [loop.condition]))
-        and all(other == place or _are_apart(place, other) for other in accesses)
+        for place in used
+        if _is_fixed(place, changing)
+        and (place in stored) == (place in written)
+        and place not in walk(*loop.init, *filter(None, [loop.condition]))
+        and all(_are_apart(place, e) for e in (accesses if place in stored else written) - {place})
     }
     if not own or not loop.condition:
         return [loop]
@@ -51,10 +56,14 @@ def _promoted(loop: For) -> list[Stmt]:
     work: list[Stmt] = [
         *(s for place, var in own.items() for s in (Declare(var), assign(var, place))),
         exchange(loop, lambda n: ref(own[n]) if isinstance(n, Index) and n in own else None),
-        *(assign(place, ref(var)) for place, var in own.items()),
+        *(assign(place, ref(var)) for place, var in own.items() if place in stored),
     ]
     runs = evaluate(substitute(loop.condition, {counter: start}), {})
     return when(runs, work)
+
+
+def _accesses(*roots: Node) -> Iterator[Expr]:
+    return (n for n in walk(*roots) if isinstance(n, Expr) and subscript(n))
 
 
 def _is_fixed(place: Expr, changing: dict[Var, None]) -> bool:

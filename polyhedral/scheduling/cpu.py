@@ -29,7 +29,11 @@ from polycl.polyhedral.scheduling.cost import (
     reduction_loops,
     reduction_tile,
 )
-from polycl.polyhedral.scheduling.profitability import require_common_start, require_gain
+from polycl.polyhedral.scheduling.profitability import (
+    Estimate,
+    estimate_shape,
+    require_common_start,
+)
 from polycl.polyhedral.scheduling.survey import Survey, surveyed
 from polycl.polyhedral.steps import Step
 from polycl.polyhedral.steps.recurrences import recurrence
@@ -67,6 +71,7 @@ class Schedule:
     steps: tuple[Step, ...]
     model: Model
     declined: tuple[tuple[Step, Refusal], ...] = ()
+    estimate: Estimate | None = None
 
     @property
     def summary(self) -> str:
@@ -79,6 +84,7 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
     """Candidates, most ambitious first. Raises `Refusal` if there is none that is worth having."""
     with sets.budget("scheduling"):
         chooser, surveys = begin(replace(model, max_nodes=MAX_NODES), machine)
+        originals = surveyed(model) if chooser.schedule.steps else surveys
         best = chooser.shapes(surveys[0])[0]
         shapes = [
             best,
@@ -93,9 +99,10 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
     for shape in dict.fromkeys(shapes):
         try:
             with sets.budget("scheduling"):
+                estimate = estimate_shape(originals, surveys, shape, machine)
                 if not force:
-                    require_gain(surveys[0], shape, machine)
-                schedule = chooser.fork().build(surveys, shape)
+                    estimate.require_gain()
+                schedule = replace(chooser.fork().build(surveys, shape), estimate=estimate)
                 if not force:
                     place = schedule.model.place(surveys[0].name)
                     inner = place.iterators[place.iterators.index(shape.vector) + 1 :]

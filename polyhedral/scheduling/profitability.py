@@ -1,107 +1,101 @@
-"""Tests of profitability. The baseline is the device's own compiler, on the original."""
+"""Estimates what a work-item takes under each candidate, and under the device's own compiler."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from math import prod
 
 import islpy as isl
 
 from polycl.ir.build import ref
-from polycl.ir.diagnostics import Location
-from polycl.ir.nodes import Call, Cast, Conditional, Expr, For, If, Node, While
-from polycl.ir.rewrite import walk
+from polycl.ir.builtins import GEOMETRIC
+from polycl.ir.nodes import Call, Cast, Expr, For, If, Node, Stmt, While
+from polycl.ir.rewrite import variables, walk
 from polycl.ir.target import Machine
-from polycl.ir.types import scalar_of
-from polycl.polyhedral.analysis.access_patterns import AccessPattern, array_of
-from polycl.polyhedral.analysis.costs import Style, cycles, streaming_cycles
-from polycl.polyhedral.analysis.strides import stride_of
+from polycl.ir.types import INT, UINT, bare
+from polycl.polyhedral.analysis.access_patterns import AccessPattern
+from polycl.polyhedral.analysis.costs import (
+    GUESSED_TRIPS,
+    LATENCY,
+    Style,
+    cycles,
+    known_trips,
+    streaming_cycles,
+)
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.groups.phases import Phased
-from polycl.polyhedral.launch import PREFIX
-from polycl.polyhedral.model import sets
+from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.handles import LoopId
-from polycl.polyhedral.model.poly import Poly
-from polycl.polyhedral.normalise.form import has_effect, has_loop, is_load, root, subscript
+from polycl.polyhedral.normalise import Kernel
+from polycl.polyhedral.normalise.form import counter_of, has_loop, is_load, touches_memory
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.scheduling.cost import Shape, access_cost, memory_cost
-from polycl.polyhedral.scheduling.survey import Survey, operations
+from polycl.polyhedral.scheduling.cost import Shape, access_cost
+from polycl.polyhedral.scheduling.survey import Survey
 from polycl.polyhedral.steps.split import coupling
-from polycl.polyhedral.vectorise.expressions import is_widenable
-
-LEAST_WEIGHT = 32
-"""With fewer operations to a work-item than this, a kernel is bound by memory or by its launch."""
-
-OPERATIONS_PER_GATHER = 4
-"""Vector arithmetic makes up for loading lane by lane if there is this much more of it."""
 
 _BARRIER, _IDLE = 1.5, 0.1
 """The cycles that a runtime spends on a work-item at a barrier, and on one that does not lead."""
 _LEAST_GAIN = 1.25
-
-_TOO_LITTLE = "a work-item does too little for its order to matter"
-
-
-def require_gain(survey: Survey, shape: Shape, machine: Machine) -> None:
-    """`survey` is of the busiest statement."""
-    at, uniformity = survey.place.statement.location, survey.uniformity(shape.vector)
-    if shape.images:
-        return
-    is_straight = not survey.own_loops and not has_loop(*survey.body)
-    is_light = survey.weight < LEAST_WEIGHT or (is_straight and machine.vectorises)
-    reorders = shape.transposed or _walks_memory_better(survey, shape)
-    if is_light and not (reorders or _sheds_masks(survey, shape, machine)):
-        raise Refusal(Reason.NO_GAIN, _TOO_LITTLE, at)
-    _require_vector_forms(survey.body, uniformity, at)
-    for s in survey.divergent(shape.vector):
-        inside = (s.then, s.otherwise) if isinstance(s, If) else (s,)
-        loads = any(is_load(n) and uniformity.varies(n) for n in walk(*inside))
-        if loads and (machine.vectorises or has_loop(s)):
-            why = "neighbouring work-items take different paths through memory"
-            raise Refusal(Reason.NO_GAIN, why, s.loc or at)
-    costs = {a.expr: access_cost(survey, shape, a) * survey.frequency(a) for a in survey.memory}
-    _require_arithmetic([e for e, cost in costs.items() if cost > shape.lanes], survey.body, at)
+_PIXEL_LOADS = 4
 
 
-def _walks_memory_better(survey: Survey, shape: Shape) -> bool:
-    """Whether the original's neighbours are far apart in memory, and those of `shape` are not."""
-    original = Shape(survey.model.work_items[0], shape.lanes)
-    return 2 * memory_cost(survey, shape) < memory_cost(survey, original)
+@dataclass(frozen=True)
+class Estimate:
+    """The cycles for one work-item. They rest on guesses, so only their ratio tells much."""
+
+    original: float
+    optimised: float
+
+    @property
+    def gain(self) -> float:
+        return self.original / self.optimised
+
+    def require_gain(self) -> None:
+        if self.gain < _LEAST_GAIN:
+            raise Refusal(Reason.NO_GAIN, f"it would run at about {self.gain:.2g} times its speed")
 
 
-def _sheds_masks(survey: Survey, shape: Shape, machine: Machine) -> bool:
-    """Whether it only walks along rows, with a test or a clamp that becomes a loop's bound.
+def estimate_phases(kernel: Kernel, phased: Phased, machine: Machine, lanes: int) -> Estimate:
+    body = phased.whole.stmts
+    along = Uniformity(body, phased.counters[0])
+    loops = (loop for loop in walk(*body) if isinstance(loop, For) and not known_trips(loop))
+    swept = (
+        n
+        for loop in loops
+        for n in walk(loop.body)
+        if is_load(n) and counter_of(loop)[0] in variables(n)
+    )
+    gathers = _gathered(kernel, machine, swept)
+    original = min(
+        cycles(body, along, Style(n, False, _BARRIER, lanes, gathers))
+        for n in _vendor_widths(kernel, machine, lanes)
+    )
+    return _bound_by_memory(original, phased.cycles, body, along)
 
-    That pays however light the work, since the baseline tests every lane. A baseline that is
-    vectorised does that cheaply, unless the kernel cuts the id to 32 bits. Rows of elements that
-    are narrower than that gain too little.
+
+def estimate_shape(
+    originals: Sequence[Survey], surveys: Sequence[Survey], shape: Shape, machine: Machine
+) -> Estimate:
+    """`surveys` are the `originals` once they are ready for `shape`, which is for the first.
+
+    A loop that diverges in the source, but not in the model, is no faster for a vendor's vectors.
     """
-    kernel, loop = survey.model.kernel, survey.model.work_items[0]
-    whole_id = ref(kernel.axes[0].global_id)
-    casts = (n for n in walk(kernel.body) if isinstance(n, Cast) and n.operand == whole_id)
-    if shape.vector != loop or survey.trips[loop] < shape.lanes:
-        return False
-    if machine.vectorises and 32 not in map(_bits, casts):
-        return False
-    return _has_edge(survey, loop) and all(
-        a.certain
-        and _bits(a.expr) == 8 * survey.element_bytes
-        and survey.pattern(a, loop) in (AccessPattern.UNIFORM, AccessPattern.UNIT_STRIDE)
-        for a in survey.memory
+    kernel, first = originals[0].model.kernel, originals[0].model.work_items[0]
+    body, axis = kernel.body.stmts, kernel.axes[0]
+    gathers = _gathered(kernel, machine, (n for s in originals for n in _swept(s)))
+    along = Uniformity(body, axis.global_id, also=[axis.local_id])
+    left = [s for survey in originals for s in survey.divergent(first)]
+    diverged = [s for s in walk(*body) if isinstance(s, For | While) and along.diverges(s)]
+    is_straightened = any(map(touches_memory, diverged)) and not has_loop(*left)
+    original = min(
+        sum(_statement(s, first, Style(n, False, 0, shape.lanes, gathers)) for s in originals)
+        for n in ([1] if is_straightened else _vendor_widths(kernel, machine, shape.lanes))
     )
-
-
-def _bits(e: Expr) -> int | None:
-    return t.bits if (t := scalar_of(e.type)) else None
-
-
-def _has_edge(survey: Survey, loop: LoopId) -> bool:
-    first, end = survey.model.launched[loop]
-    tests = survey.place.statement.domain.gist(sets.between(first, Poly.of(loop), end))
-    bounds = (c for piece in tests.get_basic_sets() for c in sets.constraints(piece))
-    strides = (
-        stride_of(n, survey.uniformity(loop))
-        for n in walk(*survey.body)
-        if isinstance(n, Conditional)
-    )
-    return any(c.involves([loop]) for c in bounds) or any(s and s.clamped for s in strides)
+    style = Style(shape.lanes, loads=dict(_discounts(surveys[0], shape)))
+    optimised = _statement(surveys[0], shape.vector, style, shape.copies * shape.rows)
+    for other in surveys[1:]:
+        loops = [shape.vector] if shape.vector in other.loops else other.model.work_items
+        optimised += min(_statement(other, loop, Style(shape.lanes)) for loop in loops)
+    return _bound_by_memory(original, optimised, body, along)
 
 
 def require_common_start(domain: isl.Set, vector: LoopId, inner: list[LoopId]) -> None:
@@ -113,42 +107,64 @@ def require_common_start(domain: isl.Set, vector: LoopId, inner: list[LoopId]) -
             )
 
 
-def original_cycles(phased: Phased, machine: Machine, lanes: int) -> float:
-    """An estimate for one work-item under the device's own compiler.
+def _vendor_widths(kernel: Kernel, machine: Machine, lanes: int) -> list[int]:
+    """PoCL vectorises only the loops over work-items that have no loop, call or branch inside.
 
-    PoCL's vectorises only the loops over work-items that have no loop, call or branch inside.
+    Intel's compiler vectorises all, but takes the geometric functions lane by lane.
     """
-    body, first = phased.whole.stmts, phased.counters[0]
-    uniformity = Uniformity(body, first)
-    scalar, vector = (
-        cycles(body, uniformity, Style(n, False, _BARRIER, lanes)) for n in (1, lanes)
-    )
-    is_plain = not any(isinstance(n, For | While | If | Call) for n in walk(*body))
-    return min(scalar, vector) if machine.vectorises or is_plain else scalar
+    if machine.vectorises:
+        code = walk(kernel.source, *kernel.reach.helpers.values())
+        fails = any(isinstance(n, Call) and GEOMETRIC.fullmatch(n.callee) for n in code)
+    else:
+        fails = any(isinstance(n, For | While | If | Call) for n in walk(kernel.body))
+    return [1] if fails else [1, lanes]
 
 
-def require_phase_gain(phased: Phased, original: float) -> None:
-    """Neither version can be faster than memory."""
-    body = phased.whole.stmts
-    floor = streaming_cycles(body, Uniformity(body, phased.counters[0]))
-    before, after = max(original, floor), max(phased.cycles + _IDLE, floor)
-    if before < _LEAST_GAIN * after:
-        why = f"a work-item would take about {after:.2g} cycles instead of {before:.2g}"
-        raise Refusal(Reason.NO_GAIN, why)
+def _gathered(kernel: Kernel, machine: Machine, swept: Iterable[Node]) -> set[Expr]:
+    """Intel's compiler loses the stride of a 32-bit sum of an id and a loop's counter.
+
+    `swept` are the loads that move with a counter, in loops that it does not unroll.
+    """
+    own_id = ref(kernel.axes[0].global_id)
+    uses = (n for n in walk(kernel.body) if isinstance(n, Cast) and n.operand == own_id)
+    is_narrowed = machine.vectorises and any(bare(n.type) in (INT, UINT) for n in uses)
+    return {n for n in swept if isinstance(n, Expr)} if is_narrowed else set()
 
 
-def _require_vector_forms(
-    body: Sequence[Node], uniformity: Uniformity, at: Location | None
-) -> None:
-    for call in (n for n in walk(*body) if isinstance(n, Call) and not subscript(n)):
-        if has_effect(call) or (uniformity.varies(call) and not is_widenable(call)):
-            why = f"{call.callee} has no form for many work-items"
-            raise Refusal(Reason.NO_GAIN, why, call.loc or at)
+def _swept(survey: Survey) -> Iterator[Expr]:
+    loops = [name for name in survey.own_loops if survey.trips[name] > GUESSED_TRIPS]
+    for access in survey.memory:
+        if not access.writes and access.index and access.index.involves(loops):
+            yield survey.model.symbols.lower(access.expr)
 
 
-def _require_arithmetic(gathers: list[Expr], body: Sequence[Node], at: Location | None) -> None:
-    once = sum(operations(part, iterations=1) for part in body)
-    if gathers and once < OPERATIONS_PER_GATHER * len(gathers):
-        array = array_of(root(gathers[0])).name.removeprefix(PREFIX)
-        why = f"neighbouring work-items use '{array}' far apart"
-        raise Refusal(Reason.NO_GAIN, why, gathers[0].loc or at)
+def _bound_by_memory(
+    original: float, optimised: float, body: Sequence[Stmt], along: Uniformity
+) -> Estimate:
+    floor = streaming_cycles(body, along)
+    return Estimate(max(original, floor), max(optimised + _IDLE, floor))
+
+
+def _statement(survey: Survey, vector: LoopId, style: Style, chains: int = 1) -> float:
+    """For one work-item's instances, of which `chains` vectors run side by side."""
+    body = [part for part in survey.body if isinstance(part, Stmt)]
+    each = cycles(body, survey.uniformity(vector), style)
+    if survey.own_loops and any(survey.frequency(a) < 1 for a in _writes(survey)):
+        each = max(each, LATENCY / (chains * style.lanes))
+    return each * prod(survey.trips[name] for name in survey.own_loops)
+
+
+def _writes(survey: Survey) -> Iterator[Access]:
+    return (access for access in survey.place.statement.accesses if access.writes)
+
+
+def _discounts(survey: Survey, shape: Shape) -> Iterator[tuple[Expr, float]]:
+    """What the accesses cost that `shape` shares between rows, transposes, hoists or fetches."""
+    for access in survey.memory:
+        is_staged = access in shape.packed or any(access == a for a, _ in shape.transposed)
+        is_shared = survey.pattern(access, shape.vector) is AccessPattern.UNIFORM
+        if is_staged or is_shared or survey.frequency(access) < 1:
+            price = access_cost(survey, shape, access) * survey.frequency(access)
+            yield survey.model.symbols.lower(access.expr), price
+    calls = (n for n in walk(*survey.body) if isinstance(n, Call) and shape.images)
+    yield from ((call, _PIXEL_LOADS) for call in calls if call.callee.startswith("read_image"))

@@ -1,6 +1,7 @@
 """Loads and stores in several lanes: as one vector where they can be, else element by element."""
 
 from dataclasses import dataclass, replace
+from itertools import starmap
 
 from polycl.ir.build import (
     all_of,
@@ -176,25 +177,26 @@ class Accessor(Widener):
         return pick(e, list(reversed(range(self.lanes)))) if run.backwards else e
 
     def _elements(self, access: Expr, through: Var | None, mask: Expr | None) -> list[Expr]:
-        """Each lane's element, at a first index and a stride, or else at a vector of indices."""
-        whole, lanes = root(access), range(self.lanes)
-        array, index = array_of(whole), index_of(whole)
+        whole = root(access)
+
+        def at(lane: int, index: Expr) -> Expr:
+            element = with_subscript(whole, through or array_of(whole), index)
+            return element if whole is access else self.in_lane(_swap(access, whole, element), lane)
+
+        return list(starmap(at, enumerate(self.each_index(index_of(whole), mask))))
+
+    def each_index(self, index: Expr, mask: Expr | None) -> list[Expr]:
+        """Each lane's `index`, from a first one and a stride, or else from a vector of them."""
+        lanes = range(self.lanes)
         if is_linear(index, self.uniformity) and not mask:
             first = self.keep(long(self.in_lane(index, 0)), "first")
             stride = stride_of(index, self.uniformity)
             second = long(self.in_lane(index, 1))
             step = long(stride.step) if stride else self.keep(binary("-", second, first), "step")
-            indices = [binary("+", first, binary("*", step, lane) if lane else 0) for lane in lanes]
-        else:
-            wide = self.value(index.operand if isinstance(index, Cast) else index)
-            wide = self.keep(self.memory.borrowed(wide, mask) if mask else wide, "index")
-            indices = [cast(pick(wide, [lane]), index.type) for lane in lanes]
-
-        def at(lane: int) -> Expr:
-            element = with_subscript(whole, through or array, indices[lane])
-            return element if whole is access else self.in_lane(_swap(access, whole, element), lane)
-
-        return [at(lane) for lane in lanes]
+            return [binary("+", first, binary("*", step, lane) if lane else 0) for lane in lanes]
+        wide = self.value(index.operand if isinstance(index, Cast) else index)
+        wide = self.keep(self.memory.borrowed(wide, mask) if mask else wide, "index")
+        return [cast(pick(wide, [lane]), index.type) for lane in lanes]
 
     def _one_by_one(self, load: Expr) -> Var | None:
         """A volatile pointer to load through, unless `load` can be hoisted out of its loop.

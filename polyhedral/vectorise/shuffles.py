@@ -1,9 +1,9 @@
 """Loads and stores that go through whole vectors of memory and a shuffle in registers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from polycl.ir.build import assign, binary, element, long
+from polycl.ir.build import assign, binary, element, long, when
 from polycl.ir.nodes import Declare, Expr, Var, VectorLit
 from polycl.ir.types import VECTOR_LANES, Array, Qualified, Space
 from polycl.polyhedral.analysis.access_patterns import array_of, index_of
@@ -59,7 +59,29 @@ class Shuffler(Accessor):
 
     def load_interleaved(self, group: Sequence[Expr]) -> dict[Expr, Expr]:
         """The vector for each access of `group`."""
-        span, step = [self.keep(vector, "interleaved") for vector in self._span(group)], len(group)
+        return self._members(group, self._span(group))
+
+    def load_records(self, group: Sequence[Expr]) -> dict[Expr, Expr]:
+        """Likewise, where each lane's elements are neighbours but the lanes are anywhere."""
+        t, records = vector_of(group[0].type, self.lanes), self._records(group, self.active)
+        each = self.lanes // len(group)
+        span = [VectorLit(t, tuple(records[at : at + each])) for at in range(0, self.lanes, each)]
+        return self._members(group, span)
+
+    def store_records(self, group: Sequence[Expr], values: Sequence[Expr]) -> None:
+        members = [self.keep(self.value(value), "member") for value in values]
+        span = [self.keep(vector, "interleaved") for vector in self._interleave(members)]
+        for lane, record in enumerate(self._records(group, None)):
+            which, first = divmod(lane * len(group), self.lanes)
+            store = assign(record, pick(span[which], [*range(first, first + len(group))]))
+            self.out += when(pick(self.active, [lane]), [store]) if self.active else [store]
+
+    def _records(self, group: Sequence[Expr], mask: Expr | None) -> list[Expr]:
+        starts = self.each_index(index_of(group[0]), mask)
+        return [self.memory.at(array_of(group[0]), start, len(group)) for start in starts]
+
+    def _members(self, group: Sequence[Expr], span: Sequence[Expr]) -> dict[Expr, Expr]:
+        span, step = [self.keep(vector, "interleaved") for vector in span], len(group)
         return {
             access: self.keep(
                 _select(span, [divmod(lane * step + at, self.lanes) for lane in range(self.lanes)]),
@@ -70,11 +92,12 @@ class Shuffler(Accessor):
 
     def store_interleaved(self, group: Sequence[Expr], values: Sequence[Expr]) -> None:
         members = [self.keep(self.value(value), "member") for value in values]
-        for at, place in enumerate(self._span(group)):
+        self.out += map(assign, self._span(group), self._interleave(members))
+
+    def _interleave(self, members: list[Expr]) -> Iterator[Expr]:
+        for at in range(len(members)):
             cells = range(at * self.lanes, (at + 1) * self.lanes)
-            self.out.append(
-                assign(place, _select(members, [divmod(c, len(group))[::-1] for c in cells]))
-            )
+            yield _select(members, [divmod(c, len(members))[::-1] for c in cells])
 
 
 def _select(vectors: list[Expr], sources: list[tuple[int, int]]) -> Expr:

@@ -46,6 +46,7 @@ from polycl.ir.types import INT, LONG, Array, bare, scalar_of
 from polycl.polyhedral.analysis.access_patterns import (
     MAX_INTERLEAVE,
     interleave_groups,
+    records,
     transposable,
 )
 from polycl.polyhedral.analysis.uniformity import Uniformity
@@ -68,6 +69,9 @@ from polycl.polyhedral.vectorise.loops import UNROLL, Idling, Planned
 from polycl.polyhedral.vectorise.masks import VectorMemory
 from polycl.polyhedral.vectorise.operations import reduce_mask, resize, shape
 from polycl.polyhedral.vectorise.shuffles import Shuffler
+
+_LOOK_AHEAD = 12
+"""How many statements are searched for the other elements of a record."""
 
 
 def vectorise(
@@ -114,7 +118,7 @@ class _Vectoriser(Shuffler):
             rest = list(stmts)
             own = [s.var for s in rest if isinstance(s, Declare)] if has_loop(*rest) else []
             while rest:
-                done = 0 if mask else self._interleaved_stores(rest) or self._straight_run(rest)
+                done = self._grouped_stores(rest, mask) or self._straight_run(rest, mask)
                 if not done:
                     self._dead = [var for var in own if var not in variables(*rest[1:])]
                     self._statement(rest[0], mask)
@@ -122,38 +126,53 @@ class _Vectoriser(Shuffler):
 
         return self._aside(work)
 
-    def _straight_run(self, stmts: list[Stmt]) -> int:
-        """Take the leading assignments, up to the first store, loading interleave groups first."""
-        run = list(takewhile(lambda s: isinstance(s, Declare | Evaluate), stmts))
-        run = run[: next((at + 1 for at, s in enumerate(run) if touches_memory(s)), len(run))]
-        values = (c.value if isinstance(c, Assign) else c for s in run for c in children(s))
-        loads = [n for n in walk(*values) if isinstance(n, Expr) and is_load(n)]
-        outer = dict(self.ready)
-        if not any(map(has_effect, walk(*run))):
-            for group in interleave_groups(
-                loads, self.uniformity, {**assigned(*run), **declared(*run)}
-            ):
+    def _straight_run(self, stmts: list[Stmt], mask: Expr | None) -> int:
+        """Take the leading assignments, up to the first store, loading groups of elements whole."""
+        run = []
+        for s in takewhile(lambda s: isinstance(s, Declare | Evaluate), stmts):
+            run += [s] * (not run or not _plain_store(s))
+            if touches_memory(s):
+                break
+        outer, may_group = dict(self.ready), not any(map(has_effect, walk(*run)))
+        if may_group and not mask:
+            changing = {**assigned(*run), **declared(*run)}
+            for group in interleave_groups(_loads(run), self.uniformity, changing):
                 self.ready |= self.load_interleaved(group)
-        for s in run:
-            self._statement(s, None)
+        for at, s in enumerate(run):
+            if may_group and (due := {*_loads([s])} - self.ready.keys()):
+                self._load_records(due, run[at : at + _LOOK_AHEAD], mask)
+            self._statement(s, mask)
+            if self.ready and (changed := assigned(s).keys()):
+                kept = (e for e in self.ready if e in outer or changed.isdisjoint(variables(e)))
+                self.ready = {e: self.ready[e] for e in kept}
         self.ready = outer
         return len(run)
 
-    def _interleaved_stores(self, stmts: list[Stmt]) -> int:
-        """Take the leading stores, if they form an interleave group and load nothing."""
-        stores: dict[Expr, Expr] = {}
-        for s in stmts[:MAX_INTERLEAVE]:
-            match s:
-                case Evaluate(Assign(_, Index() as target, value)) if (
-                    is_speculatable(value) and target not in stores
-                ):
-                    stores[target] = value
-                case _:
-                    break
-            for group in interleave_groups(stores, self.uniformity, {}):
-                if len(group) == len(stores) and not self.pending:
-                    self.store_interleaved(group, [stores[target] for target in group])
-                    return len(group)
+    def _load_records(self, due: set[Expr], ahead: list[Stmt], mask: Expr | None) -> None:
+        """Load the records that a `due` load is part of, if the rest of them comes just `ahead`."""
+        changing = {*assigned(*ahead), *declared(*ahead)}
+        loads = (e for e in _loads(ahead) if changing.isdisjoint(variables(e)))
+        self.active = mask
+        for group in records(
+            (e for e in loads if e not in self.ready), self.uniformity, self.lanes
+        ):
+            if not due.isdisjoint(group):
+                self.ready |= self.load_records(group)
+        self.active = None
+
+    def _grouped_stores(self, stmts: list[Stmt], mask: Expr | None) -> int:
+        """Take the leading stores, if they load nothing and form an interleave group or a record."""
+        leading = [*takewhile(bool, map(_plain_store, stmts[:MAX_INTERLEAVE]))]
+        for length in range(len(leading), 1, -1):
+            stores = {change.target: change.value for change in leading[:length] if change}
+            whole = [] if mask else interleave_groups(stores, self.uniformity, {})
+            for group in whole or records(stores, self.uniformity, self.lanes):
+                if len(group) == length and not self.pending:
+                    self.active = mask
+                    store = self.store_interleaved if whole else self.store_records
+                    store(group, [stores[target] for target in group])
+                    self.active = None
+                    return length
         return 0
 
     def _aside(self, work: Callable[[], object]) -> list[Stmt]:
@@ -278,6 +297,19 @@ class _Vectoriser(Shuffler):
         iteration = Block((*self.block(body, ref(active)), *again))
         kind = Idling if is_speculatable(loop) and not has_loop(loop.body) else While
         self.out += [declare(active, first), kind(reduce_mask(ref(active), every=False), iteration)]
+
+
+def _loads(stmts: Iterable[Stmt]) -> list[Expr]:
+    values = (c.value if isinstance(c, Assign) else c for s in stmts for c in children(s))
+    return [n for n in walk(*values) if isinstance(n, Expr) and is_load(n)]
+
+
+def _plain_store(s: Stmt) -> Assign | None:
+    """The assignment, if `s` stores an element and loads nothing."""
+    match s:
+        case Evaluate(Assign(_, Index(index=index), value) as change):
+            return change if is_speculatable(index, value) else None
+    return None
 
 
 def _plain(e: Assign) -> Expr:

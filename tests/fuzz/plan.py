@@ -17,7 +17,7 @@ _FEATURES = {
     "products": 0.15,
     "carried": 0.15,
     "teamwork": 0.15,
-    "addressing": 0.15,
+    "searches": 0.1,
     "memory": 0.15,
     "jumps": 0.1,
 }

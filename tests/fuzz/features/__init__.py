@@ -1,6 +1,5 @@
 """What a kernel may use beside plain arithmetic, by the names that a `Plan` gives."""
 
-from fuzz.features.addressing import Addressing
 from fuzz.features.carried import Carried
 from fuzz.features.counters import Counters
 from fuzz.features.images import Images
@@ -9,13 +8,14 @@ from fuzz.features.jumps import Jumps
 from fuzz.features.maths import Maths
 from fuzz.features.memory import Memory
 from fuzz.features.products import Products
+from fuzz.features.searches import Searches
 from fuzz.features.structs import Structs
 from fuzz.features.teamwork import Teamwork
 
 FEATURES = {
     kind.__name__.lower(): kind
     for kind in (
-        *(Addressing, Carried, Counters, Images, Integers, Jumps),
-        *(Maths, Memory, Products, Structs, Teamwork),
+        *(Carried, Counters, Images, Integers, Jumps),
+        *(Maths, Memory, Products, Searches, Structs, Teamwork),
     )
 }
