@@ -51,8 +51,8 @@ def _counted(loop: While, before: list[Stmt]) -> Stmt:
     while isinstance(last, If) and last.then.stmts and not last.otherwise.stmts:
         if len(required_clear(last.condition) & flags) < len(conjuncts(last.condition)):
             return loop
-        *before, last = last.then.stmts
-        rest += before
+        *others, last = last.then.stmts
+        rest += others
     match last:
         case Evaluate(Assign(t, Ref(var=var), value)) if flags and is_integer(value):
             step, changing = step_of(value, var), assigned(loop) | declared(loop)

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from math import prod
+from math import inf, prod
+from statistics import fmean
 
 import islpy as isl
 
 from polycl.ir.build import ref
 from polycl.ir.builtins import GEOMETRIC
-from polycl.ir.nodes import Call, Cast, Expr, For, If, Node, Stmt, While
+from polycl.ir.nodes import Assign, Binary, Call, Cast, Expr, For, If, Node, Stmt, While
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.target import Machine
-from polycl.ir.types import INT, UINT, bare
+from polycl.ir.types import INT, UINT, Vector, bare
 from polycl.polyhedral.analysis.access_patterns import AccessPattern
 from polycl.polyhedral.analysis.costs import (
     GUESSED_TRIPS,
@@ -65,10 +66,8 @@ def estimate_phases(kernel: Kernel, phased: Phased, machine: Machine, lanes: int
         if is_load(n) and counter_of(loop)[0] in variables(n)
     )
     gathers = _gathered(kernel, machine, swept)
-    original = min(
-        cycles(body, along, Style(n, False, _BARRIER, lanes, gathers))
-        for n in _vendor_widths(kernel, machine, lanes)
-    )
+    costs = (cycles(body, along, Style(n, False, _BARRIER, lanes, gathers)) for n in (1, lanes))
+    original = _under_vendor(kernel, machine, *costs)
     return _bound_by_memory(original, phased.cycles, body, along)
 
 
@@ -86,10 +85,11 @@ def estimate_shape(
     left = [s for survey in originals for s in survey.divergent(first)]
     diverged = [s for s in walk(*body) if isinstance(s, For | While) and along.diverges(s)]
     is_straightened = any(map(touches_memory, diverged)) and not has_loop(*left)
-    original = min(
+    scalar, vector = (
         sum(_statement(s, first, Style(n, False, 0, shape.lanes, gathers)) for s in originals)
-        for n in ([1] if is_straightened else _vendor_widths(kernel, machine, shape.lanes))
+        for n in (1, shape.lanes)
     )
+    original = _under_vendor(kernel, machine, scalar, inf if is_straightened else vector)
     style = Style(shape.lanes, loads=dict(_discounts(surveys[0], shape)))
     optimised = _statement(surveys[0], shape.vector, style, shape.copies * shape.rows)
     for other in surveys[1:]:
@@ -107,17 +107,20 @@ def require_common_start(domain: isl.Set, vector: LoopId, inner: list[LoopId]) -
             )
 
 
-def _vendor_widths(kernel: Kernel, machine: Machine, lanes: int) -> list[int]:
+def _under_vendor(kernel: Kernel, machine: Machine, scalar: float, vector: float) -> float:
     """PoCL vectorises only the loops over work-items that have no loop, call or branch inside.
 
-    Intel's compiler vectorises all, but takes the geometric functions lane by lane.
+    Intel's compiler vectorises all, but takes the geometric functions lane by lane. Both keep the
+    source's own vectors, which the normal form has split.
     """
+    code = [*walk(kernel.source, *kernel.reach.helpers.values())]
     if machine.vectorises:
-        code = walk(kernel.source, *kernel.reach.helpers.values())
         fails = any(isinstance(n, Call) and GEOMETRIC.fullmatch(n.callee) for n in code)
     else:
         fails = any(isinstance(n, For | While | If | Call) for n in walk(kernel.body))
-    return [1] if fails else [1, lanes]
+    types = (bare(n.type) for n in code if isinstance(n, Binary | Assign))
+    packing = fmean([min(t.lanes, 8) if isinstance(t, Vector) else 1 for t in types] or [1])
+    return min(scalar / packing, inf if fails else vector)
 
 
 def _gathered(kernel: Kernel, machine: Machine, swept: Iterable[Node]) -> set[Expr]:

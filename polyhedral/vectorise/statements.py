@@ -128,7 +128,7 @@ class _Vectoriser(Shuffler):
 
     def _straight_run(self, stmts: list[Stmt], mask: Expr | None) -> int:
         """Take the leading assignments, up to the first store, loading groups of elements whole."""
-        run = []
+        run: list[Stmt] = []
         for s in takewhile(lambda s: isinstance(s, Declare | Evaluate), stmts):
             run += [s] * (not run or not _plain_store(s))
             if touches_memory(s):
@@ -161,7 +161,7 @@ class _Vectoriser(Shuffler):
         self.active = None
 
     def _grouped_stores(self, stmts: list[Stmt], mask: Expr | None) -> int:
-        """Take the leading stores, if they load nothing and form an interleave group or a record."""
+        """Take the leading stores, if they load nothing and are an interleave group or a record."""
         leading = [*takewhile(bool, map(_plain_store, stmts[:MAX_INTERLEAVE]))]
         for length in range(len(leading), 1, -1):
             stores = {change.target: change.value for change in leading[:length] if change}
