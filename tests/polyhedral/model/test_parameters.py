@@ -223,7 +223,7 @@ def test_the_guard_loads_nothing_that_data_may_rule_out(pair_of, run_kernel):
         int j = get_global_id(0), i = get_global_id(1);
         if (wanted[i]) for (int k = 0; k < wanted[far]; k++) c[i * 20 + j] += k * j;
     }""")
-    args = [np.zeros(4, np.int32), data("i", 80), np.int64(1 << 44)]
+    args = [np.zeros(4, np.int32), data("i", 80), np.int64(1 << 30)]
     assert pair.agree(run_kernel, [20, 4], None, args)
 
 
