@@ -5,7 +5,7 @@ of unknown outcome get a guess.
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from polycl.ir import builtins
@@ -91,14 +91,14 @@ def cycles(stmts: Iterable[Stmt], uniformity: Uniformity, style: Style) -> float
     return _Estimator(stmts, uniformity, style).total(stmts, masked=False) / style.lanes
 
 
-def streaming_cycles(stmts: Iterable[Stmt], uniformity: Uniformity) -> float:
+def streaming_cycles(stmts: Sequence[Stmt], uniformity: Uniformity) -> float:
     """The least that a work-item takes to move its own elements of the buffers."""
-    sizes = {}
+    sizes, stores = {}, {id(place) for place in form.written_places(*stmts)}
     for node in walk(*stmts):
         if isinstance(node, Expr) and form.subscript(node) and uniformity.varies(node):
             array, t = array_of(node), element_of(node.type)
             if t and _is_global(node):
-                sizes[array] = t.bits // 8
+                sizes[array, id(node) in stores] = t.bits // 8
     return _MEMORY_PER_BYTE * sum(sizes.values())
 
 

@@ -35,7 +35,8 @@ from polycl.polyhedral.steps.split import coupling
 
 _BARRIER, _IDLE = 1.5, 0.1
 """The cycles that a runtime spends on a work-item at a barrier, and on one that does not lead."""
-_LEAST_GAIN = 1.25
+_LEAST_GAIN = 1.1
+"""The margin can be small, since a vendor's vector code is taken to be as good as this."""
 _PIXEL_LOADS = 4
 
 
