@@ -170,6 +170,8 @@ class _Decider:
                     return self._generate(schedule)
                 except Refusal as refusal:
                     failure = failure or refusal
+                    if isinstance(refusal, sets.Exhausted) and not self._is_gpu:
+                        break  # The next candidate has the same domains, and would take as long.
         except Refusal as refusal:
             failure = failure or refusal
         assert failure

@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from polycl.ir.build import when
+from polycl.ir.build import conjuncts, negation, when
 from polycl.ir.nodes import Assign, Block, Declare, Evaluate, If, IntLit, Ref, Stmt, Var
 from polycl.ir.rewrite import variables, walk
-from polycl.polyhedral.normalise.form import declared, has_loop, map_blocks, rename
+from polycl.polyhedral.normalise.form import declared, has_loop, is_speculatable, map_blocks, rename
 from polycl.polyhedral.normalise.propagate import evaluate
 
 MAX_COPIED = 100
@@ -33,7 +33,7 @@ def thread_jumps(body: Block) -> Block:
                 if not (threaded := _threaded(done[earlier[-2]], done[-1], uses)):
                     break
                 done[earlier[-2] :] = [*done[earlier[-2] + 1 : -1], *threaded]
-        return [map_blocks(s, visit) for s in done]
+        return [map_blocks(new, visit) for s in done for new in _with_default_first(s)]
 
     return Block(tuple(visit(body.stmts)))
 
@@ -60,6 +60,22 @@ def _threaded(first: Stmt, second: Stmt, uses: Counter[Var]) -> list[Stmt] | Non
                     arms = [copy, [*other.stmts, second]]
                     return when(first.condition, arms[at], arms[1 - at])
     return None
+
+
+def _with_default_first(s: Stmt) -> list[Stmt]:
+    """`if (a && b) v = load; else v = 0;` as `v = 0; if (a && b) v = load;`.
+
+    The complement of a conjunction is a union, for which isl generates intricate loops.
+    """
+    if isinstance(s, If):
+        arms = ((s.condition, s.then, s.otherwise), (negation(s.condition), s.otherwise, s.then))
+        for test, arm, default in arms:
+            match default.stmts:
+                case (Evaluate(Assign(target=Ref(var=var))) as first,) if is_speculatable(first):
+                    is_unread = var not in variables(test) and _only_sets(arm, var)
+                    if is_unread and len(conjuncts(test)) > 1 and not is_speculatable(arm):
+                        return [first, *when(test, arm.stmts)]
+    return [s]
 
 
 def _only_sets(arm: Block, flag: Var) -> bool:

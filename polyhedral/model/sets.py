@@ -20,6 +20,10 @@ MAX_OPERATIONS = 4_000_000
 _VALUE = "the__value"
 
 
+class Exhausted(Refusal):
+    """A phase has used up its budget."""
+
+
 @contextmanager
 def budget(phase: str) -> Iterator[None]:
     """Turn an isl computation that runs away into a refusal."""
@@ -33,7 +37,7 @@ def budget(phase: str) -> Iterator[None]:
         try:
             everything()
         except isl.Error:
-            raise Refusal(Reason.TOO_LARGE, f"{phase} takes too long") from error
+            raise Exhausted(Reason.TOO_LARGE, f"{phase} takes too long") from error
         raise
     finally:
         context.set_max_operations(before)

@@ -107,6 +107,8 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
                     place = schedule.model.place(surveys[0].name)
                     inner = place.iterators[place.iterators.index(shape.vector) + 1 :]
                     require_common_start(place.statement.domain, shape.vector, inner)
+        except sets.Exhausted:
+            raise
         except Refusal as refusal:
             failure = refusal if refusal.reason is Reason.NO_GAIN else failure or refusal
         else:

@@ -66,6 +66,9 @@ def filter_for(seed):
         "a[gate[y] * pitch + i]",
         "*(__global const uint *)((__global const char *)a + mad24((int)j, bytes, (int)i * 4))",
     ])  # fmt: skip
+    pixel = pick(
+        [pixel, pixel, f"(i > 0 && j < h - 1 ? {pixel} : 7)", f"(i < 2 || j < 1 ? u : {pixel})"]
+    )
     work = f"uint s = 1;\n{rows}\n{columns}\ns = s * 3 + {pixel} * (gate[u] + v); }} }}\n"
     work += f"out[y * pitch + x] {pick(['=', '+='])} s;"
     if rng.random() < 0.5:
