@@ -111,10 +111,10 @@ class Phased:
 def split_at_barriers(kernel: Kernel, lanes: int) -> Phased:
     used = variables(kernel.body)
     axes = [a for a in kernel.axes if a.global_id in used or a.local_id in used]
-    if not kernel.axes:
-        raise Refusal(Reason.NO_WORK_ITEMS)
     if not kernel.body.stmts:
         raise Refusal(Reason.NO_EFFECT)
+    if not kernel.axes:
+        raise Refusal(Reason.NO_WORK_ITEMS)
     integers = Integers(kernel)
     counters = _counters(kernel, axes or kernel.axes[:1])
     stmts = share_counters(integers.with_named_loads(kernel.body.stmts))
