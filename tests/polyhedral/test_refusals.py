@@ -10,6 +10,7 @@ __kernel void k(__global int *a, __global int *b, int n) {{ int x = get_global_i
     {body}
 }}"""
 BUSY = "for (int d = 0; d < n; d++)"
+MEET = "barrier(CLK_LOCAL_MEM_FENCE);"
 SHARED = "volatile __local int s[64]; int l = get_local_id(0);"
 PACKED = "typedef struct __attribute__((packed)) { char tag; int v; } odd;"
 LOOSE = "typedef int __attribute__((aligned(1))) loose;"
@@ -19,7 +20,7 @@ DOUBLING = "void f0(__global int *p) { *p += 1; }" + "".join(
 )
 
 CASES = [
-    (Reason.BARRIER, "", "if (x < n) barrier(CLK_LOCAL_MEM_FENCE); a[x] = 1;"),
+    (Reason.BARRIER, "", f"if (x < n) {MEET} else {MEET} a[x] = 1;"),
     (Reason.COMMUNICATION, "", "a[x] = 1; mem_fence(CLK_GLOBAL_MEM_FENCE);"),
     (Reason.COMMUNICATION, "", "__local int t[4]; async_work_group_copy(t, a, 4, 0);"),
     (Reason.ATOMIC_RESULT, "", "a[atomic_inc(b)] = x;"),
@@ -55,8 +56,6 @@ CASES = [
     (Reason.POINTER, "", "a[x] = a + x < b;"),
     (Reason.POINTER, "", "a[x] = ((__global char *)0)[((__global long *)b)[x]];"),
     (Reason.POINTER, "", "union { __global int *p; long v; } u = {a}; u.v += 4; u.p[x] = 1;"),
-    (Reason.NO_GAIN, "", "a[x] = b[x] + 1;"),
-    (Reason.NO_GAIN, "", f"{BUSY} atomic_inc(&a[b[x + d]]);"),
 ]
 
 
@@ -110,6 +109,11 @@ def test_what_needs_strict_arithmetic(explained, reason, before, body):
     assert explained(source, force=True).remark.transformed
     for relaxed in ({"reassociate": True}, {"machine": Machine("gpu")}):
         assert explained(source, force=True, **relaxed).remark.identifier == reason.identifier
+
+
+@pytest.mark.parametrize("body", ["a[x] = b[x] + 1;", f"{BUSY} atomic_inc(&a[b[x + d]]);"])
+def test_kernels_with_nothing_to_gain(explained, body):
+    assert explained(KERNEL.format(before="", body=body)).remark.identifier == "no-gain"
 
 
 def test_kernels_that_are_not_wanted(explained):
