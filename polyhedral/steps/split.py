@@ -7,7 +7,7 @@ import islpy as isl
 from polycl.ir.nodes import Var
 from polycl.ir.rewrite import variables
 from polycl.polyhedral.model import sets
-from polycl.polyhedral.model.borders import Straightener
+from polycl.polyhedral.model.borders import LEAST_PERIOD, Straightener
 from polycl.polyhedral.model.dependences import reschedule
 from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
@@ -46,7 +46,8 @@ class Split(Step):
         unordered = reschedule(model, splice(model.tree, loop, [replace(loop, copies=2)]))
         inner = iterators_in(loop.body)
         iterations = sets.eliminate(model.place(self.at).statement.domain, inner) & model.context
-        interior, regular = sets.everything(), {}
+        interior, regular = _between_edges(model, loop), {}
+        has_edges = bool(sets.names_in(interior))
         for s in sorted(statements(loop.body), key=lambda s: s.name != self.at):
             straightener = Straightener(model, s.domain, self.loop)
             simpler, where = _regular(s, self.loop, inner, straightener)
@@ -57,7 +58,8 @@ class Split(Step):
                 unordered = replace(unordered, parameters=parameters).assuming(
                     straightener.assumptions
                 )
-        if iterations.is_subset(interior):
+        whole = sets.union(sets.eliminate(s.domain, inner) for s in statements(loop.body))
+        if (whole & model.context if has_edges else iterations).is_subset(interior):
             raise Refusal(Reason.BAD_STEP, f"{self.loop} has no border, or no interior")
         require_alike(model.selection, sets.names_in(interior))
         if any(other.reductions for place in places((loop,)) for other in place.loops):
@@ -72,6 +74,29 @@ def coupling(domain: isl.Set, loop: LoopId, inner: list[LoopId]) -> list[Poly]:
     """The constraints of `domain` that tie `loop` to the `inner` iterators."""
     found = (c for piece in domain.get_basic_sets() for c in sets.constraints(piece))
     return [c for c in found if c.involves([loop]) and c.involves(inner)]
+
+
+def _between_edges(model: Model, loop: Loop) -> isl.Set:
+    """The iterations that pass tests such as `x > 0` and `x + 1 < n`, if statements differ in them.
+
+    That is how a stencil without loops leaves out the neighbours that are missing.
+    """
+
+    def is_edge(test: Poly) -> bool:
+        direction = test.factor(loop.name)
+        rest = test - Poly.of(loop.name) * direction
+        margin = -(rest - rest.part(rest.symbols)).content
+        if model.symbols.varies(rest) or margin >= LEAST_PERIOD:
+            return False
+        is_lower = direction == 1 and rest.constant is not None and margin > 0
+        return is_lower or (direction == -1 and rest.constant is None and margin > 1)
+
+    pieces = [s.domain.get_basic_sets() for s in statements(loop.body)]
+    edges = [tuple(filter(is_edge, sets.constraints(p[0]))) for p in pieces if len(p) == 1]
+    if len({frozenset(some) for some in edges if some}) < 2:
+        return sets.everything()
+    tests = dict.fromkeys(test for some in edges for test in some)
+    return sets.intersection(sets.compare(test, ">=", 0) for test in tests).coalesce()
 
 
 def _regular(

@@ -240,3 +240,20 @@ def test_fields_of_an_argument_are_parameters(pair_of, run_kernel, change):
     }}""")
     args = [np.int64(80 << 32 | 9), data("i", 900), data("i", 70), *ints(1)]
     assert pair.agree(run_kernel, [70], None, args)
+
+
+def test_a_stencil_without_loops_has_an_interior(pair_of, run_kernel):
+    pair = pair_of("""
+    __kernel void k(__global const int *a, __global int *out, int w, int h) {
+        int x = get_global_id(0), y = get_global_id(1), at = y * w + x;
+        if (x >= w || y >= h) return;
+        int s = x > 1 ? a[at - 2] : 9;
+        if (x + 1 < w) s += 3 * a[at + 1];
+        if (x < 1) s -= a[at] * a[at] * 5 + 7 * y;
+        if (y > 0 && x > 0) s ^= a[at - w - 1];
+        out[at] = s;
+    }""")
+    assert "borders split off" in pair.remark.message
+    for w in (1, 3, 45):
+        args = [data("i", 3 * w), data("i", 135), *ints(w, 3)]
+        assert pair.agree(run_kernel, [48, 4], None, args)
