@@ -193,7 +193,12 @@ def reduction_tile(survey: Survey, shape: Shape, reductions: list[LoopId]) -> in
     """How many iterations of the outermost of the `reductions` to take at a time, if not all."""
     if shape.streams:
         swept = (a for a in survey.memory if survey.frequency(a) == 1)
-        rows = {a.expr for a in swept if survey.pattern(a, shape.vector) in _DENSE}
+        kinds = {a: survey.pattern(a, shape.vector) for a in swept}
+        rows = {
+            a.array if kind is AccessPattern.INTERLEAVED else a.expr
+            for a, kind in kinds.items()
+            if kind in _DENSE
+        }
         return shape.scaled(REDUCTION, min(STREAM_ROWS, MAX_STREAMS // max(1, len(rows))))
     if not shape.packed:
         return None
