@@ -61,7 +61,10 @@ class Settings:
 
 @dataclass
 class Decision:
-    """Either `rewritten` or `refusal` is set. The other fields are set as far as the work got."""
+    """Either `rewritten` or `refusal` is set. The other fields are set as far as the work got.
+
+    `unscheduled` is why the kernel went on from the polyhedral model to the phases.
+    """
 
     source: Function
     kernel: Kernel | None = None
@@ -71,6 +74,7 @@ class Decision:
     estimate: Estimate | None = None
     rewritten: Rewritten | None = None
     refusal: Refusal | None = None
+    unscheduled: Refusal | None = None
 
     @property
     def summary(self) -> str:
@@ -138,9 +142,10 @@ class _Decider:
             return
         try:
             self._automatically(self._modelled(kernel, ambition_for(self._machine)))
-        except Refusal:
+        except Refusal as refusal:
             if self._is_gpu:
                 raise
+            self._decision.unscheduled = refusal
             self._in_phases(kernel)
 
     def _modelled(self, kernel: Kernel, ambition: Ambition) -> Model:
@@ -217,5 +222,6 @@ class _Decider:
         self._decision.phased = phased = split_at_barriers(kernel, lanes)
         self._decision.estimate = estimate = estimate_phases(kernel, phased, self._machine, lanes)
         if not (self._settings.force or is_asked_for):
-            estimate.require_gain()
+            unscheduled = self._decision.unscheduled
+            estimate.require_gain(unscheduled.location if unscheduled else None)
         self._decision.rewritten = assemble_phases(kernel, phased, self._machine, self._scope)

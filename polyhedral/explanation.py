@@ -104,6 +104,7 @@ def _explanation(decision: Decision, *, isl: bool) -> Explanation:
     declined: list[tuple[str | None, Refusal]] = (
         [(None, decision.refusal)] if decision.refusal else []
     )
+    declined += [("schedule", decision.unscheduled)] if phased and decision.unscheduled else []
     declined += (
         (s.name, why) for s in (statements(model.tree) if model else ()) for why in _opaque_loops(s)
     )

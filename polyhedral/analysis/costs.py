@@ -27,13 +27,16 @@ from polycl.ir.nodes import (
     Ref,
     Stmt,
     Unary,
+    Var,
     While,
 )
 from polycl.ir.rewrite import children, walk
 from polycl.ir.types import Space, element_of, pointee_of, qualifiers
 from polycl.polyhedral.analysis.access_patterns import (
+    MAX_INTERLEAVE,
     AccessPattern,
     array_of,
+    element_stride,
     index_of,
     interleave_groups,
     is_local_atomic,
@@ -74,15 +77,15 @@ _DIVIDING = re.compile(r"((half|native)_)?(divide|recip|r?sqrt)|round|(mul|mad)_
 class Style:
     """How code is run: `lanes` work-items at a time, or as scalars. A runtime's own compiler has no
     `leader`, so its atomics are real. It pays `barrier` cycles for each work-item at each, and
-    `gathers` the loads whose strides it cannot see. In scalar code, it gives elementwise loops
-    `inner_lanes`. A schedule may cut an expression's cost to a number of vector `loads`.
+    `gathers` from the arrays whose strides it cannot see. In scalar code, it gives elementwise
+    loops `inner_lanes`. A schedule may cut an expression's cost to a number of vector `loads`.
     """
 
     lanes: int = 1
     leader: bool = True
     barrier: float = 0
     inner_lanes: int = 1
-    gathers: Collection[Expr] = ()
+    gathers: Collection[Var] = ()
     loads: Mapping[Expr, float] = field(default_factory=dict)
 
 
@@ -98,7 +101,9 @@ def streaming_cycles(stmts: Sequence[Stmt], uniformity: Uniformity) -> float:
         if isinstance(node, Expr) and form.subscript(node) and uniformity.varies(node):
             array, t = array_of(node), element_of(node.type)
             if t and _is_global(node):
-                sizes[array, id(node) in stores] = t.bits // 8
+                stride = element_stride(node, uniformity)
+                elements = stride.step if stride and 1 < stride.step <= MAX_INTERLEAVE else 1
+                sizes[array, id(node) in stores] = elements * t.bits // 8
     return _MEMORY_PER_BYTE * sum(sizes.values())
 
 
@@ -139,9 +144,10 @@ class _Estimator:
     def __init__(self, stmts: list[Stmt], uniformity: Uniformity, style: Style) -> None:
         self._uniformity, self._style, self._lanes = uniformity, style, style.lanes
         accesses = [n for n in walk(*stmts) if isinstance(n, Expr) and form.subscript(n)]
-        groups = interleave_groups(accesses, uniformity, {}) if style.lanes > 1 else []
+        is_ours = style.lanes > 1 and style.leader
+        groups = interleave_groups(accesses, uniformity, {}) if is_ours else []
         self._interleaved = {access for group in groups for access in group}
-        found = records(accesses, uniformity, style.lanes if style.leader else 1)
+        found = records(accesses, uniformity, style.lanes) if is_ours else []
         self._fields = {access: len(record) for record in found for access in record}
         self._private = form.declared(*stmts)
 
@@ -218,7 +224,7 @@ class _Estimator:
         pattern = pattern_of(access, self._uniformity)
         if pattern is AccessPattern.UNIFORM and array_of(place) in self._private:
             return whole + finding
-        if self._style.gathers and access in self._style.gathers:
+        if array_of(place) in self._style.gathers:
             return finding + self._lanes * (element + _OPERATION)
         if pattern in (AccessPattern.UNIT_STRIDE, AccessPattern.UNIFORM):
             return whole + _OPERATION + _MASKING * masked

@@ -101,7 +101,7 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
             with sets.budget("scheduling"):
                 estimate = estimate_shape(originals, surveys, shape, machine)
                 if not force:
-                    estimate.require_gain()
+                    estimate.require_gain(surveys[0].place.statement.location)
                 schedule = replace(chooser.fork().build(surveys, shape), estimate=estimate)
                 if not force:
                     place = schedule.model.place(surveys[0].name)

@@ -1,43 +1,45 @@
 """Estimates what a work-item takes under each candidate, and under the device's own compiler."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import inf, prod
 from statistics import fmean
 
 import islpy as isl
 
-from polycl.ir.build import ref
+from polycl.ir.build import cast, ref
 from polycl.ir.builtins import GEOMETRIC
-from polycl.ir.nodes import Assign, Binary, Call, Cast, Expr, For, If, Node, Stmt, While
+from polycl.ir.diagnostics import Location
+from polycl.ir.nodes import Assign, Binary, Call, Expr, For, If, Stmt, Var, While
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.target import Machine
-from polycl.ir.types import INT, UINT, Vector, bare
+from polycl.ir.types import CHAR, INT, UCHAR, Vector, bare, pointee_of
 from polycl.polyhedral.analysis.access_patterns import AccessPattern
 from polycl.polyhedral.analysis.costs import (
-    GUESSED_TRIPS,
     LATENCY,
     Style,
     cycles,
     known_trips,
     streaming_cycles,
 )
+from polycl.polyhedral.analysis.strides import stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.groups.phases import Phased
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.normalise import Kernel
-from polycl.polyhedral.normalise.form import counter_of, has_loop, is_load, touches_memory
+from polycl.polyhedral.normalise.form import counter_of, has_loop, subscript, touches_memory
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduling.cost import Shape, access_cost
 from polycl.polyhedral.scheduling.survey import Survey
 from polycl.polyhedral.steps.split import coupling
 
-_BARRIER, _IDLE = 1.5, 0.1
+_BARRIER, _IDLE = 1.5, 0.25
 """The cycles that a runtime spends on a work-item at a barrier, and on one that does not lead."""
 _LEAST_GAIN = 1.1
 """The margin can be small, since a vendor's vector code is taken to be as good as this."""
 _PIXEL_LOADS = 4
+_BYTES = (CHAR, UCHAR)
 
 
 @dataclass(frozen=True)
@@ -51,22 +53,15 @@ class Estimate:
     def gain(self) -> float:
         return self.original / self.optimised
 
-    def require_gain(self) -> None:
+    def require_gain(self, at: Location | None) -> None:
         if self.gain < _LEAST_GAIN:
-            raise Refusal(Reason.NO_GAIN, f"it would run at about {self.gain:.2g} times its speed")
+            raise Refusal(Reason.NO_GAIN, f"the estimated speed-up is {self.gain:.2f}", at)
 
 
 def estimate_phases(kernel: Kernel, phased: Phased, machine: Machine, lanes: int) -> Estimate:
     body = phased.whole.stmts
     along = Uniformity(body, phased.counters[0])
-    loops = (loop for loop in walk(*body) if isinstance(loop, For) and not known_trips(loop))
-    swept = (
-        n
-        for loop in loops
-        for n in walk(loop.body)
-        if is_load(n) and counter_of(loop)[0] in variables(n)
-    )
-    gathers = _gathered(kernel, machine, swept)
+    gathers = _gathered(kernel, machine)
     costs = (cycles(body, along, Style(n, False, _BARRIER, lanes, gathers)) for n in (1, lanes))
     original = _under_vendor(kernel, machine, *costs)
     return _bound_by_memory(original, phased.cycles, body, along)
@@ -80,9 +75,8 @@ def estimate_shape(
     A loop that diverges in the source, but not in the model, is no faster for a vendor's vectors.
     """
     kernel, first = originals[0].model.kernel, originals[0].model.work_items[0]
-    body, axis = kernel.body.stmts, kernel.axes[0]
-    gathers = _gathered(kernel, machine, (n for s in originals for n in _swept(s)))
-    along = Uniformity(body, axis.global_id, also=[axis.local_id])
+    body, along = kernel.body.stmts, _along_x(kernel)
+    gathers = _gathered(kernel, machine)
     left = [s for survey in originals for s in survey.divergent(first)]
     diverged = [s for s in walk(*body) if isinstance(s, For | While) and along.diverges(s)]
     is_straightened = any(map(touches_memory, diverged)) and not has_loop(*left)
@@ -124,29 +118,34 @@ def _under_vendor(kernel: Kernel, machine: Machine, scalar: float, vector: float
     return min(scalar / packing, inf if fails else vector)
 
 
-def _gathered(kernel: Kernel, machine: Machine, swept: Iterable[Node]) -> set[Expr]:
-    """Intel's compiler loses the stride of a 32-bit sum of an id and a loop's counter.
+def _gathered(kernel: Kernel, machine: Machine) -> set[Var]:
+    """The arrays whose strides a vendor's compiler does not see, since a subscript may wrap.
 
-    `swept` are the loads that move with a counter, in loops that it does not unroll.
+    Intel's also loses the stride of an `int` id that it widens by itself, as it does if that is
+    the whole subscript, or is added to the counter of a loop that it does not unroll.
     """
-    own_id = ref(kernel.axes[0].global_id)
-    uses = (n for n in walk(kernel.body) if isinstance(n, Cast) and n.operand == own_id)
-    is_narrowed = machine.vectorises and any(bare(n.type) in (INT, UINT) for n in uses)
-    return {n for n in swept if isinstance(n, Expr)} if is_narrowed else set()
+    axis, found = kernel.axes[0], set()
+    along, narrowed = _along_x(kernel), cast(ref(axis.global_id), INT)
+    loops = (n for n in walk(kernel.body) if isinstance(n, For) and not known_trips(n))
+    counters = {counter_of(loop)[0] for loop in loops}
+    for array, index in filter(None, map(subscript, walk(kernel.body))):
+        stride, others = stride_of(index, along), {*variables(index)} - {axis.global_id}
+        is_widened = narrowed in walk(index) and (not others or others & counters)
+        is_lost = machine.vectorises and is_widened and bare(pointee_of(array.type)) not in _BYTES
+        if stride and stride.step and (is_lost or not stride.sure):
+            found.add(array)
+    return found
 
 
-def _swept(survey: Survey) -> Iterator[Expr]:
-    loops = [name for name in survey.own_loops if survey.trips[name] > GUESSED_TRIPS]
-    for access in survey.memory:
-        if not access.writes and access.index and access.index.involves(loops):
-            yield survey.model.symbols.lower(access.expr)
+def _along_x(kernel: Kernel) -> Uniformity:
+    return Uniformity(kernel.body.stmts, kernel.axes[0].global_id, also=[kernel.axes[0].local_id])
 
 
 def _bound_by_memory(
     original: float, optimised: float, body: Sequence[Stmt], along: Uniformity
 ) -> Estimate:
     floor = streaming_cycles(body, along)
-    return Estimate(max(original, floor), max(optimised + _IDLE, floor))
+    return Estimate(max(original, floor), max(optimised, floor) + _IDLE)
 
 
 def _statement(survey: Survey, vector: LoopId, style: Style, chains: int = 1) -> float:

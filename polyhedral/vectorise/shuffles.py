@@ -82,6 +82,9 @@ class Shuffler(Accessor):
 
     def _members(self, group: Sequence[Expr], span: Sequence[Expr]) -> dict[Expr, Expr]:
         span, step = [self.keep(vector, "interleaved") for vector in span], len(group)
+        if self._is_quads(span):
+            rows = [_select(span, [divmod(c, self.lanes) for c in row]) for row in self._quads()]
+            return dict(zip(group, self._transpose_quads(rows), strict=True))
         return {
             access: self.keep(
                 _select(span, [divmod(lane * step + at, self.lanes) for lane in range(self.lanes)]),
@@ -95,9 +98,45 @@ class Shuffler(Accessor):
         self.out += map(assign, self._span(group), self._interleave(members))
 
     def _interleave(self, members: list[Expr]) -> Iterator[Expr]:
-        for at in range(len(members)):
-            cells = range(at * self.lanes, (at + 1) * self.lanes)
-            yield _select(members, [divmod(c, len(members))[::-1] for c in cells])
+        places = [divmod(c, len(members))[::-1] for c in range(len(members) * self.lanes)]
+        if self._is_quads(members):
+            members = self._transpose_quads(members)
+            for which, row in enumerate(self._quads()):
+                for lane, cell in enumerate(row):
+                    places[cell] = which, lane
+        for at in range(0, len(places), self.lanes):
+            yield _select(members, places[at : at + self.lanes])
+
+    def _is_quads(self, vectors: Sequence[Expr]) -> bool:
+        """Shuffles within 128 bits are the cheapest, and suit records of four 32-bit values."""
+        return len(vectors) == 4 < self.lanes and shape(vectors[0]).element.bits == 32
+
+    def _quads(self) -> list[list[int]]:
+        """Four rows of places in memory: row `r` has the records of lanes `r`, `r + 4`, ..."""
+        lanes = range(self.lanes)
+        return [[4 * (lane - lane % 4 + row) + lane % 4 for lane in lanes] for row in range(4)]
+
+    def _transpose_quads(self, rows: Sequence[Expr]) -> list[Expr]:
+        """Transposes each block of four lanes of the four `rows`."""
+
+        def mixed(pair: list[Expr], *pattern: tuple[int, int]) -> Expr:
+            starts = range(0, self.lanes, 4)
+            cells = [(which, at + lane) for at in starts for which, lane in pattern]
+            return self.keep(_select(pair, cells), "member")
+
+        rows = [self.keep(row, "row") for row in rows]
+        halves = [
+            [
+                mixed(pair, (0, at), (1, at), (0, at + 1), (1, at + 1))
+                for pair in (rows[:2], rows[2:])
+            ]
+            for at in (0, 2)
+        ]
+        return [
+            mixed(pair, (0, at), (0, at + 1), (1, at), (1, at + 1))
+            for pair in halves
+            for at in (0, 2)
+        ]
 
 
 def _select(vectors: list[Expr], sources: list[tuple[int, int]]) -> Expr:

@@ -1,4 +1,4 @@
-"""Light kernels are optimised where the device's own compiler would test every lane."""
+"""Kernels are optimised where the device's own compiler leaves something to gain."""
 
 import pytest
 
@@ -20,18 +20,18 @@ TESTED = "if (x < n) a[x] += 2 * b[x];"
         ("double", "uint", "if (x >= n) return; a[x] = b[x];", True, True),
         ("float", "int", "a[x] = b[max(x - 1, 0)] + b[min(x + 1, n - 1)];", True, True),
         ("float", "size_t", TESTED, True, False),
-        ("float", "int", "a[x] += 2 * b[x];", False, False),
-        ("half", "int", "if (x < n) vstore_half(vload_half(x, b), x, a);", False, False),
-        ("struct s", "int", "if (x < n) a[x] = b[x];", False, False),
-        ("int", "int", "if (x == 0) a[0] = 1;", False, False),
-        ("uchar", "int", TESTED, False, False),
-        ("float", "int", "if (x < n) a[x] = b[x * n];", False, False),
-        ("int", "int", "if (x < n) a[x] = b[b[x]];", False, False),
+        ("float", "int", "a[x] += 2 * b[x];", False, True),
+        ("float", "size_t", "a[x] += 2 * b[x];", False, False),
+        ("struct s", "int", "if (x < n) a[x] = b[x];", True, True),
+        ("float4", "int", TESTED, False, False),
+        ("int", "int", "if (x == 0) a[0] = 1;", True, False),
+        ("int", "int", "for (int d = 0; d < n; d++) atomic_inc(&a[b[x + d]]);", False, False),
+        ("int", "int", "int d = 2; while (d < x && x % d) d++; a[x] = d;", False, False),
     ],
 )
-def test_light_kernels(explained, element, index, body, on_pocl, on_intel):
+def test_what_pays(explained, element, index, body, on_pocl, on_intel):
     source = KERNEL.format(element=element, index=index, body=body)
-    machines = (Machine(vector_bytes=64, vectorises=vectorises) for vectorises in (False, True))
+    machines = (Machine(vector_bytes=32, vectorises=vectorises) for vectorises in (False, True))
     remarks = [explained(source, machine=machine).remark for machine in machines]
     assert [remark.transformed for remark in remarks] == [on_pocl, on_intel]
     assert {remark.identifier for remark in remarks} <= {"optimised", "no-gain"}
@@ -42,3 +42,12 @@ def test_rows_longer_than_a_tile(pair_of, run_kernel, length):
     pair = pair_of(KERNEL.format(element="int", index="int", body=TESTED), force=False)
     args = [data("i", 20480), data("i", 20481), *ints(length)]
     assert pair.agree(run_kernel, (20480,), (64,), args)
+
+
+def test_explain_gives_the_estimate_that_decided(explained):
+    gaining, losing = (
+        explained(KERNEL.format(element="float", index="size_t", body=body))
+        for body in ("for (int d = 0; d < n; d++) a[x] += b[x + d];", "a[x] = b[x];")
+    )
+    assert gaining.estimate.gain > 2 > 1.1 > losing.estimate.gain
+    assert f"{losing.estimate.gain:.2f}" in losing.remark.message
