@@ -47,7 +47,7 @@ def propose(
             shape = _adjusted(shape, rows, surveys[0].loops, setting)
             steps = builder.build(surveys, shape).steps
     except Refusal:
-        return None
+        return None if setting else unscheduled
     return steps, _knobs(shape, len(shapes), bool(rows), model.work_items)
 
 
@@ -80,6 +80,7 @@ def _knobs(shape: Shape, shapes: int, has_rows: bool, work_items: list[LoopId]) 
         "rows": around(shape.rows, 12) if has_rows else (),
         f"tile {REDUCTION}": _SCALES if shape.packed or shape.streams else (),
         **{f"tile {loop}": _SCALES for loop in loops},
+        "model": (0,),
         "shape": tuple(range(1, shapes)),
         "pack": (0,) if shape.packed else (),
         "stream": () if shape.packed or shape.reduces else (not shape.streams,),

@@ -111,7 +111,7 @@ def test_what_needs_strict_arithmetic(explained, reason, before, body):
         assert explained(source, force=True, **relaxed).remark.identifier == reason.identifier
 
 
-@pytest.mark.parametrize("body", ["a[x] = b[x] + 1;", f"{BUSY} atomic_inc(&a[b[x + d]]);"])
+@pytest.mark.parametrize("body", ["a[get_global_id(0)] += 1;", f"{BUSY} atomic_inc(&a[b[x + d]]);"])
 def test_kernels_with_nothing_to_gain(explained, body):
     assert explained(KERNEL.format(before="", body=body)).remark.identifier == "no-gain"
 
