@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 from polycl.ir.diagnostics import InputError, Remark
 from polycl.ir.nodes import Function, Module
-from polycl.ir.rewrite import walk
 from polycl.ir.target import Machine
 from polycl.polyhedral.analysis.access_patterns import lanes_for
 from polycl.polyhedral.codegen.cpu.assemble import assemble, assemble_phases
@@ -35,9 +33,6 @@ from polycl.polyhedral.steps import (
     Transpose,
     Vectorise,
 )
-
-MODELLED_NODES = 5_000
-"""The size of the largest normal form that isl is given."""
 
 _CPU_STEPS = (Distribute, Fetch, Jam, Reassociate, Transpose, Vectorise)
 
@@ -149,8 +144,6 @@ class _Decider:
             self._in_phases(kernel)
 
     def _modelled(self, kernel: Kernel, ambition: Ambition) -> Model:
-        if next(islice(walk(kernel.body), MODELLED_NODES, None), None):
-            raise Refusal(Reason.TOO_LARGE, f"more than {MODELLED_NODES} operations")
         model = extract(kernel, ambition)
         self._decision.model = replace(model, may_reassociate=self._settings.reassociate)
         return self._decision.model

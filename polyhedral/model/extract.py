@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import partial
+from itertools import islice
 from typing import TypeVar
 
 import islpy as isl
@@ -74,6 +75,7 @@ from polycl.polyhedral.normalise.form import (
 )
 from polycl.polyhedral.refusal import Reason, Refusal
 
+MAX_NODES = 5_000
 MAX_STATEMENTS = 48
 MAX_DIVISIONS = 2
 T = TypeVar("T")
@@ -107,6 +109,7 @@ def extract(kernel: Kernel, ambition: Ambition = Ambition.PARAMETERS) -> Model:
         raise Refusal(Reason.NO_EFFECT)
     if not kernel.axes:
         raise Refusal(Reason.NO_WORK_ITEMS)
+    _require_small(kernel)
     with sets.budget("building the model"):
         try:
             return _Extractor(kernel, ambition, strides=True).model()
@@ -123,8 +126,14 @@ def extract(kernel: Kernel, ambition: Ambition = Ambition.PARAMETERS) -> Model:
 
 def extract_sequential(code: Kernel) -> Model:
     """The model of code that asks for no ids: just its own loops, with nothing known parallel."""
+    _require_small(code)
     with sets.budget("building the model"):
         return _Extractor(code, Ambition.ARGUMENTS, strides=False).model()
+
+
+def _require_small(kernel: Kernel) -> None:
+    if next(islice(walk(kernel.body), MAX_NODES, None), None):
+        raise Refusal(Reason.TOO_LARGE, f"more than {MAX_NODES} operations")
 
 
 class _Overreach(Exception):

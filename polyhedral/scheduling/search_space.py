@@ -31,11 +31,16 @@ _SCALES = (2, 0.5, 4, 0.25)
 def propose(
     kernel: Function, module: Module, machine: Machine, reassociate: bool, setting: Setting
 ) -> tuple[tuple[Step, ...], Knobs] | None:
-    """The steps for `setting` and the knobs to try from there, unless it is refused."""
+    """The steps for `setting` and the knobs to try from there, unless it is refused.
+
+    On a CPU, the empty schedule is one of the choices, and the only one where there is no model.
+    """
+    unscheduled: tuple[tuple[Step, ...], Knobs] | None = ((), {}) if machine.kind == "cpu" else None
     try:
         is_strict = machine.kind == "cpu" and not reassociate
-        if (normal := normalise(kernel, module, strict=is_strict)).cooperates:
-            return ((), {}) if machine.kind == "cpu" else None
+        normal = normalise(kernel, module, strict=is_strict)
+        if normal.cooperates or not setting.get("model", 1):
+            return unscheduled
         model = replace(extract(normal, ambition_for(machine)), may_reassociate=reassociate)
         with sets.budget("scheduling"):
             if machine.kind == "gpu":

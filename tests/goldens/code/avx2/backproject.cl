@@ -16,6 +16,7 @@
 
 #pragma clang diagnostic ignored "-Wpsabi"
 
+typedef float2 pcl_backproject_float2 __attribute__((aligned(4))) __attribute__((may_alias));
 typedef float8 pcl_backproject_float8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_backproject_min(long pcl_a, long pcl_b) {
@@ -150,35 +151,39 @@ void pcl_backproject_fastWork(__global const float *sinogram, __global const flo
                         (float8)(0.0f), (float8)((float)bins - 2.0f));
                     int8 pcl_bin_0 = __builtin_convertvector(pcl_t_0, int8);
                     int8 pcl_bin_1 = __builtin_convertvector(pcl_t_1, int8);
-                    __global const volatile float *pcl_sinogram =
-                        (__global const volatile float *)sinogram;
                     int8 pcl_index_0 = (int8)((int)a * bins) + pcl_bin_0;
                     int8 pcl_index_1 = (int8)((int)a * bins) + pcl_bin_1;
-                    __global const volatile float *pcl_sinogram_2 =
-                        (__global const volatile float *)sinogram;
-                    int8 pcl_index_0_2 = (int8)((int)a * bins) + pcl_bin_0 + (int8)(1);
-                    int8 pcl_index_1_2 = (int8)((int)a * bins) + pcl_bin_1 + (int8)(1);
-                    pcl_sum_0 +=
-                        pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index_0.s0],
-                        pcl_sinogram[pcl_index_0.s1], pcl_sinogram[pcl_index_0.s2],
-                        pcl_sinogram[pcl_index_0.s3], pcl_sinogram[pcl_index_0.s4],
-                        pcl_sinogram[pcl_index_0.s5], pcl_sinogram[pcl_index_0.s6],
-                        pcl_sinogram[pcl_index_0.s7]),
-                        (float8)(pcl_sinogram_2[pcl_index_0_2.s0], pcl_sinogram_2[pcl_index_0_2.s1],
-                        pcl_sinogram_2[pcl_index_0_2.s2], pcl_sinogram_2[pcl_index_0_2.s3],
-                        pcl_sinogram_2[pcl_index_0_2.s4], pcl_sinogram_2[pcl_index_0_2.s5],
-                        pcl_sinogram_2[pcl_index_0_2.s6], pcl_sinogram_2[pcl_index_0_2.s7]),
+                    float8 pcl_interleaved_0 =
+                        (float8)(*(__global const pcl_backproject_float2 *)&sinogram[pcl_index_0.s0],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index_0.s1],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index_0.s2],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index_0.s3]);
+                    float8 pcl_interleaved_1 =
+                        (float8)(*(__global const pcl_backproject_float2 *)&sinogram[pcl_index_1.s0],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index_1.s1],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index_1.s2],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index_1.s3]);
+                    float8 pcl_interleaved_0_2 =
+                        (float8)(*(__global const pcl_backproject_float2 *)&sinogram[pcl_index_0.s4],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index_0.s5],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index_0.s6],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index_0.s7]);
+                    float8 pcl_interleaved_1_2 =
+                        (float8)(*(__global const pcl_backproject_float2 *)&sinogram[pcl_index_1.s4],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index_1.s5],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index_1.s6],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index_1.s7]);
+                    float8 pcl_member_0 =
+                        (float8)(pcl_interleaved_0.s0246, pcl_interleaved_0_2.s0246);
+                    float8 pcl_member_1 =
+                        (float8)(pcl_interleaved_1.s0246, pcl_interleaved_1_2.s0246);
+                    float8 pcl_member_0_2 =
+                        (float8)(pcl_interleaved_0.s1357, pcl_interleaved_0_2.s1357);
+                    float8 pcl_member_1_2 =
+                        (float8)(pcl_interleaved_1.s1357, pcl_interleaved_1_2.s1357);
+                    pcl_sum_0 += pcl_backproject_builtinMixFloat8(pcl_member_0, pcl_member_0_2,
                         pcl_t_0 - __builtin_convertvector(pcl_bin_0, float8));
-                    pcl_sum_1 +=
-                        pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index_1.s0],
-                        pcl_sinogram[pcl_index_1.s1], pcl_sinogram[pcl_index_1.s2],
-                        pcl_sinogram[pcl_index_1.s3], pcl_sinogram[pcl_index_1.s4],
-                        pcl_sinogram[pcl_index_1.s5], pcl_sinogram[pcl_index_1.s6],
-                        pcl_sinogram[pcl_index_1.s7]),
-                        (float8)(pcl_sinogram_2[pcl_index_1_2.s0], pcl_sinogram_2[pcl_index_1_2.s1],
-                        pcl_sinogram_2[pcl_index_1_2.s2], pcl_sinogram_2[pcl_index_1_2.s3],
-                        pcl_sinogram_2[pcl_index_1_2.s4], pcl_sinogram_2[pcl_index_1_2.s5],
-                        pcl_sinogram_2[pcl_index_1_2.s6], pcl_sinogram_2[pcl_index_1_2.s7]),
+                    pcl_sum_1 += pcl_backproject_builtinMixFloat8(pcl_member_1, pcl_member_1_2,
                         pcl_t_1 - __builtin_convertvector(pcl_bin_1, float8));
                 }
                 *(__global pcl_backproject_float8 *)&slice[pcl_slice_row + x] = pcl_sum_0;
@@ -196,21 +201,20 @@ void pcl_backproject_fastWork(__global const float *sinogram, __global const flo
                         + (float8)(0.5f) * (float8)((float)bins), (float8)(0.0f),
                         (float8)((float)bins - 2.0f));
                     int8 bin = __builtin_convertvector(t, int8);
-                    __global const volatile float *pcl_sinogram =
-                        (__global const volatile float *)sinogram;
                     int8 pcl_index = (int8)((int)a * bins) + bin;
-                    __global const volatile float *pcl_sinogram_2 =
-                        (__global const volatile float *)sinogram;
-                    int8 pcl_index_2 = (int8)((int)a * bins) + bin + (int8)(1);
-                    sum += pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index.s0],
-                        pcl_sinogram[pcl_index.s1], pcl_sinogram[pcl_index.s2],
-                        pcl_sinogram[pcl_index.s3], pcl_sinogram[pcl_index.s4],
-                        pcl_sinogram[pcl_index.s5], pcl_sinogram[pcl_index.s6],
-                        pcl_sinogram[pcl_index.s7]),
-                        (float8)(pcl_sinogram_2[pcl_index_2.s0], pcl_sinogram_2[pcl_index_2.s1],
-                        pcl_sinogram_2[pcl_index_2.s2], pcl_sinogram_2[pcl_index_2.s3],
-                        pcl_sinogram_2[pcl_index_2.s4], pcl_sinogram_2[pcl_index_2.s5],
-                        pcl_sinogram_2[pcl_index_2.s6], pcl_sinogram_2[pcl_index_2.s7]),
+                    float8 pcl_interleaved =
+                        (float8)(*(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s0],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s1],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s2],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s3]);
+                    float8 pcl_interleaved_2 =
+                        (float8)(*(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s4],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s5],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s6],
+                        *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s7]);
+                    float8 pcl_member = (float8)(pcl_interleaved.s0246, pcl_interleaved_2.s0246);
+                    float8 pcl_member_2 = (float8)(pcl_interleaved.s1357, pcl_interleaved_2.s1357);
+                    sum += pcl_backproject_builtinMixFloat8(pcl_member, pcl_member_2,
                         t - __builtin_convertvector(bin, float8));
                 }
                 *(__global pcl_backproject_float8 *)&slice[pcl_slice_row + x] = sum;
@@ -329,23 +333,22 @@ void pcl_backproject_fallbackWork(__global const float *sinogram, __global const
                                 + (float8)(0.5f) * (float8)((float)bins), (float8)(0.0f),
                                 (float8)((float)bins - 2.0f));
                             int8 bin = __builtin_convertvector(t, int8);
-                            __global const volatile float *pcl_sinogram =
-                                (__global const volatile float *)sinogram;
                             int8 pcl_index = (int8)(a * bins) + bin;
-                            __global const volatile float *pcl_sinogram_2 =
-                                (__global const volatile float *)sinogram;
-                            int8 pcl_index_2 = (int8)(a * bins) + bin + (int8)(1);
-                            sum +=
-                                pcl_backproject_builtinMixFloat8((float8)(pcl_sinogram[pcl_index.s0],
-                                pcl_sinogram[pcl_index.s1], pcl_sinogram[pcl_index.s2],
-                                pcl_sinogram[pcl_index.s3], pcl_sinogram[pcl_index.s4],
-                                pcl_sinogram[pcl_index.s5], pcl_sinogram[pcl_index.s6],
-                                pcl_sinogram[pcl_index.s7]),
-                                (float8)(pcl_sinogram_2[pcl_index_2.s0],
-                                pcl_sinogram_2[pcl_index_2.s1], pcl_sinogram_2[pcl_index_2.s2],
-                                pcl_sinogram_2[pcl_index_2.s3], pcl_sinogram_2[pcl_index_2.s4],
-                                pcl_sinogram_2[pcl_index_2.s5], pcl_sinogram_2[pcl_index_2.s6],
-                                pcl_sinogram_2[pcl_index_2.s7]),
+                            float8 pcl_interleaved =
+                                (float8)(*(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s0],
+                                *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s1],
+                                *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s2],
+                                *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s3]);
+                            float8 pcl_interleaved_2 =
+                                (float8)(*(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s4],
+                                *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s5],
+                                *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s6],
+                                *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s7]);
+                            float8 pcl_member =
+                                (float8)(pcl_interleaved.s0246, pcl_interleaved_2.s0246);
+                            float8 pcl_member_2 =
+                                (float8)(pcl_interleaved.s1357, pcl_interleaved_2.s1357);
+                            sum += pcl_backproject_builtinMixFloat8(pcl_member, pcl_member_2,
                                 t - __builtin_convertvector(bin, float8));
                         }
                         *(__global pcl_backproject_float8 *)&slice[(int)y * size + (int)x] = sum;

@@ -23,6 +23,7 @@ float squared(float x) {
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
 typedef float8 pcl_distances_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+typedef float4 pcl_distances_float4 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_distances_min(long pcl_a, long pcl_b) {
     return pcl_a < pcl_b ? pcl_a : pcl_b;
@@ -232,6 +233,92 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
                             pcl_references[pcl_first_2 + 5 * pcl_step],
                             pcl_references[pcl_first_2 + 6 * pcl_step],
                             pcl_references[pcl_first_2 + 7 * pcl_step]);
+                    }
+                }
+                // Remainder: reference, a vector of 4 at a time.
+                POLYCL_LOOP for (; reference + 3 < pcl_reference_end; reference += 4) {
+                    long left = 512 * pcl_left_tile;
+                    long pcl_references_row = reference * dimensions;
+                    long pcl_references_row_2 = (reference + 1) * dimensions;
+                    long pcl_references_row_3 = (reference + 2) * dimensions;
+                    long pcl_references_row_4 = (reference + 3) * dimensions;
+                    POLYCL_LOOP for (; left
+                            + 3 < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                            left += 4) {
+                        float4 pcl_block[4];
+                        float4 pcl_row =
+                            *(__global const pcl_distances_float4 *)&references[pcl_references_row
+                            + left];
+                        float4 pcl_row_2 =
+                            *(__global const pcl_distances_float4 *)&references[pcl_references_row_2
+                            + left];
+                        float4 pcl_row_3 =
+                            *(__global const pcl_distances_float4 *)&references[pcl_references_row_3
+                            + left];
+                        float4 pcl_row_4 =
+                            *(__global const pcl_distances_float4 *)&references[pcl_references_row_4
+                            + left];
+                        float4 pcl_row_5 = (float4)(pcl_row.s02, pcl_row_2.s02);
+                        float4 pcl_row_6 = (float4)(pcl_row_3.s02, pcl_row_4.s02);
+                        float4 pcl_row_7 = (float4)(pcl_row.s13, pcl_row_2.s13);
+                        float4 pcl_row_8 = (float4)(pcl_row_3.s13, pcl_row_4.s13);
+                        pcl_block[0] = (float4)(pcl_row_5.s02, pcl_row_6.s02);
+                        pcl_block[1] = (float4)(pcl_row_7.s02, pcl_row_8.s02);
+                        pcl_block[2] = (float4)(pcl_row_5.s13, pcl_row_6.s13);
+                        pcl_block[3] = (float4)(pcl_row_7.s13, pcl_row_8.s13);
+                        long pcl_references_buffer_row = 16 * left + reference
+                            - 8192 * pcl_left_tile - pcl_reference_begin;
+                        #pragma unroll
+                        for (long pcl_iteration = 0; pcl_iteration < 4; pcl_iteration++) {
+                            *(pcl_distances_float4 *)&pcl_references_buffer[pcl_references_buffer_row
+                                + 16 * pcl_iteration] = pcl_block[pcl_iteration];
+                        }
+                    }
+                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
+                        - pcl_reference_begin;
+                    POLYCL_LOOP for (; left < pcl_distances_min(dimensions,
+                            512 * pcl_left_tile + 512); left++) {
+                        __global const volatile float *pcl_references =
+                            (__global const volatile float *)references;
+                        long pcl_first_2 = reference * dimensions + left;
+                        long pcl_step = (reference + 1) * dimensions + left - pcl_first_2;
+                        *(pcl_distances_float4 *)&pcl_references_buffer[pcl_references_buffer_row
+                            + 16 * left] = (float4)(pcl_references[pcl_first_2],
+                            pcl_references[pcl_first_2 + pcl_step],
+                            pcl_references[pcl_first_2 + 2 * pcl_step],
+                            pcl_references[pcl_first_2 + 3 * pcl_step]);
+                    }
+                }
+                // Remainder: reference, 3 at a time.
+                POLYCL_LOOP for (; reference + 2 < pcl_reference_end; reference += 3) {
+                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
+                        - pcl_reference_begin;
+                    long pcl_references_row = reference * dimensions;
+                    long pcl_references_row_2 = (reference + 1) * dimensions;
+                    long pcl_references_row_3 = (reference + 2) * dimensions;
+                    POLYCL_LOOP for (long left = 512 * pcl_left_tile;
+                            left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                            left++) {
+                        float *pcl_references_buffer_at =
+                            &pcl_references_buffer[pcl_references_buffer_row + 16 * left];
+                        pcl_references_buffer_at[0] = references[pcl_references_row + left];
+                        pcl_references_buffer_at[1] = references[pcl_references_row_2 + left];
+                        pcl_references_buffer_at[2] = references[pcl_references_row_3 + left];
+                    }
+                }
+                // Remainder: reference, 2 at a time.
+                POLYCL_LOOP for (; reference + 1 < pcl_reference_end; reference += 2) {
+                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
+                        - pcl_reference_begin;
+                    long pcl_references_row = reference * dimensions;
+                    long pcl_references_row_2 = (reference + 1) * dimensions;
+                    POLYCL_LOOP for (long left = 512 * pcl_left_tile;
+                            left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                            left++) {
+                        pcl_references_buffer[pcl_references_buffer_row + 16 * left] =
+                            references[pcl_references_row + left];
+                        pcl_references_buffer[pcl_references_buffer_row + 16 * left + 1] =
+                            references[pcl_references_row_2 + left];
                     }
                 }
                 // Remainder: reference, 1 at a time.

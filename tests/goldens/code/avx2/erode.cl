@@ -216,7 +216,7 @@ void pcl_erode_fastWork(__global const float *picture, __global float *eroded, i
                                 pcl_erode_min(pcl_erode_max(v + y - reach, 0), (long)height - 1)
                                 * width + pcl_erode_min(pcl_erode_max(u + x - reach, 0),
                                 (long)width - 1);
-                            float4 pcl_loaded;
+                            float4 pcl_loaded = (float4)((float)0);
                             if (pcl_erode_min(pcl_erode_max(v + y - reach, 0), (long)height - 1)
                                     * width + pcl_erode_min(pcl_erode_max(u + (x + 3) - reach, 0),
                                     (long)width - 1) - pcl_first_2 == 3) {
@@ -265,7 +265,7 @@ void pcl_erode_fastWork(__global const float *picture, __global float *eroded, i
                         long pcl_first_2 = pcl_erode_min(pcl_erode_max(v + y - reach, 0),
                             (long)height - 1) * width
                             + pcl_erode_min(pcl_erode_max(u + x - reach, 0), (long)width - 1);
-                        float4 pcl_loaded;
+                        float4 pcl_loaded = (float4)((float)0);
                         if (pcl_erode_min(pcl_erode_max(v + y - reach, 0), (long)height - 1) * width
                                 + pcl_erode_min(pcl_erode_max(u + (x + 3) - reach, 0),
                                 (long)width - 1) - pcl_first_2 == 3) {
@@ -331,9 +331,8 @@ void pcl_erode_fallbackWork(__global const float *picture, __global float *erode
     if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
         return;
     }
-    long pcl_x_unit = 8;
-    long pcl_x_units = (pcl_x_length + 7) / 8;
-    long pcl_x_chunks = (pcl_x_units + 7) / 8;
+    long pcl_x_units = pcl_x_length;
+    long pcl_x_chunks = (pcl_x_units + 63) / 64;
     long pcl_y_units = pcl_y_length;
     long pcl_y_chunks = (pcl_y_units + 15) / 16;
     long pcl_z_units = pcl_z_length;
@@ -348,13 +347,6 @@ void pcl_erode_fallbackWork(__global const float *picture, __global float *erode
     long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
     pcl_x_chunks = pcl_erode_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3 * pcl_wanted_3,
         pcl_x_units);
-    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
-        pcl_x_unit = 1;
-        pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-        pcl_x_chunks = pcl_erode_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
-            * pcl_wanted_4, pcl_x_units);
-    }
     // Run this worker's tiles.
     long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
@@ -362,12 +354,11 @@ void pcl_erode_fallbackWork(__global const float *picture, __global float *erode
     POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
-            + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
-            + pcl_erode_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
+            + (ulong)(pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
+            + pcl_erode_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks));
         ulong pcl_x_end = pcl_global_offset_x
-            + (ulong)pcl_erode_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
-            + pcl_erode_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
-            pcl_x_length);
+            + (ulong)pcl_erode_min((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
+            + pcl_erode_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks), pcl_x_length);
         long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
         ulong pcl_y_begin = pcl_global_offset_y
             + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
@@ -385,71 +376,6 @@ void pcl_erode_fallbackWork(__global const float *picture, __global float *erode
         POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
             POLYCL_LOOP for (ulong y = pcl_y_begin; y < pcl_y_end; y++) {
                 ulong x = pcl_x_begin;
-                if (pcl_x_end <= 2147483647) {
-                    POLYCL_LOOP for (; x + 7 < pcl_x_end; x += 8) {
-                        int8 pcl_then = ((int8)((int)x)
-                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(width))
-                            & ((int8)((int)y < height) != (int8)(0));
-                        if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
-                            float8 darkest = (float8)((float)0);
-                            darkest = pcl_then ? (float8)(INFINITY) : darkest;
-                            POLYCL_SHORT_LOOP for (int v = (int)y - reach; v <= (int)y + reach;
-                                    v++) {
-                                int8 u = (int8)(0);
-                                u = (int8)((int)x - reach) + (int8)(0, 1, 2, 3, 4, 5, 6, 7);
-                                int8 pcl_active = pcl_then
-                                    & (u <= (int8)((int)x + reach)
-                                    + (int8)(0, 1, 2, 3, 4, 5, 6, 7));
-                                POLYCL_LOOP while (as_long(__builtin_convertvector(pcl_active,
-                                        char8)) != 0) {
-                                    float8 pixel = (float8)((float)0);
-                                    if (as_long(__builtin_convertvector(pcl_active, char8)) == -1) {
-                                        __global const volatile float *pcl_picture =
-                                            (__global const volatile float *)picture;
-                                        int8 pcl_index =
-                                            (int8)(((v > 0 ? v : 0) < height - 1 ? (v > 0 ? v : 0)
-                                            : height - 1) * width)
-                                            + ((u > (int8)(0) ? u : (int8)(0)) < (int8)(width - 1)
-                                            ? (u > (int8)(0) ? u : (int8)(0)) : (int8)(width - 1));
-                                        pixel = (float8)(pcl_picture[pcl_index.s0],
-                                            pcl_picture[pcl_index.s1], pcl_picture[pcl_index.s2],
-                                            pcl_picture[pcl_index.s3], pcl_picture[pcl_index.s4],
-                                            pcl_picture[pcl_index.s5], pcl_picture[pcl_index.s6],
-                                            pcl_picture[pcl_index.s7]);
-                                    } else {
-                                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
-                                                pcl_lane++) {
-                                            if (pcl_active[pcl_lane]) {
-                                                pixel[pcl_lane] =
-                                                    picture[((v > 0 ? v : 0) < height - 1
-                                                    ? (v > 0 ? v : 0) : height - 1) * width
-                                                    + ((u[pcl_lane] > 0 ? u[pcl_lane] : 0) < width - 1
-                                                    ? (u[pcl_lane] > 0 ? u[pcl_lane] : 0)
-                                                    : width - 1)];
-                                            }
-                                        }
-                                    }
-                                    darkest = pcl_active ? (pixel < darkest ? pixel : darkest)
-                                        : darkest;
-                                    u += (int8)(1);
-                                    pcl_active &= u <= (int8)((int)x + reach)
-                                        + (int8)(0, 1, 2, 3, 4, 5, 6, 7);
-                                }
-                            }
-                            if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                                *(__global pcl_erode_float8 *)&eroded[(int)y * width + (int)x] =
-                                    darkest;
-                            } else {
-                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                    if (pcl_then[pcl_lane]) {
-                                        eroded[(int)y * width + (int)(x + (ulong)pcl_lane)] =
-                                            darkest[pcl_lane];
-                                    }
-                                }
-                            }
-                        }
-                    }
-                }
                 POLYCL_LOOP for (; x < pcl_x_end; x++) {
                     if ((int)x < width && (int)y < height) {
                         float darkest = INFINITY;

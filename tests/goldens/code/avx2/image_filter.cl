@@ -20,6 +20,7 @@ __constant float taps[5] = {0.0625f, 0.25f, 0.375f, 0.25f, 0.0625f};
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
 typedef float8 pcl_image_filter_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+typedef int8 pcl_image_filter_int8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_image_filter_min(long pcl_a, long pcl_b) {
     return pcl_a < pcl_b ? pcl_a : pcl_b;
@@ -160,10 +161,18 @@ void pcl_image_filter_fastWork(__read_only image2d_t in, __write_only image2d_t 
                             * *(pcl_image_filter_float8 *)&pcl_in_at[7344];
                     }
                 }
+                float pcl_operand[8];
+                *(pcl_image_filter_float8 *)&pcl_operand[0] = pcl_sum_x;
+                float pcl_operand_2[8];
+                *(pcl_image_filter_float8 *)&pcl_operand_2[0] = pcl_sum_y;
+                float pcl_operand_3[8];
+                *(pcl_image_filter_float8 *)&pcl_operand_3[0] = pcl_sum_z;
+                float pcl_operand_4[8];
+                *(pcl_image_filter_float8 *)&pcl_operand_4[0] = pcl_sum_w;
                 POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                     write_imagef(out, (int2)((int)(pcl_x + pcl_lane), (int)pcl_y),
-                        (float4)(pcl_sum_x[pcl_lane], pcl_sum_y[pcl_lane], pcl_sum_z[pcl_lane],
-                        pcl_sum_w[pcl_lane]));
+                        (float4)(pcl_operand[pcl_lane], pcl_operand_2[pcl_lane],
+                        pcl_operand_3[pcl_lane], pcl_operand_4[pcl_lane]));
                 }
             }
             // Remainder: x, 1 at a time.
@@ -283,10 +292,16 @@ void pcl_image_filter_fallbackWork(__read_only image2d_t in, __write_only image2
                             POLYCL_SHORT_LOOP for (int dx = -2; dx <= 2; dx++) {
                                 float pcl_part = taps[pcl_taps_row] * taps[dx + 2];
                                 float4 pcl_vector[8];
+                                int pcl_operand[8];
+                                *(pcl_image_filter_int8 *)&pcl_operand[0] =
+                                    as_int8((uint8)((uint)pcl_x)
+                                    + __builtin_convertvector((long8)(0L)
+                                    + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L), uint8)
+                                    + (uint8)((uint)dx));
                                 POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                                     pcl_vector[pcl_lane] =
                                         read_imagef(in, edge,
-                                        (int2)((int)((uint)(pcl_x + (ulong)pcl_lane) + (uint)dx),
+                                        (int2)(pcl_operand[pcl_lane],
                                         (int)((uint)pcl_y + (uint)dy)));
                                 }
                                 long pcl_first_2 = 0;
@@ -318,10 +333,18 @@ void pcl_image_filter_fallbackWork(__read_only image2d_t in, __write_only image2
                                     pcl_vector_at_4[6].s3, pcl_vector_at_4[7].s3);
                             }
                         }
+                        float pcl_operand[8];
+                        *(pcl_image_filter_float8 *)&pcl_operand[0] = pcl_sum_x;
+                        float pcl_operand_2[8];
+                        *(pcl_image_filter_float8 *)&pcl_operand_2[0] = pcl_sum_y;
+                        float pcl_operand_3[8];
+                        *(pcl_image_filter_float8 *)&pcl_operand_3[0] = pcl_sum_z;
+                        float pcl_operand_4[8];
+                        *(pcl_image_filter_float8 *)&pcl_operand_4[0] = pcl_sum_w;
                         POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
                             write_imagef(out, (int2)((int)(pcl_x + (ulong)pcl_lane), (int)pcl_y),
-                                (float4)(pcl_sum_x[pcl_lane], pcl_sum_y[pcl_lane],
-                                pcl_sum_z[pcl_lane], pcl_sum_w[pcl_lane]));
+                                (float4)(pcl_operand[pcl_lane], pcl_operand_2[pcl_lane],
+                                pcl_operand_3[pcl_lane], pcl_operand_4[pcl_lane]));
                         }
                     }
                 }

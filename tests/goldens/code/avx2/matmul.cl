@@ -16,10 +16,45 @@
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
+#pragma clang diagnostic ignored "-Wpsabi"
+
 typedef float8 pcl_matmul_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+typedef float pcl_matmul_float __attribute__((may_alias));
+typedef int8 pcl_matmul_int8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_matmul_min(long pcl_a, long pcl_b) {
     return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((always_inline))
+float8 pcl_matmul_loadGlobalFloat8(__global const pcl_matmul_float *pcl_start, int8 pcl_mask) {
+    int pcl_flags[8];
+    *(pcl_matmul_int8 *)&pcl_flags[0] = pcl_mask;
+    float pcl_values[8];
+    #pragma clang loop vectorize_width(8) unroll(disable)
+    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+        pcl_values[pcl_lane] = pcl_flags[pcl_lane] ? pcl_start[pcl_lane] : (float)0;
+    }
+    return *(pcl_matmul_float8 *)&pcl_values[0];
+}
+
+static __attribute__((always_inline))
+void pcl_matmul_storeGlobalFloat8(__global pcl_matmul_float *pcl_start, float8 pcl_value,
+        int8 pcl_mask) {
+    if (as_long(__builtin_convertvector(pcl_mask, char8)) == -1) {
+        *(__global pcl_matmul_float8 *)&pcl_start[0] = pcl_value;
+    } else {
+        int pcl_flags[8];
+        *(pcl_matmul_int8 *)&pcl_flags[0] = pcl_mask;
+        float pcl_values[8];
+        *(pcl_matmul_float8 *)&pcl_values[0] = pcl_value;
+        #pragma clang loop vectorize_width(8) unroll(disable)
+        for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+            if (pcl_flags[pcl_lane]) {
+                pcl_start[pcl_lane] = pcl_values[pcl_lane];
+            }
+        }
+    }
 }
 
 static __attribute__((noinline))
@@ -424,29 +459,13 @@ void pcl_matmul_fallbackWork(__global const float *a, __global const float *b, _
                             float8 sum = (float8)((float)0);
                             sum = (float8)(0.0f);
                             POLYCL_LOOP for (int k = 0; k < inner; k++) {
-                                if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                                    sum += (float8)(a[(int)i * inner + k])
-                                        * *(__global const pcl_matmul_float8 *)&b[k * n + (int)j];
-                                } else {
-                                    long pcl_a_row = (int)i * inner + k;
-                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
-                                            pcl_lane++) {
-                                        if (pcl_then[pcl_lane]) {
-                                            sum[pcl_lane] += a[pcl_a_row]
-                                                * b[k * n + (int)(j + (ulong)pcl_lane)];
-                                        }
-                                    }
-                                }
+                                float8 pcl_loaded =
+                                    pcl_matmul_loadGlobalFloat8((__global const pcl_matmul_float *)&b[k
+                                    * n + (int)j], pcl_then);
+                                sum += (float8)(a[(int)i * inner + k]) * pcl_loaded;
                             }
-                            if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                                *(__global pcl_matmul_float8 *)&c[(int)i * n + (int)j] = sum;
-                            } else {
-                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                    if (pcl_then[pcl_lane]) {
-                                        c[(int)i * n + (int)(j + (ulong)pcl_lane)] = sum[pcl_lane];
-                                    }
-                                }
-                            }
+                            pcl_matmul_storeGlobalFloat8((__global pcl_matmul_float *)&c[(int)i * n
+                                + (int)j], sum, pcl_then);
                         }
                     }
                 }

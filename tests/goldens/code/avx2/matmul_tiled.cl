@@ -13,10 +13,50 @@
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
+#pragma clang diagnostic ignored "-Wpsabi"
+
 typedef float8 pcl_matmul_tiled_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+typedef float pcl_matmul_tiled_float __attribute__((may_alias));
+typedef int8 pcl_matmul_tiled_int8 __attribute__((aligned(4))) __attribute__((may_alias));
+
+static long pcl_matmul_tiled_min(long pcl_a, long pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((always_inline))
+float8 pcl_matmul_tiled_loadGlobalFloat8(__global const pcl_matmul_tiled_float *pcl_start,
+        int8 pcl_mask) {
+    int pcl_flags[8];
+    *(pcl_matmul_tiled_int8 *)&pcl_flags[0] = pcl_mask;
+    float pcl_values[8];
+    #pragma clang loop vectorize_width(8) unroll(disable)
+    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+        pcl_values[pcl_lane] = pcl_flags[pcl_lane] ? pcl_start[pcl_lane] : (float)0;
+    }
+    return *(pcl_matmul_tiled_float8 *)&pcl_values[0];
+}
+
+static __attribute__((always_inline))
+void pcl_matmul_tiled_storeGlobalFloat8(__global pcl_matmul_tiled_float *pcl_start,
+        float8 pcl_value, int8 pcl_mask) {
+    if (as_long(__builtin_convertvector(pcl_mask, char8)) == -1) {
+        *(__global pcl_matmul_tiled_float8 *)&pcl_start[0] = pcl_value;
+    } else {
+        int pcl_flags[8];
+        *(pcl_matmul_tiled_int8 *)&pcl_flags[0] = pcl_mask;
+        float pcl_values[8];
+        *(pcl_matmul_tiled_float8 *)&pcl_values[0] = pcl_value;
+        #pragma clang loop vectorize_width(8) unroll(disable)
+        for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+            if (pcl_flags[pcl_lane]) {
+                pcl_start[pcl_lane] = pcl_values[pcl_lane];
+            }
+        }
+    }
+}
 
 static __attribute__((noinline))
-bool pcl_matmul_tiled_guard(size_t pcl_global_offset_x, size_t pcl_global_size_x,
+bool pcl_matmul_tiled_guard(int n, size_t pcl_global_offset_x, size_t pcl_global_size_x,
         size_t pcl_local_size_x, size_t pcl_num_groups_x, size_t pcl_global_offset_y,
         size_t pcl_global_size_y, size_t pcl_local_size_y, size_t pcl_num_groups_y,
         size_t pcl_local_size_z) {
@@ -27,26 +67,45 @@ bool pcl_matmul_tiled_guard(size_t pcl_global_offset_x, size_t pcl_global_size_x
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;
     return (bool)(pcl_local_size_x * pcl_num_groups_x == pcl_global_size_x
-        && pcl_global_offset_x + pcl_global_size_x <= 2147483647
+        && pcl_global_offset_x + pcl_global_size_x < 2147483647
         && pcl_local_size_y * pcl_num_groups_y == pcl_global_size_y
-        && pcl_global_offset_y + pcl_global_size_y <= 2147483647 && pcl_local_size_z == 1
-        && (long)pcl_local_size_x * (long)pcl_local_size_y <= 256);
+        && pcl_global_offset_y + pcl_global_size_y < 2147483647 && pcl_local_size_z == 1
+        && (long)pcl_local_size_x * (long)pcl_local_size_y <= 256 && pcl_local_size_x == 32
+        && pcl_local_size_y == 8 && pcl_local_size_z == 1 && pcl_local_size_x < 2147483647
+        && pcl_num_groups_x < 2147483647 && pcl_num_groups_x * 32 < 2147483647
+        && pcl_num_groups_x * 32 + pcl_local_size_x < 2147483647 && pcl_local_size_y < 2147483647
+        && pcl_num_groups_y < 2147483647 && pcl_num_groups_y * 32 < 2147483647
+        && pcl_num_groups_y * 32 + pcl_local_size_y < 2147483647 && (ulong)n < 2147483647
+        && (pcl_num_groups_y * 32 + pcl_local_size_y) * (ulong)n < 2147483647
+        && (pcl_num_groups_y * 32 + pcl_local_size_y) * (ulong)n
+        + (pcl_num_groups_x * 32 + pcl_local_size_x) < 2147483647
+        && pcl_num_groups_y * 32 + pcl_local_size_y + 8 < 2147483647
+        && (pcl_num_groups_y * 32 + pcl_local_size_y + 8) * (ulong)n < 2147483647
+        && (pcl_num_groups_y * 32 + pcl_local_size_y + 8) * (ulong)n
+        + (pcl_num_groups_x * 32 + pcl_local_size_x) < 2147483647
+        && pcl_num_groups_y * 32 + pcl_local_size_y + 16 < 2147483647
+        && (pcl_num_groups_y * 32 + pcl_local_size_y + 16) * (ulong)n < 2147483647
+        && (pcl_num_groups_y * 32 + pcl_local_size_y + 16) * (ulong)n
+        + (pcl_num_groups_x * 32 + pcl_local_size_x) < 2147483647
+        && pcl_num_groups_y * 32 + pcl_local_size_y + 24 < 2147483647
+        && (pcl_num_groups_y * 32 + pcl_local_size_y + 24) * (ulong)n < 2147483647
+        && (pcl_num_groups_y * 32 + pcl_local_size_y + 24) * (ulong)n
+        + (pcl_num_groups_x * 32 + pcl_local_size_x) < 2147483647);
 }
 
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b, __global float *c,
-        int m, int n, int k, long pcl_group_id_x, long pcl_local_size_x, long pcl_group_id_y,
-        long pcl_local_size_y, __local float *restrict left, __local float *restrict right) {
+        int m, int n, int k, long pcl_group_id_x, long pcl_group_id_y, __local float *restrict left,
+        __local float *restrict right) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     float pcl_acc_0_of[272] __attribute__((aligned(64)));
     float pcl_acc_1_of[272] __attribute__((aligned(64)));
     float pcl_acc_2_of[272] __attribute__((aligned(64)));
     float pcl_acc_3_of[272] __attribute__((aligned(64)));
-    POLYCL_LOOP for (long y = 0; y < pcl_local_size_y; y++) {
+    POLYCL_SHORT_LOOP for (long y = 0; y < 8; y++) {
         long x = 0;
-        long pcl_x_stop = pcl_local_size_x;
-        long pcl_acc_0_of_row = y * pcl_local_size_x;
-        POLYCL_LOOP for (; x + 7 < pcl_x_stop; x += 8) {
+        long pcl_acc_0_of_row = 32 * y;
+        POLYCL_LOOP for (; x + 7 < 32; x += 8) {
             float pcl_acc_0 = 0.0f;
             float pcl_acc_1 = (float)0;
             float pcl_acc_2 = (float)0;
@@ -56,7 +115,7 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
             *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x] = (float8)(pcl_acc_2);
             *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row + x] = (float8)(pcl_acc_3);
         }
-        POLYCL_LOOP for (; x < pcl_x_stop; x++) {
+        POLYCL_LOOP for (; x < 32; x++) {
             float pcl_acc_0 = 0.0f;
             float pcl_acc_1 = (float)0;
             float pcl_acc_2 = (float)0;
@@ -70,13 +129,11 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
     POLYCL_LOOP for (int start = 0; start < k; start += 32) {
         {
             long y = 0;
-            long pcl_y_stop = pcl_local_size_y;
             // Register tile: y, 2 at a time.
-            POLYCL_LOOP for (; y + 1 < pcl_y_stop; y += 2) {
+            POLYCL_LOOP for (; y + 1 < 8; y += 2) {
                 long x = 0;
-                long pcl_x_stop = pcl_local_size_x;
                 // Vectorised: x, a vector of 8 at a time.
-                POLYCL_LOOP for (; x + 7 < pcl_x_stop; x += 8) {
+                POLYCL_LOOP for (; x + 7 < 32; x += 8) {
                     long pcl_left_row = (int)x;
                     POLYCL_SHORT_LOOP for (int r = 0; r < 4; r++) {
                         float8 pcl_choice_0 = (float8)((float)0);
@@ -85,19 +142,10 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             + ((int)y + r * 8) < m) != (int8)(0))
                             & ((int8)(start + (int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(k));
                         if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
-                            if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                                pcl_choice_0 =
-                                    *(__global const pcl_matmul_tiled_float8 *)&a[((int)((ulong)pcl_group_id_y
-                                    * 32) + ((int)y + r * 8)) * k + start + (int)x];
-                            } else {
-                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                    if (pcl_then[pcl_lane]) {
-                                        pcl_choice_0[pcl_lane] =
-                                            a[((int)((ulong)pcl_group_id_y * 32) + ((int)y + r * 8))
-                                            * k + start + (int)(x + pcl_lane)];
-                                    }
-                                }
-                            }
+                            float8 pcl_loaded =
+                                pcl_matmul_tiled_loadGlobalFloat8((__global const pcl_matmul_tiled_float *)&a[((int)((ulong)pcl_group_id_y
+                                * 32) + ((int)y + r * 8)) * k + start + (int)x], pcl_then);
+                            pcl_choice_0 = pcl_then ? pcl_loaded : pcl_choice_0;
                         }
                         int8 pcl_else = ~pcl_then;
                         pcl_choice_0 = pcl_else ? (float8)((float)0) : pcl_choice_0;
@@ -105,20 +153,10 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             + ((int)(y + 1) + r * 8) < m) != (int8)(0))
                             & ((int8)(start + (int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(k));
                         if (as_long(__builtin_convertvector(pcl_then_2, char8)) != 0) {
-                            if (as_long(__builtin_convertvector(pcl_then_2, char8)) == -1) {
-                                pcl_choice_1 =
-                                    *(__global const pcl_matmul_tiled_float8 *)&a[((int)((ulong)pcl_group_id_y
-                                    * 32) + ((int)(y + 1) + r * 8)) * k + start + (int)x];
-                            } else {
-                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                    if (pcl_then_2[pcl_lane]) {
-                                        pcl_choice_1[pcl_lane] =
-                                            a[((int)((ulong)pcl_group_id_y * 32)
-                                            + ((int)(y + 1) + r * 8)) * k + start
-                                            + (int)(x + pcl_lane)];
-                                    }
-                                }
-                            }
+                            float8 pcl_loaded =
+                                pcl_matmul_tiled_loadGlobalFloat8((__global const pcl_matmul_tiled_float *)&a[((int)((ulong)pcl_group_id_y
+                                * 32) + ((int)(y + 1) + r * 8)) * k + start + (int)x], pcl_then_2);
+                            pcl_choice_1 = pcl_then_2 ? pcl_loaded : pcl_choice_1;
                         }
                         int8 pcl_else_2 = ~pcl_then_2;
                         pcl_choice_1 = pcl_else_2 ? (float8)((float)0) : pcl_choice_1;
@@ -132,35 +170,11 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             & ((int8)((int)((ulong)pcl_group_id_x * 32))
                             + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
                         if (as_long(__builtin_convertvector(pcl_then_3, char8)) != 0) {
-                            if (as_long(__builtin_convertvector(pcl_then_3, char8)) == -1) {
-                                long pcl_first = (start + ((int)y + r * 8)) * n
-                                    + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x);
-                                float8 pcl_loaded;
-                                if ((start + ((int)y + r * 8)) * n
-                                        + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + 7))
-                                        - pcl_first == 7) {
-                                    pcl_loaded =
-                                        *(__global const pcl_matmul_tiled_float8 *)&b[pcl_first];
-                                } else {
-                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
-                                            pcl_lane++) {
-                                        pcl_loaded[pcl_lane] =
-                                            b[(start + ((int)y + r * 8)) * n
-                                            + (int)((ulong)pcl_group_id_x * 32
-                                            + (ulong)(int)(x + pcl_lane))];
-                                    }
-                                }
-                                pcl_choice_0_2 = pcl_loaded;
-                            } else {
-                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                    if (pcl_then_3[pcl_lane]) {
-                                        pcl_choice_0_2[pcl_lane] =
-                                            b[(start + ((int)y + r * 8)) * n
-                                            + (int)((ulong)pcl_group_id_x * 32
-                                            + (ulong)(int)(x + pcl_lane))];
-                                    }
-                                }
-                            }
+                            float8 pcl_loaded =
+                                pcl_matmul_tiled_loadGlobalFloat8((__global const pcl_matmul_tiled_float *)&b[(start
+                                + ((int)y + r * 8)) * n + ((int)pcl_group_id_x * 32 + (int)x)],
+                                pcl_then_3);
+                            pcl_choice_0_2 = pcl_then_3 ? pcl_loaded : pcl_choice_0_2;
                         }
                         int8 pcl_else_3 = ~pcl_then_3;
                         pcl_choice_0_2 = pcl_else_3 ? (float8)((float)0) : pcl_choice_0_2;
@@ -168,35 +182,11 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             & ((int8)((int)((ulong)pcl_group_id_x * 32))
                             + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
                         if (as_long(__builtin_convertvector(pcl_then_4, char8)) != 0) {
-                            if (as_long(__builtin_convertvector(pcl_then_4, char8)) == -1) {
-                                long pcl_first = (start + ((int)(y + 1) + r * 8)) * n
-                                    + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x);
-                                float8 pcl_loaded;
-                                if ((start + ((int)(y + 1) + r * 8)) * n
-                                        + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + 7))
-                                        - pcl_first == 7) {
-                                    pcl_loaded =
-                                        *(__global const pcl_matmul_tiled_float8 *)&b[pcl_first];
-                                } else {
-                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
-                                            pcl_lane++) {
-                                        pcl_loaded[pcl_lane] =
-                                            b[(start + ((int)(y + 1) + r * 8)) * n
-                                            + (int)((ulong)pcl_group_id_x * 32
-                                            + (ulong)(int)(x + pcl_lane))];
-                                    }
-                                }
-                                pcl_choice_1_2 = pcl_loaded;
-                            } else {
-                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                    if (pcl_then_4[pcl_lane]) {
-                                        pcl_choice_1_2[pcl_lane] =
-                                            b[(start + ((int)(y + 1) + r * 8)) * n
-                                            + (int)((ulong)pcl_group_id_x * 32
-                                            + (ulong)(int)(x + pcl_lane))];
-                                    }
-                                }
-                            }
+                            float8 pcl_loaded =
+                                pcl_matmul_tiled_loadGlobalFloat8((__global const pcl_matmul_tiled_float *)&b[(start
+                                + ((int)(y + 1) + r * 8)) * n
+                                + ((int)pcl_group_id_x * 32 + (int)x)], pcl_then_4);
+                            pcl_choice_1_2 = pcl_then_4 ? pcl_loaded : pcl_choice_1_2;
                         }
                         int8 pcl_else_4 = ~pcl_then_4;
                         pcl_choice_1_2 = pcl_else_4 ? (float8)((float)0) : pcl_choice_1_2;
@@ -207,7 +197,7 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                     }
                 }
                 // Remainder: x, 1 at a time.
-                POLYCL_LOOP for (; x < pcl_x_stop; x++) {
+                POLYCL_LOOP for (; x < 32; x++) {
                     long pcl_left_row = (int)x;
                     POLYCL_LOOP for (int r = 0; r < 4; r++) {
                         float pcl_choice_0;
@@ -233,14 +223,14 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                         if (start + ((int)y + r * 8) < k
                                 && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
                             pcl_choice_0_2 = b[(start + ((int)y + r * 8)) * n
-                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x)];
+                                + ((int)pcl_group_id_x * 32 + (int)x)];
                         } else {
                             pcl_choice_0_2 = (float)0;
                         }
                         if (start + ((int)(y + 1) + r * 8) < k
                                 && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
                             pcl_choice_1_2 = b[(start + ((int)(y + 1) + r * 8)) * n
-                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x)];
+                                + ((int)pcl_group_id_x * 32 + (int)x)];
                         } else {
                             pcl_choice_1_2 = (float)0;
                         }
@@ -250,10 +240,9 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                 }
             }
             // Remainder: y, 1 at a time.
-            POLYCL_LOOP for (; y < pcl_y_stop; y++) {
+            POLYCL_LOOP for (; y < 8; y++) {
                 long x = 0;
-                long pcl_x_stop = pcl_local_size_x;
-                POLYCL_LOOP for (; x + 7 < pcl_x_stop; x += 8) {
+                POLYCL_LOOP for (; x + 7 < 32; x += 8) {
                     long pcl_left_row = (int)x;
                     POLYCL_SHORT_LOOP for (int r = 0; r < 4; r++) {
                         float8 pcl_choice = (float8)((float)0);
@@ -261,19 +250,10 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             + ((int)y + r * 8) < m) != (int8)(0))
                             & ((int8)(start + (int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(k));
                         if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
-                            if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                                pcl_choice =
-                                    *(__global const pcl_matmul_tiled_float8 *)&a[((int)((ulong)pcl_group_id_y
-                                    * 32) + ((int)y + r * 8)) * k + start + (int)x];
-                            } else {
-                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                    if (pcl_then[pcl_lane]) {
-                                        pcl_choice[pcl_lane] =
-                                            a[((int)((ulong)pcl_group_id_y * 32) + ((int)y + r * 8))
-                                            * k + start + (int)(x + pcl_lane)];
-                                    }
-                                }
-                            }
+                            float8 pcl_loaded =
+                                pcl_matmul_tiled_loadGlobalFloat8((__global const pcl_matmul_tiled_float *)&a[((int)((ulong)pcl_group_id_y
+                                * 32) + ((int)y + r * 8)) * k + start + (int)x], pcl_then);
+                            pcl_choice = pcl_then ? pcl_loaded : pcl_choice;
                         }
                         int8 pcl_else = ~pcl_then;
                         pcl_choice = pcl_else ? (float8)((float)0) : pcl_choice;
@@ -284,35 +264,11 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             & ((int8)((int)((ulong)pcl_group_id_x * 32))
                             + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
                         if (as_long(__builtin_convertvector(pcl_then_2, char8)) != 0) {
-                            if (as_long(__builtin_convertvector(pcl_then_2, char8)) == -1) {
-                                long pcl_first = (start + ((int)y + r * 8)) * n
-                                    + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x);
-                                float8 pcl_loaded;
-                                if ((start + ((int)y + r * 8)) * n
-                                        + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + 7))
-                                        - pcl_first == 7) {
-                                    pcl_loaded =
-                                        *(__global const pcl_matmul_tiled_float8 *)&b[pcl_first];
-                                } else {
-                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
-                                            pcl_lane++) {
-                                        pcl_loaded[pcl_lane] =
-                                            b[(start + ((int)y + r * 8)) * n
-                                            + (int)((ulong)pcl_group_id_x * 32
-                                            + (ulong)(int)(x + pcl_lane))];
-                                    }
-                                }
-                                pcl_choice_2 = pcl_loaded;
-                            } else {
-                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                    if (pcl_then_2[pcl_lane]) {
-                                        pcl_choice_2[pcl_lane] =
-                                            b[(start + ((int)y + r * 8)) * n
-                                            + (int)((ulong)pcl_group_id_x * 32
-                                            + (ulong)(int)(x + pcl_lane))];
-                                    }
-                                }
-                            }
+                            float8 pcl_loaded =
+                                pcl_matmul_tiled_loadGlobalFloat8((__global const pcl_matmul_tiled_float *)&b[(start
+                                + ((int)y + r * 8)) * n + ((int)pcl_group_id_x * 32 + (int)x)],
+                                pcl_then_2);
+                            pcl_choice_2 = pcl_then_2 ? pcl_loaded : pcl_choice_2;
                         }
                         int8 pcl_else_2 = ~pcl_then_2;
                         pcl_choice_2 = pcl_else_2 ? (float8)((float)0) : pcl_choice_2;
@@ -320,7 +276,7 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             + 32L * ((int)y + r * 8)] = pcl_choice_2;
                     }
                 }
-                POLYCL_LOOP for (; x < pcl_x_stop; x++) {
+                POLYCL_LOOP for (; x < 32; x++) {
                     long pcl_left_row = (int)x;
                     POLYCL_LOOP for (int r = 0; r < 4; r++) {
                         float pcl_choice;
@@ -336,7 +292,7 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                         if (start + ((int)y + r * 8) < k
                                 && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
                             pcl_choice_2 = b[(start + ((int)y + r * 8)) * n
-                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x)];
+                                + ((int)pcl_group_id_x * 32 + (int)x)];
                         } else {
                             pcl_choice_2 = (float)0;
                         }
@@ -346,49 +302,32 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
             }
         }
         long y = 0;
-        long pcl_y_stop = pcl_local_size_y;
         // Register tile: y, 4 at a time.
-        POLYCL_LOOP for (; y + 3 < pcl_y_stop; y += 4) {
+        POLYCL_LOOP for (; y + 3 < 8; y += 4) {
             long x = 0;
-            long pcl_x_stop = pcl_local_size_x;
-            long pcl_acc_0_of_row = y * pcl_local_size_x;
-            long pcl_acc_0_of_row_2 = (y + 1) * pcl_local_size_x;
-            long pcl_acc_0_of_row_3 = (y + 2) * pcl_local_size_x;
-            long pcl_acc_0_of_row_4 = (y + 3) * pcl_local_size_x;
+            long pcl_acc_0_of_row = 32 * y;
             // Vectorised: x, a vector of 8 at a time.
-            POLYCL_LOOP for (; x + 7 < pcl_x_stop; x += 8) {
-                float8 pcl_acc_0_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row
-                    + x];
-                float8 pcl_acc_0_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row_2
-                    + x];
-                float8 pcl_acc_0_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row_3
-                    + x];
-                float8 pcl_acc_0_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row_4
-                    + x];
-                float8 pcl_acc_1_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row
-                    + x];
-                float8 pcl_acc_1_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row_2
-                    + x];
-                float8 pcl_acc_1_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row_3
-                    + x];
-                float8 pcl_acc_1_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row_4
-                    + x];
-                float8 pcl_acc_2_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row
-                    + x];
-                float8 pcl_acc_2_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row_2
-                    + x];
-                float8 pcl_acc_2_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row_3
-                    + x];
-                float8 pcl_acc_2_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row_4
-                    + x];
-                float8 pcl_acc_3_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row
-                    + x];
-                float8 pcl_acc_3_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row_2
-                    + x];
-                float8 pcl_acc_3_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row_3
-                    + x];
-                float8 pcl_acc_3_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row_4
-                    + x];
+            POLYCL_LOOP for (; x + 7 < 32; x += 8) {
+                float *pcl_acc_0_of_at = &pcl_acc_0_of[pcl_acc_0_of_row + x];
+                float8 pcl_acc_0_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of_at[0];
+                float8 pcl_acc_0_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of_at[32];
+                float8 pcl_acc_0_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of_at[64];
+                float8 pcl_acc_0_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of_at[96];
+                float *pcl_acc_1_of_at = &pcl_acc_1_of[pcl_acc_0_of_row + x];
+                float8 pcl_acc_1_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of_at[0];
+                float8 pcl_acc_1_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of_at[32];
+                float8 pcl_acc_1_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of_at[64];
+                float8 pcl_acc_1_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of_at[96];
+                float *pcl_acc_2_of_at = &pcl_acc_2_of[pcl_acc_0_of_row + x];
+                float8 pcl_acc_2_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of_at[0];
+                float8 pcl_acc_2_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of_at[32];
+                float8 pcl_acc_2_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of_at[64];
+                float8 pcl_acc_2_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of_at[96];
+                float *pcl_acc_3_of_at = &pcl_acc_3_of[pcl_acc_0_of_row + x];
+                float8 pcl_acc_3_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of_at[0];
+                float8 pcl_acc_3_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of_at[32];
+                float8 pcl_acc_3_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of_at[64];
+                float8 pcl_acc_3_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of_at[96];
                 long pcl_left_row = 32L * (int)y;
                 long pcl_right_row = (int)x;
                 long pcl_left_row_2 = 32L * (int)(y + 1);
@@ -426,41 +365,45 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                     pcl_acc_3_2 += (float8)(left[pcl_left_row_15 + p]) * pcl_right;
                     pcl_acc_3_3 += (float8)(left[pcl_left_row_16 + p]) * pcl_right;
                 }
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row + x] = pcl_acc_0_0;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row_2 + x] = pcl_acc_0_1;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row_3 + x] = pcl_acc_0_2;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row_4 + x] = pcl_acc_0_3;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row + x] = pcl_acc_1_0;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row_2 + x] = pcl_acc_1_1;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row_3 + x] = pcl_acc_1_2;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row_4 + x] = pcl_acc_1_3;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x] = pcl_acc_2_0;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row_2 + x] = pcl_acc_2_1;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row_3 + x] = pcl_acc_2_2;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row_4 + x] = pcl_acc_2_3;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row + x] = pcl_acc_3_0;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row_2 + x] = pcl_acc_3_1;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row_3 + x] = pcl_acc_3_2;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row_4 + x] = pcl_acc_3_3;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of_at[0] = pcl_acc_0_0;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of_at[32] = pcl_acc_0_1;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of_at[64] = pcl_acc_0_2;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of_at[96] = pcl_acc_0_3;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of_at[0] = pcl_acc_1_0;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of_at[32] = pcl_acc_1_1;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of_at[64] = pcl_acc_1_2;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of_at[96] = pcl_acc_1_3;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of_at[0] = pcl_acc_2_0;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of_at[32] = pcl_acc_2_1;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of_at[64] = pcl_acc_2_2;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of_at[96] = pcl_acc_2_3;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of_at[0] = pcl_acc_3_0;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of_at[32] = pcl_acc_3_1;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of_at[64] = pcl_acc_3_2;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of_at[96] = pcl_acc_3_3;
             }
             // Remainder: x, 1 at a time.
-            POLYCL_LOOP for (; x < pcl_x_stop; x++) {
-                float pcl_acc_0_0 = pcl_acc_0_of[pcl_acc_0_of_row + x];
-                float pcl_acc_0_1 = pcl_acc_0_of[pcl_acc_0_of_row_2 + x];
-                float pcl_acc_0_2 = pcl_acc_0_of[pcl_acc_0_of_row_3 + x];
-                float pcl_acc_0_3 = pcl_acc_0_of[pcl_acc_0_of_row_4 + x];
-                float pcl_acc_1_0 = pcl_acc_1_of[pcl_acc_0_of_row + x];
-                float pcl_acc_1_1 = pcl_acc_1_of[pcl_acc_0_of_row_2 + x];
-                float pcl_acc_1_2 = pcl_acc_1_of[pcl_acc_0_of_row_3 + x];
-                float pcl_acc_1_3 = pcl_acc_1_of[pcl_acc_0_of_row_4 + x];
-                float pcl_acc_2_0 = pcl_acc_2_of[pcl_acc_0_of_row + x];
-                float pcl_acc_2_1 = pcl_acc_2_of[pcl_acc_0_of_row_2 + x];
-                float pcl_acc_2_2 = pcl_acc_2_of[pcl_acc_0_of_row_3 + x];
-                float pcl_acc_2_3 = pcl_acc_2_of[pcl_acc_0_of_row_4 + x];
-                float pcl_acc_3_0 = pcl_acc_3_of[pcl_acc_0_of_row + x];
-                float pcl_acc_3_1 = pcl_acc_3_of[pcl_acc_0_of_row_2 + x];
-                float pcl_acc_3_2 = pcl_acc_3_of[pcl_acc_0_of_row_3 + x];
-                float pcl_acc_3_3 = pcl_acc_3_of[pcl_acc_0_of_row_4 + x];
+            POLYCL_LOOP for (; x < 32; x++) {
+                float *pcl_acc_0_of_at = &pcl_acc_0_of[pcl_acc_0_of_row + x];
+                float pcl_acc_0_0 = pcl_acc_0_of_at[0];
+                float pcl_acc_0_1 = pcl_acc_0_of_at[32];
+                float pcl_acc_0_2 = pcl_acc_0_of_at[64];
+                float pcl_acc_0_3 = pcl_acc_0_of_at[96];
+                float *pcl_acc_1_of_at = &pcl_acc_1_of[pcl_acc_0_of_row + x];
+                float pcl_acc_1_0 = pcl_acc_1_of_at[0];
+                float pcl_acc_1_1 = pcl_acc_1_of_at[32];
+                float pcl_acc_1_2 = pcl_acc_1_of_at[64];
+                float pcl_acc_1_3 = pcl_acc_1_of_at[96];
+                float *pcl_acc_2_of_at = &pcl_acc_2_of[pcl_acc_0_of_row + x];
+                float pcl_acc_2_0 = pcl_acc_2_of_at[0];
+                float pcl_acc_2_1 = pcl_acc_2_of_at[32];
+                float pcl_acc_2_2 = pcl_acc_2_of_at[64];
+                float pcl_acc_2_3 = pcl_acc_2_of_at[96];
+                float *pcl_acc_3_of_at = &pcl_acc_3_of[pcl_acc_0_of_row + x];
+                float pcl_acc_3_0 = pcl_acc_3_of_at[0];
+                float pcl_acc_3_1 = pcl_acc_3_of_at[32];
+                float pcl_acc_3_2 = pcl_acc_3_of_at[64];
+                float pcl_acc_3_3 = pcl_acc_3_of_at[96];
                 long pcl_left_row = 32L * (int)y;
                 long pcl_right_row = (int)x;
                 long pcl_left_row_2 = 32L * (int)(y + 1);
@@ -497,30 +440,29 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                     pcl_acc_3_2 += left[pcl_left_row_15 + p] * pcl_right;
                     pcl_acc_3_3 += left[pcl_left_row_16 + p] * pcl_right;
                 }
-                pcl_acc_0_of[pcl_acc_0_of_row + x] = pcl_acc_0_0;
-                pcl_acc_0_of[pcl_acc_0_of_row_2 + x] = pcl_acc_0_1;
-                pcl_acc_0_of[pcl_acc_0_of_row_3 + x] = pcl_acc_0_2;
-                pcl_acc_0_of[pcl_acc_0_of_row_4 + x] = pcl_acc_0_3;
-                pcl_acc_1_of[pcl_acc_0_of_row + x] = pcl_acc_1_0;
-                pcl_acc_1_of[pcl_acc_0_of_row_2 + x] = pcl_acc_1_1;
-                pcl_acc_1_of[pcl_acc_0_of_row_3 + x] = pcl_acc_1_2;
-                pcl_acc_1_of[pcl_acc_0_of_row_4 + x] = pcl_acc_1_3;
-                pcl_acc_2_of[pcl_acc_0_of_row + x] = pcl_acc_2_0;
-                pcl_acc_2_of[pcl_acc_0_of_row_2 + x] = pcl_acc_2_1;
-                pcl_acc_2_of[pcl_acc_0_of_row_3 + x] = pcl_acc_2_2;
-                pcl_acc_2_of[pcl_acc_0_of_row_4 + x] = pcl_acc_2_3;
-                pcl_acc_3_of[pcl_acc_0_of_row + x] = pcl_acc_3_0;
-                pcl_acc_3_of[pcl_acc_0_of_row_2 + x] = pcl_acc_3_1;
-                pcl_acc_3_of[pcl_acc_0_of_row_3 + x] = pcl_acc_3_2;
-                pcl_acc_3_of[pcl_acc_0_of_row_4 + x] = pcl_acc_3_3;
+                pcl_acc_0_of_at[0] = pcl_acc_0_0;
+                pcl_acc_0_of_at[32] = pcl_acc_0_1;
+                pcl_acc_0_of_at[64] = pcl_acc_0_2;
+                pcl_acc_0_of_at[96] = pcl_acc_0_3;
+                pcl_acc_1_of_at[0] = pcl_acc_1_0;
+                pcl_acc_1_of_at[32] = pcl_acc_1_1;
+                pcl_acc_1_of_at[64] = pcl_acc_1_2;
+                pcl_acc_1_of_at[96] = pcl_acc_1_3;
+                pcl_acc_2_of_at[0] = pcl_acc_2_0;
+                pcl_acc_2_of_at[32] = pcl_acc_2_1;
+                pcl_acc_2_of_at[64] = pcl_acc_2_2;
+                pcl_acc_2_of_at[96] = pcl_acc_2_3;
+                pcl_acc_3_of_at[0] = pcl_acc_3_0;
+                pcl_acc_3_of_at[32] = pcl_acc_3_1;
+                pcl_acc_3_of_at[64] = pcl_acc_3_2;
+                pcl_acc_3_of_at[96] = pcl_acc_3_3;
             }
         }
         // Remainder: y, 1 at a time.
-        POLYCL_LOOP for (; y < pcl_y_stop; y++) {
+        POLYCL_LOOP for (; y < 8; y++) {
             long x = 0;
-            long pcl_x_stop = pcl_local_size_x;
-            long pcl_acc_0_of_row = y * pcl_local_size_x;
-            POLYCL_LOOP for (; x + 7 < pcl_x_stop; x += 8) {
+            long pcl_acc_0_of_row = 32 * y;
+            POLYCL_LOOP for (; x + 7 < 32; x += 8) {
                 float8 pcl_acc_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row + x];
                 float8 pcl_acc_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row + x];
                 float8 pcl_acc_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x];
@@ -543,7 +485,7 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                 *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x] = pcl_acc_2;
                 *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row + x] = pcl_acc_3;
             }
-            POLYCL_LOOP for (; x < pcl_x_stop; x++) {
+            POLYCL_LOOP for (; x < 32; x++) {
                 float pcl_acc_0 = pcl_acc_0_of[pcl_acc_0_of_row + x];
                 float pcl_acc_1 = pcl_acc_1_of[pcl_acc_0_of_row + x];
                 float pcl_acc_2 = pcl_acc_2_of[pcl_acc_0_of_row + x];
@@ -567,159 +509,82 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
             }
         }
     }
-    POLYCL_LOOP for (long y = 0; y < pcl_local_size_y; y++) {
+    POLYCL_SHORT_LOOP for (long y = 0; y < 8; y++) {
         long x = 0;
-        long pcl_x_stop = pcl_local_size_x;
-        long pcl_acc_0_of_row = y * pcl_local_size_x;
-        POLYCL_LOOP for (; x + 7 < pcl_x_stop; x += 8) {
+        long pcl_acc_0_of_row = 32 * y;
+        POLYCL_LOOP for (; x + 7 < 32; x += 8) {
             float8 pcl_acc_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row + x];
             float8 pcl_acc_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row + x];
             float8 pcl_acc_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x];
-            float8 pcl_acc_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row + x];
             int8 pcl_then = ((int8)((int)((ulong)pcl_group_id_y * 32) + (int)y < m) != (int8)(0))
                 & ((int8)((int)((ulong)pcl_group_id_x * 32))
                 + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
             if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
-                if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                    long pcl_first = ((int)((ulong)pcl_group_id_y * 32) + (int)y) * n
-                        + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x);
-                    float8 pcl_stored = pcl_acc_0;
-                    if (((int)((ulong)pcl_group_id_y * 32) + (int)y) * n
-                            + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + 7))
-                            - pcl_first == 7) {
-                        *(__global pcl_matmul_tiled_float8 *)&c[pcl_first] = pcl_stored;
-                    } else {
-                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                            c[((int)((ulong)pcl_group_id_y * 32) + (int)y) * n
-                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
-                                pcl_stored[pcl_lane];
-                        }
-                    }
-                } else {
-                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                        if (pcl_then[pcl_lane]) {
-                            c[((int)((ulong)pcl_group_id_y * 32) + (int)y) * n
-                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
-                                pcl_acc_0[pcl_lane];
-                        }
-                    }
-                }
+                pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
+                    * 32 + (int)y) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_0, pcl_then);
             }
             int8 pcl_then_2 = ((int8)((int)((ulong)pcl_group_id_y * 32) + (int)y
                 + 8 < m) != (int8)(0))
                 & ((int8)((int)((ulong)pcl_group_id_x * 32))
                 + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
             if (as_long(__builtin_convertvector(pcl_then_2, char8)) != 0) {
-                if (as_long(__builtin_convertvector(pcl_then_2, char8)) == -1) {
-                    long pcl_first = ((int)((ulong)pcl_group_id_y * 32) + (int)y + 8) * n
-                        + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x);
-                    float8 pcl_stored = pcl_acc_1;
-                    if (((int)((ulong)pcl_group_id_y * 32) + (int)y + 8) * n
-                            + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + 7))
-                            - pcl_first == 7) {
-                        *(__global pcl_matmul_tiled_float8 *)&c[pcl_first] = pcl_stored;
-                    } else {
-                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                            c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 8) * n
-                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
-                                pcl_stored[pcl_lane];
-                        }
-                    }
-                } else {
-                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                        if (pcl_then_2[pcl_lane]) {
-                            c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 8) * n
-                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
-                                pcl_acc_1[pcl_lane];
-                        }
-                    }
-                }
+                pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
+                    * 32 + (int)y + 8) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_1,
+                    pcl_then_2);
             }
             int8 pcl_then_3 = ((int8)((int)((ulong)pcl_group_id_y * 32) + (int)y
                 + 16 < m) != (int8)(0))
                 & ((int8)((int)((ulong)pcl_group_id_x * 32))
                 + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
             if (as_long(__builtin_convertvector(pcl_then_3, char8)) != 0) {
-                if (as_long(__builtin_convertvector(pcl_then_3, char8)) == -1) {
-                    long pcl_first = ((int)((ulong)pcl_group_id_y * 32) + (int)y + 16) * n
-                        + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x);
-                    float8 pcl_stored = pcl_acc_2;
-                    if (((int)((ulong)pcl_group_id_y * 32) + (int)y + 16) * n
-                            + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + 7))
-                            - pcl_first == 7) {
-                        *(__global pcl_matmul_tiled_float8 *)&c[pcl_first] = pcl_stored;
-                    } else {
-                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                            c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 16) * n
-                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
-                                pcl_stored[pcl_lane];
-                        }
-                    }
-                } else {
-                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                        if (pcl_then_3[pcl_lane]) {
-                            c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 16) * n
-                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
-                                pcl_acc_2[pcl_lane];
-                        }
-                    }
-                }
-            }
-            int8 pcl_then_4 = ((int8)((int)((ulong)pcl_group_id_y * 32) + (int)y
-                + 24 < m) != (int8)(0))
-                & ((int8)((int)((ulong)pcl_group_id_x * 32))
-                + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
-            if (as_long(__builtin_convertvector(pcl_then_4, char8)) != 0) {
-                if (as_long(__builtin_convertvector(pcl_then_4, char8)) == -1) {
-                    long pcl_first = ((int)((ulong)pcl_group_id_y * 32) + (int)y + 24) * n
-                        + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x);
-                    float8 pcl_stored = pcl_acc_3;
-                    if (((int)((ulong)pcl_group_id_y * 32) + (int)y + 24) * n
-                            + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + 7))
-                            - pcl_first == 7) {
-                        *(__global pcl_matmul_tiled_float8 *)&c[pcl_first] = pcl_stored;
-                    } else {
-                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                            c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 24) * n
-                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
-                                pcl_stored[pcl_lane];
-                        }
-                    }
-                } else {
-                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                        if (pcl_then_4[pcl_lane]) {
-                            c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 24) * n
-                                + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)(x + pcl_lane))] =
-                                pcl_acc_3[pcl_lane];
-                        }
-                    }
-                }
+                pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
+                    * 32 + (int)y + 16) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_2,
+                    pcl_then_3);
             }
         }
-        POLYCL_LOOP for (; x < pcl_x_stop; x++) {
+        POLYCL_LOOP for (; x < 32; x++) {
             float pcl_acc_0 = pcl_acc_0_of[pcl_acc_0_of_row + x];
             float pcl_acc_1 = pcl_acc_1_of[pcl_acc_0_of_row + x];
             float pcl_acc_2 = pcl_acc_2_of[pcl_acc_0_of_row + x];
-            float pcl_acc_3 = pcl_acc_3_of[pcl_acc_0_of_row + x];
             if ((int)((ulong)pcl_group_id_y * 32) + (int)y < m
                     && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
-                c[((int)((ulong)pcl_group_id_y * 32) + (int)y) * n
-                    + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x)] = pcl_acc_0;
+                c[((int)pcl_group_id_y * 32 + (int)y) * n + ((int)pcl_group_id_x * 32 + (int)x)] =
+                    pcl_acc_0;
             }
             if ((int)((ulong)pcl_group_id_y * 32) + (int)y + 8 < m
                     && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
-                c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 8) * n
-                    + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x)] = pcl_acc_1;
+                c[((int)pcl_group_id_y * 32 + (int)y + 8) * n
+                    + ((int)pcl_group_id_x * 32 + (int)x)] = pcl_acc_1;
             }
             if ((int)((ulong)pcl_group_id_y * 32) + (int)y + 16 < m
                     && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
-                c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 16) * n
-                    + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x)] = pcl_acc_2;
+                c[((int)pcl_group_id_y * 32 + (int)y + 16) * n
+                    + ((int)pcl_group_id_x * 32 + (int)x)] = pcl_acc_2;
             }
-            if ((int)((ulong)pcl_group_id_y * 32) + (int)y + 24 < m
-                    && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
-                c[((int)((ulong)pcl_group_id_y * 32) + (int)y + 24) * n
-                    + (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x)] = pcl_acc_3;
+        }
+    }
+    long pcl_y_end = pcl_matmul_tiled_min(8,
+        (long)m - ((int)((ulong)pcl_group_id_y * 32) + 0 + 24));
+    if (0 < pcl_y_end) {
+        POLYCL_LOOP for (long y = 0; y < pcl_y_end; y++) {
+            long x = 0;
+            long pcl_acc_3_of_row = 32 * y;
+            POLYCL_LOOP for (; x + 7 < 32; x += 8) {
+                float8 pcl_acc_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_3_of_row + x];
+                int8 pcl_then = (int8)((int)((ulong)pcl_group_id_x * 32))
+                    + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n);
+                if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
+                    pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
+                        * 32 + (int)y + 24) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_3,
+                        pcl_then);
+                }
+            }
+            POLYCL_LOOP for (; x < 32; x++) {
+                float pcl_acc_3 = pcl_acc_3_of[pcl_acc_3_of_row + x];
+                if ((int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
+                    c[((int)pcl_group_id_y * 32 + (int)y + 24) * n
+                        + ((int)pcl_group_id_x * 32 + (int)x)] = pcl_acc_3;
+                }
             }
         }
     }
@@ -727,10 +592,9 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
 
 static __attribute__((noinline))
 void pcl_matmul_tiled_fast(__global const float *a, __global const float *b, __global float *c,
-        int m, int n, int k, long pcl_group_id_x, long pcl_local_size_x, long pcl_group_id_y,
-        long pcl_local_size_y, __local float *restrict left, __local float *restrict right) {
-    pcl_matmul_tiled_fastWork(a, b, c, m, n, k, pcl_group_id_x, pcl_local_size_x, pcl_group_id_y,
-        pcl_local_size_y, left, right);
+        int m, int n, int k, long pcl_group_id_x, long pcl_group_id_y, __local float *restrict left,
+        __local float *restrict right) {
+    pcl_matmul_tiled_fastWork(a, b, c, m, n, k, pcl_group_id_x, pcl_group_id_y, left, right);
 }
 
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
@@ -869,11 +733,11 @@ void matmul_tiled(__global const float *a, __global const float *b, __global flo
     if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
         __local float *volatile pcl_left_at = (__local float *)&left;
         __local float *volatile pcl_right_at = (__local float *)&right;
-        if (pcl_matmul_tiled_guard(get_global_offset(0), get_global_size(0), get_local_size(0),
+        if (pcl_matmul_tiled_guard(n, get_global_offset(0), get_global_size(0), get_local_size(0),
                 get_num_groups(0), get_global_offset(1), get_global_size(1), get_local_size(1),
                 get_num_groups(1), get_local_size(2))) {
-            pcl_matmul_tiled_fast(a, b, c, m, n, k, (long)get_group_id(0), (long)get_local_size(0),
-                (long)get_group_id(1), (long)get_local_size(1), pcl_left_at, pcl_right_at);
+            pcl_matmul_tiled_fast(a, b, c, m, n, k, (long)get_group_id(0), (long)get_group_id(1),
+                pcl_left_at, pcl_right_at);
         } else {
             pcl_matmul_tiled_fallback(a, b, c, m, n, k, get_group_id(0), get_local_size(0),
                 get_group_id(1), get_local_size(1), get_local_size(2), pcl_left_at, pcl_right_at);

@@ -15,10 +15,45 @@
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
+#pragma clang diagnostic ignored "-Wpsabi"
+
 typedef float8 pcl_moments_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+typedef float pcl_moments_float __attribute__((may_alias));
+typedef int8 pcl_moments_int8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_moments_min(long pcl_a, long pcl_b) {
     return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((always_inline))
+float8 pcl_moments_loadGlobalFloat8(__global const pcl_moments_float *pcl_start, int8 pcl_mask) {
+    int pcl_flags[8];
+    *(pcl_moments_int8 *)&pcl_flags[0] = pcl_mask;
+    float pcl_values[8];
+    #pragma clang loop vectorize_width(8) unroll(disable)
+    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+        pcl_values[pcl_lane] = pcl_flags[pcl_lane] ? pcl_start[pcl_lane] : (float)0;
+    }
+    return *(pcl_moments_float8 *)&pcl_values[0];
+}
+
+static __attribute__((always_inline))
+void pcl_moments_storeGlobalFloat8(__global pcl_moments_float *pcl_start, float8 pcl_value,
+        int8 pcl_mask) {
+    if (as_long(__builtin_convertvector(pcl_mask, char8)) == -1) {
+        *(__global pcl_moments_float8 *)&pcl_start[0] = pcl_value;
+    } else {
+        int pcl_flags[8];
+        *(pcl_moments_int8 *)&pcl_flags[0] = pcl_mask;
+        float pcl_values[8];
+        *(pcl_moments_float8 *)&pcl_values[0] = pcl_value;
+        #pragma clang loop vectorize_width(8) unroll(disable)
+        for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+            if (pcl_flags[pcl_lane]) {
+                pcl_start[pcl_lane] = pcl_values[pcl_lane];
+            }
+        }
+    }
 }
 
 static __attribute__((noinline))
@@ -262,43 +297,20 @@ void pcl_moments_fallbackWork(__global const float *data, __global float *sums,
                             long pcl_sums_row = (int)column;
                             POLYCL_LOOP for (int row = 0; row < rows; row++) {
                                 float8 value = (float8)((float)0);
-                                if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                                    value = *(__global const pcl_moments_float8 *)&data[row
-                                        * columns + (int)column];
-                                } else {
-                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
-                                            pcl_lane++) {
-                                        if (pcl_then[pcl_lane]) {
-                                            value[pcl_lane] =
-                                                data[row * columns
-                                                + (int)(column + (ulong)pcl_lane)];
-                                        }
-                                    }
-                                }
-                                if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                                    *(__global pcl_moments_float8 *)&sums[pcl_sums_row] += value;
-                                } else {
-                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
-                                            pcl_lane++) {
-                                        if (pcl_then[pcl_lane]) {
-                                            sums[(int)(column + (ulong)pcl_lane)] +=
-                                                value[pcl_lane];
-                                        }
-                                    }
-                                }
-                                if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                                    *(__global pcl_moments_float8 *)&squares[pcl_sums_row] += value
-                                        * value;
-                                } else {
-                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8;
-                                            pcl_lane++) {
-                                        if (pcl_then[pcl_lane]) {
-                                            float pcl_common = value[pcl_lane];
-                                            squares[(int)(column + (ulong)pcl_lane)] += pcl_common
-                                                * pcl_common;
-                                        }
-                                    }
-                                }
+                                float8 pcl_loaded =
+                                    pcl_moments_loadGlobalFloat8((__global const pcl_moments_float *)&data[row
+                                    * columns + (int)column], pcl_then);
+                                value = pcl_loaded;
+                                float8 pcl_loaded_2 =
+                                    pcl_moments_loadGlobalFloat8((__global const pcl_moments_float *)&sums[pcl_sums_row],
+                                    pcl_then);
+                                pcl_moments_storeGlobalFloat8((__global pcl_moments_float *)&sums[pcl_sums_row],
+                                    pcl_loaded_2 + value, pcl_then);
+                                float8 pcl_loaded_3 =
+                                    pcl_moments_loadGlobalFloat8((__global const pcl_moments_float *)&squares[pcl_sums_row],
+                                    pcl_then);
+                                pcl_moments_storeGlobalFloat8((__global pcl_moments_float *)&squares[pcl_sums_row],
+                                    pcl_loaded_3 + value * value, pcl_then);
                             }
                         }
                     }

@@ -16,6 +16,7 @@
 
 #pragma clang diagnostic ignored "-Wpsabi"
 
+typedef float2 pcl_potential_float2 __attribute__((aligned(4))) __attribute__((may_alias));
 typedef float8 pcl_potential_float8 __attribute__((aligned(4))) __attribute__((may_alias));
 typedef float pcl_potential_float __attribute__((may_alias));
 
@@ -113,42 +114,50 @@ void pcl_potential_fastWork(__global const float4 *charges, __global const float
         long pcl_x = pcl_x_begin;
         // Register tile: x, 2 vectors of 8 at a time.
         POLYCL_LOOP for (; pcl_x + 15 < pcl_x_end; pcl_x += 16) {
-            __global const volatile float *pcl_probes_2 =
-                (__global const volatile float *)pcl_probes;
             long pcl_first_0 = 4 * pcl_x;
             long pcl_first_1 = 4 * (pcl_x + 8);
-            __global const volatile float *pcl_probes_at = &pcl_probes_2[pcl_first_0];
-            float8 pcl_here_x_0 = (float8)(pcl_probes_at[0], pcl_probes_at[4], pcl_probes_at[8],
-                pcl_probes_at[12], pcl_probes_at[16], pcl_probes_at[20], pcl_probes_at[24],
-                pcl_probes_at[28]);
-            __global const volatile float *pcl_probes_at_2 = &pcl_probes_2[pcl_first_1];
-            float8 pcl_here_x_1 = (float8)(pcl_probes_at_2[0], pcl_probes_at_2[4],
-                pcl_probes_at_2[8], pcl_probes_at_2[12], pcl_probes_at_2[16], pcl_probes_at_2[20],
-                pcl_probes_at_2[24], pcl_probes_at_2[28]);
-            __global const volatile float *pcl_probes_3 =
+            __global const pcl_potential_float *pcl_probes_at = &pcl_probes[pcl_first_0];
+            float8 pcl_interleaved_0 =
+                (float8)(*(__global const pcl_potential_float2 *)&pcl_probes_at[0],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at[4],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at[8],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at[12]);
+            __global const pcl_potential_float *pcl_probes_at_2 = &pcl_probes[pcl_first_1];
+            float8 pcl_interleaved_1 =
+                (float8)(*(__global const pcl_potential_float2 *)&pcl_probes_at_2[0],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at_2[4],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at_2[8],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at_2[12]);
+            float8 pcl_interleaved_0_2 =
+                (float8)(*(__global const pcl_potential_float2 *)&pcl_probes_at[16],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at[20],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at[24],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at[28]);
+            float8 pcl_interleaved_1_2 =
+                (float8)(*(__global const pcl_potential_float2 *)&pcl_probes_at_2[16],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at_2[20],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at_2[24],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at_2[28]);
+            float8 pcl_member_0 = (float8)(pcl_interleaved_0.s0246, pcl_interleaved_0_2.s0246);
+            float8 pcl_member_1 = (float8)(pcl_interleaved_1.s0246, pcl_interleaved_1_2.s0246);
+            float8 pcl_member_0_2 = (float8)(pcl_interleaved_0.s1357, pcl_interleaved_0_2.s1357);
+            float8 pcl_member_1_2 = (float8)(pcl_interleaved_1.s1357, pcl_interleaved_1_2.s1357);
+            float8 pcl_here_x_0 = pcl_member_0;
+            float8 pcl_here_x_1 = pcl_member_1;
+            float8 pcl_here_y_0 = pcl_member_0_2;
+            float8 pcl_here_y_1 = pcl_member_1_2;
+            __global const volatile float *pcl_probes_2 =
                 (__global const volatile float *)pcl_probes;
-            long pcl_first_0_2 = 4 * pcl_x + 1;
-            long pcl_first_1_2 = 4 * (pcl_x + 8) + 1;
-            __global const volatile float *pcl_probes_at_3 = &pcl_probes_3[pcl_first_0_2];
-            float8 pcl_here_y_0 = (float8)(pcl_probes_at_3[0], pcl_probes_at_3[4],
+            long pcl_first_0_2 = 4 * pcl_x + 2;
+            long pcl_first_1_2 = 4 * (pcl_x + 8) + 2;
+            __global const volatile float *pcl_probes_at_3 = &pcl_probes_2[pcl_first_0_2];
+            float8 pcl_here_z_0 = (float8)(pcl_probes_at_3[0], pcl_probes_at_3[4],
                 pcl_probes_at_3[8], pcl_probes_at_3[12], pcl_probes_at_3[16], pcl_probes_at_3[20],
                 pcl_probes_at_3[24], pcl_probes_at_3[28]);
-            __global const volatile float *pcl_probes_at_4 = &pcl_probes_3[pcl_first_1_2];
-            float8 pcl_here_y_1 = (float8)(pcl_probes_at_4[0], pcl_probes_at_4[4],
+            __global const volatile float *pcl_probes_at_4 = &pcl_probes_2[pcl_first_1_2];
+            float8 pcl_here_z_1 = (float8)(pcl_probes_at_4[0], pcl_probes_at_4[4],
                 pcl_probes_at_4[8], pcl_probes_at_4[12], pcl_probes_at_4[16], pcl_probes_at_4[20],
                 pcl_probes_at_4[24], pcl_probes_at_4[28]);
-            __global const volatile float *pcl_probes_4 =
-                (__global const volatile float *)pcl_probes;
-            long pcl_first_0_3 = 4 * pcl_x + 2;
-            long pcl_first_1_3 = 4 * (pcl_x + 8) + 2;
-            __global const volatile float *pcl_probes_at_5 = &pcl_probes_4[pcl_first_0_3];
-            float8 pcl_here_z_0 = (float8)(pcl_probes_at_5[0], pcl_probes_at_5[4],
-                pcl_probes_at_5[8], pcl_probes_at_5[12], pcl_probes_at_5[16], pcl_probes_at_5[20],
-                pcl_probes_at_5[24], pcl_probes_at_5[28]);
-            __global const volatile float *pcl_probes_at_6 = &pcl_probes_4[pcl_first_1_3];
-            float8 pcl_here_z_1 = (float8)(pcl_probes_at_6[0], pcl_probes_at_6[4],
-                pcl_probes_at_6[8], pcl_probes_at_6[12], pcl_probes_at_6[16], pcl_probes_at_6[20],
-                pcl_probes_at_6[24], pcl_probes_at_6[28]);
             float8 pcl_total_0 = (float8)(0.0f);
             float8 pcl_total_1 = (float8)(0.0f);
             POLYCL_LOOP for (long c = 0; c < count; c++) {
@@ -177,27 +186,29 @@ void pcl_potential_fastWork(__global const float4 *charges, __global const float
         }
         // Remainder: x, a vector of 8 at a time.
         POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
+            long pcl_first_2 = 4 * pcl_x;
+            __global const pcl_potential_float *pcl_probes_at = &pcl_probes[pcl_first_2];
+            float8 pcl_interleaved =
+                (float8)(*(__global const pcl_potential_float2 *)&pcl_probes_at[0],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at[4],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at[8],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at[12]);
+            float8 pcl_interleaved_2 =
+                (float8)(*(__global const pcl_potential_float2 *)&pcl_probes_at[16],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at[20],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at[24],
+                *(__global const pcl_potential_float2 *)&pcl_probes_at[28]);
+            float8 pcl_member = (float8)(pcl_interleaved.s0246, pcl_interleaved_2.s0246);
+            float8 pcl_member_2 = (float8)(pcl_interleaved.s1357, pcl_interleaved_2.s1357);
+            float8 pcl_here_x = pcl_member;
+            float8 pcl_here_y = pcl_member_2;
             __global const volatile float *pcl_probes_2 =
                 (__global const volatile float *)pcl_probes;
-            long pcl_first_2 = 4 * pcl_x;
-            __global const volatile float *pcl_probes_at = &pcl_probes_2[pcl_first_2];
-            float8 pcl_here_x = (float8)(pcl_probes_at[0], pcl_probes_at[4], pcl_probes_at[8],
-                pcl_probes_at[12], pcl_probes_at[16], pcl_probes_at[20], pcl_probes_at[24],
-                pcl_probes_at[28]);
-            __global const volatile float *pcl_probes_3 =
-                (__global const volatile float *)pcl_probes;
-            long pcl_first_3 = 4 * pcl_x + 1;
-            __global const volatile float *pcl_probes_at_2 = &pcl_probes_3[pcl_first_3];
-            float8 pcl_here_y = (float8)(pcl_probes_at_2[0], pcl_probes_at_2[4], pcl_probes_at_2[8],
+            long pcl_first_3 = 4 * pcl_x + 2;
+            __global const volatile float *pcl_probes_at_2 = &pcl_probes_2[pcl_first_3];
+            float8 pcl_here_z = (float8)(pcl_probes_at_2[0], pcl_probes_at_2[4], pcl_probes_at_2[8],
                 pcl_probes_at_2[12], pcl_probes_at_2[16], pcl_probes_at_2[20], pcl_probes_at_2[24],
                 pcl_probes_at_2[28]);
-            __global const volatile float *pcl_probes_4 =
-                (__global const volatile float *)pcl_probes;
-            long pcl_first_4 = 4 * pcl_x + 2;
-            __global const volatile float *pcl_probes_at_3 = &pcl_probes_4[pcl_first_4];
-            float8 pcl_here_z = (float8)(pcl_probes_at_3[0], pcl_probes_at_3[4], pcl_probes_at_3[8],
-                pcl_probes_at_3[12], pcl_probes_at_3[16], pcl_probes_at_3[20], pcl_probes_at_3[24],
-                pcl_probes_at_3[28]);
             float8 total = (float8)(0.0f);
             POLYCL_LOOP for (long c = 0; c < count; c++) {
                 __global const pcl_potential_float *pcl_charges_at = &pcl_charges[4 * c];
@@ -314,30 +325,33 @@ void pcl_potential_fallbackWork(__global const float4 *charges, __global const f
                 ulong pcl_x = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
                     POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
+                        long pcl_first_2 = (long)pcl_x * 4;
+                        __global const pcl_potential_float *pcl_probes_at =
+                            &pcl_probes[pcl_first_2];
+                        float8 pcl_interleaved =
+                            (float8)(*(__global const pcl_potential_float2 *)&pcl_probes_at[0],
+                            *(__global const pcl_potential_float2 *)&pcl_probes_at[4],
+                            *(__global const pcl_potential_float2 *)&pcl_probes_at[8],
+                            *(__global const pcl_potential_float2 *)&pcl_probes_at[12]);
+                        float8 pcl_interleaved_2 =
+                            (float8)(*(__global const pcl_potential_float2 *)&pcl_probes_at[16],
+                            *(__global const pcl_potential_float2 *)&pcl_probes_at[20],
+                            *(__global const pcl_potential_float2 *)&pcl_probes_at[24],
+                            *(__global const pcl_potential_float2 *)&pcl_probes_at[28]);
+                        float8 pcl_member =
+                            (float8)(pcl_interleaved.s0246, pcl_interleaved_2.s0246);
+                        float8 pcl_member_2 =
+                            (float8)(pcl_interleaved.s1357, pcl_interleaved_2.s1357);
+                        float8 pcl_here_x = pcl_member;
+                        float8 pcl_here_y = pcl_member_2;
                         __global const volatile float *pcl_probes_2 =
                             (__global const volatile float *)pcl_probes;
-                        long pcl_first_2 = (long)pcl_x * 4;
-                        __global const volatile float *pcl_probes_at = &pcl_probes_2[pcl_first_2];
-                        float8 pcl_here_x =
-                            (float8)(pcl_probes_at[0], pcl_probes_at[4], pcl_probes_at[8],
-                            pcl_probes_at[12], pcl_probes_at[16], pcl_probes_at[20],
-                            pcl_probes_at[24], pcl_probes_at[28]);
-                        __global const volatile float *pcl_probes_3 =
-                            (__global const volatile float *)pcl_probes;
-                        long pcl_first_3 = (long)pcl_x * 4 + 1;
-                        __global const volatile float *pcl_probes_at_2 = &pcl_probes_3[pcl_first_3];
-                        float8 pcl_here_y =
+                        long pcl_first_3 = (long)pcl_x * 4 + 2;
+                        __global const volatile float *pcl_probes_at_2 = &pcl_probes_2[pcl_first_3];
+                        float8 pcl_here_z =
                             (float8)(pcl_probes_at_2[0], pcl_probes_at_2[4], pcl_probes_at_2[8],
                             pcl_probes_at_2[12], pcl_probes_at_2[16], pcl_probes_at_2[20],
                             pcl_probes_at_2[24], pcl_probes_at_2[28]);
-                        __global const volatile float *pcl_probes_4 =
-                            (__global const volatile float *)pcl_probes;
-                        long pcl_first_4 = (long)pcl_x * 4 + 2;
-                        __global const volatile float *pcl_probes_at_3 = &pcl_probes_4[pcl_first_4];
-                        float8 pcl_here_z =
-                            (float8)(pcl_probes_at_3[0], pcl_probes_at_3[4], pcl_probes_at_3[8],
-                            pcl_probes_at_3[12], pcl_probes_at_3[16], pcl_probes_at_3[20],
-                            pcl_probes_at_3[24], pcl_probes_at_3[28]);
                         float8 total = (float8)(0.0f);
                         POLYCL_LOOP for (int c = 0; c < count; c++) {
                             __global const pcl_potential_float *pcl_charges_at =

@@ -17,9 +17,44 @@
 #pragma clang diagnostic ignored "-Wpsabi"
 
 typedef float8 pcl_softmax_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+typedef float4 pcl_softmax_float4 __attribute__((aligned(4))) __attribute__((may_alias));
+typedef float pcl_softmax_float __attribute__((may_alias));
 
 static long pcl_softmax_min(long pcl_a, long pcl_b) {
     return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((always_inline))
+float8 pcl_softmax_rowOrGatherGlobalFloatAtInt8(__global const pcl_softmax_float *pcl_start,
+        int8 pcl_index) {
+    if ((as_long(__builtin_convertvector(as_uint8(pcl_index)
+            - (uint8)((uint)pcl_index.s0) == (uint8)(0u, 1u, 2u, 3u, 4u, 5u, 6u, 7u), char8)) == -1)
+            & (pcl_index.s0 < pcl_index.s7)) {
+        return *(__global const pcl_softmax_float8 *)&pcl_start[pcl_index.s0];
+    }
+    __global const volatile float *pcl_each = (__global const volatile float *)pcl_start;
+    return (float8)(pcl_each[pcl_index.s0], pcl_each[pcl_index.s1], pcl_each[pcl_index.s2],
+        pcl_each[pcl_index.s3], pcl_each[pcl_index.s4], pcl_each[pcl_index.s5],
+        pcl_each[pcl_index.s6], pcl_each[pcl_index.s7]);
+}
+
+static __attribute__((always_inline))
+void pcl_softmax_scatterGlobalFloatAtInt8(__global pcl_softmax_float *pcl_start, int8 pcl_index,
+        float8 pcl_value) {
+    if ((as_long(__builtin_convertvector(as_uint8(pcl_index)
+            - (uint8)((uint)pcl_index.s0) == (uint8)(0u, 1u, 2u, 3u, 4u, 5u, 6u, 7u), char8)) == -1)
+            & (pcl_index.s0 < pcl_index.s7)) {
+        *(__global pcl_softmax_float8 *)&pcl_start[pcl_index.s0] = pcl_value;
+    } else {
+        pcl_start[pcl_index.s0] = pcl_value.s0;
+        pcl_start[pcl_index.s1] = pcl_value.s1;
+        pcl_start[pcl_index.s2] = pcl_value.s2;
+        pcl_start[pcl_index.s3] = pcl_value.s3;
+        pcl_start[pcl_index.s4] = pcl_value.s4;
+        pcl_start[pcl_index.s5] = pcl_value.s5;
+        pcl_start[pcl_index.s6] = pcl_value.s6;
+        pcl_start[pcl_index.s7] = pcl_value.s7;
+    }
 }
 
 static __attribute__((always_inline))
@@ -64,6 +99,10 @@ static __attribute__((always_inline)) float8 pcl_softmax_expFloat8(float8 pcl_x)
     }
     return pcl_result;
     #endif
+}
+
+static __attribute__((noinline)) float4 pcl_softmax_expFloat4(float4 pcl_x) {
+    return pcl_softmax_expFloat8((float8)(pcl_x, pcl_x)).s0123;
 }
 
 static __attribute__((noinline)) float pcl_softmax_expFloat(float pcl_x) {
@@ -297,16 +336,17 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
                         pcl_logits_2[pcl_first_3 + 5 * pcl_step_2],
                         pcl_logits_2[pcl_first_3 + 6 * pcl_step_2],
                         pcl_logits_2[pcl_first_3 + 7 * pcl_step_2]) - top);
+                    float8 pcl_stored = e;
                     long pcl_first_4 = pcl_x * classes + c;
                     long pcl_step_3 = pcl_common - pcl_first_4;
-                    odds[pcl_first_4] = e.s0;
-                    odds[pcl_first_4 + pcl_step_3] = e.s1;
-                    odds[pcl_first_4 + 2 * pcl_step_3] = e.s2;
-                    odds[pcl_first_4 + 3 * pcl_step_3] = e.s3;
-                    odds[pcl_first_4 + 4 * pcl_step_3] = e.s4;
-                    odds[pcl_first_4 + 5 * pcl_step_3] = e.s5;
-                    odds[pcl_first_4 + 6 * pcl_step_3] = e.s6;
-                    odds[pcl_first_4 + 7 * pcl_step_3] = e.s7;
+                    odds[pcl_first_4] = pcl_stored.s0;
+                    odds[pcl_first_4 + pcl_step_3] = pcl_stored.s1;
+                    odds[pcl_first_4 + 2 * pcl_step_3] = pcl_stored.s2;
+                    odds[pcl_first_4 + 3 * pcl_step_3] = pcl_stored.s3;
+                    odds[pcl_first_4 + 4 * pcl_step_3] = pcl_stored.s4;
+                    odds[pcl_first_4 + 5 * pcl_step_3] = pcl_stored.s5;
+                    odds[pcl_first_4 + 6 * pcl_step_3] = pcl_stored.s6;
+                    odds[pcl_first_4 + 7 * pcl_step_3] = pcl_stored.s7;
                     total += e;
                 }
             }
@@ -330,6 +370,166 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
                 odds[pcl_first_4 + 5 * pcl_step_3] = pcl_stored.s5;
                 odds[pcl_first_4 + 6 * pcl_step_3] = pcl_stored.s6;
                 odds[pcl_first_4 + 7 * pcl_step_3] = pcl_stored.s7;
+            }
+        }
+        // Remainder: x, a vector of 4 at a time.
+        POLYCL_LOOP for (; pcl_x + 3 < pcl_x_end; pcl_x += 4) {
+            __global const volatile float *pcl_logits = (__global const volatile float *)logits;
+            long pcl_first_2 = pcl_x * classes;
+            long pcl_step = (pcl_x + 1) * classes - pcl_first_2;
+            float4 top = (float4)(pcl_logits[pcl_first_2], pcl_logits[pcl_first_2 + pcl_step],
+                pcl_logits[pcl_first_2 + 2 * pcl_step], pcl_logits[pcl_first_2 + 3 * pcl_step]);
+            POLYCL_LOOP for (long c = 1; c < classes; c++) {
+                __global const volatile float *pcl_logits_2 =
+                    (__global const volatile float *)logits;
+                long pcl_first_3 = pcl_x * classes + c;
+                long pcl_step_2 = (pcl_x + 1) * classes + c - pcl_first_3;
+                top = max(top, (float4)(pcl_logits_2[pcl_first_3],
+                    pcl_logits_2[pcl_first_3 + pcl_step_2],
+                    pcl_logits_2[pcl_first_3 + 2 * pcl_step_2],
+                    pcl_logits_2[pcl_first_3 + 3 * pcl_step_2]));
+            }
+            float4 total = (float4)(0.0f);
+            {
+                long c = 0;
+                long pcl_logits_row = pcl_x * classes;
+                long pcl_logits_row_2 = (pcl_x + 1) * classes;
+                long pcl_logits_row_3 = (pcl_x + 2) * classes;
+                long pcl_logits_row_4 = (pcl_x + 3) * classes;
+                POLYCL_LOOP for (; c + 3 < classes; c += 4) {
+                    float4 pcl_block[4];
+                    float4 pcl_row = *(__global const pcl_softmax_float4 *)&logits[pcl_logits_row
+                        + c];
+                    float4 pcl_row_2 =
+                        *(__global const pcl_softmax_float4 *)&logits[pcl_logits_row_2 + c];
+                    float4 pcl_row_3 =
+                        *(__global const pcl_softmax_float4 *)&logits[pcl_logits_row_3 + c];
+                    float4 pcl_row_4 =
+                        *(__global const pcl_softmax_float4 *)&logits[pcl_logits_row_4 + c];
+                    float4 pcl_row_5 = (float4)(pcl_row.s02, pcl_row_2.s02);
+                    float4 pcl_row_6 = (float4)(pcl_row_3.s02, pcl_row_4.s02);
+                    float4 pcl_row_7 = (float4)(pcl_row.s13, pcl_row_2.s13);
+                    float4 pcl_row_8 = (float4)(pcl_row_3.s13, pcl_row_4.s13);
+                    pcl_block[0] = (float4)(pcl_row_5.s02, pcl_row_6.s02);
+                    pcl_block[1] = (float4)(pcl_row_7.s02, pcl_row_8.s02);
+                    pcl_block[2] = (float4)(pcl_row_5.s13, pcl_row_6.s13);
+                    pcl_block[3] = (float4)(pcl_row_7.s13, pcl_row_8.s13);
+                    float4 pcl_block_2[4];
+                    #pragma unroll
+                    for (long pcl_iteration = 0; pcl_iteration < 4; pcl_iteration++) {
+                        float4 e = pcl_softmax_expFloat4(pcl_block[pcl_iteration] - top);
+                        pcl_block_2[pcl_iteration] = e;
+                        total += e;
+                    }
+                    float4 pcl_row_9 = pcl_block_2[0];
+                    float4 pcl_row_10 = pcl_block_2[1];
+                    float4 pcl_row_11 = pcl_block_2[2];
+                    float4 pcl_row_12 = pcl_block_2[3];
+                    float4 pcl_row_13 = (float4)(pcl_row_9.s02, pcl_row_10.s02);
+                    float4 pcl_row_14 = (float4)(pcl_row_11.s02, pcl_row_12.s02);
+                    float4 pcl_row_15 = (float4)(pcl_row_9.s13, pcl_row_10.s13);
+                    float4 pcl_row_16 = (float4)(pcl_row_11.s13, pcl_row_12.s13);
+                    *(__global pcl_softmax_float4 *)&odds[pcl_logits_row + c] =
+                        (float4)(pcl_row_13.s02, pcl_row_14.s02);
+                    *(__global pcl_softmax_float4 *)&odds[pcl_logits_row_2 + c] =
+                        (float4)(pcl_row_15.s02, pcl_row_16.s02);
+                    *(__global pcl_softmax_float4 *)&odds[pcl_logits_row_3 + c] =
+                        (float4)(pcl_row_13.s13, pcl_row_14.s13);
+                    *(__global pcl_softmax_float4 *)&odds[pcl_logits_row_4 + c] =
+                        (float4)(pcl_row_15.s13, pcl_row_16.s13);
+                }
+                POLYCL_LOOP for (; c < classes; c++) {
+                    __global const volatile float *pcl_logits_2 =
+                        (__global const volatile float *)logits;
+                    long pcl_first_3 = pcl_x * classes + c;
+                    long pcl_common = (pcl_x + 1) * classes + c;
+                    long pcl_step_2 = pcl_common - pcl_first_3;
+                    float4 e = pcl_softmax_expFloat4((float4)(pcl_logits_2[pcl_first_3],
+                        pcl_logits_2[pcl_first_3 + pcl_step_2],
+                        pcl_logits_2[pcl_first_3 + 2 * pcl_step_2],
+                        pcl_logits_2[pcl_first_3 + 3 * pcl_step_2]) - top);
+                    float4 pcl_stored = e;
+                    long pcl_first_4 = pcl_x * classes + c;
+                    long pcl_step_3 = pcl_common - pcl_first_4;
+                    odds[pcl_first_4] = pcl_stored.s0;
+                    odds[pcl_first_4 + pcl_step_3] = pcl_stored.s1;
+                    odds[pcl_first_4 + 2 * pcl_step_3] = pcl_stored.s2;
+                    odds[pcl_first_4 + 3 * pcl_step_3] = pcl_stored.s3;
+                    total += e;
+                }
+            }
+            POLYCL_LOOP for (long c = 0; c < classes; c++) {
+                __global volatile float *pcl_odds = (__global volatile float *)odds;
+                long pcl_first_3 = pcl_x * classes + c;
+                long pcl_common = (pcl_x + 1) * classes + c;
+                long pcl_step_2 = pcl_common - pcl_first_3;
+                float4 pcl_stored = (float4)(pcl_odds[pcl_first_3],
+                    pcl_odds[pcl_first_3 + pcl_step_2], pcl_odds[pcl_first_3 + 2 * pcl_step_2],
+                    pcl_odds[pcl_first_3 + 3 * pcl_step_2]) / total;
+                long pcl_first_4 = pcl_x * classes + c;
+                long pcl_step_3 = pcl_common - pcl_first_4;
+                odds[pcl_first_4] = pcl_stored.s0;
+                odds[pcl_first_4 + pcl_step_3] = pcl_stored.s1;
+                odds[pcl_first_4 + 2 * pcl_step_3] = pcl_stored.s2;
+                odds[pcl_first_4 + 3 * pcl_step_3] = pcl_stored.s3;
+            }
+        }
+        // Remainder: x, 3 at a time.
+        POLYCL_LOOP for (; pcl_x + 2 < pcl_x_end; pcl_x += 3) {
+            float pcl_top_0 = logits[pcl_x * classes];
+            float pcl_top_1 = logits[(pcl_x + 1) * classes];
+            float pcl_top_2 = logits[(pcl_x + 2) * classes];
+            long pcl_logits_row = pcl_x * classes;
+            long pcl_logits_row_2 = (pcl_x + 1) * classes;
+            long pcl_logits_row_3 = (pcl_x + 2) * classes;
+            POLYCL_LOOP for (long c = 1; c < classes; c++) {
+                pcl_top_0 = max(pcl_top_0, logits[pcl_logits_row + c]);
+                pcl_top_1 = max(pcl_top_1, logits[pcl_logits_row_2 + c]);
+                pcl_top_2 = max(pcl_top_2, logits[pcl_logits_row_3 + c]);
+            }
+            float pcl_total_0 = 0.0f;
+            float pcl_total_1 = 0.0f;
+            float pcl_total_2 = 0.0f;
+            POLYCL_LOOP for (long c = 0; c < classes; c++) {
+                float pcl_e_0 = pcl_softmax_expFloat(logits[pcl_logits_row + c] - pcl_top_0);
+                float pcl_e_1 = pcl_softmax_expFloat(logits[pcl_logits_row_2 + c] - pcl_top_1);
+                float pcl_e_2 = pcl_softmax_expFloat(logits[pcl_logits_row_3 + c] - pcl_top_2);
+                odds[pcl_logits_row + c] = pcl_e_0;
+                odds[pcl_logits_row_2 + c] = pcl_e_1;
+                odds[pcl_logits_row_3 + c] = pcl_e_2;
+                pcl_total_0 += pcl_e_0;
+                pcl_total_1 += pcl_e_1;
+                pcl_total_2 += pcl_e_2;
+            }
+            POLYCL_LOOP for (long c = 0; c < classes; c++) {
+                odds[pcl_logits_row + c] /= pcl_total_0;
+                odds[pcl_logits_row_2 + c] /= pcl_total_1;
+                odds[pcl_logits_row_3 + c] /= pcl_total_2;
+            }
+        }
+        // Remainder: x, 2 at a time.
+        POLYCL_LOOP for (; pcl_x + 1 < pcl_x_end; pcl_x += 2) {
+            float pcl_top_0 = logits[pcl_x * classes];
+            float pcl_top_1 = logits[(pcl_x + 1) * classes];
+            long pcl_logits_row = pcl_x * classes;
+            long pcl_logits_row_2 = (pcl_x + 1) * classes;
+            POLYCL_LOOP for (long c = 1; c < classes; c++) {
+                pcl_top_0 = max(pcl_top_0, logits[pcl_logits_row + c]);
+                pcl_top_1 = max(pcl_top_1, logits[pcl_logits_row_2 + c]);
+            }
+            float pcl_total_0 = 0.0f;
+            float pcl_total_1 = 0.0f;
+            POLYCL_LOOP for (long c = 0; c < classes; c++) {
+                float pcl_e_0 = pcl_softmax_expFloat(logits[pcl_logits_row + c] - pcl_top_0);
+                float pcl_e_1 = pcl_softmax_expFloat(logits[pcl_logits_row_2 + c] - pcl_top_1);
+                odds[pcl_logits_row + c] = pcl_e_0;
+                odds[pcl_logits_row_2 + c] = pcl_e_1;
+                pcl_total_0 += pcl_e_0;
+                pcl_total_1 += pcl_e_1;
+            }
+            POLYCL_LOOP for (long c = 0; c < classes; c++) {
+                odds[pcl_logits_row + c] /= pcl_total_0;
+                odds[pcl_logits_row_2 + c] /= pcl_total_1;
             }
         }
         // Remainder: x, 1 at a time.
@@ -431,67 +631,35 @@ void pcl_softmax_fallbackWork(__global const float *logits, __global float *odds
                 ulong pcl_x = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
                     POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
-                        __global const volatile float *pcl_logits =
-                            (__global const volatile float *)logits;
-                        int8 pcl_index = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
-                            * (int8)(classes);
-                        float8 top = (float8)(pcl_logits[pcl_index.s0], pcl_logits[pcl_index.s1],
-                            pcl_logits[pcl_index.s2], pcl_logits[pcl_index.s3],
-                            pcl_logits[pcl_index.s4], pcl_logits[pcl_index.s5],
-                            pcl_logits[pcl_index.s6], pcl_logits[pcl_index.s7]);
+                        float8 top =
+                            pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)logits,
+                            ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
+                            * (int8)(classes));
                         POLYCL_LOOP for (int c = 1; c < classes; c++) {
-                            __global const volatile float *pcl_logits_2 =
-                                (__global const volatile float *)logits;
-                            int8 pcl_index_2 = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
-                                * (int8)(classes) + (int8)(c);
                             top = pcl_softmax_builtinMaxFloat8(top,
-                                (float8)(pcl_logits_2[pcl_index_2.s0], pcl_logits_2[pcl_index_2.s1],
-                                pcl_logits_2[pcl_index_2.s2], pcl_logits_2[pcl_index_2.s3],
-                                pcl_logits_2[pcl_index_2.s4], pcl_logits_2[pcl_index_2.s5],
-                                pcl_logits_2[pcl_index_2.s6], pcl_logits_2[pcl_index_2.s7]));
+                                pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)logits,
+                                ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
+                                * (int8)(classes) + (int8)(c)));
                         }
                         float8 total = (float8)(0.0f);
                         POLYCL_LOOP for (int c = 0; c < classes; c++) {
-                            __global const volatile float *pcl_logits_2 =
-                                (__global const volatile float *)logits;
                             int8 pcl_common = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
                                 * (int8)(classes) + (int8)(c);
-                            int8 pcl_index_2 = pcl_common;
-                            float8 e = pcl_softmax_expFloat8((float8)(pcl_logits_2[pcl_index_2.s0],
-                                pcl_logits_2[pcl_index_2.s1], pcl_logits_2[pcl_index_2.s2],
-                                pcl_logits_2[pcl_index_2.s3], pcl_logits_2[pcl_index_2.s4],
-                                pcl_logits_2[pcl_index_2.s5], pcl_logits_2[pcl_index_2.s6],
-                                pcl_logits_2[pcl_index_2.s7]) - top);
-                            int8 pcl_index_3 = pcl_common;
-                            odds[pcl_index_3.s0] = e.s0;
-                            odds[pcl_index_3.s1] = e.s1;
-                            odds[pcl_index_3.s2] = e.s2;
-                            odds[pcl_index_3.s3] = e.s3;
-                            odds[pcl_index_3.s4] = e.s4;
-                            odds[pcl_index_3.s5] = e.s5;
-                            odds[pcl_index_3.s6] = e.s6;
-                            odds[pcl_index_3.s7] = e.s7;
+                            float8 e =
+                                pcl_softmax_expFloat8(pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)logits,
+                                pcl_common) - top);
+                            pcl_softmax_scatterGlobalFloatAtInt8((__global pcl_softmax_float *)odds,
+                                pcl_common, e);
                             total += e;
                         }
                         POLYCL_LOOP for (int c = 0; c < classes; c++) {
-                            __global volatile float *pcl_odds = (__global volatile float *)odds;
                             int8 pcl_common = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
                                 * (int8)(classes) + (int8)(c);
-                            int8 pcl_index_2 = pcl_common;
                             float8 pcl_stored =
-                                (float8)(pcl_odds[pcl_index_2.s0], pcl_odds[pcl_index_2.s1],
-                                pcl_odds[pcl_index_2.s2], pcl_odds[pcl_index_2.s3],
-                                pcl_odds[pcl_index_2.s4], pcl_odds[pcl_index_2.s5],
-                                pcl_odds[pcl_index_2.s6], pcl_odds[pcl_index_2.s7]) / total;
-                            int8 pcl_index_3 = pcl_common;
-                            odds[pcl_index_3.s0] = pcl_stored.s0;
-                            odds[pcl_index_3.s1] = pcl_stored.s1;
-                            odds[pcl_index_3.s2] = pcl_stored.s2;
-                            odds[pcl_index_3.s3] = pcl_stored.s3;
-                            odds[pcl_index_3.s4] = pcl_stored.s4;
-                            odds[pcl_index_3.s5] = pcl_stored.s5;
-                            odds[pcl_index_3.s6] = pcl_stored.s6;
-                            odds[pcl_index_3.s7] = pcl_stored.s7;
+                                pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)odds,
+                                pcl_common) / total;
+                            pcl_softmax_scatterGlobalFloatAtInt8((__global pcl_softmax_float *)odds,
+                                pcl_common, pcl_stored);
                         }
                     }
                 }

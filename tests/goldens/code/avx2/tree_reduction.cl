@@ -13,7 +13,28 @@
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
+#pragma clang diagnostic ignored "-Wpsabi"
+
+typedef float pcl_tree_reduction_float __attribute__((may_alias));
+typedef int8 pcl_tree_reduction_int8 __attribute__((aligned(4))) __attribute__((may_alias));
 typedef float8 pcl_tree_reduction_float8 __attribute__((aligned(4))) __attribute__((may_alias));
+
+static long pcl_tree_reduction_min(long pcl_a, long pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((always_inline))
+float8 pcl_tree_reduction_loadGlobalFloat8(__global const pcl_tree_reduction_float *pcl_start,
+        int8 pcl_mask) {
+    int pcl_flags[8];
+    *(pcl_tree_reduction_int8 *)&pcl_flags[0] = pcl_mask;
+    float pcl_values[8];
+    #pragma clang loop vectorize_width(8) unroll(disable)
+    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+        pcl_values[pcl_lane] = pcl_flags[pcl_lane] ? pcl_start[pcl_lane] : (float)0;
+    }
+    return *(pcl_tree_reduction_float8 *)&pcl_values[0];
+}
 
 static __attribute__((noinline))
 bool pcl_tree_reduction_guard(size_t pcl_global_offset_x, size_t pcl_global_size_x,
@@ -24,8 +45,9 @@ bool pcl_tree_reduction_guard(size_t pcl_global_offset_x, size_t pcl_global_size
     pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     return (bool)(pcl_local_size_x * pcl_num_groups_x == pcl_global_size_x
-        && pcl_global_offset_x + pcl_global_size_x <= 2147483647 && pcl_local_size_y == 1
-        && pcl_local_size_z == 1 && (long)pcl_local_size_x <= 8192);
+        && pcl_global_offset_x + pcl_global_size_x < 2147483647 && pcl_local_size_y == 1
+        && pcl_local_size_z == 1 && (long)pcl_local_size_x <= 8192
+        && pcl_global_offset_x + pcl_global_size_x < 2147483647 && pcl_local_size_x < 2147483647);
 }
 
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
@@ -33,157 +55,63 @@ void pcl_tree_reduction_fastWork(__global const float *values, __global float *p
         __local float *scratch, uint n, long pcl_group_id_x, long pcl_global_offset_x,
         long pcl_local_size_x) {
     #pragma OPENCL FP_CONTRACT DEFAULT
+    int pcl_x_first = (int)((ulong)pcl_global_offset_x
+        + (ulong)pcl_group_id_x * (ulong)pcl_local_size_x);
     {
         long lane = 0;
         long pcl_lane_stop = pcl_local_size_x;
         POLYCL_LOOP for (; lane + 7 < pcl_lane_stop; lane += 8) {
             float8 pcl_choice = (float8)((float)0);
-            int8 pcl_then = as_uint8((int8)((int)((ulong)pcl_global_offset_x
-                + (ulong)pcl_group_id_x * (ulong)pcl_local_size_x) + (int)lane)
-                + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (uint8)(n);
+            int8 pcl_then = (int8)(pcl_x_first + (int)lane)
+                + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)((int)(n < 2147483647u ? n : 2147483647u));
             if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
-                if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                    long pcl_first = (uint)((int)((ulong)pcl_global_offset_x
-                        + (ulong)pcl_group_id_x * (ulong)pcl_local_size_x) + (int)lane);
-                    float8 pcl_loaded;
-                    if ((uint)((int)((ulong)pcl_global_offset_x
-                            + (ulong)pcl_group_id_x * (ulong)pcl_local_size_x) + (int)(lane + 7))
-                            - pcl_first == 7) {
-                        pcl_loaded =
-                            *(__global const pcl_tree_reduction_float8 *)&values[pcl_first];
-                    } else {
-                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                            pcl_loaded[pcl_lane] =
-                                values[(uint)((int)((ulong)pcl_global_offset_x
-                                + (ulong)pcl_group_id_x * (ulong)pcl_local_size_x)
-                                + (int)(lane + pcl_lane))];
-                        }
-                    }
-                    pcl_choice = pcl_loaded;
-                } else {
-                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                        if (pcl_then[pcl_lane]) {
-                            pcl_choice[pcl_lane] =
-                                values[(uint)((int)((ulong)pcl_global_offset_x
-                                + (ulong)pcl_group_id_x * (ulong)pcl_local_size_x)
-                                + (int)(lane + pcl_lane))];
-                        }
-                    }
-                }
+                float8 pcl_loaded =
+                    pcl_tree_reduction_loadGlobalFloat8((__global const pcl_tree_reduction_float *)&values[pcl_x_first
+                    + (int)lane], pcl_then);
+                pcl_choice = pcl_then ? pcl_loaded : pcl_choice;
             }
             int8 pcl_else = ~pcl_then;
             pcl_choice = pcl_else ? (float8)(0.0f) : pcl_choice;
-            long pcl_first = (uint)lane;
-            float8 pcl_stored = pcl_choice;
-            if ((uint)(lane + 7) - pcl_first == 7) {
-                *(__local pcl_tree_reduction_float8 *)&scratch[pcl_first] = pcl_stored;
-            } else {
-                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                    scratch[(uint)(lane + pcl_lane)] = pcl_stored[pcl_lane];
-                }
-            }
+            *(__local pcl_tree_reduction_float8 *)&scratch[(int)lane] = pcl_choice;
         }
         POLYCL_LOOP for (; lane < pcl_lane_stop; lane++) {
             float pcl_choice;
-            if ((uint)((int)((ulong)pcl_global_offset_x
-                    + (ulong)pcl_group_id_x * (ulong)pcl_local_size_x) + (int)lane) < n) {
-                pcl_choice = values[(uint)((int)((ulong)pcl_global_offset_x
-                    + (ulong)pcl_group_id_x * (ulong)pcl_local_size_x) + (int)lane)];
+            if (pcl_x_first + (int)lane < (int)(n < 2147483647u ? n : 2147483647u)) {
+                pcl_choice = values[pcl_x_first + (int)lane];
             } else {
                 pcl_choice = 0.0f;
             }
-            scratch[(uint)lane] = pcl_choice;
+            scratch[(int)lane] = pcl_choice;
         }
     }
     uint gap = (uint)((ulong)pcl_local_size_x / 2);
     POLYCL_LOOP while (gap > 0u) {
-        {
+        long pcl_lane_end = pcl_tree_reduction_min(pcl_local_size_x,
+            (int)(gap < 2147483647u ? gap : 2147483647u));
+        if (0 < pcl_lane_end) {
             long lane = 0;
-            long pcl_lane_stop = pcl_local_size_x;
-            POLYCL_LOOP for (; lane + 7 < pcl_lane_stop; lane += 8) {
-                int8 pcl_then = (uint8)((uint)lane)
-                    + __builtin_convertvector((long8)(0L) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L),
-                    uint8) < (uint8)(gap);
-                if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
-                    if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                        long pcl_first = (uint)lane;
-                        float8 pcl_loaded;
-                        if ((uint)(lane + 7) - pcl_first == 7) {
-                            pcl_loaded = *(__local pcl_tree_reduction_float8 *)&scratch[pcl_first];
-                        } else {
-                            POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                pcl_loaded[pcl_lane] = scratch[(uint)(lane + pcl_lane)];
-                            }
-                        }
-                        long pcl_first_2 = (uint)lane + gap;
-                        float8 pcl_loaded_2;
-                        if ((uint)(lane + 7) + gap - pcl_first_2 == 7) {
-                            pcl_loaded_2 =
-                                *(__local pcl_tree_reduction_float8 *)&scratch[pcl_first_2];
-                        } else {
-                            POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                pcl_loaded_2[pcl_lane] = scratch[(uint)(lane + pcl_lane) + gap];
-                            }
-                        }
-                        long pcl_first_3 = (uint)lane;
-                        float8 pcl_stored = pcl_loaded + pcl_loaded_2;
-                        if ((uint)(lane + 7) - pcl_first_3 == 7) {
-                            *(__local pcl_tree_reduction_float8 *)&scratch[pcl_first_3] =
-                                pcl_stored;
-                        } else {
-                            POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                scratch[(uint)(lane + pcl_lane)] = pcl_stored[pcl_lane];
-                            }
-                        }
-                    } else {
-                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                            if (pcl_then[pcl_lane]) {
-                                scratch[(uint)(lane + pcl_lane)] +=
-                                    scratch[(uint)(lane + pcl_lane) + gap];
-                            }
-                        }
+            POLYCL_LOOP for (; lane + 7 < pcl_lane_end; lane += 8) {
+                long pcl_first = (uint)lane + gap;
+                float8 pcl_loaded = (float8)((float)0);
+                if ((uint)(lane + 7) + gap - pcl_first == 7) {
+                    pcl_loaded = *(__local pcl_tree_reduction_float8 *)&scratch[pcl_first];
+                } else {
+                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                        pcl_loaded[pcl_lane] = scratch[(uint)(lane + pcl_lane) + gap];
                     }
                 }
+                *(__local pcl_tree_reduction_float8 *)&scratch[(int)lane] += pcl_loaded;
             }
-            POLYCL_LOOP for (; lane < pcl_lane_stop; lane++) {
-                if ((uint)lane < gap) {
-                    scratch[(uint)lane] += scratch[(uint)lane + gap];
-                }
+            POLYCL_LOOP for (; lane < pcl_lane_end; lane++) {
+                scratch[(int)lane] += scratch[(uint)lane + gap];
             }
         }
         gap = gap >> 1;
     }
-    long lane = 0;
-    long pcl_lane_stop = pcl_local_size_x;
-    POLYCL_LOOP for (; lane + 7 < pcl_lane_stop; lane += 8) {
-        int8 pcl_then = (uint8)((uint)lane)
-            + __builtin_convertvector((long8)(0L) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L),
-            uint8) == (uint8)(0u);
-        if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
-            if (as_long(__builtin_convertvector(pcl_then, char8)) == -1) {
-                float8 pcl_stored = (float8)(scratch[0]);
-                long pcl_first = pcl_group_id_x;
-                partial[pcl_first] = pcl_stored.s0;
-                partial[pcl_first] = pcl_stored.s1;
-                partial[pcl_first] = pcl_stored.s2;
-                partial[pcl_first] = pcl_stored.s3;
-                partial[pcl_first] = pcl_stored.s4;
-                partial[pcl_first] = pcl_stored.s5;
-                partial[pcl_first] = pcl_stored.s6;
-                partial[pcl_first] = pcl_stored.s7;
-            } else {
-                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                    if (pcl_then[pcl_lane]) {
-                        partial[pcl_group_id_x] = scratch[0];
-                    }
-                }
-            }
-        }
-    }
-    POLYCL_LOOP for (; lane < pcl_lane_stop; lane++) {
-        if ((uint)lane == 0u) {
-            partial[pcl_group_id_x] = scratch[0];
-        }
+    long pcl_lane_first = 0;
+    long pcl_lane_end = pcl_tree_reduction_min(pcl_local_size_x, 1);
+    if (pcl_lane_first < pcl_lane_end) {
+        partial[pcl_group_id_x] = scratch[0];
     }
 }
 

@@ -14,11 +14,82 @@
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
+#pragma clang diagnostic ignored "-Wpsabi"
+
 typedef float16 pcl_gemv_float16 __attribute__((aligned(4))) __attribute__((may_alias));
 typedef float4 pcl_gemv_float4 __attribute__((aligned(4))) __attribute__((may_alias));
+typedef float pcl_gemv_float __attribute__((may_alias));
+typedef int16 pcl_gemv_int16 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_gemv_min(long pcl_a, long pcl_b) {
     return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((always_inline))
+float16 pcl_gemv_loadGlobalFloat16(__global const pcl_gemv_float *pcl_start, int16 pcl_mask) {
+    int pcl_flags[16];
+    *(pcl_gemv_int16 *)&pcl_flags[0] = pcl_mask;
+    float pcl_values[16];
+    #pragma clang loop vectorize_width(16) unroll(disable)
+    for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+        pcl_values[pcl_lane] = pcl_flags[pcl_lane] ? pcl_start[pcl_lane] : (float)0;
+    }
+    return *(pcl_gemv_float16 *)&pcl_values[0];
+}
+
+static __attribute__((always_inline))
+long16 pcl_gemv_borrowLong16(long16 pcl_index, int16 pcl_mask) {
+    int16 pcl_lanes = pcl_mask & (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    int8 pcl_lanes_2 = pcl_lanes.s01234567 > pcl_lanes.s89abcdef ? pcl_lanes.s01234567
+        : pcl_lanes.s89abcdef;
+    int4 pcl_lanes_3 = pcl_lanes_2.s0123 > pcl_lanes_2.s4567 ? pcl_lanes_2.s0123
+        : pcl_lanes_2.s4567;
+    int2 pcl_lanes_4 = pcl_lanes_3.s01 > pcl_lanes_3.s23 ? pcl_lanes_3.s01 : pcl_lanes_3.s23;
+    return __builtin_convertvector(pcl_mask, long16) ? pcl_index
+        : (long16)(pcl_index[pcl_lanes_4.s0 > pcl_lanes_4.s1 ? pcl_lanes_4.s0 : pcl_lanes_4.s1]);
+}
+
+static __attribute__((always_inline))
+float16 pcl_gemv_rowOrGatherGlobalFloatAtLongMasked16(__global const pcl_gemv_float *pcl_start,
+        long16 pcl_index, int16 pcl_mask) {
+    if ((as_long(__builtin_convertvector(as_ulong16(pcl_index)
+            - (ulong16)((ulong)pcl_index.s0) == (ulong16)(0UL, 1UL, 2UL, 3UL, 4UL, 5UL, 6UL, 7UL,
+            8UL, 9UL, 10UL, 11UL, 12UL, 13UL, 14UL, 15UL), char16).s01234567
+            & __builtin_convertvector(as_ulong16(pcl_index)
+            - (ulong16)((ulong)pcl_index.s0) == (ulong16)(0UL, 1UL, 2UL, 3UL, 4UL, 5UL, 6UL, 7UL,
+            8UL, 9UL, 10UL, 11UL, 12UL, 13UL, 14UL, 15UL), char16).s89abcdef) == -1)
+            & (pcl_index.s0 < pcl_index.sf)) {
+        return pcl_gemv_loadGlobalFloat16((__global const pcl_gemv_float *)&pcl_start[pcl_index.s0],
+            pcl_mask);
+    }
+    pcl_index = pcl_gemv_borrowLong16(pcl_index, pcl_mask);
+    __global const volatile float *pcl_each = (__global const volatile float *)pcl_start;
+    return (float16)(pcl_each[pcl_index.s0], pcl_each[pcl_index.s1], pcl_each[pcl_index.s2],
+        pcl_each[pcl_index.s3], pcl_each[pcl_index.s4], pcl_each[pcl_index.s5],
+        pcl_each[pcl_index.s6], pcl_each[pcl_index.s7], pcl_each[pcl_index.s8],
+        pcl_each[pcl_index.s9], pcl_each[pcl_index.sa], pcl_each[pcl_index.sb],
+        pcl_each[pcl_index.sc], pcl_each[pcl_index.sd], pcl_each[pcl_index.se],
+        pcl_each[pcl_index.sf]);
+}
+
+static __attribute__((always_inline))
+void pcl_gemv_storeGlobalFloat16(__global pcl_gemv_float *pcl_start, float16 pcl_value,
+        int16 pcl_mask) {
+    if (as_long(__builtin_convertvector(pcl_mask, char16).s01234567
+            & __builtin_convertvector(pcl_mask, char16).s89abcdef) == -1) {
+        *(__global pcl_gemv_float16 *)&pcl_start[0] = pcl_value;
+    } else {
+        int pcl_flags[16];
+        *(pcl_gemv_int16 *)&pcl_flags[0] = pcl_mask;
+        float pcl_values[16];
+        *(pcl_gemv_float16 *)&pcl_values[0] = pcl_value;
+        #pragma clang loop vectorize_width(16) unroll(disable)
+        for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+            if (pcl_flags[pcl_lane]) {
+                pcl_start[pcl_lane] = pcl_values[pcl_lane];
+            }
+        }
+    }
 }
 
 static __attribute__((noinline))
@@ -264,6 +335,39 @@ void pcl_gemv_fastWork(__global const float *a, __global const float *x, __globa
             }
             *(__global pcl_gemv_float4 *)&y[row] = dot;
         }
+        // Remainder: row, 3 at a time.
+        POLYCL_LOOP for (; row + 2 < pcl_row_end; row += 3) {
+            float pcl_dot_0 = 0.0f;
+            float pcl_dot_1 = 0.0f;
+            float pcl_dot_2 = 0.0f;
+            long pcl_a_row = row * n;
+            long pcl_a_row_2 = (row + 1) * n;
+            long pcl_a_row_3 = (row + 2) * n;
+            POLYCL_LOOP for (long j = 0; j < n; j++) {
+                float pcl_x = x[j];
+                pcl_dot_0 += a[pcl_a_row + j] * pcl_x;
+                pcl_dot_1 += a[pcl_a_row_2 + j] * pcl_x;
+                pcl_dot_2 += a[pcl_a_row_3 + j] * pcl_x;
+            }
+            __global float *pcl_y_at = &y[row];
+            pcl_y_at[0] = pcl_dot_0;
+            pcl_y_at[1] = pcl_dot_1;
+            pcl_y_at[2] = pcl_dot_2;
+        }
+        // Remainder: row, 2 at a time.
+        POLYCL_LOOP for (; row + 1 < pcl_row_end; row += 2) {
+            float pcl_dot_0 = 0.0f;
+            float pcl_dot_1 = 0.0f;
+            long pcl_a_row = row * n;
+            long pcl_a_row_2 = (row + 1) * n;
+            POLYCL_LOOP for (long j = 0; j < n; j++) {
+                float pcl_x = x[j];
+                pcl_dot_0 += a[pcl_a_row + j] * pcl_x;
+                pcl_dot_1 += a[pcl_a_row_2 + j] * pcl_x;
+            }
+            y[row] = pcl_dot_0;
+            y[row + 1] = pcl_dot_1;
+        }
         // Remainder: row, 1 at a time.
         POLYCL_LOOP for (; row < pcl_row_end; row++) {
             float dot = 0.0f;
@@ -365,54 +469,24 @@ void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __g
                             float16 dot = (float16)((float)0);
                             dot = (float16)(0.0f);
                             POLYCL_LOOP for (uint j = 0u; j < n; j++) {
-                                if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
-                                        & __builtin_convertvector(pcl_then,
-                                        char16).s89abcdef) == -1) {
-                                    __global const volatile float *pcl_a =
-                                        (__global const volatile float *)a;
-                                    long16 pcl_index =
-                                        __builtin_convertvector(((uint16)((uint)row)
-                                        + __builtin_convertvector((long16)(0L)
-                                        + (long16)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L,
-                                        12L, 13L, 14L, 15L), uint16)) * (uint16)(n), long16)
-                                        + (long16)((long)j);
-                                    dot += (float16)(pcl_a[pcl_index.s0], pcl_a[pcl_index.s1],
-                                        pcl_a[pcl_index.s2], pcl_a[pcl_index.s3],
-                                        pcl_a[pcl_index.s4], pcl_a[pcl_index.s5],
-                                        pcl_a[pcl_index.s6], pcl_a[pcl_index.s7],
-                                        pcl_a[pcl_index.s8], pcl_a[pcl_index.s9],
-                                        pcl_a[pcl_index.sa], pcl_a[pcl_index.sb],
-                                        pcl_a[pcl_index.sc], pcl_a[pcl_index.sd],
-                                        pcl_a[pcl_index.se], pcl_a[pcl_index.sf]) * (float16)(x[j]);
-                                } else {
-                                    long pcl_a_row = j;
-                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16;
-                                            pcl_lane++) {
-                                        if (pcl_then[pcl_lane]) {
-                                            dot[pcl_lane] +=
-                                                a[pcl_a_row + (uint)(row + (ulong)pcl_lane) * n]
-                                                * x[pcl_a_row];
-                                        }
-                                    }
-                                }
+                                dot +=
+                                    pcl_gemv_rowOrGatherGlobalFloatAtLongMasked16((__global const pcl_gemv_float *)a,
+                                    __builtin_convertvector(((uint16)((uint)row)
+                                    + __builtin_convertvector((long16)(0L)
+                                    + (long16)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L,
+                                    12L, 13L, 14L, 15L), uint16)) * (uint16)(n), long16)
+                                    + (long16)((long)j), pcl_then) * (float16)(x[j]);
                             }
-                            if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
-                                    & __builtin_convertvector(pcl_then, char16).s89abcdef) == -1) {
-                                long pcl_first_2 = (uint)row;
-                                float16 pcl_stored = dot;
-                                if ((uint)(row + 15) - pcl_first_2 == 15) {
-                                    *(__global pcl_gemv_float16 *)&y[pcl_first_2] = pcl_stored;
-                                } else {
-                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16;
-                                            pcl_lane++) {
-                                        y[(uint)(row + (ulong)pcl_lane)] = pcl_stored[pcl_lane];
-                                    }
-                                }
+                            long pcl_first_2 = (uint)row;
+                            float16 pcl_stored = dot;
+                            if ((uint)(row + 15) - pcl_first_2 == 15) {
+                                pcl_gemv_storeGlobalFloat16((__global pcl_gemv_float *)&y[pcl_first_2],
+                                    pcl_stored, pcl_then);
                             } else {
                                 POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16;
                                         pcl_lane++) {
                                     if (pcl_then[pcl_lane]) {
-                                        y[(uint)(row + (ulong)pcl_lane)] = dot[pcl_lane];
+                                        y[(uint)(row + (ulong)pcl_lane)] = pcl_stored[pcl_lane];
                                     }
                                 }
                             }

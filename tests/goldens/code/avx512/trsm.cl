@@ -14,11 +14,47 @@
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
+#pragma clang diagnostic ignored "-Wpsabi"
+
 typedef float16 pcl_trsm_float16 __attribute__((aligned(4))) __attribute__((may_alias));
 typedef float4 pcl_trsm_float4 __attribute__((aligned(4))) __attribute__((may_alias));
+typedef float pcl_trsm_float __attribute__((may_alias));
+typedef int16 pcl_trsm_int16 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_trsm_min(long pcl_a, long pcl_b) {
     return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((always_inline))
+float16 pcl_trsm_loadGlobalFloat16(__global const pcl_trsm_float *pcl_start, int16 pcl_mask) {
+    int pcl_flags[16];
+    *(pcl_trsm_int16 *)&pcl_flags[0] = pcl_mask;
+    float pcl_values[16];
+    #pragma clang loop vectorize_width(16) unroll(disable)
+    for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+        pcl_values[pcl_lane] = pcl_flags[pcl_lane] ? pcl_start[pcl_lane] : (float)0;
+    }
+    return *(pcl_trsm_float16 *)&pcl_values[0];
+}
+
+static __attribute__((always_inline))
+void pcl_trsm_storeGlobalFloat16(__global pcl_trsm_float *pcl_start, float16 pcl_value,
+        int16 pcl_mask) {
+    if (as_long(__builtin_convertvector(pcl_mask, char16).s01234567
+            & __builtin_convertvector(pcl_mask, char16).s89abcdef) == -1) {
+        *(__global pcl_trsm_float16 *)&pcl_start[0] = pcl_value;
+    } else {
+        int pcl_flags[16];
+        *(pcl_trsm_int16 *)&pcl_flags[0] = pcl_mask;
+        float pcl_values[16];
+        *(pcl_trsm_float16 *)&pcl_values[0] = pcl_value;
+        #pragma clang loop vectorize_width(16) unroll(disable)
+        for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+            if (pcl_flags[pcl_lane]) {
+                pcl_start[pcl_lane] = pcl_values[pcl_lane];
+            }
+        }
+    }
 }
 
 static __attribute__((noinline))
@@ -233,52 +269,18 @@ void pcl_trsm_fallbackWork(__global const float *lower, __global const float *di
                                 | __builtin_convertvector(pcl_then, char16).s89abcdef) != 0) {
                             POLYCL_LOOP for (int i = 0; i < n; i++) {
                                 float16 rest = (float16)((float)0);
-                                if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
-                                        & __builtin_convertvector(pcl_then,
-                                        char16).s89abcdef) == -1) {
-                                    rest = *(__global pcl_trsm_float16 *)&x[i * sides + (int)side];
-                                } else {
-                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16;
-                                            pcl_lane++) {
-                                        if (pcl_then[pcl_lane]) {
-                                            rest[pcl_lane] =
-                                                x[i * sides + (int)(side + (ulong)pcl_lane)];
-                                        }
-                                    }
-                                }
+                                float16 pcl_loaded =
+                                    pcl_trsm_loadGlobalFloat16((__global const pcl_trsm_float *)&x[i
+                                    * sides + (int)side], pcl_then);
+                                rest = pcl_loaded;
                                 POLYCL_LOOP for (int j = 0; j < i; j++) {
-                                    if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
-                                            & __builtin_convertvector(pcl_then,
-                                            char16).s89abcdef) == -1) {
-                                        rest -= (float16)(lower[i * n + j])
-                                            * *(__global pcl_trsm_float16 *)&x[j * sides
-                                            + (int)side];
-                                    } else {
-                                        long pcl_lower_row = i * n + j;
-                                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16;
-                                                pcl_lane++) {
-                                            if (pcl_then[pcl_lane]) {
-                                                rest[pcl_lane] -= lower[pcl_lower_row]
-                                                    * x[j * sides + (int)(side + (ulong)pcl_lane)];
-                                            }
-                                        }
-                                    }
+                                    float16 pcl_loaded_2 =
+                                        pcl_trsm_loadGlobalFloat16((__global const pcl_trsm_float *)&x[j
+                                        * sides + (int)side], pcl_then);
+                                    rest -= (float16)(lower[i * n + j]) * pcl_loaded_2;
                                 }
-                                if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
-                                        & __builtin_convertvector(pcl_then,
-                                        char16).s89abcdef) == -1) {
-                                    *(__global pcl_trsm_float16 *)&x[i * sides + (int)side] = rest
-                                        / (float16)(diagonal[i]);
-                                } else {
-                                    long pcl_diagonal_row = i;
-                                    POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16;
-                                            pcl_lane++) {
-                                        if (pcl_then[pcl_lane]) {
-                                            x[i * sides + (int)(side + (ulong)pcl_lane)] =
-                                                rest[pcl_lane] / diagonal[pcl_diagonal_row];
-                                        }
-                                    }
-                                }
+                                pcl_trsm_storeGlobalFloat16((__global pcl_trsm_float *)&x[i * sides
+                                    + (int)side], rest / (float16)(diagonal[i]), pcl_then);
                             }
                         }
                     }
