@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import polycl
+from polycl.comparison.arena import Arena
 from polycl.comparison.pairs import Paths, read_pair
 from polycl.comparison.preparing import prepare
 from polycl.compiler.settings import Settings
@@ -17,7 +18,6 @@ from polycl.execution.sandbox import Limits, Sandbox
 from polycl.frontend import parse
 from polycl.polyhedral.scheduling.search_space import propose
 from polycl.runtime.launch import Program
-from polycl.tuning.arena import Arena
 from polycl.tuning.candidates import Candidate
 from polycl.tuning.contest import Contest, Entrant
 from polycl.tuning.results import Winner
