@@ -145,6 +145,7 @@ class _Overreach(Exception):
 
 class _Extractor:
     def __init__(self, kernel: Kernel, ambition: Ambition, *, strides: bool) -> None:
+        self._divisions: set[str] = set()
         self._invariant, self._ambition = kernel.invariant, ambition
         self._symbols = Symbols(is_wide=ambition >= Ambition.PARAMETERS)
         ones = unit_strides(kernel) if ambition >= Ambition.SELECTION else []
@@ -240,7 +241,19 @@ class _Extractor:
         others = holds.complement().coalesce().get_basic_sets()
         is_hole = len(others) == 1 and any(c.is_equality() for c in others[0].get_constraints())
         is_periodic = any(p.dim(isl.dim_type.div) for p in holds.get_basic_sets())
-        return not (couples and (is_hole or (is_periodic and self._ambition > Ambition.ARGUMENTS)))
+        if is_periodic and self._ambition > Ambition.ARGUMENTS:
+            loops = sum(name in scope.iterators for name in names)
+            return not couples and loops <= 1 and self._admits_divisions(holds)
+        return not (couples and is_hole)
+
+    def _admits_divisions(self, holds: isl.Set) -> bool:
+        """isl's time explodes with the divisions of all domains together, in spite of budgets."""
+        pieces = holds.compute_divs().get_basic_sets()
+        found = (p.get_div(at) for p in pieces for at in range(p.dim(isl.dim_type.div)))
+        divisions = self._divisions | {str(division).partition("{")[2] for division in found}
+        if len(divisions) <= MAX_DIVISIONS:
+            self._divisions = divisions
+        return len(divisions) <= MAX_DIVISIONS
 
     # Structure
 

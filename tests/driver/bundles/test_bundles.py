@@ -101,7 +101,7 @@ def test_a_bundle_is_rebuilt_without_its_files_or_devices(project, device, comma
     for folder in ("src", "inc"):
         shutil.rmtree(folder)
     Path("own.toml").unlink()
-    monkeypatch.setattr("polycl.runtime.discovery._visible", lambda _: pytest.fail("no device"))
+    monkeypatch.setattr("polycl.runtime.discovery.visible", lambda _: pytest.fail("no device"))
     neutral, cpu, own = (new := polycl.bundle("old")).versions
     assert new.data == Path("old").read_bytes()
     assert (neutral.recipe.target, neutral.triple, neutral.recipe.level) == (None, "", 2)

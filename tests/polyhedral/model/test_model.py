@@ -102,3 +102,20 @@ def test_polynomials_compute_as_integers_do(p, q, divisor, point):
     if q:
         quotient, rest = p.divide(q)
         assert quotient * q + rest == p
+
+
+def test_many_periodic_conditions_do_not_stall_isl(explained):
+    found = explained(
+        """__kernel void k(__global uint *a, int n) {
+            union { uint word[4]; uchar byte[16]; } u = {{n, 1, get_global_id(0)}};
+            int x = get_global_id(0);
+            if (x <= n && x % 3 == 1) a[x] = 0;
+            if (x % 3 == 1) a[x] += u.byte[x & 15] + x / 256 % 256 + x / 65536;
+            if (x % 5 == 2) a[x] += 1;
+            if (x % 7 == 3) a[x] += 2;
+        }""",
+        force=True,
+        isl=True,
+    )
+    assert found.remark.transformed
+    assert not any("mod 7" in domain for domain in found.isl.domains)
