@@ -147,15 +147,25 @@ def test_what_is_dropped_has_a_reason():
         for size in (1, 1, 1, 2, 3, 4):
             scale(queue, (size,), None, a)
         assert read(a).tolist() == [64, 8, 4, 2, 1, 1, 1, 1]
-        parts = [cl.Program(context, SCALE).compile("-DFACTOR=2")]
-        assert scales_by(cl.link_program(context, parts)) == 2
         """)
     done = polycl.capture(app, "out", launches=2, megabytes=1)
     assert done.status == 0
     assert [launch["global"] for launch in launches_of("scale")] == [[1], [2]]
-    expected = ("refused", "--size", "virtual memory", "the same", "--launches", "linked")
+    expected = ("refused", "--size", "virtual memory", "the same", "--launches")
     for words, reason in zip(expected, reasons(done), strict=True):
         assert words in reason and reason in str(done)
+
+
+def test_a_linked_program_runs_and_is_dropped(device):
+    if "Portable Computing Language 3.0" in str(device):
+        pytest.skip("this PoCL crashes in clLinkProgram")
+    app = program("""
+        parts = [cl.Program(context, SCALE).compile("-DFACTOR=2")]
+        assert scales_by(cl.link_program(context, parts)) == 2
+        """)
+    done = polycl.capture(app, "out")
+    (reason,) = reasons(done)
+    assert done.status == 0 and "linked" in reason
 
 
 def test_a_folder_that_is_in_use_is_refused_before_the_program_runs():

@@ -18,6 +18,7 @@ from polycl.execution.sandbox import Limits, Sandbox
 from polycl.frontend import parse
 from polycl.polyhedral.scheduling.search_space import propose
 from polycl.runtime.launch import Program
+from polycl.runtime.launchfile.arguments import make_case
 from polycl.tuning.candidates import Candidate
 from polycl.tuning.contest import Contest, Entrant
 from polycl.tuning.results import Winner
@@ -127,7 +128,7 @@ def test_every_knob_gives_other_steps_with_the_same_results(target, runner):
     module = parse(SOURCE, filename="k.cl", dialect=target.dialect).module
     usual, knobs = propose(module.items[0], module, target.machine, False, {})
     assert {"copies", "rows", "pack", "shape"} <= knobs.keys()
-    arena = Arena(launches(target), runner, 120)
+    arena = arena_of(Arena, target, runner)
     for setting in (
         {"copies": 3, "rows": 1},
         {"shape": 1, "lanes": 0.5},
@@ -139,10 +140,13 @@ def test_every_knob_gives_other_steps_with_the_same_results(target, runner):
         arena.check_timed(Program(output))
 
 
-def launches(target):
+def arena_of(kind, target, runner):
     with Sandbox(Limits()) as sandbox:
         pair = read_pair(Paths("k.cl", Path("k.cl"), None), Settings(target, level=0))
-        return prepare(pair, 1 << 30, sandbox).launches
+        launches = prepare(pair, 1 << 30, sandbox).launches
+    cases = [make_case(launch.plan, launch.kernel, 1 << 30) for launch in launches]
+    timed = [at for at, launch in enumerate(launches) if launch.plan.timed]
+    return kind(launches[0].versions[0].program, cases, timed, runner, 120)
 
 
 class Rigged(Arena):
@@ -187,7 +191,7 @@ def test_only_a_faster_and_right_candidate_wins(
         )
 
     with ThreadPoolExecutor(1) as executor:
-        contest = Contest("k", Rigged(launches(target), runner, 120), compiler, executor, print)
+        contest = Contest("k", arena_of(Rigged, target, runner), compiler, executor, print)
         result = contest.run(Entrant(Winner.UNTUNED, (), version(untuned)), time.monotonic() + 600)
     assert (result.winner, result.gain, len(result.rejected)) == (winner, gain, rejected)
     assert result.tried == len(candidates)
