@@ -28,6 +28,8 @@ struct version {
     uint64_t id;
     cl_device_id device;
     cl_program handle;
+    cl_context context;
+    bool holds_context, is_named_by_content;
 };
 
 /* Launches with the same local size, and global sizes within the same powers of two. */
@@ -129,6 +131,11 @@ void erase(void **table, const void *record);
 /* Answers a query with `data`. */
 cl_int answer(const void *data, size_t length, size_t size, void *value, size_t *size_out);
 uint64_t nanoseconds_on(int clock);
+
+/* contexts.c. The last two are called under the lock. */
+void retire_version(struct version *);
+struct version *take_spare(cl_context, uint64_t id, cl_device_id);
+unsigned references_of_spares(cl_context);
 
 /* programs.c */
 struct program *attach_kernel(cl_program, const char *name, struct function **);

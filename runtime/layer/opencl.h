@@ -50,6 +50,11 @@ typedef cl_int query_function(void *object, QUERY);
 
 /* X(place in the dispatch table, result, name without "cl", parameters...) */
 #define HOOKED_FUNCTIONS(X)                                                                        \
+    X(4, cl_context, CreateContext, const intptr_t *, cl_uint, const cl_device_id *, void *,       \
+      void *, cl_int *)                                                                            \
+    X(5, cl_context, CreateContextFromType, const intptr_t *, cl_ulong, void *, void *, cl_int *)  \
+    X(6, cl_int, RetainContext, cl_context)                                                        \
+    X(7, cl_int, ReleaseContext, cl_context)                                                       \
     X(8, cl_int, GetContextInfo, cl_context, QUERY)                                                \
     X(9, cl_command_queue, CreateCommandQueue, cl_context, cl_device_id, cl_ulong, cl_int *)       \
     X(12, cl_int, GetCommandQueueInfo, cl_command_queue, QUERY)                                    \

@@ -30,10 +30,8 @@ static void dispose(struct remains remains) {
         for (struct route *route; (route = function->routes); free(route))
             function->routes = route->next;
     }
-    for (struct version *version; (version = remains.versions); free(version)) {
+    for (struct version *version; (version = remains.versions); retire_version(version))
         remains.versions = version->next;
-        next.ReleaseProgram(version->handle);
-    }
 }
 
 /* Takes away one reference, and releases the lock. */
@@ -237,11 +235,20 @@ void detach_kernel(struct program *program) {
     drop_and_unlock(program);
 }
 
+/* Under the lock. */
+static void attach_version(struct program *program, struct version *version) {
+    version->next = program->versions;
+    program->versions = version;
+    program->references_to_context += version->holds_context;
+}
+
 struct version *find_version(struct program *program, uint64_t id, cl_device_id device) {
     lock();
     struct version *version = program->versions;
     while (version && !(version->id == id && version->device == device))
         version = version->next;
+    if (!version && (version = take_spare(program->context, id, device)))
+        attach_version(program, version);
     unlock();
     return version;
 }
@@ -284,9 +291,8 @@ void load_version(struct wire *wire, struct program *program, cl_device_id devic
     put_build_log(wire, status ? handle : NULL, device);
     if (!status) {
         lock();
-        *version = (struct version){program->versions, id, device, handle};
-        program->versions = version;
-        program->references_to_context += holds_context;
+        *version = (struct version){NULL, id, device, handle, context, holds_context, id >> 32};
+        attach_version(program, version);
         unlock();
     } else {
         if (handle)
@@ -314,7 +320,7 @@ cl_int hook_GetContextInfo(cl_context context, QUERY) {
     if (!status && name == CL_CONTEXT_REFERENCE_COUNT && value) {
         lock();
         counted_context = context;
-        hidden_references = 0;
+        hidden_references = references_of_spares(context);
         twalk(programs, count_hidden);
         if (*(cl_uint *)value > hidden_references)
             *(cl_uint *)value -= hidden_references;

@@ -95,7 +95,10 @@ class Call:
         self.wire.send(Order.ROUTE, slot.number if slot else 0, version)
 
     def load(self, version: int, code: str | bytes, options: str) -> None:
-        """Have the host build source or a binary under the number `version`, if it has not."""
+        """Have the host build source or a binary under the number `version`, if it has not.
+
+        A number of over 32 bits is a hash of the code, which any later program may then reuse.
+        """
         self.wire.send(Order.HAS_VERSION, version)
         if not self.wire.number():
             data = code if isinstance(code, bytes) else bytes_of(code)

@@ -17,8 +17,7 @@ HOOKED_FUNCTIONS(DECLARE)
 CALLED_FUNCTIONS(DECLARE)
 cl_int clGetPlatformIDs(cl_uint, cl_platform_id *, cl_uint *);
 cl_int clGetDeviceIDs(cl_platform_id, cl_ulong, cl_uint, cl_device_id *, cl_uint *);
-cl_context clCreateContext(const void *, cl_uint, const cl_device_id *, void *, void *, cl_int *);
-cl_int clReleaseContext(cl_context), clReleaseCommandQueue(cl_command_queue);
+cl_int clReleaseCommandQueue(cl_command_queue);
 cl_int clFinish(cl_command_queue), clWaitForEvents(cl_uint, const cl_event *);
 void *clSVMAlloc(cl_context, cl_ulong, size_t, cl_uint);
 void clSVMFree(cl_context, void *);
@@ -136,6 +135,12 @@ static void queries(void) {
     show_text(program, PROGRAM_KERNEL_NAMES);
     expect(session.queue, memory, ITEMS, 6);
     CHECK(!clReleaseEvent(event) && !clReleaseProgram(program) && !clReleaseKernel(kernel));
+    settle(session);
+    SHOW(number(clGetContextInfo, session.context, CL_CONTEXT_REFERENCE_COUNT));
+    for (int again = 0; again < 2; again++) { /* These take over the first program's version. */
+        use(session, program = built(session.context, "-DFACTOR=2"), ITEMS, 3, 2);
+        CHECK(!clReleaseProgram(program));
+    }
     settle(session);
     SHOW(number(clGetContextInfo, session.context, CL_CONTEXT_REFERENCE_COUNT));
 
