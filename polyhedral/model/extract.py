@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import partial
-from itertools import islice
 from typing import TypeVar
 
 import islpy as isl
@@ -132,7 +131,7 @@ def extract_sequential(code: Kernel) -> Model:
 
 
 def _require_small(kernel: Kernel) -> None:
-    if next(islice(walk(kernel.body), MAX_NODES, None), None):
+    if kernel.size > MAX_NODES:
         raise Refusal(Reason.TOO_LARGE, f"more than {MAX_NODES} operations")
 
 
