@@ -5,7 +5,6 @@ import io
 import os
 import signal
 import sys
-from functools import partial
 from typing import NoReturn
 
 from polycl.commands import FAILED, INTERRUPTED, WRONG_USAGE
@@ -45,8 +44,10 @@ def _run() -> int:
     from polycl.execution import sandbox
 
     try:
-        if sys.argv[1:3] == ["run", "--"] and sys.argv[3:]:
-            return _run_program(sys.argv[3:])
+        if sys.argv[1:2] == ["run"]:
+            from polycl.commands.running import run
+
+            return run(sys.argv[2:])
         if sys.argv[1:2] in (["opt"], ["emit"], ["explain"]):
             sandbox.start_early()  # The compiler takes as long to load as the commands do.
         from polycl.commands.app import app
@@ -68,15 +69,6 @@ def _run() -> int:
         advice = "This is a bug in polycl. Set POLYCL_TRACEBACK=1 to see where it arose."
         return _fail(f"polycl: internal error: {type(error).__name__}: {error}\n{advice}", FAILED)
     return 0
-
-
-def _run_program(command: list[str]) -> int:
-    """With no option to parse, `run` saves the parser's start-up, which would double its cost."""
-    from polycl import run
-
-    done = run(command, progress=partial(print, file=sys.stderr))
-    print(done, file=sys.stderr)
-    return done.status
 
 
 def _fail(message: str, status: int) -> int:

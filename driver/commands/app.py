@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import polycl
-from polycl.commands import binaries, bundling, compiling, hosting, measuring, offloading
+from polycl.commands import binaries, bundling, capturing, compiling, measuring, offloading, running
 from polycl.commands.arguments import TakesBuildOptions, with_groups
 
 app = typer.Typer(
@@ -45,7 +45,8 @@ for _command in (
     app.command(cls=TakesBuildOptions)(with_groups(_command))
 app.command()(with_groups(binaries.extract))
 app.command(cls=bundling.TakesTargets)(with_groups(bundling.bundle))
+# `cli` hands `run` to its own parser. It stands here to be listed.
+app.command("run", help=running.SUMMARY)(lambda: running.run([]))
 # Everything from a program's first word on is its own, with or without `--`.
-for _host in (hosting.run, hosting.capture):
-    app.command(context_settings={"allow_interspersed_args": False})(with_groups(_host))
+app.command(context_settings={"allow_interspersed_args": False})(with_groups(capturing.capture))
 app.command()(measuring.devices)
