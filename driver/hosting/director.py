@@ -29,6 +29,8 @@ _LEAST_SHARE = 0.1
 """Of a hot kernel's time, for a size class to be tried."""
 _PATIENCE = 8
 """A verdict that is not settled holds until the original's time has grown so many times."""
+_LONG_SECONDS = TRIAL_SECONDS / 2
+"""A launch of this length waits for its trial."""
 _WATCH_SECONDS = 0.05
 
 
@@ -37,11 +39,21 @@ def is_hot(size: SizeClass) -> bool:
     return whole >= TRIAL_SECONDS and size.seconds >= min(TRIAL_SECONDS, _LEAST_SHARE * whole)
 
 
+def _worthwhile_wait(size: SizeClass) -> float:
+    """The seconds for which a launch should wait for its trial's first verdict.
+
+    The trial's run of the original takes the device from the program whether it waits or not.
+    """
+    each = size.original.seconds / max(size.original.launches, 1)
+    return 2 * (TRIAL_SECONDS + each) if each >= _LONG_SECONDS else 0
+
+
 @dataclass(eq=False)
 class _State:
     """Of a size class, in this run. `used` is the version that each process has last been given."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
+    has_news: threading.Event = field(default_factory=threading.Event)
     trial: Future[None] | None = None
     used: dict[Process, Verdict | None] = field(default_factory=dict)
 
@@ -195,10 +207,14 @@ class Director(Profile):
         except LeftAlone as obstacle:
             self._decide(size, Verdict(str(obstacle), settled=False))
             return
+        state.has_news.clear()
         state.trial = self._executor.submit(self._try, size, snapshot, trials)
         state.trial.add_done_callback(lambda _: self._reserve(-layout.size))
+        state.trial.add_done_callback(lambda _: state.has_news.set())
         if self._eager and snapshot.arrives_soon():
             wait([state.trial])
+        elif (seconds := _worthwhile_wait(size)) and snapshot.arrives_soon():
+            state.has_news.wait(seconds)
 
     def _reserve(self, size: int) -> bool:
         """A launch that finds no room is copied later, once it is hot and other trials are over."""
@@ -232,6 +248,7 @@ class Director(Profile):
 
     def _decide(self, size: SizeClass, verdict: Verdict) -> None:
         size.record.verdict = replace(verdict, until=_PATIENCE * max(size.seconds, TRIAL_SECONDS))
+        self._states[size].has_news.set()
         for route in size.routes:
             route.slot.ask_after(0)
 

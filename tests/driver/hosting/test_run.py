@@ -116,6 +116,14 @@ def test_time_adds_up_over_runs_and_a_short_program_gets_its_trial(monkeypatch):
     assert only(polycl.run(app, force=True)).outcome == "optimised"
 
 
+def test_a_long_launch_waits_for_its_trial(monkeypatch):
+    monkeypatch.setattr(director, "is_hot", lambda _: True)
+    monkeypatch.setattr(director, "_LONG_SECONDS", 0)
+    monkeypatch.setattr(director, "TRIAL_SECONDS", 300)
+    kernel = only(polycl.run(program(SCALING), force=True))
+    assert kernel.optimised_launches == kernel.launches
+
+
 @pytest.mark.parametrize(
     ("body", "complaint"),
     [
