@@ -25,6 +25,7 @@ from polycl.runtime.launch import Array
 from polycl.runtime.worker import Worker
 
 _ROUNDS, _TIMEOUT = 15, 300
+_ALL_CORES = {"OPENBLAS_NUM_THREADS": str(os.cpu_count())}
 _ROW_MAJOR, _AS_IS, _TRANSPOSED, _LOWER = 101, 111, 112, 122
 
 
@@ -68,12 +69,12 @@ def free_openblas() -> None:
 
 def describe_blas() -> str:
     """NumPy's BLAS, with the kernels that it chose."""
-    with Worker({}) as worker:
+    with Worker(_ALL_CORES) as worker:
         return worker.call(_describe_blas, timeout=_TIMEOUT)
 
 
 def openblas_seconds(product: Product) -> float:
-    with Worker({}) as worker:
+    with Worker(_ALL_CORES) as worker:
         return worker.call(_time_numpy, product, timeout=_TIMEOUT)
 
 

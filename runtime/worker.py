@@ -29,6 +29,8 @@ _Result = TypeVar("_Result")
 _Arguments = TypeVarTuple("_Arguments")
 
 _BOOTSTRAP = f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve; serve()"
+_NO_BLAS_THREADS = {"OPENBLAS_NUM_THREADS": "1"}
+"""Importing NumPy would start a thread for each core, and they spin for a tenth of a second."""
 _LAST_WORDS_BYTES = 1000
 _WATCH_SECONDS = 0.05
 
@@ -46,7 +48,7 @@ class Worker:
             arguments = map(str, (theirs.fileno(), preload, *sys.path))
             self._process = subprocess.Popen(
                 [sys.executable, "-c", _BOOTSTRAP, *arguments],
-                env={**os.environ, **environment},
+                env={**os.environ, **_NO_BLAS_THREADS, **environment},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=self._log,

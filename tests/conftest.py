@@ -15,6 +15,16 @@ from polycl.runtime.runner import Runner
 from polycl.runtime.target import target_of
 
 
+def pytest_configure():
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its threads would spin in each of many children.
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Some tests mostly wait, for a time limit or for a kernel to grow hot."""
+    return os.cpu_count() + 1
+
+
 def pytest_addoption(parser):
     parser.addoption("--refresh-goldens", action="store_true", help="write tests/goldens/ anew")
     parser.addoption(

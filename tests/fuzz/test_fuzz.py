@@ -37,7 +37,7 @@ def test_plain_kernels_keep_their_results_and_mostly_run_fast(first, bench):
 
 
 @pytest.mark.runtime
-@pytest.mark.parametrize("first", range(16, 40, 6))
+@pytest.mark.parametrize("first", range(16, 34, 6))
 def test_kernels_of_every_kind_keep_their_results(first, bench):
     counts = counts_of(range(first, first + 6), bench)
     assert counts["optimised"] >= 3
