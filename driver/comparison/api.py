@@ -12,7 +12,7 @@ from polycl.comparison.baseline import Baseline
 from polycl.comparison.document import as_json
 from polycl.comparison.pairs import find_paths
 from polycl.comparison.results import Comparison
-from polycl.comparison.session import Request, Session
+from polycl.comparison.session import Session
 from polycl.compiler.coarsening import Coarsening
 from polycl.compiler.files import (
     AnyPath,
@@ -102,20 +102,18 @@ def compare(
         require_folder_of(path)
 
     session = Session(
-        Request(
-            paths,
-            settings,
-            None if reference_device is None else real_device(reference_device),
-            not os.path.isdir(a),
-            time,
-            timeout,
-            slowdown,
-            Baseline(old, slowdown, [pair.name for pair in paths], [*settings]) if old else None,
-            [path for path, _ in outputs],
-            None if replays is None else Path(replays),
-            write_launches,
-            progress,
-        )
+        paths,
+        settings,
+        None if reference_device is None else real_device(reference_device),
+        not os.path.isdir(a),
+        time,
+        timeout,
+        slowdown,
+        Baseline(old, slowdown, [pair.name for pair in paths], [*settings]) if old else None,
+        [path for path, _ in outputs],
+        None if replays is None else Path(replays),
+        write_launches,
+        progress,
     )
     session.warnings += (
         Diagnostic(Severity.WARNING, f"{p} has no counterpart in {a}") for p in spare

@@ -34,8 +34,20 @@ _MOST_AT_ONCE = 256
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
-    """`settings` has an entry for each device. A `lone` file raises the errors that a folder's
+class _Task:
+    """`work` runs on a worker. The calling thread then passes on its result, or its exception."""
+
+    title: str
+    work: Callable[[], Any]
+    done: Callable[[Any], None]
+    failed: Callable[[Exception], None]
+
+
+@dataclass
+class Session:
+    """Only the calling thread writes files, so stopping the workers can damage none.
+
+    `settings` has an entry for each device. A `lone` file raises the errors that a folder's
     files have as results. The rest are the arguments of `compare`.
     """
 
@@ -52,25 +64,11 @@ class Request:
     write_launches: bool
     progress: Callable[[str], None]
 
-
-@dataclass(frozen=True, slots=True)
-class _Task:
-    """`work` runs on a worker. The calling thread then passes on its result, or its exception."""
-
-    title: str
-    work: Callable[[], Any]
-    done: Callable[[Any], None]
-    failed: Callable[[Exception], None]
-
-
-class Session:
-    """Only the calling thread writes files, so stopping the workers can damage none."""
-
-    def __init__(self, request: Request) -> None:
-        self._request, self._files = request, Inputs()
-        self._journal = Journal((Path.cwd(), request.paths, [*request.settings]))
+    def __post_init__(self) -> None:
+        self._files = Inputs()
+        self._journal = Journal((Path.cwd(), self.paths, [*self.settings]))
         self._sandbox = Sandbox()
-        self._runners = Runners(request.timeout, cold=request.time)
+        self._runners = Runners(self.timeout, cold=self.time)
         self._tasks: deque[_Task] = deque()
         self._results: dict[_Place, LaunchResult] = {}
         self._optimised: dict[int, tuple[Result, ...]] = {}
@@ -80,7 +78,7 @@ class Session:
     def run(self, workers: int | Executor, *, resume: bool) -> None:
         if not resume:
             self.forget()
-        cases = [(p, device) for p in self._request.paths for device in self._request.settings]
+        cases = [(p, device) for p in self.paths for device in self.settings]
         for number, (paths, device) in enumerate(cases):
             self._plan(number, paths, device)
         with executor_for(workers) as executor, self._sandbox, self._runners:
@@ -93,18 +91,18 @@ class Session:
 
     def comparison(self) -> Comparison:
         """What there is so far."""
-        request, settings = self._request, next(iter(self._request.settings.values()))
+        settings = next(iter(self.settings.values()))
         results = [self._concluded(place) for place in sorted(self._results)]
         optimised = [r for number in sorted(self._optimised) for r in self._optimised[number]]
         warnings = list(self.warnings)
         if optimised and self._complete:
             kernels = {name for result in optimised for name in result.kernels}
             warnings += settings.unmatched(kernels, {p for r in optimised for p in r.params})
-        if request.baseline:
-            results = [*map(request.baseline.judge, results)]
-            warnings += request.baseline.missing(results) if self._complete else ()
+        if self.baseline:
+            results = [*map(self.baseline.judge, results)]
+            warnings += self.baseline.missing(results) if self._complete else ()
         return Comparison(
-            *(("A", "B") if request.paths[0].b else ("original", "optimised")),
+            *(("A", "B") if self.paths[0].b else ("original", "optimised")),
             settings.target,
             tuple(results),
             tuple(dict.fromkeys(remark for result in optimised for remark in result.remarks)),
@@ -120,7 +118,7 @@ class Session:
         """Marks slowdowns. If no inferred launch of a kernel shows anything, the last one fails."""
         result = self._results[place]
         if result.timing:
-            return replace(result, is_slower=result.timing.is_slower(self._request.slowdown))
+            return replace(result, is_slower=result.timing.is_slower(self.slowdown))
         if result.verdict is not Verdict.IDLE or not (result.inferred and self._complete):
             return result
         ran = {
@@ -140,13 +138,13 @@ class Session:
             while self._tasks or running:
                 while self._tasks and len(running) < most:
                     task = self._tasks.popleft()
-                    self._request.progress(f"{len(self._results)} done; {task.title}")
+                    self.progress(f"{len(self._results)} done; {task.title}")
                     running[executor.submit(task.work)] = task
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     task, error = running.pop(future), future.exception()
                     if error is None:
                         task.done(future.result())
-                    elif isinstance(error, Exception) and not self._is_fatal(error):
+                    elif isinstance(error, Exception):
                         task.failed(error)
                     else:
                         raise error
@@ -154,24 +152,17 @@ class Session:
             for future in running:
                 future.cancel()
 
-    def _is_fatal(self, error: Exception) -> bool:
-        if isinstance(error, InputError | DeviceError):
-            return self._request.lone
-        return bool(os.environ.get("POLYCL_TRACEBACK"))
-
     # A file on a device
 
     def _plan(self, number: int, paths: Paths, device: Device) -> None:
-        reference = self._request.reference_device or device
+        reference = self.reference_device or device
         blank = LaunchResult(
             file=paths.name, device=device, reference_device=reference, verdict=Verdict.ERROR
         )
         failed = partial(self._failed, (number, 0), blank)
         try:
-            pair = read_pair(paths, self._request.settings[device])
+            pair = read_pair(paths, self.settings[device])
         except InputError as error:
-            if self._request.lone:
-                raise
             return failed(error)
         key = digest_of_settings(pair)
         room = min(device.max_buffer_bytes, reference.max_buffer_bytes)
@@ -187,15 +178,14 @@ class Session:
         return self._tasks.append(_Task(f"compiling {paths.a}", work, done, failed))
 
     def _prepared(self, number: int, pair: Pair, prepared: Prepared, blank: LaunchResult) -> None:
-        request = self._request
-        for report in request.reports:
+        for report in self.reports:
             refuse_to_overwrite(report, prepared.files)
         self.warnings += prepared.warnings
         self._optimised[number] = prepared.optimised
-        for result in prepared.optimised if request.lone else ():
+        for result in prepared.optimised if self.lone else ():
             pair.a.settings.require_scheduled(result.kernels)
         advice = f"Describe one in {pair.launch_file}; --write-launches starts that file for you"
-        if request.write_launches and prepared.template:
+        if self.write_launches and prepared.template:
             advice = f"Fill in {pair.launch_file}"
             if not os.path.lexists(pair.launch_file):
                 write_text(pair.launch_file, prepared.template)
@@ -210,8 +200,8 @@ class Session:
             )
         devices = (blank.device, blank.reference_device)
         for at, launch in reversed(list(enumerate(prepared.launches))):
-            trial = Trial(pair.name, launch, *devices, request.time, request.timeout)
-            trial = request.baseline.brief(trial) if request.baseline else trial
+            trial = Trial(pair.name, launch, *devices, self.time, self.timeout)
+            trial = self.baseline.brief(trial) if self.baseline else trial
             key = (pair, prepared.inputs, at, devices, trial.timed, trial.timeout, trial.earlier)
             self._enter((number, at), trial, None if prepared.inputs is None else key)
 
@@ -234,14 +224,17 @@ class Session:
             self._tasks.appendleft(_Task(f"running {blank.label}", work, done, failed))
 
     def _with_replay(self, trial: Trial, result: LaunchResult) -> LaunchResult:
-        if self._request.replays is None or result.verdict not in _REPLAYED:
+        if self.replays is None or result.verdict not in _REPLAYED:
             return result
         try:
-            return replace(result, replay=str(save_replay(self._request.replays, trial, result)))
+            return replace(result, replay=str(save_replay(self.replays, trial, result)))
         except (InputError, OSError) as error:
             return replace(result, notes=(*result.notes, f"no replay could be saved: {error}"))
 
     def _failed(self, place: _Place, blank: LaunchResult, error: Exception) -> None:
         is_expected = isinstance(error, InputError | DeviceError)
+        is_fatal = self.lone if is_expected else os.environ.get("POLYCL_TRACEBACK")
+        if is_fatal:
+            raise error
         why = str(error) if is_expected else f"the task failed: {type(error).__name__}: {error}"
         self._results[place] = replace(blank, failures=(why,))
