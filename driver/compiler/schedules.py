@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from polycl.compiler.coarsening import STEP, Coarsening
 from polycl.compiler.files import AnyPath, read_settings
@@ -23,6 +23,8 @@ UNCHANGED = "unchanged"
 """Stands in for the steps of a kernel that is to stay as it is."""
 
 Schedules: TypeAlias = "Mapping[str, Sequence[str | Step]] | AnyPath | Sequence[AnyPath] | None"
+
+_Step = TypeVar("_Step")
 
 _NOWHERE = Diagnostic(Severity.ERROR, "")
 _STRING_OR_COMMENT = re.compile(r'''#.*|""".*?"""|"(?:\\.|[^"\\])*"|'{3}.*?'{3}|'[^']*\'''')
@@ -66,8 +68,7 @@ def gather(given: Schedules) -> tuple[Schedule, ...]:
     if isinstance(given, Sequence):
         return _merged(schedule for path in given for schedule in _read(Path(path)))
     return tuple(
-        _special(name, steps, _NOWHERE) or Schedule(name, _steps(steps))
-        for name, steps in (given or {}).items()
+        _schedule(name, steps, _NOWHERE, iter(())) for name, steps in (given or {}).items()
     )
 
 
@@ -106,31 +107,31 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def _special(kernel: str, given: Sequence[str | Step], origin: Diagnostic) -> Schedule | None:
-    """The schedule, if it is one that has no steps of the optimiser's."""
+def _schedule(
+    kernel: str, given: Sequence[str | Step], origin: Diagnostic, strings: Iterator[Diagnostic]
+) -> Schedule:
+    """`strings` point at the steps in turn, where they are from a file."""
     if given == UNCHANGED:
         return Schedule(kernel, (), origin, unchanged=True)
-    texts = [given] if isinstance(given, str) else [*map(str, given)]
-    if all(text.split()[:1] != [STEP] for text in texts):
-        return None
-    if len(texts) > 1:
-        raise InputError(replace(origin, message=f"'{STEP}' must be a kernel's only step"))
-    try:
-        return Schedule(kernel, (), origin, coarsening=Coarsening.parse(texts[0]))
-    except ValueError as error:
-        raise InputError(replace(origin, message=str(error))) from None
-
-
-def _steps(given: Iterable[str | Step]) -> tuple[Step, ...]:
     steps = [given] if isinstance(given, str) else given
-    return tuple(_step(step, _NOWHERE) if isinstance(step, str) else step for step in steps)
+    if any(str(step).split()[:1] == [STEP] for step in steps):
+        if len(steps) > 1:
+            raise InputError(replace(origin, message=f"'{STEP}' must be a kernel's only step"))
+        how = _parsed(Coarsening.parse, str(steps[0]), origin)
+        return Schedule(kernel, (), origin, coarsening=how)
+    origins = tuple(next(strings, origin) for _ in steps)
+    return Schedule(kernel, tuple(map(_step, steps, origins)), origin, origins)
 
 
-def _step(text: str, origin: Diagnostic) -> Step:
+def _step(given: str | Step, origin: Diagnostic) -> Step:
     from polycl.polyhedral import parse_step
 
+    return _parsed(parse_step, given, origin) if isinstance(given, str) else given
+
+
+def _parsed(parse: Callable[[str], _Step], text: str, origin: Diagnostic) -> _Step:
     try:
-        return parse_step(text)
+        return parse(text)
     except ValueError as error:
         raise InputError(replace(origin, message=str(error))) from None
 
@@ -156,11 +157,7 @@ def _read(path: Path) -> tuple[Schedule, ...]:
 
 def _located(document: Document, kernel: str, texts: Sequence[str]) -> Schedule:
     origin = document.pointing_at(("kernels", kernel), "")
-    if special := _special(kernel, texts, origin):
-        return special
-    strings = _strings_after(origin, document.text)
-    origins = tuple(next(strings, origin) for _ in texts)
-    return Schedule(kernel, tuple(map(_step, texts, origins)), origin, origins)
+    return _schedule(kernel, texts, origin, _strings_after(origin, document.text))
 
 
 def _strings_after(key: Diagnostic, text: str) -> Iterator[Diagnostic]:
