@@ -39,11 +39,10 @@ def compile_module(
     module: ir.Module,
     format: str,
     parse: Parser,
-    *,
     filename: str,
-    options: Sequence[str] = (),
-    arch: str = "",
-    libraries: Sequence[str] = (),
+    options: Sequence[str],
+    arch: str,
+    libraries: Sequence[str],
 ) -> Code:
     """Without `libraries`, the vendor's is looked for. Raises `InputError`."""
     if module.address_bits != 64:

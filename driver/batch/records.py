@@ -1,6 +1,5 @@
 """What earlier batches wrote into a folder, and whether it still holds."""
 
-import hashlib
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -104,5 +103,5 @@ class Records:
 
     def _settings_of(self, result: FileResult) -> str:
         """Only the schedules of a file's own kernels bear on it."""
-        schedules = ascii([s for s in self._settings.schedules if s.kernel in result.kernels])
-        return hashlib.sha256((self._settings_digest + schedules).encode()).hexdigest()
+        schedules = [s for s in self._settings.schedules if s.kernel in result.kernels]
+        return digest_of_settings((self._settings_digest, schedules))

@@ -4,8 +4,9 @@ Both must be known before the first output is written, of files that will not be
 """
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
@@ -21,27 +22,22 @@ from polycl.ir.diagnostics import InputError
 _Found = TypeVar("_Found")
 
 
+@dataclass
 class Relations:
     """Reads the `sources` when first it needs to, through `executor` and in `sandbox`.
 
     `linkages` are those that are known so far.
     """
 
-    def __init__(
-        self,
-        sources: Sequence[Path],
-        settings: Settings,
-        executor: Executor,
-        sandbox: Sandbox,
-        linkages: Mapping[Path, Linkage],
-    ) -> None:
-        self.linkages = dict(linkages)
-        self._sources, self._settings = sorted(sources), settings
-        self._executor, self._sandbox = executor, sandbox
+    sources: Sequence[Path]
+    settings: Settings
+    executor: Executor
+    sandbox: Sandbox
+    linkages: dict[Path, Linkage]
 
     def exported(self, source: Path) -> tuple[tuple[str, str], ...]:
         """For `Settings.exported`. Without the optimiser, it makes no difference."""
-        if self._settings.level == 0:
+        if self.settings.level == 0:
             return ()
         defined = self._all_linkages.get(source, Linkage()).defined
         return tuple((name, self._declarers[name]) for name in defined if name in self._declarers)
@@ -53,7 +49,7 @@ class Relations:
 
     @cached_property
     def _all_linkages(self) -> dict[Path, Linkage]:
-        unknown = [source for source in self._sources if source not in self.linkages]
+        unknown = [source for source in self.sources if source not in self.linkages]
         self.linkages |= self._ask(jobs.linkage, unknown)
         return self.linkages
 
@@ -68,8 +64,8 @@ class Relations:
         """The first source that needs each real path. Both clang and the text are consulted: only
         clang follows an `#include` that a macro names, and only the text shows a skipped one.
         """
-        named, found = self._ask(_named_files, self._sources), dict[Path, Path]()
-        for source in self._sources:
+        named, found = self._ask(_named_files, self.sources), dict[Path, Path]()
+        for source in sorted(self.sources):
             included = map(Path, self._all_linkages.get(source, Linkage()).includes)
             for path in (source, options_file(source), *included, *named.get(source, ())):
                 found.setdefault(real(path), source)
@@ -79,8 +75,8 @@ class Relations:
         self, question: Callable[[jobs.Job], _Found], sources: Sequence[Path]
     ) -> dict[Path, _Found]:
         asked = [source for source in sources if os.path.isfile(source)]
-        own = [jobs.Job(str(s), self._settings.for_file(s, leniently=True)) for s in asked]
-        answers = self._executor.map(partial(jobs.attempt, question, sandbox=self._sandbox), own)
+        own = [jobs.Job(str(s), self.settings.for_file(s, leniently=True)) for s in asked]
+        answers = self.executor.map(partial(jobs.attempt, question, sandbox=self.sandbox), own)
         return {s: found for s, found in zip(asked, answers, strict=True) if found is not None}
 
 

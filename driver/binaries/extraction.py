@@ -18,7 +18,6 @@ from polycl.ir.diagnostics import InputError, Location
 
 if TYPE_CHECKING:
     from polycl.bundles.contents import Version
-    from polycl.compiler.pipeline import Compilation
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,8 +98,8 @@ def _unpack(data: bytes, path: Path, out: Path | None, wanted: str | None) -> Ex
     return Extraction(BUNDLE.name, (), wanted, None, versions=versions)
 
 
-def _disassemble(compilation: Compilation) -> tuple[str, str]:
+def _disassemble(ir: str | bytes, filename: str) -> tuple[str, str]:
     from polycl.llvmir.modules import load
 
-    module = load(compilation.source, compilation.filename)
+    module = load(ir, filename)
     return module.triple, str(module)

@@ -1,10 +1,8 @@
 """`polycl.inject`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from polycl.binaries.containers import Container
 from polycl.binaries.interfaces import with_llvm
@@ -21,9 +19,6 @@ from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import Diagnostic, Location, Remark, Severity
 from polycl.ir.target import Target
 from polycl.runtime.device import Device
-
-if TYPE_CHECKING:
-    from polycl.compiler.pipeline import Compilation
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +107,7 @@ def _as_bitcode(ir: str | bytes, filename: str, sandbox: Sandbox) -> bytes:
     return ir
 
 
-def _assemble(compilation: Compilation) -> bytes:
+def _assemble(ir: str | bytes, filename: str) -> bytes:
     from polycl.llvmir.modules import load
 
-    return bytes(load(compilation.source, compilation.filename).as_bitcode())
+    return bytes(load(ir, filename).as_bitcode())

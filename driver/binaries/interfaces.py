@@ -33,17 +33,17 @@ class Interface:
 
 
 def with_llvm(
-    work: Callable[[Compilation], _Result], ir: str | bytes, filename: str, sandbox: Sandbox
+    work: Callable[[str | bytes, str], _Result], ir: str | bytes, filename: str, sandbox: Sandbox
 ) -> _Result:
-    """`work` on a compilation of `ir`, where LLVM can crash. Raises `InputError`."""
+    """`work(ir, filename)`, where LLVM can crash. Raises `InputError`."""
     job = jobs.Job(filename, Settings(level=0), ir)
     return jobs.examine(partial(_decoding, work), job, sandbox, "the IR may be damaged: reading it")
 
 
-def _decoding(work: Callable[[Compilation], _Result], compilation: Compilation) -> _Result:
+def _decoding(work: Callable[[str | bytes, str], _Result], compilation: Compilation) -> _Result:
     with blaming(compilation.filename):
         try:
-            return work(compilation)
+            return work(compilation.source, compilation.filename)
         except UnicodeError:
             raise Malformed("the IR is damaged: it has a name that is not text") from None
 
@@ -54,11 +54,10 @@ def interface_of(bitcode: bytes, filename: str, sandbox: Sandbox) -> Interface:
     return Interface(producer, *with_llvm(_triple_and_kernels, bitcode, filename, sandbox))
 
 
-def _triple_and_kernels(compilation: Compilation) -> tuple[str, dict[str, Function]]:
+def _triple_and_kernels(ir: str | bytes, filename: str) -> tuple[str, dict[str, Function]]:
     from polycl.llvmir.modules import load
     from polycl.llvmir.reading import signatures_of
 
-    ir, filename = compilation.source, compilation.filename
     return load(ir, filename).triple, signatures_of(ir, filename)
 
 

@@ -1,7 +1,5 @@
 """`polycl.load`."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence
@@ -166,23 +164,12 @@ def _on_the_spot(
         settings = replace(settings, llvm_passes="")
     with sources.unpacked() as folder:
         words = [*[f"-I{folder}"] * bool(sources.headers), *_options(neutral, words)]
-        optimised, outcome = _optimised(context, source, words, settings, limits)
+        build = build_for(context, source, [*map(spelled, words)], settings, limits)
+        reasons = "; ".join(dict.fromkeys(remark.message for remark in build.remarks))
+        outcome = build.fallback or f"no kernel was transformed ({reasons or 'it has none'})"
         try:
-            if optimised is not None:
-                return _built(context, optimised, words), "it was optimised for this device"
+            if build.source is not None:
+                return _built(context, build.source, words), "it was optimised for this device"
         except cl.Error as error:
             outcome = f"the optimised source did not build: {first_error(error)}"
         return _built(context, source, words), f"it was built unchanged: {outcome}"
-
-
-def _optimised(
-    context: cl.Context,
-    source: str,
-    words: Sequence[str],
-    settings: Settings,
-    limits: Limits | None,
-) -> tuple[str | None, str]:
-    """The new source, or None and the reason."""
-    build = build_for(context, source, [*map(spelled, words)], settings, limits)
-    reasons = "; ".join(dict.fromkeys(remark.message for remark in build.remarks))
-    return build.source, build.fallback or f"no kernel was transformed ({reasons or 'it has none'})"

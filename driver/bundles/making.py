@@ -1,7 +1,5 @@
 """`polycl.bundle`."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence

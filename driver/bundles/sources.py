@@ -11,6 +11,7 @@ from polycl.binary.formats import is_binary
 from polycl.compiler import files
 from polycl.compiler.headers import MENTION, find_header, searched_folders
 from polycl.compiler.settings import Settings
+from polycl.runtime.text import text_of
 
 # Runtimes look for a header in the host's working directory first.
 _PREFIX = "polycl_"
@@ -67,9 +68,9 @@ def gather(path: Path, source: str | bytes, settings: Settings) -> tuple[Sources
     """
     folder = _Folder(searched_folders(settings.options))
     main, given = Path(files.name_of(path)), map(Path, settings.libraries)
-    found = Sources(folder.name_of(main), _text(source))
-    libraries = tuple((folder.name_of(p), _text(files.read_source(p))) for p in given)
-    found = replace(found, libraries=libraries)
+    name = folder.name_of(main)
+    libraries = tuple((folder.name_of(p), text_of(files.read_source(p))) for p in given)
+    found = Sources(name, text_of(source), libraries=libraries)
     if not found.is_llvm:
         preludes = tuple(folder.copy(Path(name), text) for name, text in settings.preludes)
         found = replace(found, preludes=preludes, text=folder.copy(main, found.text)[1])
@@ -77,10 +78,6 @@ def gather(path: Path, source: str | bytes, settings: Settings) -> tuple[Sources
         copies = (folder.copy(header, files.read_text(header)) for header in pending)
         found = replace(found, headers=(*found.headers, *copies))
     return found, folder.paths
-
-
-def _text(source: str | bytes) -> str:
-    return source if isinstance(source, str) else source.decode(errors="surrogateescape")
 
 
 class _Folder:

@@ -9,7 +9,7 @@ from polycl.comparison.reports import findings
 from polycl.comparison.results import LaunchResult, Version
 from polycl.comparison.saving import save_launches, save_source
 from polycl.comparison.trial import Trial
-from polycl.compiler.files import make_folder, options_file, write_bytes, write_text
+from polycl.compiler.files import write_text
 from polycl.compiler.report import printable
 from polycl.runtime.launchfile.writing import Recorded
 
@@ -36,12 +36,8 @@ def save_replay(root: Path, trial: Trial, result: LaunchResult) -> Path:
 def _save(stem: Path, version: Version) -> str:
     """Gives the file's name."""
     source, options = version.program.source, version.program.options
-    if isinstance(source, str):
-        save_source(path := stem.with_suffix(".cl"), source, options, version.includes, Path.cwd())
-    else:
-        make_folder(stem.parent)
-        write_bytes(path := stem.with_suffix(".bin"), source)
-        write_text(options_file(path), shlex.join(options) + "\n")
+    path = stem.with_suffix(".cl" if isinstance(source, str) else ".bin")
+    save_source(path, source, options, version.includes, Path.cwd())
     return path.name
 
 

@@ -12,16 +12,12 @@ from polycl.compiler.report import printable
 from polycl.runtime.device import Device
 
 
-def duration(seconds: float) -> str:
-    return f"{seconds * 1e3:,.3f} ms"
-
-
 def figures(result: LaunchResult) -> list[str]:
     """A's and B's times, the speed-up, its interval, and both builds' times; "" where unknown."""
     if (timing := result.timing) is None:
         return [""] * 5
     low, high = timing.interval
-    times = (duration(statistics.median(seconds)) for seconds in (timing.a, timing.b))
+    times = (f"{statistics.median(seconds) * 1e3:,.3f} ms" for seconds in (timing.a, timing.b))
     builds = " / ".join(f"{build.seconds:.2f}" for build in result.builds)
     return [*times, f"{timing.speedup:.2f}x", f"{low:.2f} to {high:.2f}", f"{builds} s"]
 

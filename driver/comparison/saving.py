@@ -11,20 +11,21 @@ import numpy as np
 from polycl.compiler.files import make_folder, options_file, write_bytes, write_text
 from polycl.compiler.headers import searched_folders
 from polycl.runtime.launchfile.writing import Recorded, written
+from polycl.runtime.text import bytes_of
 
 INCLUDES = ".include"  # Searches for sources leave out what starts with a dot.
 _DATA = "data"
 
 
 def save_source(
-    path: Path, source: str, options: Sequence[str], includes: Sequence[str], folder: Path
+    path: Path, source: str | bytes, options: Sequence[str], includes: Sequence[str], folder: Path
 ) -> None:
     """Write `source`, with copies of its `includes` and a file of `options` that finds those.
 
     The options are one word each, and relative paths start from `folder`.
     """
     make_folder(path.parent)
-    write_text(path, source)
+    write_bytes(path, bytes_of(source) if isinstance(source, str) else source)
     roots = _absolute(folder, [*searched_folders(options), "."])
     headers = _absolute(folder, includes)
     words = [word for word in options if not word.startswith("-I")]

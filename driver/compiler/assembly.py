@@ -7,25 +7,12 @@ from polycl.frontend import parse
 from polycl.ir import simt
 from polycl.ir.nodes import Module
 from polycl.ir.target import Dialect
-from polycl.llvmir.compiling import Code, compile_module
 
 
 def with_sub_groups(settings: Settings) -> Settings:
     """These targets have the sub-group builtins, whatever the device."""
     return replace(
         settings, target=replace(settings.target, dialect=_extended(settings.target.dialect))
-    )
-
-
-def assemble(module: Module, format: str, filename: str, settings: Settings) -> Code:
-    return compile_module(
-        module,
-        format,
-        parse_builtins,
-        filename=filename,
-        options=settings.options,
-        arch=settings.arch,
-        libraries=settings.libraries,
     )
 
 

@@ -136,14 +136,15 @@ class Compilation:
         parsed, settings = self._after_llvm(), self.settings
         if settings.alone:
             parsed = replace(parsed, module=_with_only(settings.kernels, parsed.module))
-        module, remarks, kernels = parsed.module, parsed.remarks, _kernels(parsed)
+        module, kernels = parsed.module, _kernels(parsed)
         launches = dict.fromkeys(kernels, NewLaunch())
+        about = (settings.target, kernels, _params(module), parsed.includes)
+        result = Result("", parsed.remarks, parsed.warnings, *about, launches=launches)
         if settings.print_after:
             from polycl.compiler.tracing import after_passes
 
             text, refusals = after_passes(module, settings)
-            about = (settings.target, kernels, _params(module), parsed.includes)
-            return Result(text, remarks + refusals, parsed.warnings, *about, launches=launches)
+            return replace(result, source=text, remarks=parsed.remarks + refusals)
         if settings.level > 0:
             from polycl.polyhedral import optimise
 
@@ -151,16 +152,15 @@ class Compilation:
                 module, coarse, rest = self._coarsened(parsed)
                 module, decisions = optimise(module, rest)
             verify(module)
-            remarks += tuple(
-                coarse[r.kernel].remark if r.kernel in coarse else r for r in decisions
-            )
+            remarks = (coarse[r.kernel].remark if r.kernel in coarse else r for r in decisions)
             launches |= {name: coarse[name].launch for name in kernels if name in coarse}
-        about = (settings.target, kernels, _params(module), parsed.includes)
-        result = Result("", remarks, parsed.warnings, *about, launches=launches)
+            result = replace(result, remarks=(*parsed.remarks, *remarks), launches=launches)
         if format in GPU_FORMATS:
-            from polycl.compiler.assembly import assemble
+            from polycl.compiler.assembly import parse_builtins
+            from polycl.llvmir.compiling import compile_module
 
-            code = assemble(module, format, self.filename, settings)
+            how = (settings.options, settings.arch, settings.libraries)
+            code = compile_module(module, format, parse_builtins, self.filename, *how)
             return replace(result, source=code.assembly, object=code.object)
         if format == "opencl":
             return replace(result, source=self.as_opencl(module, launches))
@@ -256,8 +256,7 @@ class Compilation:
 
 def _kernels(parsed: Parsed) -> tuple[str, ...]:
     """Kernels that are kept as written are known only from their remarks."""
-    functions = (item for item in parsed.module.items if isinstance(item, Function))
-    defined = [function.name for function in functions if function.is_kernel and function.body]
+    defined = [kernel.name for kernel in parsed.module.kernels]
     return names([*defined, *(remark.kernel for remark in parsed.remarks if remark.kernel)])
 
 
