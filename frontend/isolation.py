@@ -5,8 +5,7 @@ import resource
 import signal
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -22,14 +21,17 @@ _PATIENCE = 6
 def parse_confined(invocation: Invocation) -> ClangUnit:
     """Passing a limit ends this process."""
     library()
+    seconds = round(time.process_time()) + limits.CLANG_SECONDS
+    wanted = {resource.RLIMIT_CORE: 0, resource.RLIMIT_CPU: seconds}
+    with suppress(OSError):
+        pages = int(Path("/proc/self/statm").read_text().split()[0])
+        wanted[resource.RLIMIT_AS] = pages * resource.getpagesize() + limits.CLANG_MEMORY_BYTES
     with ExitStack() as stack:
-        stack.enter_context(_limit(resource.RLIMIT_CORE, 0))
-        seconds = round(time.process_time()) + limits.CLANG_SECONDS
-        stack.enter_context(_limit(resource.RLIMIT_CPU, seconds))
-        with suppress(OSError):
-            pages = int(Path("/proc/self/statm").read_text().split()[0])
-            size = pages * resource.getpagesize() + limits.CLANG_MEMORY_BYTES
-            stack.enter_context(_limit(resource.RLIMIT_AS, size))
+        for which, value in wanted.items():
+            soft, hard = resource.getrlimit(which)
+            stack.callback(resource.setrlimit, which, (soft, hard))
+            with suppress(ValueError):  # The hard limit is lower already.
+                resource.setrlimit(which, (value, hard))
         return ClangUnit(invocation)
 
 
@@ -63,17 +65,6 @@ def _parse_and_exit(invocation: Invocation) -> NoReturn:
         parse_confined(invocation)
     finally:
         os._exit(0)  # An orderly failure will happen again in the caller, which reports it.
-
-
-@contextmanager
-def _limit(which: int, value: int) -> Iterator[None]:
-    soft, hard = resource.getrlimit(which)
-    with suppress(ValueError):  # The hard limit is lower already.
-        resource.setrlimit(which, (value, hard))
-    try:
-        yield
-    finally:
-        resource.setrlimit(which, (soft, hard))
 
 
 def _explain(number: int) -> str:

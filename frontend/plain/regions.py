@@ -1,5 +1,6 @@
 """Makes a function of each region, and says what the program must pass to it."""
 
+from functools import cache
 from typing import Any
 
 from pycparser import c_ast
@@ -68,7 +69,6 @@ class _Reader:
         self._rest = c_ast.Compound(flow.children(tree)[len(self._prologue) :])
         self._early = {n.name: n for n in self._prologue if isinstance(n, c_ast.Decl)}
         self._written, self._counters = flow.written(self._rest), flow.plain_counters(self._rest)
-        self._meanings: dict[str, Var | Array] = {}
         self._arguments: dict[Var, str] = {}
         self._types: dict[str, ty.Scalar] = {}
         self._lengths: dict[Var, Var] = {}
@@ -79,7 +79,7 @@ class _Reader:
 
     def region(self, name: str) -> Region:
         site, scope = self._site, self._scope
-        body = Translator(scope, self._meaning, site.location.file).block(self._rest)
+        body = Translator(scope, cache(self._meaning), site.location.file).block(self._rest)
         whole = Block((*self._before, body, *self._after))
         for node in flow.walk(self._tree):
             if isinstance(node, c_ast.IdentifierType) and scope.is_typedef(node.names[0]):
@@ -99,11 +99,7 @@ class _Reader:
         )
 
     def _meaning(self, name: str) -> Var | Array:
-        if name not in self._meanings:
-            self._meanings[name] = (
-                self._early_one(name) if name in self._early else self._outer(name)
-            )
-        return self._meanings[name]
+        return self._early_one(name) if name in self._early else self._outer(name)
 
     def _early_one(self, name: str) -> Var:
         """A scalar that the prologue declares."""

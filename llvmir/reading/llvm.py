@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from polycl.ir.types import VOID, Record, Space, Type
+from polycl.ir.types import VOID, Space, Type
 
 Metadata: TypeAlias = "tuple[Value | str, ...]"
 
@@ -119,7 +119,6 @@ class Function:
 class Module:
     triple: str = ""
     address_bits: int = 64
-    structs: dict[str, Record] = field(default_factory=dict)
     globals: dict[str, Global] = field(default_factory=dict)
     functions: dict[str, Function] = field(default_factory=dict)
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 
 from polycl.ir import types as ty
 from polycl.ir.types import Type
@@ -19,7 +20,7 @@ class Text:
     """Everything is parsed when it is first needed, so what no kernel uses cannot be refused."""
 
     def __init__(self, text: str) -> None:
-        self.names = Names(self._struct, self._global)
+        self.names = Names(cache(self._struct), self._global)
         self._definitions = dict(re.findall(rf"(?m)^(?:attributes )?([%@!#]{_NAME}) = (.*)", text))
         self._heads = {
             name_of(name): (head, body)
@@ -39,7 +40,7 @@ class Text:
 
     def struct_named(self, name: str) -> Type | None:
         tokens = (f"%{kind}.{name}" for kind in ("struct", "union"))
-        return next((self._struct(token) for token in tokens if token in self._definitions), None)
+        return next((self.names.struct(t) for t in tokens if t in self._definitions), None)
 
     def function(self, name: str) -> llvm.Function:
         if name not in self.module.functions:
@@ -47,15 +48,10 @@ class Text:
         return self.module.functions[name]
 
     def _struct(self, token: str) -> Type:
-        if token not in self.module.structs:
-            definition = self._definitions[token].removeprefix("type ")
-            shape = (
-                ty.Record(None) if definition == "opaque" else Tokens(definition, self.names).type()
-            )
-            assert isinstance(shape, ty.Record)
-            tag = re.sub(r"^(struct|union)\.", "", name_of(token))
-            self.module.structs[token] = replace(shape, tag=tag)
-        return self.module.structs[token]
+        definition = self._definitions[token].removeprefix("type ")
+        shape = ty.Record(None) if definition == "opaque" else Tokens(definition, self.names).type()
+        assert isinstance(shape, ty.Record)
+        return replace(shape, tag=re.sub(r"^(struct|union)\.", "", name_of(token)))
 
     def _global(self, token: str, t: Type) -> Value:
         if token not in self._definitions:

@@ -1,6 +1,7 @@
 """Statements, and the body of a function."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
@@ -22,7 +23,7 @@ class FunctionWriter(CallWriter):
     def __init__(self, unit: WritingUnit, arithmetic: Arithmetic, function: ir.Function) -> None:
         super().__init__(unit, arithmetic)
         self._function, self.caller = function, function.name
-        self._labels: dict[str, str] = {}
+        self._label = cache(self.out.label)
         self._breaks: list[str] = []
         self._continues: list[str] = []
         self._cases: list[dict[int | None, str]] = []
@@ -119,11 +120,6 @@ class FunctionWriter(CallWriter):
                 self.unit.declare(stmt)
             case ir.Asm():
                 raise Inexpressible("inline assembly")
-
-    def _label(self, name: str) -> str:
-        if name not in self._labels:
-            self._labels[name] = self.out.label(name)
-        return self._labels[name]
 
     def _declare(self, var: ir.Var, init: ir.Expr | None) -> None:
         self.folder.declare(var, init)

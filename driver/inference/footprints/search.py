@@ -1,5 +1,6 @@
 """Looks for a recipe whose launches are valid, and then for several shapes of it."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -171,13 +172,9 @@ class _Search:
             return None
 
         start = _LADDER.index(shape.sizes[0]) + 1
-        low, high = (
-            (start, len(_LADDER)) if self._base.fits(TIMED_WORK, TIMED_BYTES) else (0, start)
-        )
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if at(_LADDER[middle], whole=False) else (low, middle)
-        size = _LADDER[max(low - 1, 0)]
+        ends = (start, len(_LADDER)) if self._base.fits(TIMED_WORK, TIMED_BYTES) else (0, start)
+        too_large = bisect_left(_LADDER, True, *ends, key=lambda size: not at(size, whole=False))
+        size = _LADDER[max(too_large - 1, 0)]
         return at(size, whole=True) or at(1 << (size - 1).bit_length() - 1, whole=True)
 
     # The other launches
