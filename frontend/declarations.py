@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from polycl.frontend import printed
-from polycl.frontend.expressions import ExpressionReader, operands
+from polycl.frontend.expressions import ExpressionReader
 from polycl.frontend.libclang import ATTRIBUTES, EXPRESSIONS, TAGS, Cursor, Kind
 from polycl.frontend.predefined import Setup
 from polycl.frontend.types import TypeReader, Unsupported, decayed
@@ -179,11 +180,8 @@ class DeclarationReader(ExpressionReader):
             elif child.kind == Kind.FIELD:
                 if self.api.clang_Cursor_isBitField(child):
                     raise Unsupported("a bit-field")
-                yield self._field(child)
-
-    def _field(self, cursor: Cursor) -> ty.Field:
-        t = self.written(lambda: self.types.spelled(cursor), cursor.children)
-        return ty.Field(self.unit.spelling(cursor), t, self._attributes(cursor))
+                t = self.written(partial(self.types.spelled, child), child.children)
+                yield ty.Field(self.unit.spelling(child), t, self._attributes(child))
 
     def _find_packing(self, record: ty.Record, cursor: Cursor) -> None:
         """`#pragma pack` leaves no trace but the layout, so find the value that explains that."""
@@ -222,6 +220,6 @@ class DeclarationReader(ExpressionReader):
         value = self.api.clang_getEnumConstantDeclValue(cursor)
         if (scalar := ty.scalar_of(t)) and scalar.family is ty.Family.UNSIGNED:
             value = scalar.wrap(value)
-        spelled = [self.expression(child) for child in operands(cursor)]
+        spelled = [self.expression(child) for child in cursor.children if child.kind in EXPRESSIONS]
         self.values[cursor.decl] = ir.Constant(t, name, value)
         return ty.Enumerator(name, value, spelled[0] if spelled else None)

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import pairwise
 
 from polycl.frontend import internals, printed
-from polycl.frontend.libclang import EXPRESSIONS, Cursor, Kind, library, take
+from polycl.frontend.libclang import Cursor, Kind, library, take
 from polycl.frontend.predefined import STANDARD_FILE, SYMBOL_PREFIX, Setup
 from polycl.frontend.types import TypeReader, Unsupported, decayed
 from polycl.frontend.unit import ClangUnit, Point
@@ -26,10 +26,6 @@ _SIZE_OPERATORS = {
     "vec_step": "vec_step",
     **dict.fromkeys(("__alignof__", "__alignof", "_Alignof"), "__alignof__"),
 }
-
-
-def operands(cursor: Cursor) -> list[Cursor]:
-    return [child for child in cursor.children if child.kind in EXPRESSIONS]
 
 
 @cache

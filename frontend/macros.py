@@ -21,7 +21,6 @@ from polycl.frontend.directives import (
 from polycl.frontend.libclang import Cursor, Kind
 from polycl.frontend.predefined import Setup
 from polycl.frontend.unit import ClangUnit, Point
-from polycl.ir.diagnostics import InputError, Severity
 from polycl.ir.environment import Condition, Environment, Macro, Symbol
 
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
@@ -146,5 +145,4 @@ class MacroRecorder:
             if name in self._setup.symbols:
                 verb = "changes it" if directive.name in ("define", "undef") else "needs its value"
                 message = f"'{name}' cannot stay symbolic, because the preprocessor {verb} here"
-                place = self._unit.place_at(directive.point)
-                raise InputError(self._unit.diagnostic(Severity.ERROR, message, place))
+                raise self._unit.error(directive.point, message)

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from polycl.frontend import limits
 from polycl.frontend.libclang import (
+    EXPRESSIONS,
     Cursor,
     CursorVisitor,
     Handle,
@@ -29,7 +30,6 @@ from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
 _BREAK, _CONTINUE, _RECURSE = range(3)
 _SUPPRESS_INITIALIZERS, _TERSE_OUTPUT = 6, 17
 _NOT_DECLARATIONS = frozenset(range(40, 500))
-_EXPRESSIONS = range(100, 200)
 _RECORD_MACROS, KEEP_GOING = 1, 0x200
 _EVALUATED_INTEGER = 1
 _SEVERITIES = {1: Severity.NOTE, 2: Severity.WARNING, 3: Severity.ERROR, 4: Severity.ERROR}
@@ -143,7 +143,7 @@ class ClangUnit:
         def visit(cursor: Cursor, _parent: Cursor, _data: object) -> int:
             if cursor.kind == Kind.FUNCTION:
                 found.append(cursor)
-            return _CONTINUE if cursor.kind in _EXPRESSIONS else _RECURSE
+            return _CONTINUE if cursor.kind in EXPRESSIONS else _RECURSE
 
         root = self.api.clang_getTranslationUnitCursor(self.handle)
         _traverse(self.api.clang_visitChildren, root, CursorVisitor, visit)
@@ -215,29 +215,25 @@ class ClangUnit:
 
     def token(self, place: Place) -> tuple[str, int]:
         """The token at `place`, and the raw location where it is spelled, even inside a macro."""
-        tokens, count = ctypes.POINTER(Token)(), c_uint()
-        extent = Range(place.sources, place.language, place.raw, place.raw)
-        self.api.clang_tokenize(self.handle, extent, byref(tokens), byref(count))
-        if not count:
-            return "", 0
-        first = tokens[0]
-        text, raw = take(self.api.clang_getTokenSpelling(self.handle, first)), first.raw
-        self.api.clang_disposeTokens(self.handle, tokens, count)
+        tokens = self._tokens(Range(place.sources, place.language, place.raw, place.raw))
+        text, raw, _ = tokens[0] if tokens else ("", 0, 0)
         return "".join(text.replace("\r", "").split("\\\n")), raw
 
     def definition(self, macro: Cursor) -> str:
         """What follows `#define` in a macro's definition, even if it is in no file."""
-        tokens, count = ctypes.POINTER(Token)(), c_uint()
-        extent = self.api.clang_getCursorExtent(macro)
-        self.api.clang_tokenize(self.handle, extent, byref(tokens), byref(count))
         text, end = "", 0
-        for token in tokens[: count.value]:
-            text += " " * (token.raw > end) + take(
-                self.api.clang_getTokenSpelling(self.handle, token)
-            )
-            end = token.raw + token.length
-        self.api.clang_disposeTokens(self.handle, tokens, count)
+        for spelling, raw, length in self._tokens(self.api.clang_getCursorExtent(macro)):
+            text += " " * (raw > end) + spelling
+            end = raw + length
         return text.strip()
+
+    def _tokens(self, extent: Range) -> list[tuple[str, int, int]]:
+        """The spelling, the raw location and the length of each."""
+        tokens, count, spell = ctypes.POINTER(Token)(), c_uint(), self.api.clang_getTokenSpelling
+        self.api.clang_tokenize(self.handle, extent, byref(tokens), byref(count))
+        found = [(take(spell(self.handle, t)), t.raw, t.length) for t in tokens[: count.value]]
+        self.api.clang_disposeTokens(self.handle, tokens, count)
+        return found
 
     def _resolve(self, place: Place) -> tuple[str, int, int, int]:
         self.api.clang_getExpansionLocation(place, *self._position_out)
@@ -328,5 +324,6 @@ class ClangUnit:
             return Diagnostic(severity, message, location)
         return Diagnostic(severity, message, location, decode(quoted))
 
-    def error(self, cursor: Cursor, message: str) -> InputError:
-        return InputError(self.diagnostic(Severity.ERROR, message, self.place(cursor)))
+    def error(self, at: Cursor | Point, message: str) -> InputError:
+        place = self.place_at(at) if isinstance(at, Point) else self.place(at)
+        return InputError(self.diagnostic(Severity.ERROR, message, place))

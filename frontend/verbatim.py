@@ -15,8 +15,8 @@ from polycl.frontend.directives import (
 from polycl.frontend.libclang import decode
 from polycl.frontend.predefined import Setup
 from polycl.frontend.unit import ClangUnit, Point
-from polycl.ir.diagnostics import InputError, Severity
 
+_SPREAD = "a declaration that polycl keeps as written cannot be spread over several files"
 _MACRO_USE = re.compile(rb"\w+[\s\0]*(?=\()")
 _BRACKET = re.compile(rb""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[()]""")
 
@@ -33,7 +33,7 @@ class Excerpts:
     def cut(self, start: Point, end: Point, *, semicolon: bool) -> tuple[str, frozenset[str]]:
         """The text between two points inside the macros it needs, and the identifiers of both."""
         if start.file != end.file:
-            raise self._refuse(start)
+            raise self._unit.error(start, _SPREAD)
         self._advance(self._sources.order(start, self._reached))
         file = self._sources.files[start.file]
         stop = _end_of(file, end.offset, semicolon=semicolon)
@@ -64,18 +64,13 @@ class Excerpts:
             if not start <= directive.point.offset < stop:
                 continue
             if directive.name == "include" and file.times_read(directive.point.offset):
-                raise self._refuse(directive.point)
+                raise self._unit.error(directive.point, _SPREAD)
             if directive.name in (*CONDITIONAL, "else", "endif"):
                 kept.append((position, file.code.rfind(b"\n", 0, directive.point.offset) + 1))
                 position = directive.end + 1
         kept = [(a, b) for a, b in (*kept, (position, stop)) if file.times_read(a) > 0]
         text = b"".join(self._unit.text(file.name)[a:b] for a, b in kept)
         return decode(text).replace("\r\n", "\n"), plain(b"".join(file.code[a:b] for a, b in kept))
-
-    def _refuse(self, point: Point) -> InputError:
-        message = "a declaration that polycl keeps as written cannot be spread over several files"
-        place = self._unit.place_at(point)
-        return InputError(self._unit.diagnostic(Severity.ERROR, message, place))
 
 
 def _end_of(file: SourceFile, end: int, *, semicolon: bool) -> int:

@@ -10,7 +10,7 @@ LOOPS = c_ast.For | c_ast.While | c_ast.DoWhile
 
 
 def children(node: Any) -> list[Any]:
-    return [child for _, child in node.children()] if node else []
+    return list(node or ())
 
 
 def walk(node: Any) -> Iterator[Any]:

@@ -69,9 +69,7 @@ class Translator:
 
     def block(self, node: Any) -> Block:
         self._own.append({})
-        items = (
-            (node.block_items or ()) if isinstance(node, c_ast.Compound) else filter(None, [node])
-        )
+        items = node if isinstance(node, c_ast.Compound) else filter(None, [node])
         stmts = tuple(s for item in items for s in self._statement(item))
         self._own.pop()
         return Block(stmts)
