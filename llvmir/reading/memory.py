@@ -11,7 +11,7 @@ from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.build import assign, binary, call, cast, chain, count, literal, long, ref, when
 from polycl.ir.nodes import Expr
-from polycl.ir.types import BOOL, Pointer, Qualified, Type, Vector, bare, is_alike
+from polycl.ir.types import BOOL, Pointer, Type, Vector, bare, is_alike
 from polycl.llvmir.reading import llvm, numbers, vectors
 from polycl.llvmir.reading.llvm import Inexpressible, Instruction, Value
 from polycl.llvmir.reading.paths import Path, Subscript, find_path, split
@@ -252,7 +252,3 @@ def atomic(scope: Scope, i: Instruction) -> Expr:
         return old
     seen = scope.atom(old)
     return vectors.pair(scope, i.type, seen, binary("==", seen, values[0]))
-
-
-def local_pointer(found: llvm.Global) -> Pointer:
-    return Pointer(Qualified(found.holds, ty.Space.LOCAL))

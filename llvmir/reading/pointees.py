@@ -105,10 +105,8 @@ class Pointees:
 
     def by_use(self, parameter: llvm.Parameter, function: llvm.Function) -> Type:
         """The type of a parameter that nothing declares: what is first done with it."""
-        if not isinstance(parameter.type, Pointer):
-            space = None
-        else:
-            space = ty.qualifiers(parameter.type.pointee).space
+        given = parameter.type
+        space = ty.qualifiers(given.pointee).space if isinstance(given, Pointer) else None
         for i in function.instructions():
             for at, operand in enumerate(i.operands):
                 if split(operand)[0] is parameter and (t := _expected(i, at, operand)):

@@ -1,7 +1,7 @@
 """Translates a whole module: its kernels, what they call, and the functions that it exports."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ from polycl.ir.rewrite import rewrite, variables
 from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import Dialect
 from polycl.llvmir.modules import load
-from polycl.llvmir.reading import body, calls, flow, llvm, memory, numbers, signatures
+from polycl.llvmir.reading import body, calls, flow, llvm, numbers, signatures
 from polycl.llvmir.reading.counting import Shaper
 from polycl.llvmir.reading.declarations import declared
 from polycl.llvmir.reading.llvm import Inexpressible
@@ -49,7 +49,6 @@ class _Program:
         self._text, self._dialect = Text(str(load(data, filename))), dialect
         self._start, self._kernels = Location(filename, 1, 1), signatures.kernel_names(self._text)
         self._unit = ReadingUnit(self._text.module, dialect.address_bits, {*self._kernels.values()})
-        self._order: dict[str, bool] = {}
 
     def module(self) -> ir.Module:
         unit, triple = self._unit, self._text.module.triple
@@ -57,17 +56,15 @@ class _Program:
             advice = "make it with clang's -target spir64"
             raise InputError.at(self._start, f"this LLVM IR is for {triple}: {advice}")
         for symbol, head in self._text.heads.items():
-            is_hidden = _NOT_EXPORTED.fullmatch(symbol) or not _LINKAGES.isdisjoint(head.split())
-            if symbol in self._kernels or not is_hidden:
+            if symbol in self._kernels or not _is_hidden(symbol, head.split()):
                 self._visit(symbol)
         unit.names.taken.update(g.name for g in unit.module.globals.values() if not g.is_internal)
-        for symbol in reversed(self._order):
+        for symbol in reversed(unit.shared):
             with self._inside(symbol) as function:
-                self._declare_pointers(function)
-                unit.pointees.solve(function)
+                self._solve_pointers(function)
                 unit.functions[symbol] = self._signature(function)
         functions = []
-        for symbol in self._order:
+        for symbol in unit.shared:
             with self._inside(symbol) as function:
                 functions.append(self._definition(function))
         items = [*unit.declarations, *functions]
@@ -82,8 +79,7 @@ class _Program:
             with self._inside(symbol) as function:
                 if "kernel_arg_type" not in function.metadata:
                     self._parse(function)
-                self._declare_pointers(function)
-                self._unit.pointees.solve(function)
+                self._solve_pointers(function)
                 found[name] = replace(self._signature(function), body=ir.Block())
         return found
 
@@ -108,12 +104,12 @@ class _Program:
             simplify(function, self._unit.bits)
 
     def _visit(self, symbol: str) -> None:
-        """Add a function to the order, after those that it calls."""
+        """Add a function to the unit's `shared`, after those that it calls."""
+        if symbol in self._unit.shared:
+            return
         with self._inside(symbol) as function:
-            if function.blocks and symbol not in self._order:
+            if function.blocks:
                 raise Inexpressible("recursion")
-            if symbol in self._order:
-                return
             self._parse(function)
             shared = dict.fromkeys(g for i in function.instructions() for g in _locals_in(i))
             for i in function.instructions():
@@ -126,12 +122,13 @@ class _Program:
                     shared |= (
                         {} if i.word in self._kernels else dict.fromkeys(self._unit.shared[i.word])
                     )
-            self._unit.shared[symbol], self._order[symbol] = list(shared), True
+            self._unit.shared[symbol] = list(shared)
 
-    def _declare_pointers(self, function: llvm.Function) -> None:
+    def _solve_pointers(self, function: llvm.Function) -> None:
         for number, parameter in enumerate(function.parameters):
             if t := signatures.declared_type(function, number, self._text):
                 self._unit.pointees.known[parameter] = t
+        self._unit.pointees.solve(function)
 
     def _signature(self, function: llvm.Function) -> ir.Function:
         unit, kernel = self._unit, self._kernels.get(function.name)
@@ -143,12 +140,9 @@ class _Program:
             alias = signatures.note(function, "type", number).removesuffix("*")
             params.append(Var(names.fresh(name), unit.aliased(t, alias) if kernel else t))
         for found in () if kernel else unit.shared.get(function.name, ()):
-            params.append(
-                Var(names.fresh(found.name.rpartition(".")[2]), memory.local_pointer(found))
-            )
-        is_hidden = _NOT_EXPORTED.fullmatch(function.name) or not _LINKAGES.isdisjoint(
-            function.words
-        )
+            t = ty.Pointer(ty.Qualified(found.holds, ty.Space.LOCAL))
+            params.append(Var(names.fresh(found.name.rpartition(".")[2]), t))
+        is_hidden = _is_hidden(function.name, function.words)
         attributes = (signatures.attributes_of if kernel else signatures.helper_attributes)(
             function
         )
@@ -187,12 +181,16 @@ class _Program:
         flow.tidy(entry, [var for var in scope.locals if not isinstance(var.type, ty.Record)])
         structure = Structure(entry, scope.new_variable)
         stmts = Shaper(structure.body(), scope).body
-        if structure.has_gotos:
+        if structure.gotos:
             stmts[:0] = [ir.Declare(var) for var in variables(*stmts) if var in scope.locals]
         else:
             stmts = declared(stmts, set(scope.locals))
         block = ir.Block((*top, *translation.arrays, *stmts))
         return replace(head, body=rewrite(block, _unvectorised) if function.stays_scalar else block)
+
+
+def _is_hidden(symbol: str, words: Iterable[str]) -> bool:
+    return bool(_NOT_EXPORTED.fullmatch(symbol)) or not _LINKAGES.isdisjoint(words)
 
 
 def _unvectorised(node: ir.Node) -> ir.Node:

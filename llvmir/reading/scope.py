@@ -81,10 +81,8 @@ class Scope:
 
     def _constant(self, value: Value) -> Expr:
         match value, value.type:
-            case llvm.Number(value=bits), ty.Scalar() as t:
-                return numbers.number(bits, t)
-            case llvm.Zero(), ty.Scalar() as t:
-                return numbers.number(0, t)
+            case llvm.Number() | llvm.Zero(), ty.Scalar() as t:
+                return numbers.number(llvm.integer_of(value) or 0, t)
             case llvm.Zero(), ty.Pointer() | ty.Opaque():
                 return self.typed(value, self.unit.pointees.type_of(value))
             case _, ty.Vector(lane, lanes):

@@ -4,7 +4,7 @@ Variables in memory become SSA values. Each chain of `getelementptr`s becomes on
 pointer and indices, with `numbers` that are the constant offset and each index's scale, in bytes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from polycl.ir import layout
 from polycl.ir import types as ty
@@ -37,11 +37,11 @@ def simplify(function: Function, address_bits: int) -> None:
             incoming = dict(zip(phi.blocks, phi.operands, strict=True))
             phi.blocks = graph.predecessors[block]
             phi.operands = [incoming[source] for source in phi.blocks]
-    _rewrite(function, _without_copy)
+    _rewrite(function.instructions(), _without_copy)
     _remove_dead(function)
     _Promotion(function, graph).run()
     _remove_trivial_phis(function)
-    _rewrite(function, lambda value: _plainer(value, address_bits))
+    _rewrite(function.instructions(), lambda value: _plainer(value, address_bits))
     _remove_dead(function)
 
 
@@ -49,7 +49,7 @@ def has_effect(i: Instruction) -> bool:
     return i.op in _EFFECTS or not i.flags.isdisjoint(("volatile", "atomic"))
 
 
-def _rewrite(function: Function, rule: Callable[[Instruction], Value]) -> None:
+def _rewrite(instructions: Iterable[Instruction], rule: Callable[[Instruction], Value]) -> None:
     """Replace each use of an instruction with what `rule` makes of it, its operands first."""
     done: dict[Value, Value] = {}
 
@@ -63,15 +63,14 @@ def _rewrite(function: Function, rule: Callable[[Instruction], Value]) -> None:
                 done[value] = rule(value)
         return done[value]
 
-    for i in list(function.instructions()):
+    for i in instructions:
         i.operands = [*map(visit, i.operands)]
 
 
 def constant(value: Value, address_bits: int) -> Value:
     """A global's initialiser, simplified like an operand."""
     holder = Instruction(ty.VOID, "ret", [value])
-    whole = Function("", ty.VOID, [], frozenset(), {}, blocks=[Block([holder])])
-    _rewrite(whole, lambda i: _plainer(i, address_bits) if (j := _without_copy(i)) is i else j)
+    _rewrite([holder], lambda i: _plainer(i, address_bits) if (j := _without_copy(i)) is i else j)
     return holder.operands[0]
 
 
@@ -130,7 +129,7 @@ class _Promotion:
             assert isinstance(load, Instruction)
             load.op = "freeze"
             load.operands = [self._on_entry(*source) if isinstance(source, tuple) else source]
-        _rewrite(self._function, _without_copy)
+        _rewrite(self._function.instructions(), _without_copy)
 
     def _on_entry(self, slot: Instruction, block: Block) -> Value:
         if (slot, block) not in self._entering:

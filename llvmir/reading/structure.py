@@ -38,9 +38,9 @@ class _Loop:
 class Structure:
     def __init__(self, entry: Piece, new_variable: Callable[[str, Type], Var]) -> None:
         self._new_variable, self._entry = new_variable, entry
-        self._gotos = graph_of(entry).irreducible_edges()
+        self.gotos = graph_of(entry).irreducible_edges()
         self._graph = Graph(entry, self._successors)
-        targets = {target for _, target in self._gotos}
+        targets = {target for _, target in self.gotos}
         self._labels = {
             p: f"pcl_label{at}" for at, p in enumerate(self._graph.order) if p in targets
         }
@@ -52,13 +52,9 @@ class Structure:
         self._tested: dict[Var, None] = {}
         self._arrange()
 
-    @property
-    def has_gotos(self) -> bool:
-        return bool(self._gotos)
-
     def _successors(self, piece: Piece) -> list[Piece]:
         """A `return` is simply repeated."""
-        ordinary = (s for s in piece.successors if (piece, s) not in self._gotos)
+        ordinary = (s for s in piece.successors if (piece, s) not in self.gotos)
         return [s for s in ordinary if not is_bare_return(s)]
 
     def _arrange(self) -> None:
@@ -91,7 +87,7 @@ class Structure:
                 return node
             return Block(tuple(s for s in node.stmts if (assignment(s) or [None])[0] not in unused))
 
-        start = [assign(flag, literal(0)) for flag in self._tested if self._gotos]
+        start = [assign(flag, literal(0)) for flag in self._tested if self.gotos]
         return [*start, *rewrite(Block(stmts), prune).stmts]
 
     def _whole(self, piece: Piece, loop: _Loop | None) -> _Code:
@@ -109,7 +105,7 @@ class Structure:
 
     def _own(self, piece: Piece, loop: _Loop | None) -> _Code:
         stmts: list[Stmt] = [ir.Label(self._labels[piece])] if piece in self._labels else []
-        if self._gotos:  # No flag may still be set after a `goto`.
+        if self.gotos:  # No flag may still be set after a `goto`.
             stmts.append(assign(self._flag(piece), literal(0)))
         arms = [self._jump(piece, target, loop) for target in piece.successors]
         if piece.condition:
@@ -135,7 +131,7 @@ class Structure:
         return _Code((assign(flag, literal(0)), *code.stmts, *when(ref(flag), rest.stmts)), exits)
 
     def _jump(self, source: Piece, target: Piece, loop: _Loop | None) -> _Code:
-        if (source, target) in self._gotos:
+        if (source, target) in self.gotos:
             return _Code((ir.Goto(self._labels[target]),))
         if is_bare_return(target):
             return _Code(tuple(target.stmts))

@@ -42,10 +42,9 @@ class Data:
 
     def declare(self, var: ir.Var, init: ir.Expr | None, function: str = "") -> None:
         kind = ty.qualifiers(var.type)
-        if var in self.places or (kind.type == SAMPLER and not init):
-            return
         if kind.type == SAMPLER and init:
             self.samplers[var] = init
+        if kind.type == SAMPLER or var in self.places:
             return
         space, is_linked = kind.space or Space.GLOBAL, not function or var.storage == "extern"
         symbol = self._linked.get(var.name) if is_linked else None

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
+from polycl.ir.dump import type_name
 from polycl.ir.types import Space, Type
 from polycl.llvmir.writing.abi import SPIR_SPACES
 from polycl.llvmir.writing.builder import Inexpressible, quoted
@@ -100,18 +101,14 @@ def _spelled(t: Type, canonical: bool) -> str:
             return _short(outer.name)
         outer = outer.type if isinstance(outer, ty.Qualified) else outer.target
     match core := ty.bare(t):
-        case ty.Scalar(name) | ty.Opaque(name):
+        case ty.Opaque(name):
             return name
         case ty.Vector(element, lanes) if canonical:
             return f"{element.name} __attribute__((ext_vector_type({lanes})))"
-        case ty.Vector(element, lanes):
-            return f"{element.name}{lanes}"
         case ty.Record(tag=None) | ty.Enumeration(tag=None):
             return typedef_name(t)
-        case ty.Record(tag, is_union):
-            return f"{'union' if is_union else 'struct'} {tag}"
-        case ty.Enumeration(tag):
-            return f"enum {tag}"
+        case ty.Scalar() | ty.Vector() | ty.Record() | ty.Enumeration() | ty.Void():
+            return type_name(core)
         case ty.Atomic(value):
             return f"_Atomic({re.sub('^u', 'unsigned ', _spelled(value, canonical))})"
         case ty.Array(element, length):
@@ -119,7 +116,7 @@ def _spelled(t: Type, canonical: bool) -> str:
             return re.sub(r"(?=\[| __attribute__|$)", f"[{length or ''}]", inner, count=1)
         case ty.Pointer(pointee):
             return f"{ty.qualifiers(pointee).space} {_spelled(pointee, canonical)} *"
-    return "void" if core == ty.VOID else ""
+    return ""
 
 
 def _short(name: str) -> str:
