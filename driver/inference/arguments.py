@@ -6,11 +6,10 @@ from itertools import cycle
 from polycl.inference.footprints import Found, Trial
 from polycl.ir import types
 from polycl.ir.nodes import Var
-from polycl.runtime.launchfile.elements import Element, Member, Struct, element_of_type
+from polycl.runtime.launchfile.elements import BYTE, Element, Member, Struct, element_of_type
 from polycl.runtime.launchfile.pixels import DIMENSIONS
 
 _Table = dict[str, object]
-_BYTE = Element(types.UCHAR)
 _LOOSE = {types.FLOAT: 1e-2, types.DOUBLE: 1e-10}
 """For kernels that magnify the errors of a vendor's reordered reductions, given random data."""
 _UNCERTAIN_BITS = 10
@@ -81,7 +80,7 @@ def _image(param: Var, kind: str, found: Found) -> _Table:
 def _buffer(param: Var, pointee: types.Type, found: Found) -> _Table:
     entry: _Table = {}
     if not (element := element_of_type(pointee)):
-        element = Element(found.scalars[param]) if param in found.scalars else _BYTE
+        element = Element(found.scalars[param]) if param in found.scalars else BYTE
         entry["type"] = element.scalar.name
     entry["count"] = count = max(-(-found.footprints.get(param, 0) // element.size), 1)
     if types.qualifiers(pointee).space is types.Space.LOCAL:

@@ -9,7 +9,7 @@ import tomli_w
 
 from polycl.inference.arguments import blank_entry, entry_of, is_describable, tolerance_of
 from polycl.inference.footprints import Fault, Found, find_launches
-from polycl.ir.diagnostics import Location, Remark
+from polycl.ir.diagnostics import Remark
 from polycl.ir.layout import LayoutError
 from polycl.ir.nodes import Function, Module, Verbatim
 from polycl.polyhedral.refusal import Refusal
@@ -36,25 +36,19 @@ def infer(module: Module, wanted: Callable[[str], bool], *, relaxed: bool = Fals
     refused: list[Remark] = []
     for item in module.items:
         for name in filter(wanted, _kernels_in(item)):
-            outcome = _launches(item, module, relaxed) if isinstance(item, Function) else _UNREAD
-            if isinstance(outcome, list):
-                launches += outcome
-                continue
-            message = f"no launch can be inferred because {outcome.why}"
-            refused.append(Remark("no-launch", message, name, outcome.at or item.loc))
-            blanks.append(_blank(name, item, refused[-1]))
+            try:
+                launches += _launches(item, module, relaxed)
+            except (Fault, Refusal, _Obstacle) as obstacle:
+                message = f"no launch can be inferred because {obstacle}"
+                refused.append(Remark("no-launch", message, name, obstacle.location or item.loc))
+                blanks.append(_blank(name, item, refused[-1]))
     head = f"version = {VERSION}\n"
     text = "\n".join([head, *launches]) if launches else ""
     return Inferred(text, tuple(refused), "\n".join([head, *launches, *blanks]))
 
 
-@dataclass(frozen=True)
-class _Obstacle:
-    why: str
-    at: Location | None = None
-
-
-_UNREAD = _Obstacle("it is written in a way that polycl only passes through")
+class _Obstacle(Exception):
+    location = None
 
 
 def _kernels_in(item: object) -> tuple[str, ...]:
@@ -63,16 +57,16 @@ def _kernels_in(item: object) -> tuple[str, ...]:
     return item.kernels if isinstance(item, Verbatim) else ()
 
 
-def _launches(kernel: Function, module: Module, relaxed: bool) -> list[str] | _Obstacle:
+def _launches(kernel: object, module: Module, relaxed: bool) -> list[str]:
+    if not isinstance(kernel, Function):
+        raise _Obstacle("it is written in a way that polycl only passes through")
     for param in kernel.params:
         if not is_describable(param):
-            return _Obstacle(f"a launch file cannot describe its argument '{param.name}'")
+            raise _Obstacle(f"a launch file cannot describe its argument '{param.name}'")
     try:
         found = find_launches(kernel, module, relaxed=relaxed)
-    except (Fault, Refusal) as obstacle:
-        return _Obstacle(str(obstacle), obstacle.location)
     except LayoutError:
-        return _Obstacle("it uses a type whose size is not known")
+        raise _Obstacle("it uses a type whose size is not known") from None
     tables = (_launch(kernel, *each, timed=not at) for at, each in enumerate(found.items()))
     return list(filter(None, tables))
 

@@ -47,11 +47,7 @@ class Case:
 
 
 def kernel_of(plan: Plan, module: Module) -> Function:
-    kernels = {
-        item.name: item
-        for item in module.items
-        if isinstance(item, Function) and item.is_kernel and item.body is not None
-    }
+    kernels = {kernel.name: kernel for kernel in module.kernels}
     key, name = plan.kernel
     if name is None and len(kernels) == 1:
         return next(iter(kernels.values()))

@@ -3,7 +3,7 @@
 import ast
 import operator
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from polycl.runtime.launchfile.document import Key, Mistake, suggestion
 from polycl.runtime.launchfile.schema import Expression
@@ -29,7 +29,7 @@ def _shift_left(a: int, b: int) -> int:
     return a << b
 
 
-_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+_OPERATORS: dict[type[ast.AST], Callable[..., Number]] = {
     ast.UAdd: operator.pos,
     ast.USub: operator.neg,
     ast.Add: operator.add,
@@ -82,22 +82,19 @@ class Sizes:
         return value
 
     def _evaluate(self, node: ast.expr) -> Number:
-        result: Number
         match node:
             case ast.Constant(int(value) | float(value)) if not isinstance(value, bool):
-                result = value
+                return value
             case ast.Name(name):
-                result = self._size(name)
+                return self._size(name)
             case ast.UnaryOp(op, a) if type(op) in _OPERATORS:
-                result = _OPERATORS[type(op)](self._evaluate(a))
+                return _OPERATORS[type(op)](self._evaluate(a))
             case ast.BinOp(a, op, b) if type(op) in _OPERATORS:
-                result = _OPERATORS[type(op)](self._evaluate(a), self._evaluate(b))
+                return _OPERATORS[type(op)](self._evaluate(a), self._evaluate(b))
             case ast.Call(ast.Name(name), [a, b], []) if name in _FUNCTIONS:
-                result = _FUNCTIONS[name](self._evaluate(a), self._evaluate(b))
-            case _:
-                allowed = f"+ - * / % << >> and {', '.join(_FUNCTIONS)} of two values"
-                raise ValueError(f"only numbers, sizes, {allowed} are allowed")
-        return result
+                return _FUNCTIONS[name](self._evaluate(a), self._evaluate(b))
+        allowed = f"+ - * / % << >> and {', '.join(_FUNCTIONS)} of two values"
+        raise ValueError(f"only numbers, sizes, {allowed} are allowed")
 
     def _size(self, name: str) -> Number:
         if name not in self.definitions:

@@ -3,18 +3,16 @@
 That is a step of its own because the signature depends on the launch's build options.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from polycl.ir.diagnostics import InputError
 from polycl.runtime.launchfile.document import Document, Key, Mistake
 from polycl.runtime.launchfile.expressions import Sizes
 from polycl.runtime.launchfile.schema import Entry, Settings, Tolerance
 from polycl.runtime.options import anchored, split_options
-
-_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,19 +74,17 @@ class _Layers:
         inherited = field in self.shared.model_fields_set - self.own.model_fields_set
         return (*(() if inherited else self.key), Settings.model_fields[field].alias or field)
 
-    def table(
-        self, field: str, of: Callable[[Settings], Mapping[str, _Value]]
-    ) -> dict[str, tuple[Key, _Value]]:
+    def table(self, field: str) -> dict[str, tuple[Key, Any]]:
         return {
             name: ((*key, field, name), value)
             for key, settings in (((), self.shared), (self.key, self.own))
-            for name, value in of(settings).items()
+            for name, value in getattr(settings, field).items()
         }
 
 
 def _plan(document: Document, layers: _Layers, number: str | None) -> Plan:
     settings = layers.merged()
-    sizes = Sizes(layers.table("sizes", lambda s: s.sizes))
+    sizes = Sizes(layers.table("sizes"))
     for definition in sizes.definitions.values():
         sizes.number(*definition)
     global_size, local_size, offset = _geometry(layers, sizes)
@@ -101,7 +97,7 @@ def _plan(document: Document, layers: _Layers, number: str | None) -> Plan:
         local_size=local_size or None,
         offset=offset or None,
         sizes=sizes,
-        entries=layers.table("args", lambda s: s.args),
+        entries=layers.table("args"),
         options=anchored(_options(layers, sizes), document.beside(".")),
         tolerance=settings.tolerance,
         seed=settings.seed,
@@ -128,5 +124,5 @@ def _options(layers: _Layers, sizes: Sizes) -> list[str]:
         options = split_options(" ".join(layers.merged().options))
     except InputError as error:
         raise Mistake(layers.key_of("options"), error.diagnostics[0].message) from None
-    defines = layers.table("defines", lambda s: s.defines)
+    defines = layers.table("defines")
     return [*options, *(f"-D{name}={sizes.integer(*at)}" for name, at in defines.items())]

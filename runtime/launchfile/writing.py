@@ -11,7 +11,7 @@ import tomli_w
 
 from polycl.ir import types
 from polycl.ir.nodes import Var
-from polycl.runtime.launch import Alias, Argument, Array, Image, Launch, Local, Sampler, Value
+from polycl.runtime.launch import Alias, Array, Image, Launch, Local, Sampler, Value
 from polycl.runtime.launchfile import pixels
 from polycl.runtime.launchfile.elements import BYTE, Element, Struct, element_of_type, rows_of
 from polycl.runtime.launchfile.schema import VERSION, Tolerance
@@ -73,7 +73,15 @@ class _Writer:
             case Alias(of, offset, size):
                 part = {"type": "uchar", "offset": offset} | ({"count": size} if size else {})
                 return {"alias": recorded.parameters[of].name, **(part if offset or size else {})}
-        return _plain(argument, t)
+            case Local(size):
+                return {"type": "uchar", "count": size}
+            case Sampler():
+                return asdict(argument)
+            case Value(data):
+                return _value(data, element_of_type(t))
+            case np.generic():
+                return _value(argument.tobytes(), element_of_type(t))
+        return {"null": True}
 
     def _buffer(
         self, contents: Array, declared: Element | Struct | None, chosen: Element | Struct | None
@@ -89,19 +97,6 @@ class _Writer:
         name = f"{self._folder}/{hashlib.sha256(array.data).hexdigest()[:16]}.{array.dtype}.npy"
         self.arrays[name] = array
         return name
-
-
-def _plain(argument: Argument, t: types.Type) -> object:
-    match argument:
-        case Local(size):
-            return {"type": "uchar", "count": size}
-        case Sampler():
-            return asdict(argument)
-        case Value(data):
-            return _value(data, element_of_type(t))
-        case np.generic():
-            return _value(argument.tobytes(), element_of_type(t))
-    return {"null": True}
 
 
 def _value(data: bytes, element: Element | Struct | None) -> object:

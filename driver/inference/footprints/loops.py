@@ -190,14 +190,10 @@ class _Loop:
         iterations, *others = (self._symbols.floor(room, step) + 1 for room, step in limits)
         for other in others:
             iterations = self._symbols.extreme(False, iterations, other)
-        is_even = all(
-            g.steps and g.span[0] == g.span[1] for v, g in guesses.items() if self._tests(v)
-        )
+        compared = (guesses[var] for var in variables(self._test) if var in guesses)
+        is_even = all(guess.steps and guess.span[0] == guess.span[1] for guess in compared)
         exact = len(limits) == len(parts) and is_even
         return _Trips(limits, self._symbols.extreme(True, iterations, Poly()), exact)
-
-    def _tests(self, var: Var) -> bool:
-        return var in variables(self._test)
 
     def _limit(self, part: Condition, iteration: Poly) -> tuple[Poly, int] | None:
         """A bound on `iteration`. Of `i < n or i > n`, it is the side that `i` steps towards."""

@@ -13,7 +13,7 @@ from polycl.inference.footprints.conditions import (
     tested,
 )
 from polycl.inference.footprints.faults import Fault, Flaw, Meter
-from polycl.inference.footprints.places import WRITE, Place
+from polycl.inference.footprints.places import WRITE
 from polycl.inference.footprints.reals import Interval
 from polycl.inference.footprints.solver import Solver
 from polycl.inference.footprints.survey import Survey, is_image_access
@@ -175,16 +175,13 @@ class Tracer:
         self.trace.work += self.iterations * effects.work
         self.trace.loads += self.iterations * effects.loads
         for e, place, mode in effects.accesses:
-            self._access(e, place, mode)
+            array = self.survey.whole(place.var)
+            self._record(array, self.values.address(place), size_of(place.type), mode, e)
         for e in effects.risks:
             if isinstance(e, Binary):
                 self._forbid(opposite(self.values.condition(e.right)), Flaw.ZERO, "", e)
             elif isinstance(e, Call) and is_image_access(e):
                 self._pixel(e)
-
-    def _access(self, e: Node, place: Place, mode: str) -> None:
-        array = self.survey.whole(place.var)
-        self._record(array, self.values.address(place), size_of(place.type), mode, e)
 
     def _record(self, array: Var, start: Poly, width: int, mode: str, e: Node) -> None:
         when, causes = self.values.when, (e, *self.tests)
