@@ -44,6 +44,13 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "||": lambda a, b: bool(a or b),
 }
 
+
+def string_spelling(data: bytes) -> str:
+    """`data` as a string literal of C, with no trigraph in it."""
+    plain = (chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in data)
+    return '"' + "".join(plain).replace("\\012", "\\n") + '"'
+
+
 # Named constants. Where vendors may differ, these are the values of SPIR.
 
 FORMATS = {16: (11, 16), 32: (24, 128), 64: (53, 1024)}

@@ -4,10 +4,10 @@
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
 
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
+from polycl.ir.rewrite import children
 from polycl.ir.types import Attribute, Type
 
 _INDENT = "  "
@@ -100,11 +100,8 @@ def _operator(e: ir.Expr) -> str:
 
 
 def _operands(node: ir.Node) -> Iterator[str]:
-    for field in fields(node):
-        value = getattr(node, field.name)
-        if field.name != "path":
-            items = value if isinstance(value, tuple) else (value,)
-            yield from (_expression(item) for item in items if isinstance(item, ir.Expr))
+    inside = [node.value] if isinstance(node, ir.Designated) else children(node)
+    return (_expression(child) for child in inside if isinstance(child, ir.Expr))
 
 
 def _attributes(entries: Iterable[Attribute]) -> str:

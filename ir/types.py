@@ -203,6 +203,12 @@ SPACES = (Space.PRIVATE, Space.GLOBAL, Space.CONSTANT, Space.LOCAL, Space.GENERI
 """In the order of the numbers that SPIR gives them."""
 
 
+def number_named(name: str) -> Scalar | Vector | None:
+    """The type that is spelled like `float` or `uint4`."""
+    vectors = {f"{t.name}{n}": Vector(t, n) for t in SCALARS.values() for n in VECTOR_LANES}
+    return SCALARS.get(name) or vectors.get(name)
+
+
 def integer(bits: int, *, signed: bool) -> Scalar:
     name = {8: "char", 16: "short", 32: "int", 64: "long"}[bits]
     return SCALARS[name if signed else "u" + name]

@@ -12,6 +12,7 @@ from importlib.resources import files
 from textwrap import indent
 
 from polycl.cbackend.host.functions import definition, prototype
+from polycl.ir.constants import string_spelling
 from polycl.ir.regions import Offloaded
 from polycl.ir.target import Target
 from polycl.ir.types import Family, Scalar
@@ -69,10 +70,7 @@ def _encoded(text: str) -> bytes:
 
 
 def _quoted(text: str) -> str:
-    plain = (
-        chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in _encoded(text)
-    )
-    return '"' + "".join(plain).replace("\\012", "\\n") + '"'
+    return string_spelling(_encoded(text))
 
 
 def _macro(option: str) -> str:

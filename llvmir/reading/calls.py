@@ -8,6 +8,7 @@ from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.build import cast, chain, literal, ref
 from polycl.ir.builtins import Effect, Signature
+from polycl.ir.constants import string_spelling
 from polycl.ir.nodes import Expr
 from polycl.ir.types import BOOL, Type, bare
 from polycl.llvmir.reading import llvm, numbers
@@ -173,9 +174,6 @@ def _string(value: Value) -> Expr | None:
         return None
     items = value.init.items if isinstance(value.init, llvm.Aggregate) else []
     data = bytes((llvm.integer_of(item) or 0) % 256 for item in items).partition(b"\0")[0]
-    plain = (chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in data)
     chars = ty.Qualified(ty.CHAR, ty.Space.CONSTANT)
-    text = ir.StringLit(
-        ty.Array(chars, len(data) + 1), '"' + "".join(plain).replace("\\012", "\\n") + '"'
-    )
+    text = ir.StringLit(ty.Array(chars, len(data) + 1), string_spelling(data))
     return ir.Cast(ty.Pointer(chars), text, implicit=True)

@@ -33,15 +33,9 @@ def kernel_metadata(
         if name in _SIZES:
             yield name, ", ".join(f"i32 {int(size)}" for size in text.split(","))
         elif name == "vec_type_hint":
-            t = typedefs.get(text) or _type_named(text)
+            if not (t := typedefs.get(text) or ty.number_named(_short(text))):
+                raise Inexpressible(f"'vec_type_hint({text})'")
             yield name, f"{types.value(t)} poison, i32 {int(family_of(t) is ty.Family.SIGNED)}"
-
-
-def _type_named(text: str) -> Type:
-    found = re.fullmatch(r"([a-z]+)(\d*)", _short(text))
-    if not found or found[1] not in ty.SCALARS:
-        raise Inexpressible(f"'vec_type_hint({text})'")
-    return ty.Vector(ty.SCALARS[found[1]], int(found[2])) if found[2] else ty.SCALARS[found[1]]
 
 
 def _space(t: Type) -> Space:

@@ -18,7 +18,7 @@ from polycl.ir.identifiers import is_reserved
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import Block, Declare, Expr, For, Function, Module, Node, Return, Stmt, Var
 from polycl.ir.regions import Offloaded, Region, Unfit
-from polycl.ir.rewrite import rewrite, variables, walk
+from polycl.ir.rewrite import rewrite, variables
 from polycl.ir.types import INT, LONG, UINT, VOID, pointee_of, size_t
 from polycl.polyhedral.codegen.guard import tests_of_arguments
 from polycl.polyhedral.codegen.isl_tree import IslTree
@@ -32,7 +32,13 @@ from polycl.polyhedral.model.symbols import NotAffine, affine
 from polycl.polyhedral.model.tree import Loop, Statement, Tree, nest, places, statements
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import normalise
-from polycl.polyhedral.normalise.form import is_array, subscript, temporary, with_subscript
+from polycl.polyhedral.normalise.form import (
+    declared,
+    is_array,
+    subscript,
+    temporary,
+    with_subscript,
+)
 from polycl.polyhedral.offload.clusters import Cluster
 from polycl.polyhedral.offload.mapping import HostLoop, Launch, Plan
 from polycl.polyhedral.offload.planning import planned, require_gain
@@ -222,8 +228,7 @@ def _tidy(function: Function) -> Function:
 
     scope = FileScope(Module(()))
     if function.is_kernel:
-        declared = (n.var for n in walk(function) if isinstance(n, Declare))
-        names = {var.name for var in (*function.params, *declared)}
+        names = {var.name for var in (*function.params, *declared(function))}
         scope.names |= {n for n in names if is_reserved(n) or builtins.lookup(n)}
         scope.names |= set(filter(_LIKE_A_MACRO.fullmatch, names))
     tidier = Tidier("", scope, extremes=not function.is_kernel)

@@ -12,14 +12,7 @@ from polycl.runtime.launch import Alias, Argument, Array, Image, Launch, Local, 
 from polycl.runtime.launchfile import pixels
 from polycl.runtime.launchfile.data import CONTENTS, Data, allow
 from polycl.runtime.launchfile.document import Key, Mistake, suggestion
-from polycl.runtime.launchfile.elements import (
-    BYTE,
-    Element,
-    Struct,
-    element_named,
-    element_of_type,
-    rows_of,
-)
+from polycl.runtime.launchfile.elements import BYTE, Element, Struct, element_of_type, rows_of
 from polycl.runtime.launchfile.plan import Plan
 from polycl.runtime.launchfile.schema import Entry, Tolerance
 
@@ -186,7 +179,8 @@ class _Maker:
 
 
 def _pointee(key: Key, entry: Entry, pointee: types.Type) -> Element | Struct:
-    if element := element_of_type(pointee) if entry.type is None else element_named(entry.type):
+    t = pointee if entry.type is None else types.number_named(entry.type)
+    if t and (element := element_of_type(t)):
         return element
     raise Mistake((*key, "type"), 'needs a scalar or vector type, such as "int" or "float4"')
 

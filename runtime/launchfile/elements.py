@@ -1,6 +1,5 @@
 """OpenCL C's scalars, vectors and structs as NumPy holds them."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -114,10 +113,3 @@ def _members(name: str, t: Type, offsets: tuple[int, ...]) -> Iterator[Member]:
                 yield from _members(path, field.type, tuple(at + start for at in offsets))
         case _ if isinstance(leaf := element_of_type(t), Element):
             yield Member(name, Element(leaf.scalar, leaf.lanes, len(offsets)), offsets)
-
-
-def element_named(name: str) -> Element | None:
-    found = re.fullmatch(r"([a-z]+)(2|3|4|8|16)?", name)
-    if not found or found[1] not in types.SCALARS:
-        return None
-    return Element(types.SCALARS[found[1]], int(found[2] or 1))

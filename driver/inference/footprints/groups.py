@@ -14,8 +14,8 @@ _USUAL = ((64,), (16, 16), (8, 4, 4))
 
 def local_sizes(survey: Survey, outlines: Outlines) -> list[tuple[int, ...]]:
     """The likeliest first."""
-    if survey.required_local:
-        return [survey.required_local[: survey.dimensions]]
+    if required := survey.kernel.required_sides:
+        return [required[: survey.dimensions]]
     usual = _USUAL[survey.dimensions - 1]
     shapes = [tuple(group_stride(outlines, at) or side for at, side in enumerate(usual)), usual]
     shapes += [(64, 1, 1), (1, 64, 1)]

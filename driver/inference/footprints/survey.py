@@ -152,17 +152,10 @@ class Survey:
     # The launch
 
     @cached_property
-    def required_local(self) -> tuple[int, ...]:
-        for attribute in self.kernel.source.attributes:
-            if attribute.name.strip("_") == "reqd_work_group_size":
-                return tuple(map(int, (attribute.arguments or "").split(",")))
-        return ()
-
-    @cached_property
     def dimensions(self) -> int:
         used = self._used
         asked = [a.number for a in self.kernel.launch.axes if used.intersection(a.ids + a.sizes)]
-        needed = [at for at, side in enumerate(self.required_local) if side > 1]
+        needed = [at for at, side in enumerate(self.kernel.required_sides) if side > 1]
         return max(asked + needed, default=0) + 1
 
     def asks_along(self, axis: int) -> bool:
@@ -179,7 +172,7 @@ class Survey:
         """Whether it matters how the work-items are grouped."""
         used, axes = self._used, self.kernel.launch.axes
         asks = any(used & {a.local_id, a.group_id, a.local_size, a.num_groups} for a in axes)
-        return asks or self.kernel.cooperates or bool(self.required_local)
+        return asks or self.kernel.cooperates or bool(self.kernel.required_sides)
 
     # Inputs
 
