@@ -19,8 +19,8 @@ from polycl.frontend.directives import (
     words,
 )
 from polycl.frontend.libclang import Cursor, Kind
-from polycl.frontend.predefined import Setup
-from polycl.frontend.unit import ClangUnit, Point
+from polycl.frontend.predefined import USE_OF_MACRO, Setup
+from polycl.frontend.unit import ClangUnit, Point, Report
 from polycl.ir.environment import Condition, Environment, Macro, Symbol
 
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
@@ -41,15 +41,16 @@ class MacroRecorder:
         self._conditions: dict[str, Condition] = {}
         self._values: dict[str, Macro] = {}
 
-    def environment(self, uses: Iterable[tuple[str, Point]]) -> Environment:
-        """`uses` are the places where clang saw an outside macro used."""
+    def environment(self, reports: Iterable[Report]) -> Environment:
+        """Among `reports` are the places where clang saw an outside macro used."""
         for directive in self._sources.directives:
             if name := update(self._macros, directive):
                 self._refuse_symbols([name], directive)
                 self._overridden.add(name)
             elif directive.name in CONDITIONAL:
                 self._consult(directive)
-        for name, point in uses:
+        for use in (report for report in reports if report.option == USE_OF_MACRO):
+            name, point = use.message.split("'")[1], self._unit.point(use.place)
             if name not in self._values and not (name in self._seen and self._in_condition(point)):
                 self._record_value(name)
         if any(d.name == "pragma" and _SILENCER.match(d.text) for d in self._sources.directives):

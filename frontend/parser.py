@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from polycl.frontend.macros import MacroRecorder
 from polycl.frontend.options import parse_options
 from polycl.frontend.predefined import STANDARD_FILE, SYMBOL_PREFIX, USE_OF_MACRO, Setup
 from polycl.frontend.toplevel import ModuleReader
-from polycl.frontend.unit import ClangUnit, Invocation, Point, Report
+from polycl.frontend.unit import ClangUnit, Invocation, Report
 from polycl.ir.diagnostics import Diagnostic, InputError, Location, Remark, Severity
 from polycl.ir.nodes import Module
 from polycl.ir.stack import with_deep_stack
@@ -144,7 +144,7 @@ def _parse(setup: Setup, main: str, files: list[tuple[str, bytes]], expendable: 
             wider = replace(setup.dialect, extensions=(*setup.dialect.extensions, *lacking))
             parsed = _parse(replace(setup, dialect=wider), main, files, expendable)
             return replace(parsed, warnings=(*lacking.values(), *parsed.warnings))
-        environment = MacroRecorder(unit, setup, sources).environment(_macro_uses(unit, reports))
+        environment = MacroRecorder(unit, setup, sources).environment(reports)
         if setup.symbols:
             _judge(unit, [r for r in reports if r.severity is Severity.ERROR], setup)
             # With variables for symbols some errors are expected, and must not hide the others.
@@ -177,11 +177,6 @@ def _lacking_extensions(
             place = unit.place_at(pragma.point)
             lacking[enabled[1]] = unit.diagnostic(Severity.WARNING, message, place)
     return lacking
-
-
-def _macro_uses(unit: ClangUnit, reports: Iterable[Report]) -> list[tuple[str, Point]]:
-    uses = [(r.message.split("'")[1], r.place) for r in reports if r.option == USE_OF_MACRO]
-    return [(name, unit.point(place)) for name, place in uses]
 
 
 def _judge(unit: ClangUnit, reports: list[Report], setup: Setup) -> tuple[Diagnostic, ...]:

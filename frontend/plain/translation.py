@@ -1,6 +1,7 @@
 """pycparser's statements and expressions to IR, with C's conversions spelled out."""
 
 import re
+from collections import ChainMap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -64,14 +65,14 @@ class Translator:
 
     def __init__(self, scope: Scope, outer: Callable[[str], Var | Array], file: str) -> None:
         self._scope, self._outer, self._file = scope, outer, file
-        self._own: list[dict[str, Var]] = []
+        self._own = ChainMap[str, Var]()
         self._loops = 0
 
     def block(self, node: Any) -> Block:
-        self._own.append({})
+        self._own = self._own.new_child()
         items = node if isinstance(node, c_ast.Compound) else filter(None, [node])
         stmts = tuple(s for item in items for s in self._statement(item))
-        self._own.pop()
+        self._own = self._own.parents
         return Block(stmts)
 
     def _where(self, node: Any) -> Location | None:
@@ -96,7 +97,7 @@ class Translator:
                 shape = shape_of(node, node.name, self._scope)
                 if shape.rank or {"static", "extern"}.intersection(node.storage):
                     raise Unfit(f"it declares '{node.name}', which is not a plain scalar")
-                self._own[-1][node.name] = var = Var(node.name, shape.element)
+                self._own[node.name] = var = Var(node.name, shape.element)
                 return [
                     ir.Declare(var, cast(self.value(node.init), var.type) if node.init else None)
                 ]
@@ -111,14 +112,14 @@ class Translator:
         return [ir.Evaluate(self.value(node))]
 
     def _loop(self, node: Any) -> Stmt:
-        self._own.append({})
+        self._own = self._own.new_child()
         first, step = getattr(node, "init", None), getattr(node, "next", None)
         init = tuple(self._statement(first)) if first else ()
         test = self.value(node.cond) if node.cond else literal(1)
         self._loops += 1
         body, advance = self.block(node.stmt), self.value(step) if step else None
         self._loops -= 1
-        self._own.pop()
+        self._own = self._own.parents
         return (
             ir.DoWhile(body, test)
             if isinstance(node, c_ast.DoWhile)
@@ -126,9 +127,7 @@ class Translator:
         )
 
     def _named(self, name: str) -> Var | Array:
-        return next((own[name] for own in reversed(self._own) if name in own), None) or self._outer(
-            name
-        )
+        return self._own.get(name) or self._outer(name)
 
     def value(self, node: Any) -> Expr:
         return replace(self._value(node), loc=self._where(node))

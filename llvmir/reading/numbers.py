@@ -12,8 +12,6 @@ from polycl.ir.dump import type_name
 from polycl.ir.nodes import Cast, Constant, Expr, FloatLit, IntLit, Reinterpret, Unary, VectorLit
 from polycl.ir.types import BOOL, Family, Scalar, Type, Vector, bare
 
-_SUFFIXES = {"half": "f", "float": "f", "double": ""}
-
 
 def element(t: Type) -> Scalar:
     found = ty.element_of(t)
@@ -112,4 +110,4 @@ def number(value: int, t: Scalar, *, in_mask: bool = False) -> Expr:
         return Unary(t, "-", infinity) if x < 0 else infinity
     if t is ty.HALF:
         return Cast(t, FloatLit(ty.FLOAT, f"{np.float32(x)!s}f"))
-    return FloatLit(t, f"{x!s}{_SUFFIXES[t.name]}")
+    return FloatLit(t, f"{x!s}f" if t is ty.FLOAT else str(x))

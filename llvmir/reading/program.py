@@ -68,7 +68,7 @@ class _Program:
             with self._inside(symbol) as function:
                 functions.append(self._definition(function))
         items = [*unit.declarations, *functions]
-        with self._inside(None):
+        with self._blaming("the module"):
             items = [*(d for t in types_in(items) for d in unit.types_for(t)), *items]
         version = language_version(items, self._dialect)
         return ir.Module((*pragmas(items), *items), version, self._dialect.address_bits)
@@ -84,19 +84,18 @@ class _Program:
         return found
 
     @contextmanager
-    def _inside(self, symbol: str | None) -> Iterator[llvm.Function]:
+    def _inside(self, symbol: str) -> Iterator[llvm.Function]:
+        with self._blaming(f"'{self._kernels.get(symbol, symbol)}'"):
+            yield self._text.function(symbol)
+
+    @contextmanager
+    def _blaming(self, place: str) -> Iterator[None]:
         try:
-            yield (
-                self._text.function(symbol)
-                if symbol
-                else llvm.Function("", ty.VOID, [], frozenset(), {})
-            )
+            yield
         except (Inexpressible, LayoutError) as error:
-            place = f"'{self._kernels.get(symbol, symbol)}'" if symbol else "the module"
             what = "a type without a size" if isinstance(error, LayoutError) else error
-            raise InputError.at(
-                self._start, f"{place} uses {what}, which OpenCL C cannot express"
-            ) from None
+            message = f"{place} uses {what}, which OpenCL C cannot express"
+            raise InputError.at(self._start, message) from None
 
     def _parse(self, function: llvm.Function) -> None:
         if function.lines:

@@ -53,14 +53,9 @@ def extract(scope: Scope, i: Instruction) -> Expr:
     t = _vector(vector)
     if at is None:
         whole = picked(vector, (0, 1, 2, 2)) if t.lanes == 3 else vector
-        index = cast(scope.expr(i.operands[1]), ty.integer(t.element.bits, signed=False))
-        pair = call(
-            "shuffle",
-            Vector(t.element, 2),
-            whole,
-            Cast(numbers.like(Vector(BOOL, 2), numbers.element(index.type)), index),
-        )
-        lane = picked(pair, (0,))
+        unsigned = ty.integer(t.element.bits, signed=False)
+        mask = Cast(Vector(unsigned, 2), cast(scope.expr(i.operands[1]), unsigned))
+        lane = picked(call("shuffle", Vector(t.element, 2), whole, mask), (0,))
     else:
         at %= t.lanes
         lane = lanes_of(scope, vector)[at] if _is_spelled_out(vector) else picked(vector, (at,))
