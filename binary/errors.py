@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from polycl.ir.diagnostics import InputError, Location
+from polycl.ir.diagnostics import InputError
 
 
 class Malformed(Exception):
@@ -15,4 +15,4 @@ def blaming(filename: str) -> Iterator[None]:
     try:
         yield
     except Malformed as fault:
-        raise InputError.at(Location(filename, 1, 1), str(fault)) from None
+        raise InputError.in_file(filename, str(fault)) from None

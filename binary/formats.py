@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from polycl.binary import bitcode, offload
 from polycl.binary.errors import Malformed, blaming
+from polycl.ir.diagnostics import InputError
 
 if TYPE_CHECKING:
     from polycl.binary.elf import Elf, Section
@@ -94,9 +95,8 @@ def is_binary(data: bytes) -> bool:
 
 def refuse_bundle(data: str | bytes, filename: str) -> None:
     """For where a single program is needed. Raises `InputError`."""
-    with blaming(filename):
-        if isinstance(data, bytes) and data.startswith(BUNDLE.magic):
-            raise Malformed(_IS_A_BUNDLE)
+    if isinstance(data, bytes) and data.startswith(BUNDLE.magic):
+        raise InputError.in_file(filename, _IS_A_BUNDLE)
 
 
 def recognise(data: bytes, filename: str, section: str | None = None) -> Binary:

@@ -12,7 +12,7 @@ from typing import NoReturn
 from polycl.frontend import limits
 from polycl.frontend.libclang import library
 from polycl.frontend.unit import ClangUnit, Invocation
-from polycl.ir.diagnostics import InputError, Location
+from polycl.ir.diagnostics import InputError
 
 # The limit is on processor time, which load does not change. This is for reads that block.
 _PATIENCE = 6
@@ -52,7 +52,7 @@ def parse_rehearsed(invocation: Invocation) -> ClangUnit:
     if status == -signal.SIGINT:
         raise KeyboardInterrupt
     if status:
-        raise InputError.at(Location(invocation.main, 1, 1), _explain(-status))
+        raise InputError.in_file(invocation.main, _explain(-status))
     return ClangUnit(invocation)
 
 

@@ -18,7 +18,7 @@ from polycl.frontend.options import parse_options
 from polycl.frontend.predefined import STANDARD_FILE, SYMBOL_PREFIX, USE_OF_MACRO, Setup
 from polycl.frontend.toplevel import ModuleReader
 from polycl.frontend.unit import ClangUnit, Invocation, Report
-from polycl.ir.diagnostics import Diagnostic, InputError, Location, Remark, Severity
+from polycl.ir.diagnostics import Diagnostic, InputError, Remark, Severity
 from polycl.ir.nodes import Module
 from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import Dialect
@@ -110,13 +110,12 @@ def _check_symbols(setup: Setup) -> None:
 
 
 def _checked(name: str, text: str) -> bytes:
-    start = Location(name, 1, 1)
     try:
         data = encode(text)
     except UnicodeEncodeError as error:
-        raise InputError.at(start, f"the text is not valid Unicode: {error.reason}") from None
+        raise InputError.in_file(name, f"the text is not valid Unicode: {error.reason}") from None
     if len(data) > limits.SOURCE_BYTES:
-        raise InputError.at(start, f"the file is larger than {limits.SOURCE_BYTES >> 20} MiB")
+        raise InputError.in_file(name, f"the file is larger than {limits.SOURCE_BYTES >> 20} MiB")
     data = data.rstrip(b"\0")  # Hosts often count a C string's terminator.
     if b"\0" in data:
         raise InputError(about_nul(name, data))

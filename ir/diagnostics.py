@@ -51,6 +51,11 @@ class InputError(Exception):
     def at(cls, location: Location | None, message: str) -> "InputError":
         return cls(Diagnostic(Severity.ERROR, message, location))
 
+    @classmethod
+    def in_file(cls, file: object, message: str) -> "InputError":
+        """About the whole of `file`, which is a name or a path."""
+        return cls.at(Location(str(file), 1, 1), message)
+
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
 

@@ -46,7 +46,7 @@ def compile_module(
 ) -> Code:
     """Without `libraries`, the vendor's is looked for. Raises `InputError`."""
     if module.address_bits != 64:
-        raise InputError.at(Location(filename, 1, 1), f"{format} output needs 64-bit addresses")
+        raise InputError.in_file(filename, f"{format} output needs 64-bit addresses")
     backend, description = BACKENDS[format], describe(format, arch)
     backend = replace(backend, abi=replace(backend.abi, data_layout=description.data_layout))
     machine = backend.machine(arch)
@@ -118,20 +118,19 @@ def _builtins(
 def _link_library(
     linked: llvm.ModuleRef, path: str, context: llvm.ContextRef, backend: Backend
 ) -> None:
-    start = Location(path, 1, 1)
     try:
         data = Path(path).read_bytes()
         if not is_bitcode(data):
-            raise InputError.at(start, "a library must be LLVM bitcode")
+            raise InputError.in_file(path, "a library must be LLVM bitcode")
         library = llvm.parse_bitcode(data, context)
         if library.triple.partition("-")[0] != backend.abi.column:
-            raise InputError.at(start, f"this library is not for {backend.abi.column}")
+            raise InputError.in_file(path, f"this library is not for {backend.abi.column}")
         library.triple, library.data_layout = linked.triple, linked.data_layout
         linked.link_in(library)
     except OSError as error:
         raise InputError.at(None, f"cannot read '{path}': {error.strerror}") from None
     except RuntimeError as error:
-        raise InputError.at(start, f"LLVM rejects it: {' '.join(str(error).split())}") from None
+        raise InputError.in_file(path, f"LLVM rejects it: {' '.join(str(error).split())}") from None
 
 
 def _controls(linked: llvm.ModuleRef, backend: Backend, arch: str) -> str:

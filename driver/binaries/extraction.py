@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from polycl.binaries.interfaces import with_llvm
 from polycl.binary import offload
 from polycl.binary.bitcode import is_bitcode, producer_of
-from polycl.binary.errors import Malformed, blaming
+from polycl.binary.errors import blaming
 from polycl.binary.formats import BUNDLE, recognise
 from polycl.compiler import files
 from polycl.execution.sandbox import Limits, Sandbox
-from polycl.ir.diagnostics import InputError, Location
+from polycl.ir.diagnostics import InputError
 
 if TYPE_CHECKING:
     from polycl.bundles.contents import Version
@@ -81,9 +81,9 @@ def _unpack(data: bytes, path: Path, out: Path | None, wanted: str | None) -> Ex
     versions = contents.read(data, files.name_of(path))
     modules = {version.name: version.data for version in versions}
     needs_one = wanted is not None or (out and files.is_standard_output(out))
-    with blaming(files.name_of(path)):
-        if needs_one and wanted not in modules:
-            raise Malformed(f"--section must name one of {', '.join(map(repr, modules))}")
+    if needs_one and wanted not in modules:
+        message = f"--section must name one of {', '.join(map(repr, modules))}"
+        raise InputError.in_file(files.name_of(path), message)
     if out:
         parts = contents.as_files(versions) if wanted is None else {Path(): modules[wanted]}
         for name in parts:
@@ -91,7 +91,7 @@ def _unpack(data: bytes, path: Path, out: Path | None, wanted: str | None) -> Ex
             is_version = len(name.parts) == 1 and name.suffix == ".cl"
             if is_version and os.path.isfile(out / name) and not files.is_generated(out / name):
                 message = "unpacking would overwrite this file, which polycl did not write"
-                raise InputError.at(Location(str(out / name), 1, 1), message)
+                raise InputError.in_file(out / name, message)
         for name, part in parts.items():
             files.make_folder((out / name).parent)
             files.write_bytes(out / name, part)

@@ -58,7 +58,7 @@ def bundle(
     if isinstance(source, bytes) and source.startswith(offload.MAGIC):
         if targets or level is not None or llvm_passes or any(keywords.values()):
             message = "a bundle is rebuilt as it was recorded, so it takes no targets or options"
-            raise InputError.at(Location(files.name_of(path), 1, 1), message)
+            raise InputError.in_file(files.name_of(path), message)
         recorded = contents.read(source, files.name_of(path))
         plans = [_Plan(replace(version, release=__version__)) for version in recorded]
     else:

@@ -13,7 +13,7 @@ from polycl.comparison.document import StoredDevice, StoredResult, StoredVersion
 from polycl.comparison.results import LaunchResult, Verdict
 from polycl.comparison.timing import CLOCK_TICK
 from polycl.comparison.trial import SURE, Trial
-from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
+from polycl.ir.diagnostics import Diagnostic, InputError, Severity
 from polycl.runtime.device import Device
 from polycl.runtime.launch import Program
 
@@ -40,7 +40,7 @@ class Baseline:
         }
         if not any(file in files for file, *_ in self._results):
             why = "the baseline has no result for these files on these devices"
-            raise InputError.at(Location(str(path), 1, 1), why)
+            raise InputError.in_file(path, why)
 
     def brief(self, trial: Trial) -> Trial:
         """`trial`, with the old B to run beside the new, if that has changed."""

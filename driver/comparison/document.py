@@ -3,6 +3,7 @@
 import json
 from base64 import b64encode
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from pydantic import Base64Bytes, BaseModel, ValidationError
@@ -10,7 +11,7 @@ from pydantic import Base64Bytes, BaseModel, ValidationError
 from polycl import __version__
 from polycl.comparison.results import Comparison, LaunchResult, Verdict
 from polycl.comparison.timing import Timing
-from polycl.ir.diagnostics import InputError, Location
+from polycl.ir.diagnostics import InputError
 from polycl.runtime.device import Device
 
 VERSION = 1
@@ -112,9 +113,7 @@ class Stored(BaseModel, frozen=True):
 
 
 def read_json(path: Path) -> Stored:
-    def refusal(why: str) -> InputError:
-        return InputError.at(Location(str(path), 1, 1), why)
-
+    refusal = partial(InputError.in_file, path)
     try:
         data = json.loads(path.read_bytes())
     except OSError as error:

@@ -55,7 +55,7 @@ class Compilation:
         if isinstance(data := self.source, bytes) and is_binary(data) and not is_bitcode(data):
             refuse_bundle(data, self.filename)
             advice = "this is a binary file; if it is a vendor's, 'polycl extract' gives its IR"
-            raise InputError.at(Location(self.filename, 1, 1), advice)
+            raise InputError.in_file(self.filename, advice)
 
     def parse(self) -> Parsed:
         def run() -> Parsed:

@@ -21,7 +21,7 @@ from polycl.compiler.files import (
 from polycl.compiler.options import CompilerOptions
 from polycl.compiler.schedules import Schedule, gather
 from polycl.compiler.targets import resolve_target, with_options
-from polycl.ir.diagnostics import Diagnostic, InputError, Location, Severity
+from polycl.ir.diagnostics import Diagnostic, InputError, Severity
 from polycl.ir.target import Target
 from polycl.runtime.options import anchored, split_options
 
@@ -188,7 +188,7 @@ def _stored_options(path: Path) -> tuple[str, ...]:
     try:
         return _checked(text)
     except InputError as error:
-        raise InputError.at(Location(str(path), 1, 1), error.diagnostics[0].message) from None
+        raise InputError.in_file(path, error.diagnostics[0].message) from None
 
 
 def _usable_options(path: Path) -> tuple[str, ...]:

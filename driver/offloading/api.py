@@ -61,7 +61,7 @@ def offload(
         with Sandbox(limits) as sandbox:
             result = sandbox.call(_offload, job)
     except (HangError, CrashError) as fault:
-        raise InputError.at(Location(str(source), 1, 1), f"offloading {fault}") from None
+        raise InputError.in_file(source, f"offloading {fault}") from None
     if output is not None:
         _save(result, source, Path(output))
     return result
@@ -102,10 +102,10 @@ def _translate(job: Job) -> Offload:
 
     path, options, target = Path(job.filename), job.settings.options, job.settings.target
     if not os.path.isfile(path):
-        raise InputError.at(Location(job.filename, 1, 1), "there is no such regular file")
+        raise InputError.in_file(job.filename, "there is no such regular file")
     source, program = files.read_bytes(path), preprocess(path, options)
     if not (sites := find_sites(program)):
-        raise InputError.at(Location(job.filename, 1, 1), "there is no '#pragma scop' in the file")
+        raise InputError.in_file(job.filename, "there is no '#pragma scop' in the file")
     stem, done, notes = re.sub(r"\W", "_", path.stem, flags=re.ASCII), list[Offloaded](), []
     for site in sites:
         try:
