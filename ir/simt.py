@@ -6,7 +6,6 @@ sub-group: a warp, or a wavefront.
 
 from enum import Enum
 
-from polycl.ir import builtins
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 
@@ -33,12 +32,6 @@ class Op(Enum):
     BALLOT = "sub_group_ballot"
     SHUFFLE = "sub_group_shuffle"
     READ_FIRST_LANE = "sub_group_broadcast_first"
-
-    @property
-    def is_convergent(self) -> bool:
-        """Whether it matters which work-items reach it together, so that no pass may move it."""
-        builtin = builtins.lookup(self.value)
-        return builtin is not None and builtin.convergent
 
 
 _BY_BUILTIN = {op.value: op for op in Op}

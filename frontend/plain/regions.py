@@ -82,7 +82,7 @@ class _Reader:
         body = Translator(scope, cache(self._meaning), site.location.file).block(self._rest)
         whole = Block((*self._before, body, *self._after))
         for node in flow.walk(self._tree):
-            if isinstance(node, c_ast.IdentifierType) and scope.is_typedef(node.names[0]):
+            if isinstance(node, c_ast.IdentifierType) and node.names[0] in scope.typedefs:
                 self._types[f"({node.names[0]})0"] = shape_of(node, node.names[0], scope).element
         uses = [c_ast.ID(f"(void){name}") for name in self._early]
         return Region(

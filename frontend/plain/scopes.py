@@ -75,7 +75,7 @@ class Scope:
     function: range = range(0)
     declaring: set[int] = field(default_factory=set)
     _texts: list[_Text] = field(default_factory=list)
-    _typedefs: set[str] = field(default_factory=set)
+    typedefs: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.words = [token.text for token in self.tokens]
@@ -85,7 +85,7 @@ class Scope:
         """The declarations from `at` to `end`, and inside the statements that hold the goal."""
         words = self.words
         while at < min(end, len(words)) and (is_local or at <= self.goal):
-            if not is_local or words[at] in _STARTERS.split() or words[at] in self._typedefs:
+            if not is_local or words[at] in _STARTERS.split() or words[at] in self.typedefs:
                 at = self._declaration(at, end, is_local=is_local) + 1
             elif words[at] == "{":
                 self._scan(at + 1, last := closer_of(words, at), is_local=True)
@@ -115,7 +115,7 @@ class Scope:
         if start < self.goal:
             self._texts.append(_Text(text, end, is_local))
         if "typedef" in text:
-            self._typedefs.update(_declared_names(text))
+            self.typedefs.update(_declared_names(text))
         return at
 
     def _definition(self, head: list[int], opener: int, closer: int) -> None:
@@ -126,11 +126,8 @@ class Scope:
 
     def parse(self, words: Sequence[str], text: str) -> list[Any]:
         """The items of `text`, in which `words` may be types. Raises `ParseError`."""
-        stubs = [f"typedef int {name};" for name in sorted(self._typedefs.intersection(words))]
+        stubs = [f"typedef int {name};" for name in sorted(self.typedefs.intersection(words))]
         return list(CParser().parse("\n".join([*stubs, text])).ext[len(stubs) :])
-
-    def is_typedef(self, name: str) -> bool:
-        return name in self._typedefs
 
     def is_from_the_system(self, name: str) -> bool:
         """Whether a system header is the first to mention `name`, and no variable hides that."""

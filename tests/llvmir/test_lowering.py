@@ -11,6 +11,7 @@ import pytest
 
 import polycl
 from polycl.compiler.assembly import parse_builtins
+from polycl.ir.builtins import lookup
 from polycl.ir.simt import Op
 from polycl.llvmir.modules import load
 from polycl.llvmir.passes import run_passes
@@ -75,7 +76,7 @@ def test_cell(op, column):
     )
     module = parse_builtins(f"ulong f(uint n) {{ {body}; }}")
     lowered = load(write(module, filename="k.cl", abi=ABIS[column]), "k.ll")
-    if op.is_convergent:
+    if lookup(op.value).convergent:
         called = [f for f in lowered.functions if f.name.startswith(("simt.", "_Z"))]
         assert [b"convergent" in b" ".join(f.attributes) for f in called] == [True]
     run_passes(lowered, "O1")
