@@ -199,14 +199,10 @@ SCALARS = {
     for t in (BOOL, CHAR, UCHAR, SHORT, USHORT, INT, UINT, LONG, ULONG, HALF, FLOAT, DOUBLE)
 }
 VECTOR_LANES = (2, 3, 4, 8, 16)
+NUMBERS = SCALARS | {f"{t.name}{n}": Vector(t, n) for t in SCALARS.values() for n in VECTOR_LANES}
+"""Scalars and vectors, by name."""
 SPACES = (Space.PRIVATE, Space.GLOBAL, Space.CONSTANT, Space.LOCAL, Space.GENERIC)
 """In the order of the numbers that SPIR gives them."""
-
-
-def number_named(name: str) -> Scalar | Vector | None:
-    """The type that is spelled like `float` or `uint4`."""
-    vectors = {f"{t.name}{n}": Vector(t, n) for t in SCALARS.values() for n in VECTOR_LANES}
-    return SCALARS.get(name) or vectors.get(name)
 
 
 def integer(bits: int, *, signed: bool) -> Scalar:

@@ -33,7 +33,7 @@ def kernel_metadata(
         if name in _SIZES:
             yield name, ", ".join(f"i32 {int(size)}" for size in text.split(","))
         elif name == "vec_type_hint":
-            if not (t := typedefs.get(text) or ty.number_named(_short(text))):
+            if not (t := typedefs.get(text) or ty.NUMBERS.get(_short(text))):
                 raise Inexpressible(f"'vec_type_hint({text})'")
             yield name, f"{types.value(t)} poison, i32 {int(family_of(t) is ty.Family.SIGNED)}"
 

@@ -179,7 +179,7 @@ class _Maker:
 
 
 def _pointee(key: Key, entry: Entry, pointee: types.Type) -> Element | Struct:
-    t = pointee if entry.type is None else types.number_named(entry.type)
+    t = pointee if entry.type is None else types.NUMBERS.get(entry.type)
     if t and (element := element_of_type(t)):
         return element
     raise Mistake((*key, "type"), 'needs a scalar or vector type, such as "int" or "float4"')

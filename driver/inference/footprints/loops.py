@@ -12,7 +12,6 @@ from polycl.inference.footprints.conditions import (
     NonNegative,
     every,
     opposite,
-    some,
     split,
     tested,
 )
@@ -245,18 +244,11 @@ class _Loop:
             var: self._widened(var, guess, seen[var], give_up)
             for var, guess in guesses.items()
             if guess != _Recurrence(False, type_of(var).limits)
-            and not self._is_within(seen[var], guess.span, again)
+            and self._trace.solver.is_possible(every(again, symbols.outside(seen[var], guess.span)))
         }
         if not revised:
             self._leave(guesses, seen, count, iteration)
         return revised
-
-    def _is_within(self, value: Poly, span: Span, when: Condition) -> bool:
-        sides = (
-            self._symbols.at_least(-value, 1 - span[0]),
-            self._symbols.at_least(value, span[1] + 1),
-        )
-        return not self._trace.solver.is_possible(every(when, some(*sides)))
 
     def _widened(self, var: Var, guess: _Recurrence, seen: Poly, give_up: bool) -> _Recurrence:
         limits, span = type_of(var).limits, hull(guess.span, self._symbols.span(seen))

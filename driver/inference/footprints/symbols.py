@@ -92,6 +92,9 @@ class Symbols:
     def equal(self, left: Poly, right: Poly | int) -> Condition:
         return every(self.at_least(left - right, 0), self.at_least(-(left - right), 0))
 
+    def outside(self, value: Poly, span: Span) -> Condition:
+        return some(self.at_least(-value, 1 - span[0]), self.at_least(value, span[1] + 1))
+
     def maybe(self, of: Iterable[Poly] | None = None) -> Condition:
         """A condition about which nothing is known, except that it depends only on `of`."""
         return self.at_least(self.unknown((0, 1), of), 1)

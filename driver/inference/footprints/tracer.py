@@ -3,15 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from polycl.inference.footprints.conditions import (
-    ALWAYS,
-    NEVER,
-    Condition,
-    every,
-    opposite,
-    some,
-    tested,
-)
+from polycl.inference.footprints.conditions import ALWAYS, NEVER, Condition, every, opposite, tested
 from polycl.inference.footprints.faults import Fault, Flaw, Meter
 from polycl.inference.footprints.places import WRITE
 from polycl.inference.footprints.reals import Interval
@@ -197,7 +189,7 @@ class Tracer:
         sides = self.values.trial.images[image]
         for at, (part, side) in enumerate(zip(parts, sides, strict=False)):
             value = self.values.integer(part if is_integer(part) else Cast(LONG, part))
-            self._confine(value, side, image, call)
+            self._forbid(self.symbols.outside(value, (0, side - 1)), Flaw.OVERRUN, image.name, call)
             start += value * PIXEL_PITCH**at
         if writes:
             self._record(image, start, 1, WRITE, call)
@@ -211,10 +203,6 @@ class Tracer:
             if clamps or var in self.survey.kernel.source.params:
                 return True
         return False
-
-    def _confine(self, index: Poly, end: int, array: Var, e: Node) -> None:
-        outside = some(self.symbols.at_least(-index, 1), self.symbols.at_least(index, end))
-        self._forbid(outside, Flaw.OVERRUN, array.name, e)
 
     def _forbid(self, test: Condition, flaw: Flaw, culprit: str, at: Node) -> None:
         if test != NEVER:
