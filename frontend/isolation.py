@@ -5,15 +5,14 @@ import resource
 import signal
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
 
 from polycl.frontend import limits
 from polycl.frontend.libclang import library
 from polycl.frontend.unit import ClangUnit, Invocation
-from polycl.ir.diagnostics import InputError, Location
+from polycl.ir.diagnostics import InputError
 
 # The limit is on processor time, which load does not change. This is for reads that block.
 _PATIENCE = 6
@@ -22,14 +21,17 @@ _PATIENCE = 6
 def parse_confined(invocation: Invocation) -> ClangUnit:
     """Passing a limit ends this process."""
     library()
+    seconds = round(time.process_time()) + limits.CLANG_SECONDS
+    wanted = {resource.RLIMIT_CORE: 0, resource.RLIMIT_CPU: seconds}
+    with suppress(OSError):
+        pages = int(Path("/proc/self/statm").read_text().split()[0])
+        wanted[resource.RLIMIT_AS] = pages * resource.getpagesize() + limits.CLANG_MEMORY_BYTES
     with ExitStack() as stack:
-        stack.enter_context(_limit(resource.RLIMIT_CORE, 0))
-        seconds = round(time.process_time()) + limits.CLANG_SECONDS
-        stack.enter_context(_limit(resource.RLIMIT_CPU, seconds))
-        with suppress(OSError):
-            pages = int(Path("/proc/self/statm").read_text().split()[0])
-            size = pages * resource.getpagesize() + limits.CLANG_MEMORY_BYTES
-            stack.enter_context(_limit(resource.RLIMIT_AS, size))
+        for which, value in wanted.items():
+            soft, hard = resource.getrlimit(which)
+            stack.callback(resource.setrlimit, which, (soft, hard))
+            with suppress(ValueError):  # The hard limit is lower already.
+                resource.setrlimit(which, (value, hard))
         return ClangUnit(invocation)
 
 
@@ -50,7 +52,7 @@ def parse_rehearsed(invocation: Invocation) -> ClangUnit:
     if status == -signal.SIGINT:
         raise KeyboardInterrupt
     if status:
-        raise InputError.at(Location(invocation.main, 1, 1), _explain(-status))
+        raise InputError.in_file(invocation.main, _explain(-status))
     return ClangUnit(invocation)
 
 
@@ -63,17 +65,6 @@ def _parse_and_exit(invocation: Invocation) -> NoReturn:
         parse_confined(invocation)
     finally:
         os._exit(0)  # An orderly failure will happen again in the caller, which reports it.
-
-
-@contextmanager
-def _limit(which: int, value: int) -> Iterator[None]:
-    soft, hard = resource.getrlimit(which)
-    with suppress(ValueError):  # The hard limit is lower already.
-        resource.setrlimit(which, (value, hard))
-    try:
-        yield
-    finally:
-        resource.setrlimit(which, (soft, hard))
 
 
 def _explain(number: int) -> str:

@@ -199,6 +199,8 @@ SCALARS = {
     for t in (BOOL, CHAR, UCHAR, SHORT, USHORT, INT, UINT, LONG, ULONG, HALF, FLOAT, DOUBLE)
 }
 VECTOR_LANES = (2, 3, 4, 8, 16)
+NUMBERS = SCALARS | {f"{t.name}{n}": Vector(t, n) for t in SCALARS.values() for n in VECTOR_LANES}
+"""Scalars and vectors, by name."""
 SPACES = (Space.PRIVATE, Space.GLOBAL, Space.CONSTANT, Space.LOCAL, Space.GENERIC)
 """In the order of the numbers that SPIR gives them."""
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
+from polycl.ir.dump import type_name
 from polycl.ir.types import Space, Type
 from polycl.llvmir.writing.abi import SPIR_SPACES
 from polycl.llvmir.writing.builder import Inexpressible, quoted
@@ -32,15 +33,9 @@ def kernel_metadata(
         if name in _SIZES:
             yield name, ", ".join(f"i32 {int(size)}" for size in text.split(","))
         elif name == "vec_type_hint":
-            t = typedefs.get(text) or _type_named(text)
+            if not (t := typedefs.get(text) or ty.NUMBERS.get(_short(text))):
+                raise Inexpressible(f"'vec_type_hint({text})'")
             yield name, f"{types.value(t)} poison, i32 {int(family_of(t) is ty.Family.SIGNED)}"
-
-
-def _type_named(text: str) -> Type:
-    found = re.fullmatch(r"([a-z]+)(\d*)", _short(text))
-    if not found or found[1] not in ty.SCALARS:
-        raise Inexpressible(f"'vec_type_hint({text})'")
-    return ty.Vector(ty.SCALARS[found[1]], int(found[2])) if found[2] else ty.SCALARS[found[1]]
 
 
 def _space(t: Type) -> Space:
@@ -100,18 +95,14 @@ def _spelled(t: Type, canonical: bool) -> str:
             return _short(outer.name)
         outer = outer.type if isinstance(outer, ty.Qualified) else outer.target
     match core := ty.bare(t):
-        case ty.Scalar(name) | ty.Opaque(name):
+        case ty.Opaque(name):
             return name
         case ty.Vector(element, lanes) if canonical:
             return f"{element.name} __attribute__((ext_vector_type({lanes})))"
-        case ty.Vector(element, lanes):
-            return f"{element.name}{lanes}"
         case ty.Record(tag=None) | ty.Enumeration(tag=None):
             return typedef_name(t)
-        case ty.Record(tag, is_union):
-            return f"{'union' if is_union else 'struct'} {tag}"
-        case ty.Enumeration(tag):
-            return f"enum {tag}"
+        case ty.Scalar() | ty.Vector() | ty.Record() | ty.Enumeration() | ty.Void():
+            return type_name(core)
         case ty.Atomic(value):
             return f"_Atomic({re.sub('^u', 'unsigned ', _spelled(value, canonical))})"
         case ty.Array(element, length):
@@ -119,7 +110,7 @@ def _spelled(t: Type, canonical: bool) -> str:
             return re.sub(r"(?=\[| __attribute__|$)", f"[{length or ''}]", inner, count=1)
         case ty.Pointer(pointee):
             return f"{ty.qualifiers(pointee).space} {_spelled(pointee, canonical)} *"
-    return "void" if core == ty.VOID else ""
+    return ""
 
 
 def _short(name: str) -> str:

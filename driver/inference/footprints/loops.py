@@ -12,7 +12,6 @@ from polycl.inference.footprints.conditions import (
     NonNegative,
     every,
     opposite,
-    some,
     split,
     tested,
 )
@@ -190,14 +189,10 @@ class _Loop:
         iterations, *others = (self._symbols.floor(room, step) + 1 for room, step in limits)
         for other in others:
             iterations = self._symbols.extreme(False, iterations, other)
-        is_even = all(
-            g.steps and g.span[0] == g.span[1] for v, g in guesses.items() if self._tests(v)
-        )
+        compared = (guesses[var] for var in variables(self._test) if var in guesses)
+        is_even = all(guess.steps and guess.span[0] == guess.span[1] for guess in compared)
         exact = len(limits) == len(parts) and is_even
         return _Trips(limits, self._symbols.extreme(True, iterations, Poly()), exact)
-
-    def _tests(self, var: Var) -> bool:
-        return var in variables(self._test)
 
     def _limit(self, part: Condition, iteration: Poly) -> tuple[Poly, int] | None:
         """A bound on `iteration`. Of `i < n or i > n`, it is the side that `i` steps towards."""
@@ -249,18 +244,11 @@ class _Loop:
             var: self._widened(var, guess, seen[var], give_up)
             for var, guess in guesses.items()
             if guess != _Recurrence(False, type_of(var).limits)
-            and not self._is_within(seen[var], guess.span, again)
+            and self._trace.solver.is_possible(every(again, symbols.outside(seen[var], guess.span)))
         }
         if not revised:
             self._leave(guesses, seen, count, iteration)
         return revised
-
-    def _is_within(self, value: Poly, span: Span, when: Condition) -> bool:
-        sides = (
-            self._symbols.at_least(-value, 1 - span[0]),
-            self._symbols.at_least(value, span[1] + 1),
-        )
-        return not self._trace.solver.is_possible(every(when, some(*sides)))
 
     def _widened(self, var: Var, guess: _Recurrence, seen: Poly, give_up: bool) -> _Recurrence:
         limits, span = type_of(var).limits, hull(guess.span, self._symbols.span(seen))

@@ -3,17 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from polycl.inference.footprints.conditions import (
-    ALWAYS,
-    NEVER,
-    Condition,
-    every,
-    opposite,
-    some,
-    tested,
-)
+from polycl.inference.footprints.conditions import ALWAYS, NEVER, Condition, every, opposite, tested
 from polycl.inference.footprints.faults import Fault, Flaw, Meter
-from polycl.inference.footprints.places import WRITE, Place
+from polycl.inference.footprints.places import WRITE
 from polycl.inference.footprints.reals import Interval
 from polycl.inference.footprints.solver import Solver
 from polycl.inference.footprints.survey import Survey, is_image_access
@@ -175,16 +167,13 @@ class Tracer:
         self.trace.work += self.iterations * effects.work
         self.trace.loads += self.iterations * effects.loads
         for e, place, mode in effects.accesses:
-            self._access(e, place, mode)
+            array = self.survey.whole(place.var)
+            self._record(array, self.values.address(place), size_of(place.type), mode, e)
         for e in effects.risks:
             if isinstance(e, Binary):
                 self._forbid(opposite(self.values.condition(e.right)), Flaw.ZERO, "", e)
             elif isinstance(e, Call) and is_image_access(e):
                 self._pixel(e)
-
-    def _access(self, e: Node, place: Place, mode: str) -> None:
-        array = self.survey.whole(place.var)
-        self._record(array, self.values.address(place), size_of(place.type), mode, e)
 
     def _record(self, array: Var, start: Poly, width: int, mode: str, e: Node) -> None:
         when, causes = self.values.when, (e, *self.tests)
@@ -200,7 +189,7 @@ class Tracer:
         sides = self.values.trial.images[image]
         for at, (part, side) in enumerate(zip(parts, sides, strict=False)):
             value = self.values.integer(part if is_integer(part) else Cast(LONG, part))
-            self._confine(value, side, image, call)
+            self._forbid(self.symbols.outside(value, (0, side - 1)), Flaw.OVERRUN, image.name, call)
             start += value * PIXEL_PITCH**at
         if writes:
             self._record(image, start, 1, WRITE, call)
@@ -214,10 +203,6 @@ class Tracer:
             if clamps or var in self.survey.kernel.source.params:
                 return True
         return False
-
-    def _confine(self, index: Poly, end: int, array: Var, e: Node) -> None:
-        outside = some(self.symbols.at_least(-index, 1), self.symbols.at_least(index, end))
-        self._forbid(outside, Flaw.OVERRUN, array.name, e)
 
     def _forbid(self, test: Condition, flaw: Flaw, culprit: str, at: Node) -> None:
         if test != NEVER:
