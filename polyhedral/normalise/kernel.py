@@ -53,7 +53,7 @@ class Kernel:
         """The size of every group, if the source says so in plain numbers."""
         for attribute in self.source.attributes:
             sizes = (attribute.arguments or "").replace(" ", "").split(",")
-            if attribute.name == "reqd_work_group_size" and all(map(str.isdigit, sizes)):
+            if attribute.name.strip("_") == "reqd_work_group_size" and all(map(str.isdigit, sizes)):
                 return tuple(map(int, sizes))
         return ()
 
