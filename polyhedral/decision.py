@@ -1,7 +1,10 @@
 """Takes one kernel through the optimiser, and keeps what was found on the way."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import NamedTuple
 
 from polycl.ir.diagnostics import InputError, Remark
 from polycl.ir.nodes import Function, Module
@@ -10,17 +13,19 @@ from polycl.polyhedral.analysis.access_patterns import lanes_for
 from polycl.polyhedral.codegen.cpu.assemble import assemble, assemble_phases
 from polycl.polyhedral.codegen.gpu.assemble import assemble as gpu_assemble
 from polycl.polyhedral.codegen.rewritten import Rewritten
+from polycl.polyhedral.groups.nests import Layout
 from polycl.polyhedral.groups.phases import Phased, split_at_barriers
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.extract import Ambition, ambition_for, extract
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import stagings
 from polycl.polyhedral.names import FileScope
-from polycl.polyhedral.normalise import Kernel, normalise
+from polycl.polyhedral.normalise import Kernel, normal_form
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduling.cpu import Schedule, schedules
 from polycl.polyhedral.scheduling.gpu import schedules as gpu_schedules
 from polycl.polyhedral.scheduling.gpu import usual_spreads
+from polycl.polyhedral.scheduling.phases import applied, as_steps, best_layouts, is_for_a_phase
 from polycl.polyhedral.scheduling.profitability import Estimate, estimate_phases
 from polycl.polyhedral.steps import (
     Distribute,
@@ -35,6 +40,7 @@ from polycl.polyhedral.steps import (
 )
 
 _CPU_STEPS = (Distribute, Fetch, Jam, Reassociate, Transpose, Vectorise)
+_SCHEDULE_MARGIN = 1.25
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,7 @@ class Decision:
     model: Model | None = None
     schedule: Schedule | None = None
     phased: Phased | None = None
+    steps: Sequence[Step] = ()
     estimate: Estimate | None = None
     rewritten: Rewritten | None = None
     refusal: Refusal | None = None
@@ -77,7 +84,7 @@ class Decision:
             return self.schedule.summary
         assert self.kernel and self.phased
         how = "split at barriers" if self.kernel.cooperates else "work-items regrouped"
-        return how + ", vectorised" * bool(self.phased.vectorised)
+        return how + ", vectorised" * any(isinstance(step, Vectorise) for step in self.steps)
 
     @property
     def remark(self) -> Remark:
@@ -108,6 +115,12 @@ def require_unexported(kernel: Function, exported: Mapping[str, str]) -> None:
         raise Refusal(Reason.EXPORTED, exported[kernel.name])
 
 
+class _Boxes(NamedTuple):
+    phased: Phased
+    layouts: dict[str, Layout]
+    estimate: Estimate
+
+
 class _Decider:
     def __init__(self, decision: Decision, module: Module, settings: Settings) -> None:
         self._decision, self._module, self._settings = decision, module, settings
@@ -121,27 +134,32 @@ class _Decider:
             raise Refusal(Reason.UNKNOWN_DEVICE, "this CPU runtime" if is_cpu else "an accelerator")
         require_unexported(source, self._settings.exported)
         self._scope.require_replaceable(source)
-        is_strict = not (self._is_gpu or self._settings.reassociate)
-        self._decision.kernel = kernel = normalise(source, self._module, strict=is_strict)
-        if kernel.cooperates or (steps is not None and not steps and not self._is_gpu):
-            if self._is_gpu:
+        kernel = normal_form(source, self._module, self._machine, self._settings.reassociate)
+        self._decision.kernel = kernel
+        if self._is_gpu:
+            if kernel.cooperates:
                 raise Refusal(Reason.HAND_TILED)
-            if steps:
-                raise Refusal(
-                    Reason.BAD_STEP, "a kernel with barriers or __local memory takes no steps"
-                )
-            self._in_phases(kernel, is_asked_for=steps is not None)
-            return
+        elif kernel.cooperates or (steps is not None and all(map(is_for_a_phase, steps))):
+            return self._in_phases(self._boxed(kernel, steps), is_asked_for=steps is not None)
         if steps is not None:
-            self._as_scripted(kernel, steps)
-            return
+            return self._as_scripted(kernel, steps)
+        if self._is_gpu:
+            return self._automatically(self._modelled(kernel, ambition_for(self._machine)), 0)
+        return self._best_of_both(kernel)
+
+    def _best_of_both(self, kernel: Kernel) -> None:
+        """The estimate for a schedule leaves out what tiles gain in the caches, so it may lose by a
+        margin and still be taken.
+        """
+        boxes = cache(partial(self._boxed, kernel, None))
         try:
-            self._automatically(self._modelled(kernel, ambition_for(self._machine)))
+            model, to_beat = self._modelled(kernel, ambition_for(self._machine)), 0.0
+            with suppress(Refusal):
+                to_beat = 0 if self._settings.force else boxes().estimate.gain / _SCHEDULE_MARGIN
+            self._automatically(model, to_beat)
         except Refusal as refusal:
-            if self._is_gpu:
-                raise
             self._decision.unscheduled = refusal
-            self._in_phases(kernel)
+            self._in_phases(boxes())
 
     def _modelled(self, kernel: Kernel, ambition: Ambition) -> Model:
         model = extract(kernel, ambition)
@@ -158,12 +176,14 @@ class _Decider:
                 failures.append(failure)
         raise failures[0]
 
-    def _automatically(self, model: Model) -> None:
-        """Take the first of the scheduler's candidates that code can be generated for."""
+    def _automatically(self, model: Model, to_beat: float) -> None:
+        """Take the scheduler's first candidate with that gain that code can be generated for."""
         failure = None
         propose = gpu_schedules if self._is_gpu else schedules
         try:
             for schedule in propose(model, self._machine, force=self._settings.force):
+                if schedule.estimate and schedule.estimate.gain < to_beat:
+                    raise Refusal(Reason.NO_GAIN, "running it box by box is estimated to be faster")
                 try:
                     return self._generate(schedule)
                 except Refusal as refusal:
@@ -188,16 +208,19 @@ class _Decider:
             plain = [Distribute(n, 8 if at else 256, 1 if at else 16) for at, n in ids]
         steps = (*(step for step in plain if step.loop not in named), *steps)
         for step in steps:
-            try:
+            with self._blaming(step), sets.budget("checking it"):
                 self._require_fit(step, model)
-                with sets.budget("checking it"):
-                    model = step.apply(model)
-            except Refusal as refusal:
-                message = f"'{step}' is refused in '{self._decision.source.name}': {refusal}"
-                raise InputError.at(
-                    refusal.location or self._decision.source.loc, message
-                ) from None
+                model = step.apply(model)
         return Schedule(steps, model)
+
+    @contextmanager
+    def _blaming(self, step: Step) -> Iterator[None]:
+        source = self._decision.source
+        try:
+            yield
+        except Refusal as refusal:
+            message = f"'{step}' is refused in '{source.name}': {refusal}"
+            raise InputError.at(refusal.location or source.loc, message) from None
 
     def _require_fit(self, step: Step, model: Model) -> None:
         if isinstance(step, _CPU_STEPS if self._is_gpu else Spread | Stage):
@@ -209,12 +232,26 @@ class _Decider:
         force, make = self._settings.force, gpu_assemble if self._is_gpu else assemble
         self._decision.rewritten = make(schedule.model, self._machine, self._scope, force=force)
         self._decision.schedule, self._decision.estimate = schedule, schedule.estimate
+        self._decision.steps = schedule.steps
 
-    def _in_phases(self, kernel: Kernel, *, is_asked_for: bool = False) -> None:
+    def _boxed(self, kernel: Kernel, steps: Sequence[Step] | None) -> _Boxes:
+        """Without any steps, the layouts are the automatic ones."""
         lanes = lanes_for(kernel.body.stmts, self._machine)
-        self._decision.phased = phased = split_at_barriers(kernel, lanes)
-        self._decision.estimate = estimate = estimate_phases(kernel, phased, self._machine, lanes)
+        along = next((step.loop for step in steps or () if isinstance(step, Vectorise)), None)
+        phased = split_at_barriers(kernel, lanes, along)
+        layouts = (
+            {p.name: Layout() for p in phased.phases} if steps else best_layouts(phased, lanes)
+        )
+        for step in steps or ():
+            with self._blaming(step):
+                layouts = applied(step, phased, layouts)
+        return _Boxes(phased, layouts, estimate_phases(kernel, phased, layouts, self._machine))
+
+    def _in_phases(self, boxes: _Boxes, *, is_asked_for: bool = False) -> None:
+        decision, (phased, layouts, estimate) = self._decision, boxes
+        assert decision.kernel
+        decision.phased, decision.estimate = phased, estimate
         if not (self._settings.force or is_asked_for):
-            unscheduled = self._decision.unscheduled
-            estimate.require_gain(unscheduled.location if unscheduled else None)
-        self._decision.rewritten = assemble_phases(kernel, phased, self._machine, self._scope)
+            estimate.require_gain(decision.unscheduled.location if decision.unscheduled else None)
+        made = assemble_phases(decision.kernel, phased, layouts, self._machine, self._scope)
+        decision.rewritten, decision.steps = made, tuple(as_steps(phased, layouts))

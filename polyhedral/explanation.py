@@ -123,7 +123,7 @@ def _explanation(decision: Decision, *, isl: bool) -> Explanation:
         else tuple(map(str, model.work_items if model else ())),
         tuple(found),
         len(phased.phases) if phased else 0,
-        tuple(map(str, schedule.steps)) if schedule else (),
+        tuple(map(str, decision.steps)),
         tuple(dict.fromkeys(assumed)),
         tuple(dict.fromkeys(_declined(step, why, decision) for step, why in declined)),
         _isl_view(model, schedule.model if schedule else model) if isl and model else None,
@@ -160,8 +160,8 @@ def _statements(model: Model) -> Iterator[StatementFound]:
 
 def _phases(phased: Phased) -> Iterator[StatementFound]:
     """Each phase as one statement in the loops over local ids. Its subscripts are read for show."""
-    for at, body in enumerate(phased.phases):
-        symbols = Symbols()
+    for phase in phased.phases:
+        body, symbols = phase.body, Symbols()
         counters = [
             *phased.counters,
             *(counter_of(n)[0] for n in walk(*body) if isinstance(n, For)),
@@ -178,7 +178,7 @@ def _phases(phased: Phased) -> Iterator[StatementFound]:
                 accesses.append(_access(symbols, access, None, names[:ids], names[ids:]))
         loops = tuple(var.name.removeprefix(PREFIX) for var in reversed(phased.counters))
         where = next((n.loc for n in walk(*body) if n.loc), None)
-        yield StatementFound(f"phase {at + 1}", loops, tuple(dict.fromkeys(accesses)), where)
+        yield StatementFound(phase.name, loops, tuple(dict.fromkeys(accesses)), where)
 
 
 def _access(

@@ -96,11 +96,11 @@ class _Merger:
             self._late.append(FeatureTest(self._test, tuple(helpers)))
             helpers = [replace(helper, body=None) for helper in new.helpers]
         self._items.append(Comment(f"{original.name}: {decision.summary}."))
-        if decision.schedule:
+        if decision.steps:
             self._items += map(
                 Comment,
                 wrap(
-                    "; ".join(map(str, decision.schedule.steps)),
+                    "; ".join(map(str, decision.steps)),
                     94,
                     initial_indent="Schedule: ",
                     subsequent_indent="    ",

@@ -109,7 +109,7 @@ def _schedule(kernel: Explanation) -> Iterator[str]:
         yield as_entry(_name(kernel), kernel.schedule)
     elif kernel.phases:
         phases = counted(kernel.phases, "phase")
-        yield f"No steps: one work-item runs a whole group or tile, in {phases}."
+        yield f"No steps: one work-item runs a whole group or tile, in {phases} of scalar code."
 
 
 def _estimate(kernel: Explanation) -> Iterator[str]:

@@ -92,6 +92,8 @@ def _holds(condition: str, macros: Mapping[str, int]) -> bool:
                 return (all if isinstance(op, ast.And) else any)(map(value, operands))
             case ast.Compare(left, [ast.Eq()], [right]):
                 return value(left) == value(right)
+            case ast.Compare(left, [ast.GtE()], [right]):
+                return value(left) >= value(right)
         raise Inexpressible(f"'#if {condition}'")
 
     # Python's `~` binds as C's `!` does.

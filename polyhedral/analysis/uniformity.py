@@ -20,7 +20,7 @@ from polycl.ir.nodes import (
 )
 from polycl.ir.rewrite import children, variables, walk
 from polycl.ir.types import Array, bare
-from polycl.polyhedral.normalise.form import has_effect, is_load, root
+from polycl.polyhedral.normalise.form import assigned, has_effect, is_load, root
 
 
 class Uniformity:
@@ -70,7 +70,7 @@ class Uniformity:
         )
 
     def depends_on_memory(self, e: Expr) -> bool:
-        """Whether `e` varies with what is loaded, directly or through variables."""
+        """Whether `e` varies with what is loaded, directly, through variables or through tests."""
         return any(
             (isinstance(n, Ref) and n.var in self._loaded) or (is_load(n) and self.varies(n))
             for n in walk(e)
@@ -87,6 +87,8 @@ class Uniformity:
                     case Assign(_, Ref(var=var), value) | Declare(var, Expr() as value):
                         is_data = not is_integer(value) and self.varies(value)
                         loaded |= {var} if is_data or self.depends_on_memory(value) else set()
+                    case If(test) if self.depends_on_memory(test):
+                        loaded |= assigned(node).keys() & self.masked.keys()
         return loaded
 
     def diverges(self, s: Stmt) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import islpy as isl
 
 from polycl.ir.build import binary, cast, chain, declare, long, ref
-from polycl.ir.nodes import Expr, Stmt, Var
+from polycl.ir.nodes import Expr, Stmt
 from polycl.ir.types import Type
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.handles import LoopId
@@ -38,12 +38,12 @@ def tile_context(model: Model, ranges: dict[LoopId, tuple[Poly, Poly]]) -> isl.S
     return context.coalesce()
 
 
-def linearise(digits: list[tuple[Var, Var]], t: Type) -> tuple[Expr, Expr]:
+def linearise(digits: list[tuple[Expr, Expr]], t: Type) -> tuple[Expr, Expr]:
     """A position with these digits and radices, the first fastest, and how many there are."""
-    position, total = (cast(ref(var), t) for var in digits[-1])
+    position, total = (cast(e, t) for e in digits[-1])
     for digit, radix in reversed(digits[:-1]):
-        position = binary("+", binary("*", position, cast(ref(radix), t)), cast(ref(digit), t))
-        total = binary("*", total, cast(ref(radix), t))
+        position = binary("+", binary("*", position, cast(radix, t)), cast(digit, t))
+        total = binary("*", total, cast(radix, t))
     return position, total
 
 

@@ -7,8 +7,8 @@
         barrier();                                 sums[l] = sum;
 
 Between barriers the work-items are independent, so each phase's loops over them may be vectorised
-and jammed with no assumption. They are wherever that is estimated to pay. Variables that are live
-across a barrier get one copy for each work-item, unless they are uniform.
+and jammed with no assumption; `nests` makes those loops. Variables that are live across a barrier
+get one copy for each work-item, unless they are uniform.
 
 The fallback is the same phases as plain loops, for any launch. It cannot be the original body,
 since PoCL miscompiles barriers that stand under a condition.
@@ -18,6 +18,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import inf
+from typing import ClassVar
 
 from polycl.ir.build import (
     all_of,
@@ -25,11 +26,10 @@ from polycl.ir.build import (
     binary,
     cast,
     chain,
-    count,
+    conjuncts,
     declare,
     element,
     fold_casts,
-    is_zero,
     long,
     maximum,
     minimum,
@@ -41,7 +41,7 @@ from polycl.ir.nodes import Block, Declare, Evaluate, Expr, For, If, Node, Stmt,
 from polycl.ir.rewrite import children, rewrite, substitute, variables, walk
 from polycl.ir.types import LONG
 from polycl.polyhedral.analysis.access_patterns import AccessPattern, pattern_of
-from polycl.polyhedral.analysis.costs import GUESSED_GROUP, Style, cycles, is_elementwise, trips
+from polycl.polyhedral.analysis.costs import GUESSED_GROUP, trips
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.groups.boxes import Box, group_box, tile_box
 from polycl.polyhedral.groups.copies import homes, lifetimes
@@ -52,26 +52,24 @@ from polycl.polyhedral.groups.linear import split_linear
 from polycl.polyhedral.groups.promotion import promote
 from polycl.polyhedral.groups.ranges import Bound, Ranges, sink
 from polycl.polyhedral.launch import PREFIX, Axis
+from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import (
     assigned,
     buffer_for,
-    declared,
     has_barrier,
     has_effect,
-    has_loop,
     is_array,
     map_blocks,
     rename,
     subscript,
     temporary,
-    touches_memory,
     with_subscript,
 )
 from polycl.polyhedral.normalise.liveness import narrow_scopes, remove_dead_code
 from polycl.polyhedral.normalise.propagate import propagate
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.vectorise.loops import Elementwise, Planned
+from polycl.polyhedral.vectorise.loops import left_to_the_vendor
 
 FAST_BYTES, FALLBACK_BYTES = 896 * 1024, 1792 * 1024
 """The room for the work-items' copies. A thread's stack may be as small as 2 MiB."""
@@ -80,35 +78,57 @@ _PADDING = 16
 """Keeps the copies of an array's elements out of each other's cache sets."""
 _USUAL_GROUP = 256
 """A cut is not worth sending groups of this size to the fallback."""
-_VECTOR_MARGIN = 1.2
-"""Vector code is larger, and its estimate is less sure."""
-_LARGE_NODES = 2000
-"""A larger kernel gets no remainder loops: a group that would need them takes the fallback."""
-_JAMMED_NODES = 600
-"""A larger body has enough independent work without a second vector beside it."""
+
+
+@dataclass(frozen=True)
+class Region:
+    """The work-items from `firsts` to `ends`, of which there is just one along each `single`
+    counter. The code for them is estimated to run `times` for each work-item of the box.
+    """
+
+    firsts: dict[Var, Expr]
+    ends: dict[Var, Expr]
+    single: frozenset[Var] = frozenset()
+    times: float = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Phase(Stmt):
+    """Stands for running `body` in each work-item of `region`. Only those that pass `tests` act."""
+
+    PREFIX: ClassVar[str] = "P"
+
+    name: str
+    body: list[Stmt]
+    region: Region
+    tests: list[Expr]
 
 
 @dataclass(frozen=True)
 class Phased:
-    """`body` does the work of `box` if `guard` holds, for at most `capacity` work-items.
+    """`body` does the work of `box` if the `tests` hold, for at most `capacity` work-items.
 
-    `phases` are what one work-item does between barriers, with `counters` for its place in the box,
-    the vectorised one first. `whole` is all of that with the barriers. `vectorised` phases are
-    vector code, and a work-item is estimated to take `cycles`.
+    Its `phases` are what one work-item does between barriers, with `counters` for its place in the
+    box. Vectors lie along the first, for which the box has `width`. `whole` is all of that with the
+    barriers.
     """
 
     box: Box
-    guard: Expr
+    tests: list[Expr]
     body: list[Stmt]
-    phases: list[list[Stmt]]
+    phases: list[Phase]
     counters: list[Var]
+    width: Expr
     capacity: int
     whole: Block
-    vectorised: int
-    cycles: float
 
 
-def split_at_barriers(kernel: Kernel, lanes: int) -> Phased:
+def loop_of(counter: Var) -> LoopId:
+    return LoopId(counter.name.removeprefix(PREFIX))
+
+
+def split_at_barriers(kernel: Kernel, lanes: int, along: LoopId | None = None) -> Phased:
+    """Vectors will lie `along` that loop, if there is one, or else where they suit the accesses."""
     used = variables(kernel.body)
     axes = [a for a in kernel.axes if a.global_id in used or a.local_id in used]
     if not kernel.body.stmts:
@@ -124,6 +144,8 @@ def split_at_barriers(kernel: Kernel, lanes: int) -> Phased:
 
     def misfit(axis: Axis) -> float:
         """Groups are nearly always widest along x, so another axis must have rows to offer."""
+        if loop_of(counters[axis]) == along:
+            return -inf
         placed = _placed(body, group_box(kernel, exact=True), counters)
         rows = _unit_strides(placed, Uniformity(placed.stmts, counters[axis]))
         return -rows if rows > 0 or not axis.number else inf
@@ -143,11 +165,11 @@ def split_at_barriers(kernel: Kernel, lanes: int) -> Phased:
     return _Splitter(kernel, box, counters, body, lanes).split(guard, body)
 
 
-def fallback_phases(kernel: Kernel) -> list[Stmt]:
+def fallback_phases(kernel: Kernel) -> Phased:
     """The leader's work in any group."""
     box, counters = group_box(kernel, exact=False), _counters(kernel, kernel.launch.axes)
     body = _placed(kernel.body, box, counters)
-    return _Splitter(kernel, box, counters, body, 1).split([], body).body
+    return _Splitter(kernel, box, counters, body, 1).split([], body)
 
 
 def is_bound_to_groups(kernel: Kernel) -> bool:
@@ -172,25 +194,13 @@ def _placed(body: Block, box: Box, counters: Mapping[Axis, Var]) -> Block:
     return rewrite(substitute(body, values), fold_casts)
 
 
-@dataclass(frozen=True)
-class _Region:
-    """The work-items from `firsts` to `ends`, of which there is just one along each `single`
-    counter. The code for them is estimated to run `times` for each work-item of the box.
-    """
-
-    firsts: dict[Var, Expr]
-    ends: dict[Var, Expr]
-    single: frozenset[Var] = frozenset()
-    times: float = 1
-
-
 class _Splitter:
     """With one lane, it assumes nothing of the launch."""
 
     def __init__(
         self, kernel: Kernel, box: Box, counters: dict[Axis, Var], body: Block, lanes: int
     ) -> None:
-        self._box, self._lanes, self._axes = box, lanes, list(counters)
+        self._box, self._axes = box, list(counters)
         self._counters = list(counters.values())
         self._body, self._votes, self._ranges = converge(
             body, self._counters, with_ranges=lanes > 1
@@ -200,9 +210,7 @@ class _Splitter:
         for axis in reversed(self._axes[:-1]):
             self._item = binary("+", binary("*", self._item, box.sizes[axis]), ref(counters[axis]))
         self._live_across_barriers = lifetimes(self._body)
-        self._phases: list[list[Stmt]] = []
-        self._vectorised, self._cycles = 0, 0.0
-        self._whole_vectors: Expr | None = None
+        self._phases: list[Phase] = []
 
         own = [var for var in self._live_across_barriers if var in self._uniformity.varying]
         bits, owners = kernel.launch.size_type.bits, homes(self._live_across_barriers, own)
@@ -220,20 +228,15 @@ class _Splitter:
         sizes = {
             counter: box.sizes[axis] for axis, counter in zip(self._axes, counters, strict=True)
         }
-        if self._lanes > 1 and not box.tiles and sum(1 for _ in walk(whole)) > _LARGE_NODES:
-            self._whole_vectors = sizes[counters[0]]
-            tests = [*tests, binary("==", binary("%", self._whole_vectors, self._lanes), 0)]
-        work = self._skeleton(self._body.stmts, _Region(dict.fromkeys(sizes, long(0)), sizes))
-        used = variables(*work)
-        named = (declare(var, value) for var, value in box.definitions.items() if var in used)
-        body = [*named, *map(Declare, (*dict.fromkeys(self._copies.values()), *self._votes)), *work]
+        work = self._skeleton(self._body.stmts, Region(dict.fromkeys(sizes, long(0)), sizes))
+        body = [*map(Declare, (*dict.fromkeys(self._copies.values()), *self._votes)), *work]
         if self._copies and self._capacity < box.most:
             items = chain("*", sizes.values())
             tests = [*tests, binary("<=", items, self._capacity)]
-        figures = self._capacity, whole, self._vectorised, self._cycles
-        return Phased(box, all_of(tests), body, self._phases, counters, *figures)
+        width = sizes[counters[0]]
+        return Phased(box, tests, body, self._phases, counters, width, self._capacity, whole)
 
-    def _skeleton(self, stmts: Sequence[Stmt], region: _Region) -> list[Stmt]:
+    def _skeleton(self, stmts: Sequence[Stmt], region: Region) -> list[Stmt]:
         """The control flow around the barriers, which the work-items of `region` share."""
         done: list[Stmt] = []
         run: list[Stmt] = []
@@ -247,7 +250,7 @@ class _Splitter:
                 done += self._control(s, region)
         return done + self._phase(run, region)
 
-    def _control(self, s: Stmt, region: _Region) -> list[Stmt]:
+    def _control(self, s: Stmt, region: Region) -> list[Stmt]:
         if isinstance(s, For | While):
             region = replace(region, times=region.times * trips(s))
         if not self._uniformity.diverges(s):
@@ -266,7 +269,7 @@ class _Splitter:
         iteration = Block((*self._skeleton(s.body.stmts, inner), *onwards))
         return [Block((*s.init, *opening, While(remain, iteration, loc=s.loc)))]
 
-    def _phase(self, stmts: list[Stmt], region: _Region) -> list[Stmt]:
+    def _phase(self, stmts: list[Stmt], region: Region) -> list[Stmt]:
         """Each work-item works on its own copy of what is live across a barrier.
 
         A uniform variable has only one home, which gets the last work-item's value afterwards.
@@ -277,7 +280,7 @@ class _Splitter:
         ahead: list[Stmt] = [Declare(var) for var in fresh if var not in self._copies]
         stmts = [s for s in stmts if not (isinstance(s, Declare) and s.var in live_across)]
         if not (self._uniformity.varies(*stmts) or any(map(has_effect, walk(*stmts)))):
-            return ahead + [rewrite(s, _left_to_the_vendor) for s in stmts]
+            return ahead + [rewrite(s, left_to_the_vendor) for s in stmts]
         changed = assigned(*stmts)
         live = (var for var in variables(*stmts) if var in live_across and not is_array(var))
         own = {var: replace(var) for var in live if var in self._copies or var in changed}
@@ -285,15 +288,16 @@ class _Splitter:
             v: element(self._copies[v], self._item) if v in self._copies else ref(v) for v in own
         }
         after = {v: temporary(v.name + "_next", v.type) for v in own if v not in self._copies}
+        stmts = [rewrite(s, self._own_element) for s in rename(stmts, own)]
         body = [
             *(Declare(own[v]) if v in fresh else declare(own[v], places[v]) for v in own),
-            *(rewrite(s, self._own_element) for s in rename(stmts, own)),
+            *stmts,
             *(assign(after.get(v) or places[v], ref(own[v])) for v in own if v in changed),
         ]
-        self._phases.append(body)
+        phase = Phase(f"{Phase.PREFIX}{len(self._phases) + 1}", body, region, _entry_tests(stmts))
+        self._phases.append(phase)
         settled = [assign(var, ref(new)) for var, new in after.items()]
-        loops = self._over_work_items(body, region)
-        return [*ahead, *map(Declare, after.values()), *loops, *settled]
+        return [*ahead, *map(Declare, after.values()), phase, *settled]
 
     def _own_element(self, node: Node) -> Node:
         if isinstance(node, Expr) and (found := subscript(node)) and found[0] in self._copies:
@@ -301,35 +305,15 @@ class _Splitter:
             return with_subscript(node, self._copies[found[0]], index)
         return node
 
-    def _over_work_items(self, body: list[Stmt], region: _Region) -> list[Stmt]:
-        """Vectorise along the first counter. Jam the second or, if there is none, the first."""
-        counters, shapes = self._counters, [(1, 1)] * 3
-        if self._lanes > 1:
-            along = Uniformity(body, counters[0])
-            widths = [1] if counters[0] in region.single else [1, self._lanes]
-            costs = {n: cycles(body, along, Style(n, inner_lanes=self._lanes)) for n in widths}
-            lanes = min(costs, key=lambda n: costs[n] * (_VECTOR_MARGIN if n > 1 else 1))
-            each = costs[lanes]
-            if lanes == 1:
-                body = [rewrite(s, _left_to_the_vendor) for s in body]
-            self._cycles += region.times * each
-            self._vectorised += lanes > 1
-            shapes[0] = (lanes, 1)
-            if lanes > 1 and has_loop(*body) and sum(1 for _ in walk(*body)) < _JAMMED_NODES:
-                is_flat = len(counters) == 1 or counters[1] in region.single
-                copies = 2 if is_flat and _stays_together(body, along) else 1
-                shapes[:2] = (lanes, copies), (1, 1 if is_flat else _rows(body, counters))
-        for counter, shape in zip(counters, shapes, strict=False):
-            loop = count(counter, region.firsts[counter], region.ends[counter], body)
-            is_whole = region.ends[counter] is self._whole_vectors and is_zero(
-                region.firsts[counter]
-            )
-            planned = Planned(loop.init, loop.condition, loop.step, loop.body, (), 1, *shape)
-            body = [replace(planned, is_whole=is_whole and shape[1] == 1)]
-        return body
+
+def _entry_tests(stmts: Iterable[Stmt]) -> list[Expr]:
+    match [s for s in stmts if not isinstance(s, Declare)]:
+        case [If(test, _, Block(()))]:
+            return conjuncts(test)
+    return []
 
 
-def _narrowed(region: _Region, bounds: Iterable[Bound]) -> tuple[list[Stmt], _Region]:
+def _narrowed(region: Region, bounds: Iterable[Bound]) -> tuple[list[Stmt], Region]:
     """The declarations of the limits of the part of `region` within `bounds`, and that part."""
     opening: list[Stmt] = []
     firsts, ends, single = dict(region.firsts), dict(region.ends), set(region.single)
@@ -345,18 +329,7 @@ def _narrowed(region: _Region, bounds: Iterable[Bound]) -> tuple[list[Stmt], _Re
                 limits[counter] = ref(var)
         single |= {counter} if bound.is_single else set()
     times = region.times / (GUESSED_GROUP if single != region.single else 1)
-    return opening, _Region(firsts, ends, frozenset(single), times)
-
-
-def _left_to_the_vendor(node: Node) -> Node:
-    if isinstance(node, For) and is_elementwise(node):
-        return Elementwise(node.init, node.condition, node.step, node.body)
-    return node
-
-
-def _stays_together(body: list[Stmt], along: Uniformity) -> bool:
-    """Whether jammed copies would share their loops."""
-    return not any(isinstance(n, Stmt) and along.diverges(n) and has_loop(n) for n in walk(*body))
+    return opening, Region(firsts, ends, frozenset(single), times)
 
 
 def _unit_strides(node: Node, uniformity: Uniformity) -> float:
@@ -368,12 +341,3 @@ def _unit_strides(node: Node, uniformity: Uniformity) -> float:
     )
     inside = own + sum(_unit_strides(child, uniformity) for child in children(node))
     return inside * trips(node) if isinstance(node, For | While) else inside
-
-
-def _rows(body: list[Stmt], counters: list[Var]) -> int:
-    """How many rows of the group to run side by side: enough reductions to fill the pipelines."""
-    if not _stays_together(body, Uniformity(body, counters[1])):
-        return 1
-    loops = [s for s in body if has_loop(s)]
-    reductions = [var for var in assigned(*loops) if var not in declared(*loops)]
-    return 2 if touches_memory(*loops) else max(1, min(8, 16 // max(1, len(reductions))))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from polycl.ir.layout import LayoutError
 from polycl.ir.nodes import Block, Function, Module, Stmt
+from polycl.ir.target import Machine
 from polycl.ir.types import pointee_of, qualifiers
 from polycl.polyhedral.launch import Launch
 from polycl.polyhedral.normalise import form
@@ -24,7 +25,7 @@ from polycl.polyhedral.normalise.unroll import unroll
 from polycl.polyhedral.normalise.vectors import split_vectors
 from polycl.polyhedral.refusal import Reason, Refusal
 
-__all__ = ["PASSES", "Kernel", "Pass", "normalise", "stages"]
+__all__ = ["PASSES", "Kernel", "Pass", "normal_form", "normalise", "stages"]
 
 MAX_NODES = 50_000
 """The size of the largest normal form that code is generated for."""
@@ -110,3 +111,8 @@ def normalise(source: Function, module: Module, *, strict: bool = False) -> Kern
         if found and qualifiers(pointee_of(found[0].type)).const:
             raise Refusal(Reason.UNSUPPORTED, "a store through a const pointer", place.loc)
     return kernel
+
+
+def normal_form(source: Function, module: Module, machine: Machine, reassociate: bool) -> Kernel:
+    """As `normalise`, with the arithmetic that the compilers for `machine` have."""
+    return normalise(source, module, strict=machine.kind != "gpu" and not reassociate)

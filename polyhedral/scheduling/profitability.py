@@ -1,6 +1,6 @@
 """Estimates what a work-item takes under each candidate, and under the device's own compiler."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf, prod
 from statistics import fmean
@@ -14,7 +14,7 @@ from polycl.ir.nodes import Assign, Binary, Call, Expr, For, If, Stmt, Var, Whil
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import CHAR, INT, UCHAR, Vector, bare, pointee_of
-from polycl.polyhedral.analysis.access_patterns import AccessPattern
+from polycl.polyhedral.analysis.access_patterns import AccessPattern, lanes_for
 from polycl.polyhedral.analysis.costs import (
     LATENCY,
     Style,
@@ -24,6 +24,7 @@ from polycl.polyhedral.analysis.costs import (
 )
 from polycl.polyhedral.analysis.strides import stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
+from polycl.polyhedral.groups.nests import Layout
 from polycl.polyhedral.groups.phases import Phased
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.handles import LoopId
@@ -31,6 +32,7 @@ from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import counter_of, has_loop, subscript, touches_memory
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduling.cost import Shape, access_cost
+from polycl.polyhedral.scheduling.phases import cycles_under
 from polycl.polyhedral.scheduling.survey import Survey
 from polycl.polyhedral.steps.split import coupling
 
@@ -58,13 +60,16 @@ class Estimate:
             raise Refusal(Reason.NO_GAIN, f"the estimated speed-up is {self.gain:.2f}", at)
 
 
-def estimate_phases(kernel: Kernel, phased: Phased, machine: Machine, lanes: int) -> Estimate:
-    body = phased.whole.stmts
+def estimate_phases(
+    kernel: Kernel, phased: Phased, layouts: Mapping[str, Layout], machine: Machine
+) -> Estimate:
+    body, lanes = phased.whole.stmts, lanes_for(kernel.body.stmts, machine)
     along = Uniformity(body, phased.counters[0])
     gathers = _gathered(kernel, machine)
     costs = (cycles(body, along, Style(n, False, _BARRIER, lanes, gathers)) for n in (1, lanes))
     original = _under_vendor(kernel, machine, *costs)
-    return _bound_by_memory(original, phased.cycles, body, along)
+    optimised = sum(cycles_under(phased, layouts, lanes).values())
+    return _bound_by_memory(original, optimised, body, along)
 
 
 def estimate_shape(

@@ -5,20 +5,26 @@ that depend on each other move together, and the scheduler makes checked steps o
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
 from polycl.ir.nodes import Function, Module
 from polycl.ir.target import Machine
+from polycl.polyhedral.analysis.access_patterns import lanes_for
+from polycl.polyhedral.groups.nests import Layout
+from polycl.polyhedral.groups.phases import loop_of, split_at_barriers
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.extract import ambition_for, extract
-from polycl.polyhedral.model.handles import LoopId
-from polycl.polyhedral.normalise import normalise
+from polycl.polyhedral.model.handles import LoopId, StatementId
+from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.normalise import Kernel, normal_form
 from polycl.polyhedral.refusal import Refusal
 from polycl.polyhedral.scheduling import gpu_search_space
 from polycl.polyhedral.scheduling.cost import REDUCTION, Shape
 from polycl.polyhedral.scheduling.cpu import begin
-from polycl.polyhedral.steps import Step
+from polycl.polyhedral.scheduling.phases import as_steps, best_layouts, cycles_under
+from polycl.polyhedral.steps import Jam, Step
 
 Setting: TypeAlias = Mapping[str, float]
 Knobs: TypeAlias = dict[str, tuple[float, ...]]
@@ -26,6 +32,7 @@ Knobs: TypeAlias = dict[str, tuple[float, ...]]
 
 _COUNTS = (1, 2, 3, 4, 6, 8, 12)
 _SCALES = (2, 0.5, 4, 0.25)
+_TUNED_PHASES = 3
 
 
 def propose(
@@ -33,27 +40,56 @@ def propose(
 ) -> tuple[tuple[Step, ...], Knobs] | None:
     """The steps for `setting` and the knobs to try from there, unless it is refused.
 
-    On a CPU, the empty schedule is one of the choices, and the only one where there is no model.
+    On a CPU, running box by box is one of the choices, and the only one where there is no model.
     """
-    unscheduled: tuple[tuple[Step, ...], Knobs] | None = ((), {}) if machine.kind == "cpu" else None
     try:
-        is_strict = machine.kind == "cpu" and not reassociate
-        normal = normalise(kernel, module, strict=is_strict)
-        if normal.cooperates or not setting.get("model", 1):
-            return unscheduled
-        model = replace(extract(normal, ambition_for(machine)), may_reassociate=reassociate)
-        with sets.budget("scheduling"):
-            if machine.kind == "gpu":
-                return gpu_search_space.propose(model, machine, setting)
-            builder, surveys = begin(model, machine)
-            shapes = builder.shapes(surveys[0])
-            shape = shapes[int(setting.get("shape", 0))]
-            rows = [name for name in reversed(builder.parallel(surveys[0])) if name != shape.vector]
-            shape = _adjusted(shape, rows, surveys[0].loops, setting)
-            steps = builder.build(surveys, shape).steps
+        normal = normal_form(kernel, module, machine, reassociate)
+        if not normal.cooperates and setting.get("model", 1):
+            with suppress(Refusal):
+                model = replace(extract(normal, ambition_for(machine)), may_reassociate=reassociate)
+                with sets.budget("scheduling"):
+                    return _for_model(model, machine, setting)
+        return _for_boxes(normal, machine, setting) if machine.kind == "cpu" else None
     except Refusal:
-        return None if setting else unscheduled
+        return None
+
+
+def _for_model(model: Model, machine: Machine, setting: Setting) -> tuple[tuple[Step, ...], Knobs]:
+    if machine.kind == "gpu":
+        return gpu_search_space.propose(model, machine, setting)
+    builder, surveys = begin(model, machine)
+    shapes = builder.shapes(surveys[0])
+    shape = shapes[int(setting.get("shape", 0))]
+    rows = [name for name in reversed(builder.parallel(surveys[0])) if name != shape.vector]
+    shape = _adjusted(shape, rows, surveys[0].loops, setting)
+    steps = builder.build(surveys, shape).steps
     return steps, _knobs(shape, len(shapes), bool(rows), model.work_items)
+
+
+def _for_boxes(
+    kernel: Kernel, machine: Machine, setting: Setting
+) -> tuple[tuple[Step, ...], Knobs]:
+    """Each of the costliest phases has knobs of its own."""
+    lanes = lanes_for(kernel.body.stmts, machine)
+    phased = split_at_barriers(kernel, lanes)
+    layouts, loops = best_layouts(phased, lanes), [*map(loop_of, phased.counters)]
+    costs = cycles_under(phased, layouts, lanes)
+    knobs: Knobs = {}
+    for name in sorted(costs, key=lambda name: -costs[name])[:_TUNED_PHASES]:
+        own, jams = layouts[name], [f"jam {loop} {name}" for loop in loops]
+        copies = [int(setting.get(jam, n)) for jam, n in zip(jams, own.copies, strict=False)]
+        layouts[name] = own = Layout(int(setting.get(f"lanes {name}", own.lanes)), tuple(copies))
+        knobs |= {jam: _around(n, 8) for jam, n in zip(jams[:2], copies, strict=False)}
+        widths = dict.fromkeys((lanes, 1, min(16, 2 * lanes), max(2, lanes // 2)))
+        knobs[f"lanes {name}"] = tuple(n for n in widths if n != own.lanes)
+    # No steps at all would stand for the automatic layouts.
+    idle = Jam(loops[0], 1, StatementId(phased.phases[0].name)) if phased.phases else None
+    return tuple(as_steps(phased, layouts)) or tuple(filter(None, [idle])), knobs
+
+
+def _around(count: int, most: int) -> tuple[float, ...]:
+    others = (n for n in _COUNTS if n != count and n <= most)
+    return tuple(sorted(others, key=lambda n: max(n / count, count / n) - n / 100))
 
 
 def _adjusted(shape: Shape, rows: list[LoopId], loops: list[LoopId], setting: Setting) -> Shape:
@@ -75,14 +111,10 @@ def _adjusted(shape: Shape, rows: list[LoopId], loops: list[LoopId], setting: Se
 
 
 def _knobs(shape: Shape, shapes: int, has_rows: bool, work_items: list[LoopId]) -> Knobs:
-    def around(count: int, most: int) -> tuple[float, ...]:
-        others = (n for n in _COUNTS if n != count and n <= most)
-        return tuple(sorted(others, key=lambda n: max(n / count, count / n) - n / 100))
-
     loops = dict.fromkeys(filter(None, (shape.row, shape.vector, *work_items)))
     knobs: Knobs = {
-        "copies": around(shape.copies, 8),
-        "rows": around(shape.rows, 12) if has_rows else (),
+        "copies": _around(shape.copies, 8),
+        "rows": _around(shape.rows, 12) if has_rows else (),
         f"tile {REDUCTION}": _SCALES if shape.packed or shape.streams else (),
         **{f"tile {loop}": _SCALES for loop in loops},
         "model": (0,),

@@ -90,10 +90,13 @@ class Vectorise(Step):
     lanes: int
     at: StatementId
 
-    def apply(self, model: Model) -> Model:
-        loop = model.loop(self.loop, self.at)
+    def check_size(self) -> None:
         if self.lanes not in VECTOR_LANES or self.lanes == 3:
             raise Refusal(Reason.BAD_STEP, f"there are no vectors of {self.lanes} lanes")
+
+    def apply(self, model: Model) -> Model:
+        loop = model.loop(self.loop, self.at)
+        self.check_size()
         inside = {s.name for s in statements(loop.body)}
         for place in places(model.tree):
             if place.statement.name in inside and any(other.lanes > 1 for other in place.loops):
@@ -112,8 +115,11 @@ class Jam(Step):
     copies: int
     at: StatementId
 
-    def apply(self, model: Model) -> Model:
-        loop = model.loop(self.loop, self.at)
+    def check_size(self) -> None:
         if not 1 <= self.copies <= MAX_COPIES:
             raise Refusal(Reason.BAD_STEP, f"there cannot be {self.copies} copies")
+
+    def apply(self, model: Model) -> Model:
+        loop = model.loop(self.loop, self.at)
+        self.check_size()
         return reschedule(model, splice(model.tree, loop, [replace(loop, copies=self.copies)]))

@@ -16,7 +16,9 @@ from polycl.ir.build import (
     is_truth,
     literal,
     long,
+    negative,
     ref,
+    uncast,
     when,
 )
 from polycl.ir.builtins import Signature
@@ -31,6 +33,7 @@ from polycl.ir.nodes import (
     Evaluate,
     Expr,
     Index,
+    IntLit,
     Member,
     Node,
     Ref,
@@ -85,7 +88,8 @@ class Widener(ABC):
 
     Only the lanes of the mask `active` may load, store or trap; None stands for all. `ready` has
     the vectors of loads that are made already, and `pending` those of stores that are made later.
-    `changing` are the variables of the innermost loop around the expression, if any.
+    `changing` are the variables of the innermost loop around the expression, if any. The vectors
+    of `flags`, which are variables that hold only 0 or 1, are masks.
     """
 
     def __init__(self, uniformity: Uniformity, lanes: int, memory: VectorMemory) -> None:
@@ -95,11 +99,14 @@ class Widener(ABC):
         self.ready: dict[Expr, Expr] = {}
         self.pending: dict[Expr, Expr] = {}
         self.changing: set[Var] | None = None
+        self.flags: set[Var] = set()
         self._vectors: dict[Var, Var] = {}
 
     def variable(self, var: Var) -> Var:
         if var not in self._vectors:
-            self._vectors[var] = Var(var.name, vector_of(var.type, self.lanes))
+            self._vectors[var] = Var(
+                var.name, vector_of(INT if var in self.flags else var.type, self.lanes)
+            )
         return self._vectors[var]
 
     def keep(self, e: Expr, hint: str) -> Expr:
@@ -119,8 +126,10 @@ class Widener(ABC):
                 case Ref(var=var) if var in self.uniformity.varying and not is_array(var):
                     whole = ref(self.variable(var))
                     if isinstance(lane, int):
-                        return cast(pick(whole, [lane]), n.type)
-                    return cast(Index(shape(whole).element, whole, lane), n.type)
+                        own = pick(whole, [lane])
+                    else:
+                        own = Index(shape(whole).element, whole, lane)
+                    return cast(negative(own) if var in self.flags else own, n.type)
                 case Assign(target=Cast(operand=part)):
                     return Assign(part.type, part, cast(n.value, part.type))
                 case Binary(t, "+" | "*", left, right) if scalar_of(t):
@@ -190,7 +199,8 @@ class Widener(ABC):
             return splat(e, self.lanes)
         t = vector_of(e.type, self.lanes)
         if isinstance(e, Ref) and e.var is not self.uniformity.iteration:
-            return ref(self.variable(e.var))
+            whole = ref(self.variable(e.var))
+            return convert(negative(whole), t.element) if e.var in self.flags else whole
         if subscript(root(e)):
             return self.ready.get(e) or self.load(e)
         if (stride := stride_of(e, self.uniformity)) and stride.sure:
@@ -253,8 +263,16 @@ class Widener(ABC):
         is_predicate = known is not None and known.signature is Signature.PREDICATE
         return is_truth(e) or is_predicate or (isinstance(e, Cast) and e.type == BOOL)
 
+    def _is_flag(self, e: Expr) -> bool:
+        return isinstance(inner := uncast(e), Ref) and inner.var in self.flags
+
     def mask(self, e: Expr) -> Expr:
         """-1 in the lanes where the scalar `e` is true, and 0 in the others."""
+        match e:
+            case Binary(_, "==" | "!=", flag, IntLit(value=0)) if self._is_flag(flag):
+                return self.mask(flag if e.op == "!=" else Unary(INT, "!", flag))
+        if self._is_flag(e) and isinstance(flag := uncast(e), Ref):
+            return ref(self.variable(flag.var))
         if self.uniformity.varies(e) and is_widenable(e) and self._is_test(e):
             match e:
                 case Binary() if e.op in COMPARISONS:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from polycl.ir.nodes import Binary, Expr, For, Var, While
+from polycl.ir.nodes import Binary, Expr, For, Node, Var, While
+from polycl.polyhedral.analysis.costs import is_elementwise
 
 NOT_VECTORISED = "#pragma clang loop vectorize(disable)"
 AS_WRITTEN = f"{NOT_VECTORISED} unroll(disable)"
@@ -14,7 +15,8 @@ UNROLL = ("#pragma unroll",)
 class Planned(For):
     """`for (i = start; i < end; i += stride)`. The other fields are those of its `tree.Loop`.
 
-    If it `is_whole`, its iterations are known to fill its vectors.
+    If it `is_whole`, its iterations are known to fill its vectors. If it `masks_remainder`, one
+    last vector takes what is left. If it `shares_quotients`, its vectors get a version for that.
     """
 
     stride: int = 1
@@ -22,6 +24,8 @@ class Planned(For):
     copies: int = 1
     transposed: tuple[Var, ...] = ()
     is_whole: bool = False
+    masks_remainder: bool = False
+    shares_quotients: bool = False
 
     @property
     def end(self) -> Expr:
@@ -37,3 +41,10 @@ class Idling(While):
 @dataclass(frozen=True, slots=True)
 class Elementwise(For):
     """A scalar loop that the vendor's compiler may vectorise, as it would in the original."""
+
+
+def left_to_the_vendor(node: Node) -> Node:
+    """A rule for `rewrite`."""
+    if isinstance(node, For) and is_elementwise(node):
+        return Elementwise(node.init, node.condition, node.step, node.body)
+    return node

@@ -169,7 +169,8 @@ class VectorMemory(UnalignedVectors):
                 low, high = (pick(ref(rest), [*range(at, at + half)]) for at in (0, half))
                 last = Conditional(low.type, binary(">", low, high), low, high)
             lent = splat(Index(t.element, own, last), t.lanes)
-            return [*out, Return(Conditional(t, resize(active, t.element.bits), own, lent))]
+            mixed = Conditional(t, resize(active, t.element.bits), own, lent)
+            return [*when(reduce_mask(active, every=True), [Return(own)]), *out, Return(mixed)]
 
         return self._call("borrow", t, {"index": indices, "mask": mask}, body)
 

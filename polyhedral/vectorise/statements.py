@@ -13,18 +13,24 @@ from itertools import takewhile
 
 from polycl.ir.build import (
     advance,
+    all_of,
     assign,
     binary,
     cast,
+    conjuncts,
     count,
     declare,
     element,
+    is_integer,
+    is_truth,
     literal,
     long,
     ref,
+    uncast,
     when,
 )
 from polycl.ir.nodes import (
+    AddressOf,
     Assign,
     Block,
     Call,
@@ -34,6 +40,7 @@ from polycl.ir.nodes import (
     For,
     If,
     Index,
+    IntLit,
     Node,
     Ref,
     Stmt,
@@ -67,7 +74,7 @@ from polycl.polyhedral.normalise.form import (
 )
 from polycl.polyhedral.vectorise.loops import UNROLL, Idling, Planned
 from polycl.polyhedral.vectorise.masks import VectorMemory
-from polycl.polyhedral.vectorise.operations import reduce_mask, resize, shape
+from polycl.polyhedral.vectorise.operations import reduce_mask, resize, shape, splat
 from polycl.polyhedral.vectorise.shuffles import Shuffler
 
 _LOOK_AHEAD = 12
@@ -98,7 +105,23 @@ def vectorise(
         return node
 
     stmts = [rewrite(s, rule) for s in body]
-    return _Vectoriser(Uniformity(stmts, lane, position), lanes, memory).block(stmts, None)
+    vectoriser = _Vectoriser(Uniformity(stmts, lane, position), lanes, memory)
+    vectoriser.flags = _flags(stmts) & vectoriser.uniformity.varying.keys()
+    return vectoriser.block(stmts, None)
+
+
+def _flags(stmts: Sequence[Stmt]) -> set[Var]:
+    """The integers that `stmts` declare, and set only to 0, 1 or the outcome of a test."""
+    flags = {var for var in declared(*stmts) if is_integer(ref(var))}
+    for node in walk(*stmts):
+        match node:
+            case Assign(_, Ref(var=var), value, None) | Declare(var, Expr() as value):
+                inner = uncast(value)
+                is_bit = inner.value in (0, 1) if isinstance(inner, IntLit) else is_truth(inner)
+                flags -= set() if is_bit else {var}
+            case Assign(target=place) | AddressOf(operand=place) if isinstance(place, Ref):
+                flags.discard(place.var)
+    return flags
 
 
 class _Vectoriser(Shuffler):
@@ -245,6 +268,8 @@ class _Vectoriser(Shuffler):
         match e:
             case Assign(target=Ref(var=var)) if var not in self.uniformity.varying:
                 self.out.append(s)
+            case Assign(target=Ref(var=var)) if var in self.flags:
+                self.out.append(assign(self.variable(var), self._flag_after(var, uncast(e.value))))
             case Assign(target=Ref(var=var)):
                 wide, plain = ref(self.variable(var)), _plain(e)
                 value = self.by_lane(plain) if any(map(has_effect, walk(e))) else self.value(plain)
@@ -256,6 +281,20 @@ class _Vectoriser(Shuffler):
             case _ if not (isinstance(e, Call) and self.store_half(e)):
                 self.lane_by_lane(e)
         self.active = None
+
+    def _flag_after(self, flag: Var, value: Expr) -> Expr:
+        """Plain logic, since a compiler would take a choice between masks apart into bits."""
+        old, mask = ref(self.variable(flag)), self.active
+        if isinstance(value, IntLit):
+            new = splat(literal(-value.value), self.lanes)
+        else:
+            new = resize(self.mask(value), INT.bits)
+        if mask is None or flag not in self.uniformity.masked:
+            return new
+        kept = binary("&", old, Unary(mask.type, "~", mask))
+        if isinstance(value, IntLit):
+            return binary("|", old, mask) if value.value else kept
+        return binary("|", kept, binary("&", new, mask))
 
     def _test(self, condition: Expr, mask: Expr | None) -> Expr:
         """The lanes of `mask` in which `condition` holds."""
@@ -288,6 +327,12 @@ class _Vectoriser(Shuffler):
         if isinstance(loop, For):
             self.out += self.block(loop.init, mask)
             body += [Evaluate(loop.step)] if loop.step else []
+        kind = Idling if is_speculatable(loop) and not has_loop(loop.body) else While
+        # A uniform test needs no mask, unless jammed copies are to idle once it has failed.
+        tests = conjuncts(condition) if kind is While else []
+        shared = [t for t in tests if not self.uniformity.varies(t) and is_speculatable(t)]
+        if shared and len(shared) < len(tests):
+            condition = all_of(test for test in tests if test not in shared)
         first = self._test(condition, mask)
         active = temporary("active", first.type)
         again = self._aside(
@@ -295,8 +340,8 @@ class _Vectoriser(Shuffler):
         )
         self._unblended[ref(active)] = dead
         iteration = Block((*self.block(body, ref(active)), *again))
-        kind = Idling if is_speculatable(loop) and not has_loop(loop.body) else While
-        self.out += [declare(active, first), kind(reduce_mask(ref(active), every=False), iteration)]
+        goes_on = all_of([*shared, reduce_mask(ref(active), every=False)])
+        self.out += [declare(active, first), kind(goes_on, iteration)]
 
 
 def _loads(stmts: Iterable[Stmt]) -> list[Expr]:

@@ -10,9 +10,11 @@ Every remainder loop costs the vendor's compiler time, so the less important one
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from polycl.ir.build import advance, binary, declare, long, ref
+from polycl.ir.build import advance, all_of, binary, cast, declare, long, ref, when
 from polycl.ir.nodes import Block, Comment, Expr, For, IntLit, Ref, Stmt, Var
 from polycl.ir.rewrite import walk
+from polycl.ir.types import INT
+from polycl.polyhedral.analysis.quotients import share_quotients
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.normalise.form import counter_of, has_loop, map_blocks, temporary
 from polycl.polyhedral.vectorise.jam import jam
@@ -42,17 +44,27 @@ def _cascade(loop: Planned, memory: VectorMemory, *, rare: bool) -> Stmt:
     stop = temporary(counter.name + "_stop", counter.type)
     end = loop.end if isinstance(loop.end, IntLit | Ref) else ref(stop)
     shapes = [(loop.lanes, loop.copies), (loop.lanes, max(1, loop.copies // 4)), (loop.lanes, 1)]
-    if loop.lanes > 2 * NARROW and has_loop(loop.body) and not (rare or _is_large(loop)):
-        shapes.append((NARROW, 1))
-    if loop.lanes > NARROW and _sweeps_rows(loop) and not rare:
-        shapes += [(NARROW, 1), (1, 3), (1, 2)]
+    if not (rare or loop.masks_remainder):
+        if loop.lanes > 2 * NARROW and has_loop(loop.body) and not _is_large(loop):
+            shapes.append((NARROW, 1))
+        if loop.lanes > NARROW and _sweeps_rows(loop):
+            shapes += [(NARROW, 1), (1, 3), (1, 2)]
+    shapes += [(1, 1)] * (not loop.masks_remainder)
     is_whole = start == long(0) and loop.end == long(loop.lanes * loop.copies * loop.stride)
+    is_whole |= loop.is_whole
     loops: list[Stmt] = [declare(stop, loop.end)] * (end is not loop.end)
-    for shape in shapes[:1] if is_whole or loop.is_whole else dict.fromkeys([*shapes, (1, 1)]):
-        wide = strip(loop.body.stmts, counter, end, shape, loop.stride, memory)
+    for shape in shapes[:1] if is_whole else dict.fromkeys(shapes):
+        is_first = shape == shapes[0]
+        shares = loop.shares_quotients and is_first
+        wide = strip(loop.body.stmts, counter, end, shape, loop.stride, memory, shares=shares)
         if not rare:
-            loops += map(Comment, _label(loop, shape, is_first=shape == shapes[0]))
-        loops += strip_mine([wide], memory, rare=rare or shape != shapes[0])
+            loops += map(Comment, _label(loop, shape, is_first=is_first))
+        loops += strip_mine([wide], memory, rare=rare or not is_first)
+    if loop.masks_remainder and not is_whole:
+        remains = when(binary("<", cast(ref(counter), INT), cast(end, INT)), loop.body.stmts)
+        last = vectorise(remains, counter, loop.stride, loop.lanes, memory)
+        loops += [Comment("Remainder: one more vector, under a mask.")] * (not rare)
+        loops += when(binary("<", ref(counter), end), last)
     return Block((declare(counter, start), *loops))
 
 
@@ -87,12 +99,25 @@ def strip(
     shape: tuple[int, int],
     stride: int,
     memory: VectorMemory,
+    *,
+    shares: bool = False,
 ) -> For:
-    """A loop that moves `counter` towards `end` by (lanes, copies) iterations, while they fit."""
+    """A loop that moves `counter` towards `end` by (lanes, copies) iterations, while they fit.
+
+    If it `shares` quotients, it has a second body for where all of those iterations do.
+    """
     lanes, copies = shape
-    if lanes > 1:
-        body = vectorise(body, counter, stride, lanes, memory)
-    if copies > 1:
-        body = jam(body, counter, [at * lanes * stride for at in range(copies)])
+
+    def widened(stmts: Sequence[Stmt]) -> Sequence[Stmt]:
+        if lanes > 1:
+            stmts = vectorise(stmts, counter, stride, lanes, memory)
+        offsets = [at * lanes * stride for at in range(copies)]
+        return jam(stmts, counter, offsets) if copies > 1 else stmts
+
+    if shares and (version := share_quotients(body, counter, lanes * copies)):
+        choice = when(all_of(version.tests), widened(version.body), widened(body))
+        body = [*version.definitions, *choice]
+    else:
+        body = widened(body)
     fits = binary("<", binary("+", ref(counter), (lanes * copies - 1) * stride), end)
     return For((), fits, advance(counter, lanes * copies * stride), Block(tuple(body)))

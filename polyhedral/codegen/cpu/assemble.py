@@ -4,20 +4,32 @@
     static void fast(arguments, sizes, worker, workers) { private buffers; this worker's tiles }
     static void fallback(arguments, sizes, worker, workers) { likewise, in the original order }
     __kernel void name(arguments) {
-        if (this work-item leads its group, and is a worker)
+        if (this group is a worker, and this work-item leads it)
             if (guard(...)) fast(...); else fallback(...);
     }
 
 Where work-items cooperate, every leader works, and runs just its own group.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from polycl.ir.build import all_of, binary, cast, declare, long, ref, when
-from polycl.ir.nodes import AddressOf, Block, Call, Declare, Evaluate, Return, Stmt
+from polycl.ir.nodes import (
+    AddressOf,
+    Block,
+    Call,
+    Declare,
+    Evaluate,
+    Expr,
+    FeatureTest,
+    Return,
+    Stmt,
+    Unary,
+)
 from polycl.ir.rewrite import rewrite, substitute, walk
 from polycl.ir.target import Machine
-from polycl.ir.types import BOOL, VOID, Attribute, Pointer, Qualified, Space, bare, qualifiers
+from polycl.ir.types import BOOL, INT, VOID, Attribute, Pointer, Qualified, Space, bare, qualifiers
 from polycl.polyhedral.codegen.cpu.fallback import fallback, fallback_lanes
 from polycl.polyhedral.codegen.cpu.fast import fast_path
 from polycl.polyhedral.codegen.cpu.partition import Cut, Workers
@@ -26,6 +38,8 @@ from polycl.polyhedral.codegen.helpers import Helpers, moved_local
 from polycl.polyhedral.codegen.rewritten import Rewritten
 from polycl.polyhedral.codegen.tidy import hide_conversions
 from polycl.polyhedral.groups.atomics import as_plain
+from polycl.polyhedral.groups.boxes import Box
+from polycl.polyhedral.groups.nests import Layout, lowered
 from polycl.polyhedral.groups.phases import (
     FALLBACK_BYTES,
     FAST_BYTES,
@@ -42,6 +56,8 @@ from polycl.polyhedral.normalise.form import declared, rename, temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.strip_mining import strip_mine
 
+_ON_RECENT_POCL = "defined(POCL_DEVICE_ADDRESS_BITS) && __clang_major__ >= 19"
+
 
 def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -> Rewritten:
     kernel, workers = model.kernel, Workers(machine.compute_units)
@@ -51,25 +67,31 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
     fast = Evaluate(helpers.add("fast", VOID, fast_path(model, workers, helpers.memory)))
     plain_path = fallback(kernel, fallback_lanes(kernel, machine), workers, helpers.memory)
     slow = Evaluate(helpers.add("fallback", VOID, plain_path, signed=False))
-    election, works = workers.elect(kernel.launch)
     if is_bound_to_groups(kernel):
-        choice = when(holds, when(works, [fast]), [slow])
-    else:
-        choice = when(works, when(holds, [fast], [slow]))
-    return _rewritten(kernel, helpers, _in_leaders(kernel, [*election, *choice]))
+        may_work, election, works = workers.elect(kernel.launch)
+        choice = when(holds, when(binary("&&", may_work, works), [fast]), [slow])
+        return _rewritten(kernel, helpers, _in_leaders(kernel, [*election, *choice]))
+    return _rewritten(kernel, helpers, _in_workers(kernel, workers, when(holds, [fast], [slow])))
 
 
 def assemble_phases(
-    kernel: Kernel, phased: Phased, machine: Machine, scope: FileScope
+    kernel: Kernel,
+    phased: Phased,
+    layouts: Mapping[str, Layout],
+    machine: Machine,
+    scope: FileScope,
 ) -> Rewritten:
-    return (_by_tiles if phased.box.tiles else _by_groups)(kernel, phased, machine, scope)
+    make = _by_tiles if phased.box.tiles else _by_groups
+    return make(kernel, phased.box, *lowered(phased, layouts), machine, scope)
 
 
-def _by_tiles(kernel: Kernel, phased: Phased, machine: Machine, scope: FileScope) -> Rewritten:
+def _by_tiles(
+    kernel: Kernel, box: Box, test: Expr, work: list[Stmt], machine: Machine, scope: FileScope
+) -> Rewritten:
     """Only a launch with huge ids or idle dimensions fails the guard, so the fallback is scalar."""
     workers = Workers(machine.compute_units)
     helpers = Helpers(kernel, machine, scope, (workers.number, workers.total))
-    holds = helpers.add("guard", BOOL, [Return(cast(phased.guard, BOOL))], signed=False)
+    holds = helpers.add("guard", BOOL, [Return(cast(test, BOOL))], signed=False)
     cuts = [
         Cut(
             a.letter,
@@ -80,17 +102,18 @@ def _by_tiles(kernel: Kernel, phased: Phased, machine: Machine, scope: FileScope
             t.begin,
             t.end,
         )
-        for a, t in phased.box.tiles.items()
+        for a, t in box.tiles.items()
     ]
-    tiles = workers.partition(cuts, strip_mine(phased.body, helpers.memory))
+    tiles = workers.partition(cuts, strip_mine(work, helpers.memory))
     fast = helpers.add("fast", VOID, tiles, spare=FAST_BYTES)
     slow = helpers.add("fallback", VOID, fallback(kernel, 1, workers, helpers.memory), signed=False)
-    election, works = workers.elect(kernel.launch)
-    choice = when(works, when(holds, [Evaluate(fast)], [Evaluate(slow)]))
-    return _rewritten(kernel, helpers, _in_leaders(kernel, [*election, *choice]))
+    choice = when(holds, [Evaluate(fast)], [Evaluate(slow)])
+    return _rewritten(kernel, helpers, _in_workers(kernel, workers, choice))
 
 
-def _by_groups(kernel: Kernel, phased: Phased, machine: Machine, scope: FileScope) -> Rewritten:
+def _by_groups(
+    kernel: Kernel, _: Box, test: Expr, work: list[Stmt], machine: Machine, scope: FileScope
+) -> Rewritten:
     """`__local` variables must be declared outermost, so they stay in the kernel.
 
     Their addresses pass through volatile pointers. A compiler that saw them as constants would put
@@ -113,7 +136,7 @@ def _by_groups(kernel: Kernel, phased: Phased, machine: Machine, scope: FileScop
         declare(hidden[pointer], AddressOf(Pointer(moved[var].type), ref(moved[var])))
         for pointer, var in shared.items()
     ]
-    holds = helpers.add("guard", BOOL, [Return(cast(phased.guard, BOOL))], signed=False)
+    holds = helpers.add("guard", BOOL, [Return(cast(test, BOOL))], signed=False)
 
     def generated(body: list[Stmt]) -> list[Stmt]:
         return [rewrite(s, as_plain) for s in strip_mine(body, helpers.memory)]
@@ -121,8 +144,8 @@ def _by_groups(kernel: Kernel, phased: Phased, machine: Machine, scope: FileScop
     fast, slow = (
         helpers.add(role, VOID, generated(body), signed=signed, spare=spare)
         for role, body, signed, spare in (
-            ("fast", phased.body, True, FAST_BYTES),
-            ("fallback", fallback_phases(kernel), False, FALLBACK_BYTES),
+            ("fast", work, True, FAST_BYTES),
+            ("fallback", lowered(fallback_phases(kernel), {})[1], False, FALLBACK_BYTES),
         )
     )
     choice = rename(when(holds, [Evaluate(fast)], [Evaluate(slow)]), hidden)
@@ -130,10 +153,31 @@ def _by_groups(kernel: Kernel, phased: Phased, machine: Machine, scope: FileScop
     return _rewritten(kernel, helpers, body)
 
 
-def _in_leaders(kernel: Kernel, work: list[Stmt]) -> list[Stmt]:
-    """`work` for each group's first work-item, spelled so that the others cost next to nothing."""
-    leads = all_of(binary("<", ref(axis.local_id), 1) for axis in kernel.launch.axes)
-    return [hide_conversions(substitute(s, kernel.launch.queries)) for s in when(leads, work)]
+def _in_workers(kernel: Kernel, workers: Workers, work: list[Stmt]) -> list[Stmt]:
+    may_work, election, works = workers.elect(kernel.launch)
+    opening = [*_leave_unless(may_work), *election, *_leave_unless(works)]
+    return _in_leaders(kernel, work, opening, bounded=1)
+
+
+def _leave_unless(test: Expr) -> tuple[Stmt, ...]:
+    return tuple(when(Unary(INT, "!", test), [Return()]))
+
+
+def _in_leaders(
+    kernel: Kernel, work: list[Stmt], opening: Sequence[Stmt] = (), bounded: int = 3
+) -> list[Stmt]:
+    """`work` for one work-item of each group, chosen so that the others cost next to nothing.
+
+    Most compilers make a bound of the test for the first. Intel's pays for each such bound in every
+    group, so where few groups work, only the first dimension is `bounded`. PoCL 7 runs through all
+    work-items after the first, but skips to the last.
+    """
+    axes = kernel.launch.axes
+    firsts = [binary("<", ref(a.local_id), 1) for a in axes]
+    lasts = [binary("==", binary("+", ref(a.local_id), 1), ref(a.local_size)) for a in axes]
+    last, usual = (_leave_unless(all_of(t)) for t in (lasts, firsts[:bounded] + lasts[bounded:]))
+    stmts = (*opening, FeatureTest(_ON_RECENT_POCL, last, usual), *work)
+    return [hide_conversions(substitute(s, kernel.launch.queries)) for s in stmts]
 
 
 def _rewritten(kernel: Kernel, helpers: Helpers, body: list[Stmt]) -> Rewritten:

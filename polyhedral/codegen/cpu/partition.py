@@ -54,17 +54,30 @@ class Workers:
         self.number, self.total = temporary("worker", LONG), temporary("workers", LONG)
         self._cores = cores
 
-    def elect(self, launch: Launch) -> tuple[list[Stmt], Expr]:
-        """For the kernel: declarations of `number` and `total`, and whether this group works."""
-        number, total = linearise([(a.group_id, a.num_groups) for a in launch.axes], ULONG)
+    def elect(self, launch: Launch) -> tuple[Expr, list[Stmt], Expr]:
+        """For the kernel: a quick test that most idle groups fail, declarations of `number` and
+        `total`, and a last test. A group works if it passes both.
+
+        The first thins out the groups along x alone, since Intel's runtime is slow to give the
+        other ids. It holds if the id ends in enough zero bits.
+        """
+        bits = (WORKERS_PER_CORE * self._cores).bit_length()
         out: list[Stmt] = [Comment("Elect evenly spaced groups, whose leaders do all the work.")]
+
+        def thinned(name: str, number: Expr, total: Expr) -> tuple[Expr, Expr, Expr]:
+            zeros = cast(call("clz", ULONG, total), INT)
+            shift = let(out, name, maximum(binary("-", literal(64 - bits), zeros), literal(0)))
+            last = binary(">>", binary("-", total, 1), shift)
+            return binary(">>", number, shift), binary("+", last, 1), shift
+
+        ids = [(cast(ref(a.group_id), ULONG), cast(ref(a.num_groups), ULONG)) for a in launch.axes]
+        (x, across), *others = ids
+        is_left = binary(">=", binary("^", x, binary("-", x, 1)), binary(">>", across, bits - 1))
+        number, total = linearise([thinned("shift_x", x, across)[:2], *others], ULONG)
         group, groups = let(out, "group", number), let(out, "groups", total)
-        most = 64 - (WORKERS_PER_CORE * self._cores).bit_length()
-        spare = let(out, "spare", binary("-", literal(most), cast(call("clz", ULONG, groups), INT)))
-        shift = let(out, "shift", maximum(spare, literal(0)))
-        out.append(declare(self.number, binary(">>", group, shift)))
-        out.append(declare(self.total, binary("+", binary(">>", binary("-", groups, 1), shift), 1)))
-        return out, binary("==", binary("<<", cast(ref(self.number), ULONG), shift), group)
+        number, total, shift = thinned("shift", group, groups)
+        out += (declare(self.number, number), declare(self.total, total))
+        return is_left, out, binary("==", binary("<<", number, shift), group)
 
     def partition(self, cuts: Sequence[Cut], tile: list[Stmt]) -> list[Stmt]:
         """Run `tile` for each of this worker's tiles. The first of `cuts` runs fastest."""

@@ -86,12 +86,14 @@ class Tiles:
         return [*out[1:], Return(cast(binary("<=", tiles, self._groups()[1]), BOOL))]
 
     def _groups(self) -> tuple[Expr, Expr]:
-        return linearise([(a.group_id, a.num_groups) for a in self._model.kernel.launch.axes], LONG)
+        return linearise(
+            [(ref(a.group_id), ref(a.num_groups)) for a in self._model.kernel.launch.axes], LONG
+        )
 
     def _layout(self) -> tuple[list[Stmt], Var, Expr, list[Stmt]]:
         """Definitions, a tile's number, how many there are, and the code that finds its points."""
         out, axes = list[Stmt](), self._model.kernel.launch.axes
-        local = linearise([(a.local_id, a.local_size) for a in axes], INT)
+        local = linearise([(ref(a.local_id), ref(a.local_size)) for a in axes], INT)
         out += map(declare, (self.thread, self.threads), local)
         counter, opening, counts = temporary("tile", LONG), list[Stmt](), []
         index: Expr = ref(counter)
