@@ -48,6 +48,9 @@ class Scalar:
     family: Family
     bits: int
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     @property
     def is_integer(self) -> bool:
         return self.family is not Family.FLOAT

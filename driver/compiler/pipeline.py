@@ -21,12 +21,11 @@ from polycl.compiler.settings import Settings, names
 from polycl.frontend import Parsed, parse, parse_linkage, parse_options
 from polycl.ir.diagnostics import InputError, Location
 from polycl.ir.environment import Environment
-from polycl.ir.nodes import Call, Function, Module, Stmt, Verbatim
+from polycl.ir.nodes import Call, Function, Module, Verbatim
 from polycl.ir.reals import keep_double
 from polycl.ir.rewrite import rewrite, walk
 from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import CPU_MACRO
-from polycl.ir.types import Attribute
 from polycl.ir.verify import verify
 from polycl.runtime.options import join_options
 
@@ -137,8 +136,6 @@ class Compilation:
         parsed, settings = self._after_llvm(), self.settings
         if settings.alone:
             parsed = replace(parsed, module=_with_only(settings.kernels, parsed.module))
-        if settings.group:
-            parsed = replace(parsed, module=_for_group(settings.group, parsed.module))
         module, kernels = parsed.module, _kernels(parsed)
         launches = dict.fromkeys(kernels, NewLaunch())
         about = (settings.target, kernels, _params(module), parsed.includes)
@@ -273,18 +270,6 @@ def _with_only(kernels: Iterable[str], module: Module) -> Module:
         if not (isinstance(item, Function) and item.is_kernel) or item.name in needed
     )
     return replace(module, items=tuple(items))
-
-
-def _for_group(sides: tuple[int, ...], module: Module) -> Module:
-    required = Attribute("reqd_work_group_size", ", ".join(map(str, (*sides, 1, 1)[:3])))
-
-    def bound(item: Stmt) -> Stmt:
-        if not (isinstance(item, Function) and item.is_kernel):
-            return item
-        others = (a for a in item.attributes if a.name.strip("_") != required.name)
-        return replace(item, attributes=(*others, required))
-
-    return replace(module, items=tuple(map(bound, module.items)))
 
 
 def _params(module: Module) -> tuple[str, ...]:

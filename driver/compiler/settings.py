@@ -40,7 +40,6 @@ class Settings:
 
     `exported` are the source's functions that another file of its batch declares, with that file.
     `alone` leaves the kernels that are not among `kernels` out of the output, so it builds sooner.
-    With a `group`, the output's kernels can be launched only with that local size.
     """
 
     target: Target = field(default_factory=Target)
@@ -60,7 +59,6 @@ class Settings:
     print_after: tuple[str, ...] = ()
     exported: tuple[tuple[str, str], ...] = ()
     alone: bool = False
-    group: tuple[int, ...] = ()
 
     @classmethod
     def of(

@@ -78,6 +78,10 @@ def may_be_row(access: Expr, uniformity: Uniformity) -> bool:
 
     So it is with reflected borders, and with ids that are taken apart and put together again.
     """
+    return uniformity.remembered(_may_be_row, access)
+
+
+def _may_be_row(access: Expr, uniformity: Uniformity) -> bool:
     index = index_of(access)
     if stride_of(index, uniformity) or is_linear(index, uniformity):
         return False
@@ -105,6 +109,10 @@ def is_local_atomic(e: Call) -> bool:
 
 
 def pattern_of(access: Expr, uniformity: Uniformity) -> AccessPattern:
+    return uniformity.remembered(_pattern, access)
+
+
+def _pattern(access: Expr, uniformity: Uniformity) -> AccessPattern:
     index = index_of(root(access))
     if not uniformity.varies(index):
         return AccessPattern.UNIFORM

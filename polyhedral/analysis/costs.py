@@ -30,7 +30,7 @@ from polycl.ir.nodes import (
     Var,
     While,
 )
-from polycl.ir.rewrite import children, walk
+from polycl.ir.rewrite import children, variables, walk
 from polycl.ir.types import Space, element_of, pointee_of, qualifiers
 from polycl.polyhedral.analysis.access_patterns import (
     MAX_INTERLEAVE,
@@ -116,13 +116,19 @@ def trips(loop: For | While) -> float:
 
 
 def known_trips(loop: For | While) -> int | None:
+    """The most iterations, if the loop counts between numbers."""
     match loop:
-        case For(
-            (Declare(counter, IntLit(value=first)),),
-            Binary(_, "<" | "<=", _, IntLit(value=end)),
-            Assign(value=onwards),
-        ) if isinstance(step := step_of(onwards, counter), IntLit) and step.value > 0:
-            return max(1, -((first - end) // step.value))
+        case For((Declare(counter, IntLit(value=first)),), Expr() as test, Assign(value=onwards)):
+            if isinstance(step := step_of(onwards, counter), IntLit) and step.value > 0:
+                ends = (end for part in conjuncts(test) if (end := _end(part, counter)))
+                return min((max(1, -((first - end) // step.value)) for end in ends), default=None)
+    return None
+
+
+def _end(test: Expr, counter: Var) -> int | None:
+    match test:
+        case Binary(_, "<" | "<=", left, IntLit(value=limit)) if counter in variables(left):
+            return limit + (test.op == "<=")
     return None
 
 

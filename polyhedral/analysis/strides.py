@@ -25,7 +25,10 @@ class Stride:
     clamped: bool = False
 
 
-def _wraps(e: Expr) -> bool:
+_UNIFORM = Stride(0)
+
+
+def wraps(e: Expr) -> bool:
     """Whether the conversion or the arithmetic at the top of the integer `e` may wrap.
 
     Signed arithmetic does not overflow in a valid kernel, and 64 bits wrap only as addresses do.
@@ -38,7 +41,11 @@ def _wraps(e: Expr) -> bool:
 def stride_of(e: Expr, uniformity: Uniformity) -> Stride | None:
     """None unless `e` is uniform, or an integer whose stride is a number."""
     if not uniformity.varies(e):
-        return Stride(0)
+        return _UNIFORM
+    return uniformity.remembered(_stride, e)
+
+
+def _stride(e: Expr, uniformity: Uniformity) -> Stride | None:
     if not is_integer(e) or type_of(e) == BOOL:
         return None
     match e:
@@ -70,7 +77,7 @@ def stride_of(e: Expr, uniformity: Uniformity) -> Stride | None:
             return Stride(1, sure=False, clamped=True) if is_clamp else None
         case _:
             return None
-    return _wrapped(found, e) if _wraps(e) else found
+    return _wrapped(found, e) if wraps(e) else found
 
 
 def _spelled_out(e: Call) -> Expr:
@@ -104,9 +111,9 @@ def is_linear(e: Expr, uniformity: Uniformity) -> bool:
     if (stride := stride_of(e, uniformity)) or not is_integer(e):
         return bool(stride and stride.sure)
     match e:
-        case Cast(operand=inner) if is_integer(inner) and not _wraps(e):
+        case Cast(operand=inner) if is_integer(inner) and not wraps(e):
             return is_linear(inner, uniformity)
-        case Binary(_, "+" | "-" | "*", left, right) if not _wraps(e):
+        case Binary(_, "+" | "-" | "*", left, right) if not wraps(e):
             is_quadratic = e.op == "*" and uniformity.varies(left) and uniformity.varies(right)
             return not is_quadratic and is_linear(left, uniformity) and is_linear(right, uniformity)
         case Call(callee="mul24" | "mad24") if not uniformity.varies(*e.args[:2]):
@@ -117,7 +124,7 @@ def is_linear(e: Expr, uniformity: Uniformity) -> bool:
 def split_constant(e: Expr) -> tuple[Expr, int]:
     """The integer `e` as a base plus a constant, looking only through what cannot wrap."""
     match e:
-        case Binary(_, "+" | "-", left, right) if not _wraps(e):
+        case Binary(_, "+" | "-", left, right) if not wraps(e):
             (a, x), (b, y) = split_constant(left), split_constant(right)
             return binary(e.op, a, b), x + y if e.op == "+" else x - y
         case Cast(operand=inner) if is_integer(inner):

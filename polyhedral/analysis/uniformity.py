@@ -1,7 +1,8 @@
 """Which values are uniform and which branches diverge, when iterations run side by side."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import Any, TypeVar
 
 from polycl.ir.build import is_integer, ref
 from polycl.ir.nodes import (
@@ -21,6 +22,8 @@ from polycl.ir.nodes import (
 from polycl.ir.rewrite import children, variables, walk
 from polycl.ir.types import Array, bare
 from polycl.polyhedral.normalise.form import assigned, has_effect, is_load, root
+
+_Answer = TypeVar("_Answer")
 
 
 class Uniformity:
@@ -45,6 +48,7 @@ class Uniformity:
         self.masked: dict[Var, None] = {}
         self._depths: dict[Var, int] = {}
         self._answers: dict[int, tuple[Node, bool]] = {}
+        self._findings: dict[tuple[object, int], tuple[Expr, Any]] = {}
         self._body, known = list(body), -1
         while known < len(self.varying):
             known = len(self.varying)
@@ -61,6 +65,13 @@ class Uniformity:
         if id(node) not in self._answers:
             self._answers[id(node)] = node, any(map(self._varies, children(node)))
         return self._answers[id(node)][1]
+
+    def remembered(self, ask: "Callable[[Expr, Uniformity], _Answer]", e: Expr) -> _Answer:
+        """`ask(e, self)`, which is worked out only once for each node."""
+        if (key := (ask, id(e))) not in self._findings:
+            self._findings[key] = e, ask(e, self)
+        answer: _Answer = self._findings[key][1]
+        return answer
 
     def depends_on_data(self, e: Expr) -> bool:
         """Whether `e` varies through a load or a variable, and not just with the iteration."""

@@ -8,7 +8,9 @@ named, since it could then no longer be fused.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 from polycl.ir.build import LOGICAL, as_extreme, declare, ref
@@ -51,6 +53,17 @@ def name_subexpressions(stmts: Iterable[Stmt]) -> list[Stmt]:
     return done
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class _Value(Node):
+    """One for all equal expressions of a run. It stands in for them in the keys of larger ones."""
+
+    reads: bool
+    loads: bool
+    operations: int
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+
 class _Run:
     """Equal expressions have the same value while no variable of theirs, nor memory, has changed.
 
@@ -60,57 +73,69 @@ class _Run:
     def __init__(self, stmts: list[Stmt]) -> None:
         self._stmts = stmts
         self._changes = Counter[Var | None]()
-        self._uses = Counter[Hashable]()
-        self._names: dict[Hashable, Var] = {}
+        self._values: dict[Hashable, _Value] = {}
+        self._uses = Counter[_Value]()
+        self._names: dict[_Value, Var] = {}
         self._out: list[Stmt] = []
 
     def named(self) -> list[Stmt]:
-        for s in self._in_order():
-            self._count(s)
+        numbered: list[dict[int, _Value]] = []
+        for s in self._stmts:
+            numbered.append(worthy := dict[int, _Value]())
+            self._number(s, worthy)
+            self._count(s, worthy)
+            self._changes.update([*assigned(s), *[None] * _stores(s)])
         if max(self._uses.values(), default=0) < 2:
             return self._stmts
-        for s in self._in_order():
-            self._out.append(map_children(s, self._replaced))
+        for s, worthy in zip(self._stmts, numbered, strict=True):
+            self._out.append(map_children(s, partial(self._replaced, worthy=worthy)))
         return self._out
 
-    def _in_order(self) -> Iterator[Stmt]:
-        self._changes.clear()
-        for s in self._stmts:
-            yield s
-            self._changes.update([*assigned(s), *[None] * _stores(s)])
+    def _number(self, node: Node, worthy: dict[int, _Value]) -> _Value:
+        """`worthy` gets the values that are worth a name, by the `id` of their nodes."""
+        parts: list[_Value] = []
 
-    def _value(self, e: Node) -> Hashable | None:
-        """What tells the value of `e` from others, if it is worth a name."""
-        if not (isinstance(e, Expr) and children(e) and element_of(e.type)):
-            return None
-        if isinstance(e, Assign) or is_product(e) or has_effect(e):
-            return None
-        parts = list(walk(e))
-        read: list[Var | None] = [part.var for part in parts if isinstance(part, Ref)]
-        loads = any(map(is_load, parts))
-        operations = sum(isinstance(part, Binary | Call | Conditional) for part in parts)
-        if not read or not (loads or operations >= _LEAST_OPERATIONS):
-            return None
-        return e, *(self._changes[var] for var in (*read, *[None] * loads))
+        def numbered(child: Node) -> _Value:
+            parts.append(self._number(child, worthy))
+            return parts[-1]
 
-    def _count(self, node: Node) -> None:
-        if value := self._value(node):
+        outline, loads = map_children(node, numbered), is_load(node)
+        version = self._changes[node.var] if isinstance(node, Ref) else loads * self._changes[None]
+        if (value := self._values.get(key := (outline, version))) is None:
+            value = self._values[key] = _Value(
+                isinstance(node, Ref) or any(part.reads for part in parts),
+                loads or any(part.loads for part in parts),
+                isinstance(node, Binary | Call | Conditional) + sum(p.operations for p in parts),
+            )
+        is_large = value.reads and (value.loads or value.operations >= _LEAST_OPERATIONS)
+        if is_large and isinstance(node, Expr) and _can_be_named(node):
+            worthy[id(node)] = value
+        return value
+
+    def _count(self, node: Node, worthy: dict[int, _Value]) -> None:
+        if value := worthy.get(id(node)):
             self._uses[value] += 1
         if not value or self._uses[value] == 1:
             for operand in _evaluated(node):
-                self._count(operand)
+                self._count(operand, worthy)
 
-    def _replaced(self, node: Node) -> Node:
-        value = self._value(node)
+    def _replaced(self, node: Node, worthy: dict[int, _Value]) -> Node:
+        value = worthy.get(id(node))
         if value in self._names:
             return ref(self._names[value])
-        new = _exchanged(node, {operand: self._replaced(operand) for operand in _evaluated(node)})
+        new = _exchanged(node, partial(self._replaced, worthy=worthy))
         if not (isinstance(new, Expr) and value and self._uses[value] > 1):
             return new
         arrays = (found[0].name for part in walk(node) if (found := subscript(part)))
         self._names[value] = temporary(next(arrays, "common"), bare(new.type))
         self._out.append(declare(self._names[value], new))
         return ref(self._names[value])
+
+
+def _can_be_named(e: Expr) -> bool:
+    return bool(element_of(e.type)) and not (
+        isinstance(e, Assign) or is_product(e) or has_effect(e)
+    )
 
 
 def _stores(s: Stmt) -> bool:
@@ -139,12 +164,17 @@ def _subscripts(place: Expr) -> Sequence[Node]:
     return children(root(place))
 
 
-def _exchanged(node: Node, operands: dict[Node, Node]) -> Node:
-    """`node` with new `operands`, wherever `_evaluated` found them."""
-    if all(old is new for old, new in operands.items()):
+def _exchanged(node: Node, change: Callable[[Node], Node]) -> Node:
+    """`node` with `change` applied wherever `_evaluated` finds a value."""
+    operands = [(e, change(e)) for e in _evaluated(node)]
+    if all(old is new for old, new in operands):
         return node
+
+    def new_for(part: Node) -> Node | None:
+        return next((new for old, new in operands if old == part), None)
+
     if isinstance(node, Assign):
         return map_children(
-            node, lambda c: exchange(c, operands.get) if c is node.target else operands[c]
+            node, lambda c: exchange(c, new_for) if c is node.target else operands[-1][1]
         )
-    return exchange(node, operands.get)
+    return exchange(node, new_for)

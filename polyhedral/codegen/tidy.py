@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from polycl.ir.build import SHIFTS, as_extreme, common_type, holds, maximum, minimum, ref
+from polycl.ir.build import SHIFTS, as_extreme, common_type, holds, is_zero, maximum, minimum, ref
 from polycl.ir.nodes import (
     Assign,
     Binary,
@@ -98,15 +98,14 @@ def _flatten(stmts: Iterable[Stmt]) -> list[Stmt]:
     result: list[Stmt | None] = []
     for s in done:
         match s:
-            case Declare(var, None):
+            case Declare(var, init) if init is None or is_zero(init):
                 waiting[var] = len(result)
             case Evaluate(Assign(_, Ref(var=var), value, None)) if (
                 var in waiting and var not in variables(value)
             ):
                 result[waiting[var]], s = None, Declare(var, value)
-        for var in (
-            variables(s) + ([s.var] if isinstance(s, Declare) and s.init else []) if waiting else ()
-        ):
+                del waiting[var]
+        for var in variables(s) if waiting else ():
             waiting.pop(var, None)
         result.append(s)
     return [s for s in result if s]

@@ -83,17 +83,19 @@ def _nest(phase: Phase, phased: Phased, layout: Layout | None, whole: Expr | Non
             continue
         plain = count(counter, first, end, body)
         loop = Planned(plain.init, plain.condition, plain.step, plain.body, (), 1, lanes, copies)
+        is_multiple = end is whole and not at and copies == 1
+        is_multiple |= isinstance(end, IntLit) and not end.value % (lanes * copies)
+        loop = replace(loop, is_whole=is_zero(first) and is_multiple)
         if lanes > 1:
-            vector = _cycles(body, counter, Style(lanes))
-            is_multiple = end is whole and copies == 1
-            is_multiple |= isinstance(end, IntLit) and not end.value % (lanes * copies)
             # Hosts choose round sizes for their groups, but a bound may end anywhere.
             is_ragged = end is not phased.width or not is_zero(first) or isinstance(end, IntLit)
+            is_masked = is_ragged and not (whole or loop.is_whole)
+            versioned = _VERSION_GAIN * _versioned_cycles(phase, counter, lanes)
             loop = replace(
                 loop,
-                is_whole=is_zero(first) and is_multiple,
-                masks_remainder=is_ragged and _pays_to_mask(body, counter, lanes),
-                shares_quotients=_VERSION_GAIN * _versioned_cycles(phase, counter, lanes) < vector,
+                masks_remainder=is_masked and _pays_to_mask(body, counter, lanes),
+                shares_quotients=versioned < inf
+                and versioned < _cycles(body, counter, Style(lanes)),
             )
         body = [loop]
     return body[0]

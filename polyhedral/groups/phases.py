@@ -49,6 +49,7 @@ from polycl.polyhedral.groups.divergence import converge
 from polycl.polyhedral.groups.early_exits import share_counters
 from polycl.polyhedral.groups.integers import Integers
 from polycl.polyhedral.groups.linear import split_linear
+from polycl.polyhedral.groups.planes import as_planes
 from polycl.polyhedral.groups.promotion import promote
 from polycl.polyhedral.groups.ranges import Bound, Ranges, sink
 from polycl.polyhedral.launch import PREFIX, Axis
@@ -140,7 +141,7 @@ def split_at_barriers(kernel: Kernel, lanes: int, along: LoopId | None = None) -
     stmts = share_counters(integers.with_named_loads(kernel.body.stmts))
     if stmts != list(kernel.body.stmts):
         stmts = narrow_scopes(remove_dead_code(propagate(stmts, {}), set()))
-    body = Block(tuple(promote(sink(map(integers.exact, stmts)))))
+    body = as_planes(Block(tuple(promote(sink(map(integers.exact, stmts))))), kernel)
 
     def misfit(axis: Axis) -> float:
         """Groups are nearly always widest along x, so another axis must have rows to offer."""
@@ -253,6 +254,8 @@ class _Splitter:
     def _control(self, s: Stmt, region: Region) -> list[Stmt]:
         if isinstance(s, For | While):
             region = replace(region, times=region.times * trips(s))
+        elif isinstance(s, If) and has_barrier(s.then) and has_barrier(s.otherwise):
+            region = replace(region, times=region.times / 2)
         if not self._uniformity.diverges(s):
             return [map_blocks(s, lambda body: self._skeleton(body, region))]
         bounds = self._ranges.bounds_of(s)

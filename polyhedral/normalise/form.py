@@ -98,7 +98,7 @@ def effect_of(e: Node) -> Effect:
 
 def has_effect(e: Node) -> bool:
     """Whether `e` itself is a call that changes something."""
-    return effect_of(e) not in (Effect.NONE, Effect.LAUNCH, Effect.READS)
+    return isinstance(e, Call) and effect_of(e) not in (Effect.NONE, Effect.LAUNCH, Effect.READS)
 
 
 def is_image_size(e: Node) -> bool:
@@ -111,7 +111,7 @@ def is_image_size(e: Node) -> bool:
 
 
 def is_load(e: Node) -> bool:
-    return isinstance(e, Index | Deref) or effect_of(e) is Effect.READS
+    return isinstance(e, (Index, Deref)) or (isinstance(e, Call) and effect_of(e) is Effect.READS)
 
 
 def may_trap(e: Node) -> bool:
@@ -170,7 +170,7 @@ def root(place: Expr) -> Expr:
 def written_places(*roots: Node) -> Iterator[Expr]:
     """The root of everything that `roots` assign to, or hand to a builtin to write to."""
     for node in walk(*roots):
-        if isinstance(node, Assign | Increment):
+        if isinstance(node, (Assign, Increment)):
             yield root(node.target)
         elif isinstance(node, AddressOf):
             yield root(node.operand)

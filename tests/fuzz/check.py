@@ -1,5 +1,6 @@
 """Runs one random kernel beside its optimised self."""
 
+import random
 from collections import Counter
 from dataclasses import replace
 from functools import partial
@@ -42,6 +43,19 @@ def prepare(seed, bench, *, gpu=False, coarsen=False, **choices):
     return case, replace(target, machine=replace(target.machine, vector_bytes=case.vector_bytes))
 
 
+def _steps(case, target):
+    plan, rng = case.plan, random.Random(case.plan.layout_seed)
+    if plan.layout_seed is None or plan.through_llvm:
+        return []
+    report = polycl.explain(case.source, target=target, options=plan.options, schedules={"k": []})
+    kernel, steps = report.kernels[-1], []
+    along = rng.choice(kernel.work_items)
+    for phase in kernel.statements:
+        steps += [f"vectorise {along} {rng.choice([2, 4, 8, 16])} {phase.name}"] * rng.randint(0, 1)
+        steps += [f"jam {rng.choice(kernel.work_items)} {rng.choice([1, 1, 2, 3])} {phase.name}"]
+    return steps
+
+
 def optimised(case, target):
     """polycl's result, and the launches as that wants them."""
     plan = case.plan
@@ -55,7 +69,7 @@ def optimised(case, target):
         llvm_passes="sroa" if plan.through_llvm else "",
     )
     try:
-        result = optimize(schedules={"k": []} if plan.in_boxes else None)
+        result = optimize(schedules={"k": _steps(case, target)} if plan.in_boxes else None)
     except polycl.InputError:  # A schedule that is asked for cannot be quietly refused.
         result = optimize()
     if not case.coarsening:

@@ -20,6 +20,7 @@ _FEATURES = {
     "searches": 0.1,
     "memory": 0.15,
     "jumps": 0.1,
+    "quotients": 0.15,
 }
 _OPTIONS = [
     *sorted(REROUNDING),
@@ -39,7 +40,8 @@ class Plan:
     `largest_group` is None for small groups. `specialised` lets PoCL compile the output again for
     each launch's shape, as it does for users, which takes longer. `watched` adds a flag that tells
     whether the fast path ran, so the other seeds run the output exactly as it is. `in_boxes`
-    asks for the empty schedule, which bypasses the polyhedral model.
+    asks for the empty schedule, which bypasses the polyhedral model. With a `layout_seed`,
+    its phases get random steps.
     """
 
     features: tuple[str, ...] = ()
@@ -51,6 +53,7 @@ class Plan:
     specialised: bool = False
     watched: bool = True
     in_boxes: bool = False
+    layout_seed: int | None = None
 
     @property
     def needs_whole_numbers(self):
@@ -84,5 +87,6 @@ def plan_for(seed):
         through_llvm=chance(0.3 if "products" in features else 0.03),
         specialised=chance(0.6 if is_large else 0.25),
         watched=chance(0.4),
-        in_boxes=chance(0.3),
+        in_boxes=chance(0.8 if "quotients" in features else 0.3),
+        layout_seed=seed if chance(0.4) else None,
     )

@@ -4,7 +4,7 @@
     static void fast(arguments, sizes, worker, workers) { private buffers; this worker's tiles }
     static void fallback(arguments, sizes, worker, workers) { likewise, in the original order }
     __kernel void name(arguments) {
-        if (this group is a worker, and this work-item leads it)
+        if (this work-item leads its group, and is a worker)
             if (guard(...)) fast(...); else fallback(...);
     }
 
@@ -155,23 +155,21 @@ def _by_groups(
 
 def _in_workers(kernel: Kernel, workers: Workers, work: list[Stmt]) -> list[Stmt]:
     may_work, election, works = workers.elect(kernel.launch)
-    opening = [*_leave_unless(may_work), *election, *_leave_unless(works)]
-    return _in_leaders(kernel, work, opening, bounded=1)
+    return _in_leaders(kernel, [*election, *when(works, work)], _leave_unless(may_work))
 
 
 def _leave_unless(test: Expr) -> tuple[Stmt, ...]:
     return tuple(when(Unary(INT, "!", test), [Return()]))
 
 
-def _in_leaders(
-    kernel: Kernel, work: list[Stmt], opening: Sequence[Stmt] = (), bounded: int = 3
-) -> list[Stmt]:
+def _in_leaders(kernel: Kernel, work: list[Stmt], opening: Sequence[Stmt] = ()) -> list[Stmt]:
     """`work` for one work-item of each group, chosen so that the others cost next to nothing.
 
     Most compilers make a bound of the test for the first. Intel's pays for each such bound in every
-    group, so where few groups work, only the first dimension is `bounded`. PoCL 7 runs through all
-    work-items after the first, but skips to the last.
+    group, so dimensions that the kernel does not use get none. PoCL 7 runs through all work-items
+    after the first, but skips to the last.
     """
+    bounded = max((axis.number for axis in kernel.axes), default=0) + 1
     axes = kernel.launch.axes
     firsts = [binary("<", ref(a.local_id), 1) for a in axes]
     lasts = [binary("==", binary("+", ref(a.local_id), 1), ref(a.local_size)) for a in axes]

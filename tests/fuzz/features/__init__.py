@@ -8,6 +8,7 @@ from fuzz.features.jumps import Jumps
 from fuzz.features.maths import Maths
 from fuzz.features.memory import Memory
 from fuzz.features.products import Products
+from fuzz.features.quotients import Quotients
 from fuzz.features.searches import Searches
 from fuzz.features.structs import Structs
 from fuzz.features.teamwork import Teamwork
@@ -16,6 +17,6 @@ FEATURES = {
     kind.__name__.lower(): kind
     for kind in (
         *(Carried, Counters, Images, Integers, Jumps),
-        *(Maths, Memory, Products, Searches, Structs, Teamwork),
+        *(Maths, Memory, Products, Quotients, Searches, Structs, Teamwork),
     )
 }
