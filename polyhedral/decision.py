@@ -40,7 +40,7 @@ from polycl.polyhedral.steps import (
 )
 
 _CPU_STEPS = (Distribute, Fetch, Jam, Reassociate, Transpose, Vectorise)
-_SCHEDULE_MARGIN = 1.25
+_SCHEDULE_MARGIN, _LARGE_NODES = 1.25, 1000
 
 
 @dataclass(frozen=True)
@@ -149,13 +149,14 @@ class _Decider:
 
     def _best_of_both(self, kernel: Kernel) -> None:
         """The estimate for a schedule leaves out what tiles gain in the caches, so it may lose by a
-        margin and still be taken.
+        margin and still be taken. But it multiplies code, so for a large kernel it must win by one.
         """
+        margin = _SCHEDULE_MARGIN if kernel.size < _LARGE_NODES else 1 / _SCHEDULE_MARGIN
         boxes = cache(partial(self._boxed, kernel, None))
         try:
             model, to_beat = self._modelled(kernel, ambition_for(self._machine)), 0.0
             with suppress(Refusal):
-                to_beat = 0 if self._settings.force else boxes().estimate.gain / _SCHEDULE_MARGIN
+                to_beat = 0 if self._settings.force else boxes().estimate.gain / margin
             self._automatically(model, to_beat)
         except Refusal as refusal:
             self._decision.unscheduled = refusal

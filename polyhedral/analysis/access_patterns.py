@@ -69,7 +69,7 @@ def is_own(access: Expr, uniformity: Uniformity) -> bool:
     """Whether every lane, active or not, has a private copy of its own there."""
     array = array_of(access)
     kind = qualifiers(pointee_of(array.type))
-    is_private = isinstance(bare(array.type), Array) and kind.space is Space.PRIVATE
+    is_private = isinstance(bare(array.type), Array) and kind.space in (Space.PRIVATE, None)
     return is_private and not kind.const and element_stride(access, uniformity) == Stride(1)
 
 

@@ -31,7 +31,7 @@ from polycl.ir.nodes import (
     While,
 )
 from polycl.ir.rewrite import children, variables, walk
-from polycl.ir.types import Space, element_of, pointee_of, qualifiers
+from polycl.ir.types import LONG, Space, element_of, pointee_of, qualifiers
 from polycl.polyhedral.analysis.access_patterns import (
     MAX_INTERLEAVE,
     AccessPattern,
@@ -60,10 +60,15 @@ _FAR = 2
 """How much dearer that is if the lanes are rows apart, and so compete for the same cache sets."""
 _DIVISION, _INTEGER_DIVISION, _FUNCTION, _VECTOR_FUNCTION = 4, 7, 30, 20
 _IMAGE, _ATOMIC = 25, 10
+_AMID_VECTORS = 1.2
+"""How much dearer an image call is where live vectors must be saved around it."""
+_HALVED, _SPECIAL = 1 / 6, 1 / 8
 _MISPREDICTION = 3
 _STRAGGLING = 2
 """How much longer a loop runs when its lanes leave at times that their ids do not simply give."""
 _MEMORY_PER_BYTE = 0.15
+
+_ITERATION = Var("iteration", LONG)
 
 _CHEAP = re.compile(
     r"""ceil | floor | rint | trunc | copysign | fabs | fma | mad(24)? | mul24 | f?max | f?min
@@ -89,6 +94,17 @@ class Style:
     loads: Mapping[Expr, float] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, slots=True)
+class Usually(If):
+    """A branch whose test nearly always holds."""
+
+
+def is_costly(e: Call) -> bool:
+    """Whether `e` is a pure function that takes much longer than a load."""
+    is_light = _CHEAP.fullmatch(e.callee) or _DIVIDING.fullmatch(e.callee)
+    return form.is_speculatable(e) and not (is_light or form.subscript(e) or form.is_image_size(e))
+
+
 def cycles(stmts: Iterable[Stmt], uniformity: Uniformity, style: Style) -> float:
     stmts = list(stmts)
     return _Estimator(stmts, uniformity, style).total(stmts, masked=False) / style.lanes
@@ -109,6 +125,35 @@ def streaming_cycles(stmts: Sequence[Stmt], uniformity: Uniformity) -> float:
 
 def _is_global(access: Expr) -> bool:
     return qualifiers(pointee_of(array_of(access).type)).space is Space.GLOBAL
+
+
+def active_share(test: Expr, uniformity: Uniformity, halved: Collection[Var]) -> float:
+    """A guess at the part of a group that passes a test of its ids."""
+    for part in filter(uniformity.varies, conjuncts(test)):
+        match part:
+            case Binary(op="=="):
+                return 1 / GUESSED_GROUP
+            case Binary(_, "<", _, limit) | Binary(_, ">", limit, _):
+                if not uniformity.varies(limit) and any(v in halved for v in variables(limit)):
+                    return _HALVED
+    return 1
+
+
+def halved_in(*roots: Node) -> set[Var]:
+    """The variables that shrink step by step, like the limit of a tree reduction."""
+    found = set()
+    for node in walk(*roots):
+        match node:
+            case Assign(_, Ref(var=var), Binary(_, "/" | ">>", Ref(var=old))) if old is var:
+                found.add(var)
+    return found
+
+
+def either(s: If, then: float, otherwise: float) -> float:
+    """The cost of one arm or the other. Of two, one that needs an equality is the special case."""
+    if then and otherwise and isinstance(s.condition, Binary) and s.condition.op == "==":
+        return _SPECIAL * then + (1 - _SPECIAL) * otherwise
+    return max(then, otherwise)
 
 
 def trips(loop: For | While) -> float:
@@ -155,15 +200,20 @@ class _Estimator:
         self._interleaved = {access for group in groups for access in group}
         found = records(accesses, uniformity, style.lanes) if is_ours else []
         self._fields = {access: len(record) for record in found for access in record}
-        self._private = form.declared(*stmts)
+        self._private, self._halved = form.declared(*stmts), halved_in(*stmts)
+        self._in_loop: Uniformity | None = None
 
     def total(self, nodes: Iterable[Node], *, masked: bool) -> float:
         return sum(self._cost(node, masked=masked) for node in nodes)
 
     def _cost(self, node: Node, *, masked: bool) -> float:
         match node:
+            case Binary() | Cast() | Conditional() if self._is_hoisted(node):
+                return 0
             case Call() if self._style.loads and node in self._style.loads:
                 return _LOAD * self._style.loads[node]
+            case Usually():
+                return self.total((node.condition, node.then), masked=masked)
             case If():
                 return self._branch(node, masked=masked)
             case For() | While():
@@ -179,6 +229,10 @@ class _Estimator:
                 return self._access(node, _LOAD, _ELEMENT_LOAD, masked=masked)
         own = self._operation(node) if isinstance(node, Expr) else 0
         return own + self.total(children(node), masked=masked)
+
+    def _is_hoisted(self, e: Expr) -> bool:
+        """Whether `e` is arithmetic that any compiler would take out of the loop around it."""
+        return bool(self._in_loop and not self._in_loop.varies(e) and form.is_speculatable(e))
 
     def _is_vector(self, node: Node) -> bool:
         return self._lanes > 1 and self._uniformity.varies(node)
@@ -197,17 +251,18 @@ class _Estimator:
             return test + (
                 then + otherwise if is_choice else (then + otherwise) / 2 + _MISPREDICTION
             )
-        tests = (t for t in conjuncts(s.condition) if self._uniformity.varies(t))
-        if any(isinstance(t, Binary) and t.op == "==" for t in tests):
-            return test + then * self._lanes / GUESSED_GROUP + otherwise
-        return test + max(then, otherwise) + _MASKING * diverges
+        share = active_share(s.condition, self._uniformity, self._halved)
+        if share < 1:
+            return test + then * max(share, self._lanes / GUESSED_GROUP) + otherwise
+        return test + either(s, then, otherwise) + _MASKING * diverges
 
     def _loop(self, loop: For | While, *, masked: bool) -> float:
         assert loop.condition
         diverges = self._is_vector(loop.condition)
-        each = (
-            self.total(children(loop), masked=masked or diverges) + _OPERATION + _MASKING * diverges
-        )
+        changing = form.assigned(loop) | form.declared(loop)
+        outer, self._in_loop = self._in_loop, Uniformity((), _ITERATION, also=changing)
+        each = self.total(children(loop), masked=masked or diverges) + _OPERATION
+        each, self._in_loop = each + _MASKING * diverges, outer
         carried = form.assigned(loop.body).keys() - form.declared(loop).keys()
         if any(not is_integer(Ref(var.type, var)) for var in carried):
             each = max(each, LATENCY)
@@ -273,7 +328,7 @@ class _Estimator:
             case Effect.ATOMIC:
                 return each_lane * _ATOMIC
             case Effect.READS | Effect.OUTPUT:
-                return each_lane * (_IMAGE + moving)
+                return each_lane * (_IMAGE * (_AMID_VECTORS if moving else 1) + moving)
         if form.subscript(e) or _CHEAP.fullmatch(e.callee):
             return 2 * registers * _OPERATION
         if _DIVIDING.fullmatch(e.callee):

@@ -15,6 +15,7 @@ from polycl.ir.nodes import (
     Expr,
     For,
     Function,
+    If,
     Increment,
     Index,
     IntLit,
@@ -37,6 +38,7 @@ from polycl.ir.types import (
     qualifiers,
     scalar_of,
 )
+from polycl.polyhedral.analysis.costs import Usually
 from polycl.polyhedral.codegen.breaks import with_breaks
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.names import FileScope
@@ -151,6 +153,8 @@ def _simplify(node: Node) -> Node:
             space = qualifiers(array.var.type).space or Space.PRIVATE
             first = Cast(Pointer(Qualified(element, space)), array, implicit=True)
             return replace(node, base=first, index=_hidden(node.index))
+        case Usually(condition, then, otherwise):
+            return If(condition, then, otherwise)
         case Idling(condition, body):
             return While(condition, body)
         case Index():

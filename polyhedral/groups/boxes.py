@@ -1,6 +1,6 @@
 """The work-items that a leader runs at a time: its own group, or a tile of the whole launch."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
 
@@ -43,6 +43,14 @@ class Box:
     constants: dict[Var, Expr] = field(default_factory=dict)
     axes: Sequence[Axis] = ()
     definitions: dict[Var, Expr] = field(default_factory=dict)
+
+    def numbering(self, counters: Mapping[Axis, Var]) -> tuple[Expr, Expr]:
+        """The number of the work-item at `counters`, the first fastest, and how many there are."""
+        *inner, outermost = counters
+        item: Expr = ref(counters[outermost])
+        for axis in reversed(inner):
+            item = binary("+", binary("*", item, self.sizes[axis]), ref(counters[axis]))
+        return item, chain("*", (self.sizes[axis] for axis in counters))
 
     def tests(self, looped: Collection[Axis]) -> Iterator[Expr]:
         """Groups are all alike, ids fit in an `int`, and no other axis repeats the work."""

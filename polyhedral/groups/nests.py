@@ -89,11 +89,13 @@ def _nest(phase: Phase, phased: Phased, layout: Layout | None, whole: Expr | Non
         if lanes > 1:
             # Hosts choose round sizes for their groups, but a bound may end anywhere.
             is_ragged = end is not phased.width or not is_zero(first) or isinstance(end, IntLit)
-            is_masked = is_ragged and not (whole or loop.is_whole)
+            is_masked = (
+                is_ragged and not (whole or loop.is_whole) and _pays_to_mask(body, counter, lanes)
+            )
             versioned = _VERSION_GAIN * _versioned_cycles(phase, counter, lanes)
             loop = replace(
                 loop,
-                masks_remainder=is_masked and _pays_to_mask(body, counter, lanes),
+                masks_remainder=is_masked,
                 shares_quotients=versioned < inf
                 and versioned < _cycles(body, counter, Style(lanes)),
             )

@@ -17,6 +17,7 @@ since PoCL miscompiles barriers that stand under a condition.
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from math import inf
 from typing import ClassVar
 
@@ -25,7 +26,6 @@ from polycl.ir.build import (
     assign,
     binary,
     cast,
-    chain,
     conjuncts,
     declare,
     element,
@@ -41,12 +41,13 @@ from polycl.ir.nodes import Block, Declare, Evaluate, Expr, For, If, Node, Stmt,
 from polycl.ir.rewrite import children, rewrite, substitute, variables, walk
 from polycl.ir.types import LONG
 from polycl.polyhedral.analysis.access_patterns import AccessPattern, pattern_of
-from polycl.polyhedral.analysis.costs import GUESSED_GROUP, trips
+from polycl.polyhedral.analysis.costs import active_share, halved_in, trips
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.groups.boxes import Box, group_box, tile_box
 from polycl.polyhedral.groups.copies import homes, lifetimes
 from polycl.polyhedral.groups.divergence import converge
 from polycl.polyhedral.groups.early_exits import share_counters
+from polycl.polyhedral.groups.hoisting import Tables, hoist
 from polycl.polyhedral.groups.integers import Integers
 from polycl.polyhedral.groups.linear import split_linear
 from polycl.polyhedral.groups.planes import as_planes
@@ -58,6 +59,7 @@ from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import (
     assigned,
     buffer_for,
+    declared,
     has_barrier,
     has_effect,
     is_array,
@@ -65,6 +67,7 @@ from polycl.polyhedral.normalise.form import (
     rename,
     subscript,
     temporary,
+    touches_memory,
     with_subscript,
 )
 from polycl.polyhedral.normalise.liveness import narrow_scopes, remove_dead_code
@@ -111,7 +114,7 @@ class Phased:
 
     Its `phases` are what one work-item does between barriers, with `counters` for its place in the
     box. Vectors lie along the first, for which the box has `width`. `whole` is all of that with the
-    barriers.
+    barriers. Any `tables` pay only if a leader runs several groups.
     """
 
     box: Box
@@ -122,6 +125,7 @@ class Phased:
     width: Expr
     capacity: int
     whole: Block
+    tables: Tables
 
 
 def loop_of(counter: Var) -> LoopId:
@@ -158,19 +162,23 @@ def split_at_barriers(kernel: Kernel, lanes: int, along: LoopId | None = None) -
     body, guard = _placed(body, box, counters), [*box.tests(counters), *integers.tests]
     for counter in counters.values():
         body = split_linear(body, counter)
+    whole, tables = body, Tables()
+    if by_group:
+        of_group = [*box.definitions, *(axis.group_id for axis in kernel.launch.axes)]
+        body, tables = hoist(body, [*counters.values()], of_group, *box.numbering(counters))
     cut = Block(tuple(Ranges(body, [*counters.values()]).with_cuts(body.stmts)))
     with suppress(Refusal):
-        phased = _Splitter(kernel, box, counters, cut, lanes).split(guard, body)
+        phased = _Splitter(kernel, box, counters, cut, lanes).split(guard, whole, tables)
         if phased.capacity >= (min(_USUAL_GROUP, box.most) if by_group else box.most):
             return phased
-    return _Splitter(kernel, box, counters, body, lanes).split(guard, body)
+    return _Splitter(kernel, box, counters, body, lanes).split(guard, whole, tables)
 
 
 def fallback_phases(kernel: Kernel) -> Phased:
     """The leader's work in any group."""
     box, counters = group_box(kernel, exact=False), _counters(kernel, kernel.launch.axes)
     body = _placed(kernel.body, box, counters)
-    return _Splitter(kernel, box, counters, body, 1).split([], body)
+    return _Splitter(kernel, box, counters, body, 1).split([], body, Tables())
 
 
 def is_bound_to_groups(kernel: Kernel) -> bool:
@@ -206,10 +214,8 @@ class _Splitter:
         self._body, self._votes, self._ranges = converge(
             body, self._counters, with_ranges=lanes > 1
         )
-        self._uniformity = self._ranges.uniformity
-        self._item: Expr = ref(self._counters[-1])
-        for axis in reversed(self._axes[:-1]):
-            self._item = binary("+", binary("*", self._item, box.sizes[axis]), ref(counters[axis]))
+        self._uniformity, self._halved = self._ranges.uniformity, halved_in(self._body)
+        self._item, self._items = box.numbering(counters)
         self._live_across_barriers = lifetimes(self._body)
         self._phases: list[Phase] = []
 
@@ -224,7 +230,7 @@ class _Splitter:
         buffers = {var: buffer_for(var, self._capacity + _PADDING, "_of") for var in owners}
         self._copies = {var: buffers[owner] for var, owner in owners.items()}
 
-    def split(self, tests: list[Expr], whole: Block) -> Phased:
+    def split(self, tests: list[Expr], whole: Block, tables: Tables) -> Phased:
         box, counters = self._box, self._counters
         sizes = {
             counter: box.sizes[axis] for axis, counter in zip(self._axes, counters, strict=True)
@@ -232,10 +238,11 @@ class _Splitter:
         work = self._skeleton(self._body.stmts, Region(dict.fromkeys(sizes, long(0)), sizes))
         body = [*map(Declare, (*dict.fromkeys(self._copies.values()), *self._votes)), *work]
         if self._copies and self._capacity < box.most:
-            items = chain("*", sizes.values())
-            tests = [*tests, binary("<=", items, self._capacity)]
+            tests = [*tests, binary("<=", self._items, self._capacity)]
         width = sizes[counters[0]]
-        return Phased(box, tests, body, self._phases, counters, width, self._capacity, whole)
+        return Phased(
+            box, tests, body, self._phases, counters, width, self._capacity, whole, tables
+        )
 
     def _skeleton(self, stmts: Sequence[Stmt], region: Region) -> list[Stmt]:
         """The control flow around the barriers, which the work-items of `region` share."""
@@ -254,8 +261,6 @@ class _Splitter:
     def _control(self, s: Stmt, region: Region) -> list[Stmt]:
         if isinstance(s, For | While):
             region = replace(region, times=region.times * trips(s))
-        elif isinstance(s, If) and has_barrier(s.then) and has_barrier(s.otherwise):
-            region = replace(region, times=region.times / 2)
         if not self._uniformity.diverges(s):
             return [map_blocks(s, lambda body: self._skeleton(body, region))]
         bounds = self._ranges.bounds_of(s)
@@ -265,6 +270,8 @@ class _Splitter:
             binary("<", inner.firsts[c], inner.ends[c]) for c in {b.counter: 0 for b in bounds}
         )
         if isinstance(s, If):
+            share = active_share(s.condition, self._uniformity, self._halved)
+            inner = replace(inner, times=inner.times * share)
             return [*opening, *when(remain, self._skeleton(s.then.stmts, inner))]
         assert isinstance(s, For) and s.step and bounds[0].end
         end = inner.ends[bounds[0].counter]  # Those that have left the loop never come back.
@@ -284,6 +291,8 @@ class _Splitter:
         stmts = [s for s in stmts if not (isinstance(s, Declare) and s.var in live_across)]
         if not (self._uniformity.varies(*stmts) or any(map(has_effect, walk(*stmts)))):
             return ahead + [rewrite(s, left_to_the_vendor) for s in stmts]
+        before, stmts, later = _peeled(stmts, self._uniformity)
+        ahead += (rewrite(s, left_to_the_vendor) for s in before)
         changed = assigned(*stmts)
         live = (var for var in variables(*stmts) if var in live_across and not is_array(var))
         own = {var: replace(var) for var in live if var in self._copies or var in changed}
@@ -300,13 +309,34 @@ class _Splitter:
         phase = Phase(f"{Phase.PREFIX}{len(self._phases) + 1}", body, region, _entry_tests(stmts))
         self._phases.append(phase)
         settled = [assign(var, ref(new)) for var, new in after.items()]
-        return [*ahead, *map(Declare, after.values()), phase, *settled]
+        return [*ahead, *map(Declare, after.values()), phase, *settled, *later]
 
     def _own_element(self, node: Node) -> Node:
         if isinstance(node, Expr) and (found := subscript(node)) and found[0] in self._copies:
             index = binary("+", binary("*", long(found[1]), self._capacity + _PADDING), self._item)
             return with_subscript(node, self._copies[found[0]], index)
         return node
+
+
+def _peeled(stmts: list[Stmt], uniformity: Uniformity) -> tuple[list[Stmt], list[Stmt], list[Stmt]]:
+    """Uniform statements that can come before a phase, the phase, and those that can follow it."""
+
+    def is_shared(s: Stmt) -> bool:
+        if isinstance(s, Declare):
+            return s.var not in uniformity.varying
+        return not (uniformity.varies(s) or touches_memory(s))
+
+    def changed(some: list[Stmt]) -> set[Var]:
+        return {*assigned(*some), *declared(*some)}
+
+    before = [*takewhile(is_shared, stmts)]
+    while not changed(before).isdisjoint(assigned(*stmts[len(before) :])):
+        before.pop()
+    rest = stmts[len(before) :]
+    later = [*takewhile(is_shared, reversed(rest))][::-1]
+    while later and not changed(rest[: -len(later)]).isdisjoint(variables(*later)):
+        del later[0]
+    return before, rest[: len(rest) - len(later)], later
 
 
 def _entry_tests(stmts: Iterable[Stmt]) -> list[Expr]:
@@ -331,8 +361,7 @@ def _narrowed(region: Region, bounds: Iterable[Bound]) -> tuple[list[Stmt], Regi
                 opening.append(declare(var, tighter(limits[counter], limit)))
                 limits[counter] = ref(var)
         single |= {counter} if bound.is_single else set()
-    times = region.times / (GUESSED_GROUP if single != region.single else 1)
-    return opening, Region(firsts, ends, frozenset(single), times)
+    return opening, Region(firsts, ends, frozenset(single), region.times)
 
 
 def _unit_strides(node: Node, uniformity: Uniformity) -> float:

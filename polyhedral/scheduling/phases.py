@@ -1,10 +1,11 @@
 """Chooses how each phase of a box is vectorised and jammed, and spells that as steps."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from polycl.ir.nodes import Stmt, Var
-from polycl.ir.rewrite import walk
+from polycl.ir.nodes import If, Node, Stmt, Var
+from polycl.ir.rewrite import children, walk
+from polycl.polyhedral.analysis.costs import either
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.groups.nests import Layout, cycles_of
 from polycl.polyhedral.groups.phases import Phase, Phased, loop_of
@@ -30,6 +31,17 @@ def cycles_under(phased: Phased, layouts: Mapping[str, Layout], widest: int) -> 
         phase.name: phase.region.times * cycles_of(phase, x, layouts[phase.name].lanes, widest)
         for phase in phased.phases
     }
+
+
+def total_cycles(stmts: Iterable[Node], costs: Mapping[str, float]) -> float:
+    """Of the phases among `stmts`, where only one arm of a branch runs."""
+
+    def own(s: Node) -> float:
+        if isinstance(s, If):
+            return either(s, own(s.then), own(s.otherwise))
+        return costs[s.name] if isinstance(s, Phase) else total_cycles(children(s), costs)
+
+    return sum(own(s) for s in stmts if isinstance(s, Stmt))
 
 
 def as_steps(phased: Phased, layouts: Mapping[str, Layout]) -> Iterator[Step]:

@@ -32,7 +32,7 @@ from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import counter_of, has_loop, subscript, touches_memory
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduling.cost import Shape, access_cost
-from polycl.polyhedral.scheduling.phases import cycles_under
+from polycl.polyhedral.scheduling.phases import cycles_under, total_cycles
 from polycl.polyhedral.scheduling.survey import Survey
 from polycl.polyhedral.steps.split import coupling
 
@@ -68,7 +68,7 @@ def estimate_phases(
     gathers = _gathered(kernel, machine)
     costs = (cycles(body, along, Style(n, False, _BARRIER, lanes, gathers)) for n in (1, lanes))
     original = _under_vendor(kernel, machine, *costs)
-    optimised = sum(cycles_under(phased, layouts, lanes).values())
+    optimised = total_cycles(phased.body, cycles_under(phased, layouts, lanes))
     return _bound_by_memory(original, optimised, body, along)
 
 

@@ -8,7 +8,7 @@
             if (guard(...)) fast(...); else fallback(...);
     }
 
-Where work-items cooperate, every leader works, and runs just its own group.
+Where work-items cooperate, every leader runs its own group, unless groups have work in common.
 """
 
 from collections.abc import Mapping, Sequence
@@ -38,7 +38,6 @@ from polycl.polyhedral.codegen.helpers import Helpers, moved_local
 from polycl.polyhedral.codegen.rewritten import Rewritten
 from polycl.polyhedral.codegen.tidy import hide_conversions
 from polycl.polyhedral.groups.atomics import as_plain
-from polycl.polyhedral.groups.boxes import Box
 from polycl.polyhedral.groups.nests import Layout, lowered
 from polycl.polyhedral.groups.phases import (
     FALLBACK_BYTES,
@@ -68,9 +67,8 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
     plain_path = fallback(kernel, fallback_lanes(kernel, machine), workers, helpers.memory)
     slow = Evaluate(helpers.add("fallback", VOID, plain_path, signed=False))
     if is_bound_to_groups(kernel):
-        may_work, election, works = workers.elect(kernel.launch)
-        choice = when(holds, when(binary("&&", may_work, works), [fast]), [slow])
-        return _rewritten(kernel, helpers, _in_leaders(kernel, [*election, *choice]))
+        choice = when(holds, _if_elected(kernel, workers, fast), [slow])
+        return _rewritten(kernel, helpers, _in_leaders(kernel, choice))
     return _rewritten(kernel, helpers, _in_workers(kernel, workers, when(holds, [fast], [slow])))
 
 
@@ -82,11 +80,11 @@ def assemble_phases(
     scope: FileScope,
 ) -> Rewritten:
     make = _by_tiles if phased.box.tiles else _by_groups
-    return make(kernel, phased.box, *lowered(phased, layouts), machine, scope)
+    return make(kernel, phased, *lowered(phased, layouts), machine, scope)
 
 
 def _by_tiles(
-    kernel: Kernel, box: Box, test: Expr, work: list[Stmt], machine: Machine, scope: FileScope
+    kernel: Kernel, phased: Phased, test: Expr, work: list[Stmt], machine: Machine, scope: FileScope
 ) -> Rewritten:
     """Only a launch with huge ids or idle dimensions fails the guard, so the fallback is scalar."""
     workers = Workers(machine.compute_units)
@@ -102,7 +100,7 @@ def _by_tiles(
             t.begin,
             t.end,
         )
-        for a, t in box.tiles.items()
+        for a, t in phased.box.tiles.items()
     ]
     tiles = workers.partition(cuts, strip_mine(work, helpers.memory))
     fast = helpers.add("fast", VOID, tiles, spare=FAST_BYTES)
@@ -112,7 +110,7 @@ def _by_tiles(
 
 
 def _by_groups(
-    kernel: Kernel, _: Box, test: Expr, work: list[Stmt], machine: Machine, scope: FileScope
+    kernel: Kernel, phased: Phased, test: Expr, work: list[Stmt], machine: Machine, scope: FileScope
 ) -> Rewritten:
     """`__local` variables must be declared outermost, so they stay in the kernel.
 
@@ -120,7 +118,13 @@ def _by_groups(
     them into the helper, where PoCL gives all groups the same memory.
     """
     source, shared = kernel.source, kernel.shared
-    helpers = Helpers(kernel, machine, scope, tuple(shared))
+    workers, tables = Workers(machine.compute_units), phased.tables
+    helpers = Helpers(kernel, machine, scope, (*shared, workers.number, workers.total))
+    if tables.arrays:
+        work = [
+            *map(Declare, tables.arrays),
+            *workers.each_group(kernel.launch, tables.is_repeat, work),
+        ]
     taken = {n.callee for n in walk(source) if isinstance(n, Call)} | scope.names
     taken |= {parameter.name for parameter in source.params}
     moved = {}
@@ -148,7 +152,8 @@ def _by_groups(
             ("fallback", lowered(fallback_phases(kernel), {})[1], False, FALLBACK_BYTES),
         )
     )
-    choice = rename(when(holds, [Evaluate(fast)], [Evaluate(slow)]), hidden)
+    ours = _if_elected(kernel, workers, Evaluate(fast)) if tables.arrays else [Evaluate(fast)]
+    choice = rename(when(holds, ours, [Evaluate(slow)]), hidden)
     body = [*map(Declare, moved.values()), *_in_leaders(kernel, [*hide, *choice])]
     return _rewritten(kernel, helpers, body)
 
@@ -156,6 +161,11 @@ def _by_groups(
 def _in_workers(kernel: Kernel, workers: Workers, work: list[Stmt]) -> list[Stmt]:
     may_work, election, works = workers.elect(kernel.launch)
     return _in_leaders(kernel, [*election, *when(works, work)], _leave_unless(may_work))
+
+
+def _if_elected(kernel: Kernel, workers: Workers, work: Stmt) -> list[Stmt]:
+    may_work, election, works = workers.elect(kernel.launch)
+    return when(may_work, [*election, *when(works, [work])])
 
 
 def _leave_unless(test: Expr) -> tuple[Stmt, ...]:

@@ -23,10 +23,11 @@ from polycl.ir.build import (
     when,
 )
 from polycl.ir.nodes import Comment, Expr, Return, Stmt, Var
+from polycl.ir.rewrite import variables
 from polycl.ir.types import INT, LONG, ULONG
 from polycl.polyhedral.codegen.chunks import ceiling, let, linearise, product
 from polycl.polyhedral.launch import Launch
-from polycl.polyhedral.normalise.form import temporary
+from polycl.polyhedral.normalise.form import rename, temporary
 
 WORKERS_PER_CORE = 32
 
@@ -87,11 +88,7 @@ class Workers:
         plans = [_Plan(out, cut, length) for cut, length in zip(cuts, lengths, strict=True)]
         self._fill_cores(out, plans)
         out.append(Comment("Run this worker's tiles."))
-        tiles, number = let(out, "tiles", product(plan.chunks for plan in plans)), ref(self.number)
-        first, end = (
-            let(out, hint, ceiling(binary("*", n, tiles), ref(self.total)))
-            for hint, n in (("first", number), ("end", binary("+", number, 1)))
-        )
+        first, end = self._chunk(out, let(out, "tiles", product(plan.chunks for plan in plans)))
         counter = temporary("tile", LONG)
         opening: list[Stmt] = []
         rest: Expr = ref(counter)
@@ -99,6 +96,28 @@ class Workers:
             plan.bound(opening, rest if plan is plans[-1] else binary("%", rest, plan.chunks))
             rest = binary("/", rest, plan.chunks)
         return [*out, count(counter, first, end, opening + tile)]
+
+    def each_group(self, launch: Launch, is_repeat: Var, work: list[Stmt]) -> list[Stmt]:
+        """Run `work` as each of this worker's groups would. `is_repeat` is set after the first."""
+        out: list[Stmt] = [Comment("Run this worker's groups.")]
+        groups = let(out, "groups", product(long(ref(axis.num_groups)) for axis in launch.axes))
+        (first, end), counter = self._chunk(out, groups), temporary("group", LONG)
+        opening: list[Stmt] = [declare(is_repeat, binary(">", ref(counter), first))]
+        rest, used, ids = long(ref(counter)), variables(*work), {}
+        for axis in launch.axes:
+            if axis.group_id in used:
+                ids[axis.group_id] = own = temporary(f"group_{axis.letter}", axis.group_id.type)
+                opening.append(declare(own, binary("%", rest, long(ref(axis.num_groups)))))
+            rest = binary("/", rest, long(ref(axis.num_groups)))
+        return [*out, count(counter, first, end, opening + rename(work, ids))]
+
+    def _chunk(self, out: list[Stmt], whole: Expr) -> tuple[Expr, Expr]:
+        """Where this worker's part of `whole` things starts and ends."""
+        first, end = (
+            let(out, hint, ceiling(binary("*", n, whole), ref(self.total)))
+            for hint, n in (("first", ref(self.number)), ("end", binary("+", ref(self.number), 1)))
+        )
+        return first, end
 
     def _fill_cores(self, out: list[Stmt], plans: list["_Plan"]) -> None:
         """Make more and shorter chunks, outermost loop first, until every core has a tile.

@@ -28,6 +28,7 @@ class Teamwork(Feature):
         heads = [f"for (int {k} = 0; {k} < r; {k}++)", "if (n > 1)", "", "", "if (keys[2] != 3)"]
         heads += [f"for (int {k} = lx; {k} < across * r; {k} += across)", "if (lx < across)"]
         jobs = [self.reduction, self.scan, self.errand, self.copy, self.tally, self.vote]
+        jobs += [self.weigh]
         for job in kernel.rng.sample(jobs, self.pick([1, 2, 2])):
             with kernel.block(self.pick(heads)):
                 self.say(f"team[seat] = {self.number()};")
@@ -78,6 +79,14 @@ class Teamwork(Feature):
         self.say(f"{test}atomic_{self.pick([f'inc({place})', *calls])};")
         barrier(self.kernel)
         self.say("team[seat] += bins[lx & 7];")
+
+    def weigh(self, j):
+        """Costly calls that are the same in every group. Their results are exact."""
+        own = self.pick(["me", "seat", "lx + n", "item"])
+        with self.kernel.block(f"for (int {j} = 0; {j} < {self.pick(['r', '2', 'm'])}; {j}++)"):
+            self.say(f"found += ilogb((float)({own} * 7 + {j} + 1)) * team[row];")
+            if self.kernel.chance(0.5):
+                barrier(self.kernel)
 
     def vote(self, j):
         """A loop around barriers whose end all agree on, though each works it out for itself."""

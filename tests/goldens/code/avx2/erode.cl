@@ -31,8 +31,7 @@ bool pcl_erode_guard(int width, int height, int reach, long pcl_global_offset_x,
         long pcl_global_size_x, long pcl_global_offset_y, long pcl_global_size_y,
         long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -310,8 +309,7 @@ void pcl_erode_fast(__global const float *picture, __global float *eroded, int w
         int reach, long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
         long pcl_global_size_y, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -401,8 +399,7 @@ void pcl_erode_fallback(__global const float *picture, __global float *eroded, i
         size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
         size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;
@@ -416,27 +413,40 @@ void pcl_erode_fallback(__global const float *picture, __global float *eroded, i
 __kernel __attribute__((vec_type_hint(float8)))
 void erode(__global const float *picture, __global float *eroded, int width, int height,
         int reach) {
-    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
-        // Elect evenly spaced groups, whose leaders do all the work.
-        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
-            * get_num_groups(0) + get_group_id(0);
-        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
-        int pcl_spare = 55 - (int)clz(pcl_groups);
-        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
-        long pcl_worker = (long)(pcl_group >> pcl_shift);
-        long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
-        if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_erode_guard(width, height, reach, (long)get_global_offset(0),
-                    (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
-                    (long)get_global_size(2))) {
-                pcl_erode_fast(picture, eroded, width, height, reach, (long)get_global_offset(0),
-                    (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
-                    pcl_worker, pcl_workers);
-            } else {
-                pcl_erode_fallback(picture, eroded, width, height, reach, get_global_offset(0),
-                    get_global_size(0), get_global_offset(1), get_global_size(1),
-                    get_global_offset(2), get_global_size(2), pcl_worker, pcl_workers);
-            }
+    if (!((get_group_id(0) ^ (get_group_id(0) - 1UL)) >= get_num_groups(0) >> 8)) {
+        return;
+    }
+    #if defined(POCL_DEVICE_ADDRESS_BITS) && __clang_major__ >= 19
+    if (!(get_local_id(0) + 1UL == get_local_size(0) && get_local_id(1) + 1UL == get_local_size(1)
+            && get_local_id(2) + 1UL == get_local_size(2))) {
+        return;
+    }
+    #else
+    if (!(get_local_id(0) < 1UL && get_local_id(1) < 1UL
+            && get_local_id(2) + 1UL == get_local_size(2))) {
+        return;
+    }
+    #endif
+    // Elect evenly spaced groups, whose leaders do all the work.
+    int pcl_shift_x = 55 - (int)clz(get_num_groups(0)) > 0 ? 55 - (int)clz(get_num_groups(0)) : 0;
+    ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+        * (((get_num_groups(0) - 1UL) >> pcl_shift_x) + 1) + (get_group_id(0) >> pcl_shift_x);
+    ulong pcl_groups = get_num_groups(2) * get_num_groups(1)
+        * (((get_num_groups(0) - 1UL) >> pcl_shift_x) + 1);
+    int pcl_shift = 55 - (int)clz(pcl_groups) > 0 ? 55 - (int)clz(pcl_groups) : 0;
+    long pcl_worker = (long)(pcl_group >> pcl_shift);
+    long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+    if (pcl_group >> pcl_shift << pcl_shift == pcl_group) {
+        if (pcl_erode_guard(width, height, reach, (long)get_global_offset(0),
+                (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
+                (long)get_global_size(2))) {
+            pcl_erode_fast(picture, eroded, width, height, reach, (long)get_global_offset(0),
+                (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
+                pcl_worker, pcl_workers);
+        } else {
+            pcl_erode_fallback(picture, eroded, width, height, reach, get_global_offset(0),
+                get_global_size(0), get_global_offset(1), get_global_size(1), get_global_offset(2),
+                get_global_size(2), pcl_worker, pcl_workers);
         }
     }
 }

@@ -34,8 +34,7 @@ static __attribute__((noinline))
 bool pcl_image_filter_guard(long pcl_global_offset_x, long pcl_global_size_x,
         long pcl_global_offset_y, long pcl_global_size_y, long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -206,8 +205,7 @@ void pcl_image_filter_fast(__read_only image2d_t in, __write_only image2d_t out,
         long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
         long pcl_global_size_y, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -382,8 +380,7 @@ void pcl_image_filter_fallback(__read_only image2d_t in, __write_only image2d_t 
         size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
         long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;
@@ -396,26 +393,38 @@ void pcl_image_filter_fallback(__read_only image2d_t in, __write_only image2d_t 
 
 __kernel __attribute__((vec_type_hint(float8)))
 void image_filter(__read_only image2d_t in, __write_only image2d_t out) {
-    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
-        // Elect evenly spaced groups, whose leaders do all the work.
-        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
-            * get_num_groups(0) + get_group_id(0);
-        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
-        int pcl_spare = 55 - (int)clz(pcl_groups);
-        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
-        long pcl_worker = (long)(pcl_group >> pcl_shift);
-        long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
-        if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_image_filter_guard((long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1),
-                    (long)get_global_size(2))) {
-                pcl_image_filter_fast(in, out, (long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1), pcl_worker, pcl_workers);
-            } else {
-                pcl_image_filter_fallback(in, out, get_global_offset(0), get_global_size(0),
-                    get_global_offset(1), get_global_size(1), get_global_offset(2),
-                    get_global_size(2), pcl_worker, pcl_workers);
-            }
+    if (!((get_group_id(0) ^ (get_group_id(0) - 1UL)) >= get_num_groups(0) >> 8)) {
+        return;
+    }
+    #if defined(POCL_DEVICE_ADDRESS_BITS) && __clang_major__ >= 19
+    if (!(get_local_id(0) + 1UL == get_local_size(0) && get_local_id(1) + 1UL == get_local_size(1)
+            && get_local_id(2) + 1UL == get_local_size(2))) {
+        return;
+    }
+    #else
+    if (!(get_local_id(0) < 1UL && get_local_id(1) < 1UL
+            && get_local_id(2) + 1UL == get_local_size(2))) {
+        return;
+    }
+    #endif
+    // Elect evenly spaced groups, whose leaders do all the work.
+    int pcl_shift_x = 55 - (int)clz(get_num_groups(0)) > 0 ? 55 - (int)clz(get_num_groups(0)) : 0;
+    ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+        * (((get_num_groups(0) - 1UL) >> pcl_shift_x) + 1) + (get_group_id(0) >> pcl_shift_x);
+    ulong pcl_groups = get_num_groups(2) * get_num_groups(1)
+        * (((get_num_groups(0) - 1UL) >> pcl_shift_x) + 1);
+    int pcl_shift = 55 - (int)clz(pcl_groups) > 0 ? 55 - (int)clz(pcl_groups) : 0;
+    long pcl_worker = (long)(pcl_group >> pcl_shift);
+    long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+    if (pcl_group >> pcl_shift << pcl_shift == pcl_group) {
+        if (pcl_image_filter_guard((long)get_global_offset(0), (long)get_global_size(0),
+                (long)get_global_offset(1), (long)get_global_size(1), (long)get_global_size(2))) {
+            pcl_image_filter_fast(in, out, (long)get_global_offset(0), (long)get_global_size(0),
+                (long)get_global_offset(1), (long)get_global_size(1), pcl_worker, pcl_workers);
+        } else {
+            pcl_image_filter_fallback(in, out, get_global_offset(0), get_global_size(0),
+                get_global_offset(1), get_global_size(1), get_global_offset(2), get_global_size(2),
+                pcl_worker, pcl_workers);
         }
     }
 }

@@ -26,8 +26,7 @@ static __attribute__((noinline))
 bool pcl_mandelbrot_guard(long pcl_global_offset_x, long pcl_global_size_x,
         long pcl_global_offset_y, long pcl_global_size_y, long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -109,12 +108,6 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
             long pcl_counts_row = py * width;
             // Register tile: px, 2 vectors of 8 at a time.
             POLYCL_LOOP for (; px + 15 < pcl_px_end; px += 16) {
-                float8 pcl_x_0 = (float8)((float)0);
-                float8 pcl_x_1 = (float8)((float)0);
-                float8 pcl_y_0 = (float8)((float)0);
-                float8 pcl_y_1 = (float8)((float)0);
-                int8 pcl_n_0 = (int8)(0);
-                int8 pcl_n_1 = (int8)(0);
                 float8 pcl_cx_0 = (float8)(left)
                     + __builtin_convertvector((int8)((int)px) + (int8)(0, 1, 2, 3, 4, 5, 6, 7),
                     float8) * (float8)(step);
@@ -122,12 +115,12 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
                     + __builtin_convertvector((int8)((int)(px + 8))
                     + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8) * (float8)(step);
                 float cy = top + (float)(int)py * step;
-                pcl_x_0 = (float8)(0.0f);
-                pcl_x_1 = (float8)(0.0f);
-                pcl_y_0 = (float8)(0.0f);
-                pcl_y_1 = (float8)(0.0f);
-                pcl_n_0 = (int8)(0);
-                pcl_n_1 = (int8)(0);
+                float8 pcl_x_0 = (float8)(0.0f);
+                float8 pcl_x_1 = (float8)(0.0f);
+                float8 pcl_y_0 = (float8)(0.0f);
+                float8 pcl_y_1 = (float8)(0.0f);
+                int8 pcl_n_0 = (int8)(0);
+                int8 pcl_n_1 = (int8)(0);
                 int pcl_n_0_2 = 0;
                 int pcl_n_1_2 = 0;
                 int8 pcl_active_0 = ((int8)(pcl_n_0_2 < limit) != (int8)(0))
@@ -136,10 +129,8 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
                     & (pcl_x_1 * pcl_x_1 + pcl_y_1 * pcl_y_1 <= (float8)(4.0f));
                 POLYCL_LOOP while ((as_long(__builtin_convertvector(pcl_active_0, char8)) != 0)
                         | (as_long(__builtin_convertvector(pcl_active_1, char8)) != 0)) {
-                    float8 pcl_next_0 = (float8)((float)0);
-                    float8 pcl_next_1 = (float8)((float)0);
-                    pcl_next_0 = pcl_x_0 * pcl_x_0 - pcl_y_0 * pcl_y_0 + pcl_cx_0;
-                    pcl_next_1 = pcl_x_1 * pcl_x_1 - pcl_y_1 * pcl_y_1 + pcl_cx_1;
+                    float8 pcl_next_0 = pcl_x_0 * pcl_x_0 - pcl_y_0 * pcl_y_0 + pcl_cx_0;
+                    float8 pcl_next_1 = pcl_x_1 * pcl_x_1 - pcl_y_1 * pcl_y_1 + pcl_cx_1;
                     pcl_y_0 = (float8)(2.0f) * pcl_x_0 * pcl_y_0 + (float8)(cy);
                     pcl_y_1 = (float8)(2.0f) * pcl_x_1 * pcl_y_1 + (float8)(cy);
                     pcl_x_0 = pcl_next_0;
@@ -158,22 +149,18 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
             }
             // Remainder: px, a vector of 8 at a time.
             POLYCL_LOOP for (; px + 7 < pcl_px_end; px += 8) {
-                float8 x = (float8)((float)0);
-                float8 y = (float8)((float)0);
-                int8 n = (int8)(0);
                 float8 cx = (float8)(left)
                     + __builtin_convertvector((int8)((int)px) + (int8)(0, 1, 2, 3, 4, 5, 6, 7),
                     float8) * (float8)(step);
                 float cy = top + (float)(int)py * step;
-                x = (float8)(0.0f);
-                y = (float8)(0.0f);
-                n = (int8)(0);
+                float8 x = (float8)(0.0f);
+                float8 y = (float8)(0.0f);
+                int8 n = (int8)(0);
                 int pcl_n_2 = 0;
                 int8 pcl_active = ((int8)(pcl_n_2 < limit) != (int8)(0))
                     & (x * x + y * y <= (float8)(4.0f));
                 POLYCL_LOOP while (as_long(__builtin_convertvector(pcl_active, char8)) != 0) {
-                    float8 next = (float8)((float)0);
-                    next = x * x - y * y + cx;
+                    float8 next = x * x - y * y + cx;
                     y = (float8)(2.0f) * x * y + (float8)(cy);
                     x = next;
                     n = pcl_active ? (int8)(pcl_n_2 + 1) : n;
@@ -208,8 +195,7 @@ void pcl_mandelbrot_fast(__global int *counts, int width, float left, float top,
         int limit, long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
         long pcl_global_size_y, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -289,19 +275,15 @@ void pcl_mandelbrot_fallbackWork(__global int *counts, int width, float left, fl
                             + __builtin_convertvector((int8)((int)px)
                             + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8) * (float8)(step);
                         float cy = top + (float)(int)py * step;
-                        float8 x = (float8)((float)0);
-                        x = (float8)(0.0f);
-                        float8 y = (float8)((float)0);
-                        y = (float8)(0.0f);
+                        float8 x = (float8)(0.0f);
+                        float8 y = (float8)(0.0f);
                         int8 n = (int8)(0);
-                        n = (int8)(0);
                         int pcl_n_2 = 0;
                         int8 pcl_active = ((int8)(pcl_n_2 < limit) != (int8)(0))
                             & (x * x + y * y <= (float8)(4.0f));
                         POLYCL_LOOP while (as_long(__builtin_convertvector(pcl_active,
                                 char8)) != 0) {
-                            float8 next = (float8)((float)0);
-                            next = x * x - y * y + cx;
+                            float8 next = x * x - y * y + cx;
                             y = (float8)(2.0f) * x * y + (float8)(cy);
                             x = next;
                             n = pcl_active ? (int8)(pcl_n_2 + 1) : n;
@@ -338,8 +320,7 @@ void pcl_mandelbrot_fallback(__global int *counts, int width, float left, float 
         size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
         long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;
@@ -352,27 +333,39 @@ void pcl_mandelbrot_fallback(__global int *counts, int width, float left, float 
 
 __kernel __attribute__((vec_type_hint(float8)))
 void mandelbrot(__global int *counts, int width, float left, float top, float step, int limit) {
-    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
-        // Elect evenly spaced groups, whose leaders do all the work.
-        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
-            * get_num_groups(0) + get_group_id(0);
-        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
-        int pcl_spare = 55 - (int)clz(pcl_groups);
-        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
-        long pcl_worker = (long)(pcl_group >> pcl_shift);
-        long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
-        if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_mandelbrot_guard((long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1),
-                    (long)get_global_size(2))) {
-                pcl_mandelbrot_fast(counts, width, left, top, step, limit,
-                    (long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_offset(1), (long)get_global_size(1), pcl_worker, pcl_workers);
-            } else {
-                pcl_mandelbrot_fallback(counts, width, left, top, step, limit, get_global_offset(0),
-                    get_global_size(0), get_global_offset(1), get_global_size(1),
-                    get_global_offset(2), get_global_size(2), pcl_worker, pcl_workers);
-            }
+    if (!((get_group_id(0) ^ (get_group_id(0) - 1UL)) >= get_num_groups(0) >> 8)) {
+        return;
+    }
+    #if defined(POCL_DEVICE_ADDRESS_BITS) && __clang_major__ >= 19
+    if (!(get_local_id(0) + 1UL == get_local_size(0) && get_local_id(1) + 1UL == get_local_size(1)
+            && get_local_id(2) + 1UL == get_local_size(2))) {
+        return;
+    }
+    #else
+    if (!(get_local_id(0) < 1UL && get_local_id(1) < 1UL
+            && get_local_id(2) + 1UL == get_local_size(2))) {
+        return;
+    }
+    #endif
+    // Elect evenly spaced groups, whose leaders do all the work.
+    int pcl_shift_x = 55 - (int)clz(get_num_groups(0)) > 0 ? 55 - (int)clz(get_num_groups(0)) : 0;
+    ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+        * (((get_num_groups(0) - 1UL) >> pcl_shift_x) + 1) + (get_group_id(0) >> pcl_shift_x);
+    ulong pcl_groups = get_num_groups(2) * get_num_groups(1)
+        * (((get_num_groups(0) - 1UL) >> pcl_shift_x) + 1);
+    int pcl_shift = 55 - (int)clz(pcl_groups) > 0 ? 55 - (int)clz(pcl_groups) : 0;
+    long pcl_worker = (long)(pcl_group >> pcl_shift);
+    long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+    if (pcl_group >> pcl_shift << pcl_shift == pcl_group) {
+        if (pcl_mandelbrot_guard((long)get_global_offset(0), (long)get_global_size(0),
+                (long)get_global_offset(1), (long)get_global_size(1), (long)get_global_size(2))) {
+            pcl_mandelbrot_fast(counts, width, left, top, step, limit, (long)get_global_offset(0),
+                (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
+                pcl_worker, pcl_workers);
+        } else {
+            pcl_mandelbrot_fallback(counts, width, left, top, step, limit, get_global_offset(0),
+                get_global_size(0), get_global_offset(1), get_global_size(1), get_global_offset(2),
+                get_global_size(2), pcl_worker, pcl_workers);
         }
     }
 }

@@ -4,6 +4,8 @@
 // CPU. They are not known to run right elsewhere, so any other compiler takes the originals,
 // unless POLYCL_CPU is defined.
 // matmul_tiled: split at barriers, vectorised.
+// Schedule: vectorise x 8 P1; vectorise x 8 P2; jam y 2 P2; vectorise x 8 P3; jam y 4 P3;
+//     vectorise x 8 P4; vectorise x 8 P5
 #if defined(__clang__) && __SIZEOF_POINTER__ == 8 && (defined(POLYCL_CPU) \
     || defined(POCL_DEVICE_ADDRESS_BITS) && defined(__linux__) \
     || defined(cl_intel_vec_len_hint) \
@@ -61,8 +63,7 @@ bool pcl_matmul_tiled_guard(int n, size_t pcl_global_offset_x, size_t pcl_global
         size_t pcl_global_size_y, size_t pcl_local_size_y, size_t pcl_num_groups_y,
         size_t pcl_local_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;
@@ -114,16 +115,6 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
             *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row + x] = (float8)(pcl_acc_1);
             *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x] = (float8)(pcl_acc_2);
             *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row + x] = (float8)(pcl_acc_3);
-        }
-        POLYCL_LOOP for (; x < 32; x++) {
-            float pcl_acc_0 = 0.0f;
-            float pcl_acc_1 = (float)0;
-            float pcl_acc_2 = (float)0;
-            float pcl_acc_3 = (float)0;
-            pcl_acc_0_of[pcl_acc_0_of_row + x] = pcl_acc_0;
-            pcl_acc_1_of[pcl_acc_0_of_row + x] = pcl_acc_1;
-            pcl_acc_2_of[pcl_acc_0_of_row + x] = pcl_acc_2;
-            pcl_acc_3_of[pcl_acc_0_of_row + x] = pcl_acc_3;
         }
     }
     POLYCL_LOOP for (int start = 0; start < k; start += 32) {
@@ -194,109 +185,6 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                             + 32L * ((int)y + r * 8)] = pcl_choice_0_2;
                         *(__local pcl_matmul_tiled_float8 *)&right[pcl_left_row
                             + 32L * ((int)(y + 1) + r * 8)] = pcl_choice_1_2;
-                    }
-                }
-                // Remainder: x, 1 at a time.
-                POLYCL_LOOP for (; x < 32; x++) {
-                    long pcl_left_row = (int)x;
-                    POLYCL_LOOP for (int r = 0; r < 4; r++) {
-                        float pcl_choice_0;
-                        float pcl_choice_1;
-                        if ((int)((ulong)pcl_group_id_y * 32) + ((int)y + r * 8) < m
-                                && start + (int)x < k) {
-                            pcl_choice_0 = a[((int)((ulong)pcl_group_id_y * 32) + ((int)y + r * 8))
-                                * k + start + (int)x];
-                        } else {
-                            pcl_choice_0 = (float)0;
-                        }
-                        if ((int)((ulong)pcl_group_id_y * 32) + ((int)(y + 1) + r * 8) < m
-                                && start + (int)x < k) {
-                            pcl_choice_1 = a[((int)((ulong)pcl_group_id_y * 32)
-                                + ((int)(y + 1) + r * 8)) * k + start + (int)x];
-                        } else {
-                            pcl_choice_1 = (float)0;
-                        }
-                        left[pcl_left_row + 32L * ((int)y + r * 8)] = pcl_choice_0;
-                        left[pcl_left_row + 32L * ((int)(y + 1) + r * 8)] = pcl_choice_1;
-                        float pcl_choice_0_2;
-                        float pcl_choice_1_2;
-                        if (start + ((int)y + r * 8) < k
-                                && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
-                            pcl_choice_0_2 = b[(start + ((int)y + r * 8)) * n
-                                + ((int)pcl_group_id_x * 32 + (int)x)];
-                        } else {
-                            pcl_choice_0_2 = (float)0;
-                        }
-                        if (start + ((int)(y + 1) + r * 8) < k
-                                && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
-                            pcl_choice_1_2 = b[(start + ((int)(y + 1) + r * 8)) * n
-                                + ((int)pcl_group_id_x * 32 + (int)x)];
-                        } else {
-                            pcl_choice_1_2 = (float)0;
-                        }
-                        right[pcl_left_row + 32L * ((int)y + r * 8)] = pcl_choice_0_2;
-                        right[pcl_left_row + 32L * ((int)(y + 1) + r * 8)] = pcl_choice_1_2;
-                    }
-                }
-            }
-            // Remainder: y, 1 at a time.
-            POLYCL_LOOP for (; y < 8; y++) {
-                long x = 0;
-                POLYCL_LOOP for (; x + 7 < 32; x += 8) {
-                    long pcl_left_row = (int)x;
-                    POLYCL_SHORT_LOOP for (int r = 0; r < 4; r++) {
-                        float8 pcl_choice = (float8)((float)0);
-                        int8 pcl_then = ((int8)((int)((ulong)pcl_group_id_y * 32)
-                            + ((int)y + r * 8) < m) != (int8)(0))
-                            & ((int8)(start + (int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(k));
-                        if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
-                            float8 pcl_loaded =
-                                pcl_matmul_tiled_loadGlobalFloat8((__global const pcl_matmul_tiled_float *)&a[((int)((ulong)pcl_group_id_y
-                                * 32) + ((int)y + r * 8)) * k + start + (int)x], pcl_then);
-                            pcl_choice = pcl_then ? pcl_loaded : pcl_choice;
-                        }
-                        int8 pcl_else = ~pcl_then;
-                        pcl_choice = pcl_else ? (float8)((float)0) : pcl_choice;
-                        *(__local pcl_matmul_tiled_float8 *)&left[pcl_left_row
-                            + 32L * ((int)y + r * 8)] = pcl_choice;
-                        float8 pcl_choice_2 = (float8)((float)0);
-                        int8 pcl_then_2 = ((int8)(start + ((int)y + r * 8) < k) != (int8)(0))
-                            & ((int8)((int)((ulong)pcl_group_id_x * 32))
-                            + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
-                        if (as_long(__builtin_convertvector(pcl_then_2, char8)) != 0) {
-                            float8 pcl_loaded =
-                                pcl_matmul_tiled_loadGlobalFloat8((__global const pcl_matmul_tiled_float *)&b[(start
-                                + ((int)y + r * 8)) * n + ((int)pcl_group_id_x * 32 + (int)x)],
-                                pcl_then_2);
-                            pcl_choice_2 = pcl_then_2 ? pcl_loaded : pcl_choice_2;
-                        }
-                        int8 pcl_else_2 = ~pcl_then_2;
-                        pcl_choice_2 = pcl_else_2 ? (float8)((float)0) : pcl_choice_2;
-                        *(__local pcl_matmul_tiled_float8 *)&right[pcl_left_row
-                            + 32L * ((int)y + r * 8)] = pcl_choice_2;
-                    }
-                }
-                POLYCL_LOOP for (; x < 32; x++) {
-                    long pcl_left_row = (int)x;
-                    POLYCL_LOOP for (int r = 0; r < 4; r++) {
-                        float pcl_choice;
-                        if ((int)((ulong)pcl_group_id_y * 32) + ((int)y + r * 8) < m
-                                && start + (int)x < k) {
-                            pcl_choice = a[((int)((ulong)pcl_group_id_y * 32) + ((int)y + r * 8))
-                                * k + start + (int)x];
-                        } else {
-                            pcl_choice = (float)0;
-                        }
-                        left[pcl_left_row + 32L * ((int)y + r * 8)] = pcl_choice;
-                        float pcl_choice_2;
-                        if (start + ((int)y + r * 8) < k
-                                && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
-                            pcl_choice_2 = b[(start + ((int)y + r * 8)) * n
-                                + ((int)pcl_group_id_x * 32 + (int)x)];
-                        } else {
-                            pcl_choice_2 = (float)0;
-                        }
-                        right[pcl_left_row + 32L * ((int)y + r * 8)] = pcl_choice_2;
                     }
                 }
             }
@@ -382,131 +270,6 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                 *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of_at[64] = pcl_acc_3_2;
                 *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of_at[96] = pcl_acc_3_3;
             }
-            // Remainder: x, 1 at a time.
-            POLYCL_LOOP for (; x < 32; x++) {
-                float *pcl_acc_0_of_at = &pcl_acc_0_of[pcl_acc_0_of_row + x];
-                float pcl_acc_0_0 = pcl_acc_0_of_at[0];
-                float pcl_acc_0_1 = pcl_acc_0_of_at[32];
-                float pcl_acc_0_2 = pcl_acc_0_of_at[64];
-                float pcl_acc_0_3 = pcl_acc_0_of_at[96];
-                float *pcl_acc_1_of_at = &pcl_acc_1_of[pcl_acc_0_of_row + x];
-                float pcl_acc_1_0 = pcl_acc_1_of_at[0];
-                float pcl_acc_1_1 = pcl_acc_1_of_at[32];
-                float pcl_acc_1_2 = pcl_acc_1_of_at[64];
-                float pcl_acc_1_3 = pcl_acc_1_of_at[96];
-                float *pcl_acc_2_of_at = &pcl_acc_2_of[pcl_acc_0_of_row + x];
-                float pcl_acc_2_0 = pcl_acc_2_of_at[0];
-                float pcl_acc_2_1 = pcl_acc_2_of_at[32];
-                float pcl_acc_2_2 = pcl_acc_2_of_at[64];
-                float pcl_acc_2_3 = pcl_acc_2_of_at[96];
-                float *pcl_acc_3_of_at = &pcl_acc_3_of[pcl_acc_0_of_row + x];
-                float pcl_acc_3_0 = pcl_acc_3_of_at[0];
-                float pcl_acc_3_1 = pcl_acc_3_of_at[32];
-                float pcl_acc_3_2 = pcl_acc_3_of_at[64];
-                float pcl_acc_3_3 = pcl_acc_3_of_at[96];
-                long pcl_left_row = 32L * (int)y;
-                long pcl_right_row = (int)x;
-                long pcl_left_row_2 = 32L * (int)(y + 1);
-                long pcl_left_row_3 = 32L * (int)(y + 2);
-                long pcl_left_row_4 = 32L * (int)(y + 3);
-                long pcl_left_row_5 = 32L * ((int)y + 8);
-                long pcl_left_row_6 = 32L * ((int)(y + 1) + 8);
-                long pcl_left_row_7 = 32L * ((int)(y + 2) + 8);
-                long pcl_left_row_8 = 32L * ((int)(y + 3) + 8);
-                long pcl_left_row_9 = 32L * ((int)y + 16);
-                long pcl_left_row_10 = 32L * ((int)(y + 1) + 16);
-                long pcl_left_row_11 = 32L * ((int)(y + 2) + 16);
-                long pcl_left_row_12 = 32L * ((int)(y + 3) + 16);
-                long pcl_left_row_13 = 32L * ((int)y + 24);
-                long pcl_left_row_14 = 32L * ((int)(y + 1) + 24);
-                long pcl_left_row_15 = 32L * ((int)(y + 2) + 24);
-                long pcl_left_row_16 = 32L * ((int)(y + 3) + 24);
-                POLYCL_LOOP for (int p = 0; p < 32; p++) {
-                    float pcl_right = right[pcl_right_row + 32L * p];
-                    pcl_acc_0_0 += left[pcl_left_row + p] * pcl_right;
-                    pcl_acc_0_1 += left[pcl_left_row_2 + p] * pcl_right;
-                    pcl_acc_0_2 += left[pcl_left_row_3 + p] * pcl_right;
-                    pcl_acc_0_3 += left[pcl_left_row_4 + p] * pcl_right;
-                    pcl_acc_1_0 += left[pcl_left_row_5 + p] * pcl_right;
-                    pcl_acc_1_1 += left[pcl_left_row_6 + p] * pcl_right;
-                    pcl_acc_1_2 += left[pcl_left_row_7 + p] * pcl_right;
-                    pcl_acc_1_3 += left[pcl_left_row_8 + p] * pcl_right;
-                    pcl_acc_2_0 += left[pcl_left_row_9 + p] * pcl_right;
-                    pcl_acc_2_1 += left[pcl_left_row_10 + p] * pcl_right;
-                    pcl_acc_2_2 += left[pcl_left_row_11 + p] * pcl_right;
-                    pcl_acc_2_3 += left[pcl_left_row_12 + p] * pcl_right;
-                    pcl_acc_3_0 += left[pcl_left_row_13 + p] * pcl_right;
-                    pcl_acc_3_1 += left[pcl_left_row_14 + p] * pcl_right;
-                    pcl_acc_3_2 += left[pcl_left_row_15 + p] * pcl_right;
-                    pcl_acc_3_3 += left[pcl_left_row_16 + p] * pcl_right;
-                }
-                pcl_acc_0_of_at[0] = pcl_acc_0_0;
-                pcl_acc_0_of_at[32] = pcl_acc_0_1;
-                pcl_acc_0_of_at[64] = pcl_acc_0_2;
-                pcl_acc_0_of_at[96] = pcl_acc_0_3;
-                pcl_acc_1_of_at[0] = pcl_acc_1_0;
-                pcl_acc_1_of_at[32] = pcl_acc_1_1;
-                pcl_acc_1_of_at[64] = pcl_acc_1_2;
-                pcl_acc_1_of_at[96] = pcl_acc_1_3;
-                pcl_acc_2_of_at[0] = pcl_acc_2_0;
-                pcl_acc_2_of_at[32] = pcl_acc_2_1;
-                pcl_acc_2_of_at[64] = pcl_acc_2_2;
-                pcl_acc_2_of_at[96] = pcl_acc_2_3;
-                pcl_acc_3_of_at[0] = pcl_acc_3_0;
-                pcl_acc_3_of_at[32] = pcl_acc_3_1;
-                pcl_acc_3_of_at[64] = pcl_acc_3_2;
-                pcl_acc_3_of_at[96] = pcl_acc_3_3;
-            }
-        }
-        // Remainder: y, 1 at a time.
-        POLYCL_LOOP for (; y < 8; y++) {
-            long x = 0;
-            long pcl_acc_0_of_row = 32 * y;
-            POLYCL_LOOP for (; x + 7 < 32; x += 8) {
-                float8 pcl_acc_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row + x];
-                float8 pcl_acc_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row + x];
-                float8 pcl_acc_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x];
-                float8 pcl_acc_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row + x];
-                long pcl_left_row = 32L * (int)y;
-                long pcl_right_row = (int)x;
-                long pcl_left_row_2 = 32L * ((int)y + 8);
-                long pcl_left_row_3 = 32L * ((int)y + 16);
-                long pcl_left_row_4 = 32L * ((int)y + 24);
-                POLYCL_SHORT_LOOP for (int p = 0; p < 32; p++) {
-                    float8 pcl_right = *(__local pcl_matmul_tiled_float8 *)&right[pcl_right_row
-                        + 32L * p];
-                    pcl_acc_0 += (float8)(left[pcl_left_row + p]) * pcl_right;
-                    pcl_acc_1 += (float8)(left[pcl_left_row_2 + p]) * pcl_right;
-                    pcl_acc_2 += (float8)(left[pcl_left_row_3 + p]) * pcl_right;
-                    pcl_acc_3 += (float8)(left[pcl_left_row_4 + p]) * pcl_right;
-                }
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row + x] = pcl_acc_0;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row + x] = pcl_acc_1;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x] = pcl_acc_2;
-                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row + x] = pcl_acc_3;
-            }
-            POLYCL_LOOP for (; x < 32; x++) {
-                float pcl_acc_0 = pcl_acc_0_of[pcl_acc_0_of_row + x];
-                float pcl_acc_1 = pcl_acc_1_of[pcl_acc_0_of_row + x];
-                float pcl_acc_2 = pcl_acc_2_of[pcl_acc_0_of_row + x];
-                float pcl_acc_3 = pcl_acc_3_of[pcl_acc_0_of_row + x];
-                long pcl_left_row = 32L * (int)y;
-                long pcl_right_row = (int)x;
-                long pcl_left_row_2 = 32L * ((int)y + 8);
-                long pcl_left_row_3 = 32L * ((int)y + 16);
-                long pcl_left_row_4 = 32L * ((int)y + 24);
-                POLYCL_LOOP for (int p = 0; p < 32; p++) {
-                    float pcl_right = right[pcl_right_row + 32L * p];
-                    pcl_acc_0 += left[pcl_left_row + p] * pcl_right;
-                    pcl_acc_1 += left[pcl_left_row_2 + p] * pcl_right;
-                    pcl_acc_2 += left[pcl_left_row_3 + p] * pcl_right;
-                    pcl_acc_3 += left[pcl_left_row_4 + p] * pcl_right;
-                }
-                pcl_acc_0_of[pcl_acc_0_of_row + x] = pcl_acc_0;
-                pcl_acc_1_of[pcl_acc_0_of_row + x] = pcl_acc_1;
-                pcl_acc_2_of[pcl_acc_0_of_row + x] = pcl_acc_2;
-                pcl_acc_3_of[pcl_acc_0_of_row + x] = pcl_acc_3;
-            }
         }
     }
     POLYCL_SHORT_LOOP for (long y = 0; y < 8; y++) {
@@ -542,26 +305,6 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                     pcl_then_3);
             }
         }
-        POLYCL_LOOP for (; x < 32; x++) {
-            float pcl_acc_0 = pcl_acc_0_of[pcl_acc_0_of_row + x];
-            float pcl_acc_1 = pcl_acc_1_of[pcl_acc_0_of_row + x];
-            float pcl_acc_2 = pcl_acc_2_of[pcl_acc_0_of_row + x];
-            if ((int)((ulong)pcl_group_id_y * 32) + (int)y < m
-                    && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
-                c[((int)pcl_group_id_y * 32 + (int)y) * n + ((int)pcl_group_id_x * 32 + (int)x)] =
-                    pcl_acc_0;
-            }
-            if ((int)((ulong)pcl_group_id_y * 32) + (int)y + 8 < m
-                    && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
-                c[((int)pcl_group_id_y * 32 + (int)y + 8) * n
-                    + ((int)pcl_group_id_x * 32 + (int)x)] = pcl_acc_1;
-            }
-            if ((int)((ulong)pcl_group_id_y * 32) + (int)y + 16 < m
-                    && (int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
-                c[((int)pcl_group_id_y * 32 + (int)y + 16) * n
-                    + ((int)pcl_group_id_x * 32 + (int)x)] = pcl_acc_2;
-            }
-        }
     }
     long pcl_y_end = pcl_matmul_tiled_min(8,
         (long)m - ((int)((ulong)pcl_group_id_y * 32) + 0 + 24));
@@ -577,13 +320,6 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                     pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
                         * 32 + (int)y + 24) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_3,
                         pcl_then);
-                }
-            }
-            POLYCL_LOOP for (; x < 32; x++) {
-                float pcl_acc_3 = pcl_acc_3_of[pcl_acc_3_of_row + x];
-                if ((int)((ulong)pcl_group_id_x * 32 + (ulong)(int)x) < n) {
-                    c[((int)pcl_group_id_y * 32 + (int)y + 24) * n
-                        + ((int)pcl_group_id_x * 32 + (int)x)] = pcl_acc_3;
                 }
             }
         }
@@ -730,18 +466,27 @@ void matmul_tiled(__global const float *a, __global const float *b, __global flo
         int k) {
     __local float left[32][32];
     __local float right[32][32];
-    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
-        __local float *volatile pcl_left_at = (__local float *)&left;
-        __local float *volatile pcl_right_at = (__local float *)&right;
-        if (pcl_matmul_tiled_guard(n, get_global_offset(0), get_global_size(0), get_local_size(0),
-                get_num_groups(0), get_global_offset(1), get_global_size(1), get_local_size(1),
-                get_num_groups(1), get_local_size(2))) {
-            pcl_matmul_tiled_fast(a, b, c, m, n, k, (long)get_group_id(0), (long)get_group_id(1),
-                pcl_left_at, pcl_right_at);
-        } else {
-            pcl_matmul_tiled_fallback(a, b, c, m, n, k, get_group_id(0), get_local_size(0),
-                get_group_id(1), get_local_size(1), get_local_size(2), pcl_left_at, pcl_right_at);
-        }
+    #if defined(POCL_DEVICE_ADDRESS_BITS) && __clang_major__ >= 19
+    if (!(get_local_id(0) + 1UL == get_local_size(0) && get_local_id(1) + 1UL == get_local_size(1)
+            && get_local_id(2) + 1UL == get_local_size(2))) {
+        return;
+    }
+    #else
+    if (!(get_local_id(0) < 1UL && get_local_id(1) < 1UL
+            && get_local_id(2) + 1UL == get_local_size(2))) {
+        return;
+    }
+    #endif
+    __local float *volatile pcl_left_at = (__local float *)&left;
+    __local float *volatile pcl_right_at = (__local float *)&right;
+    if (pcl_matmul_tiled_guard(n, get_global_offset(0), get_global_size(0), get_local_size(0),
+            get_num_groups(0), get_global_offset(1), get_global_size(1), get_local_size(1),
+            get_num_groups(1), get_local_size(2))) {
+        pcl_matmul_tiled_fast(a, b, c, m, n, k, (long)get_group_id(0), (long)get_group_id(1),
+            pcl_left_at, pcl_right_at);
+    } else {
+        pcl_matmul_tiled_fallback(a, b, c, m, n, k, get_group_id(0), get_local_size(0),
+            get_group_id(1), get_local_size(1), get_local_size(2), pcl_left_at, pcl_right_at);
     }
 }
 #else

@@ -4,6 +4,7 @@
 // CPU. They are not known to run right elsewhere, so any other compiler takes the originals,
 // unless POLYCL_CPU is defined.
 // tree_reduction: split at barriers, vectorised.
+// Schedule: vectorise lane 8 P1; vectorise lane 8 P2
 #if defined(__clang__) && __SIZEOF_POINTER__ == 8 && (defined(POLYCL_CPU) \
     || defined(POCL_DEVICE_ADDRESS_BITS) && defined(__linux__) \
     || defined(cl_intel_vec_len_hint) \
@@ -41,8 +42,7 @@ bool pcl_tree_reduction_guard(size_t pcl_global_offset_x, size_t pcl_global_size
         size_t pcl_local_size_x, size_t pcl_num_groups_x, size_t pcl_local_size_y,
         size_t pcl_local_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     return (bool)(pcl_local_size_x * pcl_num_groups_x == pcl_global_size_x
         && pcl_global_offset_x + pcl_global_size_x < 2147483647 && pcl_local_size_y == 1
@@ -120,8 +120,7 @@ void pcl_tree_reduction_fast(__global const float *values, __global float *parti
         __local float *scratch, uint n, long pcl_group_id_x, long pcl_global_offset_x,
         long pcl_local_size_x) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_tree_reduction_fastWork(values, partial, scratch, n, pcl_group_id_x, pcl_global_offset_x,
         pcl_local_size_x);
@@ -187,8 +186,7 @@ void pcl_tree_reduction_fallback(__global const float *values, __global float *p
         size_t pcl_global_size_x, size_t pcl_local_size_x, size_t pcl_num_groups_x,
         size_t pcl_local_size_y, size_t pcl_local_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_tree_reduction_fallbackWork(values, partial, scratch, n, pcl_group_id_x,
         pcl_global_offset_x, pcl_global_size_x, pcl_local_size_x, pcl_num_groups_x,
@@ -198,16 +196,25 @@ void pcl_tree_reduction_fallback(__global const float *values, __global float *p
 __kernel __attribute__((vec_type_hint(float8)))
 void tree_reduction(__global const float *values, __global float *partial, __local float *scratch,
         uint n) {
-    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
-        if (pcl_tree_reduction_guard(get_global_offset(0), get_global_size(0), get_local_size(0),
-                get_num_groups(0), get_local_size(1), get_local_size(2))) {
-            pcl_tree_reduction_fast(values, partial, scratch, n, (long)get_group_id(0),
-                (long)get_global_offset(0), (long)get_local_size(0));
-        } else {
-            pcl_tree_reduction_fallback(values, partial, scratch, n, get_group_id(0),
-                get_global_offset(0), get_global_size(0), get_local_size(0), get_num_groups(0),
-                get_local_size(1), get_local_size(2));
-        }
+    #if defined(POCL_DEVICE_ADDRESS_BITS) && __clang_major__ >= 19
+    if (!(get_local_id(0) + 1UL == get_local_size(0) && get_local_id(1) + 1UL == get_local_size(1)
+            && get_local_id(2) + 1UL == get_local_size(2))) {
+        return;
+    }
+    #else
+    if (!(get_local_id(0) < 1UL && get_local_id(1) + 1UL == get_local_size(1)
+            && get_local_id(2) + 1UL == get_local_size(2))) {
+        return;
+    }
+    #endif
+    if (pcl_tree_reduction_guard(get_global_offset(0), get_global_size(0), get_local_size(0),
+            get_num_groups(0), get_local_size(1), get_local_size(2))) {
+        pcl_tree_reduction_fast(values, partial, scratch, n, (long)get_group_id(0),
+            (long)get_global_offset(0), (long)get_local_size(0));
+    } else {
+        pcl_tree_reduction_fallback(values, partial, scratch, n, get_group_id(0),
+            get_global_offset(0), get_global_size(0), get_local_size(0), get_num_groups(0),
+            get_local_size(1), get_local_size(2));
     }
 }
 #else

@@ -39,6 +39,10 @@ float16 pcl_gemv_loadGlobalFloat16(__global const pcl_gemv_float *pcl_start, int
 
 static __attribute__((always_inline))
 long16 pcl_gemv_borrowLong16(long16 pcl_index, int16 pcl_mask) {
+    if (as_long(__builtin_convertvector(pcl_mask, char16).s01234567
+            & __builtin_convertvector(pcl_mask, char16).s89abcdef) == -1) {
+        return pcl_index;
+    }
     int16 pcl_lanes = pcl_mask & (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     int8 pcl_lanes_2 = pcl_lanes.s01234567 > pcl_lanes.s89abcdef ? pcl_lanes.s01234567
         : pcl_lanes.s89abcdef;
@@ -96,8 +100,7 @@ static __attribute__((noinline))
 bool pcl_gemv_guard(unsigned int m, unsigned int n, long pcl_global_offset_x,
         long pcl_global_size_x, long pcl_global_size_y, long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     // The launch has the expected shape.
     if ((ulong)pcl_global_size_y != 1 || (ulong)pcl_global_size_z != 1) {
@@ -385,8 +388,7 @@ void pcl_gemv_fast(__global const float *a, __global const float *x, __global fl
         unsigned int m, unsigned int n, long pcl_global_offset_x, long pcl_global_size_x,
         long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_gemv_fastWork(a, x, y, m, n, pcl_global_offset_x, pcl_global_size_x, pcl_worker,
         pcl_workers);
@@ -466,8 +468,7 @@ void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __g
                             14L, 15L), uint16) < (uint16)(m);
                         if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
                                 | __builtin_convertvector(pcl_then, char16).s89abcdef) != 0) {
-                            float16 dot = (float16)((float)0);
-                            dot = (float16)(0.0f);
+                            float16 dot = (float16)(0.0f);
                             POLYCL_LOOP for (uint j = 0u; j < n; j++) {
                                 dot +=
                                     pcl_gemv_rowOrGatherGlobalFloatAtLongMasked16((__global const pcl_gemv_float *)a,
@@ -514,8 +515,7 @@ void pcl_gemv_fallback(__global const float *a, __global const float *x, __globa
         size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
         size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = 0;
-    pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;
@@ -529,25 +529,38 @@ void pcl_gemv_fallback(__global const float *a, __global const float *x, __globa
 __kernel __attribute__((vec_type_hint(float8)))
 void gemv(__global const float *a, __global const float *x, __global float *y, unsigned int m,
         unsigned int n) {
-    if (get_local_id(0) < 1UL && get_local_id(1) < 1UL && get_local_id(2) < 1UL) {
-        // Elect evenly spaced groups, whose leaders do all the work.
-        ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
-            * get_num_groups(0) + get_group_id(0);
-        ulong pcl_groups = get_num_groups(2) * get_num_groups(1) * get_num_groups(0);
-        int pcl_spare = 55 - (int)clz(pcl_groups);
-        int pcl_shift = pcl_spare > 0 ? pcl_spare : 0;
-        long pcl_worker = (long)(pcl_group >> pcl_shift);
-        long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
-        if ((ulong)pcl_worker << pcl_shift == pcl_group) {
-            if (pcl_gemv_guard(m, n, (long)get_global_offset(0), (long)get_global_size(0),
-                    (long)get_global_size(1), (long)get_global_size(2))) {
-                pcl_gemv_fast(a, x, y, m, n, (long)get_global_offset(0), (long)get_global_size(0),
-                    pcl_worker, pcl_workers);
-            } else {
-                pcl_gemv_fallback(a, x, y, m, n, get_global_offset(0), get_global_size(0),
-                    get_global_offset(1), get_global_size(1), get_global_offset(2),
-                    get_global_size(2), pcl_worker, pcl_workers);
-            }
+    if (!((get_group_id(0) ^ (get_group_id(0) - 1UL)) >= get_num_groups(0) >> 8)) {
+        return;
+    }
+    #if defined(POCL_DEVICE_ADDRESS_BITS) && __clang_major__ >= 19
+    if (!(get_local_id(0) + 1UL == get_local_size(0) && get_local_id(1) + 1UL == get_local_size(1)
+            && get_local_id(2) + 1UL == get_local_size(2))) {
+        return;
+    }
+    #else
+    if (!(get_local_id(0) < 1UL && get_local_id(1) + 1UL == get_local_size(1)
+            && get_local_id(2) + 1UL == get_local_size(2))) {
+        return;
+    }
+    #endif
+    // Elect evenly spaced groups, whose leaders do all the work.
+    int pcl_shift_x = 55 - (int)clz(get_num_groups(0)) > 0 ? 55 - (int)clz(get_num_groups(0)) : 0;
+    ulong pcl_group = (get_group_id(2) * get_num_groups(1) + get_group_id(1))
+        * (((get_num_groups(0) - 1UL) >> pcl_shift_x) + 1) + (get_group_id(0) >> pcl_shift_x);
+    ulong pcl_groups = get_num_groups(2) * get_num_groups(1)
+        * (((get_num_groups(0) - 1UL) >> pcl_shift_x) + 1);
+    int pcl_shift = 55 - (int)clz(pcl_groups) > 0 ? 55 - (int)clz(pcl_groups) : 0;
+    long pcl_worker = (long)(pcl_group >> pcl_shift);
+    long pcl_workers = (long)(((pcl_groups - 1) >> pcl_shift) + 1);
+    if (pcl_group >> pcl_shift << pcl_shift == pcl_group) {
+        if (pcl_gemv_guard(m, n, (long)get_global_offset(0), (long)get_global_size(0),
+                (long)get_global_size(1), (long)get_global_size(2))) {
+            pcl_gemv_fast(a, x, y, m, n, (long)get_global_offset(0), (long)get_global_size(0),
+                pcl_worker, pcl_workers);
+        } else {
+            pcl_gemv_fallback(a, x, y, m, n, get_global_offset(0), get_global_size(0),
+                get_global_offset(1), get_global_size(1), get_global_offset(2), get_global_size(2),
+                pcl_worker, pcl_workers);
         }
     }
 }
