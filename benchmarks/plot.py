@@ -13,8 +13,8 @@ _BARS = {"polycl": (True, "#7db7e0"), "left unchanged": (False, "#bbbbbb")}
 
 
 def draw(rows: Sequence[Row], path: Path) -> None:
-    """Kernels are in the order of their speed-up on the first device. Spellings are left out."""
-    rows = [row for row in rows if row.speedup and not row.spelling_of]
+    """Kernels are in the order of their speed-up on the first device. Only loop nests are drawn."""
+    rows = [row for row in rows if row.speedup and not (row.spelling_of or row.is_idiom)]
     if not (means := mean_speedups(rows)):
         return
     rows.sort(key=lambda row: (list(means).index(row.device), -row.speedup))

@@ -26,6 +26,10 @@ class Row:
     original_build: float | None = None
     optimised_build: float | None = None
 
+    @property
+    def is_idiom(self) -> bool:
+        return self.name.startswith("idioms/")
+
 
 def mean_speedups(rows: Iterable[Row]) -> dict[str, float]:
     """The geometric mean on each device. Spellings would count one computation several times."""

@@ -12,7 +12,7 @@ from polycl.runtime.launchfile.document import Document
 from polycl.runtime.launchfile.plan import Plan, read_plans
 
 ROOT = Path(__file__).parent
-FOLDERS = (ROOT.parent / "samples", ROOT / "kernels", ROOT / "spellings")
+FOLDERS = (ROOT.parent / "samples", *(ROOT / name for name in ("kernels", "idioms", "spellings")))
 
 
 @dataclass(frozen=True, slots=True)

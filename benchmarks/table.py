@@ -44,8 +44,9 @@ def line(row: Row, columns: _Columns) -> str:
 
 
 def summary(rows: Sequence[Row], spread_limit: float) -> Iterator[str]:
-    for device, mean in mean_speedups(rows).items():
-        yield f"- {device}: the geometric mean of the speed-ups, spellings apart, is {mean:.2f}."
+    for kind, is_idiom in (("loop nests", False), ("idioms", True)):
+        for device, mean in mean_speedups(r for r in rows if r.is_idiom == is_idiom).items():
+            yield f"- {device}: the {kind} gain {mean:.2f}x (geometric mean)."
     for (device, sample), spread in spreads(rows).items():
         verdict = f", **beyond the limit of {spread_limit:g}**" if spread > spread_limit else ""
         yield f"- {device}: the spellings of {sample} spread by a factor of {spread:.2f}{verdict}."

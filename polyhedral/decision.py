@@ -31,15 +31,18 @@ from polycl.polyhedral.steps import (
     Distribute,
     Fetch,
     Jam,
+    Pack,
     Reassociate,
     Spread,
     Stage,
     Step,
+    Tile,
     Transpose,
     Vectorise,
 )
 
 _CPU_STEPS = (Distribute, Fetch, Jam, Reassociate, Transpose, Vectorise)
+_FOR_REUSE = (Fetch, Pack, Tile, Transpose)
 _SCHEDULE_MARGIN, _LARGE_NODES = 1.25, 1000
 
 
@@ -148,8 +151,8 @@ class _Decider:
         return self._best_of_both(kernel)
 
     def _best_of_both(self, kernel: Kernel) -> None:
-        """The estimate for a schedule leaves out what tiles gain in the caches, so it may lose by a
-        margin and still be taken. But it multiplies code, so for a large kernel it must win by one.
+        """The estimates leave out the caches. So a schedule that is made for reuse always wins, and
+        any other has a margin: in its favour or, if it would multiply much code, against it.
         """
         margin = _SCHEDULE_MARGIN if kernel.size < _LARGE_NODES else 1 / _SCHEDULE_MARGIN
         boxes = cache(partial(self._boxed, kernel, None))
@@ -183,7 +186,8 @@ class _Decider:
         propose = gpu_schedules if self._is_gpu else schedules
         try:
             for schedule in propose(model, self._machine, force=self._settings.force):
-                if schedule.estimate and schedule.estimate.gain < to_beat:
+                reuses = any(isinstance(step, _FOR_REUSE) for step in schedule.steps)
+                if schedule.estimate and schedule.estimate.gain < to_beat and not reuses:
                     raise Refusal(Reason.NO_GAIN, "running it box by box is estimated to be faster")
                 try:
                     return self._generate(schedule)

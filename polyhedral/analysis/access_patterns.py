@@ -85,17 +85,19 @@ def _may_be_row(access: Expr, uniformity: Uniformity) -> bool:
     index = index_of(access)
     if stride_of(index, uniformity) or is_linear(index, uniformity):
         return False
-    is_spread = _factor(index, uniformity) > scale_of(array_of(access))
-    return not (is_spread or uniformity.depends_on_memory(index))
+    is_dense = 0 < _factor(index, uniformity) <= scale_of(array_of(access))
+    return is_dense and not uniformity.depends_on_memory(index)
 
 
 def _factor(e: Expr, uniformity: Uniformity) -> int:
-    """A number that divides the differences between the lanes' values of `e`, wrapping aside."""
+    """A number that usually divides the differences between the lanes' values of `e`."""
     match e:
         case _ if not uniformity.varies(e):
             return 0
         case Cast(operand=inner):
             return _factor(inner, uniformity)
+        case Binary(_, "/", left, IntLit(value=by)) if by >= 16 and stride_of(left, uniformity):
+            return 0
         case Binary(_, "+" | "-", left, right):
             return gcd(_factor(left, uniformity), _factor(right, uniformity))
         case Binary(_, "*", IntLit(value=by), other) | Binary(_, "*", other, IntLit(value=by)):

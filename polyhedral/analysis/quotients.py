@@ -7,13 +7,13 @@ and makes strides known that would otherwise be gathers.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 from polycl.ir.build import (
     all_of,
+    assign,
     binary,
     cast,
-    declare,
     is_integer,
     literal,
     long,
@@ -21,39 +21,59 @@ from polycl.ir.build import (
     ref,
     type_of,
 )
-from polycl.ir.nodes import Binary, Expr, IntLit, Node, Stmt, Var
-from polycl.ir.rewrite import rewrite, substitute, variables
-from polycl.ir.types import INT, LONG
+from polycl.ir.nodes import Binary, Block, Declare, Expr, IntLit, Node, Stmt, Var
+from polycl.ir.rewrite import rewrite, substitute, variables, walk
+from polycl.ir.types import INT
+from polycl.polyhedral.analysis.costs import Usually
 from polycl.polyhedral.analysis.strides import stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
-from polycl.polyhedral.normalise.form import assigned, declared, is_speculatable, temporary
+from polycl.polyhedral.normalise.form import (
+    assigned,
+    declared,
+    is_speculatable,
+    map_blocks,
+    rename,
+    temporary,
+)
 from polycl.polyhedral.normalise.propagate import evaluate, propagate
 
-
-@dataclass
-class Version:
-    """`body` serves a whole vector if, after the `definitions`, all `tests` hold."""
-
-    definitions: list[Stmt] = field(default_factory=list)
-    tests: dict[Expr, None] = field(default_factory=dict)
-    body: list[Stmt] = field(default_factory=list)
+_DIVIDING = ("/", "%", ">>", "&")
 
 
-def share_quotients(body: Sequence[Stmt], counter: Var, lanes: int) -> Version | None:
-    """For the `lanes` iterations from `counter` on. None if there is no such quotient."""
-    sharer = _Sharer(body, counter, lanes)
-    shared = [rewrite(s, sharer.rule) for s in body]
-    if not sharer.version.tests:
-        return None
-    sharer.version.body = propagate(shared, {})
-    return sharer.version
+def share_quotients(body: Sequence[Stmt], counter: Var, first: Var, lanes: int) -> Sequence[Stmt]:
+    """`body` with versions for where the `lanes` iterations from `first` on share their quotients.
+
+    Each version is of the outermost block in which the operands are fixed. Without any, the result
+    is `body` itself.
+    """
+    along = Uniformity(body, counter)
+
+    def versioned(stmts: Sequence[Stmt]) -> Sequence[Stmt]:
+        if not any(isinstance(n, Binary) and n.op in _DIVIDING for n in walk(*stmts)):
+            return stmts
+        sharer = _Sharer(Ramps(stmts, along), counter, first, lanes)
+        shared = [rewrite(s, sharer.rule) for s in stmts]
+        shared = [
+            map_blocks(s, versioned) for s in (propagate(shared, {}) if sharer.tests else stmts)
+        ]
+        if not sharer.tests:
+            return shared
+        # Variables of its own can be uniform, although their namesakes in the other arm vary.
+        own = rename(shared, {var: replace(var) for var in declared(*shared)})
+        return [
+            *sharer.definitions,
+            Usually(all_of(sharer.tests), Block(tuple(own)), Block(tuple(stmts))),
+        ]
+
+    new = versioned(body)
+    return new if first in variables(*new) else body
 
 
 class Ramps:
-    """Tells which integers of `body` go up by one with `counter`, and depend on nothing in it."""
+    """Tells which integers of `body` go up by one `along` a loop, and depend on nothing in it."""
 
-    def __init__(self, body: Sequence[Stmt], counter: Var) -> None:
-        self._along, self._changing = Uniformity(body, counter), assigned(*body) | declared(*body)
+    def __init__(self, body: Sequence[Stmt], along: Uniformity) -> None:
+        self._along, self._changing = along, assigned(*body) | declared(*body)
 
     def is_fixed(self, e: Expr) -> bool:
         return self._is_known(e) and not self._along.varies(e)
@@ -65,7 +85,7 @@ class Ramps:
         return bool(stride and stride.step == 1 and not stride.clamped)
 
     def at(self, e: Expr, iteration: Expr) -> Expr:
-        return evaluate(substitute(e, {self._along.iteration: iteration}), {})
+        return evaluate(rewrite(substitute(e, {self._along.iteration: iteration}), _cancel), {})
 
     def is_unbroken(self, ramp: Expr, first: Expr, last: Expr) -> Expr:
         """Whether `ramp` neither wraps nor is negative between two iterations."""
@@ -73,21 +93,32 @@ class Ramps:
         tests = [binary(">=", start, 0)]
         if not (stride and stride.sure):
             growth = binary("-", long(self.at(ramp, last)), start)
-            tests.append(binary("==", growth, binary("-", last, first)))
+            tests.append(binary("==", growth, rewrite(binary("-", last, first), _cancel)))
         return all_of(tests)
 
     def _is_known(self, e: Expr) -> bool:
         return self._changing.keys().isdisjoint(variables(e)) and is_speculatable(e)
 
 
+def _cancel(node: Node) -> Node:
+    match node:
+        case Binary(t, "-", left, right) if is_integer(left) and left == right:
+            return literal(0, t)
+        case Binary(_, "-", Binary(_, "+", left, IntLit() as rest), right) if left == right:
+            return rest
+    return node
+
+
 class _Sharer:
-    def __init__(self, body: Sequence[Stmt], counter: Var, lanes: int) -> None:
-        self._ramps, self._lanes = Ramps(body, counter), lanes
-        self._first = temporary("first", LONG)
+    """What its `rule` makes is right if, after the `definitions`, all `tests` hold."""
+
+    def __init__(self, ramps: Ramps, counter: Var, first: Var, lanes: int) -> None:
+        self._ramps, self._first, self._lanes = ramps, first, lanes
         self._last = binary("+", ref(self._first), lanes - 1)
         self._lane = binary("-", cast(ref(counter), INT), cast(ref(self._first), INT))
         self._known: dict[tuple[Expr, Expr], tuple[Expr, Expr]] = {}
-        self.version = Version([declare(self._first, ref(counter))])
+        self.definitions: list[Stmt] = []
+        self.tests: dict[Expr, None] = {}
 
     def rule(self, node: Node) -> Node:
         match node:
@@ -116,9 +147,11 @@ class _Sharer:
             t, start = type_of(ramp), self._ramps.at(ramp, ref(self._first))
             safe = evaluate(maximum(divisor, literal(1, t)), {})
             quotient, remainder = temporary("quotient", t), temporary("remainder", t)
-            self.version.definitions += (
-                declare(quotient, binary("/", start, safe)),
-                declare(remainder, binary("%", start, safe)),
+            self.definitions += (
+                Declare(quotient),
+                assign(quotient, binary("/", start, safe)),
+                Declare(remainder),
+                assign(remainder, binary("%", start, safe)),
             )
             self._require_unbroken(ramp)
             self._require(binary(">=", binary("-", safe, ref(remainder)), self._lanes))
@@ -129,4 +162,4 @@ class _Sharer:
         self._require(self._ramps.is_unbroken(ramp, ref(self._first), self._last))
 
     def _require(self, test: Expr) -> None:
-        self.version.tests[test] = None
+        self.tests[test] = None

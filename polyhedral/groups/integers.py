@@ -208,7 +208,8 @@ class Integers:
                 return self._natural(binary("*", left, 1 << by), signed=signed)
             case Binary(_, "+" | "*" | "/" | "%", left, right):
                 factors = (n.value for n in (left, right) if isinstance(n, IntLit) and e.op == "*")
-                a, b = (self._natural(n, signed=signed or e.op != "+") for n in (left, right))
+                a = self._natural(left, signed=signed or e.op == "*")
+                b = self._natural(right, signed=signed or e.op != "+")
                 if a and b and max(factors, default=0) <= _LARGEST_FACTOR:
                     return _combined(e.op, a, b)
         return None

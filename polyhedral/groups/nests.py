@@ -108,11 +108,10 @@ def _cycles(body: Sequence[Stmt], counter: Var, style: Style) -> float:
 
 
 def _versioned_cycles(phase: Phase, counter: Var, lanes: int) -> float:
-    is_small = sum(1 for _ in walk(*phase.body)) < _VERSIONED_NODES
-    if not (is_small and (version := share_quotients(phase.body, counter, lanes))):
+    if sum(1 for _ in walk(*phase.body)) >= _VERSIONED_NODES:
         return inf
-    once = _cycles(version.definitions, counter, Style())
-    return once / lanes + _cycles(version.body, counter, Style(lanes))
+    body = share_quotients(phase.body, counter, temporary("first", LONG), lanes)
+    return inf if body is phase.body else _cycles(body, counter, Style(lanes))
 
 
 def _pays_to_mask(body: Sequence[Stmt], counter: Var, lanes: int) -> bool:
@@ -134,7 +133,7 @@ def _period(phase: Phase, counter: Var) -> tuple[Expr, Expr] | None:
             case Binary(_, "==", Binary(_, "%", e, n), IntLit(value=0)) | Unary(
                 _, "!", Binary(_, "%", e, n)
             ):
-                ramps = Ramps(phase.body, counter)
+                ramps = Ramps(phase.body, Uniformity(phase.body, counter))
                 if ramps.is_ramp(e) and ramps.is_fixed(n):
                     return e, n
     return None
@@ -143,7 +142,7 @@ def _period(phase: Phase, counter: Var) -> tuple[Expr, Expr] | None:
 def _every_nth(phase: Phase, counter: Var, e: Expr, n: Expr, body: list[Stmt]) -> Stmt:
     """The test stays in `body`, so a step of 1 is right whatever `e` and `n` are."""
     first, end = phase.region.firsts[counter], phase.region.ends[counter]
-    ramps, step = Ramps(phase.body, counter), temporary("period", LONG)
+    ramps, step = Ramps(phase.body, Uniformity(phase.body, counter)), temporary("period", LONG)
     in_range = binary(">", long(n), 0), binary("<", long(n), _LONGEST_PERIOD)
     is_regular = all_of([*in_range, ramps.is_unbroken(e, first, binary("-", end, 1))])
     past = binary("%", long(ramps.at(e, first)), ref(step))

@@ -145,7 +145,7 @@ def split_at_barriers(kernel: Kernel, lanes: int, along: LoopId | None = None) -
     stmts = share_counters(integers.with_named_loads(kernel.body.stmts))
     if stmts != list(kernel.body.stmts):
         stmts = narrow_scopes(remove_dead_code(propagate(stmts, {}), set()))
-    body = as_planes(Block(tuple(promote(sink(map(integers.exact, stmts))))), kernel)
+    body = Block(tuple(promote(sink(map(integers.exact, stmts)))))
 
     def misfit(axis: Axis) -> float:
         """Groups are nearly always widest along x, so another axis must have rows to offer."""
@@ -162,6 +162,7 @@ def split_at_barriers(kernel: Kernel, lanes: int, along: LoopId | None = None) -
     body, guard = _placed(body, box, counters), [*box.tests(counters), *integers.tests]
     for counter in counters.values():
         body = split_linear(body, counter)
+    body = as_planes(body, kernel, next(iter(counters.values())), lanes)
     whole, tables = body, Tables()
     if by_group:
         of_group = [*box.definitions, *(axis.group_id for axis in kernel.launch.axes)]

@@ -14,7 +14,9 @@ from polycl.ir.layout import size_of
 from polycl.ir.nodes import Binary, Block, Cast, Expr, Index, IntLit, Node, Ref, Var
 from polycl.ir.rewrite import rewrite, walk
 from polycl.ir.types import pointee_of
+from polycl.polyhedral.analysis.costs import Style, cycles
 from polycl.polyhedral.analysis.strides import split_constant, wraps
+from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import scale_of, subscript, with_subscript
 
@@ -22,8 +24,10 @@ _MOST_FIELDS = 8
 """A longer record is more likely a row of a matrix."""
 
 
-def as_planes(body: Block, kernel: Kernel) -> Block:
-    shapes = _shapes(body, kernel)
+def as_planes(body: Block, kernel: Kernel, counter: Var, lanes: int) -> Block:
+    """Unless that costs more, as it does where whole records are gathered or scattered."""
+    if not (shapes := _shapes(body, kernel)):
+        return body
 
     def rule(node: Node) -> Node:
         if not (isinstance(node, Index) and (found := subscript(node)) and found[0] in shapes):
@@ -33,7 +37,10 @@ def as_planes(body: Block, kernel: Kernel) -> Block:
         index = binary("+", long(_divided(base, fields)), field * records + onwards)
         return with_subscript(node, found[0], index)
 
-    return rewrite(body, rule) if shapes else body
+    def cost(code: Block) -> float:
+        return cycles(code.stmts, Uniformity(code.stmts, counter), Style(lanes))
+
+    return min(body, rewrite(body, rule), key=cost)
 
 
 def _shapes(body: Block, kernel: Kernel) -> dict[Var, tuple[int, int]]:

@@ -15,16 +15,15 @@ from polycl.ir.build import (
     binary,
     call,
     conjuncts,
-    fold_casts,
     is_integer,
     literal,
     long,
     type_of,
     when,
 )
-from polycl.ir.nodes import Binary, Block, Declare, Evaluate, Expr, For, If, Stmt, Var
-from polycl.ir.rewrite import rewrite, substitute, variables
-from polycl.ir.types import INT, VOID
+from polycl.ir.nodes import Binary, Block, Cast, Declare, Evaluate, Expr, For, If, IntLit, Stmt, Var
+from polycl.ir.rewrite import substitute, variables
+from polycl.ir.types import INT, LONG, VOID
 from polycl.polyhedral.analysis.strides import Stride, stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise.form import (
@@ -35,6 +34,7 @@ from polycl.polyhedral.normalise.form import (
     is_speculatable,
     map_blocks,
 )
+from polycl.polyhedral.normalise.propagate import evaluate
 
 CUT = Evaluate(call("barrier", VOID, literal(0)))
 """Cutting a phase in two is always legal. The leader's code has no barrier for it."""
@@ -115,16 +115,26 @@ class Ranges:
         op, position, limit = test.op, test.left, test.right
         if self.uniformity.varies(limit):
             op, position, limit = MIRRORED[op], limit, position
-        if type_of(position) != INT or self.uniformity.varies(limit) or op == "!=":
+        is_signed = type_of(position) in (INT, LONG) and _is_small(long(limit))
+        if not is_signed or self.uniformity.varies(limit) or op == "!=":
             return None
         for along in self._along:
             if stride_of(position, along) == Stride(1):
-                start = substitute(position, {along.iteration: long(0)})
-                at = binary("-", long(limit), long(rewrite(start, fold_casts)))
+                start = long(evaluate(substitute(position, {along.iteration: long(0)}), {}))
+                if not _is_small(start):
+                    return None
+                at = binary("-", long(limit), start)
                 past = binary("+", at, 1)
                 first = {">=": at, ">": past, "==": at}.get(op)
                 return Bound(along.iteration, first, {"<": at, "<=": past, "==": past}.get(op))
         return None
+
+
+def _is_small(e: Expr) -> bool:
+    """Whether the `long` `e` is surely too small for a sum of two such to overflow."""
+    if isinstance(e, IntLit):
+        return abs(e.value) < 1 << INT.bits
+    return isinstance(e, Cast) and is_integer(e.operand) and type_of(e.operand).bits <= INT.bits
 
 
 def sink(stmts: Iterable[Stmt]) -> list[Stmt]:

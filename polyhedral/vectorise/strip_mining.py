@@ -10,7 +10,7 @@ Every remainder loop costs the vendor's compiler time, so the less important one
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from polycl.ir.build import advance, all_of, binary, cast, declare, long, ref, when
+from polycl.ir.build import advance, binary, cast, declare, long, ref, when
 from polycl.ir.nodes import Block, Comment, Expr, For, IntLit, Ref, Stmt, Var
 from polycl.ir.rewrite import walk
 from polycl.ir.types import INT
@@ -104,20 +104,15 @@ def strip(
 ) -> For:
     """A loop that moves `counter` towards `end` by (lanes, copies) iterations, while they fit.
 
-    If it `shares` quotients, it has a second body for where all of those iterations do.
+    If it `shares` quotients, it has second versions for where all of those iterations do.
     """
-    lanes, copies = shape
-
-    def widened(stmts: Sequence[Stmt]) -> Sequence[Stmt]:
-        if lanes > 1:
-            stmts = vectorise(stmts, counter, stride, lanes, memory)
-        offsets = [at * lanes * stride for at in range(copies)]
-        return jam(stmts, counter, offsets) if copies > 1 else stmts
-
-    if shares and (version := share_quotients(body, counter, lanes * copies)):
-        choice = when(all_of(version.tests), widened(version.body), widened(body))
-        body = [*version.definitions, *choice]
-    else:
-        body = widened(body)
+    (lanes, copies), first = shape, temporary("first", counter.type)
+    opening = [declare(first, ref(counter))] * shares
+    if shares:
+        body = share_quotients(body, counter, first, lanes * copies)
+    if lanes > 1:
+        body = vectorise(body, counter, stride, lanes, memory)
+    if copies > 1:
+        body = jam(body, counter, [at * lanes * stride for at in range(copies)])
     fits = binary("<", binary("+", ref(counter), (lanes * copies - 1) * stride), end)
-    return For((), fits, advance(counter, lanes * copies * stride), Block(tuple(body)))
+    return For((), fits, advance(counter, lanes * copies * stride), Block((*opening, *body)))

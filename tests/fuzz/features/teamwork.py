@@ -10,7 +10,7 @@ class Teamwork(Feature):
     def begin(self):
         self.say(f"{self.pick(['', 'volatile '])}__local uint bins[8];")
         self.say("__local uint team[sizeof(shared) / sizeof(*shared)];")
-        self.say(f"{self.pick(['int', 'uint', 'size_t'])} me = get_local_id(0);")
+        self.say(f"{self.pick(['int', 'uint', 'size_t', 'long'])} me = get_local_id(0);")
         self.say("uint found = item;")
 
     def leaf(self):

@@ -306,8 +306,7 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
             }
         }
     }
-    long pcl_y_end = pcl_matmul_tiled_min(8,
-        (long)m - ((int)((ulong)pcl_group_id_y * 32) + 0 + 24));
+    long pcl_y_end = pcl_matmul_tiled_min(8, (long)m - ((int)((ulong)pcl_group_id_y * 32) + 24));
     if (0 < pcl_y_end) {
         POLYCL_LOOP for (long y = 0; y < pcl_y_end; y++) {
             long x = 0;

@@ -1,0 +1,121 @@
+"""What a leader does about quotients, flags, records and work that groups have in common."""
+
+import numpy as np
+import pytest
+
+from differential import data, ints
+
+pytestmark = pytest.mark.runtime
+
+
+def fast_path(pair):
+    return pair.optimised[pair.optimised.index("k_fastWork(") : pair.optimised.index("k_fallback")]
+
+
+@pytest.mark.parametrize("t", ["int", "uint", "size_t"])
+def test_vectors_share_a_quotient_unless_they_span_rows(pair_of, run_kernel, t):
+    source = f"""__kernel void k(__global int *a, __global const int *b, int n, int shift) {{
+        {t} at = ({t})get_global_id(0) + shift, row = at / n, column = at % n;
+        a[get_global_id(0)] = b[row & 63] * 9 + (column == 0 ? 5 : b[column & 63]) + column;
+    }}"""
+    pair = pair_of(source, schedules={"k": []})
+    assert "quotient" in fast_path(pair)
+    for n, shift in [(50, 0), (3, 1), (1, 0), (-20, 0), (24, -70), (1 << 30, -9)]:
+        args = [data("i", 200), data("i", 64), *ints(n, shift)]
+        assert pair.agree(run_kernel, (200,), (8,), args)
+
+
+def test_a_division_that_never_runs_may_be_by_zero(pair_of, run_kernel):
+    source = """__kernel void k(__global int *a, int n) {
+        int x = get_global_id(0);
+        if (a[x] > 8) a[x] = a[x % n] + x / n;
+    }"""
+    assert pair_of(source, schedules={"k": []}).agree(
+        run_kernel, (64,), None, [data("i", 64), *ints(0)]
+    )
+
+
+@pytest.mark.parametrize("t", ["int", "uint"])
+def test_only_every_nth_work_item_is_visited(pair_of, run_kernel, t):
+    pair = pair_of(f"""__kernel void k(__global int *a, int n, int shift) {{
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if ((({t})get_local_id(0) + shift) % n == 0) a[get_global_id(0)] += 10;
+    }}""")
+    assert "period" in fast_path(pair)
+    for n, shift in [(1, 0), (4, 1), (7, -9), (-3, 2), (100, 90), ((1 << 31) - 1, 0)]:
+        assert pair.agree(run_kernel, (60,), (30,), [data("i", 60), *ints(n, shift)])
+
+
+def test_flags_keep_their_values(pair_of, run_kernel):
+    source = """__kernel void k(__global int *a, __global const int *b, int n) {
+        int x = get_global_id(0), seen = 0, j;
+        bool odd = false;
+        for (j = 0; j < n && !seen; j++) {
+            if (b[j] > a[x]) odd = b[j] % 2 == 1;
+            if (b[j] == a[x]) seen = 1; else if (b[j] == 0) odd = false;
+        }
+        a[x] = 100 * j + 10 * seen + odd + b[seen];
+    }"""
+    pair = pair_of(source, steps="vectorise local_x 8 P1")
+    assert pair.agree(run_kernel, (45,), None, [data("i", 45, below=12), data("i", 9), *ints(9)])
+
+
+@pytest.mark.parametrize(
+    ("extra", "by_field"), [("", True), ("((__local float *)t)[l] += 1;", False)]
+)
+def test_local_records_are_laid_out_by_field(pair_of, run_kernel, extra, by_field):
+    pair = pair_of(f"""__kernel void k(__global float2 *a) {{
+        __local float2 t[40];
+        int l = get_local_id(0);
+        t[l] = a[get_global_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        {extra}
+        barrier(CLK_LOCAL_MEM_FENCE);
+        a[get_global_id(0)] = t[39 - l].yx + t[3];
+    }}""")
+    assert ("+ 40]" in fast_path(pair)) == by_field
+    assert pair.agree(run_kernel, (80,), (40,), [data("f", 160)])
+
+
+COMMON = """__kernel void k(__global int *a, int rounds) {{
+    int l = get_local_id(1) * get_local_size(0) + get_local_id(0), sum = 0;
+    for (int r = 0; r < {end}; r++) {{
+        sum += ilogb((float)({of} * r + 1)) * (int)get_group_id(0) + (int)get_group_id(1);
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }}
+    a[get_global_id(1) * get_global_size(0) + get_global_id(0)] = sum;
+}}"""
+
+
+def test_what_groups_have_in_common_is_worked_out_once(pair_of, run_kernel):
+    """There are more groups than workers, and the longer loop does not fit in the table."""
+    pair = pair_of(COMMON.format(end="rounds", of="l"))
+    assert "ilogb_table" in fast_path(pair)
+    y, x = np.mgrid[:6, : 21 * 700]
+    for rounds in (3, 60):
+        logs = sum(np.log2((y % 2 * 21 + x % 21) * r + 1).astype(int) for r in range(rounds))
+        args = [np.zeros(x.size, np.int32), *ints(rounds)]
+        (a,) = run_kernel(pair.optimised, "k", x.shape[::-1], (21, 2), args)
+        np.testing.assert_array_equal(a, (logs * (x // 21) + y // 2 * rounds).ravel())
+
+
+@pytest.mark.parametrize(
+    ("end", "of"),
+    [("rounds", "get_global_id(0)"), ("rounds", "(l + a[0])"), ("get_group_id(0)", "l")],
+)
+def test_what_may_differ_between_groups_is_not_kept(pair_of, end, of):
+    assert "_table" not in fast_path(pair_of(COMMON.format(end=end, of=of)))
+
+
+def test_a_costly_remainder_is_one_vector_under_a_mask(pair_of, run_kernel):
+    pair = pair_of("""__kernel void k(__global int *a, __global const int *b, int n) {
+        int l = get_local_id(0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (l >= n) return;
+        float sum = 0;
+        for (int j = 0; j < 30; j++) sum += b[l + j] * 0.5f;
+        a[get_global_id(0)] = sum;
+    }""")
+    assert "under a mask" in fast_path(pair)
+    for n in (0, 3, 16, 37):
+        assert pair.agree(run_kernel, (80,), (40,), [data("i", 80), data("i", n + 30), *ints(n)])

@@ -1,0 +1,70 @@
+"""Kernels with barriers take steps, by hand or from the tuner."""
+
+import pytest
+
+import polycl
+from differential import data, ints
+from polycl.frontend import parse
+from polycl.ir.target import Machine
+from polycl.polyhedral.scheduling.search_space import propose
+
+SOURCE = """__kernel void k(__global int *a, int n) {
+    __local int t[12][24];
+    int x = get_local_id(0), y = get_local_id(1), at = get_global_id(1) * 40 + get_global_id(0);
+    t[y][x] = a[at];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int sum = 0;
+    for (int j = 0; j < n; j++) sum += t[y][j] * t[j][x];
+    a[at] = sum;
+}"""
+
+
+@pytest.mark.runtime
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "vectorise x 4 P1; vectorise x 16 P2; jam y 3 P2",
+        "vectorise y 2 P2; jam x 2 P1",
+        "jam x 1 P1",
+    ],
+)
+def test_steps_keep_the_results(pair_of, run_kernel, steps):
+    pair = pair_of(SOURCE, steps=steps)
+    assert ("vectorised" in pair.remark.message) == ("vectorise" in steps)
+    assert pair.agree(run_kernel, (40, 22), (20, 11), [data("i", 880), *ints(9)])
+
+
+@pytest.mark.parametrize(
+    ("steps", "complaint"),
+    [
+        (["tile x 4 P1"], "takes only vectorise and jam"),
+        (["jam x 2 P3"], "there is no phase P3"),
+        (["jam j 2 P2"], "the loops of a phase are x, y"),
+        (["vectorise x 5 P1"], "no vectors of 5 lanes"),
+        (["vectorise x 4 P1", "vectorise y 4 P2"], "vectors along x"),
+    ],
+)
+def test_a_step_that_does_not_fit_is_refused(steps, complaint):
+    with pytest.raises(polycl.InputError, match=complaint):
+        polycl.optimize(SOURCE, device="none", target="cpu", schedules={"k": steps})
+
+
+def test_the_automatic_steps_give_the_same_bytes(target):
+    steps = polycl.explain(SOURCE, target=target).schedules
+    assert steps["k"]
+    automatic, scripted = (
+        polycl.optimize(SOURCE, target=target, schedules=s) for s in (None, steps)
+    )
+    assert automatic.source == scripted.source
+
+
+def test_every_knob_gives_other_steps():
+    module = parse(SOURCE).module
+
+    def proposed(setting):
+        return propose(module.kernels[0], module, Machine(vector_bytes=32), False, setting)
+
+    usual, knobs = proposed({})
+    others = [proposed({knob: value})[0] for knob in knobs for value in knobs[knob]]
+    assert "jam y P2" in knobs
+    assert len({usual, *others}) == len(others) + 1
