@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from polycl.ir import builtins
-from polycl.ir.build import conjuncts, is_integer
+from polycl.ir.build import conjuncts, is_integer, type_of
 from polycl.ir.builtins import Effect, Signature
 from polycl.ir.nodes import (
     AddressOf,
@@ -31,7 +31,7 @@ from polycl.ir.nodes import (
     While,
 )
 from polycl.ir.rewrite import children, variables, walk
-from polycl.ir.types import LONG, Space, element_of, pointee_of, qualifiers
+from polycl.ir.types import INT, LONG, Space, element_of, pointee_of, qualifiers
 from polycl.polyhedral.analysis.access_patterns import (
     MAX_INTERLEAVE,
     AccessPattern,
@@ -59,6 +59,7 @@ _ELEMENT_LOAD, _ELEMENT_STORE, _MASKING = 1.0, 1.3, 1.0
 _FAR = 2
 """How much dearer that is if the lanes are rows apart, and so compete for the same cache sets."""
 _DIVISION, _INTEGER_DIVISION, _FUNCTION, _VECTOR_FUNCTION = 4, 7, 30, 20
+_SHARED_DIVISION = 8
 _IMAGE, _ATOMIC = 25, 10
 _AMID_VECTORS = 1.2
 """How much dearer an image call is where live vectors must be saved around it."""
@@ -66,6 +67,8 @@ _HALVED, _SPECIAL = 1 / 6, 1 / 8
 _MISPREDICTION = 3
 _STRAGGLING = 2
 """How much longer a loop runs when its lanes leave at times that their ids do not simply give."""
+_GATHERING_LATENCY = 50
+"""The least that an iteration of such a loop takes if it gathers: its mask waits for the loads."""
 _MEMORY_PER_BYTE = 0.15
 
 _ITERATION = Var("iteration", LONG)
@@ -83,7 +86,8 @@ class Style:
     """How code is run: `lanes` work-items at a time, or as scalars. A runtime's own compiler has no
     `leader`, so its atomics are real. It pays `barrier` cycles for each work-item at each, and
     `gathers` from the arrays whose strides it cannot see. In scalar code, it gives elementwise
-    loops `inner_lanes`. A schedule may cut an expression's cost to a number of vector `loads`.
+    loops `inner_lanes`. A schedule may cut an expression's cost to a number of vector `loads`,
+    and hide a loop's latency by running several `chains` side by side.
     """
 
     lanes: int = 1
@@ -92,6 +96,7 @@ class Style:
     inner_lanes: int = 1
     gathers: Collection[Var] = ()
     loads: Mapping[Expr, float] = field(default_factory=dict)
+    chains: int = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +108,11 @@ def is_costly(e: Call) -> bool:
     """Whether `e` is a pure function that takes much longer than a load."""
     is_light = _CHEAP.fullmatch(e.callee) or _DIVIDING.fullmatch(e.callee)
     return form.is_speculatable(e) and not (is_light or form.subscript(e) or form.is_image_size(e))
+
+
+def has_shared_divisor(e: Binary, uniformity: Uniformity) -> bool:
+    """Whether the integer division `e` can be a multiplication in all lanes."""
+    return type_of(e).bits == INT.bits and not uniformity.varies(e.right)
 
 
 def cycles(stmts: Iterable[Stmt], uniformity: Uniformity, style: Style) -> float:
@@ -201,6 +211,9 @@ class _Estimator:
         found = records(accesses, uniformity, style.lanes) if is_ours else []
         self._fields = {access: len(record) for record in found for access in record}
         self._private, self._halved = form.declared(*stmts), halved_in(*stmts)
+        # A runtime that vectorises makes a bound of the test around a light kernel.
+        last = stmts[-1] if stmts and style.lanes > 1 and not style.leader else None
+        self._opening_test = last if isinstance(last, If) and not last.otherwise.stmts else None
         self._in_loop: Uniformity | None = None
 
     def total(self, nodes: Iterable[Node], *, masked: bool) -> float:
@@ -241,6 +254,8 @@ class _Estimator:
         test = self._cost(s.condition, masked=masked) + _OPERATION
         on_data = self._uniformity.depends_on_memory(s.condition)
         diverges = self._is_vector(s.condition)
+        if s is self._opening_test and not (on_data or form.has_loop(s)):
+            return self._cost(s.then, masked=masked)
         then, otherwise = (
             self._cost(arm, masked=masked or diverges) for arm in (s.then, s.otherwise)
         )
@@ -265,11 +280,15 @@ class _Estimator:
         each, self._in_loop = each + _MASKING * diverges, outer
         carried = form.assigned(loop.body).keys() - form.declared(loop).keys()
         if any(not is_integer(Ref(var.type, var)) for var in carried):
-            each = max(each, LATENCY)
+            each = max(each, LATENCY / self._style.chains)
         if self._lanes == 1 and isinstance(loop, For) and is_elementwise(loop):
             each /= self._style.inner_lanes
         on_data = self._uniformity.depends_on_data(loop.condition)
-        return each * trips(loop) * (_STRAGGLING if on_data and diverges else 1)
+        if on_data and diverges:
+            loads = (n for n in walk(loop) if isinstance(n, Expr) and form.subscript(n))
+            gathers = any(pattern_of(n, self._uniformity) is AccessPattern.GATHER for n in loads)
+            each = _STRAGGLING * max(each, _GATHERING_LATENCY * gathers)
+        return each * trips(loop)
 
     def _access(self, access: Expr, whole: float, element: float, *, masked: bool) -> float:
         place = form.root(access)
@@ -307,6 +326,10 @@ class _Estimator:
             case Call():
                 return self._call(e, lanes, registers)
             case Binary(op="/" | "%") if form.may_trap(e):
+                is_fixed = not (self._in_loop and self._in_loop.varies(e.right))
+                is_shared = is_fixed and has_shared_divisor(e, self._uniformity)
+                if lanes > 1 and self._style.leader and is_shared:
+                    return _SHARED_DIVISION
                 return _INTEGER_DIVISION * lanes + _OPERATION * (lanes - 1)
             case Binary(op="/" | "%"):
                 return registers * (_DIVISION if not is_integer(e) else 5 * _OPERATION)

@@ -5,14 +5,15 @@
         if (!left) k = k + 1;               if (!left) k = c + 1;
     }                                   }
 
-Otherwise `k` would differ from lane to lane, and `a[k]` be a gather.
+The step may also come earlier, if every iteration takes it. Otherwise `k` would differ from
+lane to lane, and `a[k]` be a gather.
 """
 
 from collections.abc import Iterable
 from dataclasses import replace
 
 from polycl.ir.build import conjuncts, declare, is_integer, ref
-from polycl.ir.nodes import Assign, Evaluate, Expr, For, If, Node, Ref, Stmt, Var, While
+from polycl.ir.nodes import Assign, Block, Evaluate, Expr, For, If, Node, Ref, Stmt, Var, While
 from polycl.ir.rewrite import map_children, substitute, variables
 from polycl.polyhedral.normalise.counters import step_of
 from polycl.polyhedral.normalise.form import (
@@ -21,6 +22,7 @@ from polycl.polyhedral.normalise.form import (
     is_speculatable,
     map_blocks,
     required_clear,
+    written_places,
 )
 
 
@@ -46,34 +48,50 @@ def _start(var: Var, before: list[Stmt]) -> Expr:
 
 
 def _counted(loop: While, before: list[Stmt]) -> Stmt:
-    flags, last = required_clear(loop.condition), loop.body.stmts[-1]
-    rest = list(loop.body.stmts[:-1])
-    while isinstance(last, If) and last.then.stmts and not last.otherwise.stmts:
-        if len(required_clear(last.condition) & flags) < len(conjuncts(last.condition)):
-            return loop
-        *others, last = last.then.stmts
-        rest += others
-    match last:
-        case Evaluate(Assign(t, Ref(var=var), value)) if flags and is_integer(value):
-            step, changing = step_of(value, var), assigned(loop) | declared(loop)
-            is_fixed = (
-                step and is_speculatable(step) and changing.keys().isdisjoint(variables(step))
-            )
-            if is_fixed and var not in assigned(*rest) and var not in declared(loop):
-                counter = replace(var)
-                values = {var: ref(counter)}
-
-                def read(node: Node) -> Node:
-                    if isinstance(node, Assign) and node.target == ref(var):
-                        return replace(node, value=substitute(node.value, values))
-                    return (
-                        values.get(node.var, node)
-                        if isinstance(node, Ref)
-                        else map_children(node, read)
-                    )
-
-                onwards = Assign(t, ref(counter), substitute(value, values))
-                test, body = substitute(loop.condition, values), map_children(loop.body, read)
-                first = declare(counter, _start(var, before))
-                return For((first,), test, onwards, body, loc=loop.loc)
+    changing = assigned(loop) | declared(loop)
+    for at, s in enumerate(loop.body.stmts):
+        is_last = at == len(loop.body.stmts) - 1
+        flags = required_clear(loop.condition) if is_last else set()
+        match _unless_left(s, flags):
+            case Evaluate(Assign(_, Ref(var=var), value) as change) if is_integer(value):
+                step = step_of(value, var)
+                if not (
+                    step and is_speculatable(step) and changing.keys().isdisjoint(variables(step))
+                ):
+                    continue
+                ends_otherwise = not (changing.keys() - {var}).isdisjoint(variables(loop.condition))
+                is_only_change = sum(p == ref(var) for p in written_places(loop)) == 1
+                if ends_otherwise and is_only_change and var not in declared(loop):
+                    return _with_counter(loop, at, change, _start(var, before))
     return loop
+
+
+def _unless_left(s: Stmt, flags: set[Var]) -> Stmt:
+    """The last thing that `s` does in the work-items whose `flags` are all clear."""
+    while isinstance(s, If) and s.then.stmts and not s.otherwise.stmts:
+        if len(required_clear(s.condition) & flags) < len(conjuncts(s.condition)):
+            break
+        s = s.then.stmts[-1]
+    return s
+
+
+def _with_counter(loop: While, at: int, change: Assign, start: Expr) -> For:
+    """`change` is the step, and ends statement `at` of the body."""
+    assert isinstance(change.target, Ref)
+    var = change.target.var
+    counter = replace(var)
+    now = {var: ref(counter)}
+    onwards = substitute(change.value, now)
+
+    def read(node: Node) -> Node:
+        if node is change:
+            return replace(change, value=onwards)
+        return now.get(node.var, node) if isinstance(node, Ref) else map_children(node, read)
+
+    stmts = loop.body.stmts
+    early = (map_children(s, read) for s in stmts[: at + 1])
+    body = Block((*early, *(substitute(s, {var: onwards}) for s in stmts[at + 1 :])))
+    step = Assign(change.type, ref(counter), onwards)
+    return For(
+        (declare(counter, start),), substitute(loop.condition, now), step, body, loc=loop.loc
+    )

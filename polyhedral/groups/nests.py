@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import inf
+from math import inf, prod
 
 from polycl.ir.build import (
     all_of,
@@ -18,12 +18,12 @@ from polycl.ir.build import (
 )
 from polycl.ir.nodes import Assign, Binary, Block, Expr, IntLit, Node, Stmt, Unary, Var
 from polycl.ir.rewrite import rewrite, variables, walk
-from polycl.ir.types import INT, LONG
+from polycl.ir.types import INT, LONG, element_of
 from polycl.polyhedral.analysis.costs import Style, cycles
 from polycl.polyhedral.analysis.quotients import Ramps, share_quotients
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.groups.phases import Phase, Phased
-from polycl.polyhedral.normalise.form import assigned, declared, temporary
+from polycl.polyhedral.normalise.form import assigned, declared, has_loop, subscript, temporary
 from polycl.polyhedral.vectorise.loops import Planned, left_to_the_vendor
 
 _LARGE_NODES = 2000
@@ -32,7 +32,7 @@ _VERSIONED_NODES, _VERSION_GAIN = 1200, 1.25
 """A smaller phase is worth a second version of its vector code, if that is so much faster."""
 _LIGHT_CYCLES = 30
 """What takes less is not worth the code for a remainder under a mask."""
-_GUESSED_PERIOD, _LONGEST_PERIOD = 4, 1 << 30
+_GUESSED_PERIOD, _LONGEST_PERIOD = 8, 1 << 30
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,13 @@ class Layout:
     copies: tuple[int, ...] = (1, 1, 1)
 
 
-def cycles_of(phase: Phase, counter: Var, lanes: int, widest: int) -> float:
-    """For one work-item, with `lanes` along `counter` on a machine that has `widest`."""
-    each = _cycles(phase.body, counter, Style(lanes, inner_lanes=widest))
-    if lanes == 1:
+def cycles_of(phase: Phase, counter: Var, layout: Layout, widest: int) -> float:
+    """For one work-item, with vectors along `counter`. The machine's have `widest` lanes."""
+    style = Style(layout.lanes, inner_lanes=widest, chains=prod(layout.copies))
+    each = _cycles(phase.body, counter, style)
+    if layout.lanes == 1:
         return each / (_GUESSED_PERIOD if _period(phase, counter) else 1)
-    return min(each, _VERSION_GAIN * _versioned_cycles(phase, counter, lanes))
+    return min(each, _VERSION_GAIN * _versioned_cycles(phase, counter, style))
 
 
 def lowered(phased: Phased, layouts: Mapping[str, Layout]) -> tuple[Expr, list[Stmt]]:
@@ -92,7 +93,7 @@ def _nest(phase: Phase, phased: Phased, layout: Layout | None, whole: Expr | Non
             is_masked = (
                 is_ragged and not (whole or loop.is_whole) and _pays_to_mask(body, counter, lanes)
             )
-            versioned = _VERSION_GAIN * _versioned_cycles(phase, counter, lanes)
+            versioned = _VERSION_GAIN * _versioned_cycles(phase, counter, Style(lanes))
             loop = replace(
                 loop,
                 masks_remainder=is_masked,
@@ -107,19 +108,22 @@ def _cycles(body: Sequence[Stmt], counter: Var, style: Style) -> float:
     return cycles(body, Uniformity(body, counter), style)
 
 
-def _versioned_cycles(phase: Phase, counter: Var, lanes: int) -> float:
+def _versioned_cycles(phase: Phase, counter: Var, style: Style) -> float:
     if sum(1 for _ in walk(*phase.body)) >= _VERSIONED_NODES:
         return inf
-    body = share_quotients(phase.body, counter, temporary("first", LONG), lanes)
-    return inf if body is phase.body else _cycles(body, counter, Style(lanes))
+    body = share_quotients(phase.body, counter, temporary("first", LONG), style.lanes)
+    return inf if body is phase.body else _cycles(body, counter, style)
 
 
 def _pays_to_mask(body: Sequence[Stmt], counter: Var, lanes: int) -> bool:
     """Whether one vector under a mask costs less than half as many scalars as it has lanes.
 
     What is assigned under a mask gets a lane each, which a variable from outside cannot have.
+    Processors mask narrow loads lane by lane, which a loop would do again and again.
     """
-    if not assigned(*body).keys() <= declared(*body).keys():
+    looped = walk(*filter(has_loop, body))
+    loads = (element_of(n.type) for n in looped if isinstance(n, Expr) and subscript(n))
+    if any(t and t.bits < INT.bits for t in loads) or assigned(*body).keys() - declared(*body):
         return False
     masked = when(binary("<", cast(ref(counter), INT), lanes), body)
     vector, scalar = _cycles(masked, counter, Style(lanes)), _cycles(body, counter, Style())

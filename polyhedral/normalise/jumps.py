@@ -231,8 +231,11 @@ def _loop(loop: Loop, exits: _Exits) -> _Code:
         else:
             stmts, end = (change, *stmts), (change,)
     match stmts:
-        case (If(stop, Block((Break(),)), Block(())), *_) if not found:
+        case (If(stop, Block((Break(),)), Block(())), *_) if not (found or _loads(stop)):
             test, stmts = binary("&&", test, negation(stop)), stmts[1:]
+    match test:
+        case Binary(_, "&&", first, then) if not found and _loads(then) and not _loads(first):
+            test, stmts = first, (If(negation(then), Block((Break(),)), loc=then.loc), *stmts)
 
     left, skipped = temporary("left", INT), temporary("skipped", INT)
     body = _sequence(stmts, replace(exits, left=left, skipped=skipped)).owning(skipped)
@@ -240,6 +243,11 @@ def _loop(loop: Loop, exits: _Exits) -> _Code:
     test = binary("&&", _clear(iteration.flags), test) if iteration.flags else test
     whole = _Code((*start, While(test, Block(iteration.stmts), loc=loop.loc)), iteration.flags)
     return whole.then(_Code(end)).owning(left)
+
+
+def _loads(test: Expr) -> bool:
+    """As part of a loop's own test, a load would be made in two places, and so never be hoisted."""
+    return any(isinstance(n, Deref | Index) for n in walk(test))
 
 
 def _counting(test: Expr) -> tuple[Increment, Expr] | None:

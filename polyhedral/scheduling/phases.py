@@ -1,11 +1,11 @@
 """Chooses how each phase of a box is vectorised and jammed, and spells that as steps."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from polycl.ir.nodes import If, Node, Stmt, Var
-from polycl.ir.rewrite import children, walk
-from polycl.polyhedral.analysis.costs import either
+from polycl.ir.nodes import Block, For, If, Node, Stmt, Var, While
+from polycl.ir.rewrite import children, variables, walk
+from polycl.polyhedral.analysis.costs import GUESSED_GROUP, Style, cycles, either
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.groups.nests import Layout, cycles_of
 from polycl.polyhedral.groups.phases import Phase, Phased, loop_of
@@ -28,20 +28,34 @@ def cycles_under(phased: Phased, layouts: Mapping[str, Layout], widest: int) -> 
     """What each phase adds to the cycles of a work-item of the box."""
     x = phased.counters[0]
     return {
-        phase.name: phase.region.times * cycles_of(phase, x, layouts[phase.name].lanes, widest)
+        phase.name: phase.region.times * cycles_of(phase, x, layouts[phase.name], widest)
         for phase in phased.phases
     }
 
 
-def total_cycles(stmts: Iterable[Node], costs: Mapping[str, float]) -> float:
-    """Of the phases among `stmts`, where only one arm of a branch runs."""
+def total_cycles(phased: Phased, costs: Mapping[str, float]) -> float:
+    """Of the phases, which have these `costs`, and of what the leader does once between them.
 
-    def own(s: Node) -> float:
+    A kernel that tells only groups apart will have been launched in groups of one.
+    """
+    along = Uniformity((), phased.counters[0])
+    has_items = not {*phased.counters}.isdisjoint(variables(phased.whole))
+    share = 1 / GUESSED_GROUP if has_items else 1
+
+    def total(s: Node, times: float) -> float:
+        if isinstance(s, Phase):
+            return costs[s.name]
+        if not isinstance(s, Stmt):
+            return 0
+        inside = [n.region.times for n in walk(s) if isinstance(n, Phase)]
+        if not inside:
+            return share * times * cycles([s], along, Style())
         if isinstance(s, If):
-            return either(s, own(s.then), own(s.otherwise))
-        return costs[s.name] if isinstance(s, Phase) else total_cycles(children(s), costs)
+            return either(s, total(s.then, times), total(s.otherwise, times))
+        times = min(inside) if isinstance(s, For | While) else times
+        return sum(total(child, times) for child in children(s))
 
-    return sum(own(s) for s in stmts if isinstance(s, Stmt))
+    return total(Block(tuple(phased.body)), 1)
 
 
 def as_steps(phased: Phased, layouts: Mapping[str, Layout]) -> Iterator[Step]:
@@ -78,17 +92,21 @@ def applied(step: Step, phased: Phased, layouts: Mapping[str, Layout]) -> dict[s
 
 
 def _best_layout(phase: Phase, counters: Sequence[Var], lanes: int) -> Layout:
-    """Vectorise along the first counter. Jam the second or, if there is none, the first."""
-    body, single, x = phase.body, phase.region.single, counters[0]
-    if x in single:
+    """The cheaper of scalar code and vectors along the first counter."""
+    if counters[0] in phase.region.single:
         return Layout()
-    if _VECTOR_MARGIN * cycles_of(phase, x, lanes, lanes) >= cycles_of(phase, x, 1, lanes):
-        return Layout()
+    margins = {Layout(): 1, Layout(lanes, _copies(phase, counters)): _VECTOR_MARGIN}
+    return min(margins, key=lambda each: margins[each] * cycles_of(phase, counters[0], each, lanes))
+
+
+def _copies(phase: Phase, counters: Sequence[Var]) -> tuple[int, ...]:
+    """Jam the second counter or, if there is none, the first."""
+    body = phase.body
     if not has_loop(*body) or sum(1 for _ in walk(*body)) >= _JAMMED_NODES:
-        return Layout(lanes)
-    if len(counters) == 1 or counters[1] in single:
-        return Layout(lanes, (2 if _stays_together(body, x) else 1, 1, 1))
-    return Layout(lanes, (1, _rows(body) if _stays_together(body, counters[1]) else 1, 1))
+        return 1, 1, 1
+    if len(counters) == 1 or counters[1] in phase.region.single:
+        return 2 if _stays_together(body, counters[0]) else 1, 1, 1
+    return 1, _rows(body) if _stays_together(body, counters[1]) else 1, 1
 
 
 def _stays_together(body: list[Stmt], counter: Var) -> bool:

@@ -68,7 +68,7 @@ def estimate_phases(
     gathers = _gathered(kernel, machine)
     costs = (cycles(body, along, Style(n, False, _BARRIER, lanes, gathers)) for n in (1, lanes))
     original = _under_vendor(kernel, machine, *costs)
-    optimised = total_cycles(phased.body, cycles_under(phased, layouts, lanes))
+    optimised = total_cycles(phased, cycles_under(phased, layouts, lanes))
     return _bound_by_memory(original, optimised, body, along)
 
 

@@ -46,7 +46,7 @@ class _Run:
 
 
 class Accessor(Widener):
-    """An idle lane touches no memory, except for its own copy of a private array."""
+    """An idle lane at most repeats an active lane's access, or uses its own private copy."""
 
     def contiguous(self, access: Expr, index: Expr) -> Expr:
         """The vector that starts where `access` would with `index`."""
@@ -107,11 +107,13 @@ class Accessor(Widener):
                 self.out += when(
                     run.test, [self._store_run(target, wide, run)], [self.each_lane(each)]
                 )
-            elif self.active:
+            elif self.active and not self._is_plain(target):
                 assert isinstance(each, Evaluate)
                 self.lane_by_lane(each.expr)
             else:
-                parts = self._elements(target, None, None)
+                if self.active:
+                    wide = self.keep(self.memory.borrowed(wide, self.active), "stored")
+                parts = self._elements(target, None, self.active)
                 self.out += (assign(part, pick(wide, [lane])) for lane, part in enumerate(parts))
 
     def store_half(self, s: Call) -> bool:

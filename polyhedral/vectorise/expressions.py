@@ -50,6 +50,7 @@ from polycl.ir.types import (
     Scalar,
     scalar_of,
 )
+from polycl.polyhedral.analysis.costs import has_shared_divisor
 from polycl.polyhedral.analysis.strides import is_linear, stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise.form import (
@@ -61,6 +62,7 @@ from polycl.polyhedral.normalise.form import (
     subscript,
     temporary,
 )
+from polycl.polyhedral.vectorise.division import divided
 from polycl.polyhedral.vectorise.masks import VectorMemory
 from polycl.polyhedral.vectorise.maths.library import TRUSTED
 from polycl.polyhedral.vectorise.operations import (
@@ -228,6 +230,8 @@ class Widener(ABC):
                 return Unary(wide, e.op, self.value(e.operand))
             case Binary(op="+" | "-"):
                 return binary(e.op, self._term(e.left), self._term(e.right))
+            case Binary() if may_trap(e) and has_shared_divisor(e, self.uniformity):
+                return divided(e.op, self.value(e.left), e.right, self.keep)
             case Binary() if may_trap(e):
                 divisor = self.keep(self._one_if_idle(e.right), "divisor")
                 return binary(e.op, self.value(e.left), nonzero(divisor))

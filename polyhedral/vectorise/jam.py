@@ -16,7 +16,7 @@ from dataclasses import replace
 from functools import partial
 
 from polycl.ir import nodes as ir
-from polycl.ir.build import binary, chain, negation, ref, truth, when
+from polycl.ir.build import all_of, binary, chain, conjuncts, negation, ref, truth, when
 from polycl.ir.nodes import Binary, Block, Declare, Evaluate, Expr, IntLit, Node, Ref, Stmt, Var
 from polycl.ir.rewrite import N, map_children, rewrite
 from polycl.ir.types import bare, element_of
@@ -69,8 +69,10 @@ class _Jammer:
 
     def _statement(self, s: Stmt) -> list[Stmt]:
         if isinstance(s, Idling):
-            test = chain("|", self._copies(s.condition))
-            return [Idling(test, Block(tuple(self.merged(s.body.stmts))))]
+            *shared, is_active = conjuncts(s.condition)
+            if not self._uniformity.varies(*shared):
+                test = all_of([*shared, chain("|", self._copies(is_active))])
+                return [Idling(test, Block(tuple(self.merged(s.body.stmts))))]
         return self._copies(s) if self._differs(s) else [form.map_blocks(s, self.merged)]
 
     def _differs(self, s: Stmt) -> bool:

@@ -35,7 +35,10 @@ class Planned(For):
 
 @dataclass(frozen=True, slots=True)
 class Idling(While):
-    """A masked loop that is speculatable: an iteration with no active lane changes nothing."""
+    """A masked loop that is speculatable: an iteration with no active lane changes nothing.
+
+    Its test for an active lane comes last, after any that are the same in all lanes.
+    """
 
 
 @dataclass(frozen=True, slots=True)

@@ -102,13 +102,18 @@ class VectorMemory(UnalignedVectors):
         """Some processors take ten times as long for a masked store, so a full mask is avoided."""
         t = shape(value)
 
-        def body(start: Ref, vector: Ref, active: Ref) -> list[Stmt]:
+        def partly(start: Ref, vector: Ref, active: Ref) -> list[Stmt]:
+            if not _has_masked_moves(t):
+                return self._stores(start, ramp(INT, t.lanes, 1), vector, active)
             flags, spilled_flags = self.spill(resize(active, t.element.bits), "flags")
             (values, spilled), lane = self.spill(vector, "values"), temporary("lane", INT)
             store = assign(element(start.var, ref(lane)), element(values, ref(lane)))
             loop = _over_lanes(lane, t, when(element(flags, ref(lane)), [store]))
+            return [*spilled_flags, *spilled, loop]
+
+        def body(start: Ref, vector: Ref, active: Ref) -> list[Stmt]:
             whole = assign(self.at(start.var, long(0), t.lanes), vector)
-            return when(reduce_mask(active, every=True), [whole], [*spilled_flags, *spilled, loop])
+            return when(reduce_mask(active, every=True), [whole], partly(start, vector, active))
 
         given = {"start": self._as_plain(first, const=False), "value": value, "mask": mask}
         return Evaluate(self._call("store", VOID, given, body))
@@ -142,24 +147,26 @@ class VectorMemory(UnalignedVectors):
         def body(start: Ref, given: Ref, vector: Ref, active: Ref | None = None) -> list[Stmt]:
             first = self.address(start.var, pick(given, [0]))
             row = assign(self.at_pointer(first, lanes), vector)
-            each = (
-                when(
-                    pick(active, [lane]) if active else literal(1),
-                    [assign(element(start.var, pick(given, [lane])), pick(vector, [lane]))],
-                )
-                for lane in range(lanes)
-            )
             whole = self.masked_store(first, vector, active) if active else row
-            return when(_is_row(given, array), [whole], [s for stmts in each for s in stmts])
+            return when(_is_row(given, array), [whole], self._stores(start, given, vector, active))
 
         given = {"start": self._as_plain(ref(array), const=False), "index": indices, "value": value}
         return Evaluate(
             self._call("scatter", VOID, given | ({"mask": mask} if mask else {}), body, array)
         )
 
-    def borrowed(self, indices: Expr, mask: Expr) -> Expr:
-        """`indices`, with that of an active lane in the idle ones. There must be an active lane."""
-        t = shape(indices)
+    def _stores(self, start: Ref, indices: Expr, vector: Expr, mask: Expr | None) -> list[Stmt]:
+        """Idle lanes repeat the last active lane's store, since a branch would be mispredicted."""
+        at, own = temporary("at", indices.type), temporary("own", vector.type)
+        pairs = ((at, indices), (own, vector))
+        out: list[Stmt] = [declare(v, self.borrowed(e, mask) if mask else e) for v, e in pairs]
+        for lane in ([n] for n in range(shape(vector).lanes)):
+            out.append(assign(element(start.var, pick(ref(at), lane)), pick(ref(own), lane)))
+        return out
+
+    def borrowed(self, vector: Expr, mask: Expr) -> Expr:
+        """`vector`, with the last active lane's value in the idle ones. There must be one."""
+        t = shape(vector)
 
         def body(own: Ref, active: Ref) -> list[Stmt]:
             out: list[Stmt] = []
@@ -172,7 +179,7 @@ class VectorMemory(UnalignedVectors):
             mixed = Conditional(t, resize(active, t.element.bits), own, lent)
             return [*when(reduce_mask(active, every=True), [Return(own)]), *out, Return(mixed)]
 
-        return self._call("borrow", t, {"index": indices, "mask": mask}, body)
+        return self._call("borrow", t, {"own": vector, "mask": mask}, body)
 
     def _call(
         self,

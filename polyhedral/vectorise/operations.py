@@ -99,7 +99,7 @@ class UnalignedVectors:
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
-        self._types: dict[Vector | Scalar, Named] = {}
+        self._types: dict[str, Named] = {}
 
     def typedefs(self) -> list[DeclareType]:
         return [DeclareType(named) for named in self._types.values()]
@@ -110,7 +110,7 @@ class UnalignedVectors:
         if not isinstance(t := kind.type, Scalar):
             return pointer
         named = self._types.setdefault(
-            t, Named(self._prefix + t.name, t, (Attribute("may_alias"),))
+            t.name, Named(self._prefix + t.name, t, (Attribute("may_alias"),))
         )
         return replace(pointer, type=Pointer(replace(kind, type=named)))
 
@@ -125,10 +125,15 @@ class UnalignedVectors:
         return self.at_pointer(self.address(array, index), lanes)
 
     def at_pointer(self, address: Expr, lanes: int) -> Expr:
+        t = vector_of(pointee_of(address.type), lanes)
+        return self._through(address, t, f"{t.element.name}{lanes}", t.element.bits // 8)
+
+    def words_at(self, address: Expr, t: Vector) -> Expr:
+        """The lvalue of the bytes from `address` on, as a `t` of wider elements."""
+        return self._through(address, t, f"unaligned_{t.element.name}{t.lanes}", 1)
+
+    def _through(self, address: Expr, t: Vector, name: str, alignment: int) -> Expr:
         kind = qualifiers(pointee_of(address.type))
-        t = vector_of(kind.type, lanes)
-        attributes = (Attribute("aligned", str(t.element.bits // 8)), Attribute("may_alias"))
-        named = self._types.setdefault(
-            t, Named(f"{self._prefix}{t.element.name}{lanes}", t, attributes)
-        )
+        attributes = (Attribute("aligned", str(alignment)), Attribute("may_alias"))
+        named = self._types.setdefault(name, Named(self._prefix + name, t, attributes))
         return Deref(t, Cast(Pointer(Qualified(named, kind.space, kind.const)), address))

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from polycl.ir.build import assign, binary, element, long, when
-from polycl.ir.nodes import Declare, Expr, Var, VectorLit
-from polycl.ir.types import VECTOR_LANES, Array, Qualified, Space
+from polycl.ir.build import assign, binary, chain, element, long, type_of, when
+from polycl.ir.nodes import Declare, Expr, Index, Reinterpret, Var, VectorLit
+from polycl.ir.types import INT, VECTOR_LANES, Array, Qualified, Scalar, Space, Vector, integer
 from polycl.polyhedral.analysis.access_patterns import array_of, index_of
 from polycl.polyhedral.normalise.form import scale_of, temporary
 from polycl.polyhedral.vectorise.accesses import Accessor
-from polycl.polyhedral.vectorise.operations import pick, shape, vector_of
+from polycl.polyhedral.vectorise.operations import convert, pick, shape, vector_of
 
 
 class Shuffler(Accessor):
@@ -59,21 +59,50 @@ class Shuffler(Accessor):
 
     def load_interleaved(self, group: Sequence[Expr]) -> dict[Expr, Expr]:
         """The vector for each access of `group`."""
+        if word := _word_for(group):
+            return self._unpacked(group, self._words(group, word))
         return self._members(group, self._span(group))
+
+    def _words(self, group: Sequence[Expr], word: Scalar) -> Expr:
+        first = self.memory.address(array_of(group[0]), self.in_lane(index_of(group[0]), 0))
+        return self.memory.words_at(first, Vector(word, self.lanes))
+
+    def _unpacked(self, group: Sequence[Expr], words: Expr) -> dict[Expr, Expr]:
+        words, t = self.keep(words, "packed"), type_of(group[0])
+        shifted = (binary(">>", words, at * t.bits) if at else words for at in range(len(group)))
+        return {
+            e: self.keep(convert(own, t), "member") for e, own in zip(group, shifted, strict=True)
+        }
+
+    def _packed(self, values: Sequence[Expr], word: Scalar) -> Expr:
+        bits = word.bits // len(values)
+        own = (convert(convert(self.value(e), integer(bits, signed=False)), word) for e in values)
+        return chain("|", (binary("<<", e, at * bits) if at else e for at, e in enumerate(own)))
 
     def load_records(self, group: Sequence[Expr]) -> dict[Expr, Expr]:
         """Likewise, where each lane's elements are neighbours but the lanes are anywhere."""
         t, records = vector_of(group[0].type, self.lanes), self._records(group, self.active)
+        if word := _word_for(group):
+            words = tuple(Reinterpret(word, record) for record in records)
+            return self._unpacked(group, VectorLit(Vector(word, self.lanes), words))
         each = self.lanes // len(group)
         span = [VectorLit(t, tuple(records[at : at + each])) for at in range(0, self.lanes, each)]
         return self._members(group, span)
 
     def store_records(self, group: Sequence[Expr], values: Sequence[Expr]) -> None:
-        members = [self.keep(self.value(value), "member") for value in values]
-        span = [self.keep(vector, "interleaved") for vector in self._interleave(members)]
-        for lane, record in enumerate(self._records(group, None)):
-            which, first = divmod(lane * len(group), self.lanes)
-            store = assign(record, pick(span[which], [*range(first, first + len(group))]))
+        lanes, size = range(self.lanes), len(group)
+        if word := _word_for(group):
+            words, t = (
+                self.keep(self._packed(values, word), "packed"),
+                vector_of(group[0].type, size),
+            )
+            own: list[Expr] = [Reinterpret(t, pick(words, [lane])) for lane in lanes]
+        else:
+            members = [self.keep(self.value(value), "member") for value in values]
+            span = [self.keep(vector, "interleaved") for vector in self._interleave(members)]
+            places = (divmod(lane * size, self.lanes) for lane in lanes)
+            own = [pick(span[which], [*range(first, first + size)]) for which, first in places]
+        for lane, store in enumerate(map(assign, self._records(group, None), own)):
             self.out += when(pick(self.active, [lane]), [store]) if self.active else [store]
 
     def _records(self, group: Sequence[Expr], mask: Expr | None) -> list[Expr]:
@@ -81,31 +110,36 @@ class Shuffler(Accessor):
         return [self.memory.at(array_of(group[0]), start, len(group)) for start in starts]
 
     def _members(self, group: Sequence[Expr], span: Sequence[Expr]) -> dict[Expr, Expr]:
-        span, step = [self.keep(vector, "interleaved") for vector in span], len(group)
+        t, lanes = shape(span[0]).element, range(self.lanes)
+        span, step = [self.keep(_widened(vector), "interleaved") for vector in span], len(group)
         if self._is_quads(span):
             rows = [_select(span, [divmod(c, self.lanes) for c in row]) for row in self._quads()]
-            return dict(zip(group, self._transpose_quads(rows), strict=True))
-        return {
-            access: self.keep(
-                _select(span, [divmod(lane * step + at, self.lanes) for lane in range(self.lanes)]),
-                "member",
+            members = self._transpose_quads(rows)
+        else:
+            places = (
+                [divmod(lane * step + at, self.lanes) for lane in lanes] for at in range(step)
             )
-            for at, access in enumerate(group)
-        }
+            members = [self.keep(_select(span, own), "member") for own in places]
+        return {access: convert(own, t) for access, own in zip(group, members, strict=True)}
 
     def store_interleaved(self, group: Sequence[Expr], values: Sequence[Expr]) -> None:
+        if word := _word_for(group):
+            packed = self._packed(values, word)
+            self.out.append(assign(self._words(group, word), packed))
+            return
         members = [self.keep(self.value(value), "member") for value in values]
         self.out += map(assign, self._span(group), self._interleave(members))
 
     def _interleave(self, members: list[Expr]) -> Iterator[Expr]:
         places = [divmod(c, len(members))[::-1] for c in range(len(members) * self.lanes)]
+        t, members = shape(members[0]).element, [self.keep(_widened(e), "wide") for e in members]
         if self._is_quads(members):
             members = self._transpose_quads(members)
             for which, row in enumerate(self._quads()):
                 for lane, cell in enumerate(row):
                     places[cell] = which, lane
         for at in range(0, len(places), self.lanes):
-            yield _select(members, places[at : at + self.lanes])
+            yield convert(_select(members, places[at : at + self.lanes]), t)
 
     def _is_quads(self, vectors: Sequence[Expr]) -> bool:
         """Shuffles within 128 bits are the cheapest, and suit records of four 32-bit values."""
@@ -137,6 +171,21 @@ class Shuffler(Accessor):
             for pair in halves
             for at in (0, 2)
         ]
+
+
+def _widened(vector: Expr) -> Expr:
+    """On AMD's cores, Intel's compiler shuffles narrow lanes with SSE4a instructions, each of which
+    stalls the vectors around it for over a hundred cycles.
+    """
+    t = shape(vector).element
+    return convert(vector, INT) if t.is_integer and t.bits < INT.bits else vector
+
+
+def _word_for(group: Sequence[Expr]) -> Scalar | None:
+    """The integer that holds a whole record of narrow ones, which shifts then take apart."""
+    t, is_plain = type_of(group[0]), isinstance(group[0], Index)
+    is_narrow = is_plain and t.is_integer and t.bits < INT.bits and len(group) in (2, 4)
+    return integer(t.bits * len(group), signed=False) if is_narrow else None
 
 
 def _select(vectors: list[Expr], sources: list[tuple[int, int]]) -> Expr:

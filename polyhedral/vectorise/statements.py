@@ -3,7 +3,7 @@
     t = 0;                              float8 t = 0;
     for k: t += a[k] * b[k][x];         for k: t += (float8)(a[k]) * b[k][x..x+7];
 
-Where the lanes diverge, they go on under a mask. An idle lane never loads, stores or divides. What
+Where the lanes diverge, they go on under a mask. An idle lane has no effect, and cannot trap. What
 has no vector form runs lane by lane, between vectors.
 """
 
@@ -111,16 +111,20 @@ def vectorise(
 
 
 def _flags(stmts: Sequence[Stmt]) -> set[Var]:
-    """The integers that `stmts` declare, and set only to 0, 1 or the outcome of a test."""
+    """The integers that `stmts` declare, and set only to 0, 1, a test or another such integer."""
     flags = {var for var in declared(*stmts) if is_integer(ref(var))}
+    copies: list[tuple[Var, Var]] = []
     for node in walk(*stmts):
         match node:
             case Assign(_, Ref(var=var), value, None) | Declare(var, Expr() as value):
-                inner = uncast(value)
-                is_bit = inner.value in (0, 1) if isinstance(inner, IntLit) else is_truth(inner)
-                flags -= set() if is_bit else {var}
+                if isinstance(inner := uncast(value), Ref):
+                    copies.append((var, inner.var))
+                elif not (inner.value in (0, 1) if isinstance(inner, IntLit) else is_truth(inner)):
+                    flags.discard(var)
             case Assign(target=place) | AddressOf(operand=place) if isinstance(place, Ref):
                 flags.discard(place.var)
+    while others := {var for var, source in copies if var in flags and source not in flags}:
+        flags -= others
     return flags
 
 
@@ -328,8 +332,7 @@ class _Vectoriser(Shuffler):
             self.out += self.block(loop.init, mask)
             body += [Evaluate(loop.step)] if loop.step else []
         kind = Idling if is_speculatable(loop) and not has_loop(loop.body) else While
-        # A uniform test needs no mask, unless jammed copies are to idle once it has failed.
-        tests = conjuncts(condition) if kind is While else []
+        tests = conjuncts(condition)  # Those that are uniform need no mask.
         shared = [t for t in tests if not self.uniformity.varies(t) and is_speculatable(t)]
         if shared and len(shared) < len(tests):
             condition = all_of(test for test in tests if test not in shared)

@@ -12,6 +12,6 @@ class Searches(Feature):
             key = f"keys[{k} + {self.pick(['0', kernel.small() + ' + 8'])}]"
             found = self.pick([f"{key} == (item & 7)", f"{seen} > 9", kernel.test()])
             steps = [f"if ({found}) break;", f"{seen} += {key};"]
-            for step in kernel.rng.sample(steps, 2):
+            for step in kernel.rng.sample(steps, 2) if kernel.chance(0.7) else steps[:1]:
                 self.say(step)
         kernel.exact.mix(f"{seen} * 100 + {k}")

@@ -46,6 +46,26 @@ def test_only_every_nth_work_item_is_visited(pair_of, run_kernel, t):
         assert pair.agree(run_kernel, (60,), (30,), [data("i", 60), *ints(n, shift)])
 
 
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for (j = 0; j < n; j++) if (b[j] == own) break;",
+        "for (j = 0; j < n && b[j] != own; j++);",
+        "j = -1; do j++; while (j < n && b[j] != own);",
+        "j = 0; while (j < n) { int seen = b[j]; if (seen == own) break; j++; }",
+    ],
+)
+def test_a_search_reads_each_key_once_for_all_lanes(pair_of, run_kernel, loop):
+    source = f"""__kernel void k(__global int *a, __global const int *b, int n) {{
+        int own = a[get_global_id(0)], j;
+        {loop}
+        a[get_global_id(0)] = j;
+    }}"""
+    pair = pair_of(source, schedules={"k": []})
+    assert "ather" not in fast_path(pair)
+    assert pair.agree(run_kernel, (45,), None, [data("i", 45, below=12), data("i", 20), *ints(20)])
+
+
 def test_flags_keep_their_values(pair_of, run_kernel):
     source = """__kernel void k(__global int *a, __global const int *b, int n) {
         int x = get_global_id(0), seen = 0, j;

@@ -123,26 +123,25 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
                 int8 pcl_n_1 = (int8)(0);
                 int pcl_n_0_2 = 0;
                 int pcl_n_1_2 = 0;
-                int8 pcl_active_0 = ((int8)(pcl_n_0_2 < limit) != (int8)(0))
-                    & (pcl_x_0 * pcl_x_0 + pcl_y_0 * pcl_y_0 <= (float8)(4.0f));
-                int8 pcl_active_1 = ((int8)(pcl_n_1_2 < limit) != (int8)(0))
-                    & (pcl_x_1 * pcl_x_1 + pcl_y_1 * pcl_y_1 <= (float8)(4.0f));
-                POLYCL_LOOP while ((as_long(__builtin_convertvector(pcl_active_0, char8)) != 0)
-                        | (as_long(__builtin_convertvector(pcl_active_1, char8)) != 0)) {
+                int8 pcl_active_0 = pcl_x_0 * pcl_x_0 + pcl_y_0 * pcl_y_0 <= (float8)(4.0f);
+                int8 pcl_active_1 = pcl_x_1 * pcl_x_1 + pcl_y_1 * pcl_y_1 <= (float8)(4.0f);
+                POLYCL_LOOP while (pcl_n_0_2 < limit
+                        && as_long(__builtin_convertvector(pcl_active_0, char8)) != 0) {
                     float8 pcl_next_0 = pcl_x_0 * pcl_x_0 - pcl_y_0 * pcl_y_0 + pcl_cx_0;
-                    float8 pcl_next_1 = pcl_x_1 * pcl_x_1 - pcl_y_1 * pcl_y_1 + pcl_cx_1;
                     pcl_y_0 = (float8)(2.0f) * pcl_x_0 * pcl_y_0 + (float8)(cy);
-                    pcl_y_1 = (float8)(2.0f) * pcl_x_1 * pcl_y_1 + (float8)(cy);
                     pcl_x_0 = pcl_next_0;
-                    pcl_x_1 = pcl_next_1;
                     pcl_n_0 = pcl_active_0 ? (int8)(pcl_n_0_2 + 1) : pcl_n_0;
-                    pcl_n_1 = pcl_active_1 ? (int8)(pcl_n_1_2 + 1) : pcl_n_1;
                     pcl_n_0_2++;
+                    pcl_active_0 &= pcl_x_0 * pcl_x_0 + pcl_y_0 * pcl_y_0 <= (float8)(4.0f);
+                }
+                POLYCL_LOOP while (pcl_n_1_2 < limit
+                        && as_long(__builtin_convertvector(pcl_active_1, char8)) != 0) {
+                    float8 pcl_next_1 = pcl_x_1 * pcl_x_1 - pcl_y_1 * pcl_y_1 + pcl_cx_1;
+                    pcl_y_1 = (float8)(2.0f) * pcl_x_1 * pcl_y_1 + (float8)(cy);
+                    pcl_x_1 = pcl_next_1;
+                    pcl_n_1 = pcl_active_1 ? (int8)(pcl_n_1_2 + 1) : pcl_n_1;
                     pcl_n_1_2++;
-                    pcl_active_0 &= ((int8)(pcl_n_0_2 < limit) != (int8)(0))
-                        & (pcl_x_0 * pcl_x_0 + pcl_y_0 * pcl_y_0 <= (float8)(4.0f));
-                    pcl_active_1 &= ((int8)(pcl_n_1_2 < limit) != (int8)(0))
-                        & (pcl_x_1 * pcl_x_1 + pcl_y_1 * pcl_y_1 <= (float8)(4.0f));
+                    pcl_active_1 &= pcl_x_1 * pcl_x_1 + pcl_y_1 * pcl_y_1 <= (float8)(4.0f);
                 }
                 *(__global pcl_mandelbrot_int8 *)&counts[pcl_counts_row + px] = pcl_n_0;
                 *(__global pcl_mandelbrot_int8 *)&counts[pcl_counts_row + px + 8] = pcl_n_1;
@@ -157,16 +156,15 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
                 float8 y = (float8)(0.0f);
                 int8 n = (int8)(0);
                 int pcl_n_2 = 0;
-                int8 pcl_active = ((int8)(pcl_n_2 < limit) != (int8)(0))
-                    & (x * x + y * y <= (float8)(4.0f));
-                POLYCL_LOOP while (as_long(__builtin_convertvector(pcl_active, char8)) != 0) {
+                int8 pcl_active = x * x + y * y <= (float8)(4.0f);
+                POLYCL_LOOP while (pcl_n_2 < limit
+                        && as_long(__builtin_convertvector(pcl_active, char8)) != 0) {
                     float8 next = x * x - y * y + cx;
                     y = (float8)(2.0f) * x * y + (float8)(cy);
                     x = next;
                     n = pcl_active ? (int8)(pcl_n_2 + 1) : n;
                     pcl_n_2++;
-                    pcl_active &= ((int8)(pcl_n_2 < limit) != (int8)(0))
-                        & (x * x + y * y <= (float8)(4.0f));
+                    pcl_active &= x * x + y * y <= (float8)(4.0f);
                 }
                 *(__global pcl_mandelbrot_int8 *)&counts[pcl_counts_row + px] = n;
             }
@@ -279,17 +277,15 @@ void pcl_mandelbrot_fallbackWork(__global int *counts, int width, float left, fl
                         float8 y = (float8)(0.0f);
                         int8 n = (int8)(0);
                         int pcl_n_2 = 0;
-                        int8 pcl_active = ((int8)(pcl_n_2 < limit) != (int8)(0))
-                            & (x * x + y * y <= (float8)(4.0f));
-                        POLYCL_LOOP while (as_long(__builtin_convertvector(pcl_active,
-                                char8)) != 0) {
+                        int8 pcl_active = x * x + y * y <= (float8)(4.0f);
+                        POLYCL_LOOP while (pcl_n_2 < limit
+                                && as_long(__builtin_convertvector(pcl_active, char8)) != 0) {
                             float8 next = x * x - y * y + cx;
                             y = (float8)(2.0f) * x * y + (float8)(cy);
                             x = next;
                             n = pcl_active ? (int8)(pcl_n_2 + 1) : n;
                             pcl_n_2++;
-                            pcl_active &= ((int8)(pcl_n_2 < limit) != (int8)(0))
-                                & (x * x + y * y <= (float8)(4.0f));
+                            pcl_active &= x * x + y * y <= (float8)(4.0f);
                         }
                         *(__global pcl_mandelbrot_int8 *)&counts[(int)py * width + (int)px] = n;
                     }

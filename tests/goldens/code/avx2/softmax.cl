@@ -46,14 +46,16 @@ void pcl_softmax_scatterGlobalFloatAtInt8(__global pcl_softmax_float *pcl_start,
             & (pcl_index.s0 < pcl_index.s7)) {
         *(__global pcl_softmax_float8 *)&pcl_start[pcl_index.s0] = pcl_value;
     } else {
-        pcl_start[pcl_index.s0] = pcl_value.s0;
-        pcl_start[pcl_index.s1] = pcl_value.s1;
-        pcl_start[pcl_index.s2] = pcl_value.s2;
-        pcl_start[pcl_index.s3] = pcl_value.s3;
-        pcl_start[pcl_index.s4] = pcl_value.s4;
-        pcl_start[pcl_index.s5] = pcl_value.s5;
-        pcl_start[pcl_index.s6] = pcl_value.s6;
-        pcl_start[pcl_index.s7] = pcl_value.s7;
+        int8 pcl_at = pcl_index;
+        float8 pcl_own = pcl_value;
+        pcl_start[pcl_at.s0] = pcl_own.s0;
+        pcl_start[pcl_at.s1] = pcl_own.s1;
+        pcl_start[pcl_at.s2] = pcl_own.s2;
+        pcl_start[pcl_at.s3] = pcl_own.s3;
+        pcl_start[pcl_at.s4] = pcl_own.s4;
+        pcl_start[pcl_at.s5] = pcl_own.s5;
+        pcl_start[pcl_at.s6] = pcl_own.s6;
+        pcl_start[pcl_at.s7] = pcl_own.s7;
     }
 }
 

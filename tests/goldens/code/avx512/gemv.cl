@@ -37,11 +37,10 @@ float16 pcl_gemv_loadGlobalFloat16(__global const pcl_gemv_float *pcl_start, int
     return *(pcl_gemv_float16 *)&pcl_values[0];
 }
 
-static __attribute__((always_inline))
-long16 pcl_gemv_borrowLong16(long16 pcl_index, int16 pcl_mask) {
+static __attribute__((always_inline)) long16 pcl_gemv_borrowLong16(long16 pcl_own, int16 pcl_mask) {
     if (as_long(__builtin_convertvector(pcl_mask, char16).s01234567
             & __builtin_convertvector(pcl_mask, char16).s89abcdef) == -1) {
-        return pcl_index;
+        return pcl_own;
     }
     int16 pcl_lanes = pcl_mask & (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     int8 pcl_lanes_2 = pcl_lanes.s01234567 > pcl_lanes.s89abcdef ? pcl_lanes.s01234567
@@ -49,8 +48,8 @@ long16 pcl_gemv_borrowLong16(long16 pcl_index, int16 pcl_mask) {
     int4 pcl_lanes_3 = pcl_lanes_2.s0123 > pcl_lanes_2.s4567 ? pcl_lanes_2.s0123
         : pcl_lanes_2.s4567;
     int2 pcl_lanes_4 = pcl_lanes_3.s01 > pcl_lanes_3.s23 ? pcl_lanes_3.s01 : pcl_lanes_3.s23;
-    return __builtin_convertvector(pcl_mask, long16) ? pcl_index
-        : (long16)(pcl_index[pcl_lanes_4.s0 > pcl_lanes_4.s1 ? pcl_lanes_4.s0 : pcl_lanes_4.s1]);
+    return __builtin_convertvector(pcl_mask, long16) ? pcl_own
+        : (long16)(pcl_own[pcl_lanes_4.s0 > pcl_lanes_4.s1 ? pcl_lanes_4.s0 : pcl_lanes_4.s1]);
 }
 
 static __attribute__((always_inline))
