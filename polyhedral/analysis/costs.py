@@ -120,6 +120,12 @@ def cycles(stmts: Iterable[Stmt], uniformity: Uniformity, style: Style) -> float
     return _Estimator(stmts, uniformity, style).total(stmts, masked=False) / style.lanes
 
 
+def is_better_by_lane(loop: For | While, uniformity: Uniformity, lanes: int) -> bool:
+    """Whether a divergent `loop` is faster in each lane by itself, even if all are active."""
+    estimator = _Estimator([loop], uniformity, Style(lanes))
+    return estimator.by_lane(loop) < estimator.in_step(loop, masked=True)
+
+
 def streaming_cycles(stmts: Sequence[Stmt], uniformity: Uniformity) -> float:
     """The least that a work-item takes to move its own elements of the buffers."""
     sizes, stores = {}, {id(place) for place in form.written_places(*stmts)}
@@ -229,8 +235,10 @@ class _Estimator:
                 return self.total((node.condition, node.then), masked=masked)
             case If():
                 return self._branch(node, masked=masked)
+            case For() | While() if self._style.leader and self._is_vector(node.condition):
+                return min(self.in_step(node, masked=masked), self.by_lane(node))
             case For() | While():
-                return self._loop(node, masked=masked)
+                return self.in_step(node, masked=masked)
             case Assign(target=Ref()):
                 return self._cost(node.value, masked=masked) + _OPERATION * masked
             case Assign():
@@ -247,7 +255,7 @@ class _Estimator:
         """Whether `e` is arithmetic that any compiler would take out of the loop around it."""
         return bool(self._in_loop and not self._in_loop.varies(e) and form.is_speculatable(e))
 
-    def _is_vector(self, node: Node) -> bool:
+    def _is_vector(self, node: Node | None) -> bool:
         return self._lanes > 1 and self._uniformity.varies(node)
 
     def _branch(self, s: If, *, masked: bool) -> float:
@@ -271,7 +279,12 @@ class _Estimator:
             return test + then * max(share, self._lanes / GUESSED_GROUP) + otherwise
         return test + either(s, then, otherwise) + _MASKING * diverges
 
-    def _loop(self, loop: For | While, *, masked: bool) -> float:
+    def by_lane(self, loop: For | While) -> float:
+        moved = sum(var in self._uniformity.varying for var in variables(loop))
+        each = cycles([loop], self._uniformity, Style()) + _MISPREDICTION + moved * _ELEMENT_LOAD
+        return self._lanes * each
+
+    def in_step(self, loop: For | While, *, masked: bool) -> float:
         assert loop.condition
         diverges = self._is_vector(loop.condition)
         changing = form.assigned(loop) | form.declared(loop)

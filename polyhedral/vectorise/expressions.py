@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
 from polycl.ir import builtins
 from polycl.ir.build import (
@@ -26,6 +27,7 @@ from polycl.ir.nodes import (
     AddressOf,
     Assign,
     Binary,
+    Block,
     Call,
     Cast,
     Conditional,
@@ -43,7 +45,7 @@ from polycl.ir.nodes import (
     Unary,
     Var,
 )
-from polycl.ir.rewrite import N, children, map_children, rewrite
+from polycl.ir.rewrite import N, children, map_children, rewrite, variables
 from polycl.ir.types import (
     BOOL,
     INT,
@@ -54,10 +56,13 @@ from polycl.polyhedral.analysis.costs import has_shared_divisor
 from polycl.polyhedral.analysis.strides import is_linear, stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise.form import (
+    assigned,
+    declared,
     has_effect,
     is_array,
     is_product,
     may_trap,
+    rename,
     root,
     subscript,
     temporary,
@@ -181,6 +186,34 @@ class Widener(ABC):
         each = assign(element(result, ref(lane)), scalar) if result else Evaluate(scalar)
         active = spilled(self.active, "flags") if self.active else literal(1)
         self.out.append(count(lane, literal(0), literal(self.lanes), when(active, [each])))
+
+    def in_each_lane(self, s: Stmt) -> None:
+        """Run `s` as scalar code in each active lane, on copies of the variables that it uses."""
+        lane, inner, changed = temporary("lane", INT), declared(s), assigned(s)
+        own = {
+            var: replace(var)
+            for var in (*variables(s), *inner)
+            if var in self.uniformity.varying and var is not self.uniformity.iteration
+            if var in inner or not is_array(var)
+        }
+        steps, arrays = [], {}
+        for var in (var for var in own if var not in inner):
+            arrays[var], spill = self.memory.spill(self.value(ref(var)), var.name)
+            steps += spill
+        cells = {var: element(array, ref(lane)) for var, array in arrays.items()}
+        body = [
+            *(declare(own[var], cell) for var, cell in cells.items()),
+            *(self.in_lane(new, ref(lane)) for new in rename([s], own)),
+            *(assign(cell, ref(own[var])) for var, cell in cells.items() if var in changed),
+        ]
+        if self.active:
+            flags, spill = self.memory.spill(self.active, "flags")
+            steps, body = [*steps, *spill], when(element(flags, ref(lane)), body)
+        steps.append(count(lane, literal(0), literal(self.lanes), body))
+        for var in (var for var in arrays if var in changed):
+            wide, new = self.variable(var), self.memory.whole(arrays[var])
+            steps.append(assign(wide, negative(convert(new, INT)) if var in self.flags else new))
+        self.out.append(Block(tuple(steps)))
 
     def by_lane(self, e: Expr) -> Expr:
         result = self.memory.lanes_array(e.type, self.lanes, "lanes")

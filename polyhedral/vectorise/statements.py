@@ -4,7 +4,7 @@
     for k: t += a[k] * b[k][x];         for k: t += (float8)(a[k]) * b[k][x..x+7];
 
 Where the lanes diverge, they go on under a mask. An idle lane has no effect, and cannot trap. What
-has no vector form runs lane by lane, between vectors.
+has no vector form runs lane by lane, between vectors. So does a loop that is faster that way.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -56,6 +56,7 @@ from polycl.polyhedral.analysis.access_patterns import (
     records,
     transposable,
 )
+from polycl.polyhedral.analysis.costs import is_better_by_lane
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.normalise.form import (
     assigned,
@@ -230,6 +231,10 @@ class _Vectoriser(Shuffler):
                 self._evaluate(s, mask)
             case If() if self.uniformity.diverges(s):
                 self._branch(s, mask)
+            case For() | While() if self._suits_scalars(s):
+                self.active = mask
+                self.in_each_lane(s)
+                self.active = None
             case For() if self.uniformity.diverges(s) or self.uniformity.varies(*s.init, s.step):
                 self._loop(s, mask)
             case While() if self.uniformity.diverges(s):
@@ -238,6 +243,10 @@ class _Vectoriser(Shuffler):
                 self._transposing(s)
             case _:
                 self.out.append(map_blocks(s, lambda inner: self.block(inner, mask)))
+
+    def _suits_scalars(self, loop: For | While) -> bool:
+        may_be = self.uniformity.diverges(loop) and not self.pending
+        return may_be and is_better_by_lane(loop, self.uniformity, self.lanes)
 
     def _transposing(self, loop: Planned) -> None:
         """Run `loop` in strips of `lanes` iterations, through transposed blocks of its arrays."""
