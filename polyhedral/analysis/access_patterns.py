@@ -18,7 +18,6 @@ from polycl.ir.nodes import (
     Index,
     IntLit,
     Node,
-    Stmt,
     Var,
 )
 from polycl.ir.rewrite import variables, walk
@@ -205,7 +204,7 @@ def transposable(
         stride = element_stride(e, across)
         return element_stride(e, along) == Stride(1) and (stride is None or abs(stride.step) > 1)
 
-    stmts = _flat(body)
+    stmts = [*form.unblocked(body.stmts)]
     reads, writes, spoiled = [], [], set()
     for at, s in enumerate(stmts):
         change = s.expr if isinstance(s, Evaluate) and isinstance(s.expr, Assign) else None
@@ -219,7 +218,3 @@ def transposable(
                 spoiled.add(place)
     reads = [e for e in dict.fromkeys(reads) if e not in spoiled]
     return reads, [e for e in writes if e not in spoiled]
-
-
-def _flat(s: Stmt) -> list[Stmt]:
-    return [inner for part in s.stmts for inner in _flat(part)] if isinstance(s, Block) else [s]

@@ -308,7 +308,7 @@ class _Estimator:
         if not form.subscript(place):
             return whole
         if self._style.loads and access in self._style.loads:
-            return whole * self._style.loads[access] + _MASKING * masked
+            return _LOAD * self._style.loads[access] + _MASKING * masked
         index = index_of(place)
         is_regular = is_linear(index, self._uniformity)
         finding = _OPERATION if is_regular else self._cost(index, masked=masked)

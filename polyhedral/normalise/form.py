@@ -218,6 +218,12 @@ def counter_of(loop: For) -> tuple[Var, Expr]:
     return start.var, start.init
 
 
+def unblocked(stmts: Iterable[Stmt]) -> Iterator[Stmt]:
+    """`stmts`, with each block among them replaced by what it holds."""
+    for s in stmts:
+        yield from unblocked(s.stmts) if isinstance(s, Block) else [s]
+
+
 def map_blocks(s: Stmt, change: Callable[[tuple[Stmt, ...]], Iterable[Stmt]]) -> Stmt:
     """`s` with `change` applied to the statements of each of its bodies."""
     if isinstance(s, Block):

@@ -1,4 +1,4 @@
-"""Finds schedules: lists of steps that give statements, busiest first, the shapes that suit them.
+"""Finds schedules: steps that arrange each statement, busiest first, as its best candidate says.
 
 A statement's loops are brought into the order
 
@@ -20,18 +20,19 @@ from polycl.polyhedral.model.handles import ArrayId, LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import statements
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.scheduling.cost import (
+from polycl.polyhedral.scheduling.candidates import (
     HALO,
-    Shape,
+    Candidate,
     extent,
-    ranked_shapes,
-    reducing_shape,
+    proposed,
+    reassociating,
     reduction_loops,
     reduction_tile,
 )
 from polycl.polyhedral.scheduling.profitability import (
     Estimate,
-    estimate_shape,
+    cycles_as,
+    estimate_candidate,
     require_common_start,
 )
 from polycl.polyhedral.scheduling.survey import Survey, surveyed
@@ -40,11 +41,14 @@ from polycl.polyhedral.steps.recurrences import recurrence
 from polycl.polyhedral.steps.split import coupling
 from polycl.polyhedral.vectorise.strip_mining import NARROW
 
-MAX_SHAPED = 4
+MAX_ARRANGED = 4
 """How many statements get more than plain vectorisation."""
 
 MAX_NODES = 24_000
 """The largest nest that is worth its build time. It prints as about 100 KB."""
+
+_OWN_MARGIN, _REDUCING_MARGIN = 1.01, 1.5
+"""By how much vectors along a kernel's own loop must win, and those that also reassociate."""
 
 _VERBS: dict[type[Step], str] = {
     steps.Tile: "tiled",
@@ -85,28 +89,28 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
     with sets.budget("scheduling"):
         chooser, surveys = begin(replace(model, max_nodes=MAX_NODES), machine)
         originals = surveyed(model) if chooser.schedule.steps else surveys
-        best = chooser.shapes(surveys[0])[0]
-        shapes = [
+        best = chooser.candidates(surveys[0])[0]
+        candidates = [
             best,
             replace(best, shrink=4),
             replace(best, shrink=4, packed=(), streams=False, images=()),
-            Shape(best.vector, best.lanes, transposed=best.transposed, reduces=best.reduces),
+            Candidate(best.vector, best.lanes, transposed=best.transposed, reduces=best.reduces),
         ]
         if force:
-            plain = Shape(model.work_items[0], best.lanes)
-            shapes += [plain, replace(plain, lanes=1)]
+            plain = Candidate(model.work_items[0], best.lanes)
+            candidates += [plain, replace(plain, lanes=1)]
     failure = None
-    for shape in dict.fromkeys(shapes):
+    for candidate in dict.fromkeys(candidates):
         try:
             with sets.budget("scheduling"):
-                estimate = estimate_shape(originals, surveys, shape, machine)
+                estimate = estimate_candidate(originals, surveys, candidate, machine)
                 if not force:
                     estimate.require_gain(surveys[0].place.statement.location)
-                schedule = replace(chooser.fork().build(surveys, shape), estimate=estimate)
+                schedule = replace(chooser.fork().build(surveys, candidate), estimate=estimate)
                 if not force:
                     place = schedule.model.place(surveys[0].name)
-                    inner = place.iterators[place.iterators.index(shape.vector) + 1 :]
-                    require_common_start(place.statement.domain, shape.vector, inner)
+                    inner = place.iterators[place.iterators.index(candidate.vector) + 1 :]
+                    require_common_start(place.statement.domain, candidate.vector, inner)
         except sets.Exhausted:
             raise
         except Refusal as refusal:
@@ -118,7 +122,7 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
 
 
 def begin(model: Model, machine: Machine) -> tuple["Builder", list[Survey]]:
-    """A builder that is ready for a shape, and the statements in order of weight."""
+    """A builder that is ready for a candidate, and the statements in order of weight."""
     builder = Builder(Schedule((), model), machine)
     surveys = surveyed(model)
     if builder.carry(surveys):
@@ -166,7 +170,7 @@ class Builder:
 
     def carry(self, surveys: list[Survey]) -> bool:
         """Take the recurrences of the busiest statements out of memory. Returns whether any was."""
-        for survey in surveys[:MAX_SHAPED]:
+        for survey in surveys[:MAX_ARRANGED]:
             for loop, array in product(survey.own_loops[-1:], self._written(survey.name)):
                 if recurrence(survey.place.statement, array, loop):
                     self._try(steps.Carry(array, loop, survey.name))
@@ -190,15 +194,26 @@ class Builder:
         self.schedule, self._left_scalar = trial.schedule, trial._left_scalar
         return [Survey(self._model, survey.name) for survey in surveys]
 
-    def shapes(self, survey: Survey) -> list[Shape]:
-        """The shapes that suit a statement, the best first."""
+    def candidates(self, survey: Survey) -> list[Candidate]:
+        """The candidates that suit a statement, the best first."""
         at, parallel = survey.name, self.parallel(survey)
-        shapes = ranked_shapes(survey, parallel, self._machine)
-        if (reducing := reducing_shape(survey, shapes[0])) and reducing.vector not in parallel:
+
+        def cost(candidate: Candidate) -> float:
+            return cycles_as(survey, candidate) * (
+                _OWN_MARGIN if candidate.vector in survey.own_loops else 1
+            )
+
+        candidates = sorted(proposed(survey, parallel, self._machine), key=cost)
+        reducing = reassociating(survey, candidates[0].lanes)
+        if (
+            reducing
+            and reducing.vector not in parallel
+            and _REDUCING_MARGIN * cost(reducing) < cost(candidates[0])
+        ):
             promotions = (steps.Promote(array, reducing.vector, at) for array in self._written(at))
             if self._allows(*promotions, steps.Reassociate(reducing.vector, reducing.lanes, at)):
-                return [reducing, *shapes]
-        return shapes
+                return [reducing, *candidates]
+        return candidates
 
     def parallel(self, survey: Survey) -> list[LoopId]:
         own = survey.own_loops
@@ -208,59 +223,59 @@ class Builder:
         """Whether the iterations of `loop` are independent, in its part that holds `at`."""
         return self._allows(steps.Fission(loop, at), steps.Jam(loop, 2, at))
 
-    def build(self, surveys: list[Survey], shape: Shape) -> Schedule:
-        """`surveys` are in order of weight, and `shape` is for the first."""
+    def build(self, surveys: list[Survey], candidate: Candidate) -> Schedule:
+        """`surveys` are in order of weight, and `candidate` is for the first."""
         busiest = surveys[0]
         for name in reversed(self._model.work_items):
-            self.apply(steps.Distribute(name, *extent(busiest, shape, name, self._machine)))
-        if shape.lanes > 1:
-            self._shape(busiest, shape)
-            for survey in surveys[1:MAX_SHAPED]:
+            self.apply(steps.Distribute(name, *extent(busiest, candidate, name, self._machine)))
+        if candidate.lanes > 1:
+            self._follow(busiest, candidate)
+            for survey in surveys[1:MAX_ARRANGED]:
                 around = self._model.place(survey.name).loops
                 if survey.weight >= busiest.weight // 4 and not any(n.interleaves for n in around):
-                    self._shape_too(survey, shape.shrink)
-            self._finish(shape)
+                    self._follow_too(survey, candidate.shrink)
+            self._finish(candidate)
         return self.schedule
 
-    def _shape_too(self, survey: Survey, shrink: int) -> None:
-        """Shape a second busy statement, if that goes with what is done already."""
+    def _follow_too(self, survey: Survey, shrink: int) -> None:
+        """Candidate a second busy statement, if that goes with what is done already."""
         before = self.schedule
         try:
-            shape = Builder(Schedule((), survey.model), self._machine).shapes(survey)[0]
-            self._shape(survey, replace(shape, shrink=shrink))
+            candidate = Builder(Schedule((), survey.model), self._machine).candidates(survey)[0]
+            self._follow(survey, replace(candidate, shrink=shrink))
         except Refusal:
             self.schedule = before
 
-    def _shape(self, survey: Survey, shape: Shape) -> None:
-        at, vector = survey.name, shape.vector
-        if shape.reduces:
+    def _follow(self, survey: Survey, candidate: Candidate) -> None:
+        at, vector = survey.name, candidate.vector
+        if candidate.reduces:
             self.promote(at)
-            self.apply(steps.Reassociate(vector, shape.lanes, at))
+            self.apply(steps.Reassociate(vector, candidate.lanes, at))
         else:
-            top = self._arrange(survey, shape)
-            self._stage(survey, shape, top)
-        if shape.row and self._is_regular(shape.row, at):
-            self._try(steps.Jam(shape.row, shape.rows, at))
-        if not shape.reduces:
+            top = self._arrange(survey, candidate)
+            self._stage(survey, candidate, top)
+        if candidate.row and self._is_regular(candidate.row, at):
+            self._try(steps.Jam(candidate.row, candidate.rows, at))
+        if not candidate.reduces:
             self._split_off_border(vector, at)
-            self.apply(steps.Vectorise(vector, shape.lanes, at))
-        if shape.copies > 1:
-            self.apply(steps.Jam(vector, shape.copies, at))
-        for array, loop in dict.fromkeys((a.array, loop) for a, loop in shape.transposed):
+            self.apply(steps.Vectorise(vector, candidate.lanes, at))
+        if candidate.copies > 1:
+            self.apply(steps.Jam(vector, candidate.copies, at))
+        for array, loop in dict.fromkeys((a.array, loop) for a, loop in candidate.transposed):
             self.apply(steps.Transpose(array, loop, at))
 
-    def _arrange(self, survey: Survey, shape: Shape) -> LoopId:
+    def _arrange(self, survey: Survey, candidate: Candidate) -> LoopId:
         """Tile and reorder the loops. Returns the outermost loop of the register tile."""
-        at, block = survey.name, [name for name in (shape.row, shape.vector) if name]
+        at, block = survey.name, [name for name in (candidate.row, candidate.vector) if name]
         own, reductions = survey.own_loops, reduction_loops(survey, block)
-        crosses = [name for _, name in shape.transposed if name not in own]
+        crosses = [name for _, name in candidate.transposed if name not in own]
         outer = [name for name in self._loops(at) if name not in (*block, *reductions, *crosses)]
         tiles = []
-        for name in reversed(block) if shape.row or shape.streams else ():
-            size, _ = extent(survey, shape, name, self._machine)
+        for name in reversed(block) if candidate.row or candidate.streams else ():
+            size, _ = extent(survey, candidate, name, self._machine)
             chunk = self._model.chunks.get(name)
             tiles += [steps.Tile(name, size, at)] if chunk is None or chunk.size > size else []
-        if reductions and (depth := reduction_tile(survey, shape, reductions)):
+        if reductions and (depth := reduction_tile(survey, candidate, reductions)):
             tiles.append(steps.Tile(reductions[0], depth, at))
         for tile in tiles:
             self.apply(tile)
@@ -275,16 +290,16 @@ class Builder:
                 self.apply(steps.Interchange(name, at))
         return block[0]
 
-    def _stage(self, survey: Survey, shape: Shape, top: LoopId) -> None:
+    def _stage(self, survey: Survey, candidate: Candidate, top: LoopId) -> None:
         """Bring what the loops from `top` inwards reuse into private memory."""
         at = survey.name
-        for image in shape.images:
+        for image in candidate.images:
             sides = [self._model.chunks[n].size for n in self._model.work_items] + [1]
             fetch = steps.Fetch(image, self._loops(at)[0], sides[0] + HALO, sides[1] + HALO, at)
             self._left_scalar.update(self.apply(fetch))
-        for array in dict.fromkeys(access.array for access in shape.packed):
-            for copy in self._try(steps.Pack(array, top, shape.vector, at)) or ():
-                self._vectorise(copy, shape.vector, shape.lanes)
+        for array in dict.fromkeys(access.array for access in candidate.packed):
+            for copy in self._try(steps.Pack(array, top, candidate.vector, at)) or ():
+                self._vectorise(copy, candidate.vector, candidate.lanes)
         for s in statements(self._model.loop(top, at).body):
             self.promote(s.name)
 
@@ -324,13 +339,15 @@ class Builder:
             if is_scalar and s.name not in self._left_scalar:
                 yield s.name
 
-    def _finish(self, shape: Shape) -> None:
+    def _finish(self, candidate: Candidate) -> None:
         """Vectorise the statements that are left, along the same loop where they have it."""
         for at in self._unvectorised():
             self.promote(at)
         for at in self._unvectorised():
-            wanted = (n for n in (shape.vector, *self._model.work_items) if n in self._loops(at))
-            any(self._vectorise(at, name, shape.lanes) for name in wanted)
+            wanted = (
+                n for n in (candidate.vector, *self._model.work_items) if n in self._loops(at)
+            )
+            any(self._vectorise(at, name, candidate.lanes) for name in wanted)
 
     def _vectorise(self, at: StatementId, loop: LoopId, lanes: int) -> bool:
         """Vectorise a light statement, with its reads transposed where they cross rows."""

@@ -31,7 +31,7 @@ from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import counter_of, has_loop, subscript, touches_memory
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.scheduling.cost import Shape, access_cost
+from polycl.polyhedral.scheduling.candidates import Candidate
 from polycl.polyhedral.scheduling.phases import cycles_under, total_cycles
 from polycl.polyhedral.scheduling.survey import Survey
 from polycl.polyhedral.steps.split import coupling
@@ -40,7 +40,8 @@ _BARRIER, _IDLE = 1.5, 0.25
 """The cycles that a runtime spends on a work-item at a barrier, and on one that does not lead."""
 _LEAST_GAIN = 1.1
 """The margin can be small, since a vendor's vector code is taken to be as good as this."""
-_PIXEL_LOADS = 4
+_PIXEL_LOADS, _REPACKED, _TRANSPOSED = 4, 1.5, 4
+_WHOLE = AccessPattern.UNIFORM, AccessPattern.UNIT_STRIDE
 _BYTES = (CHAR, UCHAR)
 
 
@@ -72,10 +73,10 @@ def estimate_phases(
     return _bound_by_memory(original, optimised, body, along)
 
 
-def estimate_shape(
-    originals: Sequence[Survey], surveys: Sequence[Survey], shape: Shape, machine: Machine
+def estimate_candidate(
+    originals: Sequence[Survey], surveys: Sequence[Survey], candidate: Candidate, machine: Machine
 ) -> Estimate:
-    """`surveys` are the `originals` once they are ready for `shape`, which is for the first.
+    """`surveys` are the `originals` once they are ready for `candidate`, which is for the first.
 
     A loop that diverges in the source, but not in the model, is no faster for a vendor's vectors.
     """
@@ -86,16 +87,21 @@ def estimate_shape(
     diverged = [s for s in walk(*body) if isinstance(s, For | While) and along.diverges(s)]
     is_straightened = any(map(touches_memory, diverged)) and not has_loop(*left)
     scalar, vector = (
-        sum(_statement(s, first, Style(n, False, 0, shape.lanes, gathers)) for s in originals)
-        for n in (1, shape.lanes)
+        sum(_statement(s, first, Style(n, False, 0, candidate.lanes, gathers)) for s in originals)
+        for n in (1, candidate.lanes)
     )
     original = _under_vendor(kernel, machine, scalar, inf if is_straightened else vector)
-    style = Style(shape.lanes, loads=dict(_discounts(surveys[0], shape)))
-    optimised = _statement(surveys[0], shape.vector, style, shape.copies * shape.rows)
+    optimised = cycles_as(surveys[0], candidate)
     for other in surveys[1:]:
-        loops = [shape.vector] if shape.vector in other.loops else other.model.work_items
-        optimised += min(_statement(other, loop, Style(shape.lanes)) for loop in loops)
+        loops = [candidate.vector] if candidate.vector in other.loops else other.model.work_items
+        optimised += min(_statement(other, loop, Style(candidate.lanes)) for loop in loops)
     return _bound_by_memory(original, optimised, body, along)
+
+
+def cycles_as(survey: Survey, candidate: Candidate) -> float:
+    """What the statement takes in one work-item."""
+    style = Style(candidate.lanes, loads=dict(_discounts(survey, candidate)))
+    return _statement(survey, candidate.vector, style, candidate.copies * candidate.rows)
 
 
 def require_common_start(domain: isl.Set, vector: LoopId, inner: list[LoopId]) -> None:
@@ -166,13 +172,16 @@ def _writes(survey: Survey) -> Iterator[Access]:
     return (access for access in survey.place.statement.accesses if access.writes)
 
 
-def _discounts(survey: Survey, shape: Shape) -> Iterator[tuple[Expr, float]]:
-    """What the accesses cost that `shape` shares between rows, transposes, hoists or fetches."""
+def _discounts(survey: Survey, candidate: Candidate) -> Iterator[tuple[Expr, float]]:
+    """In vector loads, the cost of what `candidate` shares between rows, transposes or hoists."""
     for access in survey.memory:
-        is_staged = access in shape.packed or any(access == a for a, _ in shape.transposed)
-        is_shared = survey.pattern(access, shape.vector) is AccessPattern.UNIFORM
-        if is_staged or is_shared or survey.frequency(access) < 1:
-            price = access_cost(survey, shape, access) * survey.frequency(access)
-            yield survey.model.symbols.lower(access.expr), price
-    calls = (n for n in walk(*survey.body) if isinstance(n, Call) and shape.images)
+        pattern, frequency = survey.pattern(access, candidate.vector), survey.frequency(access)
+        lowered = survey.model.symbols.lower(access.expr)
+        if pattern is AccessPattern.UNIFORM or access in candidate.packed:
+            yield lowered, frequency * (1 if pattern in _WHOLE else _REPACKED) / candidate.rows
+        elif any(access == read for read, _ in candidate.transposed):
+            yield lowered, frequency * _TRANSPOSED
+        elif frequency < 1:
+            yield lowered, frequency * (1 if pattern in _WHOLE else 2 * candidate.lanes)
+    calls = (n for n in walk(*survey.body) if isinstance(n, Call) and candidate.images)
     yield from ((call, _PIXEL_LOADS) for call in calls if call.callee.startswith("read_image"))

@@ -1,7 +1,7 @@
 """The schedules around the cost model's, for a tuner to measure.
 
-A *setting* moves some knobs away from what the cost model chose. Knobs act on the `Shape`, so sizes
-that depend on each other move together, and the scheduler makes checked steps of the result.
+A *setting* moves some knobs away from what the cost model chose. Knobs act on the `Candidate`, so
+sizes that depend on each other move together, and the scheduler makes checked steps of the result.
 """
 
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.normalise import Kernel, normal_form
 from polycl.polyhedral.refusal import Refusal
 from polycl.polyhedral.scheduling import gpu_search_space
-from polycl.polyhedral.scheduling.cost import REDUCTION, Shape
+from polycl.polyhedral.scheduling.candidates import REDUCTION, Candidate
 from polycl.polyhedral.scheduling.cpu import begin
 from polycl.polyhedral.scheduling.phases import as_steps, best_layouts, cycles_under
 from polycl.polyhedral.steps import Jam, Step
@@ -58,12 +58,12 @@ def _for_model(model: Model, machine: Machine, setting: Setting) -> tuple[tuple[
     if machine.kind == "gpu":
         return gpu_search_space.propose(model, machine, setting)
     builder, surveys = begin(model, machine)
-    shapes = builder.shapes(surveys[0])
-    shape = shapes[int(setting.get("shape", 0))]
-    rows = [name for name in reversed(builder.parallel(surveys[0])) if name != shape.vector]
-    shape = _adjusted(shape, rows, surveys[0].loops, setting)
-    steps = builder.build(surveys, shape).steps
-    return steps, _knobs(shape, len(shapes), bool(rows), model.work_items)
+    candidates = builder.candidates(surveys[0])
+    candidate = candidates[int(setting.get("candidate", 0))]
+    rows = [name for name in reversed(builder.parallel(surveys[0])) if name != candidate.vector]
+    candidate = _adjusted(candidate, rows, surveys[0].loops, setting)
+    steps = builder.build(surveys, candidate).steps
+    return steps, _knobs(candidate, len(candidates), bool(rows), model.work_items)
 
 
 def _for_boxes(
@@ -92,37 +92,41 @@ def _around(count: int, most: int) -> tuple[float, ...]:
     return tuple(sorted(others, key=lambda n: max(n / count, count / n) - n / 100))
 
 
-def _adjusted(shape: Shape, rows: list[LoopId], loops: list[LoopId], setting: Setting) -> Shape:
+def _adjusted(
+    candidate: Candidate, rows: list[LoopId], loops: list[LoopId], setting: Setting
+) -> Candidate:
     """`rows` are those of the statement's `loops` that could be jammed around the vector loop."""
-    height = int(setting.get("rows", shape.rows))
-    row = shape.row or next(iter(rows), None)
+    height = int(setting.get("rows", candidate.rows))
+    row = candidate.row or next(iter(rows), None)
     return replace(
-        shape,
-        lanes=max(2, min(16, int(shape.lanes * setting.get("lanes", 1)))),
-        copies=int(setting.get("copies", shape.copies)),
+        candidate,
+        lanes=max(2, min(16, int(candidate.lanes * setting.get("lanes", 1)))),
+        copies=int(setting.get("copies", candidate.copies)),
         row=row if height > 1 else None,
         rows=height if row else 1,
-        packed=shape.packed if setting.get("pack", 1) and height > 1 else (),
-        transposed=shape.transposed if setting.get("transpose", 1) else (),
-        images=shape.images if setting.get("fetch", 1) else (),
-        streams=bool(setting.get("stream", shape.streams)),
+        packed=candidate.packed if setting.get("pack", 1) and height > 1 else (),
+        transposed=candidate.transposed if setting.get("transpose", 1) else (),
+        images=candidate.images if setting.get("fetch", 1) else (),
+        streams=bool(setting.get("stream", candidate.streams)),
         scales=tuple((loop, setting.get(f"tile {loop}", 1)) for loop in (REDUCTION, *loops)),
     )
 
 
-def _knobs(shape: Shape, shapes: int, has_rows: bool, work_items: list[LoopId]) -> Knobs:
-    loops = dict.fromkeys(filter(None, (shape.row, shape.vector, *work_items)))
+def _knobs(
+    candidate: Candidate, candidates: int, has_rows: bool, work_items: list[LoopId]
+) -> Knobs:
+    loops = dict.fromkeys(filter(None, (candidate.row, candidate.vector, *work_items)))
     knobs: Knobs = {
-        "copies": _around(shape.copies, 8),
-        "rows": _around(shape.rows, 12) if has_rows else (),
-        f"tile {REDUCTION}": _SCALES if shape.packed or shape.streams else (),
+        "copies": _around(candidate.copies, 8),
+        "rows": _around(candidate.rows, 12) if has_rows else (),
+        f"tile {REDUCTION}": _SCALES if candidate.packed or candidate.streams else (),
         **{f"tile {loop}": _SCALES for loop in loops},
         "model": (0,),
-        "shape": tuple(range(1, shapes)),
-        "pack": (0,) if shape.packed else (),
-        "stream": () if shape.packed or shape.reduces else (not shape.streams,),
+        "candidate": tuple(range(1, candidates)),
+        "pack": (0,) if candidate.packed else (),
+        "stream": () if candidate.packed or candidate.reduces else (not candidate.streams,),
         "lanes": (0.5, 2),
-        "transpose": (0,) if shape.transposed else (),
-        "fetch": (0,) if shape.images else (),
+        "transpose": (0,) if candidate.transposed else (),
+        "fetch": (0,) if candidate.images else (),
     }
     return {name: values for name, values in knobs.items() if values}

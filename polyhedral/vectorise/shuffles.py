@@ -5,7 +5,17 @@ from itertools import groupby
 
 from polycl.ir.build import assign, binary, chain, element, long, type_of, when
 from polycl.ir.nodes import Declare, Expr, Index, Reinterpret, Var, VectorLit
-from polycl.ir.types import INT, VECTOR_LANES, Array, Qualified, Scalar, Space, Vector, integer
+from polycl.ir.types import (
+    INT,
+    LONG,
+    VECTOR_LANES,
+    Array,
+    Qualified,
+    Scalar,
+    Space,
+    Vector,
+    integer,
+)
 from polycl.polyhedral.analysis.access_patterns import array_of, index_of
 from polycl.polyhedral.normalise.form import scale_of, temporary
 from polycl.polyhedral.vectorise.accesses import Accessor
@@ -27,7 +37,10 @@ class Shuffler(Accessor):
 
     def load_transposed(self, access: Expr) -> Var:
         """A block whose vector `t` holds each lane's element `t` places after `access`."""
-        block, columns = self.new_block(access), self._transpose(self._rows(access))
+        block, rows = self.new_block(access), self._rows(access)
+        columns = (
+            self._transpose_by_quads(rows) if self._is_quads(rows[:4]) else self._transpose(rows)
+        )
         self.out += (assign(element(block, long(t)), column) for t, column in enumerate(columns))
         return block
 
@@ -49,6 +62,15 @@ class Shuffler(Accessor):
             ]
         return rows
 
+    def _transpose_by_quads(self, rows: list[Expr]) -> list[Expr]:
+        """Loads of 128 bits do the work of the shuffles that would cross between them."""
+        rows, lanes = [self.keep(row, "row") for row in rows], range(self.lanes)
+        blocks = (
+            [_select(rows, [(n - n % 4 + row, first + n % 4) for n in lanes]) for row in range(4)]
+            for first in lanes[::4]
+        )
+        return [column for block in blocks for column in self._transpose_quads(block)]
+
     def _span(self, group: Sequence[Expr]) -> list[Expr]:
         """The vectors of memory that an interleave group covers, over all lanes."""
         first = long(self.in_lane(index_of(group[0]), 0))
@@ -61,7 +83,7 @@ class Shuffler(Accessor):
         """The vector for each access of `group`."""
         if word := _word_for(group):
             return self._unpacked(group, self._words(group, word))
-        return self._members(group, self._span(group))
+        return dict(zip(group, self.separated(self._span(group)), strict=True))
 
     def _words(self, group: Sequence[Expr], word: Scalar) -> Expr:
         first = self.memory.address(array_of(group[0]), self.in_lane(index_of(group[0]), 0))
@@ -87,7 +109,7 @@ class Shuffler(Accessor):
             return self._unpacked(group, VectorLit(Vector(word, self.lanes), words))
         each = self.lanes // len(group)
         span = [VectorLit(t, tuple(records[at : at + each])) for at in range(0, self.lanes, each)]
-        return self._members(group, span)
+        return dict(zip(group, self.separated(span), strict=True))
 
     def store_records(self, group: Sequence[Expr], values: Sequence[Expr]) -> None:
         lanes, size = range(self.lanes), len(group)
@@ -99,7 +121,7 @@ class Shuffler(Accessor):
             own: list[Expr] = [Reinterpret(t, pick(words, [lane])) for lane in lanes]
         else:
             members = [self.keep(self.value(value), "member") for value in values]
-            span = [self.keep(vector, "interleaved") for vector in self._interleave(members)]
+            span = [self.keep(vector, "interleaved") for vector in self.interleaved(members)]
             places = (divmod(lane * size, self.lanes) for lane in lanes)
             own = [pick(span[which], [*range(first, first + size)]) for which, first in places]
         for lane, store in enumerate(map(assign, self._records(group, None), own)):
@@ -109,9 +131,10 @@ class Shuffler(Accessor):
         starts = self.each_index(index_of(group[0]), mask)
         return [self.memory.at(array_of(group[0]), start, len(group)) for start in starts]
 
-    def _members(self, group: Sequence[Expr], span: Sequence[Expr]) -> dict[Expr, Expr]:
+    def separated(self, span: Sequence[Expr]) -> list[Expr]:
+        """A vector for each field of the records that lie in `span`."""
         t, lanes = shape(span[0]).element, range(self.lanes)
-        span, step = [self.keep(_widened(vector), "interleaved") for vector in span], len(group)
+        span, step = [self.keep(_widened(vector), "interleaved") for vector in span], len(span)
         if self._is_quads(span):
             rows = [_select(span, [divmod(c, self.lanes) for c in row]) for row in self._quads()]
             members = self._transpose_quads(rows)
@@ -120,7 +143,7 @@ class Shuffler(Accessor):
                 [divmod(lane * step + at, self.lanes) for lane in lanes] for at in range(step)
             )
             members = [self.keep(_select(span, own), "member") for own in places]
-        return {access: convert(own, t) for access, own in zip(group, members, strict=True)}
+        return [convert(own, t) for own in members]
 
     def store_interleaved(self, group: Sequence[Expr], values: Sequence[Expr]) -> None:
         if word := _word_for(group):
@@ -128,9 +151,9 @@ class Shuffler(Accessor):
             self.out.append(assign(self._words(group, word), packed))
             return
         members = [self.keep(self.value(value), "member") for value in values]
-        self.out += map(assign, self._span(group), self._interleave(members))
+        self.out += map(assign, self._span(group), self.interleaved(members))
 
-    def _interleave(self, members: list[Expr]) -> Iterator[Expr]:
+    def interleaved(self, members: list[Expr]) -> Iterator[Expr]:
         places = [divmod(c, len(members))[::-1] for c in range(len(members) * self.lanes)]
         t, members = shape(members[0]).element, [self.keep(_widened(e), "wide") for e in members]
         if self._is_quads(members):
@@ -151,26 +174,22 @@ class Shuffler(Accessor):
         return [[4 * (lane - lane % 4 + row) + lane % 4 for lane in lanes] for row in range(4)]
 
     def _transpose_quads(self, rows: Sequence[Expr]) -> list[Expr]:
-        """Transposes each block of four lanes of the four `rows`."""
+        """Transposes each block of four lanes of the four `rows`.
 
-        def mixed(pair: list[Expr], *pattern: tuple[int, int]) -> Expr:
-            starts = range(0, self.lanes, 4)
-            cells = [(which, at + lane) for at in starts for which, lane in pattern]
-            return self.keep(_select(pair, cells), "member")
+        The second round moves 64-bit lanes, or Intel's compiler would merge both into slower ones.
+        """
 
-        rows = [self.keep(row, "row") for row in rows]
-        halves = [
-            [
-                mixed(pair, (0, at), (1, at), (0, at + 1), (1, at + 1))
-                for pair in (rows[:2], rows[2:])
-            ]
-            for at in (0, 2)
-        ]
-        return [
-            mixed(pair, (0, at), (0, at + 1), (1, at), (1, at + 1))
-            for pair in halves
-            for at in (0, 2)
-        ]
+        def unpacked(pair: Sequence[Expr], t: Vector, half: int) -> Expr:
+            """One `half` of each 128 bits of the `pair`, in alternate lanes of type `t`."""
+            each = 64 // t.element.bits
+            lanes = (lane for lane in range(t.lanes) if lane // each % 2 == half)
+            both = [e if shape(e) == t else Reinterpret(t, e) for e in pair]
+            return self.keep(_select(both, [(at, n) for n in lanes for at in (0, 1)]), "member")
+
+        rows, t = [self.keep(row, "row") for row in rows], shape(rows[0])
+        halves = [[unpacked(pair, t, half) for pair in (rows[:2], rows[2:])] for half in (0, 1)]
+        wide = Vector(LONG, t.lanes // 2)
+        return [Reinterpret(t, unpacked(pair, wide, half)) for pair in halves for half in (0, 1)]
 
 
 def _widened(vector: Expr) -> Expr:

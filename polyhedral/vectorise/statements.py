@@ -76,6 +76,7 @@ from polycl.polyhedral.normalise.form import (
 from polycl.polyhedral.vectorise.loops import UNROLL, Idling, Planned
 from polycl.polyhedral.vectorise.masks import VectorMemory
 from polycl.polyhedral.vectorise.operations import reduce_mask, resize, shape, splat
+from polycl.polyhedral.vectorise.packs import Shuffle, in_memory_order
 from polycl.polyhedral.vectorise.shuffles import Shuffler
 
 _LOOK_AHEAD = 12
@@ -106,8 +107,9 @@ def vectorise(
         return node
 
     stmts = [rewrite(s, rule) for s in body]
-    vectoriser = _Vectoriser(Uniformity(stmts, lane, position), lanes, memory)
-    vectoriser.flags = _flags(stmts) & vectoriser.uniformity.varying.keys()
+    stmts, uniformity = in_memory_order(stmts, Uniformity(stmts, lane, position), lanes)
+    vectoriser = _Vectoriser(uniformity, lanes, memory)
+    vectoriser.flags = _flags(stmts) & uniformity.varying.keys()
     return vectoriser.block(stmts, None)
 
 
@@ -124,6 +126,8 @@ def _flags(stmts: Sequence[Stmt]) -> set[Var]:
                     flags.discard(var)
             case Assign(target=place) | AddressOf(operand=place) if isinstance(place, Ref):
                 flags.discard(place.var)
+            case Shuffle():
+                flags -= {*variables(*node.targets)}
     while others := {var for var, source in copies if var in flags and source not in flags}:
         flags -= others
     return flags
@@ -229,6 +233,11 @@ class _Vectoriser(Shuffler):
                     self._evaluate(assign(var, init), mask)
             case Evaluate():
                 self._evaluate(s, mask)
+            case Shuffle(targets, sources):
+                vectors = {e: self.keep(self.value(e), "member") for e in dict.fromkeys(sources)}
+                shuffle = self.interleaved if s.into else self.separated
+                new = shuffle([vectors[e] for e in sources])
+                self.out += [*map(assign, map(self.value, targets), new)]
             case If() if self.uniformity.diverges(s):
                 self._branch(s, mask)
             case For() | While() if self._suits_scalars(s):

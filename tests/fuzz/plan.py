@@ -21,6 +21,7 @@ _FEATURES = {
     "memory": 0.15,
     "jumps": 0.1,
     "quotients": 0.15,
+    "pixels": 0.15,
 }
 _OPTIONS = [
     *sorted(REROUNDING),

@@ -5,8 +5,8 @@ vector, which is legal whatever overlaps, and stands in for the vendor's own vec
 """
 
 from polycl.ir.build import advance, binary, count, declare, long, ref, when
-from polycl.ir.nodes import Block, Expr, For, Stmt, Var, While
-from polycl.ir.rewrite import substitute, walk
+from polycl.ir.nodes import Block, Expr, For, Stmt, Var
+from polycl.ir.rewrite import substitute
 from polycl.ir.target import Machine
 from polycl.polyhedral.analysis.access_patterns import lanes_for
 from polycl.polyhedral.analysis.costs import Style, cycles
@@ -16,7 +16,7 @@ from polycl.polyhedral.groups.phases import is_bound_to_groups
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model.symbols import LIMIT
 from polycl.polyhedral.normalise import Kernel
-from polycl.polyhedral.normalise.form import is_load, temporary
+from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.vectorise.masks import VectorMemory
 from polycl.polyhedral.vectorise.strip_mining import strip
 
@@ -25,12 +25,9 @@ TILE = (64, 16, 1)
 
 
 def fallback_lanes(kernel: Kernel, machine: Machine) -> int:
-    """A vector's lanes, unless scalar code costs less, as it does if a divergent loop gathers."""
+    """A vector's lanes, unless scalar code costs less."""
     body, axis = kernel.body.stmts, kernel.launch.axes[0]
     along = Uniformity(body, axis.global_id, also=[axis.local_id])
-    loops = (n for n in walk(*body) if isinstance(n, For | While) and along.diverges(n))
-    if any(is_load(n) and along.varies(n) for n in walk(*loops)):
-        return 1
     return min((lanes_for(body, machine), 1), key=lambda n: cycles(body, along, Style(n)))
 
 

@@ -127,11 +127,11 @@ def test_a_kernel_can_be_kept_as_it_is(target):
 def test_every_knob_gives_other_steps_with_the_same_results(target, runner):
     module = parse(SOURCE, filename="k.cl", dialect=target.dialect).module
     usual, knobs = propose(module.items[0], module, target.machine, False, {})
-    assert {"copies", "rows", "pack", "shape"} <= knobs.keys()
+    assert {"copies", "rows", "pack", "candidate"} <= knobs.keys()
     arena = arena_of(Arena, target, runner)
     for setting in (
         {"copies": 3, "rows": 1},
-        {"shape": 1, "lanes": 0.5},
+        {"candidate": 1, "lanes": 0.5},
         {"tile the reduction": 0.25},
     ):
         steps, _ = propose(module.items[0], module, target.machine, False, setting)

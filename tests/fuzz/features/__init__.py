@@ -7,6 +7,7 @@ from fuzz.features.integers import Integers
 from fuzz.features.jumps import Jumps
 from fuzz.features.maths import Maths
 from fuzz.features.memory import Memory
+from fuzz.features.pixels import Pixels
 from fuzz.features.products import Products
 from fuzz.features.quotients import Quotients
 from fuzz.features.searches import Searches
@@ -17,6 +18,6 @@ FEATURES = {
     kind.__name__.lower(): kind
     for kind in (
         *(Carried, Counters, Images, Integers, Jumps),
-        *(Maths, Memory, Products, Quotients, Searches, Structs, Teamwork),
+        *(Maths, Memory, Pixels, Products, Quotients, Searches, Structs, Teamwork),
     )
 }

@@ -139,3 +139,17 @@ def test_a_costly_remainder_is_one_vector_under_a_mask(pair_of, run_kernel):
     assert "under a mask" in fast_path(pair)
     for n in (0, 3, 16, 37):
         assert pair.agree(run_kernel, (80,), (40,), [data("i", 80), data("i", n + 30), *ints(n)])
+
+
+def test_a_loop_that_gathers_runs_lane_by_lane_between_vectors(pair_of, run_kernel):
+    source = """__kernel void k(__global float *a, __global const int *next, int n) {
+        int x = get_global_id(0), at = x, steps = 0, seen = 0;
+        float weight = a[x];
+        for (int j = 0; j < 200; j++) weight = fmin(weight + j, 3.0f * x);
+        if (x % 5 != n)
+            for (; next[at] > 1 && steps < 9; steps++) { at = next[at] * 7; seen = at > 30; }
+        a[x] = weight + at * 16 + steps + (seen ? 0.5f : 0);
+    }"""
+    pair = pair_of(source, schedules={"k": []})
+    assert "= pcl_at[pcl_lane];" in fast_path(pair)
+    assert pair.agree(run_kernel, (75,), None, [data("f", 75), data("i", 75), *ints(2)])

@@ -183,30 +183,70 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
                         float8 pcl_row_8 =
                             *(__global const pcl_distances_float8 *)&references[pcl_references_row_8
                             + left];
-                        float8 pcl_row_9 = (float8)(pcl_row.s0246, pcl_row_2.s0246);
-                        float8 pcl_row_10 = (float8)(pcl_row_3.s0246, pcl_row_4.s0246);
-                        float8 pcl_row_11 = (float8)(pcl_row_5.s0246, pcl_row_6.s0246);
-                        float8 pcl_row_12 = (float8)(pcl_row_7.s0246, pcl_row_8.s0246);
-                        float8 pcl_row_13 = (float8)(pcl_row.s1357, pcl_row_2.s1357);
-                        float8 pcl_row_14 = (float8)(pcl_row_3.s1357, pcl_row_4.s1357);
-                        float8 pcl_row_15 = (float8)(pcl_row_5.s1357, pcl_row_6.s1357);
-                        float8 pcl_row_16 = (float8)(pcl_row_7.s1357, pcl_row_8.s1357);
-                        float8 pcl_row_17 = (float8)(pcl_row_9.s0246, pcl_row_10.s0246);
-                        float8 pcl_row_18 = (float8)(pcl_row_11.s0246, pcl_row_12.s0246);
-                        float8 pcl_row_19 = (float8)(pcl_row_13.s0246, pcl_row_14.s0246);
-                        float8 pcl_row_20 = (float8)(pcl_row_15.s0246, pcl_row_16.s0246);
-                        float8 pcl_row_21 = (float8)(pcl_row_9.s1357, pcl_row_10.s1357);
-                        float8 pcl_row_22 = (float8)(pcl_row_11.s1357, pcl_row_12.s1357);
-                        float8 pcl_row_23 = (float8)(pcl_row_13.s1357, pcl_row_14.s1357);
-                        float8 pcl_row_24 = (float8)(pcl_row_15.s1357, pcl_row_16.s1357);
-                        pcl_block[0] = (float8)(pcl_row_17.s0246, pcl_row_18.s0246);
-                        pcl_block[1] = (float8)(pcl_row_19.s0246, pcl_row_20.s0246);
-                        pcl_block[2] = (float8)(pcl_row_21.s0246, pcl_row_22.s0246);
-                        pcl_block[3] = (float8)(pcl_row_23.s0246, pcl_row_24.s0246);
-                        pcl_block[4] = (float8)(pcl_row_17.s1357, pcl_row_18.s1357);
-                        pcl_block[5] = (float8)(pcl_row_19.s1357, pcl_row_20.s1357);
-                        pcl_block[6] = (float8)(pcl_row_21.s1357, pcl_row_22.s1357);
-                        pcl_block[7] = (float8)(pcl_row_23.s1357, pcl_row_24.s1357);
+                        float8 pcl_row_9 = (float8)(pcl_row.s0123, pcl_row_5.s0123);
+                        float8 pcl_row_10 = (float8)(pcl_row_2.s0123, pcl_row_6.s0123);
+                        float8 pcl_row_11 = (float8)(pcl_row_3.s0123, pcl_row_7.s0123);
+                        float8 pcl_row_12 = (float8)(pcl_row_4.s0123, pcl_row_8.s0123);
+                        float8 pcl_member =
+                            (float8)(pcl_row_9.s0, pcl_row_10.s0, pcl_row_9.s1, pcl_row_10.s1,
+                            pcl_row_9.s4, pcl_row_10.s4, pcl_row_9.s5, pcl_row_10.s5);
+                        float8 pcl_member_2 =
+                            (float8)(pcl_row_11.s0, pcl_row_12.s0, pcl_row_11.s1, pcl_row_12.s1,
+                            pcl_row_11.s4, pcl_row_12.s4, pcl_row_11.s5, pcl_row_12.s5);
+                        float8 pcl_member_3 =
+                            (float8)(pcl_row_9.s2, pcl_row_10.s2, pcl_row_9.s3, pcl_row_10.s3,
+                            pcl_row_9.s6, pcl_row_10.s6, pcl_row_9.s7, pcl_row_10.s7);
+                        float8 pcl_member_4 =
+                            (float8)(pcl_row_11.s2, pcl_row_12.s2, pcl_row_11.s3, pcl_row_12.s3,
+                            pcl_row_11.s6, pcl_row_12.s6, pcl_row_11.s7, pcl_row_12.s7);
+                        long4 pcl_member_5 =
+                            (long4)(as_long4(pcl_member).s0, as_long4(pcl_member_2).s0,
+                            as_long4(pcl_member).s2, as_long4(pcl_member_2).s2);
+                        long4 pcl_member_6 =
+                            (long4)(as_long4(pcl_member).s1, as_long4(pcl_member_2).s1,
+                            as_long4(pcl_member).s3, as_long4(pcl_member_2).s3);
+                        long4 pcl_member_7 =
+                            (long4)(as_long4(pcl_member_3).s0, as_long4(pcl_member_4).s0,
+                            as_long4(pcl_member_3).s2, as_long4(pcl_member_4).s2);
+                        long4 pcl_member_8 =
+                            (long4)(as_long4(pcl_member_3).s1, as_long4(pcl_member_4).s1,
+                            as_long4(pcl_member_3).s3, as_long4(pcl_member_4).s3);
+                        float8 pcl_row_13 = (float8)(pcl_row.s4567, pcl_row_5.s4567);
+                        float8 pcl_row_14 = (float8)(pcl_row_2.s4567, pcl_row_6.s4567);
+                        float8 pcl_row_15 = (float8)(pcl_row_3.s4567, pcl_row_7.s4567);
+                        float8 pcl_row_16 = (float8)(pcl_row_4.s4567, pcl_row_8.s4567);
+                        float8 pcl_member_9 =
+                            (float8)(pcl_row_13.s0, pcl_row_14.s0, pcl_row_13.s1, pcl_row_14.s1,
+                            pcl_row_13.s4, pcl_row_14.s4, pcl_row_13.s5, pcl_row_14.s5);
+                        float8 pcl_member_10 =
+                            (float8)(pcl_row_15.s0, pcl_row_16.s0, pcl_row_15.s1, pcl_row_16.s1,
+                            pcl_row_15.s4, pcl_row_16.s4, pcl_row_15.s5, pcl_row_16.s5);
+                        float8 pcl_member_11 =
+                            (float8)(pcl_row_13.s2, pcl_row_14.s2, pcl_row_13.s3, pcl_row_14.s3,
+                            pcl_row_13.s6, pcl_row_14.s6, pcl_row_13.s7, pcl_row_14.s7);
+                        float8 pcl_member_12 =
+                            (float8)(pcl_row_15.s2, pcl_row_16.s2, pcl_row_15.s3, pcl_row_16.s3,
+                            pcl_row_15.s6, pcl_row_16.s6, pcl_row_15.s7, pcl_row_16.s7);
+                        long4 pcl_member_13 =
+                            (long4)(as_long4(pcl_member_9).s0, as_long4(pcl_member_10).s0,
+                            as_long4(pcl_member_9).s2, as_long4(pcl_member_10).s2);
+                        long4 pcl_member_14 =
+                            (long4)(as_long4(pcl_member_9).s1, as_long4(pcl_member_10).s1,
+                            as_long4(pcl_member_9).s3, as_long4(pcl_member_10).s3);
+                        long4 pcl_member_15 =
+                            (long4)(as_long4(pcl_member_11).s0, as_long4(pcl_member_12).s0,
+                            as_long4(pcl_member_11).s2, as_long4(pcl_member_12).s2);
+                        long4 pcl_member_16 =
+                            (long4)(as_long4(pcl_member_11).s1, as_long4(pcl_member_12).s1,
+                            as_long4(pcl_member_11).s3, as_long4(pcl_member_12).s3);
+                        pcl_block[0] = as_float8(pcl_member_5);
+                        pcl_block[1] = as_float8(pcl_member_6);
+                        pcl_block[2] = as_float8(pcl_member_7);
+                        pcl_block[3] = as_float8(pcl_member_8);
+                        pcl_block[4] = as_float8(pcl_member_13);
+                        pcl_block[5] = as_float8(pcl_member_14);
+                        pcl_block[6] = as_float8(pcl_member_15);
+                        pcl_block[7] = as_float8(pcl_member_16);
                         long pcl_references_buffer_row = 16 * left + reference
                             - 8192 * pcl_left_tile - pcl_reference_begin;
                         #pragma unroll

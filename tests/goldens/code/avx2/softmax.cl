@@ -251,30 +251,69 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
                         *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_7 + c];
                     float8 pcl_row_8 =
                         *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_8 + c];
-                    float8 pcl_row_9 = (float8)(pcl_row.s0246, pcl_row_2.s0246);
-                    float8 pcl_row_10 = (float8)(pcl_row_3.s0246, pcl_row_4.s0246);
-                    float8 pcl_row_11 = (float8)(pcl_row_5.s0246, pcl_row_6.s0246);
-                    float8 pcl_row_12 = (float8)(pcl_row_7.s0246, pcl_row_8.s0246);
-                    float8 pcl_row_13 = (float8)(pcl_row.s1357, pcl_row_2.s1357);
-                    float8 pcl_row_14 = (float8)(pcl_row_3.s1357, pcl_row_4.s1357);
-                    float8 pcl_row_15 = (float8)(pcl_row_5.s1357, pcl_row_6.s1357);
-                    float8 pcl_row_16 = (float8)(pcl_row_7.s1357, pcl_row_8.s1357);
-                    float8 pcl_row_17 = (float8)(pcl_row_9.s0246, pcl_row_10.s0246);
-                    float8 pcl_row_18 = (float8)(pcl_row_11.s0246, pcl_row_12.s0246);
-                    float8 pcl_row_19 = (float8)(pcl_row_13.s0246, pcl_row_14.s0246);
-                    float8 pcl_row_20 = (float8)(pcl_row_15.s0246, pcl_row_16.s0246);
-                    float8 pcl_row_21 = (float8)(pcl_row_9.s1357, pcl_row_10.s1357);
-                    float8 pcl_row_22 = (float8)(pcl_row_11.s1357, pcl_row_12.s1357);
-                    float8 pcl_row_23 = (float8)(pcl_row_13.s1357, pcl_row_14.s1357);
-                    float8 pcl_row_24 = (float8)(pcl_row_15.s1357, pcl_row_16.s1357);
-                    pcl_block[0] = (float8)(pcl_row_17.s0246, pcl_row_18.s0246);
-                    pcl_block[1] = (float8)(pcl_row_19.s0246, pcl_row_20.s0246);
-                    pcl_block[2] = (float8)(pcl_row_21.s0246, pcl_row_22.s0246);
-                    pcl_block[3] = (float8)(pcl_row_23.s0246, pcl_row_24.s0246);
-                    pcl_block[4] = (float8)(pcl_row_17.s1357, pcl_row_18.s1357);
-                    pcl_block[5] = (float8)(pcl_row_19.s1357, pcl_row_20.s1357);
-                    pcl_block[6] = (float8)(pcl_row_21.s1357, pcl_row_22.s1357);
-                    pcl_block[7] = (float8)(pcl_row_23.s1357, pcl_row_24.s1357);
+                    float8 pcl_row_9 = (float8)(pcl_row.s0123, pcl_row_5.s0123);
+                    float8 pcl_row_10 = (float8)(pcl_row_2.s0123, pcl_row_6.s0123);
+                    float8 pcl_row_11 = (float8)(pcl_row_3.s0123, pcl_row_7.s0123);
+                    float8 pcl_row_12 = (float8)(pcl_row_4.s0123, pcl_row_8.s0123);
+                    float8 pcl_member = (float8)(pcl_row_9.s0, pcl_row_10.s0, pcl_row_9.s1,
+                        pcl_row_10.s1, pcl_row_9.s4, pcl_row_10.s4, pcl_row_9.s5, pcl_row_10.s5);
+                    float8 pcl_member_2 =
+                        (float8)(pcl_row_11.s0, pcl_row_12.s0, pcl_row_11.s1, pcl_row_12.s1,
+                        pcl_row_11.s4, pcl_row_12.s4, pcl_row_11.s5, pcl_row_12.s5);
+                    float8 pcl_member_3 =
+                        (float8)(pcl_row_9.s2, pcl_row_10.s2, pcl_row_9.s3, pcl_row_10.s3,
+                        pcl_row_9.s6, pcl_row_10.s6, pcl_row_9.s7, pcl_row_10.s7);
+                    float8 pcl_member_4 =
+                        (float8)(pcl_row_11.s2, pcl_row_12.s2, pcl_row_11.s3, pcl_row_12.s3,
+                        pcl_row_11.s6, pcl_row_12.s6, pcl_row_11.s7, pcl_row_12.s7);
+                    long4 pcl_member_5 =
+                        (long4)(as_long4(pcl_member).s0, as_long4(pcl_member_2).s0,
+                        as_long4(pcl_member).s2, as_long4(pcl_member_2).s2);
+                    long4 pcl_member_6 =
+                        (long4)(as_long4(pcl_member).s1, as_long4(pcl_member_2).s1,
+                        as_long4(pcl_member).s3, as_long4(pcl_member_2).s3);
+                    long4 pcl_member_7 =
+                        (long4)(as_long4(pcl_member_3).s0, as_long4(pcl_member_4).s0,
+                        as_long4(pcl_member_3).s2, as_long4(pcl_member_4).s2);
+                    long4 pcl_member_8 =
+                        (long4)(as_long4(pcl_member_3).s1, as_long4(pcl_member_4).s1,
+                        as_long4(pcl_member_3).s3, as_long4(pcl_member_4).s3);
+                    float8 pcl_row_13 = (float8)(pcl_row.s4567, pcl_row_5.s4567);
+                    float8 pcl_row_14 = (float8)(pcl_row_2.s4567, pcl_row_6.s4567);
+                    float8 pcl_row_15 = (float8)(pcl_row_3.s4567, pcl_row_7.s4567);
+                    float8 pcl_row_16 = (float8)(pcl_row_4.s4567, pcl_row_8.s4567);
+                    float8 pcl_member_9 =
+                        (float8)(pcl_row_13.s0, pcl_row_14.s0, pcl_row_13.s1, pcl_row_14.s1,
+                        pcl_row_13.s4, pcl_row_14.s4, pcl_row_13.s5, pcl_row_14.s5);
+                    float8 pcl_member_10 =
+                        (float8)(pcl_row_15.s0, pcl_row_16.s0, pcl_row_15.s1, pcl_row_16.s1,
+                        pcl_row_15.s4, pcl_row_16.s4, pcl_row_15.s5, pcl_row_16.s5);
+                    float8 pcl_member_11 =
+                        (float8)(pcl_row_13.s2, pcl_row_14.s2, pcl_row_13.s3, pcl_row_14.s3,
+                        pcl_row_13.s6, pcl_row_14.s6, pcl_row_13.s7, pcl_row_14.s7);
+                    float8 pcl_member_12 =
+                        (float8)(pcl_row_15.s2, pcl_row_16.s2, pcl_row_15.s3, pcl_row_16.s3,
+                        pcl_row_15.s6, pcl_row_16.s6, pcl_row_15.s7, pcl_row_16.s7);
+                    long4 pcl_member_13 =
+                        (long4)(as_long4(pcl_member_9).s0, as_long4(pcl_member_10).s0,
+                        as_long4(pcl_member_9).s2, as_long4(pcl_member_10).s2);
+                    long4 pcl_member_14 =
+                        (long4)(as_long4(pcl_member_9).s1, as_long4(pcl_member_10).s1,
+                        as_long4(pcl_member_9).s3, as_long4(pcl_member_10).s3);
+                    long4 pcl_member_15 =
+                        (long4)(as_long4(pcl_member_11).s0, as_long4(pcl_member_12).s0,
+                        as_long4(pcl_member_11).s2, as_long4(pcl_member_12).s2);
+                    long4 pcl_member_16 =
+                        (long4)(as_long4(pcl_member_11).s1, as_long4(pcl_member_12).s1,
+                        as_long4(pcl_member_11).s3, as_long4(pcl_member_12).s3);
+                    pcl_block[0] = as_float8(pcl_member_5);
+                    pcl_block[1] = as_float8(pcl_member_6);
+                    pcl_block[2] = as_float8(pcl_member_7);
+                    pcl_block[3] = as_float8(pcl_member_8);
+                    pcl_block[4] = as_float8(pcl_member_13);
+                    pcl_block[5] = as_float8(pcl_member_14);
+                    pcl_block[6] = as_float8(pcl_member_15);
+                    pcl_block[7] = as_float8(pcl_member_16);
                     float8 pcl_block_2[8];
                     #pragma unroll
                     for (long pcl_iteration = 0; pcl_iteration < 8; pcl_iteration++) {
@@ -282,14 +321,22 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
                         pcl_block_2[pcl_iteration] = e;
                         total += e;
                     }
-                    float8 pcl_row_25 = pcl_block_2[0];
-                    float8 pcl_row_26 = pcl_block_2[1];
-                    float8 pcl_row_27 = pcl_block_2[2];
-                    float8 pcl_row_28 = pcl_block_2[3];
-                    float8 pcl_row_29 = pcl_block_2[4];
-                    float8 pcl_row_30 = pcl_block_2[5];
-                    float8 pcl_row_31 = pcl_block_2[6];
-                    float8 pcl_row_32 = pcl_block_2[7];
+                    float8 pcl_row_17 = pcl_block_2[0];
+                    float8 pcl_row_18 = pcl_block_2[1];
+                    float8 pcl_row_19 = pcl_block_2[2];
+                    float8 pcl_row_20 = pcl_block_2[3];
+                    float8 pcl_row_21 = pcl_block_2[4];
+                    float8 pcl_row_22 = pcl_block_2[5];
+                    float8 pcl_row_23 = pcl_block_2[6];
+                    float8 pcl_row_24 = pcl_block_2[7];
+                    float8 pcl_row_25 = (float8)(pcl_row_17.s0246, pcl_row_18.s0246);
+                    float8 pcl_row_26 = (float8)(pcl_row_19.s0246, pcl_row_20.s0246);
+                    float8 pcl_row_27 = (float8)(pcl_row_21.s0246, pcl_row_22.s0246);
+                    float8 pcl_row_28 = (float8)(pcl_row_23.s0246, pcl_row_24.s0246);
+                    float8 pcl_row_29 = (float8)(pcl_row_17.s1357, pcl_row_18.s1357);
+                    float8 pcl_row_30 = (float8)(pcl_row_19.s1357, pcl_row_20.s1357);
+                    float8 pcl_row_31 = (float8)(pcl_row_21.s1357, pcl_row_22.s1357);
+                    float8 pcl_row_32 = (float8)(pcl_row_23.s1357, pcl_row_24.s1357);
                     float8 pcl_row_33 = (float8)(pcl_row_25.s0246, pcl_row_26.s0246);
                     float8 pcl_row_34 = (float8)(pcl_row_27.s0246, pcl_row_28.s0246);
                     float8 pcl_row_35 = (float8)(pcl_row_29.s0246, pcl_row_30.s0246);
@@ -298,30 +345,22 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
                     float8 pcl_row_38 = (float8)(pcl_row_27.s1357, pcl_row_28.s1357);
                     float8 pcl_row_39 = (float8)(pcl_row_29.s1357, pcl_row_30.s1357);
                     float8 pcl_row_40 = (float8)(pcl_row_31.s1357, pcl_row_32.s1357);
-                    float8 pcl_row_41 = (float8)(pcl_row_33.s0246, pcl_row_34.s0246);
-                    float8 pcl_row_42 = (float8)(pcl_row_35.s0246, pcl_row_36.s0246);
-                    float8 pcl_row_43 = (float8)(pcl_row_37.s0246, pcl_row_38.s0246);
-                    float8 pcl_row_44 = (float8)(pcl_row_39.s0246, pcl_row_40.s0246);
-                    float8 pcl_row_45 = (float8)(pcl_row_33.s1357, pcl_row_34.s1357);
-                    float8 pcl_row_46 = (float8)(pcl_row_35.s1357, pcl_row_36.s1357);
-                    float8 pcl_row_47 = (float8)(pcl_row_37.s1357, pcl_row_38.s1357);
-                    float8 pcl_row_48 = (float8)(pcl_row_39.s1357, pcl_row_40.s1357);
                     *(__global pcl_softmax_float8 *)&odds[pcl_logits_row + c] =
-                        (float8)(pcl_row_41.s0246, pcl_row_42.s0246);
+                        (float8)(pcl_row_33.s0246, pcl_row_34.s0246);
                     *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_2 + c] =
-                        (float8)(pcl_row_43.s0246, pcl_row_44.s0246);
+                        (float8)(pcl_row_35.s0246, pcl_row_36.s0246);
                     *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_3 + c] =
-                        (float8)(pcl_row_45.s0246, pcl_row_46.s0246);
+                        (float8)(pcl_row_37.s0246, pcl_row_38.s0246);
                     *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_4 + c] =
-                        (float8)(pcl_row_47.s0246, pcl_row_48.s0246);
+                        (float8)(pcl_row_39.s0246, pcl_row_40.s0246);
                     *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_5 + c] =
-                        (float8)(pcl_row_41.s1357, pcl_row_42.s1357);
+                        (float8)(pcl_row_33.s1357, pcl_row_34.s1357);
                     *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_6 + c] =
-                        (float8)(pcl_row_43.s1357, pcl_row_44.s1357);
+                        (float8)(pcl_row_35.s1357, pcl_row_36.s1357);
                     *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_7 + c] =
-                        (float8)(pcl_row_45.s1357, pcl_row_46.s1357);
+                        (float8)(pcl_row_37.s1357, pcl_row_38.s1357);
                     *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_8 + c] =
-                        (float8)(pcl_row_47.s1357, pcl_row_48.s1357);
+                        (float8)(pcl_row_39.s1357, pcl_row_40.s1357);
                 }
                 POLYCL_LOOP for (; c < classes; c++) {
                     __global const volatile float *pcl_logits_2 =

@@ -212,70 +212,230 @@ void pcl_gemv_fastWork(__global const float *a, __global const float *x, __globa
                     float16 pcl_row_14 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_14 + j];
                     float16 pcl_row_15 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_15 + j];
                     float16 pcl_row_16 = *(__global const pcl_gemv_float16 *)&a[pcl_a_row_16 + j];
-                    float16 pcl_row_17 = (float16)(pcl_row.s02468ace, pcl_row_2.s02468ace);
-                    float16 pcl_row_18 = (float16)(pcl_row_3.s02468ace, pcl_row_4.s02468ace);
-                    float16 pcl_row_19 = (float16)(pcl_row_5.s02468ace, pcl_row_6.s02468ace);
-                    float16 pcl_row_20 = (float16)(pcl_row_7.s02468ace, pcl_row_8.s02468ace);
-                    float16 pcl_row_21 = (float16)(pcl_row_9.s02468ace, pcl_row_10.s02468ace);
-                    float16 pcl_row_22 = (float16)(pcl_row_11.s02468ace, pcl_row_12.s02468ace);
-                    float16 pcl_row_23 = (float16)(pcl_row_13.s02468ace, pcl_row_14.s02468ace);
-                    float16 pcl_row_24 = (float16)(pcl_row_15.s02468ace, pcl_row_16.s02468ace);
-                    float16 pcl_row_25 = (float16)(pcl_row.s13579bdf, pcl_row_2.s13579bdf);
-                    float16 pcl_row_26 = (float16)(pcl_row_3.s13579bdf, pcl_row_4.s13579bdf);
-                    float16 pcl_row_27 = (float16)(pcl_row_5.s13579bdf, pcl_row_6.s13579bdf);
-                    float16 pcl_row_28 = (float16)(pcl_row_7.s13579bdf, pcl_row_8.s13579bdf);
-                    float16 pcl_row_29 = (float16)(pcl_row_9.s13579bdf, pcl_row_10.s13579bdf);
-                    float16 pcl_row_30 = (float16)(pcl_row_11.s13579bdf, pcl_row_12.s13579bdf);
-                    float16 pcl_row_31 = (float16)(pcl_row_13.s13579bdf, pcl_row_14.s13579bdf);
-                    float16 pcl_row_32 = (float16)(pcl_row_15.s13579bdf, pcl_row_16.s13579bdf);
-                    float16 pcl_row_33 = (float16)(pcl_row_17.s02468ace, pcl_row_18.s02468ace);
-                    float16 pcl_row_34 = (float16)(pcl_row_19.s02468ace, pcl_row_20.s02468ace);
-                    float16 pcl_row_35 = (float16)(pcl_row_21.s02468ace, pcl_row_22.s02468ace);
-                    float16 pcl_row_36 = (float16)(pcl_row_23.s02468ace, pcl_row_24.s02468ace);
-                    float16 pcl_row_37 = (float16)(pcl_row_25.s02468ace, pcl_row_26.s02468ace);
-                    float16 pcl_row_38 = (float16)(pcl_row_27.s02468ace, pcl_row_28.s02468ace);
-                    float16 pcl_row_39 = (float16)(pcl_row_29.s02468ace, pcl_row_30.s02468ace);
-                    float16 pcl_row_40 = (float16)(pcl_row_31.s02468ace, pcl_row_32.s02468ace);
-                    float16 pcl_row_41 = (float16)(pcl_row_17.s13579bdf, pcl_row_18.s13579bdf);
-                    float16 pcl_row_42 = (float16)(pcl_row_19.s13579bdf, pcl_row_20.s13579bdf);
-                    float16 pcl_row_43 = (float16)(pcl_row_21.s13579bdf, pcl_row_22.s13579bdf);
-                    float16 pcl_row_44 = (float16)(pcl_row_23.s13579bdf, pcl_row_24.s13579bdf);
-                    float16 pcl_row_45 = (float16)(pcl_row_25.s13579bdf, pcl_row_26.s13579bdf);
-                    float16 pcl_row_46 = (float16)(pcl_row_27.s13579bdf, pcl_row_28.s13579bdf);
-                    float16 pcl_row_47 = (float16)(pcl_row_29.s13579bdf, pcl_row_30.s13579bdf);
-                    float16 pcl_row_48 = (float16)(pcl_row_31.s13579bdf, pcl_row_32.s13579bdf);
-                    float16 pcl_row_49 = (float16)(pcl_row_33.s02468ace, pcl_row_34.s02468ace);
-                    float16 pcl_row_50 = (float16)(pcl_row_35.s02468ace, pcl_row_36.s02468ace);
-                    float16 pcl_row_51 = (float16)(pcl_row_37.s02468ace, pcl_row_38.s02468ace);
-                    float16 pcl_row_52 = (float16)(pcl_row_39.s02468ace, pcl_row_40.s02468ace);
-                    float16 pcl_row_53 = (float16)(pcl_row_41.s02468ace, pcl_row_42.s02468ace);
-                    float16 pcl_row_54 = (float16)(pcl_row_43.s02468ace, pcl_row_44.s02468ace);
-                    float16 pcl_row_55 = (float16)(pcl_row_45.s02468ace, pcl_row_46.s02468ace);
-                    float16 pcl_row_56 = (float16)(pcl_row_47.s02468ace, pcl_row_48.s02468ace);
-                    float16 pcl_row_57 = (float16)(pcl_row_33.s13579bdf, pcl_row_34.s13579bdf);
-                    float16 pcl_row_58 = (float16)(pcl_row_35.s13579bdf, pcl_row_36.s13579bdf);
-                    float16 pcl_row_59 = (float16)(pcl_row_37.s13579bdf, pcl_row_38.s13579bdf);
-                    float16 pcl_row_60 = (float16)(pcl_row_39.s13579bdf, pcl_row_40.s13579bdf);
-                    float16 pcl_row_61 = (float16)(pcl_row_41.s13579bdf, pcl_row_42.s13579bdf);
-                    float16 pcl_row_62 = (float16)(pcl_row_43.s13579bdf, pcl_row_44.s13579bdf);
-                    float16 pcl_row_63 = (float16)(pcl_row_45.s13579bdf, pcl_row_46.s13579bdf);
-                    float16 pcl_row_64 = (float16)(pcl_row_47.s13579bdf, pcl_row_48.s13579bdf);
-                    pcl_block[0] = (float16)(pcl_row_49.s02468ace, pcl_row_50.s02468ace);
-                    pcl_block[1] = (float16)(pcl_row_51.s02468ace, pcl_row_52.s02468ace);
-                    pcl_block[2] = (float16)(pcl_row_53.s02468ace, pcl_row_54.s02468ace);
-                    pcl_block[3] = (float16)(pcl_row_55.s02468ace, pcl_row_56.s02468ace);
-                    pcl_block[4] = (float16)(pcl_row_57.s02468ace, pcl_row_58.s02468ace);
-                    pcl_block[5] = (float16)(pcl_row_59.s02468ace, pcl_row_60.s02468ace);
-                    pcl_block[6] = (float16)(pcl_row_61.s02468ace, pcl_row_62.s02468ace);
-                    pcl_block[7] = (float16)(pcl_row_63.s02468ace, pcl_row_64.s02468ace);
-                    pcl_block[8] = (float16)(pcl_row_49.s13579bdf, pcl_row_50.s13579bdf);
-                    pcl_block[9] = (float16)(pcl_row_51.s13579bdf, pcl_row_52.s13579bdf);
-                    pcl_block[10] = (float16)(pcl_row_53.s13579bdf, pcl_row_54.s13579bdf);
-                    pcl_block[11] = (float16)(pcl_row_55.s13579bdf, pcl_row_56.s13579bdf);
-                    pcl_block[12] = (float16)(pcl_row_57.s13579bdf, pcl_row_58.s13579bdf);
-                    pcl_block[13] = (float16)(pcl_row_59.s13579bdf, pcl_row_60.s13579bdf);
-                    pcl_block[14] = (float16)(pcl_row_61.s13579bdf, pcl_row_62.s13579bdf);
-                    pcl_block[15] = (float16)(pcl_row_63.s13579bdf, pcl_row_64.s13579bdf);
+                    float16 pcl_row_17 =
+                        (float16)(pcl_row.s0123, pcl_row_5.s0123, pcl_row_9.s0123,
+                        pcl_row_13.s0123);
+                    float16 pcl_row_18 =
+                        (float16)(pcl_row_2.s0123, pcl_row_6.s0123, pcl_row_10.s0123,
+                        pcl_row_14.s0123);
+                    float16 pcl_row_19 =
+                        (float16)(pcl_row_3.s0123, pcl_row_7.s0123, pcl_row_11.s0123,
+                        pcl_row_15.s0123);
+                    float16 pcl_row_20 =
+                        (float16)(pcl_row_4.s0123, pcl_row_8.s0123, pcl_row_12.s0123,
+                        pcl_row_16.s0123);
+                    float16 pcl_member =
+                        (float16)(pcl_row_17.s0, pcl_row_18.s0, pcl_row_17.s1, pcl_row_18.s1,
+                        pcl_row_17.s4, pcl_row_18.s4, pcl_row_17.s5, pcl_row_18.s5, pcl_row_17.s8,
+                        pcl_row_18.s8, pcl_row_17.s9, pcl_row_18.s9, pcl_row_17.sc, pcl_row_18.sc,
+                        pcl_row_17.sd, pcl_row_18.sd);
+                    float16 pcl_member_2 =
+                        (float16)(pcl_row_19.s0, pcl_row_20.s0, pcl_row_19.s1, pcl_row_20.s1,
+                        pcl_row_19.s4, pcl_row_20.s4, pcl_row_19.s5, pcl_row_20.s5, pcl_row_19.s8,
+                        pcl_row_20.s8, pcl_row_19.s9, pcl_row_20.s9, pcl_row_19.sc, pcl_row_20.sc,
+                        pcl_row_19.sd, pcl_row_20.sd);
+                    float16 pcl_member_3 =
+                        (float16)(pcl_row_17.s2, pcl_row_18.s2, pcl_row_17.s3, pcl_row_18.s3,
+                        pcl_row_17.s6, pcl_row_18.s6, pcl_row_17.s7, pcl_row_18.s7, pcl_row_17.sa,
+                        pcl_row_18.sa, pcl_row_17.sb, pcl_row_18.sb, pcl_row_17.se, pcl_row_18.se,
+                        pcl_row_17.sf, pcl_row_18.sf);
+                    float16 pcl_member_4 =
+                        (float16)(pcl_row_19.s2, pcl_row_20.s2, pcl_row_19.s3, pcl_row_20.s3,
+                        pcl_row_19.s6, pcl_row_20.s6, pcl_row_19.s7, pcl_row_20.s7, pcl_row_19.sa,
+                        pcl_row_20.sa, pcl_row_19.sb, pcl_row_20.sb, pcl_row_19.se, pcl_row_20.se,
+                        pcl_row_19.sf, pcl_row_20.sf);
+                    long8 pcl_member_5 =
+                        (long8)(as_long8(pcl_member).s0, as_long8(pcl_member_2).s0,
+                        as_long8(pcl_member).s2, as_long8(pcl_member_2).s2, as_long8(pcl_member).s4,
+                        as_long8(pcl_member_2).s4, as_long8(pcl_member).s6,
+                        as_long8(pcl_member_2).s6);
+                    long8 pcl_member_6 =
+                        (long8)(as_long8(pcl_member).s1, as_long8(pcl_member_2).s1,
+                        as_long8(pcl_member).s3, as_long8(pcl_member_2).s3, as_long8(pcl_member).s5,
+                        as_long8(pcl_member_2).s5, as_long8(pcl_member).s7,
+                        as_long8(pcl_member_2).s7);
+                    long8 pcl_member_7 =
+                        (long8)(as_long8(pcl_member_3).s0, as_long8(pcl_member_4).s0,
+                        as_long8(pcl_member_3).s2, as_long8(pcl_member_4).s2,
+                        as_long8(pcl_member_3).s4, as_long8(pcl_member_4).s4,
+                        as_long8(pcl_member_3).s6, as_long8(pcl_member_4).s6);
+                    long8 pcl_member_8 =
+                        (long8)(as_long8(pcl_member_3).s1, as_long8(pcl_member_4).s1,
+                        as_long8(pcl_member_3).s3, as_long8(pcl_member_4).s3,
+                        as_long8(pcl_member_3).s5, as_long8(pcl_member_4).s5,
+                        as_long8(pcl_member_3).s7, as_long8(pcl_member_4).s7);
+                    float16 pcl_row_21 =
+                        (float16)(pcl_row.s4567, pcl_row_5.s4567, pcl_row_9.s4567,
+                        pcl_row_13.s4567);
+                    float16 pcl_row_22 =
+                        (float16)(pcl_row_2.s4567, pcl_row_6.s4567, pcl_row_10.s4567,
+                        pcl_row_14.s4567);
+                    float16 pcl_row_23 =
+                        (float16)(pcl_row_3.s4567, pcl_row_7.s4567, pcl_row_11.s4567,
+                        pcl_row_15.s4567);
+                    float16 pcl_row_24 =
+                        (float16)(pcl_row_4.s4567, pcl_row_8.s4567, pcl_row_12.s4567,
+                        pcl_row_16.s4567);
+                    float16 pcl_member_9 =
+                        (float16)(pcl_row_21.s0, pcl_row_22.s0, pcl_row_21.s1, pcl_row_22.s1,
+                        pcl_row_21.s4, pcl_row_22.s4, pcl_row_21.s5, pcl_row_22.s5, pcl_row_21.s8,
+                        pcl_row_22.s8, pcl_row_21.s9, pcl_row_22.s9, pcl_row_21.sc, pcl_row_22.sc,
+                        pcl_row_21.sd, pcl_row_22.sd);
+                    float16 pcl_member_10 =
+                        (float16)(pcl_row_23.s0, pcl_row_24.s0, pcl_row_23.s1, pcl_row_24.s1,
+                        pcl_row_23.s4, pcl_row_24.s4, pcl_row_23.s5, pcl_row_24.s5, pcl_row_23.s8,
+                        pcl_row_24.s8, pcl_row_23.s9, pcl_row_24.s9, pcl_row_23.sc, pcl_row_24.sc,
+                        pcl_row_23.sd, pcl_row_24.sd);
+                    float16 pcl_member_11 =
+                        (float16)(pcl_row_21.s2, pcl_row_22.s2, pcl_row_21.s3, pcl_row_22.s3,
+                        pcl_row_21.s6, pcl_row_22.s6, pcl_row_21.s7, pcl_row_22.s7, pcl_row_21.sa,
+                        pcl_row_22.sa, pcl_row_21.sb, pcl_row_22.sb, pcl_row_21.se, pcl_row_22.se,
+                        pcl_row_21.sf, pcl_row_22.sf);
+                    float16 pcl_member_12 =
+                        (float16)(pcl_row_23.s2, pcl_row_24.s2, pcl_row_23.s3, pcl_row_24.s3,
+                        pcl_row_23.s6, pcl_row_24.s6, pcl_row_23.s7, pcl_row_24.s7, pcl_row_23.sa,
+                        pcl_row_24.sa, pcl_row_23.sb, pcl_row_24.sb, pcl_row_23.se, pcl_row_24.se,
+                        pcl_row_23.sf, pcl_row_24.sf);
+                    long8 pcl_member_13 =
+                        (long8)(as_long8(pcl_member_9).s0, as_long8(pcl_member_10).s0,
+                        as_long8(pcl_member_9).s2, as_long8(pcl_member_10).s2,
+                        as_long8(pcl_member_9).s4, as_long8(pcl_member_10).s4,
+                        as_long8(pcl_member_9).s6, as_long8(pcl_member_10).s6);
+                    long8 pcl_member_14 =
+                        (long8)(as_long8(pcl_member_9).s1, as_long8(pcl_member_10).s1,
+                        as_long8(pcl_member_9).s3, as_long8(pcl_member_10).s3,
+                        as_long8(pcl_member_9).s5, as_long8(pcl_member_10).s5,
+                        as_long8(pcl_member_9).s7, as_long8(pcl_member_10).s7);
+                    long8 pcl_member_15 =
+                        (long8)(as_long8(pcl_member_11).s0, as_long8(pcl_member_12).s0,
+                        as_long8(pcl_member_11).s2, as_long8(pcl_member_12).s2,
+                        as_long8(pcl_member_11).s4, as_long8(pcl_member_12).s4,
+                        as_long8(pcl_member_11).s6, as_long8(pcl_member_12).s6);
+                    long8 pcl_member_16 =
+                        (long8)(as_long8(pcl_member_11).s1, as_long8(pcl_member_12).s1,
+                        as_long8(pcl_member_11).s3, as_long8(pcl_member_12).s3,
+                        as_long8(pcl_member_11).s5, as_long8(pcl_member_12).s5,
+                        as_long8(pcl_member_11).s7, as_long8(pcl_member_12).s7);
+                    float16 pcl_row_25 =
+                        (float16)(pcl_row.s89ab, pcl_row_5.s89ab, pcl_row_9.s89ab,
+                        pcl_row_13.s89ab);
+                    float16 pcl_row_26 =
+                        (float16)(pcl_row_2.s89ab, pcl_row_6.s89ab, pcl_row_10.s89ab,
+                        pcl_row_14.s89ab);
+                    float16 pcl_row_27 =
+                        (float16)(pcl_row_3.s89ab, pcl_row_7.s89ab, pcl_row_11.s89ab,
+                        pcl_row_15.s89ab);
+                    float16 pcl_row_28 =
+                        (float16)(pcl_row_4.s89ab, pcl_row_8.s89ab, pcl_row_12.s89ab,
+                        pcl_row_16.s89ab);
+                    float16 pcl_member_17 =
+                        (float16)(pcl_row_25.s0, pcl_row_26.s0, pcl_row_25.s1, pcl_row_26.s1,
+                        pcl_row_25.s4, pcl_row_26.s4, pcl_row_25.s5, pcl_row_26.s5, pcl_row_25.s8,
+                        pcl_row_26.s8, pcl_row_25.s9, pcl_row_26.s9, pcl_row_25.sc, pcl_row_26.sc,
+                        pcl_row_25.sd, pcl_row_26.sd);
+                    float16 pcl_member_18 =
+                        (float16)(pcl_row_27.s0, pcl_row_28.s0, pcl_row_27.s1, pcl_row_28.s1,
+                        pcl_row_27.s4, pcl_row_28.s4, pcl_row_27.s5, pcl_row_28.s5, pcl_row_27.s8,
+                        pcl_row_28.s8, pcl_row_27.s9, pcl_row_28.s9, pcl_row_27.sc, pcl_row_28.sc,
+                        pcl_row_27.sd, pcl_row_28.sd);
+                    float16 pcl_member_19 =
+                        (float16)(pcl_row_25.s2, pcl_row_26.s2, pcl_row_25.s3, pcl_row_26.s3,
+                        pcl_row_25.s6, pcl_row_26.s6, pcl_row_25.s7, pcl_row_26.s7, pcl_row_25.sa,
+                        pcl_row_26.sa, pcl_row_25.sb, pcl_row_26.sb, pcl_row_25.se, pcl_row_26.se,
+                        pcl_row_25.sf, pcl_row_26.sf);
+                    float16 pcl_member_20 =
+                        (float16)(pcl_row_27.s2, pcl_row_28.s2, pcl_row_27.s3, pcl_row_28.s3,
+                        pcl_row_27.s6, pcl_row_28.s6, pcl_row_27.s7, pcl_row_28.s7, pcl_row_27.sa,
+                        pcl_row_28.sa, pcl_row_27.sb, pcl_row_28.sb, pcl_row_27.se, pcl_row_28.se,
+                        pcl_row_27.sf, pcl_row_28.sf);
+                    long8 pcl_member_21 =
+                        (long8)(as_long8(pcl_member_17).s0, as_long8(pcl_member_18).s0,
+                        as_long8(pcl_member_17).s2, as_long8(pcl_member_18).s2,
+                        as_long8(pcl_member_17).s4, as_long8(pcl_member_18).s4,
+                        as_long8(pcl_member_17).s6, as_long8(pcl_member_18).s6);
+                    long8 pcl_member_22 =
+                        (long8)(as_long8(pcl_member_17).s1, as_long8(pcl_member_18).s1,
+                        as_long8(pcl_member_17).s3, as_long8(pcl_member_18).s3,
+                        as_long8(pcl_member_17).s5, as_long8(pcl_member_18).s5,
+                        as_long8(pcl_member_17).s7, as_long8(pcl_member_18).s7);
+                    long8 pcl_member_23 =
+                        (long8)(as_long8(pcl_member_19).s0, as_long8(pcl_member_20).s0,
+                        as_long8(pcl_member_19).s2, as_long8(pcl_member_20).s2,
+                        as_long8(pcl_member_19).s4, as_long8(pcl_member_20).s4,
+                        as_long8(pcl_member_19).s6, as_long8(pcl_member_20).s6);
+                    long8 pcl_member_24 =
+                        (long8)(as_long8(pcl_member_19).s1, as_long8(pcl_member_20).s1,
+                        as_long8(pcl_member_19).s3, as_long8(pcl_member_20).s3,
+                        as_long8(pcl_member_19).s5, as_long8(pcl_member_20).s5,
+                        as_long8(pcl_member_19).s7, as_long8(pcl_member_20).s7);
+                    float16 pcl_row_29 =
+                        (float16)(pcl_row.scdef, pcl_row_5.scdef, pcl_row_9.scdef,
+                        pcl_row_13.scdef);
+                    float16 pcl_row_30 =
+                        (float16)(pcl_row_2.scdef, pcl_row_6.scdef, pcl_row_10.scdef,
+                        pcl_row_14.scdef);
+                    float16 pcl_row_31 =
+                        (float16)(pcl_row_3.scdef, pcl_row_7.scdef, pcl_row_11.scdef,
+                        pcl_row_15.scdef);
+                    float16 pcl_row_32 =
+                        (float16)(pcl_row_4.scdef, pcl_row_8.scdef, pcl_row_12.scdef,
+                        pcl_row_16.scdef);
+                    float16 pcl_member_25 =
+                        (float16)(pcl_row_29.s0, pcl_row_30.s0, pcl_row_29.s1, pcl_row_30.s1,
+                        pcl_row_29.s4, pcl_row_30.s4, pcl_row_29.s5, pcl_row_30.s5, pcl_row_29.s8,
+                        pcl_row_30.s8, pcl_row_29.s9, pcl_row_30.s9, pcl_row_29.sc, pcl_row_30.sc,
+                        pcl_row_29.sd, pcl_row_30.sd);
+                    float16 pcl_member_26 =
+                        (float16)(pcl_row_31.s0, pcl_row_32.s0, pcl_row_31.s1, pcl_row_32.s1,
+                        pcl_row_31.s4, pcl_row_32.s4, pcl_row_31.s5, pcl_row_32.s5, pcl_row_31.s8,
+                        pcl_row_32.s8, pcl_row_31.s9, pcl_row_32.s9, pcl_row_31.sc, pcl_row_32.sc,
+                        pcl_row_31.sd, pcl_row_32.sd);
+                    float16 pcl_member_27 =
+                        (float16)(pcl_row_29.s2, pcl_row_30.s2, pcl_row_29.s3, pcl_row_30.s3,
+                        pcl_row_29.s6, pcl_row_30.s6, pcl_row_29.s7, pcl_row_30.s7, pcl_row_29.sa,
+                        pcl_row_30.sa, pcl_row_29.sb, pcl_row_30.sb, pcl_row_29.se, pcl_row_30.se,
+                        pcl_row_29.sf, pcl_row_30.sf);
+                    float16 pcl_member_28 =
+                        (float16)(pcl_row_31.s2, pcl_row_32.s2, pcl_row_31.s3, pcl_row_32.s3,
+                        pcl_row_31.s6, pcl_row_32.s6, pcl_row_31.s7, pcl_row_32.s7, pcl_row_31.sa,
+                        pcl_row_32.sa, pcl_row_31.sb, pcl_row_32.sb, pcl_row_31.se, pcl_row_32.se,
+                        pcl_row_31.sf, pcl_row_32.sf);
+                    long8 pcl_member_29 =
+                        (long8)(as_long8(pcl_member_25).s0, as_long8(pcl_member_26).s0,
+                        as_long8(pcl_member_25).s2, as_long8(pcl_member_26).s2,
+                        as_long8(pcl_member_25).s4, as_long8(pcl_member_26).s4,
+                        as_long8(pcl_member_25).s6, as_long8(pcl_member_26).s6);
+                    long8 pcl_member_30 =
+                        (long8)(as_long8(pcl_member_25).s1, as_long8(pcl_member_26).s1,
+                        as_long8(pcl_member_25).s3, as_long8(pcl_member_26).s3,
+                        as_long8(pcl_member_25).s5, as_long8(pcl_member_26).s5,
+                        as_long8(pcl_member_25).s7, as_long8(pcl_member_26).s7);
+                    long8 pcl_member_31 =
+                        (long8)(as_long8(pcl_member_27).s0, as_long8(pcl_member_28).s0,
+                        as_long8(pcl_member_27).s2, as_long8(pcl_member_28).s2,
+                        as_long8(pcl_member_27).s4, as_long8(pcl_member_28).s4,
+                        as_long8(pcl_member_27).s6, as_long8(pcl_member_28).s6);
+                    long8 pcl_member_32 =
+                        (long8)(as_long8(pcl_member_27).s1, as_long8(pcl_member_28).s1,
+                        as_long8(pcl_member_27).s3, as_long8(pcl_member_28).s3,
+                        as_long8(pcl_member_27).s5, as_long8(pcl_member_28).s5,
+                        as_long8(pcl_member_27).s7, as_long8(pcl_member_28).s7);
+                    pcl_block[0] = as_float16(pcl_member_5);
+                    pcl_block[1] = as_float16(pcl_member_6);
+                    pcl_block[2] = as_float16(pcl_member_7);
+                    pcl_block[3] = as_float16(pcl_member_8);
+                    pcl_block[4] = as_float16(pcl_member_13);
+                    pcl_block[5] = as_float16(pcl_member_14);
+                    pcl_block[6] = as_float16(pcl_member_15);
+                    pcl_block[7] = as_float16(pcl_member_16);
+                    pcl_block[8] = as_float16(pcl_member_21);
+                    pcl_block[9] = as_float16(pcl_member_22);
+                    pcl_block[10] = as_float16(pcl_member_23);
+                    pcl_block[11] = as_float16(pcl_member_24);
+                    pcl_block[12] = as_float16(pcl_member_29);
+                    pcl_block[13] = as_float16(pcl_member_30);
+                    pcl_block[14] = as_float16(pcl_member_31);
+                    pcl_block[15] = as_float16(pcl_member_32);
                     #pragma unroll
                     for (long pcl_iteration = 0; pcl_iteration < 16; pcl_iteration++) {
                         dot += pcl_block[pcl_iteration] * (float16)(x[j + pcl_iteration]);
