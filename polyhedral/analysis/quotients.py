@@ -21,7 +21,7 @@ from polycl.ir.build import (
     ref,
     type_of,
 )
-from polycl.ir.nodes import Binary, Block, Declare, Expr, IntLit, Node, Stmt, Var
+from polycl.ir.nodes import Binary, Block, Declare, Expr, For, IntLit, Node, Stmt, Var
 from polycl.ir.rewrite import rewrite, substitute, variables, walk
 from polycl.ir.types import INT
 from polycl.polyhedral.analysis.costs import Usually
@@ -47,11 +47,18 @@ def share_quotients(body: Sequence[Stmt], counter: Var, first: Var, lanes: int) 
     is `body` itself.
     """
     along = Uniformity(body, counter)
+    counters = {
+        n.var
+        for loop in walk(*body)
+        if isinstance(loop, For)
+        for n in loop.init
+        if isinstance(n, Declare)
+    }
 
     def versioned(stmts: Sequence[Stmt]) -> Sequence[Stmt]:
         if not any(isinstance(n, Binary) and n.op in _DIVIDING for n in walk(*stmts)):
             return stmts
-        sharer = _Sharer(Ramps(stmts, along), counter, first, lanes)
+        sharer = _Sharer(Ramps(stmts, along), counter, first, lanes, counters)
         shared = [rewrite(s, sharer.rule) for s in stmts]
         shared = [
             map_blocks(s, versioned) for s in (propagate(shared, {}) if sharer.tests else stmts)
@@ -110,9 +117,15 @@ def _cancel(node: Node) -> Node:
 
 
 class _Sharer:
-    """What its `rule` makes is right if, after the `definitions`, all `tests` hold."""
+    """What its `rule` makes is right if, after the `definitions`, all `tests` hold.
 
-    def __init__(self, ramps: Ramps, counter: Var, first: Var, lanes: int) -> None:
+    It leaves divisors that involve the `counters` of inner loops, which are too often small.
+    """
+
+    def __init__(
+        self, ramps: Ramps, counter: Var, first: Var, lanes: int, counters: set[Var]
+    ) -> None:
+        self._counters = counters
         self._ramps, self._first, self._lanes = ramps, first, lanes
         self._last = binary("+", ref(self._first), lanes - 1)
         self._lane = binary("-", cast(ref(counter), INT), cast(ref(self._first), INT))
@@ -140,7 +153,8 @@ class _Sharer:
         if isinstance(divisor, IntLit):
             rows, rest = divmod(divisor.value, self._lanes)
             return rows >= (4 if rest else 1) and self._ramps.is_ramp(ramp)
-        return self._ramps.is_ramp(ramp) and self._ramps.is_fixed(divisor)
+        is_fixed = self._ramps.is_fixed(divisor) and self._counters.isdisjoint(variables(divisor))
+        return is_fixed and self._ramps.is_ramp(ramp)
 
     def _divided(self, ramp: Expr, divisor: Expr) -> tuple[Expr, Expr]:
         if (ramp, divisor) not in self._known:

@@ -27,7 +27,7 @@ TESTED = "if (x < n) a[x] += 2 * b[x];"
         ("int", "int", "if (x == 0) a[0] = 1;", True, False),
         ("int", "int", "for (int d = 0; d < n; d++) atomic_inc(&a[b[x + d]]);", False, False),
         ("float", "int", "int g = get_group_id(0); if (a[g] > 0) b[g] = 1 / a[g];", False, False),
-        ("int", "int", "int d = 2; while (d < n && b[x] % d) d++; a[x] = d;", False, False),
+        ("int", "int", "int d = 2; while (d < x && x % d) d++; a[x] = d;", False, False),
     ],
 )
 def test_what_pays(explained, element, index, body, on_pocl, on_intel):
