@@ -10,13 +10,14 @@ Every remainder loop costs the vendor's compiler time, so the less important one
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from polycl.ir.build import advance, binary, cast, declare, long, ref, when
-from polycl.ir.nodes import Block, Comment, Expr, For, IntLit, Ref, Stmt, Var
-from polycl.ir.rewrite import walk
+from polycl.ir.build import advance, binary, cast, declare, long, minimum, ref, when
+from polycl.ir.nodes import Block, Comment, Expr, For, IntLit, Ref, Stmt, Var, While
+from polycl.ir.rewrite import substitute, walk
 from polycl.ir.types import INT
 from polycl.polyhedral.analysis.quotients import share_quotients
+from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.launch import PREFIX
-from polycl.polyhedral.normalise.form import counter_of, has_loop, map_blocks, temporary
+from polycl.polyhedral.normalise.form import counter_of, has_effect, has_loop, map_blocks, temporary
 from polycl.polyhedral.vectorise.jam import jam
 from polycl.polyhedral.vectorise.loops import Planned
 from polycl.polyhedral.vectorise.masks import VectorMemory
@@ -44,12 +45,11 @@ def _cascade(loop: Planned, memory: VectorMemory, *, rare: bool) -> Stmt:
     stop = temporary(counter.name + "_stop", counter.type)
     end = loop.end if isinstance(loop.end, IntLit | Ref) else ref(stop)
     shapes = [(loop.lanes, loop.copies), (loop.lanes, max(1, loop.copies // 4)), (loop.lanes, 1)]
-    if not (rare or loop.masks_remainder):
-        if loop.lanes > 2 * NARROW and has_loop(loop.body) and not _is_large(loop):
+    repeats = not rare and _sweeps_rows(loop)
+    if not (loop.masks_remainder or repeats):
+        if loop.lanes > 2 * NARROW and has_loop(loop.body) and not (rare or _is_large(loop)):
             shapes.append((NARROW, 1))
-        if loop.lanes > NARROW and _sweeps_rows(loop):
-            shapes += [(NARROW, 1), (1, 3), (1, 2)]
-    shapes += [(1, 1)] * (not loop.masks_remainder)
+        shapes.append((1, 1))
     is_whole = start == long(0) and loop.end == long(loop.lanes * loop.copies * loop.stride)
     is_whole |= loop.is_whole
     loops: list[Stmt] = [declare(stop, loop.end)] * (end is not loop.end)
@@ -60,11 +60,15 @@ def _cascade(loop: Planned, memory: VectorMemory, *, rare: bool) -> Stmt:
         if not rare:
             loops += map(Comment, _label(loop, shape, is_first=is_first))
         loops += strip_mine([wide], memory, rare=rare or not is_first)
-    if loop.masks_remainder and not is_whole:
+    if (loop.masks_remainder or repeats) and not is_whole:
         remains = when(binary("<", cast(ref(counter), INT), cast(end, INT)), loop.body.stmts)
+        if repeats:
+            held = minimum(ref(counter), binary("-", end, 1))
+            remains = [*substitute(loop.body, {counter: held}).stmts]
         last = vectorise(remains, counter, loop.stride, loop.lanes, memory)
-        loops += [Comment("Remainder: one more vector, under a mask.")] * (not rare)
-        loops += when(binary("<", ref(counter), end), last)
+        how = "whose spare lanes repeat the last" if repeats else "under a mask"
+        loops += [Comment(f"Remainder: one more vector, {how}.")] * (not rare)
+        loops += when(binary("<", ref(counter), end), strip_mine(last, memory, rare=True))
     return Block((declare(counter, start), *loops))
 
 
@@ -82,10 +86,16 @@ def _label(loop: Planned, shape: tuple[int, int], *, is_first: bool) -> list[str
 def _sweeps_rows(loop: Planned) -> bool:
     """Whether each iteration is a short chain of arithmetic along a row, which may be long.
 
-    A launch may then have few iterations, and each pass of the remainder costs as much as a vector.
+    A launch may then have few iterations, and each pass of a remainder costs as much as a vector.
+    Lanes that run one iteration in lock step store the same values, so only effects would show.
     """
-    inner = (n for n in walk(loop.body) if isinstance(n, Planned))
-    return any(n.transposed for n in inner) and sum(1 for _ in walk(loop)) < _SMALL_NODES
+    nodes, along = [*walk(loop.body)], Uniformity(loop.body.stmts, counter_of(loop)[0])
+    if len(nodes) >= _SMALL_NODES or loop.stride > 1 or loop.lanes == 1:
+        return False
+    is_apart = any(
+        has_effect(n) or (isinstance(n, For | While) and along.diverges(n)) for n in nodes
+    )
+    return not is_apart and any(isinstance(n, Planned) and n.transposed for n in nodes)
 
 
 def _is_large(loop: For) -> bool:

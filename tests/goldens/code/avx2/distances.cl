@@ -22,11 +22,27 @@ float squared(float x) {
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
+#pragma clang diagnostic ignored "-Wpsabi"
+
 typedef float8 pcl_distances_float8 __attribute__((aligned(4))) __attribute__((may_alias));
-typedef float4 pcl_distances_float4 __attribute__((aligned(4))) __attribute__((may_alias));
+typedef float pcl_distances_float __attribute__((may_alias));
 
 static long pcl_distances_min(long pcl_a, long pcl_b) {
     return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((always_inline))
+float8 pcl_distances_rowOrGatherGlobalFloatAtLong8(__global const pcl_distances_float *pcl_start,
+        long8 pcl_index) {
+    if ((as_long(__builtin_convertvector(as_ulong8(pcl_index)
+            - (ulong8)((ulong)pcl_index.s0) == (ulong8)(0UL, 1UL, 2UL, 3UL, 4UL, 5UL, 6UL, 7UL),
+            char8)) == -1) & (pcl_index.s0 < pcl_index.s7)) {
+        return *(__global const pcl_distances_float8 *)&pcl_start[pcl_index.s0];
+    }
+    __global const volatile float *pcl_each = (__global const volatile float *)pcl_start;
+    return (float8)(pcl_each[pcl_index.s0], pcl_each[pcl_index.s1], pcl_each[pcl_index.s2],
+        pcl_each[pcl_index.s3], pcl_each[pcl_index.s4], pcl_each[pcl_index.s5],
+        pcl_each[pcl_index.s6], pcl_each[pcl_index.s7]);
 }
 
 static __attribute__((noinline))
@@ -274,102 +290,166 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
                             pcl_references[pcl_first_2 + 7 * pcl_step]);
                     }
                 }
-                // Remainder: reference, a vector of 4 at a time.
-                POLYCL_LOOP for (; reference + 3 < pcl_reference_end; reference += 4) {
+                // Remainder: one more vector, whose spare lanes repeat the last.
+                if (reference < pcl_reference_end) {
                     long left = 512 * pcl_left_tile;
-                    long pcl_references_row = reference * dimensions;
-                    long pcl_references_row_2 = (reference + 1) * dimensions;
-                    long pcl_references_row_3 = (reference + 2) * dimensions;
-                    long pcl_references_row_4 = (reference + 3) * dimensions;
+                    long pcl_references_row = pcl_distances_min(reference, pcl_reference_end - 1)
+                        * dimensions;
+                    long pcl_references_row_2 =
+                        pcl_distances_min(reference + 1, pcl_reference_end - 1) * dimensions;
+                    long pcl_references_row_3 =
+                        pcl_distances_min(reference + 2, pcl_reference_end - 1) * dimensions;
+                    long pcl_references_row_4 =
+                        pcl_distances_min(reference + 3, pcl_reference_end - 1) * dimensions;
+                    long pcl_references_row_5 =
+                        pcl_distances_min(reference + 4, pcl_reference_end - 1) * dimensions;
+                    long pcl_references_row_6 =
+                        pcl_distances_min(reference + 5, pcl_reference_end - 1) * dimensions;
+                    long pcl_references_row_7 =
+                        pcl_distances_min(reference + 6, pcl_reference_end - 1) * dimensions;
+                    long pcl_references_row_8 =
+                        pcl_distances_min(reference + 7, pcl_reference_end - 1) * dimensions;
                     POLYCL_LOOP for (; left
-                            + 3 < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
-                            left += 4) {
-                        float4 pcl_block[4];
-                        float4 pcl_row =
-                            *(__global const pcl_distances_float4 *)&references[pcl_references_row
+                            + 7 < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
+                            left += 8) {
+                        float8 pcl_block[8];
+                        float8 pcl_row =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row
                             + left];
-                        float4 pcl_row_2 =
-                            *(__global const pcl_distances_float4 *)&references[pcl_references_row_2
+                        float8 pcl_row_2 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_2
                             + left];
-                        float4 pcl_row_3 =
-                            *(__global const pcl_distances_float4 *)&references[pcl_references_row_3
+                        float8 pcl_row_3 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_3
                             + left];
-                        float4 pcl_row_4 =
-                            *(__global const pcl_distances_float4 *)&references[pcl_references_row_4
+                        float8 pcl_row_4 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_4
                             + left];
-                        float4 pcl_row_5 = (float4)(pcl_row.s02, pcl_row_2.s02);
-                        float4 pcl_row_6 = (float4)(pcl_row_3.s02, pcl_row_4.s02);
-                        float4 pcl_row_7 = (float4)(pcl_row.s13, pcl_row_2.s13);
-                        float4 pcl_row_8 = (float4)(pcl_row_3.s13, pcl_row_4.s13);
-                        pcl_block[0] = (float4)(pcl_row_5.s02, pcl_row_6.s02);
-                        pcl_block[1] = (float4)(pcl_row_7.s02, pcl_row_8.s02);
-                        pcl_block[2] = (float4)(pcl_row_5.s13, pcl_row_6.s13);
-                        pcl_block[3] = (float4)(pcl_row_7.s13, pcl_row_8.s13);
-                        long pcl_references_buffer_row = 16 * left + reference
-                            - 8192 * pcl_left_tile - pcl_reference_begin;
+                        float8 pcl_row_5 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_5
+                            + left];
+                        float8 pcl_row_6 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_6
+                            + left];
+                        float8 pcl_row_7 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_7
+                            + left];
+                        float8 pcl_row_8 =
+                            *(__global const pcl_distances_float8 *)&references[pcl_references_row_8
+                            + left];
+                        float8 pcl_row_9 = (float8)(pcl_row.s0123, pcl_row_5.s0123);
+                        float8 pcl_row_10 = (float8)(pcl_row_2.s0123, pcl_row_6.s0123);
+                        float8 pcl_row_11 = (float8)(pcl_row_3.s0123, pcl_row_7.s0123);
+                        float8 pcl_row_12 = (float8)(pcl_row_4.s0123, pcl_row_8.s0123);
+                        float8 pcl_member =
+                            (float8)(pcl_row_9.s0, pcl_row_10.s0, pcl_row_9.s1, pcl_row_10.s1,
+                            pcl_row_9.s4, pcl_row_10.s4, pcl_row_9.s5, pcl_row_10.s5);
+                        float8 pcl_member_2 =
+                            (float8)(pcl_row_11.s0, pcl_row_12.s0, pcl_row_11.s1, pcl_row_12.s1,
+                            pcl_row_11.s4, pcl_row_12.s4, pcl_row_11.s5, pcl_row_12.s5);
+                        float8 pcl_member_3 =
+                            (float8)(pcl_row_9.s2, pcl_row_10.s2, pcl_row_9.s3, pcl_row_10.s3,
+                            pcl_row_9.s6, pcl_row_10.s6, pcl_row_9.s7, pcl_row_10.s7);
+                        float8 pcl_member_4 =
+                            (float8)(pcl_row_11.s2, pcl_row_12.s2, pcl_row_11.s3, pcl_row_12.s3,
+                            pcl_row_11.s6, pcl_row_12.s6, pcl_row_11.s7, pcl_row_12.s7);
+                        long4 pcl_member_5 =
+                            (long4)(as_long4(pcl_member).s0, as_long4(pcl_member_2).s0,
+                            as_long4(pcl_member).s2, as_long4(pcl_member_2).s2);
+                        long4 pcl_member_6 =
+                            (long4)(as_long4(pcl_member).s1, as_long4(pcl_member_2).s1,
+                            as_long4(pcl_member).s3, as_long4(pcl_member_2).s3);
+                        long4 pcl_member_7 =
+                            (long4)(as_long4(pcl_member_3).s0, as_long4(pcl_member_4).s0,
+                            as_long4(pcl_member_3).s2, as_long4(pcl_member_4).s2);
+                        long4 pcl_member_8 =
+                            (long4)(as_long4(pcl_member_3).s1, as_long4(pcl_member_4).s1,
+                            as_long4(pcl_member_3).s3, as_long4(pcl_member_4).s3);
+                        float8 pcl_row_13 = (float8)(pcl_row.s4567, pcl_row_5.s4567);
+                        float8 pcl_row_14 = (float8)(pcl_row_2.s4567, pcl_row_6.s4567);
+                        float8 pcl_row_15 = (float8)(pcl_row_3.s4567, pcl_row_7.s4567);
+                        float8 pcl_row_16 = (float8)(pcl_row_4.s4567, pcl_row_8.s4567);
+                        float8 pcl_member_9 =
+                            (float8)(pcl_row_13.s0, pcl_row_14.s0, pcl_row_13.s1, pcl_row_14.s1,
+                            pcl_row_13.s4, pcl_row_14.s4, pcl_row_13.s5, pcl_row_14.s5);
+                        float8 pcl_member_10 =
+                            (float8)(pcl_row_15.s0, pcl_row_16.s0, pcl_row_15.s1, pcl_row_16.s1,
+                            pcl_row_15.s4, pcl_row_16.s4, pcl_row_15.s5, pcl_row_16.s5);
+                        float8 pcl_member_11 =
+                            (float8)(pcl_row_13.s2, pcl_row_14.s2, pcl_row_13.s3, pcl_row_14.s3,
+                            pcl_row_13.s6, pcl_row_14.s6, pcl_row_13.s7, pcl_row_14.s7);
+                        float8 pcl_member_12 =
+                            (float8)(pcl_row_15.s2, pcl_row_16.s2, pcl_row_15.s3, pcl_row_16.s3,
+                            pcl_row_15.s6, pcl_row_16.s6, pcl_row_15.s7, pcl_row_16.s7);
+                        long4 pcl_member_13 =
+                            (long4)(as_long4(pcl_member_9).s0, as_long4(pcl_member_10).s0,
+                            as_long4(pcl_member_9).s2, as_long4(pcl_member_10).s2);
+                        long4 pcl_member_14 =
+                            (long4)(as_long4(pcl_member_9).s1, as_long4(pcl_member_10).s1,
+                            as_long4(pcl_member_9).s3, as_long4(pcl_member_10).s3);
+                        long4 pcl_member_15 =
+                            (long4)(as_long4(pcl_member_11).s0, as_long4(pcl_member_12).s0,
+                            as_long4(pcl_member_11).s2, as_long4(pcl_member_12).s2);
+                        long4 pcl_member_16 =
+                            (long4)(as_long4(pcl_member_11).s1, as_long4(pcl_member_12).s1,
+                            as_long4(pcl_member_11).s3, as_long4(pcl_member_12).s3);
+                        pcl_block[0] = as_float8(pcl_member_5);
+                        pcl_block[1] = as_float8(pcl_member_6);
+                        pcl_block[2] = as_float8(pcl_member_7);
+                        pcl_block[3] = as_float8(pcl_member_8);
+                        pcl_block[4] = as_float8(pcl_member_13);
+                        pcl_block[5] = as_float8(pcl_member_14);
+                        pcl_block[6] = as_float8(pcl_member_15);
+                        pcl_block[7] = as_float8(pcl_member_16);
                         #pragma unroll
-                        for (long pcl_iteration = 0; pcl_iteration < 4; pcl_iteration++) {
-                            *(pcl_distances_float4 *)&pcl_references_buffer[pcl_references_buffer_row
-                                + 16 * pcl_iteration] = pcl_block[pcl_iteration];
+                        for (long pcl_iteration = 0; pcl_iteration < 8; pcl_iteration++) {
+                            long pcl_first_2 = 16 * (left + pcl_iteration)
+                                + pcl_distances_min(reference, pcl_reference_end - 1)
+                                - 8192 * pcl_left_tile - pcl_reference_begin;
+                            float8 pcl_stored = pcl_block[pcl_iteration];
+                            if (16 * (left + pcl_iteration)
+                                    + pcl_distances_min(reference + 7, pcl_reference_end - 1)
+                                    - 8192 * pcl_left_tile - pcl_reference_begin
+                                    - pcl_first_2 == 7) {
+                                *(pcl_distances_float8 *)&pcl_references_buffer[pcl_first_2] =
+                                    pcl_stored;
+                            } else {
+                                long pcl_references_buffer_row = 16 * left + 16 * pcl_iteration
+                                    - 8192 * pcl_left_tile - pcl_reference_begin;
+                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                    pcl_references_buffer[pcl_references_buffer_row
+                                        + pcl_distances_min(reference + pcl_lane,
+                                        pcl_reference_end - 1)] = pcl_stored[pcl_lane];
+                                }
+                            }
                         }
                     }
-                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
-                        - pcl_reference_begin;
                     POLYCL_LOOP for (; left < pcl_distances_min(dimensions,
                             512 * pcl_left_tile + 512); left++) {
-                        __global const volatile float *pcl_references =
-                            (__global const volatile float *)references;
-                        long pcl_first_2 = reference * dimensions + left;
-                        long pcl_step = (reference + 1) * dimensions + left - pcl_first_2;
-                        *(pcl_distances_float4 *)&pcl_references_buffer[pcl_references_buffer_row
-                            + 16 * left] = (float4)(pcl_references[pcl_first_2],
-                            pcl_references[pcl_first_2 + pcl_step],
-                            pcl_references[pcl_first_2 + 2 * pcl_step],
-                            pcl_references[pcl_first_2 + 3 * pcl_step]);
-                    }
-                }
-                // Remainder: reference, 3 at a time.
-                POLYCL_LOOP for (; reference + 2 < pcl_reference_end; reference += 3) {
-                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
-                        - pcl_reference_begin;
-                    long pcl_references_row = reference * dimensions;
-                    long pcl_references_row_2 = (reference + 1) * dimensions;
-                    long pcl_references_row_3 = (reference + 2) * dimensions;
-                    POLYCL_LOOP for (long left = 512 * pcl_left_tile;
-                            left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
-                            left++) {
-                        float *pcl_references_buffer_at =
-                            &pcl_references_buffer[pcl_references_buffer_row + 16 * left];
-                        pcl_references_buffer_at[0] = references[pcl_references_row + left];
-                        pcl_references_buffer_at[1] = references[pcl_references_row_2 + left];
-                        pcl_references_buffer_at[2] = references[pcl_references_row_3 + left];
-                    }
-                }
-                // Remainder: reference, 2 at a time.
-                POLYCL_LOOP for (; reference + 1 < pcl_reference_end; reference += 2) {
-                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
-                        - pcl_reference_begin;
-                    long pcl_references_row = reference * dimensions;
-                    long pcl_references_row_2 = (reference + 1) * dimensions;
-                    POLYCL_LOOP for (long left = 512 * pcl_left_tile;
-                            left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
-                            left++) {
-                        pcl_references_buffer[pcl_references_buffer_row + 16 * left] =
-                            references[pcl_references_row + left];
-                        pcl_references_buffer[pcl_references_buffer_row + 16 * left + 1] =
-                            references[pcl_references_row_2 + left];
-                    }
-                }
-                // Remainder: reference, 1 at a time.
-                POLYCL_LOOP for (; reference < pcl_reference_end; reference++) {
-                    long pcl_references_buffer_row = reference - 8192 * pcl_left_tile
-                        - pcl_reference_begin;
-                    long pcl_references_row = reference * dimensions;
-                    POLYCL_LOOP for (long left = 512 * pcl_left_tile;
-                            left < pcl_distances_min(dimensions, 512 * pcl_left_tile + 512);
-                            left++) {
-                        pcl_references_buffer[pcl_references_buffer_row + 16 * left] =
-                            references[pcl_references_row + left];
+                        long pcl_first_2 = 16 * left
+                            + pcl_distances_min(reference, pcl_reference_end - 1)
+                            - 8192 * pcl_left_tile - pcl_reference_begin;
+                        float8 pcl_stored =
+                            pcl_distances_rowOrGatherGlobalFloatAtLong8((__global const pcl_distances_float *)references,
+                            ((long8)(reference)
+                            + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L,
+                            7L) < (long8)(pcl_reference_end - 1)
+                            ? (long8)(reference) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L)
+                            : (long8)(pcl_reference_end - 1)) * (long8)((long)dimensions)
+                            + (long8)(left));
+                        if (16 * left + pcl_distances_min(reference + 7, pcl_reference_end - 1)
+                                - 8192 * pcl_left_tile - pcl_reference_begin - pcl_first_2 == 7) {
+                            *(pcl_distances_float8 *)&pcl_references_buffer[pcl_first_2] =
+                                pcl_stored;
+                        } else {
+                            long pcl_references_buffer_row = 16 * left - 8192 * pcl_left_tile
+                                - pcl_reference_begin;
+                            POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
+                                pcl_references_buffer[pcl_references_buffer_row
+                                    + pcl_distances_min(reference + pcl_lane,
+                                    pcl_reference_end - 1)] = pcl_stored[pcl_lane];
+                            }
+                        }
                     }
                 }
             }

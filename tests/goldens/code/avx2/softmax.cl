@@ -17,11 +17,45 @@
 #pragma clang diagnostic ignored "-Wpsabi"
 
 typedef float8 pcl_softmax_float8 __attribute__((aligned(4))) __attribute__((may_alias));
-typedef float4 pcl_softmax_float4 __attribute__((aligned(4))) __attribute__((may_alias));
 typedef float pcl_softmax_float __attribute__((may_alias));
 
 static long pcl_softmax_min(long pcl_a, long pcl_b) {
     return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static __attribute__((always_inline))
+float8 pcl_softmax_rowOrGatherGlobalFloatAtLong8(__global const pcl_softmax_float *pcl_start,
+        long8 pcl_index) {
+    if ((as_long(__builtin_convertvector(as_ulong8(pcl_index)
+            - (ulong8)((ulong)pcl_index.s0) == (ulong8)(0UL, 1UL, 2UL, 3UL, 4UL, 5UL, 6UL, 7UL),
+            char8)) == -1) & (pcl_index.s0 < pcl_index.s7)) {
+        return *(__global const pcl_softmax_float8 *)&pcl_start[pcl_index.s0];
+    }
+    __global const volatile float *pcl_each = (__global const volatile float *)pcl_start;
+    return (float8)(pcl_each[pcl_index.s0], pcl_each[pcl_index.s1], pcl_each[pcl_index.s2],
+        pcl_each[pcl_index.s3], pcl_each[pcl_index.s4], pcl_each[pcl_index.s5],
+        pcl_each[pcl_index.s6], pcl_each[pcl_index.s7]);
+}
+
+static __attribute__((always_inline))
+void pcl_softmax_scatterGlobalFloatAtLong8(__global pcl_softmax_float *pcl_start, long8 pcl_index,
+        float8 pcl_value) {
+    if ((as_long(__builtin_convertvector(as_ulong8(pcl_index)
+            - (ulong8)((ulong)pcl_index.s0) == (ulong8)(0UL, 1UL, 2UL, 3UL, 4UL, 5UL, 6UL, 7UL),
+            char8)) == -1) & (pcl_index.s0 < pcl_index.s7)) {
+        *(__global pcl_softmax_float8 *)&pcl_start[pcl_index.s0] = pcl_value;
+    } else {
+        long8 pcl_at = pcl_index;
+        float8 pcl_own = pcl_value;
+        pcl_start[pcl_at.s0] = pcl_own.s0;
+        pcl_start[pcl_at.s1] = pcl_own.s1;
+        pcl_start[pcl_at.s2] = pcl_own.s2;
+        pcl_start[pcl_at.s3] = pcl_own.s3;
+        pcl_start[pcl_at.s4] = pcl_own.s4;
+        pcl_start[pcl_at.s5] = pcl_own.s5;
+        pcl_start[pcl_at.s6] = pcl_own.s6;
+        pcl_start[pcl_at.s7] = pcl_own.s7;
+    }
 }
 
 static __attribute__((always_inline))
@@ -101,10 +135,6 @@ static __attribute__((always_inline)) float8 pcl_softmax_expFloat8(float8 pcl_x)
     }
     return pcl_result;
     #endif
-}
-
-static __attribute__((noinline)) float4 pcl_softmax_expFloat4(float4 pcl_x) {
-    return pcl_softmax_expFloat8((float8)(pcl_x, pcl_x)).s0123;
 }
 
 static __attribute__((noinline)) float pcl_softmax_expFloat(float pcl_x) {
@@ -412,181 +442,184 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
                 odds[pcl_first_4 + 7 * pcl_step_3] = pcl_stored.s7;
             }
         }
-        // Remainder: x, a vector of 4 at a time.
-        POLYCL_LOOP for (; pcl_x + 3 < pcl_x_end; pcl_x += 4) {
-            __global const volatile float *pcl_logits = (__global const volatile float *)logits;
-            long pcl_first_2 = pcl_x * classes;
-            long pcl_step = (pcl_x + 1) * classes - pcl_first_2;
-            float4 top = (float4)(pcl_logits[pcl_first_2], pcl_logits[pcl_first_2 + pcl_step],
-                pcl_logits[pcl_first_2 + 2 * pcl_step], pcl_logits[pcl_first_2 + 3 * pcl_step]);
+        // Remainder: one more vector, whose spare lanes repeat the last.
+        if (pcl_x < pcl_x_end) {
+            float8 top =
+                pcl_softmax_rowOrGatherGlobalFloatAtLong8((__global const pcl_softmax_float *)logits,
+                ((long8)(pcl_x) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) < (long8)(pcl_x_end - 1)
+                ? (long8)(pcl_x) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) : (long8)(pcl_x_end - 1))
+                * (long8)((long)classes));
             POLYCL_LOOP for (long c = 1; c < classes; c++) {
-                __global const volatile float *pcl_logits_2 =
-                    (__global const volatile float *)logits;
-                long pcl_first_3 = pcl_x * classes + c;
-                long pcl_step_2 = (pcl_x + 1) * classes + c - pcl_first_3;
-                top = max(top, (float4)(pcl_logits_2[pcl_first_3],
-                    pcl_logits_2[pcl_first_3 + pcl_step_2],
-                    pcl_logits_2[pcl_first_3 + 2 * pcl_step_2],
-                    pcl_logits_2[pcl_first_3 + 3 * pcl_step_2]));
+                top = pcl_softmax_builtinMaxFloat8(top,
+                    pcl_softmax_rowOrGatherGlobalFloatAtLong8((__global const pcl_softmax_float *)logits,
+                    ((long8)(pcl_x) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L,
+                    7L) < (long8)(pcl_x_end - 1)
+                    ? (long8)(pcl_x) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L)
+                    : (long8)(pcl_x_end - 1)) * (long8)((long)classes) + (long8)(c)));
             }
-            float4 total = (float4)(0.0f);
+            float8 total = (float8)(0.0f);
             {
                 long c = 0;
-                long pcl_logits_row = pcl_x * classes;
-                long pcl_logits_row_2 = (pcl_x + 1) * classes;
-                long pcl_logits_row_3 = (pcl_x + 2) * classes;
-                long pcl_logits_row_4 = (pcl_x + 3) * classes;
-                POLYCL_LOOP for (; c + 3 < classes; c += 4) {
-                    float4 pcl_block[4];
-                    float4 pcl_row = *(__global const pcl_softmax_float4 *)&logits[pcl_logits_row
+                long pcl_logits_row = pcl_softmax_min(pcl_x, pcl_x_end - 1) * classes;
+                long pcl_logits_row_2 = pcl_softmax_min(pcl_x + 1, pcl_x_end - 1) * classes;
+                long pcl_logits_row_3 = pcl_softmax_min(pcl_x + 2, pcl_x_end - 1) * classes;
+                long pcl_logits_row_4 = pcl_softmax_min(pcl_x + 3, pcl_x_end - 1) * classes;
+                long pcl_logits_row_5 = pcl_softmax_min(pcl_x + 4, pcl_x_end - 1) * classes;
+                long pcl_logits_row_6 = pcl_softmax_min(pcl_x + 5, pcl_x_end - 1) * classes;
+                long pcl_logits_row_7 = pcl_softmax_min(pcl_x + 6, pcl_x_end - 1) * classes;
+                long pcl_logits_row_8 = pcl_softmax_min(pcl_x + 7, pcl_x_end - 1) * classes;
+                POLYCL_LOOP for (; c + 7 < classes; c += 8) {
+                    float8 pcl_block[8];
+                    float8 pcl_row = *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row
                         + c];
-                    float4 pcl_row_2 =
-                        *(__global const pcl_softmax_float4 *)&logits[pcl_logits_row_2 + c];
-                    float4 pcl_row_3 =
-                        *(__global const pcl_softmax_float4 *)&logits[pcl_logits_row_3 + c];
-                    float4 pcl_row_4 =
-                        *(__global const pcl_softmax_float4 *)&logits[pcl_logits_row_4 + c];
-                    float4 pcl_row_5 = (float4)(pcl_row.s02, pcl_row_2.s02);
-                    float4 pcl_row_6 = (float4)(pcl_row_3.s02, pcl_row_4.s02);
-                    float4 pcl_row_7 = (float4)(pcl_row.s13, pcl_row_2.s13);
-                    float4 pcl_row_8 = (float4)(pcl_row_3.s13, pcl_row_4.s13);
-                    pcl_block[0] = (float4)(pcl_row_5.s02, pcl_row_6.s02);
-                    pcl_block[1] = (float4)(pcl_row_7.s02, pcl_row_8.s02);
-                    pcl_block[2] = (float4)(pcl_row_5.s13, pcl_row_6.s13);
-                    pcl_block[3] = (float4)(pcl_row_7.s13, pcl_row_8.s13);
-                    float4 pcl_block_2[4];
+                    float8 pcl_row_2 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_2 + c];
+                    float8 pcl_row_3 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_3 + c];
+                    float8 pcl_row_4 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_4 + c];
+                    float8 pcl_row_5 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_5 + c];
+                    float8 pcl_row_6 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_6 + c];
+                    float8 pcl_row_7 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_7 + c];
+                    float8 pcl_row_8 =
+                        *(__global const pcl_softmax_float8 *)&logits[pcl_logits_row_8 + c];
+                    float8 pcl_row_9 = (float8)(pcl_row.s0123, pcl_row_5.s0123);
+                    float8 pcl_row_10 = (float8)(pcl_row_2.s0123, pcl_row_6.s0123);
+                    float8 pcl_row_11 = (float8)(pcl_row_3.s0123, pcl_row_7.s0123);
+                    float8 pcl_row_12 = (float8)(pcl_row_4.s0123, pcl_row_8.s0123);
+                    float8 pcl_member = (float8)(pcl_row_9.s0, pcl_row_10.s0, pcl_row_9.s1,
+                        pcl_row_10.s1, pcl_row_9.s4, pcl_row_10.s4, pcl_row_9.s5, pcl_row_10.s5);
+                    float8 pcl_member_2 =
+                        (float8)(pcl_row_11.s0, pcl_row_12.s0, pcl_row_11.s1, pcl_row_12.s1,
+                        pcl_row_11.s4, pcl_row_12.s4, pcl_row_11.s5, pcl_row_12.s5);
+                    float8 pcl_member_3 =
+                        (float8)(pcl_row_9.s2, pcl_row_10.s2, pcl_row_9.s3, pcl_row_10.s3,
+                        pcl_row_9.s6, pcl_row_10.s6, pcl_row_9.s7, pcl_row_10.s7);
+                    float8 pcl_member_4 =
+                        (float8)(pcl_row_11.s2, pcl_row_12.s2, pcl_row_11.s3, pcl_row_12.s3,
+                        pcl_row_11.s6, pcl_row_12.s6, pcl_row_11.s7, pcl_row_12.s7);
+                    long4 pcl_member_5 =
+                        (long4)(as_long4(pcl_member).s0, as_long4(pcl_member_2).s0,
+                        as_long4(pcl_member).s2, as_long4(pcl_member_2).s2);
+                    long4 pcl_member_6 =
+                        (long4)(as_long4(pcl_member).s1, as_long4(pcl_member_2).s1,
+                        as_long4(pcl_member).s3, as_long4(pcl_member_2).s3);
+                    long4 pcl_member_7 =
+                        (long4)(as_long4(pcl_member_3).s0, as_long4(pcl_member_4).s0,
+                        as_long4(pcl_member_3).s2, as_long4(pcl_member_4).s2);
+                    long4 pcl_member_8 =
+                        (long4)(as_long4(pcl_member_3).s1, as_long4(pcl_member_4).s1,
+                        as_long4(pcl_member_3).s3, as_long4(pcl_member_4).s3);
+                    float8 pcl_row_13 = (float8)(pcl_row.s4567, pcl_row_5.s4567);
+                    float8 pcl_row_14 = (float8)(pcl_row_2.s4567, pcl_row_6.s4567);
+                    float8 pcl_row_15 = (float8)(pcl_row_3.s4567, pcl_row_7.s4567);
+                    float8 pcl_row_16 = (float8)(pcl_row_4.s4567, pcl_row_8.s4567);
+                    float8 pcl_member_9 =
+                        (float8)(pcl_row_13.s0, pcl_row_14.s0, pcl_row_13.s1, pcl_row_14.s1,
+                        pcl_row_13.s4, pcl_row_14.s4, pcl_row_13.s5, pcl_row_14.s5);
+                    float8 pcl_member_10 =
+                        (float8)(pcl_row_15.s0, pcl_row_16.s0, pcl_row_15.s1, pcl_row_16.s1,
+                        pcl_row_15.s4, pcl_row_16.s4, pcl_row_15.s5, pcl_row_16.s5);
+                    float8 pcl_member_11 =
+                        (float8)(pcl_row_13.s2, pcl_row_14.s2, pcl_row_13.s3, pcl_row_14.s3,
+                        pcl_row_13.s6, pcl_row_14.s6, pcl_row_13.s7, pcl_row_14.s7);
+                    float8 pcl_member_12 =
+                        (float8)(pcl_row_15.s2, pcl_row_16.s2, pcl_row_15.s3, pcl_row_16.s3,
+                        pcl_row_15.s6, pcl_row_16.s6, pcl_row_15.s7, pcl_row_16.s7);
+                    long4 pcl_member_13 =
+                        (long4)(as_long4(pcl_member_9).s0, as_long4(pcl_member_10).s0,
+                        as_long4(pcl_member_9).s2, as_long4(pcl_member_10).s2);
+                    long4 pcl_member_14 =
+                        (long4)(as_long4(pcl_member_9).s1, as_long4(pcl_member_10).s1,
+                        as_long4(pcl_member_9).s3, as_long4(pcl_member_10).s3);
+                    long4 pcl_member_15 =
+                        (long4)(as_long4(pcl_member_11).s0, as_long4(pcl_member_12).s0,
+                        as_long4(pcl_member_11).s2, as_long4(pcl_member_12).s2);
+                    long4 pcl_member_16 =
+                        (long4)(as_long4(pcl_member_11).s1, as_long4(pcl_member_12).s1,
+                        as_long4(pcl_member_11).s3, as_long4(pcl_member_12).s3);
+                    pcl_block[0] = as_float8(pcl_member_5);
+                    pcl_block[1] = as_float8(pcl_member_6);
+                    pcl_block[2] = as_float8(pcl_member_7);
+                    pcl_block[3] = as_float8(pcl_member_8);
+                    pcl_block[4] = as_float8(pcl_member_13);
+                    pcl_block[5] = as_float8(pcl_member_14);
+                    pcl_block[6] = as_float8(pcl_member_15);
+                    pcl_block[7] = as_float8(pcl_member_16);
+                    float8 pcl_block_2[8];
                     #pragma unroll
-                    for (long pcl_iteration = 0; pcl_iteration < 4; pcl_iteration++) {
-                        float4 e = pcl_softmax_expFloat4(pcl_block[pcl_iteration] - top);
+                    for (long pcl_iteration = 0; pcl_iteration < 8; pcl_iteration++) {
+                        float8 e = pcl_softmax_expFloat8(pcl_block[pcl_iteration] - top);
                         pcl_block_2[pcl_iteration] = e;
                         total += e;
                     }
-                    float4 pcl_row_9 = pcl_block_2[0];
-                    float4 pcl_row_10 = pcl_block_2[1];
-                    float4 pcl_row_11 = pcl_block_2[2];
-                    float4 pcl_row_12 = pcl_block_2[3];
-                    float4 pcl_row_13 = (float4)(pcl_row_9.s02, pcl_row_10.s02);
-                    float4 pcl_row_14 = (float4)(pcl_row_11.s02, pcl_row_12.s02);
-                    float4 pcl_row_15 = (float4)(pcl_row_9.s13, pcl_row_10.s13);
-                    float4 pcl_row_16 = (float4)(pcl_row_11.s13, pcl_row_12.s13);
-                    *(__global pcl_softmax_float4 *)&odds[pcl_logits_row + c] =
-                        (float4)(pcl_row_13.s02, pcl_row_14.s02);
-                    *(__global pcl_softmax_float4 *)&odds[pcl_logits_row_2 + c] =
-                        (float4)(pcl_row_15.s02, pcl_row_16.s02);
-                    *(__global pcl_softmax_float4 *)&odds[pcl_logits_row_3 + c] =
-                        (float4)(pcl_row_13.s13, pcl_row_14.s13);
-                    *(__global pcl_softmax_float4 *)&odds[pcl_logits_row_4 + c] =
-                        (float4)(pcl_row_15.s13, pcl_row_16.s13);
+                    float8 pcl_row_17 = pcl_block_2[0];
+                    float8 pcl_row_18 = pcl_block_2[1];
+                    float8 pcl_row_19 = pcl_block_2[2];
+                    float8 pcl_row_20 = pcl_block_2[3];
+                    float8 pcl_row_21 = pcl_block_2[4];
+                    float8 pcl_row_22 = pcl_block_2[5];
+                    float8 pcl_row_23 = pcl_block_2[6];
+                    float8 pcl_row_24 = pcl_block_2[7];
+                    float8 pcl_row_25 = (float8)(pcl_row_17.s0246, pcl_row_18.s0246);
+                    float8 pcl_row_26 = (float8)(pcl_row_19.s0246, pcl_row_20.s0246);
+                    float8 pcl_row_27 = (float8)(pcl_row_21.s0246, pcl_row_22.s0246);
+                    float8 pcl_row_28 = (float8)(pcl_row_23.s0246, pcl_row_24.s0246);
+                    float8 pcl_row_29 = (float8)(pcl_row_17.s1357, pcl_row_18.s1357);
+                    float8 pcl_row_30 = (float8)(pcl_row_19.s1357, pcl_row_20.s1357);
+                    float8 pcl_row_31 = (float8)(pcl_row_21.s1357, pcl_row_22.s1357);
+                    float8 pcl_row_32 = (float8)(pcl_row_23.s1357, pcl_row_24.s1357);
+                    float8 pcl_row_33 = (float8)(pcl_row_25.s0246, pcl_row_26.s0246);
+                    float8 pcl_row_34 = (float8)(pcl_row_27.s0246, pcl_row_28.s0246);
+                    float8 pcl_row_35 = (float8)(pcl_row_29.s0246, pcl_row_30.s0246);
+                    float8 pcl_row_36 = (float8)(pcl_row_31.s0246, pcl_row_32.s0246);
+                    float8 pcl_row_37 = (float8)(pcl_row_25.s1357, pcl_row_26.s1357);
+                    float8 pcl_row_38 = (float8)(pcl_row_27.s1357, pcl_row_28.s1357);
+                    float8 pcl_row_39 = (float8)(pcl_row_29.s1357, pcl_row_30.s1357);
+                    float8 pcl_row_40 = (float8)(pcl_row_31.s1357, pcl_row_32.s1357);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row + c] =
+                        (float8)(pcl_row_33.s0246, pcl_row_34.s0246);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_2 + c] =
+                        (float8)(pcl_row_35.s0246, pcl_row_36.s0246);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_3 + c] =
+                        (float8)(pcl_row_37.s0246, pcl_row_38.s0246);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_4 + c] =
+                        (float8)(pcl_row_39.s0246, pcl_row_40.s0246);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_5 + c] =
+                        (float8)(pcl_row_33.s1357, pcl_row_34.s1357);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_6 + c] =
+                        (float8)(pcl_row_35.s1357, pcl_row_36.s1357);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_7 + c] =
+                        (float8)(pcl_row_37.s1357, pcl_row_38.s1357);
+                    *(__global pcl_softmax_float8 *)&odds[pcl_logits_row_8 + c] =
+                        (float8)(pcl_row_39.s1357, pcl_row_40.s1357);
                 }
                 POLYCL_LOOP for (; c < classes; c++) {
-                    __global const volatile float *pcl_logits_2 =
-                        (__global const volatile float *)logits;
-                    long pcl_first_3 = pcl_x * classes + c;
-                    long pcl_common = (pcl_x + 1) * classes + c;
-                    long pcl_step_2 = pcl_common - pcl_first_3;
-                    float4 e = pcl_softmax_expFloat4((float4)(pcl_logits_2[pcl_first_3],
-                        pcl_logits_2[pcl_first_3 + pcl_step_2],
-                        pcl_logits_2[pcl_first_3 + 2 * pcl_step_2],
-                        pcl_logits_2[pcl_first_3 + 3 * pcl_step_2]) - top);
-                    float4 pcl_stored = e;
-                    long pcl_first_4 = pcl_x * classes + c;
-                    long pcl_step_3 = pcl_common - pcl_first_4;
-                    odds[pcl_first_4] = pcl_stored.s0;
-                    odds[pcl_first_4 + pcl_step_3] = pcl_stored.s1;
-                    odds[pcl_first_4 + 2 * pcl_step_3] = pcl_stored.s2;
-                    odds[pcl_first_4 + 3 * pcl_step_3] = pcl_stored.s3;
+                    long8 pcl_common = ((long8)(pcl_x)
+                        + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) < (long8)(pcl_x_end - 1)
+                        ? (long8)(pcl_x) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L)
+                        : (long8)(pcl_x_end - 1)) * (long8)((long)classes) + (long8)(c);
+                    float8 e =
+                        pcl_softmax_expFloat8(pcl_softmax_rowOrGatherGlobalFloatAtLong8((__global const pcl_softmax_float *)logits,
+                        pcl_common) - top);
+                    pcl_softmax_scatterGlobalFloatAtLong8((__global pcl_softmax_float *)odds,
+                        pcl_common, e);
                     total += e;
                 }
             }
             POLYCL_LOOP for (long c = 0; c < classes; c++) {
-                __global volatile float *pcl_odds = (__global volatile float *)odds;
-                long pcl_first_3 = pcl_x * classes + c;
-                long pcl_common = (pcl_x + 1) * classes + c;
-                long pcl_step_2 = pcl_common - pcl_first_3;
-                float4 pcl_stored = (float4)(pcl_odds[pcl_first_3],
-                    pcl_odds[pcl_first_3 + pcl_step_2], pcl_odds[pcl_first_3 + 2 * pcl_step_2],
-                    pcl_odds[pcl_first_3 + 3 * pcl_step_2]) / total;
-                long pcl_first_4 = pcl_x * classes + c;
-                long pcl_step_3 = pcl_common - pcl_first_4;
-                odds[pcl_first_4] = pcl_stored.s0;
-                odds[pcl_first_4 + pcl_step_3] = pcl_stored.s1;
-                odds[pcl_first_4 + 2 * pcl_step_3] = pcl_stored.s2;
-                odds[pcl_first_4 + 3 * pcl_step_3] = pcl_stored.s3;
-            }
-        }
-        // Remainder: x, 3 at a time.
-        POLYCL_LOOP for (; pcl_x + 2 < pcl_x_end; pcl_x += 3) {
-            float pcl_top_0 = logits[pcl_x * classes];
-            float pcl_top_1 = logits[(pcl_x + 1) * classes];
-            float pcl_top_2 = logits[(pcl_x + 2) * classes];
-            long pcl_logits_row = pcl_x * classes;
-            long pcl_logits_row_2 = (pcl_x + 1) * classes;
-            long pcl_logits_row_3 = (pcl_x + 2) * classes;
-            POLYCL_LOOP for (long c = 1; c < classes; c++) {
-                pcl_top_0 = max(pcl_top_0, logits[pcl_logits_row + c]);
-                pcl_top_1 = max(pcl_top_1, logits[pcl_logits_row_2 + c]);
-                pcl_top_2 = max(pcl_top_2, logits[pcl_logits_row_3 + c]);
-            }
-            float pcl_total_0 = 0.0f;
-            float pcl_total_1 = 0.0f;
-            float pcl_total_2 = 0.0f;
-            POLYCL_LOOP for (long c = 0; c < classes; c++) {
-                float pcl_e_0 = pcl_softmax_expFloat(logits[pcl_logits_row + c] - pcl_top_0);
-                float pcl_e_1 = pcl_softmax_expFloat(logits[pcl_logits_row_2 + c] - pcl_top_1);
-                float pcl_e_2 = pcl_softmax_expFloat(logits[pcl_logits_row_3 + c] - pcl_top_2);
-                odds[pcl_logits_row + c] = pcl_e_0;
-                odds[pcl_logits_row_2 + c] = pcl_e_1;
-                odds[pcl_logits_row_3 + c] = pcl_e_2;
-                pcl_total_0 += pcl_e_0;
-                pcl_total_1 += pcl_e_1;
-                pcl_total_2 += pcl_e_2;
-            }
-            POLYCL_LOOP for (long c = 0; c < classes; c++) {
-                odds[pcl_logits_row + c] /= pcl_total_0;
-                odds[pcl_logits_row_2 + c] /= pcl_total_1;
-                odds[pcl_logits_row_3 + c] /= pcl_total_2;
-            }
-        }
-        // Remainder: x, 2 at a time.
-        POLYCL_LOOP for (; pcl_x + 1 < pcl_x_end; pcl_x += 2) {
-            float pcl_top_0 = logits[pcl_x * classes];
-            float pcl_top_1 = logits[(pcl_x + 1) * classes];
-            long pcl_logits_row = pcl_x * classes;
-            long pcl_logits_row_2 = (pcl_x + 1) * classes;
-            POLYCL_LOOP for (long c = 1; c < classes; c++) {
-                pcl_top_0 = max(pcl_top_0, logits[pcl_logits_row + c]);
-                pcl_top_1 = max(pcl_top_1, logits[pcl_logits_row_2 + c]);
-            }
-            float pcl_total_0 = 0.0f;
-            float pcl_total_1 = 0.0f;
-            POLYCL_LOOP for (long c = 0; c < classes; c++) {
-                float pcl_e_0 = pcl_softmax_expFloat(logits[pcl_logits_row + c] - pcl_top_0);
-                float pcl_e_1 = pcl_softmax_expFloat(logits[pcl_logits_row_2 + c] - pcl_top_1);
-                odds[pcl_logits_row + c] = pcl_e_0;
-                odds[pcl_logits_row_2 + c] = pcl_e_1;
-                pcl_total_0 += pcl_e_0;
-                pcl_total_1 += pcl_e_1;
-            }
-            POLYCL_LOOP for (long c = 0; c < classes; c++) {
-                odds[pcl_logits_row + c] /= pcl_total_0;
-                odds[pcl_logits_row_2 + c] /= pcl_total_1;
-            }
-        }
-        // Remainder: x, 1 at a time.
-        POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x++) {
-            float top = logits[pcl_x * classes];
-            long pcl_logits_row = pcl_x * classes;
-            POLYCL_LOOP for (long c = 1; c < classes; c++) {
-                top = max(top, logits[pcl_logits_row + c]);
-            }
-            float total = 0.0f;
-            POLYCL_LOOP for (long c = 0; c < classes; c++) {
-                float e = pcl_softmax_expFloat(logits[pcl_logits_row + c] - top);
-                odds[pcl_logits_row + c] = e;
-                total += e;
-            }
-            POLYCL_LOOP for (long c = 0; c < classes; c++) {
-                odds[pcl_logits_row + c] /= total;
+                long8 pcl_common = ((long8)(pcl_x)
+                    + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) < (long8)(pcl_x_end - 1)
+                    ? (long8)(pcl_x) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L)
+                    : (long8)(pcl_x_end - 1)) * (long8)((long)classes) + (long8)(c);
+                float8 pcl_stored =
+                    pcl_softmax_rowOrGatherGlobalFloatAtLong8((__global const pcl_softmax_float *)odds,
+                    pcl_common) / total;
+                pcl_softmax_scatterGlobalFloatAtLong8((__global pcl_softmax_float *)odds,
+                    pcl_common, pcl_stored);
             }
         }
     }
