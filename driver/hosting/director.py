@@ -39,6 +39,12 @@ def is_hot(size: SizeClass) -> bool:
     return whole >= TRIAL_SECONDS and size.seconds >= min(TRIAL_SECONDS, _LEAST_SHARE * whole)
 
 
+def is_near(size: SizeClass) -> bool:
+    """Whether a trial may soon be due. Reading a source for none would cost every run."""
+    verdict = size.record.verdict
+    return verdict is None or size.seconds >= verdict.until - TRIAL_SECONDS / 2
+
+
 def _worthwhile_wait(size: SizeClass) -> float:
     """The seconds for which a launch should wait for its trial's first verdict.
 
@@ -157,7 +163,7 @@ class Director(Profile):
             start = time.thread_time()
             for kernel in self.kernels:
                 program = kernel.program
-                sizes = [*filter(self._is_open, list(kernel.sizes.values()))]
+                sizes = [s for s in list(kernel.sizes.values()) if self._is_open(s) and is_near(s)]
                 if not (program and sizes) or kernel.seconds < TRIAL_SECONDS / 2:
                     continue
                 if program.is_read:

@@ -294,3 +294,17 @@ def test_a_signal_reaches_the_program_and_the_summary_follows(number, send):
         send(process.pid, number)
         assert "no OpenCL call" in process.communicate(timeout=60)[1]
     assert process.returncode == 128 + number
+
+
+def test_a_source_is_not_read_while_its_next_trial_is_far_off(monkeypatch):
+    app = program("""
+        import time
+        scale = cl.Program(context, SCALE).build("-DFACTOR=2").scale
+        scale(queue, (8,), None, big := buffer(np.ones(1 << 19, np.float32))).wait()
+        time.sleep(0.3)
+        """)
+    assert "--size" in only(polycl.run(app, eager=True, force=True, megabytes=1)).reason
+    monkeypatch.setattr(director, "TRIAL_SECONDS", 1e-9)
+    monkeypatch.setattr(director.Director, "_read_ahead", (read := []).append)
+    assert "--size" in only(polycl.run(app, force=True, megabytes=1)).reason
+    assert not read
