@@ -1,6 +1,6 @@
 """Finds the benchmarks, and makes their launches."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -34,8 +34,10 @@ class Benchmark:
         return file_name(self.path) + (f"/{self.kernel}" if self.spelling_of else "")
 
 
-def files() -> list[Path]:
-    return [path for folder in FOLDERS for path in sorted(folder.glob("*.cl"))]
+def files(filters: Sequence[str] = ()) -> list[Path]:
+    """Those whose names hold any of the `filters`, if there are some."""
+    found = (path for folder in FOLDERS for path in sorted(folder.glob("*.cl")))
+    return [path for path in found if any(part in file_name(path) for part in filters or [""])]
 
 
 def file_name(path: Path) -> str:

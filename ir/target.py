@@ -66,8 +66,9 @@ class Machine:
 
     `cache_bytes` is what one core can count on. `vectorises` says that the device's compiler runs
     work-items as vectors even through loops, masks and barriers, which leaves less to gain.
-    `local_bytes` is a group's `__local` memory. Nothing is scheduled for a device that is not
-    `known`: an accelerator, or a CPU whose compiler is not among `CPU_COMPILERS`.
+    `local_bytes` is a group's `__local` memory, unless that is global memory. Nothing is scheduled
+    for a device that is not `known`: an accelerator, or a CPU whose compiler is not among
+    `CPU_COMPILERS`.
     """
 
     kind: DeviceKind = "cpu"
@@ -85,11 +86,15 @@ class Machine:
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """A device, by its language and its hardware. `device` is None for the baseline."""
+    """A device, by its language and its hardware. `device` is None for the baseline.
+
+    If it is a GPU that `is_at_hand`, its compiler is asked which launches the output allows.
+    """
 
     dialect: Dialect = Dialect()
     machine: Machine = Machine()
     device: str | None = None
+    is_at_hand: bool = False
 
     def __str__(self) -> str:
         return f"{self.machine.kind} ({self.device or 'no device'})"

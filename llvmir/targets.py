@@ -87,7 +87,7 @@ def _amdgcn_kernel(size: Sequence[int]) -> Iterator[str]:
 
 # Private memory is reached through flat pointers, which LLVM narrows again.
 _SPACES = {Space.PRIVATE: 0, Space.GENERIC: 0, Space.GLOBAL: 1, Space.LOCAL: 3}
-_MACROS = {"__clang__": 1, "__SIZEOF_POINTER__": 8}
+_MACROS = {"__clang__": 1, "__SIZEOF_POINTER__": 8, "cl_khr_fp64": 1}
 
 BACKENDS = {
     "ptx": Backend(

@@ -16,7 +16,7 @@ from polycl.polyhedral.codegen.rewritten import Rewritten
 from polycl.polyhedral.groups.nests import Layout
 from polycl.polyhedral.groups.phases import Phased, split_at_barriers
 from polycl.polyhedral.model import sets
-from polycl.polyhedral.model.extract import Ambition, ambition_for, extract
+from polycl.polyhedral.model.extract import Ambition, extract
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import stagings
 from polycl.polyhedral.names import FileScope
@@ -53,6 +53,7 @@ class Settings:
     `force` skips the tests of profitability, and `reassociate` allows reductions to be reordered.
     Only `wanted` kernels are optimised. `schedules` replace the automatic ones, by kernel.
     `exported` are the kernels that other files may call, each with the file that declares it.
+    `misfits` say, by kernel, what a GPU's compiler found wrong with each of its first candidates.
     """
 
     machine: Machine
@@ -61,6 +62,7 @@ class Settings:
     wanted: Callable[[str], bool] = field(default=lambda _: True)
     schedules: Mapping[str, Sequence[Step]] = field(default_factory=dict)
     exported: Mapping[str, str] = field(default_factory=dict)
+    misfits: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 @dataclass
@@ -128,7 +130,7 @@ class _Decider:
     def __init__(self, decision: Decision, module: Module, settings: Settings) -> None:
         self._decision, self._module, self._settings = decision, module, settings
         self._machine, self._scope = settings.machine, FileScope(module)
-        self._is_gpu = settings.machine.kind == "gpu"
+        self._is_gpu, self._to_skip = settings.machine.kind == "gpu", 0
 
     def run(self, steps: Sequence[Step] | None) -> None:
         source = self._decision.source
@@ -147,8 +149,19 @@ class _Decider:
         if steps is not None:
             return self._as_scripted(kernel, steps)
         if self._is_gpu:
-            return self._automatically(self._modelled(kernel, ambition_for(self._machine)), 0)
+            return self._for_a_gpu(kernel)
         return self._best_of_both(kernel)
+
+    def _for_a_gpu(self, kernel: Kernel) -> None:
+        """Each misfit rules out one more candidate, and the last says why there is none."""
+        misfits = self._settings.misfits.get(kernel.source.name, ())
+        self._to_skip = len(misfits)
+        try:
+            self._automatically(self._modelled(kernel), 0)
+        except Refusal:
+            if misfits:
+                raise Refusal(Reason.MISFIT, misfits[-1]) from None
+            raise
 
     def _best_of_both(self, kernel: Kernel) -> None:
         """The estimates leave out the caches. So a schedule that is made for reuse always wins, and
@@ -157,7 +170,7 @@ class _Decider:
         margin = _SCHEDULE_MARGIN if kernel.size < _LARGE_NODES else 1 / _SCHEDULE_MARGIN
         boxes = cache(partial(self._boxed, kernel, None))
         try:
-            model, to_beat = self._modelled(kernel, ambition_for(self._machine)), 0.0
+            model, to_beat = self._modelled(kernel), 0.0
             with suppress(Refusal):
                 to_beat = 0 if self._settings.force else boxes().estimate.gain / margin
             self._automatically(model, to_beat)
@@ -165,7 +178,7 @@ class _Decider:
             self._decision.unscheduled = refusal
             self._in_phases(boxes())
 
-    def _modelled(self, kernel: Kernel, ambition: Ambition) -> Model:
+    def _modelled(self, kernel: Kernel, ambition: Ambition = Ambition.SELECTION) -> Model:
         model = extract(kernel, ambition)
         self._decision.model = replace(model, may_reassociate=self._settings.reassociate)
         return self._decision.model
@@ -173,7 +186,7 @@ class _Decider:
     def _as_scripted(self, kernel: Kernel, steps: Sequence[Step]) -> None:
         """A stored schedule may use the names of a less ambitious model."""
         failures: list[Exception] = []
-        for ambition in (a for a in reversed(Ambition) if a <= ambition_for(self._machine)):
+        for ambition in reversed(Ambition):
             try:
                 return self._generate(self._scripted(self._modelled(kernel, ambition), steps))
             except (Refusal, InputError) as failure:
@@ -235,7 +248,11 @@ class _Decider:
 
     def _generate(self, schedule: Schedule) -> None:
         force, make = self._settings.force, gpu_assemble if self._is_gpu else assemble
-        self._decision.rewritten = make(schedule.model, self._machine, self._scope, force=force)
+        made = make(schedule.model, self._machine, self._scope, force=force)
+        if self._to_skip:
+            self._to_skip -= 1
+            raise Refusal(Reason.MISFIT)
+        self._decision.rewritten = made
         self._decision.schedule, self._decision.estimate = schedule, schedule.estimate
         self._decision.steps = schedule.steps
 

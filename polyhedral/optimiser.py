@@ -6,8 +6,10 @@ from dataclasses import replace
 from textwrap import wrap
 
 from polycl.ir.diagnostics import InputError, Remark
-from polycl.ir.nodes import Comment, FeatureTest, Function, Module, Stmt
+from polycl.ir.nodes import Comment, Expr, FeatureTest, Function, Module, Node, Stmt
+from polycl.ir.rewrite import walk
 from polycl.ir.target import CPU_COMPILERS, CPU_MACRO, Machine
+from polycl.ir.types import DOUBLE, element_of
 from polycl.polyhedral.decision import Decision, Settings, decide
 from polycl.polyhedral.names import FileScope, redirected
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -55,6 +57,11 @@ def _feature_test(machine: Machine, address_bits: int) -> str:
     return f"{clang} && (" + " \\\n    ".join(lines).removeprefix("|| ") + ")"
 
 
+def _is_double(node: Node) -> bool:
+    """A GPU without doubles takes a literal such as 0.5 for a float, but not what is made of it."""
+    return isinstance(node, Expr) and element_of(node.type) == DOUBLE
+
+
 class _Merger:
     """Each new kernel stands behind a feature test, with the original as the alternative.
 
@@ -65,6 +72,7 @@ class _Merger:
         self._module, self._done, self._scope = module, done, FileScope(module)
         self._copies = self._scope.copies(done)
         self._test = _feature_test(machine, module.address_bits)
+        self._is_gpu = machine.kind == "gpu"
         self._items: list[Stmt] = []
         if machine.kind == "cpu":
             self._items += map(Comment, wrap(_CHOICE_OF_COMPILERS, 94))
@@ -92,8 +100,11 @@ class _Merger:
             for item in self._module.items[: self._module.items.index(decision.source)]
             if isinstance(item, Function) and item.body
         }
+        test = self._test
+        if self._is_gpu and any(map(_is_double, walk(*helpers))):
+            test = f"({test}) && defined(cl_khr_fp64)"
         if not defined.issuperset(kernel.reach.helpers):
-            self._late.append(FeatureTest(self._test, tuple(helpers)))
+            self._late.append(FeatureTest(test, tuple(helpers)))
             helpers = [replace(helper, body=None) for helper in new.helpers]
         self._items.append(Comment(f"{original.name}: {decision.summary}."))
         if decision.steps:
@@ -107,5 +118,5 @@ class _Merger:
                 ),
             )
         self._items.append(
-            FeatureTest(self._test, (*helpers, redirected(new.kernel, self._copies)), (original,))
+            FeatureTest(test, (*helpers, redirected(new.kernel, self._copies)), (original,))
         )

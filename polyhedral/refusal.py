@@ -26,6 +26,10 @@ class Reason(Enum):
         "Use fewer points, or give the kernel a reqd_work_group_size.",
     )
     LOCAL_MEMORY = "its tiles would need too much __local memory: {}", "Use smaller tiles."
+    MISFIT = (
+        "this GPU could not run it in every launch that it runs the original in: {}",
+        "Give the kernel a reqd_work_group_size, or a schedule of your own.",
+    )
     BARRIER = (
         "its work-items may not all reach a barrier",
         "Put the barrier under conditions that do not depend on the work-item.",

@@ -51,6 +51,7 @@ class Device:
     features: tuple[str, ...]
     is_default: bool
     address: Address
+    emulates_local: bool = False
 
     def __str__(self) -> str:
         return f"{self.name}, {self.platform} {self.driver_version}"

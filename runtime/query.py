@@ -65,6 +65,7 @@ def describe(device: cl.Device, address: Address, is_default: bool) -> Device:
         features=tuple(sorted(set(features))),
         is_default=is_default,
         address=address,
+        emulates_local=device.local_mem_type != cl.device_local_mem_type.LOCAL,
     )
 
 

@@ -22,13 +22,13 @@ def target_of(device: Device, options: Sequence[str] = (), probe: Probe | None =
         machine = replace(machine, cache_bytes=cache_share(_LEVEL_2_CACHE) or machine.cache_bytes)
         machine = replace(machine, vectorises=device.platform != "Portable Computing Language")
     else:
-        machine = replace(machine, local_bytes=device.local_bytes)
+        machine = replace(machine, local_bytes=0 if device.emulates_local else device.local_bytes)
     dialect = dialect_of(device, macros)
     if standards := [word for word in options if word.startswith("-cl-std=")]:
         with suppress(DeviceError):  # The device lacks that version: the output is for another.
             chosen = dialect_of(device, predefined_macros(device, (standards[-1],), probe))
             dialect = replace(chosen, language_version=dialect.language_version)
-    return Target(dialect, machine, str(device))
+    return Target(dialect, machine, str(device), is_at_hand=device.kind == "gpu")
 
 
 def _vector_bytes(device: Device, macros: dict[str, str]) -> int:

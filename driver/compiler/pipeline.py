@@ -150,7 +150,9 @@ class Compilation:
 
             with self._citing_schedules():
                 module, coarse, rest = self._coarsened(parsed)
-                module, decisions = optimise(module, rest)
+                module, decisions = optimise(
+                    module, self._fitted(module, rest) if format == "opencl" else rest
+                )
             verify(module)
             remarks = (coarse[r.kernel].remark if r.kernel in coarse else r for r in decisions)
             launches |= {name: coarse[name].launch for name in kernels if name in coarse}
@@ -185,7 +187,7 @@ class Compilation:
         settings.require_scheduled(kernels)
         with self._citing_schedules():
             module, coarse, rest = self._coarsened(parsed)
-            found = explain(module, rest, isl=isl)
+            found = explain(module, self._fitted(module, rest), isl=isl)
         found = tuple(coarse.get(kernel.remark.kernel, kernel) for kernel in found)
         warnings = (*parsed.warnings, *settings.unmatched(kernels, _params(parsed.module)))
         cited = (d.location for kernel in found for d in kernel.declined if d.location)
@@ -209,6 +211,25 @@ class Compilation:
             exported=exported,
         )
         return *coarsen_chosen(parsed.module, own, exported), rest
+
+    def _fitted(self, module: Module, settings: polyhedral.Settings) -> polyhedral.Settings:
+        """On a GPU that is at hand, automatic schedules step down until they allow every launch."""
+        if not self.settings.target.is_at_hand:
+            return settings
+
+        from polycl.compiler.fitting import Fitting
+        from polycl.polyhedral import optimise
+
+        fitting, misfits = Fitting(self.settings, self.as_opencl(module)), dict[str, list[str]]()
+        while True:
+            new, remarks = optimise(module, settings := replace(settings, misfits=misfits))
+            changed = {r.kernel for r in remarks if r.transformed and r.kernel} - {
+                *settings.schedules
+            }
+            if not (changed and (found := fitting.misfits(self.as_opencl(new), changed))):
+                return settings
+            for name, fault in found.items():
+                misfits.setdefault(name, []).append(fault)
 
     @contextmanager
     def _citing_schedules(self) -> Iterator[None]:

@@ -37,7 +37,7 @@ def find_target(
         return _baseline(kind, str(error))
     if kind is None or kind == target.machine.kind:
         return target
-    return replace(target, machine=Machine(kind))
+    return replace(target, machine=Machine(kind), is_at_hand=False)
 
 
 def gpu_target(

@@ -45,7 +45,11 @@ def instructions(callee: Callee, backend: Backend, types: Types) -> str | None:
     elif name in _REAL:
         intrinsic = _REAL[name]
     elif symbol := vendor_function(callee, backend):
-        return f"%r = call {result} @{symbol}({', '.join(args)})"
+        call = f"call {result} @{symbol}({', '.join(args)})"
+        if name == "ilogb":  # For a NaN, libdevice gives INT_MIN.
+            is_nan, nans = f"fcmp uno {args[0]}, %0", ty.INT.limits[1]
+            return f"%e = {call}; %n = {is_nan}; %r = select i1 %n, i32 {nans}, i32 %e"
+        return f"%r = {call}"
     else:
         return None
     return f"%r = call {result} @llvm.{intrinsic}({', '.join(args)})"

@@ -52,7 +52,7 @@ def spir(address_bits: int) -> Abi:
         SPIR_SPACES,
         "spir_kernel",
         "spir_func",
-        {"__clang__": 1, "__SPIR__": 1, "__SIZEOF_POINTER__": address_bits // 8},
+        {"__clang__": 1, "__SPIR__": 1, "cl_khr_fp64": 1, "__SIZEOF_POINTER__": address_bits // 8},
         _spir_handle,
     )
 

@@ -36,6 +36,7 @@ from polycl.ir.nodes import (
 from polycl.ir.rewrite import rewrite, substitute, variables, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import (
+    INT,
     LONG,
     UCHAR,
     VOID,
@@ -79,7 +80,9 @@ class Helpers:
     ) -> None:
         self._kernel, self._machine, self._scope, self._extra = kernel, machine, scope, extra
         self._prefix = scope.prefix(kernel.source.name)
-        self._tidier = Tidier(self._prefix, scope)
+        self._tidier = Tidier(
+            self._prefix, scope, extremes=[LONG, *[INT] * (machine.kind == "gpu")]
+        )
         self._library = Library(self._prefix, scope.internal)
         self.memory = VectorMemory(self._prefix, scope.internal)
         self.functions: list[Function] = []

@@ -16,7 +16,7 @@ from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.selection import OUTCOME, Selection
-from polycl.polyhedral.model.symbols import Affine, affine
+from polycl.polyhedral.model.symbols import Affine, Position, affine
 from polycl.polyhedral.model.tree import Statement, map_statements, rewrite_statements, statements
 from polycl.polyhedral.normalise.form import temporary, touches_memory
 
@@ -27,7 +27,7 @@ def selected(model: Model, generate: Generate) -> list[Stmt]:
     """The code of one tile. `generate` gives that of a model that has no selection."""
     if (selection := model.selection) is None:
         return generate(model)
-    versions = [_version(model, selection, holds=holds) for holds in (True, False)]
+    versions = [version_for(model, selection, holds=holds) for holds in (True, False)]
     if selection.loop is None:
         yes, no = (generate(version) if version else [] for version in versions)
         return when(model.symbols.lower(selection.test), yes, no)
@@ -44,14 +44,14 @@ def selected(model: Model, generate: Generate) -> list[Stmt]:
         lists += [Declare(rows), declare(stop, ref(begin))]
         note.append(assign(element(rows, binary("-", ref(stop), ref(begin))), ref(row)))
         note.append(assign(stop, binary("+", ref(stop), long(1))))
-        tile = Block(tuple(generate(_through(version, selection.loop, rows))))
+        tile = Block(tuple(generate(through(version, selection.loop, rows))))
         runs += when(binary("<", ref(begin), ref(stop)), substitute(tile, {end: ref(stop)}).stmts)
     test = model.symbols.lower(selection.test, {selection.loop: ref(row)})
     listing = count(row, ref(begin), ref(end), when(test, *notes))
     return [Comment("List the rows by the outcome of their test."), *lists, listing, *runs]
 
 
-def _version(model: Model, selection: Selection, *, holds: bool) -> Model | None:
+def version_for(model: Model, selection: Selection, *, holds: bool) -> Model | None:
     """The model for one outcome of the test, unless that does nothing."""
 
     def change(s: Statement) -> Statement:
@@ -63,15 +63,14 @@ def _version(model: Model, selection: Selection, *, holds: bool) -> Model | None
     return replace(model, tree=tree, selection=None) if acts else None
 
 
-def _through(model: Model, loop: LoopId, rows: Var) -> Model:
+def through(model: Model, loop: LoopId, rows: Var) -> Model:
     """`model` with `loop` running over positions in `rows`."""
     values: dict[str, Expr] = {name: affine(Poly.of(name)) for name in model.symbols.iterators}
-    values[loop] = element(rows, affine(Poly.of(loop) - model.chunks[loop].begin))
+    values[loop] = long(element(rows, affine(Poly.of(loop) - model.chunks[loop].begin)))
 
     def rule(node: Node) -> Node:
-        is_row = isinstance(node, Affine) and node.poly.involves([loop])
-        return (
-            model.symbols.code(node.poly, values) if isinstance(node, Affine) and is_row else node
-        )
+        if isinstance(node, Affine) and not isinstance(node, Position):
+            return model.symbols.code(node.poly, values) if node.poly.involves([loop]) else node
+        return node
 
     return replace(model, tree=rewrite_statements(model.tree, rule))

@@ -1,9 +1,19 @@
 """Makes a generated function fit to print: distinct names, no needless scopes or casts."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from polycl.ir.build import SHIFTS, as_extreme, common_type, holds, is_zero, maximum, minimum, ref
+from polycl.ir.build import (
+    SHIFTS,
+    as_extreme,
+    common_type,
+    holds,
+    is_zero,
+    maximum,
+    minimum,
+    ref,
+    type_of,
+)
 from polycl.ir.nodes import (
     Assign,
     Binary,
@@ -34,6 +44,7 @@ from polycl.ir.types import (
     Array,
     Pointer,
     Qualified,
+    Scalar,
     Space,
     qualifiers,
     scalar_of,
@@ -49,17 +60,19 @@ _COMPOUNDS = ("+", "-", "*", "/", "&", "|", "^")
 
 
 class Tidier:
-    """`support` gathers the functions that results call, which are for `extremes`."""
+    """`support` gathers the functions that results call, for the `extremes` of those types."""
 
-    def __init__(self, prefix: str, scope: FileScope, *, extremes: bool = True) -> None:
-        self._names_extremes = extremes
+    def __init__(
+        self, prefix: str, scope: FileScope, *, extremes: Collection[Scalar] = (LONG,)
+    ) -> None:
+        self._named = extremes
         self.support: dict[str, Function] = {}
         self._prefix, self._scope = prefix, scope
 
     def tidy(self, function: Function) -> Function:
         assert function.body
         body = Block(tuple(_flatten(function.body.stmts)))
-        body = self._extremes(body) if self._names_extremes else body
+        body = self._extremes(body)
         body = rewrite(body, lambda node: _hands_off(_simplify(with_breaks(node))))
         nodes = list(walk(body))
         own = {*function.params, *(n.var for n in nodes if isinstance(n, Declare))}
@@ -70,19 +83,20 @@ class Tidier:
         return replace(function, params=params, body=namer.visit(body))
 
     def _extremes(self, node: N) -> N:
-        """Call a function for the lesser or greater `long`: not all runtimes inline `min`."""
+        """Call a function for the lesser or greater value: not all runtimes inline `min`."""
 
         def visit(n: Node) -> Node:
-            found = as_extreme(n) if isinstance(n, Expr) and n.type == LONG else None
+            found = as_extreme(n) if isinstance(n, Expr) and n.type in self._named else None
             if found is None:
                 return map_children(n, visit)
-            name = self._prefix + found[0]
-            a, b = params = (temporary("a", LONG), temporary("b", LONG))
+            t = type_of(found[1])
+            name = self._prefix + found[0] + t.name.title() * (t != LONG)
+            a, b = params = (temporary("a", t), temporary("b", t))
             body = Block((Return((minimum if found[0] == "min" else maximum)(ref(a), ref(b))),))
             self.support.setdefault(
-                name, Function(name, LONG, params, body, specifiers=self._scope.internal)
+                name, Function(name, t, params, body, specifiers=self._scope.internal)
             )
-            return map_children(Call(LONG, name, found[1:], builtin=False), visit)
+            return map_children(Call(t, name, found[1:], builtin=False), visit)
 
         return map_children(node, visit)
 

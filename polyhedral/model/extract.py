@@ -30,7 +30,6 @@ from polycl.ir.nodes import (
     VectorLit,
 )
 from polycl.ir.rewrite import N, map_children, rewrite, substitute, variables, walk
-from polycl.ir.target import Machine
 from polycl.ir.types import INT
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, never, rules_out, within
@@ -88,7 +87,7 @@ class Ambition(IntEnum):
     PARAMETERS = 1
     """They are also quotients of those, fields of arguments, and invariant loads."""
     SELECTION = 2
-    """For a CPU: a condition on data may be a `Selection`, and strides are taken to be 1."""
+    """A condition on data may be a `Selection`, and strides are taken to be 1."""
 
 
 @dataclass(frozen=True)
@@ -97,10 +96,6 @@ class _Scope:
     iterators: tuple[LoopId, ...]
     known: dict[Var, Poly]
     held: Held
-
-
-def ambition_for(machine: Machine) -> Ambition:
-    return Ambition.PARAMETERS if machine.kind == "gpu" else Ambition.SELECTION
 
 
 def extract(kernel: Kernel, ambition: Ambition = Ambition.PARAMETERS) -> Model:

@@ -14,6 +14,7 @@ from polycl.ir.build import (
     all_of,
     assign,
     binary,
+    cast,
     chain,
     choose,
     declare,
@@ -56,6 +57,13 @@ class Affine(Expr):
     """The `long` value of a polynomial. Statements of the model use it for all that isl knows."""
 
     poly: Poly
+
+
+@dataclass(frozen=True, slots=True)
+class Position(Affine):
+    """A place in a small box. It is the sum of `parts`, each a pitch and a small coordinate."""
+
+    parts: tuple[tuple[int, Poly], ...]
 
 
 def affine(poly: Poly) -> Expr:
@@ -305,6 +313,9 @@ class Symbols:
         """`node` with ordinary expressions for its `Affine` ones."""
 
         def rule(n: Node) -> Node:
+            if isinstance(n, Position):
+                parts = (binary("*", cast(self.code(at, values), INT), by) for by, at in n.parts)
+                return long(chain("+", parts))
             return self.code(n.poly, values) if isinstance(n, Affine) else fold_casts(n)
 
         return rewrite(node, rule)

@@ -17,9 +17,11 @@ from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import Expr, Stmt, Var
 from polycl.ir.nodes import Node as IrNode
 from polycl.ir.rewrite import exchange, rewrite
+from polycl.ir.types import LONG
 from polycl.polyhedral.model.accesses import Access, accesses_of
 from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.poly import Poly
+from polycl.polyhedral.model.symbols import Position
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,8 @@ class Statement:
 class Side:
     """A coordinate of a box, called `name`, that adds `offset` to the array's index.
 
-    It goes from `first` to `last`, which makes at most `length` values.
+    It goes from `first` to `last`, which makes at most `length` values. If it `is_listed`, those
+    are positions in the list of selected rows.
     """
 
     name: LoopId
@@ -60,6 +63,7 @@ class Side:
     first: Poly
     last: Poly
     length: int
+    is_listed: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,12 +91,12 @@ class Staging:
         """An odd one puts the elements of a column in different banks."""
         return self.sides[-1].length | (len(self.sides) > 1)
 
-    def position(self, subscripts: Sequence[Poly]) -> Poly:
-        total = Poly()
+    def position(self, subscripts: Sequence[Poly]) -> Position:
+        parts: list[tuple[int, Poly]] = []
         for side, subscript in zip(self.sides, subscripts, strict=True):
-            total = total * (self._pitch if side is self.sides[-1] else side.length)
-            total += subscript - side.first
-        return total
+            length = self._pitch if side is self.sides[-1] else side.length
+            parts = [*((by * length, at) for by, at in parts), (1, subscript - side.first)]
+        return Position(LONG, sum((at * by for by, at in parts), Poly()), tuple(parts))
 
 
 @dataclass(frozen=True, eq=False)

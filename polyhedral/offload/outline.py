@@ -231,7 +231,7 @@ def _tidy(function: Function) -> Function:
         names = {var.name for var in (*function.params, *declared(function))}
         scope.names |= {n for n in names if is_reserved(n) or builtins.lookup(n)}
         scope.names |= set(filter(_LIKE_A_MACRO.fullmatch, names))
-    tidier = Tidier("", scope, extremes=not function.is_kernel)
+    tidier = Tidier("", scope, extremes=() if function.is_kernel else [LONG])
     return tidier.tidy(rewrite(function, plain))
 
 

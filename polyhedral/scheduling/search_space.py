@@ -15,7 +15,7 @@ from polycl.polyhedral.analysis.access_patterns import lanes_for
 from polycl.polyhedral.groups.nests import Layout
 from polycl.polyhedral.groups.phases import loop_of, split_at_barriers
 from polycl.polyhedral.model import sets
-from polycl.polyhedral.model.extract import ambition_for, extract
+from polycl.polyhedral.model.extract import Ambition, extract
 from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.normalise import Kernel, normal_form
@@ -46,7 +46,7 @@ def propose(
         normal = normal_form(kernel, module, machine, reassociate)
         if not normal.cooperates and setting.get("model", 1):
             with suppress(Refusal):
-                model = replace(extract(normal, ambition_for(machine)), may_reassociate=reassociate)
+                model = replace(extract(normal, Ambition.SELECTION), may_reassociate=reassociate)
                 with sets.budget("scheduling"):
                     return _for_model(model, machine, setting)
         return _for_boxes(normal, machine, setting) if machine.kind == "cpu" else None

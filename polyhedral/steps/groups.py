@@ -16,7 +16,7 @@ from polycl.polyhedral.model.handles import AUXILIARY, ArrayId, LoopId, Statemen
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly, extreme, operands
 from polycl.polyhedral.model.region import Region
-from polycl.polyhedral.model.symbols import affine
+from polycl.polyhedral.model.selection import require_alike
 from polycl.polyhedral.model.tree import Side, Staging, Statement, map_statements
 from polycl.polyhedral.normalise.form import subscript, temporary
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -146,7 +146,7 @@ class _Box:
         t = Pointer(Qualified(bare(first.expr.type), Space.LOCAL))
         staging = Staging(first.expr, temporary(f"{first.target.name}_tile", t), sides, used)
         elements: dict[Node, Expr] = {
-            access.expr: element(staging.tile, affine(staging.position([c.value for c in own])))
+            access.expr: element(staging.tile, staging.position([c.value for c in own]))
             for access, own in self._reads.items()
         }
 
@@ -182,4 +182,10 @@ class _Box:
             self._needs += (needs := never(self._model.symbols, beyond, claim))
             if rules_out(self._model.symbols, needs, values):
                 raise Refusal(Reason.BAD_STEP, f"a tile reads too much of '{array}'")
-        return Side(own.name, own.stride * own.subscript, first, extreme("min", highs), length)
+        selection, offset = self._model.selection, own.stride * own.subscript
+        row = selection.loop if selection else None
+        is_listed = (
+            row is not None and own.value == Poly.of(row) and first == Poly.of(chunks[row].begin)
+        )
+        require_alike(selection, () if is_listed else own.value.symbols)
+        return Side(own.name, offset, first, extreme("min", highs), length, is_listed)

@@ -11,7 +11,6 @@ The guard has one answer for the whole launch, so all work-items reach the barri
 """
 
 from dataclasses import replace
-from math import prod
 
 from polycl.ir.build import all_of, binary, cast, literal, ref, when
 from polycl.ir.layout import size_of
@@ -21,7 +20,10 @@ from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, ULONG, VOID, Array, Pointer, Space, bare, pointee_of, qualifiers
 from polycl.polyhedral.codegen.chunks import product
 from polycl.polyhedral.codegen.gpu.fences import either
+from polycl.polyhedral.codegen.gpu.narrowing import narrowed
 from polycl.polyhedral.codegen.gpu.nest import Nest
+from polycl.polyhedral.codegen.gpu.registers import points_of, require_registers
+from polycl.polyhedral.codegen.gpu.selected import ROWS, selected
 from polycl.polyhedral.codegen.gpu.tiles import Tiles
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.helpers import Helpers
@@ -33,16 +35,9 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import stagings
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
-from polycl.polyhedral.normalise.form import declared, rename
+from polycl.polyhedral.normalise.form import declared, has_barrier, rename
 from polycl.polyhedral.refusal import Reason, Refusal
 
-_REGISTER_FILE = 65536
-"""What current GPUs have for one group at the least, in words."""
-_SPARE_REGISTERS = 40
-"""What a work-item is taken to need for addresses, counters and operands."""
-_OWN_LOOP = 2
-"""What a point needs besides, if it may have to run a loop alone."""
-_LARGEST_GROUP = 1024
 _RESERVED_BYTES = 1024
 """Some runtimes keep a little `__local` memory for themselves."""
 
@@ -53,19 +48,25 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
     helpers = Helpers(kernel, machine, scope, tuple(arrays))
     with sets.budget("simplifying the guard"):
         holds = helpers.add("guard", BOOL, guard(model, force=True))
+
+    def generate(version: Model) -> list[Stmt]:
+        code = (nest := Nest(version, tiles)).code()
+        require_registers(version, has_own_loops=nest.has_loops_for_points)
+        return code
+
     with sets.budget("generating loops"):
-        body = tiles.partition((nest := Nest(model, tiles)).code())
-    _check_registers(model, nest)
-    if tiles.is_one_each:
-        test = tiles.enough_groups()
-        holds = all_of([holds, helpers.add("enough", BOOL, model.symbols.definitions(test) + test)])
-    fast = Evaluate(helpers.add("fast", VOID, model.symbols.definitions(body) + body))
+        body = tiles.partition(selected(model, tiles.thread, generate))
+    fits, definitions = tiles.fits(), model.symbols.definitions
+    holds = all_of([holds, helpers.add("fits", BOOL, definitions(fits) + fits)])
+    fast = Evaluate(helpers.add("fast", VOID, definitions(body) + narrowed(body, tiles.ranges)))
     starts: dict[Var, Expr] = {p: Cast(p.type, ref(a), implicit=True) for p, a in arrays.items()}
     holds = all_of([*_launch_tests(model, tiles, machine, force=force), holds])
     queries = kernel.launch.queries | starts
     holds = hide_conversions(substitute(holds, queries))
     fast = hide_conversions(substitute(fast, queries))
-    choice = (either if arrays else when)(holds, [fast], _original_body(kernel, helpers))
+    choice = (either if has_barrier(*body) else when)(
+        holds, [fast], _original_body(kernel, helpers)
+    )
     entry = replace(source, body=Block((*map(Declare, arrays.values()), *choice)))
     return Rewritten(helpers.support(), tuple(helpers.functions), entry)
 
@@ -84,26 +85,10 @@ def _launch_tests(model: Model, tiles: Tiles, machine: Machine, *, force: bool) 
     tests = [axis.groups_are_alike for axis in axes]
     least = tiles.row if force else max(tiles.row, WARP)
     tests.append(binary(">=", product(cast(ref(a.local_size), ULONG) for a in axes), least))
-    if not force and (points := _points(model)) > 1:
+    if not force and (points := points_of(model)) > 1:
         busy = literal(points * 2 * WARP * machine.compute_units, ULONG)
         tests.append(binary(">=", product(cast(ref(a.global_size), ULONG) for a in axes), busy))
     return tests
-
-
-def _points(model: Model) -> int:
-    return prod(chunk.unit for chunk in model.chunks.values())
-
-
-def _check_registers(model: Model, nest: Nest) -> None:
-    """A kernel that needs too many registers cannot be launched in large groups."""
-    group = prod(model.kernel.required_sides or [_LARGEST_GROUP])
-    words = sum(max(1, size_of(var.type) // 4) for var in model.private)
-    words += _OWN_LOOP * nest.has_loops_for_points
-    room = min(_REGISTER_FILE // group, 255) - _SPARE_REGISTERS
-    if _points(model) > 1 and _points(model) * words > room:
-        raise Refusal(
-            Reason.REGISTERS, f"{_points(model) * words} of them, and {room} are to spare"
-        )
 
 
 def _local_arrays(model: Model, machine: Machine, scope: FileScope) -> dict[Var, Var]:
@@ -113,12 +98,17 @@ def _local_arrays(model: Model, machine: Machine, scope: FileScope) -> dict[Var,
         s.tile: Var(f"{prefix}tile{at}", Array(pointee_of(s.tile.type), s.size))
         for at, s in enumerate(stagings(model.tree))
     }
+    if model.selection and model.selection.loop:
+        length = model.chunks[model.selection.loop].size
+        arrays[ROWS] = Var(f"{prefix}rows", Array(pointee_of(ROWS.type), length))
     types = (var.type for var in (*source.params, *declared(source)))
     own = (t.pointee if isinstance(t := bare(whole), Pointer) else whole for whole in types)
     if any(qualifiers(t).space is Space.LOCAL for t in own):
         raise Refusal(Reason.HAND_TILED)
     needed = sum(size_of(a.type) for a in arrays.values())
     room = machine.local_bytes - _RESERVED_BYTES
-    if needed > room:
+    if arrays and not machine.local_bytes:
+        raise Refusal(Reason.LOCAL_MEMORY, "the device only emulates it in global memory")
+    if arrays and needed > room:
         raise Refusal(Reason.LOCAL_MEMORY, f"{needed:,} bytes, and the device has {room:,}")
     return arrays

@@ -1,14 +1,16 @@
 """Chooses between two versions of a kernel, of which at least one has barriers.
 
     bool is_fast = guard;
+    barrier
     if (is_fast) { fast }
     barrier
     if (!is_fast) { original }
 
 PoCL cuts a kernel at its barriers. Where a piece can end at either of two, it runs the group's
 first work-item apart to learn which. That work-item then decides neighbouring branches for all, and
-runs twice if the group is one work-item wide. So a branch that leads to barriers gets a barrier
-just before it and another just after it, which leaves such pieces empty.
+runs twice if the group is one work-item wide; PoCL 7 may crash over such a piece. So a branch that
+leads to barriers gets a barrier just before it and another just after it, which leaves such
+pieces empty.
 """
 
 from collections.abc import Sequence
@@ -26,6 +28,7 @@ def either(holds: Expr, fast: Sequence[Stmt], original: Sequence[Stmt]) -> list[
     is_fast = temporary("is_fast", BOOL)
     return [
         declare(is_fast, cast(holds, BOOL)),
+        BARRIER,
         *when(ref(is_fast), fast),
         BARRIER,
         *when(negation(ref(is_fast)), original),

@@ -10,6 +10,7 @@ since it may safely run twice.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from math import prod
 
 import islpy as isl
 
@@ -44,6 +45,7 @@ from polycl.ir.rewrite import rewrite, walk
 from polycl.ir.types import INT, UINT, scalar_of
 from polycl.polyhedral.analysis.access_patterns import array_of
 from polycl.polyhedral.codegen.gpu.fences import BARRIER
+from polycl.polyhedral.codegen.gpu.selected import ROWS
 from polycl.polyhedral.codegen.gpu.tiles import Tiles
 from polycl.polyhedral.codegen.isl_tree import IslTree, condition
 from polycl.polyhedral.codegen.storage import allocate
@@ -64,8 +66,8 @@ from polycl.polyhedral.vectorise.jam import jam
 from polycl.polyhedral.vectorise.loops import Planned
 
 _UNROLL = ("#pragma unroll 4",)
-"""Enough to hide the latency of `__local` memory. More would cost registers."""
-_UNROLLED_TILES = 2
+"""Enough to hide the latency of loads. More would cost registers."""
+_UNROLLED_LOADS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,26 +147,29 @@ class Nest:
                 Poly.of(chunks[name].begin), Poly.of(name), Poly.of(chunks[name].end)
             )
 
-        def unrolled(n: IrNode) -> IrNode:
-            is_inner = isinstance(n, Planned) and not has_loop(n.body)
-            has_room = len([*stagings(self._tree)]) <= _UNROLLED_TILES
-            return replace(n, hints=_UNROLL) if is_inner and has_room and isinstance(n, For) else n
-
         def generated() -> list[Stmt]:
-            return IslTree((node,), scopes, self._symbols).code(inside.coalesce())
+            code = IslTree((node,), scopes, self._symbols).code(inside.coalesce())
+            return [rewrite(s, self._unrolled) for s in code]
 
         each = all_of(binary("<", ref(self._symbols.iterators[p.name]), ref(p.end)) for p in points)
         ragged = when(each, generated())
         if not isinstance(node, Loop) or all(len(p.offsets) == 1 for p in points):
             return ragged
         if self._may_overrun(node, inside):
-            shared = [rewrite(s, unrolled) for s in generated()]
-            return when(all_of(binary("<", ref(p.first), ref(p.end)) for p in points), shared)
+            return when(all_of(binary("<", ref(p.first), ref(p.end)) for p in points), generated())
         self.has_loops_for_points = True
         every = all_of(
             binary("<", binary("+", ref(p.first), p.offsets[-1]), ref(p.end)) for p in points
         )
         return when(every, generated(), ragged)
+
+    def _unrolled(self, n: IrNode) -> IrNode:
+        """Many points hide latency by themselves, and have no registers to spare."""
+        if not isinstance(n, Planned) or has_loop(n.body):
+            return n
+        points = prod(len(along.offsets) for along in self._tiles.points)
+        loads = sum(map(is_load, walk(n.body)))
+        return replace(n, hints=_UNROLL) if points * loads <= _UNROLLED_LOADS else n
 
     def _may_overrun(self, loop: Loop, inside: isl.Set) -> bool:
         """Whether points past a ragged edge can run `loop` too, on whatever the tiles hold there.
@@ -221,10 +226,14 @@ class Nest:
             context &= sets.compare(Poly.of(side.name), ">=", side.first)
         indices = [Poly.of(side.name) for side in sides]
         source = sum((side.offset for side in sides), Poly())
-        place = element(staging.tile, cast(symbols.code(staging.position(indices)), INT))
-        copy = assign(
-            place, with_subscript(staging.read, array_of(staging.read), symbols.code(source))
-        )
+        place = element(staging.tile, symbols.lower(staging.position(indices)))
+        listed: dict[str, Expr] = {
+            side.name: long(element(ROWS, symbols.code(Poly.of(side.name) - side.first)))
+            for side in sides
+            if side.is_listed
+        }
+        read = with_subscript(staging.read, array_of(staging.read), symbols.code(source, listed))
+        copy = assign(place, read)
         body += when(condition(staging.used, context, symbols), [copy])
         rows = symbols.code(sides[0].last - sides[0].first + 1)
         end = temporary("elements", UINT)

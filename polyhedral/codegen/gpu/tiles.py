@@ -5,11 +5,25 @@ whichever compute unit is free.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 
-from polycl.ir.build import binary, cast, declare, literal, long, maximum, minimum, ref, when
+from polycl.ir.build import (
+    all_of,
+    binary,
+    cast,
+    declare,
+    literal,
+    long,
+    maximum,
+    minimum,
+    negation,
+    ref,
+    uncast,
+    when,
+)
 from polycl.ir.nodes import Assign, Block, Expr, For, Return, Stmt, Var
-from polycl.ir.types import BOOL, INT, LONG, UINT
+from polycl.ir.types import BOOL, INT, LONG, UINT, ULONG
 from polycl.polyhedral.codegen.chunks import (
     ceiling,
     id_range,
@@ -18,9 +32,15 @@ from polycl.polyhedral.codegen.chunks import (
     product,
     tile_context,
 )
+from polycl.polyhedral.codegen.gpu.narrowing import Range
+from polycl.polyhedral.codegen.gpu.selected import STOP
+from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.tree import statements
 from polycl.polyhedral.normalise.form import temporary
+
+_LIMIT, _LARGEST_GROUP = 1 << 29, 1 << 16
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,7 @@ class Tiles:
     def __init__(self, model: Model) -> None:
         self._model, self._symbols = model, model.symbols
         self.thread, self.threads = temporary("thread", INT), temporary("threads", INT)
+        self._tile = temporary("tile", LONG)
         self._last = [*model.threads][-1]
         self._ranges = {name: id_range(model, name) for name in model.threads}
         self.points = [self._points(name) for name in model.threads]
@@ -72,7 +93,7 @@ class Tiles:
 
     def partition(self, tile: list[Stmt]) -> list[Stmt]:
         """Run `tile` for each of this group's tiles. Spare work-items get points past its end."""
-        out, counter, tiles, opening = self._layout()
+        (out, tiles, opening), counter = self._layout(), self._tile
         group, groups = self._groups()
         test = binary("<", ref(counter), tiles)
         if self.is_one_each:
@@ -80,23 +101,45 @@ class Tiles:
         step = Assign(LONG, ref(counter), groups, "+", LONG)
         return [*out, For((declare(counter, group),), test, step, Block((*opening, *tile)))]
 
-    def enough_groups(self) -> list[Stmt]:
-        """Returns whether there is a group for each tile."""
-        out, _, tiles, _ = self._layout()
-        return [*out[1:], Return(cast(binary("<=", tiles, self._groups()[1]), BOOL))]
+    @property
+    def ranges(self) -> dict[Expr, Range]:
+        """What holds in any tile of a launch that `fits`."""
+        iterators, chunks = self._symbols.iterators, self._model.chunks.values()
+        limited = [*self._limited, *(ref(iterators[chunk.begin]) for chunk in chunks), ref(STOP)]
+        return dict.fromkeys(limited, Range(-_LIMIT, _LIMIT)) | {
+            ref(self._tile): Range(0, 2 * _LIMIT),
+            **{ref(var): Range(0, _LARGEST_GROUP) for var in (self.thread, self.threads)},
+        }
+
+    def fits(self) -> list[Stmt]:
+        """Returns whether bounds leave `int`s room to spare, and no tile lacks a group it needs."""
+        (out, tiles, _), (_, groups) = self._layout(), self._groups()
+        ends = (self._symbols.code(end) for both in self._ranges.values() for end in both)
+        values = dict.fromkeys([*map(long, self._limited), *ends, groups])
+        tests = [binary("<=", cast(binary("+", e, _LIMIT), ULONG), 2 * _LIMIT) for e in values]
+        enough = binary("<=", tiles, groups if self.is_one_each else _LIMIT)
+        refuse = when(negation(all_of(tests)), [Return(literal(0, BOOL))])
+        return [*refuse, *out[1:], Return(cast(enough, BOOL))]
+
+    @cached_property
+    def _limited(self) -> list[Expr]:
+        """The parameters that bound loops."""
+        tree, symbols = self._model.tree, self._symbols
+        names = [name for s in statements(tree) for name in sets.names_in(s.domain)]
+        return [uncast(symbols.value(n)) for n in dict.fromkeys(names) if n in symbols.parameters]
 
     def _groups(self) -> tuple[Expr, Expr]:
         return linearise(
             [(ref(a.group_id), ref(a.num_groups)) for a in self._model.kernel.launch.axes], LONG
         )
 
-    def _layout(self) -> tuple[list[Stmt], Var, Expr, list[Stmt]]:
-        """Definitions, a tile's number, how many there are, and the code that finds its points."""
+    def _layout(self) -> tuple[list[Stmt], Expr, list[Stmt]]:
+        """Definitions, how many tiles there are, and the code that finds the points of one."""
         out, axes = list[Stmt](), self._model.kernel.launch.axes
         local = linearise([(ref(a.local_id), ref(a.local_size)) for a in axes], INT)
         out += map(declare, (self.thread, self.threads), local)
-        counter, opening, counts = temporary("tile", LONG), list[Stmt](), []
-        index: Expr = ref(counter)
+        opening, counts = list[Stmt](), []
+        index: Expr = ref(self._tile)
         thread: Expr = cast(ref(self.thread), UINT)
         for points in self.points:
             name, is_last = points.name, points.name == self._last
@@ -117,4 +160,4 @@ class Tiles:
                 declare(points.first, binary("+", ref(begin), long(position))),
             ]
             index, thread = binary("/", index, counts[-1]), binary("/", thread, threads)
-        return out, counter, product(counts), opening
+        return out, product(counts), opening
