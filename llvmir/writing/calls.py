@@ -103,6 +103,8 @@ class CallWriter(ExpressionWriter):
         match e.callee.removeprefix("__builtin_"), e.args:
             case "expect", (value, _):
                 return self.value_as(value, e.type)
+            case "assume", (_,):
+                return NOTHING
             case "convertvector", (value,):
                 return self.convert(self.value(value), value.type, e.type)
             case "trap", ():

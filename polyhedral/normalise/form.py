@@ -48,6 +48,7 @@ from polycl.ir.nodes import (
 )
 from polycl.ir.rewrite import children, map_children, rewrite, walk
 from polycl.ir.types import (
+    VOID,
     Array,
     Attribute,
     Pointer,
@@ -92,7 +93,12 @@ def is_array(var: Var) -> bool:
 
 
 def effect_of(e: Node) -> Effect:
-    known = builtins.lookup(e.callee) if isinstance(e, Call) and e.builtin else None
+    """A generated function that takes a pointer loads through it, or stores if it has no result."""
+    if not isinstance(e, Call):
+        return Effect.NONE
+    if not e.builtin and any(isinstance(bare(arg.type), Pointer) for arg in e.args):
+        return Effect.OUTPUT if e.type == VOID else Effect.READS
+    known = builtins.lookup(e.callee) if e.builtin else None
     return known.effect if known else Effect.NONE
 
 

@@ -12,8 +12,12 @@ static long pcl_distances_max(long pcl_a, long pcl_b) {
     return pcl_a > pcl_b ? pcl_a : pcl_b;
 }
 
-static long pcl_distances_min(long pcl_a, long pcl_b) {
+static int pcl_distances_minInt(int pcl_a, int pcl_b) {
     return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static int pcl_distances_maxInt(int pcl_a, int pcl_b) {
+    return pcl_a > pcl_b ? pcl_a : pcl_b;
 }
 
 static __attribute__((always_inline))
@@ -81,15 +85,26 @@ bool pcl_distances_guard(__global const float *queries, __global const float *re
 }
 
 static __attribute__((always_inline))
-bool pcl_distances_enough(long pcl_global_offset_x, long pcl_global_size_x, long pcl_local_size_x,
-        long pcl_num_groups_x, long pcl_global_offset_y, long pcl_global_size_y,
-        long pcl_local_size_y, long pcl_num_groups_y, long pcl_local_size_z,
+bool pcl_distances_fits(uint dimensions, long pcl_global_offset_x, long pcl_global_size_x,
+        long pcl_local_size_x, long pcl_num_groups_x, long pcl_global_offset_y,
+        long pcl_global_size_y, long pcl_local_size_y, long pcl_num_groups_y, long pcl_local_size_z,
         long pcl_num_groups_z) {
+    if ((ulong)(pcl_global_offset_y + 536870912) > 1073741824
+            || (ulong)(pcl_global_size_y + 536870912) > 1073741824
+            || (ulong)(pcl_global_offset_x + 536870912) > 1073741824
+            || (ulong)(pcl_global_size_x + 536870912) > 1073741824
+            || (ulong)((long)dimensions + 536870912) > 1073741824
+            || (ulong)(pcl_global_offset_x + pcl_global_size_x + 536870912) > 1073741824
+            || (ulong)(pcl_global_offset_y + pcl_global_size_y + 536870912) > 1073741824
+            || (ulong)(pcl_num_groups_z * pcl_num_groups_y * pcl_num_groups_x
+            + 536870912) > 1073741824) {
+        return false;
+    }
     int pcl_threads = (int)pcl_local_size_z * (int)pcl_local_size_y * (int)pcl_local_size_x;
     long pcl_reference_tiles =
         (pcl_distances_max(pcl_global_offset_x + pcl_global_size_x - pcl_global_offset_x, 0) + 63)
         / 64;
-    long pcl_query_size = (pcl_threads / 16 < 16 ? pcl_threads / 16 : 16) * 4;
+    long pcl_query_size = pcl_distances_minInt(pcl_threads / 16, 16) * 4;
     long pcl_query_tiles = (pcl_distances_max(pcl_global_offset_y + pcl_global_size_y
         - pcl_global_offset_y, 0) + (pcl_query_size - 1)) / pcl_query_size;
     return (bool)(pcl_reference_tiles * pcl_query_tiles <= pcl_num_groups_z * pcl_num_groups_y
@@ -108,26 +123,27 @@ void pcl_distances_fast(__global const float *queries, __global const float *ref
     int pcl_thread = ((int)pcl_local_id_z * (int)pcl_local_size_y + (int)pcl_local_id_y)
         * (int)pcl_local_size_x + (int)pcl_local_id_x;
     int pcl_threads = (int)pcl_local_size_z * (int)pcl_local_size_y * (int)pcl_local_size_x;
-    long pcl_reference_tiles =
-        (pcl_distances_max(pcl_global_offset_x + pcl_global_size_x - pcl_global_offset_x, 0) + 63)
-        / 64;
-    long pcl_query_size = (pcl_threads / 16 < 16 ? pcl_threads / 16 : 16) * 4;
-    long pcl_query_tiles = (pcl_distances_max(pcl_global_offset_y + pcl_global_size_y
-        - pcl_global_offset_y, 0) + (pcl_query_size - 1)) / pcl_query_size;
-    long pcl_tile = (pcl_group_id_z * pcl_num_groups_y + pcl_group_id_y) * pcl_num_groups_x
-        + pcl_group_id_x;
-    if (pcl_tile < pcl_reference_tiles * pcl_query_tiles) {
-        long pcl_reference_begin = pcl_global_offset_x + pcl_tile % pcl_reference_tiles * 64;
-        long pcl_reference_end =
-            pcl_distances_min(pcl_reference_begin + 64, pcl_global_offset_x + pcl_global_size_x);
-        long pcl_reference_first = pcl_reference_begin + (uint)pcl_thread % 16u;
-        long pcl_query_begin = pcl_global_offset_y
-            + pcl_tile / pcl_reference_tiles * pcl_query_size;
-        long pcl_query_end = pcl_distances_min(pcl_query_begin + pcl_query_size,
-            pcl_global_offset_y + pcl_global_size_y);
-        long pcl_query_first = pcl_query_begin + (uint)pcl_thread / 16u * 4u;
-        long query = pcl_query_first;
-        long reference = pcl_reference_first;
+    int pcl_reference_tiles =
+        (pcl_distances_maxInt((int)pcl_global_offset_x + (int)pcl_global_size_x
+        - (int)pcl_global_offset_x, 0) + 63) / 64;
+    int pcl_query_size = pcl_distances_minInt(pcl_threads / 16, 16) * 4;
+    int pcl_query_tiles = (pcl_distances_maxInt((int)pcl_global_offset_y + (int)pcl_global_size_y
+        - (int)pcl_global_offset_y, 0) + (pcl_query_size - 1)) / pcl_query_size;
+    int pcl_tile = (int)((pcl_group_id_z * pcl_num_groups_y + pcl_group_id_y) * pcl_num_groups_x
+        + pcl_group_id_x);
+    if (pcl_tile < (long)pcl_reference_tiles * pcl_query_tiles) {
+        int pcl_reference_begin = (int)(pcl_global_offset_x + pcl_tile % pcl_reference_tiles * 64);
+        int pcl_reference_end =
+            pcl_distances_minInt(pcl_reference_begin + 64,
+            (int)pcl_global_offset_x + (int)pcl_global_size_x);
+        int pcl_reference_first = pcl_reference_begin + (int)((uint)pcl_thread % 16u);
+        int pcl_query_begin = (int)(pcl_global_offset_y
+            + (long)(pcl_tile / pcl_reference_tiles) * pcl_query_size);
+        int pcl_query_end = pcl_distances_minInt(pcl_query_begin + pcl_query_size,
+            (int)pcl_global_offset_y + (int)pcl_global_size_y);
+        int pcl_query_first = pcl_query_begin + (int)((uint)pcl_thread / 16u * 4u);
+        int query = pcl_query_first;
+        int reference = pcl_reference_first;
         barrier(CLK_LOCAL_MEM_FENCE);
         float pcl_total_0_0 = (float)0;
         float pcl_total_0_1 = (float)0;
@@ -194,117 +210,118 @@ void pcl_distances_fast(__global const float *queries, __global const float *ref
             pcl_total_3_3 = 0.0f;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-        if ((long)dimensions >= 1) {
+        if ((int)dimensions >= 1) {
             #pragma clang loop vectorize(disable) unroll(disable)
-            for (long pcl_left_tile = 0; pcl_left_tile < (((long)dimensions - 1) >> 4) + 1;
+            for (int pcl_left_tile = 0; pcl_left_tile < (((int)dimensions - 1) >> 4) + 1;
                     pcl_left_tile++) {
                 {
                     uint pcl_elements =
-                        (uint)(pcl_distances_min(pcl_distances_max(pcl_distances_min(pcl_query_end
-                        - 1, pcl_global_offset_y + pcl_global_size_y - 1) - pcl_query_begin + 1, 0),
-                        64) * 16);
+                        (uint)(pcl_distances_minInt(pcl_distances_maxInt(pcl_distances_minInt(pcl_query_end
+                        - 1, (int)pcl_global_offset_y + (int)pcl_global_size_y - 1)
+                        - pcl_query_begin + 1, 0), 64) * 16);
                     #pragma clang loop vectorize(disable) unroll(disable)
                     for (uint pcl_element = (uint)pcl_thread; pcl_element < pcl_elements;
                             pcl_element += (uint)pcl_threads) {
-                        long pcl_side1_index = 16 * pcl_left_tile + pcl_element % 16u;
-                        long pcl_side0_index = pcl_query_begin + pcl_element / 16u;
+                        int pcl_side1_index = 16 * pcl_left_tile + (int)(pcl_element % 16u);
+                        int pcl_side0_index = pcl_query_begin + (int)(pcl_element / 16u);
                         if (pcl_side1_index >= 0 && 16 * pcl_left_tile + 15 >= pcl_side1_index
                                 && pcl_query_end >= pcl_side0_index + 1
-                                && dimensions >= pcl_side1_index + 1) {
-                            pcl_queries_tile[(int)(17 * pcl_side0_index + pcl_side1_index
-                                - 16 * pcl_left_tile - 17 * pcl_query_begin)] =
-                                queries[pcl_side0_index * dimensions + pcl_side1_index];
+                                && (int)dimensions >= pcl_side1_index + 1) {
+                            pcl_queries_tile[(pcl_side0_index - pcl_query_begin) * 17
+                                + (pcl_side1_index - 16 * pcl_left_tile)] =
+                                queries[(long)pcl_side0_index * dimensions + pcl_side1_index];
                         }
                     }
                 }
                 {
                     uint pcl_elements =
-                        (uint)(pcl_distances_min(pcl_distances_max(pcl_distances_min(pcl_reference_end
-                        - 1, pcl_global_offset_x + pcl_global_size_x - 1) - pcl_reference_begin + 1,
-                        0), 64) * 16);
+                        (uint)(pcl_distances_minInt(pcl_distances_maxInt(pcl_distances_minInt(pcl_reference_end
+                        - 1, (int)pcl_global_offset_x + (int)pcl_global_size_x - 1)
+                        - pcl_reference_begin + 1, 0), 64) * 16);
                     #pragma clang loop vectorize(disable) unroll(disable)
                     for (uint pcl_element = (uint)pcl_thread; pcl_element < pcl_elements;
                             pcl_element += (uint)pcl_threads) {
-                        long pcl_side1_index = 16 * pcl_left_tile + pcl_element % 16u;
-                        long pcl_side0_index = pcl_reference_begin + pcl_element / 16u;
+                        int pcl_side1_index = 16 * pcl_left_tile + (int)(pcl_element % 16u);
+                        int pcl_side0_index = pcl_reference_begin + (int)(pcl_element / 16u);
                         if (pcl_side1_index >= 0 && 16 * pcl_left_tile + 15 >= pcl_side1_index
                                 && pcl_reference_end >= pcl_side0_index + 1
-                                && dimensions >= pcl_side1_index + 1) {
-                            pcl_references_tile[(int)(17 * pcl_side0_index + pcl_side1_index
-                                - 16 * pcl_left_tile - 17 * pcl_reference_begin)] =
-                                references[pcl_side0_index * dimensions + pcl_side1_index];
+                                && (int)dimensions >= pcl_side1_index + 1) {
+                            pcl_references_tile[(pcl_side0_index - pcl_reference_begin) * 17
+                                + (pcl_side1_index - 16 * pcl_left_tile)] =
+                                references[(long)pcl_side0_index * dimensions + pcl_side1_index];
                         }
                     }
                 }
                 barrier(CLK_LOCAL_MEM_FENCE);
                 if (pcl_reference_first < pcl_reference_end && pcl_query_first < pcl_query_end) {
-                    #pragma unroll 4
-                    for (long left = pcl_distances_max(0, 16 * pcl_left_tile);
-                            left < pcl_distances_min(16 * pcl_left_tile + 16, dimensions); left++) {
-                        float pcl_x_0_0 = pcl_queries_tile[(int)(left + 17 * query
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * reference - 16 * pcl_left_tile
-                            - 17 * pcl_reference_begin)];
-                        float pcl_x_0_1 = pcl_queries_tile[(int)(left + 17 * (query + 1)
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * reference - 16 * pcl_left_tile
-                            - 17 * pcl_reference_begin)];
-                        float pcl_x_0_2 = pcl_queries_tile[(int)(left + 17 * (query + 2)
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * reference - 16 * pcl_left_tile
-                            - 17 * pcl_reference_begin)];
-                        float pcl_x_0_3 = pcl_queries_tile[(int)(left + 17 * (query + 3)
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * reference - 16 * pcl_left_tile
-                            - 17 * pcl_reference_begin)];
-                        float pcl_x_1_0 = pcl_queries_tile[(int)(left + 17 * query
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * (reference + 16)
-                            - 16 * pcl_left_tile - 17 * pcl_reference_begin)];
-                        float pcl_x_1_1 = pcl_queries_tile[(int)(left + 17 * (query + 1)
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * (reference + 16)
-                            - 16 * pcl_left_tile - 17 * pcl_reference_begin)];
-                        float pcl_x_1_2 = pcl_queries_tile[(int)(left + 17 * (query + 2)
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * (reference + 16)
-                            - 16 * pcl_left_tile - 17 * pcl_reference_begin)];
-                        float pcl_x_1_3 = pcl_queries_tile[(int)(left + 17 * (query + 3)
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * (reference + 16)
-                            - 16 * pcl_left_tile - 17 * pcl_reference_begin)];
-                        float pcl_x_2_0 = pcl_queries_tile[(int)(left + 17 * query
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * (reference + 32)
-                            - 16 * pcl_left_tile - 17 * pcl_reference_begin)];
-                        float pcl_x_2_1 = pcl_queries_tile[(int)(left + 17 * (query + 1)
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * (reference + 32)
-                            - 16 * pcl_left_tile - 17 * pcl_reference_begin)];
-                        float pcl_x_2_2 = pcl_queries_tile[(int)(left + 17 * (query + 2)
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * (reference + 32)
-                            - 16 * pcl_left_tile - 17 * pcl_reference_begin)];
-                        float pcl_x_2_3 = pcl_queries_tile[(int)(left + 17 * (query + 3)
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * (reference + 32)
-                            - 16 * pcl_left_tile - 17 * pcl_reference_begin)];
-                        float pcl_x_3_0 = pcl_queries_tile[(int)(left + 17 * query
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * (reference + 48)
-                            - 16 * pcl_left_tile - 17 * pcl_reference_begin)];
-                        float pcl_x_3_1 = pcl_queries_tile[(int)(left + 17 * (query + 1)
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * (reference + 48)
-                            - 16 * pcl_left_tile - 17 * pcl_reference_begin)];
-                        float pcl_x_3_2 = pcl_queries_tile[(int)(left + 17 * (query + 2)
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * (reference + 48)
-                            - 16 * pcl_left_tile - 17 * pcl_reference_begin)];
-                        float pcl_x_3_3 = pcl_queries_tile[(int)(left + 17 * (query + 3)
-                            - 16 * pcl_left_tile - 17 * pcl_query_begin)]
-                            - pcl_references_tile[(int)(left + 17 * (reference + 48)
-                            - 16 * pcl_left_tile - 17 * pcl_reference_begin)];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (int left = pcl_distances_maxInt(0, 16 * pcl_left_tile);
+                            left < pcl_distances_minInt(16 * pcl_left_tile + 16, (int)dimensions);
+                            left++) {
+                        float pcl_x_0_0 = pcl_queries_tile[(query - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_0_1 = pcl_queries_tile[(query + 1 - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_0_2 = pcl_queries_tile[(query + 2 - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_0_3 = pcl_queries_tile[(query + 3 - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_1_0 = pcl_queries_tile[(query - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference + 16 - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_1_1 = pcl_queries_tile[(query + 1 - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference + 16 - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_1_2 = pcl_queries_tile[(query + 2 - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference + 16 - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_1_3 = pcl_queries_tile[(query + 3 - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference + 16 - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_2_0 = pcl_queries_tile[(query - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference + 32 - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_2_1 = pcl_queries_tile[(query + 1 - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference + 32 - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_2_2 = pcl_queries_tile[(query + 2 - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference + 32 - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_2_3 = pcl_queries_tile[(query + 3 - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference + 32 - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_3_0 = pcl_queries_tile[(query - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference + 48 - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_3_1 = pcl_queries_tile[(query + 1 - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference + 48 - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_3_2 = pcl_queries_tile[(query + 2 - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference + 48 - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
+                        float pcl_x_3_3 = pcl_queries_tile[(query + 3 - pcl_query_begin) * 17
+                            + (left - 16 * pcl_left_tile)]
+                            - pcl_references_tile[(reference + 48 - pcl_reference_begin) * 17
+                            + (left - 16 * pcl_left_tile)];
                         float pcl_squared_0_0 = pcl_x_0_0 * pcl_x_0_0;
                         float pcl_squared_0_1 = pcl_x_0_1 * pcl_x_0_1;
                         float pcl_squared_0_2 = pcl_x_0_2 * pcl_x_0_2;
@@ -344,52 +361,52 @@ void pcl_distances_fast(__global const float *queries, __global const float *ref
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         if (reference < pcl_reference_end && query < pcl_query_end) {
-            table[query * count + reference] = pcl_total_0_0;
+            table[(long)query * count + reference] = pcl_total_0_0;
         }
         if (reference < pcl_reference_end && query + 1 < pcl_query_end) {
-            table[(query + 1) * count + reference] = pcl_total_0_1;
+            table[(long)(query + 1) * count + reference] = pcl_total_0_1;
         }
         if (reference < pcl_reference_end && query + 2 < pcl_query_end) {
-            table[(query + 2) * count + reference] = pcl_total_0_2;
+            table[(long)(query + 2) * count + reference] = pcl_total_0_2;
         }
         if (reference < pcl_reference_end && query + 3 < pcl_query_end) {
-            table[(query + 3) * count + reference] = pcl_total_0_3;
+            table[(long)(query + 3) * count + reference] = pcl_total_0_3;
         }
         if (reference + 16 < pcl_reference_end && query < pcl_query_end) {
-            table[query * count + (reference + 16)] = pcl_total_1_0;
+            table[(long)query * count + (reference + 16)] = pcl_total_1_0;
         }
         if (reference + 16 < pcl_reference_end && query + 1 < pcl_query_end) {
-            table[(query + 1) * count + (reference + 16)] = pcl_total_1_1;
+            table[(long)(query + 1) * count + (reference + 16)] = pcl_total_1_1;
         }
         if (reference + 16 < pcl_reference_end && query + 2 < pcl_query_end) {
-            table[(query + 2) * count + (reference + 16)] = pcl_total_1_2;
+            table[(long)(query + 2) * count + (reference + 16)] = pcl_total_1_2;
         }
         if (reference + 16 < pcl_reference_end && query + 3 < pcl_query_end) {
-            table[(query + 3) * count + (reference + 16)] = pcl_total_1_3;
+            table[(long)(query + 3) * count + (reference + 16)] = pcl_total_1_3;
         }
         if (reference + 32 < pcl_reference_end && query < pcl_query_end) {
-            table[query * count + (reference + 32)] = pcl_total_2_0;
+            table[(long)query * count + (reference + 32)] = pcl_total_2_0;
         }
         if (reference + 32 < pcl_reference_end && query + 1 < pcl_query_end) {
-            table[(query + 1) * count + (reference + 32)] = pcl_total_2_1;
+            table[(long)(query + 1) * count + (reference + 32)] = pcl_total_2_1;
         }
         if (reference + 32 < pcl_reference_end && query + 2 < pcl_query_end) {
-            table[(query + 2) * count + (reference + 32)] = pcl_total_2_2;
+            table[(long)(query + 2) * count + (reference + 32)] = pcl_total_2_2;
         }
         if (reference + 32 < pcl_reference_end && query + 3 < pcl_query_end) {
-            table[(query + 3) * count + (reference + 32)] = pcl_total_2_3;
+            table[(long)(query + 3) * count + (reference + 32)] = pcl_total_2_3;
         }
         if (reference + 48 < pcl_reference_end && query < pcl_query_end) {
-            table[query * count + (reference + 48)] = pcl_total_3_0;
+            table[(long)query * count + (reference + 48)] = pcl_total_3_0;
         }
         if (reference + 48 < pcl_reference_end && query + 1 < pcl_query_end) {
-            table[(query + 1) * count + (reference + 48)] = pcl_total_3_1;
+            table[(long)(query + 1) * count + (reference + 48)] = pcl_total_3_1;
         }
         if (reference + 48 < pcl_reference_end && query + 2 < pcl_query_end) {
-            table[(query + 2) * count + (reference + 48)] = pcl_total_3_2;
+            table[(long)(query + 2) * count + (reference + 48)] = pcl_total_3_2;
         }
         if (reference + 48 < pcl_reference_end && query + 3 < pcl_query_end) {
-            table[(query + 3) * count + (reference + 48)] = pcl_total_3_3;
+            table[(long)(query + 3) * count + (reference + 48)] = pcl_total_3_3;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
@@ -407,10 +424,11 @@ __kernel void distances(__global const float *queries, __global const float *ref
         && (pcl_distances_guard(queries, references, table, count, dimensions,
         (long)get_global_offset(0), (long)get_global_size(0), (long)get_global_offset(1),
         (long)get_global_size(1), (long)get_global_size(2)) != 0
-        && pcl_distances_enough((long)get_global_offset(0), (long)get_global_size(0),
+        && pcl_distances_fits(dimensions, (long)get_global_offset(0), (long)get_global_size(0),
         (long)get_local_size(0), (long)get_num_groups(0), (long)get_global_offset(1),
         (long)get_global_size(1), (long)get_local_size(1), (long)get_num_groups(1),
         (long)get_local_size(2), (long)get_num_groups(2))));
+    barrier(CLK_LOCAL_MEM_FENCE);
     if (pcl_is_fast) {
         pcl_distances_fast(queries, references, table, count, dimensions, (long)get_local_id(0),
             (long)get_group_id(0), (long)get_global_offset(0), (long)get_global_size(0),

@@ -11,6 +11,14 @@ static long pcl_erode_max(long pcl_a, long pcl_b) {
     return pcl_a > pcl_b ? pcl_a : pcl_b;
 }
 
+static int pcl_erode_minInt(int pcl_a, int pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static int pcl_erode_maxInt(int pcl_a, int pcl_b) {
+    return pcl_a > pcl_b ? pcl_a : pcl_b;
+}
+
 static __attribute__((always_inline))
 bool pcl_erode_guard(__global const float *picture, __global float *eroded, int width, int height,
         int reach, long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
@@ -104,14 +112,29 @@ bool pcl_erode_guard(__global const float *picture, __global float *eroded, int 
 }
 
 static __attribute__((always_inline))
-bool pcl_erode_enough(int width, int height, long pcl_global_offset_x, long pcl_global_size_x,
-        long pcl_local_size_x, long pcl_num_groups_x, long pcl_global_offset_y,
-        long pcl_global_size_y, long pcl_local_size_y, long pcl_num_groups_y, long pcl_local_size_z,
-        long pcl_num_groups_z) {
+bool pcl_erode_fits(int width, int height, int reach, long pcl_global_offset_x,
+        long pcl_global_size_x, long pcl_local_size_x, long pcl_num_groups_x,
+        long pcl_global_offset_y, long pcl_global_size_y, long pcl_local_size_y,
+        long pcl_num_groups_y, long pcl_local_size_z, long pcl_num_groups_z) {
+    if ((ulong)((long)height + 536870912) > 1073741824
+            || (ulong)((long)width + 536870912) > 1073741824
+            || (ulong)(pcl_global_offset_y + 536870912) > 1073741824
+            || (ulong)(pcl_global_size_y + 536870912) > 1073741824
+            || (ulong)(pcl_global_offset_x + 536870912) > 1073741824
+            || (ulong)(pcl_global_size_x + 536870912) > 1073741824
+            || (ulong)((long)reach + 536870912) > 1073741824
+            || (ulong)(pcl_erode_min(pcl_global_offset_x + pcl_global_size_x, width)
+            + 536870912) > 1073741824
+            || (ulong)(pcl_erode_min(pcl_global_offset_y + pcl_global_size_y, height)
+            + 536870912) > 1073741824
+            || (ulong)(pcl_num_groups_z * pcl_num_groups_y * pcl_num_groups_x
+            + 536870912) > 1073741824) {
+        return false;
+    }
     int pcl_threads = (int)pcl_local_size_z * (int)pcl_local_size_y * (int)pcl_local_size_x;
     long pcl_x_tiles = (pcl_erode_max(pcl_erode_min(pcl_global_offset_x + pcl_global_size_x, width)
         - pcl_global_offset_x, 0) + 31) / 32;
-    long pcl_y_size = (pcl_threads / 32 < 8 ? pcl_threads / 32 : 8) * 2;
+    long pcl_y_size = pcl_erode_minInt(pcl_threads / 32, 8) * 2;
     long pcl_y_tiles = (pcl_erode_max(pcl_erode_min(pcl_global_offset_y + pcl_global_size_y, height)
         - pcl_global_offset_y, 0) + (pcl_y_size - 1)) / pcl_y_size;
     return (bool)(pcl_x_tiles * pcl_y_tiles <= pcl_num_groups_z * pcl_num_groups_y
@@ -129,24 +152,25 @@ void pcl_erode_fast(__global const float *picture, __global float *eroded, int w
     int pcl_thread = ((int)pcl_local_id_z * (int)pcl_local_size_y + (int)pcl_local_id_y)
         * (int)pcl_local_size_x + (int)pcl_local_id_x;
     int pcl_threads = (int)pcl_local_size_z * (int)pcl_local_size_y * (int)pcl_local_size_x;
-    long pcl_x_tiles = (pcl_erode_max(pcl_erode_min(pcl_global_offset_x + pcl_global_size_x, width)
-        - pcl_global_offset_x, 0) + 31) / 32;
-    long pcl_y_size = (pcl_threads / 32 < 8 ? pcl_threads / 32 : 8) * 2;
-    long pcl_y_tiles = (pcl_erode_max(pcl_erode_min(pcl_global_offset_y + pcl_global_size_y, height)
-        - pcl_global_offset_y, 0) + (pcl_y_size - 1)) / pcl_y_size;
-    long pcl_tile = (pcl_group_id_z * pcl_num_groups_y + pcl_group_id_y) * pcl_num_groups_x
-        + pcl_group_id_x;
-    if (pcl_tile < pcl_x_tiles * pcl_y_tiles) {
-        long pcl_x_begin = pcl_global_offset_x + pcl_tile % pcl_x_tiles * 32;
-        long pcl_x_end = pcl_erode_min(pcl_x_begin + 32,
-            pcl_erode_min(pcl_global_offset_x + pcl_global_size_x, width));
-        long pcl_x_first = pcl_x_begin + (uint)pcl_thread % 32u;
-        long pcl_y_begin = pcl_global_offset_y + pcl_tile / pcl_x_tiles * pcl_y_size;
-        long pcl_y_end = pcl_erode_min(pcl_y_begin + pcl_y_size,
-            pcl_erode_min(pcl_global_offset_y + pcl_global_size_y, height));
-        long pcl_y_first = pcl_y_begin + (uint)pcl_thread / 32u * 2u;
-        long y = pcl_y_first;
-        long x = pcl_x_first;
+    int pcl_x_tiles = (pcl_erode_maxInt(pcl_erode_minInt((int)pcl_global_offset_x
+        + (int)pcl_global_size_x, width) - (int)pcl_global_offset_x, 0) + 31) / 32;
+    int pcl_y_size = pcl_erode_minInt(pcl_threads / 32, 8) * 2;
+    int pcl_y_tiles = (pcl_erode_maxInt(pcl_erode_minInt((int)pcl_global_offset_y
+        + (int)pcl_global_size_y, height) - (int)pcl_global_offset_y, 0) + (pcl_y_size - 1))
+        / pcl_y_size;
+    int pcl_tile = (int)((pcl_group_id_z * pcl_num_groups_y + pcl_group_id_y) * pcl_num_groups_x
+        + pcl_group_id_x);
+    if (pcl_tile < (long)pcl_x_tiles * pcl_y_tiles) {
+        int pcl_x_begin = (int)pcl_global_offset_x + pcl_tile % pcl_x_tiles * 32;
+        int pcl_x_end = pcl_erode_minInt(pcl_x_begin + 32,
+            pcl_erode_minInt((int)pcl_global_offset_x + (int)pcl_global_size_x, width));
+        int pcl_x_first = pcl_x_begin + (int)((uint)pcl_thread % 32u);
+        int pcl_y_begin = (int)(pcl_global_offset_y + (long)(pcl_tile / pcl_x_tiles) * pcl_y_size);
+        int pcl_y_end = pcl_erode_minInt(pcl_y_begin + pcl_y_size,
+            pcl_erode_minInt((int)pcl_global_offset_y + (int)pcl_global_size_y, height));
+        int pcl_y_first = pcl_y_begin + (int)((uint)pcl_thread / 32u * 2u);
+        int y = pcl_y_first;
+        int x = pcl_x_first;
         barrier(CLK_LOCAL_MEM_FENCE);
         float pcl_darkest_0_0 = (float)0;
         float pcl_darkest_0_1 = (float)0;
@@ -157,37 +181,38 @@ void pcl_erode_fast(__global const float *picture, __global float *eroded, int w
             pcl_darkest_0_1 = INFINITY;
         }
         {
-            uint pcl_elements = (uint)(pcl_erode_min(pcl_erode_max(pcl_erode_min(pcl_erode_min(reach
-                + pcl_y_end - 1, (long)height + reach - 1),
-                pcl_global_offset_y + pcl_global_size_y + reach - 1) + reach - pcl_y_begin + 1, 0),
-                32) * 48);
+            uint pcl_elements =
+                (uint)((int)pcl_erode_min(pcl_erode_max((long)pcl_erode_minInt(pcl_erode_minInt(reach
+                + pcl_y_end - 1, height + reach - 1),
+                (int)pcl_global_offset_y + (int)pcl_global_size_y + reach - 1) + reach - pcl_y_begin
+                + 1, 0), 32) * 48);
             #pragma clang loop vectorize(disable) unroll(disable)
             for (uint pcl_element = (uint)pcl_thread; pcl_element < pcl_elements;
                     pcl_element += (uint)pcl_threads) {
-                long pcl_side1_index = pcl_x_begin - reach + pcl_element % 48u;
-                long pcl_side0_index = pcl_y_begin - reach + pcl_element / 48u;
-                if ((long)reach >= 0 && reach + pcl_y_end >= pcl_side0_index + 1
+                int pcl_side1_index = pcl_x_begin - reach + (int)(pcl_element % 48u);
+                int pcl_side0_index = pcl_y_begin - reach + (int)(pcl_element / 48u);
+                if (reach >= 0 && reach + pcl_y_end >= pcl_side0_index + 1
                         && reach + pcl_x_end >= pcl_side1_index + 1) {
-                    pcl_picture_tile[(int)(50L * reach + 49 * pcl_side0_index + pcl_side1_index
-                        - pcl_x_begin - 49 * pcl_y_begin)] =
-                        picture[pcl_erode_min(pcl_erode_max(pcl_side0_index, 0), (long)height - 1)
-                        * width + pcl_erode_min(pcl_erode_max(pcl_side1_index, 0),
-                        (long)width - 1)];
+                    pcl_picture_tile[(int)((long)(reach + pcl_side0_index) - pcl_y_begin) * 49
+                        + (int)((long)(reach + pcl_side1_index) - pcl_x_begin)] =
+                        picture[(long)pcl_erode_minInt(pcl_erode_maxInt(pcl_side0_index, 0),
+                        height - 1) * width
+                        + pcl_erode_minInt(pcl_erode_maxInt(pcl_side1_index, 0), width - 1)];
                 }
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         if (pcl_x_first < pcl_x_end && pcl_y_first + 1 < pcl_y_end) {
             #pragma clang loop vectorize(disable) unroll(disable)
-            for (long v = 0; v < 2L * reach + 1; v++) {
-                #pragma clang loop vectorize(disable) unroll(disable)
-                for (long u = 0; u < 2L * reach + 1; u++) {
+            for (int v = 0; v < 2 * reach + 1; v++) {
+                #pragma unroll 4
+                for (int u = 0; u < 2 * reach + 1; u++) {
                     float pcl_pixel_0_0 =
-                        pcl_picture_tile[(int)(u + 49 * v + x + 49 * y - pcl_x_begin
-                        - 49 * pcl_y_begin)];
+                        pcl_picture_tile[(int)((long)(v + y) - pcl_y_begin) * 49
+                        + (int)((long)(u + x) - pcl_x_begin)];
                     float pcl_pixel_0_1 =
-                        pcl_picture_tile[(int)(u + 49 * v + x + 49 * (y + 1) - pcl_x_begin
-                        - 49 * pcl_y_begin)];
+                        pcl_picture_tile[(int)((long)(v + (y + 1)) - pcl_y_begin) * 49
+                        + (int)((long)(u + x) - pcl_x_begin)];
                     pcl_darkest_0_0 = pcl_pixel_0_0 < pcl_darkest_0_0 ? pcl_pixel_0_0
                         : pcl_darkest_0_0;
                     pcl_darkest_0_1 = pcl_pixel_0_1 < pcl_darkest_0_1 ? pcl_pixel_0_1
@@ -197,12 +222,12 @@ void pcl_erode_fast(__global const float *picture, __global float *eroded, int w
         } else {
             if (x < pcl_x_end && y < pcl_y_end) {
                 #pragma clang loop vectorize(disable) unroll(disable)
-                for (long v = 0; v < 2L * reach + 1; v++) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long u = 0; u < 2L * reach + 1; u++) {
+                for (int v = 0; v < 2 * reach + 1; v++) {
+                    #pragma unroll 4
+                    for (int u = 0; u < 2 * reach + 1; u++) {
                         float pcl_pixel_0_0 =
-                            pcl_picture_tile[(int)(u + 49 * v + x + 49 * y - pcl_x_begin
-                            - 49 * pcl_y_begin)];
+                            pcl_picture_tile[(int)((long)(v + y) - pcl_y_begin) * 49
+                            + (int)((long)(u + x) - pcl_x_begin)];
                         pcl_darkest_0_0 = pcl_pixel_0_0 < pcl_darkest_0_0 ? pcl_pixel_0_0
                             : pcl_darkest_0_0;
                     }
@@ -210,12 +235,12 @@ void pcl_erode_fast(__global const float *picture, __global float *eroded, int w
             }
             if (x < pcl_x_end && y + 1 < pcl_y_end) {
                 #pragma clang loop vectorize(disable) unroll(disable)
-                for (long v = 0; v < 2L * reach + 1; v++) {
-                    #pragma clang loop vectorize(disable) unroll(disable)
-                    for (long u = 0; u < 2L * reach + 1; u++) {
+                for (int v = 0; v < 2 * reach + 1; v++) {
+                    #pragma unroll 4
+                    for (int u = 0; u < 2 * reach + 1; u++) {
                         float pcl_pixel_0_1 =
-                            pcl_picture_tile[(int)(u + 49 * v + x + 49 * (y + 1) - pcl_x_begin
-                            - 49 * pcl_y_begin)];
+                            pcl_picture_tile[(int)((long)(v + (y + 1)) - pcl_y_begin) * 49
+                            + (int)((long)(u + x) - pcl_x_begin)];
                         pcl_darkest_0_1 = pcl_pixel_0_1 < pcl_darkest_0_1 ? pcl_pixel_0_1
                             : pcl_darkest_0_1;
                     }
@@ -223,10 +248,10 @@ void pcl_erode_fast(__global const float *picture, __global float *eroded, int w
             }
         }
         if (x < pcl_x_end && y < pcl_y_end) {
-            eroded[y * width + x] = pcl_darkest_0_0;
+            eroded[(long)y * width + x] = pcl_darkest_0_0;
         }
         if (x < pcl_x_end && y + 1 < pcl_y_end) {
-            eroded[(y + 1) * width + x] = pcl_darkest_0_1;
+            eroded[(long)(y + 1) * width + x] = pcl_darkest_0_1;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
@@ -243,10 +268,11 @@ __kernel void erode(__global const float *picture, __global float *eroded, int w
         && (pcl_erode_guard(picture, eroded, width, height, reach, (long)get_global_offset(0),
         (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
         (long)get_global_size(2)) != 0
-        && pcl_erode_enough(width, height, (long)get_global_offset(0), (long)get_global_size(0),
-        (long)get_local_size(0), (long)get_num_groups(0), (long)get_global_offset(1),
-        (long)get_global_size(1), (long)get_local_size(1), (long)get_num_groups(1),
-        (long)get_local_size(2), (long)get_num_groups(2))));
+        && pcl_erode_fits(width, height, reach, (long)get_global_offset(0),
+        (long)get_global_size(0), (long)get_local_size(0), (long)get_num_groups(0),
+        (long)get_global_offset(1), (long)get_global_size(1), (long)get_local_size(1),
+        (long)get_num_groups(1), (long)get_local_size(2), (long)get_num_groups(2))));
+    barrier(CLK_LOCAL_MEM_FENCE);
     if (pcl_is_fast) {
         pcl_erode_fast(picture, eroded, width, height, reach, (long)get_local_id(0),
             (long)get_group_id(0), (long)get_global_offset(0), (long)get_global_size(0),

@@ -11,6 +11,14 @@ static long pcl_matmul_max(long pcl_a, long pcl_b) {
     return pcl_a > pcl_b ? pcl_a : pcl_b;
 }
 
+static int pcl_matmul_minInt(int pcl_a, int pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
+static int pcl_matmul_maxInt(int pcl_a, int pcl_b) {
+    return pcl_a > pcl_b ? pcl_a : pcl_b;
+}
+
 static __attribute__((always_inline))
 bool pcl_matmul_guard(__global const float *a, __global const float *b, __global float *c, int m,
         int n, int inner, long pcl_global_offset_x, long pcl_global_size_x,
@@ -81,14 +89,28 @@ bool pcl_matmul_guard(__global const float *a, __global const float *b, __global
 }
 
 static __attribute__((always_inline))
-bool pcl_matmul_enough(int m, int n, long pcl_global_offset_x, long pcl_global_size_x,
+bool pcl_matmul_fits(int m, int n, int inner, long pcl_global_offset_x, long pcl_global_size_x,
         long pcl_local_size_x, long pcl_num_groups_x, long pcl_global_offset_y,
         long pcl_global_size_y, long pcl_local_size_y, long pcl_num_groups_y, long pcl_local_size_z,
         long pcl_num_groups_z) {
+    if ((ulong)((long)n + 536870912) > 1073741824 || (ulong)((long)m + 536870912) > 1073741824
+            || (ulong)(pcl_global_offset_y + 536870912) > 1073741824
+            || (ulong)(pcl_global_size_y + 536870912) > 1073741824
+            || (ulong)(pcl_global_offset_x + 536870912) > 1073741824
+            || (ulong)(pcl_global_size_x + 536870912) > 1073741824
+            || (ulong)((long)inner + 536870912) > 1073741824
+            || (ulong)(pcl_matmul_min(pcl_global_offset_x + pcl_global_size_x, n)
+            + 536870912) > 1073741824
+            || (ulong)(pcl_matmul_min(pcl_global_offset_y + pcl_global_size_y, m)
+            + 536870912) > 1073741824
+            || (ulong)(pcl_num_groups_z * pcl_num_groups_y * pcl_num_groups_x
+            + 536870912) > 1073741824) {
+        return false;
+    }
     int pcl_threads = (int)pcl_local_size_z * (int)pcl_local_size_y * (int)pcl_local_size_x;
     long pcl_j_tiles = (pcl_matmul_max(pcl_matmul_min(pcl_global_offset_x + pcl_global_size_x, n)
         - pcl_global_offset_x, 0) + 63) / 64;
-    long pcl_i_size = (pcl_threads / 16 < 16 ? pcl_threads / 16 : 16) * 4;
+    long pcl_i_size = pcl_matmul_minInt(pcl_threads / 16, 16) * 4;
     long pcl_i_tiles = (pcl_matmul_max(pcl_matmul_min(pcl_global_offset_y + pcl_global_size_y, m)
         - pcl_global_offset_y, 0) + (pcl_i_size - 1)) / pcl_i_size;
     return (bool)(pcl_j_tiles * pcl_i_tiles <= pcl_num_groups_z * pcl_num_groups_y
@@ -106,24 +128,25 @@ void pcl_matmul_fast(__global const float *a, __global const float *b, __global 
     int pcl_thread = ((int)pcl_local_id_z * (int)pcl_local_size_y + (int)pcl_local_id_y)
         * (int)pcl_local_size_x + (int)pcl_local_id_x;
     int pcl_threads = (int)pcl_local_size_z * (int)pcl_local_size_y * (int)pcl_local_size_x;
-    long pcl_j_tiles = (pcl_matmul_max(pcl_matmul_min(pcl_global_offset_x + pcl_global_size_x, n)
-        - pcl_global_offset_x, 0) + 63) / 64;
-    long pcl_i_size = (pcl_threads / 16 < 16 ? pcl_threads / 16 : 16) * 4;
-    long pcl_i_tiles = (pcl_matmul_max(pcl_matmul_min(pcl_global_offset_y + pcl_global_size_y, m)
-        - pcl_global_offset_y, 0) + (pcl_i_size - 1)) / pcl_i_size;
-    long pcl_tile = (pcl_group_id_z * pcl_num_groups_y + pcl_group_id_y) * pcl_num_groups_x
-        + pcl_group_id_x;
-    if (pcl_tile < pcl_j_tiles * pcl_i_tiles) {
-        long pcl_j_begin = pcl_global_offset_x + pcl_tile % pcl_j_tiles * 64;
-        long pcl_j_end = pcl_matmul_min(pcl_j_begin + 64,
-            pcl_matmul_min(pcl_global_offset_x + pcl_global_size_x, n));
-        long pcl_j_first = pcl_j_begin + (uint)pcl_thread % 16u;
-        long pcl_i_begin = pcl_global_offset_y + pcl_tile / pcl_j_tiles * pcl_i_size;
-        long pcl_i_end = pcl_matmul_min(pcl_i_begin + pcl_i_size,
-            pcl_matmul_min(pcl_global_offset_y + pcl_global_size_y, m));
-        long pcl_i_first = pcl_i_begin + (uint)pcl_thread / 16u * 4u;
-        long i = pcl_i_first;
-        long j = pcl_j_first;
+    int pcl_j_tiles = (pcl_matmul_maxInt(pcl_matmul_minInt((int)pcl_global_offset_x
+        + (int)pcl_global_size_x, n) - (int)pcl_global_offset_x, 0) + 63) / 64;
+    int pcl_i_size = pcl_matmul_minInt(pcl_threads / 16, 16) * 4;
+    int pcl_i_tiles = (pcl_matmul_maxInt(pcl_matmul_minInt((int)pcl_global_offset_y
+        + (int)pcl_global_size_y, m) - (int)pcl_global_offset_y, 0) + (pcl_i_size - 1))
+        / pcl_i_size;
+    int pcl_tile = (int)((pcl_group_id_z * pcl_num_groups_y + pcl_group_id_y) * pcl_num_groups_x
+        + pcl_group_id_x);
+    if (pcl_tile < (long)pcl_j_tiles * pcl_i_tiles) {
+        int pcl_j_begin = (int)pcl_global_offset_x + pcl_tile % pcl_j_tiles * 64;
+        int pcl_j_end = pcl_matmul_minInt(pcl_j_begin + 64,
+            pcl_matmul_minInt((int)pcl_global_offset_x + (int)pcl_global_size_x, n));
+        int pcl_j_first = pcl_j_begin + (int)((uint)pcl_thread % 16u);
+        int pcl_i_begin = (int)(pcl_global_offset_y + (long)(pcl_tile / pcl_j_tiles) * pcl_i_size);
+        int pcl_i_end = pcl_matmul_minInt(pcl_i_begin + pcl_i_size,
+            pcl_matmul_minInt((int)pcl_global_offset_y + (int)pcl_global_size_y, m));
+        int pcl_i_first = pcl_i_begin + (int)((uint)pcl_thread / 16u * 4u);
+        int i = pcl_i_first;
+        int j = pcl_j_first;
         barrier(CLK_LOCAL_MEM_FENCE);
         float pcl_sum_0_0 = (float)0;
         float pcl_sum_0_1 = (float)0;
@@ -190,97 +213,95 @@ void pcl_matmul_fast(__global const float *a, __global const float *b, __global 
             pcl_sum_3_3 = 0.0f;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-        if ((long)inner >= 1) {
+        if (inner >= 1) {
             #pragma clang loop vectorize(disable) unroll(disable)
-            for (long pcl_k_tile = 0; pcl_k_tile < (((long)inner - 1) >> 4) + 1; pcl_k_tile++) {
+            for (int pcl_k_tile = 0; pcl_k_tile < ((inner - 1) >> 4) + 1; pcl_k_tile++) {
                 {
                     uint pcl_elements =
-                        (uint)(pcl_matmul_min(pcl_matmul_max(pcl_matmul_min(pcl_matmul_min(pcl_i_end
-                        - 1, (long)m - 1), pcl_global_offset_y + pcl_global_size_y - 1)
+                        (uint)(pcl_matmul_minInt(pcl_matmul_maxInt(pcl_matmul_minInt(pcl_matmul_minInt(pcl_i_end
+                        - 1, m - 1), (int)pcl_global_offset_y + (int)pcl_global_size_y - 1)
                         - pcl_i_begin + 1, 0), 64) * 16);
                     #pragma clang loop vectorize(disable) unroll(disable)
                     for (uint pcl_element = (uint)pcl_thread; pcl_element < pcl_elements;
                             pcl_element += (uint)pcl_threads) {
-                        long pcl_side1_index = 16 * pcl_k_tile + pcl_element % 16u;
-                        long pcl_side0_index = pcl_i_begin + pcl_element / 16u;
+                        int pcl_side1_index = 16 * pcl_k_tile + (int)(pcl_element % 16u);
+                        int pcl_side0_index = pcl_i_begin + (int)(pcl_element / 16u);
                         if (pcl_side1_index >= 0 && 16 * pcl_k_tile + 15 >= pcl_side1_index
                                 && pcl_i_end >= pcl_side0_index + 1
                                 && inner >= pcl_side1_index + 1) {
-                            pcl_a_tile[(int)(17 * pcl_side0_index + pcl_side1_index
-                                - 17 * pcl_i_begin - 16 * pcl_k_tile)] =
-                                a[pcl_side0_index * inner + pcl_side1_index];
+                            pcl_a_tile[(pcl_side0_index - pcl_i_begin) * 17
+                                + (pcl_side1_index - 16 * pcl_k_tile)] =
+                                a[(long)pcl_side0_index * inner + pcl_side1_index];
                         }
                     }
                 }
                 {
-                    uint pcl_elements = (uint)(pcl_matmul_min(pcl_matmul_max(pcl_matmul_min(16
-                        * pcl_k_tile + 15, (long)inner - 1) - 16 * pcl_k_tile + 1, 0), 16) * 64);
+                    uint pcl_elements =
+                        (uint)(pcl_matmul_minInt(pcl_matmul_maxInt(pcl_matmul_minInt(16 * pcl_k_tile
+                        + 15, inner - 1) - 16 * pcl_k_tile + 1, 0), 16) * 64);
                     #pragma clang loop vectorize(disable) unroll(disable)
                     for (uint pcl_element = (uint)pcl_thread; pcl_element < pcl_elements;
                             pcl_element += (uint)pcl_threads) {
-                        long pcl_side1_index = pcl_j_begin + pcl_element % 64u;
-                        long pcl_side0_index = 16 * pcl_k_tile + pcl_element / 64u;
+                        int pcl_side1_index = pcl_j_begin + (int)(pcl_element % 64u);
+                        int pcl_side0_index = 16 * pcl_k_tile + (int)(pcl_element / 64u);
                         if (pcl_side0_index >= 0 && 16 * pcl_k_tile + 15 >= pcl_side0_index
                                 && pcl_j_end >= pcl_side1_index + 1
                                 && inner >= pcl_side0_index + 1) {
-                            pcl_b_tile[(int)(65 * pcl_side0_index + pcl_side1_index - pcl_j_begin
-                                - 1040 * pcl_k_tile)] = b[pcl_side0_index * n + pcl_side1_index];
+                            pcl_b_tile[(pcl_side0_index - 16 * pcl_k_tile) * 65
+                                + (pcl_side1_index - pcl_j_begin)] =
+                                b[(long)pcl_side0_index * n + pcl_side1_index];
                         }
                     }
                 }
                 barrier(CLK_LOCAL_MEM_FENCE);
                 if (pcl_j_first < pcl_j_end && pcl_i_first < pcl_i_end) {
-                    #pragma unroll 4
-                    for (long k = pcl_matmul_max(0, 16 * pcl_k_tile);
-                            k < pcl_matmul_min(16 * pcl_k_tile + 16, inner); k++) {
-                        pcl_sum_0_0 += pcl_a_tile[(int)(17 * i + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_0_1 += pcl_a_tile[(int)(17 * (i + 1) + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_0_2 += pcl_a_tile[(int)(17 * (i + 2) + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_0_3 += pcl_a_tile[(int)(17 * (i + 3) + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_1_0 += pcl_a_tile[(int)(17 * i + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 16 + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_1_1 += pcl_a_tile[(int)(17 * (i + 1) + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 16 + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_1_2 += pcl_a_tile[(int)(17 * (i + 2) + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 16 + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_1_3 += pcl_a_tile[(int)(17 * (i + 3) + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 16 + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_2_0 += pcl_a_tile[(int)(17 * i + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 32 + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_2_1 += pcl_a_tile[(int)(17 * (i + 1) + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 32 + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_2_2 += pcl_a_tile[(int)(17 * (i + 2) + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 32 + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_2_3 += pcl_a_tile[(int)(17 * (i + 3) + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 32 + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_3_0 += pcl_a_tile[(int)(17 * i + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 48 + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_3_1 += pcl_a_tile[(int)(17 * (i + 1) + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 48 + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_3_2 += pcl_a_tile[(int)(17 * (i + 2) + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 48 + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
-                        pcl_sum_3_3 += pcl_a_tile[(int)(17 * (i + 3) + k - 17 * pcl_i_begin
-                            - 16 * pcl_k_tile)]
-                            * pcl_b_tile[(int)(j + 48 + 65 * k - pcl_j_begin - 1040 * pcl_k_tile)];
+                    #pragma clang loop vectorize(disable) unroll(disable)
+                    for (int k = pcl_matmul_maxInt(0, 16 * pcl_k_tile);
+                            k < pcl_matmul_minInt(16 * pcl_k_tile + 16, inner); k++) {
+                        pcl_sum_0_0 += pcl_a_tile[(i - pcl_i_begin) * 17 + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j - pcl_j_begin)];
+                        pcl_sum_0_1 += pcl_a_tile[(i + 1 - pcl_i_begin) * 17
+                            + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j - pcl_j_begin)];
+                        pcl_sum_0_2 += pcl_a_tile[(i + 2 - pcl_i_begin) * 17
+                            + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j - pcl_j_begin)];
+                        pcl_sum_0_3 += pcl_a_tile[(i + 3 - pcl_i_begin) * 17
+                            + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j - pcl_j_begin)];
+                        pcl_sum_1_0 += pcl_a_tile[(i - pcl_i_begin) * 17 + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j + 16 - pcl_j_begin)];
+                        pcl_sum_1_1 += pcl_a_tile[(i + 1 - pcl_i_begin) * 17
+                            + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j + 16 - pcl_j_begin)];
+                        pcl_sum_1_2 += pcl_a_tile[(i + 2 - pcl_i_begin) * 17
+                            + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j + 16 - pcl_j_begin)];
+                        pcl_sum_1_3 += pcl_a_tile[(i + 3 - pcl_i_begin) * 17
+                            + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j + 16 - pcl_j_begin)];
+                        pcl_sum_2_0 += pcl_a_tile[(i - pcl_i_begin) * 17 + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j + 32 - pcl_j_begin)];
+                        pcl_sum_2_1 += pcl_a_tile[(i + 1 - pcl_i_begin) * 17
+                            + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j + 32 - pcl_j_begin)];
+                        pcl_sum_2_2 += pcl_a_tile[(i + 2 - pcl_i_begin) * 17
+                            + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j + 32 - pcl_j_begin)];
+                        pcl_sum_2_3 += pcl_a_tile[(i + 3 - pcl_i_begin) * 17
+                            + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j + 32 - pcl_j_begin)];
+                        pcl_sum_3_0 += pcl_a_tile[(i - pcl_i_begin) * 17 + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j + 48 - pcl_j_begin)];
+                        pcl_sum_3_1 += pcl_a_tile[(i + 1 - pcl_i_begin) * 17
+                            + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j + 48 - pcl_j_begin)];
+                        pcl_sum_3_2 += pcl_a_tile[(i + 2 - pcl_i_begin) * 17
+                            + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j + 48 - pcl_j_begin)];
+                        pcl_sum_3_3 += pcl_a_tile[(i + 3 - pcl_i_begin) * 17
+                            + (k - 16 * pcl_k_tile)]
+                            * pcl_b_tile[(k - 16 * pcl_k_tile) * 65 + (j + 48 - pcl_j_begin)];
                     }
                 }
                 barrier(CLK_LOCAL_MEM_FENCE);
@@ -288,52 +309,52 @@ void pcl_matmul_fast(__global const float *a, __global const float *b, __global 
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         if (j < pcl_j_end && i < pcl_i_end) {
-            c[i * n + j] = pcl_sum_0_0;
+            c[(long)i * n + j] = pcl_sum_0_0;
         }
         if (j < pcl_j_end && i + 1 < pcl_i_end) {
-            c[(i + 1) * n + j] = pcl_sum_0_1;
+            c[(long)(i + 1) * n + j] = pcl_sum_0_1;
         }
         if (j < pcl_j_end && i + 2 < pcl_i_end) {
-            c[(i + 2) * n + j] = pcl_sum_0_2;
+            c[(long)(i + 2) * n + j] = pcl_sum_0_2;
         }
         if (j < pcl_j_end && i + 3 < pcl_i_end) {
-            c[(i + 3) * n + j] = pcl_sum_0_3;
+            c[(long)(i + 3) * n + j] = pcl_sum_0_3;
         }
         if (j + 16 < pcl_j_end && i < pcl_i_end) {
-            c[i * n + (j + 16)] = pcl_sum_1_0;
+            c[(long)i * n + (j + 16)] = pcl_sum_1_0;
         }
         if (j + 16 < pcl_j_end && i + 1 < pcl_i_end) {
-            c[(i + 1) * n + (j + 16)] = pcl_sum_1_1;
+            c[(long)(i + 1) * n + (j + 16)] = pcl_sum_1_1;
         }
         if (j + 16 < pcl_j_end && i + 2 < pcl_i_end) {
-            c[(i + 2) * n + (j + 16)] = pcl_sum_1_2;
+            c[(long)(i + 2) * n + (j + 16)] = pcl_sum_1_2;
         }
         if (j + 16 < pcl_j_end && i + 3 < pcl_i_end) {
-            c[(i + 3) * n + (j + 16)] = pcl_sum_1_3;
+            c[(long)(i + 3) * n + (j + 16)] = pcl_sum_1_3;
         }
         if (j + 32 < pcl_j_end && i < pcl_i_end) {
-            c[i * n + (j + 32)] = pcl_sum_2_0;
+            c[(long)i * n + (j + 32)] = pcl_sum_2_0;
         }
         if (j + 32 < pcl_j_end && i + 1 < pcl_i_end) {
-            c[(i + 1) * n + (j + 32)] = pcl_sum_2_1;
+            c[(long)(i + 1) * n + (j + 32)] = pcl_sum_2_1;
         }
         if (j + 32 < pcl_j_end && i + 2 < pcl_i_end) {
-            c[(i + 2) * n + (j + 32)] = pcl_sum_2_2;
+            c[(long)(i + 2) * n + (j + 32)] = pcl_sum_2_2;
         }
         if (j + 32 < pcl_j_end && i + 3 < pcl_i_end) {
-            c[(i + 3) * n + (j + 32)] = pcl_sum_2_3;
+            c[(long)(i + 3) * n + (j + 32)] = pcl_sum_2_3;
         }
         if (j + 48 < pcl_j_end && i < pcl_i_end) {
-            c[i * n + (j + 48)] = pcl_sum_3_0;
+            c[(long)i * n + (j + 48)] = pcl_sum_3_0;
         }
         if (j + 48 < pcl_j_end && i + 1 < pcl_i_end) {
-            c[(i + 1) * n + (j + 48)] = pcl_sum_3_1;
+            c[(long)(i + 1) * n + (j + 48)] = pcl_sum_3_1;
         }
         if (j + 48 < pcl_j_end && i + 2 < pcl_i_end) {
-            c[(i + 2) * n + (j + 48)] = pcl_sum_3_2;
+            c[(long)(i + 2) * n + (j + 48)] = pcl_sum_3_2;
         }
         if (j + 48 < pcl_j_end && i + 3 < pcl_i_end) {
-            c[(i + 3) * n + (j + 48)] = pcl_sum_3_3;
+            c[(long)(i + 3) * n + (j + 48)] = pcl_sum_3_3;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
@@ -351,10 +372,11 @@ __kernel void matmul(__global const float *a, __global const float *b, __global 
         && (pcl_matmul_guard(a, b, c, m, n, inner, (long)get_global_offset(0),
         (long)get_global_size(0), (long)get_global_offset(1), (long)get_global_size(1),
         (long)get_global_size(2)) != 0
-        && pcl_matmul_enough(m, n, (long)get_global_offset(0), (long)get_global_size(0),
+        && pcl_matmul_fits(m, n, inner, (long)get_global_offset(0), (long)get_global_size(0),
         (long)get_local_size(0), (long)get_num_groups(0), (long)get_global_offset(1),
         (long)get_global_size(1), (long)get_local_size(1), (long)get_num_groups(1),
         (long)get_local_size(2), (long)get_num_groups(2))));
+    barrier(CLK_LOCAL_MEM_FENCE);
     if (pcl_is_fast) {
         pcl_matmul_fast(a, b, c, m, n, inner, (long)get_local_id(0), (long)get_group_id(0),
             (long)get_global_offset(0), (long)get_global_size(0), (long)get_local_size(0),

@@ -7,7 +7,15 @@ static long pcl_moments_min(long pcl_a, long pcl_b) {
     return pcl_a < pcl_b ? pcl_a : pcl_b;
 }
 
+static int pcl_moments_minInt(int pcl_a, int pcl_b) {
+    return pcl_a < pcl_b ? pcl_a : pcl_b;
+}
+
 static long pcl_moments_max(long pcl_a, long pcl_b) {
+    return pcl_a > pcl_b ? pcl_a : pcl_b;
+}
+
+static int pcl_moments_maxInt(int pcl_a, int pcl_b) {
     return pcl_a > pcl_b ? pcl_a : pcl_b;
 }
 
@@ -65,6 +73,28 @@ bool pcl_moments_guard(__global const float *data, __global float *sums, __globa
 }
 
 static __attribute__((always_inline))
+bool pcl_moments_fits(int rows, int columns, long pcl_global_offset_x, long pcl_global_size_x,
+        long pcl_local_size_x, long pcl_num_groups_x, long pcl_local_size_y, long pcl_num_groups_y,
+        long pcl_local_size_z, long pcl_num_groups_z) {
+    if ((ulong)((long)rows + 536870912) > 1073741824
+            || (ulong)((long)columns + 536870912) > 1073741824
+            || (ulong)(pcl_global_offset_x + 536870912) > 1073741824
+            || (ulong)(pcl_global_size_x + 536870912) > 1073741824
+            || (ulong)(pcl_moments_min(pcl_global_offset_x + pcl_global_size_x, columns)
+            + 536870912) > 1073741824
+            || (ulong)(pcl_num_groups_z * pcl_num_groups_y * pcl_num_groups_x
+            + 536870912) > 1073741824) {
+        return false;
+    }
+    int pcl_threads = (int)pcl_local_size_z * (int)pcl_local_size_y * (int)pcl_local_size_x;
+    long pcl_column_size = pcl_moments_minInt(pcl_threads, 1024);
+    long pcl_column_tiles = (pcl_moments_max(pcl_moments_min(pcl_global_offset_x
+        + pcl_global_size_x, columns) - pcl_global_offset_x, 0) + (pcl_column_size - 1))
+        / pcl_column_size;
+    return (bool)(pcl_column_tiles <= 536870912);
+}
+
+static __attribute__((always_inline))
 void pcl_moments_fast(__global const float *data, __global float *sums, __global float *squares,
         int rows, int columns, long pcl_local_id_x, long pcl_group_id_x, long pcl_global_offset_x,
         long pcl_global_size_x, long pcl_local_size_x, long pcl_num_groups_x, long pcl_local_id_y,
@@ -74,46 +104,46 @@ void pcl_moments_fast(__global const float *data, __global float *sums, __global
     int pcl_thread = ((int)pcl_local_id_z * (int)pcl_local_size_y + (int)pcl_local_id_y)
         * (int)pcl_local_size_x + (int)pcl_local_id_x;
     int pcl_threads = (int)pcl_local_size_z * (int)pcl_local_size_y * (int)pcl_local_size_x;
-    long pcl_column_size = pcl_threads < 1024 ? pcl_threads : 1024;
-    long pcl_column_tiles = (pcl_moments_max(pcl_moments_min(pcl_global_offset_x
-        + pcl_global_size_x, columns) - pcl_global_offset_x, 0) + (pcl_column_size - 1))
+    int pcl_column_size = pcl_moments_minInt(pcl_threads, 1024);
+    int pcl_column_tiles = (pcl_moments_maxInt(pcl_moments_minInt((int)pcl_global_offset_x
+        + (int)pcl_global_size_x, columns) - (int)pcl_global_offset_x, 0) + (pcl_column_size - 1))
         / pcl_column_size;
     #pragma clang loop vectorize(disable) unroll(disable)
-    for (long pcl_tile = (pcl_group_id_z * pcl_num_groups_y + pcl_group_id_y) * pcl_num_groups_x
-            + pcl_group_id_x; pcl_tile < pcl_column_tiles;
-            pcl_tile += pcl_num_groups_z * pcl_num_groups_y * pcl_num_groups_x) {
-        long pcl_column_begin = pcl_global_offset_x + pcl_tile * pcl_column_size;
-        long pcl_column_end = pcl_moments_min(pcl_column_begin + pcl_column_size,
-            pcl_moments_min(pcl_global_offset_x + pcl_global_size_x, columns));
-        long pcl_column_first = pcl_column_begin + (uint)pcl_thread;
-        long column = pcl_column_first;
+    for (int pcl_tile = (int)((pcl_group_id_z * pcl_num_groups_y + pcl_group_id_y)
+            * pcl_num_groups_x + pcl_group_id_x); pcl_tile < pcl_column_tiles;
+            pcl_tile += (int)(pcl_num_groups_z * pcl_num_groups_y * pcl_num_groups_x)) {
+        int pcl_column_begin = (int)(pcl_global_offset_x + (long)pcl_tile * pcl_column_size);
+        int pcl_column_end = pcl_moments_minInt(pcl_column_begin + pcl_column_size,
+            pcl_moments_minInt((int)pcl_global_offset_x + (int)pcl_global_size_x, columns));
+        int pcl_column_first = pcl_column_begin + pcl_thread;
+        int column = pcl_column_first;
         float pcl_sums_0 = (float)0;
         float pcl_squares_0 = (float)0;
         if (column < pcl_column_end) {
-            if ((long)rows >= 1) {
+            if (rows >= 1) {
                 pcl_sums_0 = sums[column];
             }
         }
         if (column < pcl_column_end) {
-            if ((long)rows >= 1) {
+            if (rows >= 1) {
                 pcl_squares_0 = squares[column];
             }
         }
         if (column < pcl_column_end) {
-            #pragma clang loop vectorize(disable) unroll(disable)
-            for (long row = 0; row < rows; row++) {
-                float pcl_value_0 = data[row * columns + column];
+            #pragma unroll 4
+            for (int row = 0; row < rows; row++) {
+                float pcl_value_0 = data[(long)row * columns + column];
                 pcl_sums_0 += pcl_value_0;
                 pcl_squares_0 += pcl_value_0 * pcl_value_0;
             }
         }
         if (column < pcl_column_end) {
-            if ((long)rows >= 1) {
+            if (rows >= 1) {
                 squares[column] = pcl_squares_0;
             }
         }
         if (column < pcl_column_end) {
-            if ((long)rows >= 1) {
+            if (rows >= 1) {
                 sums[column] = pcl_sums_0;
             }
         }
@@ -126,8 +156,11 @@ __kernel void moments(__global const float *data, __global float *sums, __global
             && get_local_size(1) * get_num_groups(1) == get_global_size(1)
             && get_local_size(2) * get_num_groups(2) == get_global_size(2)
             && get_local_size(0) * get_local_size(1) * get_local_size(2) >= 32
-            && pcl_moments_guard(data, sums, squares, rows, columns, (long)get_global_offset(0),
-            (long)get_global_size(0), (long)get_global_size(1), (long)get_global_size(2))) {
+            && (pcl_moments_guard(data, sums, squares, rows, columns, (long)get_global_offset(0),
+            (long)get_global_size(0), (long)get_global_size(1), (long)get_global_size(2)) != 0
+            && pcl_moments_fits(rows, columns, (long)get_global_offset(0), (long)get_global_size(0),
+            (long)get_local_size(0), (long)get_num_groups(0), (long)get_local_size(1),
+            (long)get_num_groups(1), (long)get_local_size(2), (long)get_num_groups(2)))) {
         pcl_moments_fast(data, sums, squares, rows, columns, (long)get_local_id(0),
             (long)get_group_id(0), (long)get_global_offset(0), (long)get_global_size(0),
             (long)get_local_size(0), (long)get_num_groups(0), (long)get_local_id(1),
