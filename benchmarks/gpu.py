@@ -1,68 +1,135 @@
-"""Checks and times the GPU schedules and thread coarsening, beside CLBlast and the vendor's BLAS.
+"""Checks and times the GPU schedules, their PTX, coarsening and tuning, beside the vendor's BLAS.
 
-Prints a Markdown table. Exits with 1 if a result is wrong, or if a kernel's maximum work-group size
-has fallen. On a CPU device it still checks the results, but its times say nothing about a GPU.
+Writes a Markdown table and JSON, and leaves out what there is no time for. Exits with 1 if a result
+is wrong or a kernel's largest work-group has fallen. On a CPU device it still checks the results,
+but its times say nothing about a GPU.
 """
 
 import argparse
+import ctypes.util
+import json
+import os
 import statistics
 import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-import libraries
-import suite
+import cuda
+from gpu_stages import FACTORS, Bench, Figures
+from suite import Benchmark
 
 import polycl
 from polycl.runtime.discovery import choose
+from polycl.runtime.errors import HangError, RunError
+from polycl.runtime.runner import Runner
+from polycl.runtime.worker import Worker
 
 GOALS = "Goals: a geometric mean of 3, no kernel below 0.95, and sgemm at 70% of the vendor's."
-COLUMNS = ("kernel", "ms", "speed-up", "coarsened by 2", "by 4", "CLBlast ms", "vendor ms")
+COLUMNS = (
+    *("ms", "speed-up", "vendor ms", "PTX ms", "PTX speed-up"),
+    *(*(f"coarsened by {factor}" for factor in FACTORS), "tuning's gain"),
+)
+_STEP_SECONDS, _LEAST_TUNING_SECONDS = 30, 12
+_NVIDIA = "libnvidia-opencl.so.1"
+
+
+@dataclass
+class Results:
+    opencl: str | None
+    cuda: str | None
+    kernels: dict[str, Figures]
+    faults: list[str] = field(default_factory=list)
+    out_of_time: list[str] = field(default_factory=list)
+
+    def markdown(self) -> Iterator[str]:
+        yield f"OpenCL: {self.opencl or 'none'}. CUDA: {self.cuda or 'none'}.\n"
+        yield f"| kernel | {' | '.join(COLUMNS)} |\n" + "| --- " * (1 + len(COLUMNS)) + "|"
+        for name, figures in self.kernels.items():
+            cells = (f"{figures[c]:.3g}" if c in figures else "" for c in COLUMNS)
+            yield f"| {name} | {' | '.join(cells)} |"
+        yield ""
+        for column in ("speed-up", "PTX speed-up"):
+            if ratios := [
+                figures[column] for figures in self.kernels.values() if column in figures
+            ]:
+                mean = statistics.geometric_mean(ratios)
+                yield f"- {column}: geometric mean {mean:.2f}, worst {min(ratios):.2f}. {GOALS}"
+        yield from (f"- **{fault}**" for fault in self.faults)
+        yield from (f"- No time for {what}." for what in self.out_of_time)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("filters", nargs="*", help="parts of names, such as gemm or samples/")
     parser.add_argument("--device", default="gpu", help="as for polycl; by default, the first GPU")
-    options = parser.parse_intermixed_args()
-    try:
-        device = choose(options.device)
-    except polycl.DeviceError as error:
-        sys.exit(str(error))
-    print(f"{device}\n\n| {' | '.join(COLUMNS)} |\n" + "| --- " * len(COLUMNS) + "|")
-    speedups, faults = [], []
-    for path in suite.files():
-        is_chosen = any(part in suite.file_name(path) for part in options.filters or [""])
-        if is_chosen and path.parent.name != "spellings":
-            own, *coarse = (timing(path, device, faults, factor) for factor in (None, 2, 4))
-            seconds = [own and statistics.median(own.b), *library_seconds(path, device)]
-            mine, *theirs = (f"{s * 1e3:.3f}" if s else "" for s in seconds)
-            ratios = (f"{t.speedup:.2f}" if t else "" for t in (own, *coarse))
-            print("|", " | ".join([path.stem, mine, *ratios, *theirs]), "|", flush=True)
-            speedups += [own.speedup] if own else []
-    if speedups:
-        mean, worst = statistics.geometric_mean(speedups), min(speedups)
-        print(f"\ngeometric mean {mean:.2f}, worst {worst:.2f}. {GOALS}")
-    print(*faults, sep="\n")
-    return int(bool(faults) or not speedups)
+    parser.add_argument("--minutes", type=float, default=8, help="when to start no more (8)")
+    parser.add_argument(
+        "-o", "--output", type=Path, default=Path(), help="a folder for gpu.md/json"
+    )
+    options, start = parser.parse_intermixed_args(), time.monotonic()
+    device, in_cuda = opencl_device(options.device), cuda.device_name()
+    if not (device or in_cuda):
+        sys.exit(f"no OpenCL device matches {options.device!r}, and CuPy sees no GPU")
+    runner = device and Runner(device, timeout=_STEP_SECONDS)
+    bench = Bench(device, polycl.find_target(device or "none", "gpu"), runner, _STEP_SECONDS)
+    benchmarks = bench.benchmarks(options.filters)
+    results = Results(device and str(device), in_cuda, {b.name: {} for b in benchmarks})
+    options.output.mkdir(parents=True, exist_ok=True)
+
+    def left(share: float) -> float:
+        return start + share * 60 * options.minutes - time.monotonic()
+
+    def stage(name: str, share: float, measure: Callable[[Benchmark], Figures]) -> None:
+        """It goes on until `share` of the time has passed."""
+        for at, benchmark in enumerate(benchmarks):
+            if left(share) < 0:
+                results.out_of_time.append(f"{name} of {len(benchmarks) - at} kernels")
+                break
+            try:
+                results.kernels[benchmark.name] |= measure(benchmark)
+            except HangError:
+                results.out_of_time.append(f"{name} of {benchmark.name}")
+            except (RunError, polycl.InputError) as error:
+                results.faults.append(f"{name} of {benchmark.name}: {error}")
+            print(name, benchmark.name, results.kernels[benchmark.name], file=sys.stderr)
+        (options.output / "gpu.json").write_text(json.dumps(asdict(results), indent=1))
+        (options.output / "gpu.md").write_text("\n".join([*results.markdown(), ""]))
+
+    workers = [Worker({})]
+
+    def ptx(benchmark: Benchmark) -> Figures:
+        workers[:] = [worker for worker in workers if worker.alive] or [Worker({})]
+        return bench.ptx(benchmark, workers[0])
+
+    def tuning(benchmark: Benchmark) -> Figures:
+        is_scheduled = "speed-up" in results.kernels[benchmark.name]
+        return bench.tuning(benchmark, min(_LEAST_TUNING_SECONDS, left(1))) if is_scheduled else {}
+
+    if device:
+        stage("the schedule", 0.5, bench.schedule)
+    if in_cuda:
+        stage("the vendor's BLAS", 0.55, bench.vendor)
+        stage("PTX", 0.7 if device else 1, ptx)
+    if device:
+        stage("coarsening", 0.85, bench.coarsening)
+        stage("tuning", 1, tuning)
+    print(*results.markdown(), sep="\n")
+    return int(bool(results.faults))
 
 
-def timing(
-    path: Path, device: polycl.Device, faults: list[str], factor: int | None
-) -> polycl.Timing | None:
-    results = polycl.compare(path, device=device, target="gpu", coarsen=factor).results
-    for result in results:
-        faults += (f"{path.stem}: {failure}" for failure in result.failures)
-        sizes = [build.max_work_group for build in result.builds]
-        if factor is None and sizes != sorted(sizes):
-            faults.append(f"{path.stem}: its largest work-group fell from {sizes[0]} to {sizes[1]}")
-    return next((result.timing for result in results if result.timing), None)
-
-
-def library_seconds(path: Path, device: polycl.Device) -> tuple[float | None, float | None]:
-    if not (make := libraries.PRODUCTS.get(suite.file_name(path))):
-        return None, None
-    product = make(**suite.load(path, device, polycl.find_target(device))[0].sizes)
-    return libraries.clblast_seconds(product, device), libraries.vendor_seconds(product)
+def opencl_device(wanted: str) -> polycl.Device | None:
+    """In containers, NVIDIA's library often lacks the `.icd` file that would register it."""
+    with suppress(polycl.DeviceError):
+        return choose(wanted)
+    known = Path("/usr/local/nvidia/lib64", _NVIDIA)
+    is_listed = ctypes.util.find_library("nvidia-opencl") or not known.exists()
+    os.environ["OCL_ICD_VENDORS"] = _NVIDIA if is_listed else str(known)
+    with suppress(polycl.DeviceError):
+        return choose(wanted)
+    return None
 
 
 if __name__ == "__main__":

@@ -86,27 +86,27 @@ def clblast_seconds(product: Product, device: Device) -> float | None:
         return worker.call(_time_clblast, library, product, device.address, timeout=_TIMEOUT)
 
 
-def vendor_seconds(product: Product) -> float | None:
-    """cuBLAS or rocBLAS, by way of PyTorch. None unless that is installed and sees a GPU."""
-    if not importlib.util.find_spec("torch"):
+def vendor_seconds(product: Product, timeout: float) -> float | None:
+    """cuBLAS or rocBLAS, by way of CuPy, if that is installed. It uses no tensor cores."""
+    if not importlib.util.find_spec("cupy"):
         return None
-    with Worker({}) as worker:
-        return worker.call(_time_torch, product, timeout=_TIMEOUT)
+    with Worker({"CUPY_TF32": "0"}) as worker:
+        return worker.call(_time_cupy, product, timeout=timeout)
 
 
-def _time_torch(product: Product) -> float | None:
-    import torch
+def _time_cupy(product: Product) -> float:
+    """Many calls in a row hide what each costs the host."""
+    import cupy
 
-    if not torch.cuda.is_available():
-        return None
-    torch.set_float32_matmul_precision("highest")  # The kernels use no tensor cores either.
-    a, b, c = (torch.from_numpy(x).cuda() for x in product.operands())
+    a, b = (cupy.asarray(x[0] if product.batch == 1 else x) for x in product.operands()[:2])
+    c = cupy.matmul(a, b)
 
-    def call() -> None:
-        torch.matmul(a, b, out=c)
-        torch.cuda.synchronize()
+    def calls() -> None:
+        for _ in range(_ROUNDS):
+            cupy.matmul(a, b, out=c)
+        cupy.cuda.runtime.deviceSynchronize()
 
-    return _median_seconds(call)
+    return _median_seconds(calls) / _ROUNDS
 
 
 def _describe_blas() -> str:

@@ -1,5 +1,6 @@
 """Finds the benchmarks, and makes their launches."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -44,14 +45,15 @@ def file_name(path: Path) -> str:
     return f"{path.parent.name}/{path.stem}"
 
 
-def load(path: Path, device: Device, target: Target) -> list[Benchmark]:
+def load(path: Path, device: Device | None, target: Target) -> list[Benchmark]:
     """A benchmark for each timed launch of the file."""
     module = parse(path.read_text(), filename=str(path), dialect=target.dialect).module
     launch_file = path.with_suffix(".toml")
     plans = read_plans(Document(launch_file, launch_file.read_text()))
 
     def maker(plan: Plan) -> Callable[[], Case]:
-        return partial(make_case, plan, kernel_of(plan, module), device.max_buffer_bytes)
+        most_bytes = device.max_buffer_bytes if device else sys.maxsize
+        return partial(make_case, plan, kernel_of(plan, module), most_bytes)
 
     def benchmark(plan: Plan) -> Benchmark:
         kernel = kernel_of(plan, module)

@@ -24,9 +24,8 @@ def main() -> int:
     options = parser.parse_intermixed_args()
     device, gains, has_lost = choose(options.device), [], False
     print(f"{device}\n\n| kernel | tried | winner | gain | 95% interval |\n" + "| --- " * 5 + "|")
-    for path in suite.files():
-        is_chosen = any(part in suite.file_name(path) for part in options.filters or [""])
-        if is_chosen and path.parent.name != "spellings":
+    for path in suite.files(options.filters):
+        if path.parent.name != "spellings":
             (file,) = polycl.tune(path, budget=options.budget, device=device).files
             (kernel,) = file.kernels
             timing = against_untuned(path, file.source, device)

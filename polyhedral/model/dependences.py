@@ -165,6 +165,8 @@ class Pair:
 
     def separate(self, a: Access, b: Access, instances: isl.Set) -> list[Assumption]:
         """What it takes for `a` and `b` to touch different places in all of these `instances`."""
+        if instances.is_empty():
+            return []
         meeting, needs = self.meeting(a, b, instances)
         if not meeting.is_empty():
             meeting &= self._model.symbols.facts(sets.names_in(meeting))

@@ -159,6 +159,14 @@ def test_the_command_writes_an_object_with_the_gpu_schedule(tmp_path):
     assert re.match(b"(?s)\x7fELF.*k[.]kd", (tmp_path / "k.o").read_bytes())
 
 
+def test_ilogb_of_a_nan_is_opencl_s_and_not_libdevice_s(tmp_path):
+    text = f'target triple = "{describe("ptx").triple}"\n'
+    text += "define i32 @__nv_ilogbf(float %x) { ret i32 -2147483648 }"
+    (library := tmp_path / "own.bc").write_bytes(load(text, "own.ll").as_bitcode())
+    source = "__kernel void k(__global int *a) { *a = 7 + 5 * (ilogb(NAN) == FP_ILOGBNAN); }"
+    assert re.search(r"st\.global.*, 12;", polycl.emit(source, "ptx", libraries=[library]).source)
+
+
 def test_a_library_supplies_what_is_otherwise_named(monkeypatch, tmp_path):
     monkeypatch.setitem(BACKENDS, "ptx", replace(BACKENDS["ptx"], places=()))
     with pytest.raises(polycl.InputError, match=r"k.cl:2:\d+: error: 'sin' .* --library"):

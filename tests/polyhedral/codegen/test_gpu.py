@@ -1,18 +1,21 @@
 """GPU schedules run on the CPU runtime for their results, and under Oclgrind for their manners."""
 
 import re
-import shutil
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import polycl
 from differential import DifferentialPair, data, ints
 from oclgrind import needs_oclgrind, watch
+from polycl.compiler.fitting import Fitting
 from polycl.ir.target import Machine, Target
 from polycl.runtime.launch import Alias
+from polycl.runtime.target import target_of
+
+pytestmark = pytest.mark.runtime
 
 GPU = Machine("gpu", compute_units=1)
 SAMPLES = Path(__file__).parents[3] / "samples"
@@ -120,18 +123,6 @@ def test_no_races_stray_accesses_or_divergent_barriers(name, tmp_path):
         assert before[1] >= 8 * after[1] > 0
 
 
-@pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas, from the CUDA toolkit")
-@pytest.mark.parametrize("name", CASES)
-def test_groups_of_1024_fit_the_register_file(name, tmp_path):
-    """OpenCL C cannot limit registers as PTX does, so that limit is taken out."""
-    (tmp_path / "k.ptx").write_text(
-        polycl.emit(CASES[name][0], "ptx").source.replace(".maxn", "//")
-    )
-    command = ["ptxas", "-v", "-arch=sm_90", "k.ptx"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert 0 < int(re.search(r"Used (\d+) registers", done.stderr)[1]) <= 64
-
-
 def test_points_never_overrun_into_a_division_by_zero(gpu, run_kernel):
     source = """__kernel void k(__global int *a, __global int *b, __global int *c, int n) {
         int x = get_global_id(0), y = get_global_id(1);
@@ -211,3 +202,69 @@ def test_the_automatic_schedule_can_be_given_back():
     source, target = sample("matmul"), Target(machine=GPU)
     own = polycl.optimize(source, target=target, schedules=explained(source).schedules)
     assert own.source == polycl.optimize(source, target=target).source
+
+
+SELECTED = """
+__kernel void k(__global const int *wanted, __global const float *a, __global const float *b,
+        __global float *c, int n) {{
+    int j = get_global_id(0), i = get_global_id(1);
+    if (i >= n || j >= n) return;
+    if (wanted[{at}] > 3) {{
+        float sum = i;
+        for (int p = 0; p < n; p++) sum += a[i * n + p] * b[p * n + j];
+        c[i * n + j] = sum;
+    }} {otherwise}
+}}"""
+
+
+@pytest.mark.parametrize("otherwise", ["", "else c[i * n + j] = -i;"])
+@pytest.mark.parametrize("at", ["i", "j", "0", "1"])
+def test_a_product_under_a_condition_on_data_is_staged(gpu, run_kernel, at, otherwise):
+    pair = gpu(SELECTED.format(at=at, otherwise=otherwise))
+    assert "a_tile" in pair.optimised and "b_tile" in pair.optimised
+    wanted = data("i", 70)
+    wanted[:2] = 0, 7
+    assert pair.agree(run_kernel, [80, 72], [16, 4], [wanted, *floats(*[4900] * 3), *ints(70)])
+
+
+@needs_oclgrind
+def test_rows_that_are_not_selected_are_not_read(tmp_path):
+    """`a` ends with the last row that is wanted."""
+    wanted = (data("i", 40) * (np.arange(40) < 25)).astype(np.int32)
+    args = [wanted, *floats(25 * 40, 1600, 1600), *ints(40)]
+    pair = DifferentialPair.of(SELECTED.format(at="i", otherwise=""), Target(machine=GPU))
+    launch = {"global_size": [48, 40], "local_size": [16, 4], "args": args}
+    assert watch(pair.optimised, [launch], tmp_path)[0] == ""
+
+
+def test_a_bound_near_the_end_of_int_takes_the_original(gpu, run_kernel):
+    source = TRANSPOSE.replace("x < w &&", "x < w && x < most &&").replace("h)", "h, int most)", 1)
+    _, size, args = CASES["transpose"]
+    ran = [gpu(source).agree(run_kernel, size, [32, 8], [*args, *ints(n)]) for n in (50, 2**31 - 1)]
+    assert ran == [True, False]
+
+
+def test_nothing_is_staged_where_local_memory_is_global_memory(device):
+    emulating = replace(device, kind="gpu", emulates_local=True)
+    target = replace(target_of(emulating), is_at_hand=False)
+    assert "__local" not in polycl.optimize(sample("matmul"), target=target, force=True).source
+
+
+@pytest.mark.parametrize(("fits", "schedule"), [(4, "spread j 16 2"), (0, None)])
+def test_a_schedule_steps_down_until_the_device_allows_every_group(
+    target, monkeypatch, fits, schedule
+):
+    """The device builds each candidate, but is said to have room for only so many points."""
+    limits = Fitting._limits
+
+    def lowered(self, source):
+        points = len({*re.findall(r"pcl_sum_\w+", source)}) + ("pcl_k_fast" in source) / 2
+        (own,) = limits(self, source).values()
+        return {"k": replace(own, largest_group=128) if points > fits + fits / 8 else own}
+
+    monkeypatch.setattr(Fitting, "_limits", lowered)
+    result = polycl.optimize(sample("matmul"), target=replace(target, machine=GPU, is_at_hand=True))
+    if schedule:
+        assert schedule in result.source
+    else:
+        assert result.remarks[0].identifier == "misfit" and "to 128" in result.remarks[0].message
