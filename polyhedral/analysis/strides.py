@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from polycl.ir.build import as_extreme, binary, cast, holds, is_integer, type_of
 from polycl.ir.nodes import Binary, Call, Cast, Conditional, Expr, IntLit, Ref, Unary
-from polycl.ir.types import BOOL, INT, ULONG, Family
+from polycl.ir.types import BOOL, INT, LONG, ULONG, Family
 from polycl.polyhedral.analysis.uniformity import Uniformity
 
 _LONGEST_UNSURE = 256
@@ -133,5 +133,5 @@ def split_constant(e: Expr) -> tuple[Expr, int]:
                 base, offset = split_constant(inner)
                 return cast(base, t), offset
         case IntLit():
-            return IntLit(e.type, 0), e.value
+            return IntLit(e.type, 0), LONG.wrap(e.value)
     return e, 0

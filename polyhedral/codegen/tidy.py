@@ -114,7 +114,9 @@ def _flatten(stmts: Iterable[Stmt]) -> list[Stmt]:
     result: list[Stmt | None] = []
     for s in done:
         match s:
-            case Declare(var, init) if init is None or is_zero(init):
+            case Declare(var, init) if init is None or (
+                is_zero(init) and not qualifiers(var.type).volatile
+            ):
                 waiting[var] = len(result)
             case Evaluate(Assign(_, Ref(var=var), value, None)) if (
                 var in waiting and var not in variables(value)

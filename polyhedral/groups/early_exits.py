@@ -11,8 +11,9 @@ lane to lane, and `a[k]` be a gather.
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import takewhile
 
-from polycl.ir.build import conjuncts, declare, is_integer, ref
+from polycl.ir.build import all_of, conjuncts, declare, is_integer, ref
 from polycl.ir.nodes import Assign, Block, Evaluate, Expr, For, If, Node, Ref, Stmt, Var, While
 from polycl.ir.rewrite import map_children, substitute, variables
 from polycl.polyhedral.normalise.counters import step_of
@@ -51,7 +52,9 @@ def _counted(loop: While, before: list[Stmt]) -> Stmt:
     changing = assigned(loop) | declared(loop)
     for at, s in enumerate(loop.body.stmts):
         is_last = at == len(loop.body.stmts) - 1
-        flags = required_clear(loop.condition) if is_last else set()
+        # Only a flag that is tested before any load keeps the extra step from being used.
+        first = all_of(takewhile(is_speculatable, conjuncts(loop.condition)))
+        flags = required_clear(first) if is_last else set()
         match _unless_left(s, flags):
             case Evaluate(Assign(_, Ref(var=var), value) as change) if is_integer(value):
                 step = step_of(value, var)

@@ -13,7 +13,7 @@ from polycl.ir.build import binary, cast, is_integer, literal, long
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import Binary, Block, Cast, Expr, Index, IntLit, Node, Ref, Var
 from polycl.ir.rewrite import rewrite, walk
-from polycl.ir.types import pointee_of
+from polycl.ir.types import LONG, pointee_of
 from polycl.polyhedral.analysis.costs import Style, cycles
 from polycl.polyhedral.analysis.strides import split_constant, wraps
 from polycl.polyhedral.analysis.uniformity import Uniformity
@@ -68,13 +68,13 @@ def _factor(e: Expr) -> int:
     """A number that divides every value of `e`."""
     match e:
         case IntLit():
-            return abs(e.value)
+            return abs(e.value) if e.value == LONG.wrap(e.value) else 1
         case Cast(operand=inner) if is_integer(inner) and not wraps(e):
             return _factor(inner)
         case Binary(_, "+" | "-", left, right) if not wraps(e):
             return gcd(_factor(left), _factor(right))
         case Binary(_, "*", IntLit(value=by), _) | Binary(_, "*", _, IntLit(value=by)):
-            return 1 if wraps(e) else abs(by)
+            return 1 if wraps(e) or by != LONG.wrap(by) else abs(by)
     return 1
 
 

@@ -133,7 +133,7 @@ def _count(loop: While) -> list[Stmt]:
 def step_of(e: Expr, var: Var) -> Expr | None:
     """The `long` by which `e` exceeds `var`, modulo the range of the type of `var`."""
     t = scalar_of(e.type)
-    if t is None or t == BOOL or t.bits < type_of(var).bits:
+    if t is None or not t.is_integer or t == BOOL or t.bits < type_of(var).bits:
         return None
     match e:
         case Ref() if e.var is var:

@@ -81,7 +81,10 @@ class _Jammer:
         if isinstance(s, Declare):
             return s.var in uniformity.varying
         if isinstance(s, Evaluate):
-            return uniformity.varies(s) or form.touches_memory(s)
+            sets_variable = isinstance(s.expr, ir.Assign) and isinstance(
+                form.root(s.expr.target), Ref
+            )
+            return uniformity.varies(s) or (form.touches_memory(s) and not sets_variable)
         header = (*s.init, s.step) if isinstance(s, ir.For) else ()
         return uniformity.diverges(s) or uniformity.varies(*header)
 

@@ -326,7 +326,10 @@ class _Vectoriser(Shuffler):
         return binary("&", mask, holds) if mask else holds
 
     def _branch(self, s: If, mask: Expr | None) -> None:
-        yes = self.keep(self._test(s.condition, mask), "then")
+        test = self._test(s.condition, mask)
+        # A copy even of a plain flag, since the arms may assign that.
+        self.out.append(declare(then := temporary("then", test.type), test))
+        yes = ref(then)
         self._under(s.then, yes)
         if s.otherwise.stmts:
             no: Expr = Unary(yes.type, "~", yes)

@@ -22,6 +22,7 @@ _FEATURES = {
     "jumps": 0.1,
     "quotients": 0.15,
     "pixels": 0.15,
+    "flags": 0.12,
 }
 _OPTIONS = [
     *sorted(REROUNDING),

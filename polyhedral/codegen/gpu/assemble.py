@@ -23,7 +23,7 @@ from polycl.polyhedral.codegen.gpu.fences import either
 from polycl.polyhedral.codegen.gpu.narrowing import narrowed
 from polycl.polyhedral.codegen.gpu.nest import Nest
 from polycl.polyhedral.codegen.gpu.registers import points_of, require_registers
-from polycl.polyhedral.codegen.gpu.selected import ROWS, selected
+from polycl.polyhedral.codegen.gpu.selected import row_lists, selected
 from polycl.polyhedral.codegen.gpu.tiles import Tiles
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.helpers import Helpers
@@ -98,9 +98,8 @@ def _local_arrays(model: Model, machine: Machine, scope: FileScope) -> dict[Var,
         s.tile: Var(f"{prefix}tile{at}", Array(pointee_of(s.tile.type), s.size))
         for at, s in enumerate(stagings(model.tree))
     }
-    if model.selection and model.selection.loop:
-        length = model.chunks[model.selection.loop].size
-        arrays[ROWS] = Var(f"{prefix}rows", Array(pointee_of(ROWS.type), length))
+    for rows, length in row_lists(model).items():
+        arrays[rows] = Var(prefix + rows.name, Array(pointee_of(rows.type), length))
     types = (var.type for var in (*source.params, *declared(source)))
     own = (t.pointee if isinstance(t := bare(whole), Pointer) else whole for whole in types)
     if any(qualifiers(t).space is Space.LOCAL for t in own):

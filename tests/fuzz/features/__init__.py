@@ -2,6 +2,7 @@
 
 from fuzz.features.carried import Carried
 from fuzz.features.counters import Counters
+from fuzz.features.flags import Flags
 from fuzz.features.images import Images
 from fuzz.features.integers import Integers
 from fuzz.features.jumps import Jumps
@@ -17,7 +18,7 @@ from fuzz.features.teamwork import Teamwork
 FEATURES = {
     kind.__name__.lower(): kind
     for kind in (
-        *(Carried, Counters, Images, Integers, Jumps),
+        *(Carried, Counters, Flags, Images, Integers, Jumps),
         *(Maths, Memory, Pixels, Products, Quotients, Searches, Structs, Teamwork),
     )
 }

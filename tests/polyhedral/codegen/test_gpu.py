@@ -227,6 +227,25 @@ def test_a_product_under_a_condition_on_data_is_staged(gpu, run_kernel, at, othe
     assert pair.agree(run_kernel, [80, 72], [16, 4], [wanted, *floats(*[4900] * 3), *ints(70)])
 
 
+@pytest.mark.parametrize("at", ["i * n", "0"])
+def test_a_condition_is_tested_before_either_outcome_changes_its_data(gpu, run_kernel, at):
+    """With one column, or one element, nothing races."""
+    pair = gpu(f"""__kernel void k(__global float *c, __global const float *a,
+            __global const float *b, int m, int n, int depth) {{
+        int j = get_global_id(0), i = get_global_id(1);
+        if (i >= m || j >= n) return;
+        if (c[{at}] > 3) {{
+            float sum = 0;
+            for (int p = 0; p < depth; p++) sum += a[i * depth + p] * b[p * n + j];
+            c[i * n + j] = -sum;
+        }} else c[i * n + j] = 7;
+    }}""")
+    c = data("f", 32)
+    c[0] = 5
+    args = [c, *floats(32 * 9, 9), *ints(1 if at == "0" else 32, 1, 9)]
+    pair.agree(run_kernel, [32, 32], [16, 16], args)
+
+
 @needs_oclgrind
 def test_rows_that_are_not_selected_are_not_read(tmp_path):
     """`a` ends with the last row that is wanted."""

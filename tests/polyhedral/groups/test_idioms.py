@@ -153,3 +153,78 @@ def test_a_loop_that_gathers_runs_lane_by_lane_between_vectors(pair_of, run_kern
     pair = pair_of(source, schedules={"k": []})
     assert "= pcl_at[pcl_lane];" in fast_path(pair)
     assert pair.agree(run_kernel, (75,), None, [data("f", 75), data("i", 75), *ints(2)])
+
+
+@pytest.mark.parametrize(
+    "branch",
+    [
+        "if (on) { on = b[x] > 5; a[x] += 10; }",
+        "if (on) { on = false; a[x] = 1; } else on = true;",
+        "for (int j = 0; j < n; j++) if (on) { on = b[x + j] < 3; a[x] = j; } else a[x] += j;",
+        "while (on) { on = b[x + a[x] % n] > 9; a[x] += 3; }",
+    ],
+)
+@pytest.mark.parametrize("schedules", [{"k": []}, {}])
+def test_a_branch_may_assign_its_own_flag(pair_of, run_kernel, branch, schedules):
+    source = f"""__kernel void k(__global int *a, __global const int *b, int n) {{
+        int x = get_global_id(0);
+        bool on = b[x] > 2;
+        {branch}
+        a[x] += 100 * on;
+    }}"""
+    args = [data("i", 64), data("i", 80), *ints(9)]
+    assert pair_of(source, schedules=schedules).agree(run_kernel, (64,), None, args)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "if (l > 0) a[x] = t[3 * l + back];",
+        "if (l > 0) a[x] = t[3 * l + 3 * back];",
+        "a[x] = t[191 + l * back];",
+        "a[x] = t[189 + 3 * l * back];",
+        "int s = 0; for (int j = 0; j < n; j++) { a[x + back] += t[j]; s += a[x - 1]; } a[x] = s;",
+    ],
+)
+def test_a_negative_constant_in_an_unsigned_subscript(pair_of, run_kernel, use):
+    pair = pair_of(f"""__kernel void k(__global int *a, int n) {{
+        __local int t[3 * 64];
+        size_t l = get_local_id(0), x = 2 * get_global_id(0) + 1;
+        int back = -1;
+        t[3 * l] = a[x]; t[3 * l + 1] = a[x] + 100; t[3 * l + 2] = a[x] + 200;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        {use}
+    }}""")
+    assert pair.agree(run_kernel, (128,), (64,), [data("i", 256), *ints(9)])
+
+
+def test_a_signed_counter_may_wrap_by_conversion(pair_of, run_kernel):
+    source = """__kernel void k(__global long *a, uint seed, int n) {
+        int x = get_global_id(0), v = (int)(seed + (uint)x);
+        for (int j = 0; j < n; j++) { a[j * 64 + x] = v; v = (int)((uint)v + (uint)j); }
+    }"""
+    args = [np.zeros(320, np.int64), np.uint32(2**31 - 10), *ints(5)]
+    assert pair_of(source, schedules={"k": []}).agree(run_kernel, (64,), None, args)
+
+
+def test_a_search_loads_nothing_past_its_hit(pair_of, run_kernel):
+    source = """__kernel void k(__global int *a, __global const int *b, long stride) {
+        int x = get_global_id(0), found = 0;
+        long i = 0;
+        while (b[i] >= 0 && !found) { if (b[i] <= a[x]) found = 1; if (!found) i += stride; }
+        a[x] = i + found;
+    }"""
+    args = [data("i", 64), np.zeros(1, np.int32), np.int64(1 << 40)]
+    assert pair_of(source, schedules={"k": []}).agree(run_kernel, (64,), None, args)
+
+
+def test_a_counter_that_steps_by_a_float_rounds_towards_zero(pair_of, run_kernel):
+    source = """__kernel void k(__global int *a, float step) {
+        int x = get_global_id(0), i = x - 40, s = 0;
+        while (i < 30 && s < 1000) { s++; i += step; }
+        a[x] = s;
+    }"""
+    optimised = pair_of(source, schedules={"k": []}).optimised
+    (counts,) = run_kernel(optimised, "k", (64,), None, [data("i", 64), np.float32(1.5)])
+    # A negative counter gains 2 in a step, or 1 from -1, and any other gains 1.
+    assert counts.tolist() == [30 + (1 - i) // 2 if i < 0 else 30 - i for i in range(-40, 24)]

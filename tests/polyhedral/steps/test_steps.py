@@ -75,6 +75,21 @@ def test_legal_schedules_keep_the_results(pair_of, run_kernel, steps):
     assert pair_of(PRODUCT, steps=steps, reassociate=True).agree(run_kernel, *PRODUCT_LAUNCH)
 
 
+def test_jamming_does_not_repeat_a_sum_that_all_copies_share(pair_of, run_kernel):
+    source = """__kernel void k(__global int *c, __global const int *a, __global const int *b,
+            int n, int m) {
+        int x = get_global_id(0);
+        for (int r = 0; r < m; r++) {
+            int s = 0;
+            for (int j = 0; j < m; j++) s += a[j * n + x];
+            c[r * n + x] = s * b[r];
+        }
+    }"""
+    pair = pair_of(source, steps="distribute x 64 16; vectorise x 8 S1; jam r 2 S1")
+    args = [data("i", 512), data("i", 513), data("i", 8), *ints(64, 8)]
+    assert pair.agree(run_kernel, (64,), None, args)
+
+
 def test_skewing_makes_an_interchange_legal(pair_of, run_kernel):
     with pytest.raises(InputError, match="order of the write of 'all' at line 5 and the read"):
         pair_of(WAVE, steps="interchange j S0")

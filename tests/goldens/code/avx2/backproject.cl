@@ -47,7 +47,8 @@ static __attribute__((noinline))
 bool pcl_backproject_guard(long pcl_global_offset_x, long pcl_global_size_x,
         long pcl_global_offset_y, long pcl_global_size_y, long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -242,7 +243,8 @@ void pcl_backproject_fast(__global const float *sinogram, __global const float *
         long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
         long pcl_global_size_y, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -377,7 +379,8 @@ void pcl_backproject_fallback(__global const float *sinogram, __global const flo
         size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
         long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;

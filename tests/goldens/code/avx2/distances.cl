@@ -50,7 +50,8 @@ bool pcl_distances_guard(uint count, uint dimensions, long pcl_global_offset_x,
         long pcl_global_size_x, long pcl_global_offset_y, long pcl_global_size_y,
         long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -744,7 +745,8 @@ void pcl_distances_fast(__global const float *queries, __global const float *ref
         long pcl_global_size_x, long pcl_global_offset_y, long pcl_global_size_y, long pcl_worker,
         long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -867,7 +869,8 @@ void pcl_distances_fallback(__global const float *queries, __global const float 
         size_t pcl_global_size_x, size_t pcl_global_offset_y, size_t pcl_global_size_y,
         size_t pcl_global_offset_z, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;

@@ -31,7 +31,8 @@ bool pcl_erode_guard(int width, int height, int reach, long pcl_global_offset_x,
         long pcl_global_size_x, long pcl_global_offset_y, long pcl_global_size_y,
         long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -309,7 +310,8 @@ void pcl_erode_fast(__global const float *picture, __global float *eroded, int w
         int reach, long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
         long pcl_global_size_y, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -399,7 +401,8 @@ void pcl_erode_fallback(__global const float *picture, __global float *eroded, i
         size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
         size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;

@@ -34,7 +34,8 @@ static __attribute__((noinline))
 bool pcl_image_filter_guard(long pcl_global_offset_x, long pcl_global_size_x,
         long pcl_global_offset_y, long pcl_global_size_y, long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -205,7 +206,8 @@ void pcl_image_filter_fast(__read_only image2d_t in, __write_only image2d_t out,
         long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
         long pcl_global_size_y, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -380,7 +382,8 @@ void pcl_image_filter_fallback(__read_only image2d_t in, __write_only image2d_t 
         size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
         long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;

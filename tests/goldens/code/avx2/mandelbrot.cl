@@ -26,7 +26,8 @@ static __attribute__((noinline))
 bool pcl_mandelbrot_guard(long pcl_global_offset_x, long pcl_global_size_x,
         long pcl_global_offset_y, long pcl_global_size_y, long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -193,7 +194,8 @@ void pcl_mandelbrot_fast(__global int *counts, int width, float left, float top,
         int limit, long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
         long pcl_global_size_y, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -316,7 +318,8 @@ void pcl_mandelbrot_fallback(__global int *counts, int width, float left, float 
         size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
         long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;

@@ -61,7 +61,8 @@ static __attribute__((noinline))
 bool pcl_matmul_guard(long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_offset_y,
         long pcl_global_size_y, long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -375,7 +376,8 @@ void pcl_matmul_fast(__global const float *a, __global const float *b, __global 
         int n, int inner, long pcl_global_offset_x, long pcl_global_size_x,
         long pcl_global_offset_y, long pcl_global_size_y, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_opaque = pcl_global_offset_y;
     pcl_global_offset_y = pcl_opaque;
@@ -486,7 +488,8 @@ void pcl_matmul_fallback(__global const float *a, __global const float *b, __glo
         size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
         size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;

@@ -63,7 +63,8 @@ bool pcl_matmul_tiled_guard(int n, size_t pcl_global_offset_x, size_t pcl_global
         size_t pcl_global_size_y, size_t pcl_local_size_y, size_t pcl_num_groups_y,
         size_t pcl_local_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;

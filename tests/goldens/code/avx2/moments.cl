@@ -61,7 +61,8 @@ bool pcl_moments_guard(__global const float *data, __global float *sums, __globa
         int rows, int columns, long pcl_global_offset_x, long pcl_global_size_x,
         long pcl_global_size_y, long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     // The launch has the expected shape.
     if ((ulong)pcl_global_size_y != 1 || (ulong)pcl_global_size_z != 1) {
@@ -215,7 +216,8 @@ void pcl_moments_fast(__global const float *data, __global float *sums, __global
         int rows, int columns, long pcl_global_offset_x, long pcl_global_size_x, long pcl_worker,
         long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_moments_fastWork(data, sums, squares, rows, columns, pcl_global_offset_x, pcl_global_size_x,
         pcl_worker, pcl_workers);
@@ -333,7 +335,8 @@ void pcl_moments_fallback(__global const float *data, __global float *sums, __gl
         size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
         size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;

@@ -146,7 +146,8 @@ bool pcl_softmax_guard(__global const float *logits, __global float *odds, int c
         long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_size_y,
         long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     // The launch has the expected shape.
     if ((ulong)pcl_global_size_y != 1 || (ulong)pcl_global_size_z != 1) {
@@ -629,7 +630,8 @@ static __attribute__((noinline))
 void pcl_softmax_fast(__global const float *logits, __global float *odds, int classes,
         long pcl_global_offset_x, long pcl_global_size_x, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_softmax_fastWork(logits, odds, classes, pcl_global_offset_x, pcl_global_size_x, pcl_worker,
         pcl_workers);
@@ -762,7 +764,8 @@ void pcl_softmax_fallback(__global const float *logits, __global float *odds, in
         size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
         long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;

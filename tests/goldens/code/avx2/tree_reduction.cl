@@ -42,7 +42,8 @@ bool pcl_tree_reduction_guard(size_t pcl_global_offset_x, size_t pcl_global_size
         size_t pcl_local_size_x, size_t pcl_num_groups_x, size_t pcl_local_size_y,
         size_t pcl_local_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     return (bool)(pcl_local_size_x * pcl_num_groups_x == pcl_global_size_x
         && pcl_global_offset_x + pcl_global_size_x < 2147483647 && pcl_local_size_y == 1
@@ -120,7 +121,8 @@ void pcl_tree_reduction_fast(__global const float *values, __global float *parti
         __local float *scratch, uint n, long pcl_group_id_x, long pcl_global_offset_x,
         long pcl_local_size_x) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_tree_reduction_fastWork(values, partial, scratch, n, pcl_group_id_x, pcl_global_offset_x,
         pcl_local_size_x);
@@ -186,7 +188,8 @@ void pcl_tree_reduction_fallback(__global const float *values, __global float *p
         size_t pcl_global_size_x, size_t pcl_local_size_x, size_t pcl_num_groups_x,
         size_t pcl_local_size_y, size_t pcl_local_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_tree_reduction_fallbackWork(values, partial, scratch, n, pcl_group_id_x,
         pcl_global_offset_x, pcl_global_size_x, pcl_local_size_x, pcl_num_groups_x,

@@ -119,7 +119,8 @@ static __attribute__((noinline))
 bool pcl_gemv_guard(unsigned int m, unsigned int n, long pcl_global_offset_x,
         long pcl_global_size_x, long pcl_global_size_y, long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     // The launch has the expected shape.
     if ((ulong)pcl_global_size_y != 1 || (ulong)pcl_global_size_z != 1) {
@@ -774,7 +775,8 @@ void pcl_gemv_fast(__global const float *a, __global const float *x, __global fl
         unsigned int m, unsigned int n, long pcl_global_offset_x, long pcl_global_size_x,
         long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_gemv_fastWork(a, x, y, m, n, pcl_global_offset_x, pcl_global_size_x, pcl_worker,
         pcl_workers);
@@ -901,7 +903,8 @@ void pcl_gemv_fallback(__global const float *a, __global const float *x, __globa
         size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
         size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;

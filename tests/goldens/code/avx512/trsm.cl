@@ -61,7 +61,8 @@ static __attribute__((noinline))
 bool pcl_trsm_guard(long pcl_global_offset_x, long pcl_global_size_x, long pcl_global_size_y,
         long pcl_global_size_z) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     // The launch has the expected shape.
     if ((ulong)pcl_global_size_y != 1 || (ulong)pcl_global_size_z != 1) {
@@ -186,7 +187,8 @@ void pcl_trsm_fast(__global const float *lower, __global const float *diagonal, 
         int n, int sides, long pcl_global_offset_x, long pcl_global_size_x, long pcl_worker,
         long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = pcl_global_offset_x;
     pcl_global_offset_x = pcl_opaque;
     pcl_trsm_fastWork(lower, diagonal, x, n, sides, pcl_global_offset_x, pcl_global_size_x,
         pcl_worker, pcl_workers);
@@ -304,7 +306,8 @@ void pcl_trsm_fallback(__global const float *lower, __global const float *diagon
         size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
         size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
-    volatile long pcl_opaque = (long)pcl_global_offset_x;
+    volatile long pcl_opaque = 0;
+    pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;
