@@ -32,8 +32,51 @@ class Format:
     elf_type: int | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Conventions:
+    """How a vendor's IR names things, where that differs from SPIR. `{}` stands for a name.
+
+    A `stub` unpacks a kernel's arguments on a CPU. `annotations` matches the variables that
+    describe kernels, of which an `argument_annotation` lists one property. `local` is a kernel's
+    `__local` variable, and `handle` the opaque struct of an image or of a `counter`, whose
+    extension is `counters`. The builtins are those with unmangled names. The triple and the data
+    layout are each container's own.
+    """
+
+    triples: str
+    gpu_triples: tuple[str, ...]
+    kernel: str
+    stub: str
+    annotations: str
+    argument_annotation: str
+    local: str
+    handle: str
+    counter: str
+    counters: str
+    plain_builtins: tuple[str, ...]
+    gpu_builtins: tuple[str, ...]
+
+
+AMD = Conventions(
+    triples=r".*-amdopencl",
+    gpu_triples=("amdil",),
+    kernel="__OpenCL_{}_kernel",
+    stub="__OpenCL_{}_stub",
+    annotations=r"llvm\.\w+\.annotations(\..*)?|__OpenCL_\w+_metadata",
+    argument_annotation="llvm.{}.annotations.{}",
+    local="{}_cllocal_{}",
+    handle="struct._{}",
+    counter="counter32_t",
+    counters="cl_ext_atomic_counters_32",
+    plain_builtins=(
+        *("get_global_id", "get_global_size", "get_global_offset", "get_work_dim"),
+        *("get_local_id", "get_local_size", "get_group_id", "get_num_groups"),
+    ),
+    gpu_builtins=("barrier",),
+)
 BITCODE = Format("LLVM bitcode", (bitcode.MAGIC, bitcode.WRAPPER_MAGIC))
 BUNDLE = Format("polycl bundle", (offload.MAGIC,))
+SPIRV = Format("SPIR-V", (b"\x03\x02\x23\x07",))
 FORMATS = (
     Format("AMD APP", section=".llvmir", stale=(".text", ".amdil", ".astext")),
     Format(
@@ -41,6 +84,7 @@ FORMATS = (
     ),
     Format("ELF"),
     BITCODE,
+    SPIRV,
     Format("PoCL", (b"poclbin\0",)),
     BUNDLE,
 )

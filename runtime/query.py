@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from polycl.binary.bitcode import is_bitcode
+from polycl.binary.formats import SPIRV
 from polycl.runtime import pocl_wheel
 from polycl.runtime.device import Address, Device, Drivers
 from polycl.runtime.errors import BuildError, DeviceError
@@ -82,7 +83,7 @@ def open_context(address: Address) -> cl.Context:
 
 
 def build(address: Address, source: str | bytes, options: tuple[str, ...]) -> cl.Program:
-    """Bytes are a binary."""
+    """Bytes are a binary, or SPIR-V."""
     import pyopencl as cl
 
     context = open_context(address)
@@ -109,6 +110,8 @@ def _loaded(context: cl.Context, binary: bytes) -> cl.Program:
     import pyopencl as cl
 
     try:
+        if binary.startswith(SPIRV.magic):
+            return cl.Program(context, binary)
         return cl.Program(context, context.devices, [binary])
     except cl.Error as error:
         raise BuildError(f"is not a binary that this device loads: {error}") from None

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
-from polycl.binaries.interfaces import Interface, interface_of, objections
+from polycl.binaries.interfaces import Interface, interface_of, objections, with_llvm
 from polycl.binary.bitcode import Producer
 from polycl.binary.formats import BITCODE, Binary, is_binary, recognise
 from polycl.execution.sandbox import Sandbox
@@ -40,10 +41,30 @@ class Container:
         why = "its binaries have no known place for IR, and it does not load bitcode (cl_khr_spir)"
         raise DeviceError(f"nothing can be injected for {device}: {why}")
 
-    def require_fit(self, bitcode: bytes, filename: str, sandbox: Sandbox) -> None:
-        """Raises `InputError` if the IR does not fit, or if the device cannot build the result."""
+    def interface(self, sandbox: Sandbox) -> Interface:
+        if self.device and not self.binary.ir:
+            llvm = re.search(r"LLVM [\d.]+", self.device.platform_version)
+            triple = "spir64" if self.device.address_bits == 64 else "spir"
+            return Interface(Producer(llvm[0] if llvm else self.device.platform), triple)
+        found = interface_of(self.binary.require_ir(), self.binary.filename, sandbox)
+        return replace(found, kernels={}) if self.device else found
+
+    def fitted(self, bitcode: bytes, filename: str, own: Interface, sandbox: Sandbox) -> bytes:
+        """`bitcode` in a form that the container's LLVM reads. `own` is the container's interface.
+
+        Raises `InputError` if the IR does not fit, or if the device cannot build the result.
+        """
         new = interface_of(bitcode, filename, sandbox)
-        reasons = list(objections(new, self._interface(sandbox), self.binary.filename))
+        is_grafted = own.is_amds and new.triple == f"spir{'64' * (own.address_bits == 64)}"
+        reasons = [
+            *objections(
+                replace(new, triple=own.triple) if is_grafted else new, own, self.binary.filename
+            )
+        ]
+        if not reasons and (is_grafted or not own.producer.reads(new.producer)):
+            container = self.binary.require_ir() if is_grafted else b""
+            work = partial(_old_bitcode, container=container, is_standard=not own.producer.name)
+            bitcode = with_llvm(work, bitcode, filename, sandbox)
         if self.device and not reasons:
             try:
                 binary_of(self.device, Program(self.binary.with_ir(bitcode)))
@@ -52,11 +73,10 @@ class Container:
         if reasons:
             start = Location(filename, 1, 1)
             raise InputError(*(Diagnostic(Severity.ERROR, r, start) for r in reasons), _OVERRIDE)
+        return bitcode
 
-    def _interface(self, sandbox: Sandbox) -> Interface:
-        if self.device and not self.binary.ir:
-            llvm = re.search(r"LLVM [\d.]+", self.device.platform_version)
-            triple = "spir64" if self.device.address_bits == 64 else "spir"
-            return Interface(Producer(llvm[0] if llvm else self.device.platform), triple)
-        found = interface_of(self.binary.require_ir(), self.binary.filename, sandbox)
-        return replace(found, kernels={}) if self.device else found
+
+def _old_bitcode(ir: str | bytes, filename: str, *, container: bytes, is_standard: bool) -> bytes:
+    from polycl.llvmir.legacy import old_bitcode
+
+    return old_bitcode(ir, filename, container=container, is_standard=is_standard)

@@ -1,6 +1,6 @@
 """`polycl.inject`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
@@ -13,7 +13,7 @@ from polycl.compiler import files
 from polycl.compiler.files import AnyPath
 from polycl.compiler.options import FileOptions, check_keywords
 from polycl.compiler.settings import Settings
-from polycl.compiler.targets import real_device
+from polycl.compiler.targets import NO_DEVICE, real_device
 from polycl.execution import jobs
 from polycl.execution.sandbox import Limits, Sandbox
 from polycl.ir.diagnostics import Diagnostic, Location, Remark, Severity
@@ -51,9 +51,10 @@ def inject(
 ) -> Injection:
     """Write to `output` a copy of the binary `into` that holds `file`, and none of its old code.
 
-    Without `into`, the container comes from `device`. `section` says where its IR is. LLVM IR goes
-    in as it is, and OpenCL C is compiled first, with the arguments of `optimize`. IR that the
-    vendor could not use is refused, unless it is `unchecked`. Raises `InputError` or `DeviceError`.
+    Without `into`, the container comes from `device`. `section` says where its IR is. OpenCL C is
+    compiled first, with the arguments of `optimize`. The IR is written as bitcode that the vendor's
+    LLVM reads, and refused if the vendor could not use it. `unchecked` does neither. Raises
+    `InputError` or `DeviceError`.
     """
     check_keywords("inject", keywords, FileOptions)
     path = Path(file)
@@ -67,23 +68,32 @@ def inject(
     container.binary.require_ir()
     result, cautions = None, []
     with Sandbox(limits) as sandbox:
+        is_unknown = section is not None and not is_bitcode(container.binary.ir or b"")
+        own = None if unchecked or is_unknown else container.interface(sandbox)
         if isinstance(source, bytes) or path.suffix.lower() in files.LLVM_SUFFIXES:
             bitcode = _as_bitcode(source, name, sandbox)
             if llvm_passes or any(keywords.values()):
                 cautions.append("IR goes in as it is, so options do nothing")
         else:
+            is_amds = bool(own and own.is_amds and device is None)
+            chosen = NO_DEVICE if is_amds else container.device or device
+            kind = keywords.get("target")
+            keywords["target"] = kind or ("gpu" if is_amds else None)
             settings = Settings.of_files(
-                device=container.device or device, level=level, llvm_passes=llvm_passes, **keywords
-            ).for_file(path)
+                device=chosen, level=level, llvm_passes=llvm_passes, **keywords
+            )
+            if own and is_amds:
+                settings = replace(settings, target=own.target(kind))
+            settings = settings.for_file(path)
             job = jobs.Job(name, settings, source, "bitcode")
             result = settings.with_unmatched(jobs.run(job, sandbox))
             assert result.bitcode
             bitcode = result.bitcode
             inputs += (str(files.options_file(Path(name))), *settings.inputs, *result.includes)
-        if section is not None and not is_bitcode(container.binary.ir or b""):
+        if is_unknown:
             cautions.append(f"not checked, since {section} holds no bitcode")
-        elif not unchecked:
-            container.require_fit(bitcode, name, sandbox)
+        elif own:
+            bitcode = container.fitted(bitcode, name, own, sandbox)
     binary = container.binary.with_ir(bitcode)
     if output is not None:
         files.refuse_to_overwrite(Path(output), inputs)
@@ -91,8 +101,8 @@ def inject(
     left = {s.name for s in recognise(binary, name).sections}
     removed = tuple(s.name for s in container.binary.sections if s.name not in left)
     target, remarks = (result.target, result.remarks) if result else (None, ())
-    own = (Diagnostic(Severity.WARNING, caution, Location(name, 1, 1)) for caution in cautions)
-    warnings = (*(result.warnings if result else ()), *own)
+    added = (Diagnostic(Severity.WARNING, caution, Location(name, 1, 1)) for caution in cautions)
+    warnings = (*(result.warnings if result else ()), *added)
     return Injection(binary, container.binary.format.name, removed, target, remarks, warnings)
 
 

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, TypeVar
 
 from polycl.binary.bitcode import Producer, producer_of
 from polycl.binary.errors import Malformed, blaming
+from polycl.binary.formats import AMD
 from polycl.compiler.settings import Settings
 from polycl.execution import jobs
 from polycl.execution.sandbox import Sandbox
 from polycl.ir import types as ty
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import Function
+from polycl.ir.target import Dialect, Kind, Machine, Target
 
 if TYPE_CHECKING:
     from polycl.compiler.pipeline import Compilation
@@ -30,6 +32,17 @@ class Interface:
     producer: Producer
     triple: str
     kernels: Mapping[str, Function] = field(default_factory=dict)
+    address_bits: int = 64
+
+    @property
+    def is_amds(self) -> bool:
+        return bool(re.fullmatch(AMD.triples, self.triple))
+
+    def target(self, kind: Kind | None) -> Target:
+        """What AMD's IR is for. Its compiler for CPUs is not known to run CPU code right."""
+        is_gpu = self.triple.startswith(AMD.gpu_triples)
+        machine = Machine(kind) if kind else Machine("gpu") if is_gpu else Machine(known=False)
+        return Target(Dialect(address_bits=self.address_bits), machine)
 
 
 def with_llvm(
@@ -51,25 +64,22 @@ def _decoding(work: Callable[[str | bytes, str], _Result], compilation: Compilat
 def interface_of(bitcode: bytes, filename: str, sandbox: Sandbox) -> Interface:
     with blaming(filename):
         producer = producer_of(bitcode)
-    return Interface(producer, *with_llvm(_triple_and_kernels, bitcode, filename, sandbox))
+    return Interface(producer, *with_llvm(_read, bitcode, filename, sandbox))
 
 
-def _triple_and_kernels(ir: str | bytes, filename: str) -> tuple[str, dict[str, Function]]:
+def _read(ir: str | bytes, filename: str) -> tuple[str, dict[str, Function], int]:
     from polycl.llvmir.modules import load
     from polycl.llvmir.reading import signatures_of
+    from polycl.llvmir.reading.text import Text
 
-    return load(ir, filename).triple, signatures_of(ir, filename)
+    module = Text(str(load(ir, filename))).module
+    return _plain(module.triple), signatures_of(ir, filename), module.address_bits
 
 
 def objections(new: Interface, old: Interface, owner: str) -> Iterator[str]:
     """Why `new` cannot stand in for the `old` IR of `owner`. It may add kernels."""
-    if _plain(new.triple) != _plain(old.triple):
+    if new.triple != old.triple:
         yield f"the IR is for '{new.triple}', but {owner} needs the triple '{old.triple}'"
-    if not old.producer.reads(new.producer):
-        yield (
-            f"the bitcode is from {new.producer}, and no LLVM reads newer bitcode than its own: "
-            f"{owner} needs a .bc file written by {old.producer}, or by an older one"
-        )
     for name, kernel in old.kernels.items():
         if name not in new.kernels:
             yield f"the IR has no kernel '{name}', but {owner} needs {_spelled(kernel)}"

@@ -41,7 +41,7 @@ def output_option(meaning: str, metavar: str | None = None) -> Any:
     return typer.Option("-o", "--output", metavar=metavar, help=meaning, readable=False)
 
 
-Format = Literal["ir", "llvm", "bitcode", "ptx", "amdgcn"]
+Format = Literal["ir", "llvm", "bitcode", "spir", "spirv", "ptx", "amdgcn"]
 Level = Annotated[int, typer.Option("-O", min=0, max=3, help="-O0 only round-trips the source.")]
 Force = Annotated[
     bool, typer.Option("--force", help="Transform wherever it is legal, profitable or not.")

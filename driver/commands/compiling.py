@@ -165,7 +165,8 @@ def _compile_to(output: Path, job: jobs.Job, limits: Limits) -> Result:
     result = jobs.run_alone(job, limits)
     job.settings.require_scheduled(result.kernels)
     files.refuse_to_overwrite(output, result.includes)
-    binary = result.bitcode or (result.object if output.suffix == ".o" else None)
+    is_object = job.format == "spirv" or output.suffix == ".o"
+    binary = result.bitcode or (result.object if is_object else None)
     files.write_bytes(output, binary or result.source.encode(errors="surrogateescape"))
     return result
 

@@ -58,6 +58,7 @@ def emit(
     """As `optimize`, but the result is in another `format`.
 
     "ir" is a readable dump of polycl's IR. "llvm" is LLVM's text, and "bitcode" adds `bitcode`.
+    So does "spir", in the form of SPIR 1.2. "spirv" adds SPIR-V as `object`.
 
     "ptx" and "amdgcn" are assembly for `arch`, and the latter adds `object`. They need no device.
     `libraries` are the vendor's bitcode files, which are otherwise looked for.

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from polycl import __version__
-from polycl.binary.bitcode import is_bitcode
-from polycl.binary.formats import is_binary, refuse_bundle
+from polycl.binary.formats import is_binary, recognise
 from polycl.cbackend import print_module
 from polycl.compiler.coarsening import NewLaunch, header_line, in_header
 from polycl.compiler.files import SIGNATURE, is_llvm, read_text
@@ -52,10 +51,9 @@ class Compilation:
         return settings.reassociate or parse_options(settings.options).allows_reassociation
 
     def __post_init__(self) -> None:
-        if isinstance(data := self.source, bytes) and is_binary(data) and not is_bitcode(data):
-            refuse_bundle(data, self.filename)
-            advice = "this is a binary file; if it is a vendor's, 'polycl extract' gives its IR"
-            raise InputError.in_file(self.filename, advice)
+        """A vendor's binary stands for its IR."""
+        if isinstance(data := self.source, bytes) and is_binary(data):
+            object.__setattr__(self, "source", recognise(data, self.filename).require_ir())
 
     def parse(self) -> Parsed:
         def run() -> Parsed:
@@ -170,11 +168,22 @@ class Compilation:
             from polycl.ir.dump import dump
 
             return replace(result, source=dump(module))
+        return self._through_llvm(module, format, result)
+
+    def _through_llvm(self, module: Module, format: Format, result: Result) -> Result:
         from polycl.llvmir.modules import load
 
-        verified = load(text := self._as_llvm(module), self.filename)
-        bitcode = verified.as_bitcode() if format == "bitcode" else None
-        return replace(result, source=text, bitcode=bitcode)
+        text = self._as_llvm(module, for_spirv=format == "spirv")
+        verified, result = load(text, self.filename), replace(result, source=text)
+        if format == "spirv":
+            from polycl.llvmir.spirv import as_spirv
+
+            return replace(result, object=as_spirv(verified))
+        if format == "spir":
+            from polycl.llvmir.legacy import old_bitcode
+
+            return replace(result, bitcode=old_bitcode(text, self.filename))
+        return replace(result, bitcode=verified.as_bitcode() if format == "bitcode" else None)
 
     def explain(self, *, isl: bool) -> Report:
         return with_deep_stack(lambda: self._explain(isl))
@@ -265,14 +274,15 @@ class Compilation:
         header += (header_line(name, launch) for name, launch in changes if launch.factor > 1)
         return print_module(module, header=header)
 
-    def _as_llvm(self, module: Module) -> str:
+    def _as_llvm(self, module: Module, *, for_spirv: bool = False) -> str:
         from polycl.llvmir.writing import write
-        from polycl.llvmir.writing.abi import spir
+        from polycl.llvmir.writing.abi import spir, spirv
         from polycl.llvmir.writing.directives import chosen
 
-        macros = {**spir(module.address_bits).macros, **dict.fromkeys(self._target_macros, 1)}
+        abi = (spirv if for_spirv else spir)(module.address_bits)
+        macros = {**abi.macros, **dict.fromkeys(self._target_macros, 1)}
         module = replace(module, items=tuple(chosen(module.items, macros)))
-        return write(module, filename=self.filename, options=self.settings.options)
+        return write(module, filename=self.filename, options=self.settings.options, abi=abi)
 
 
 def _kernels(parsed: Parsed) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from polycl.ir.target import Target
 JSON_VERSION = 1
 OPTIMISER_FAILED = "optimiser-failed"
 
-Format: TypeAlias = Literal["opencl", "ir", "llvm", "bitcode", "ptx", "amdgcn"]
+Format: TypeAlias = Literal["opencl", "ir", "llvm", "bitcode", "spir", "spirv", "ptx", "amdgcn"]
 GPU_FORMATS = ("ptx", "amdgcn")
 
 
@@ -25,8 +25,8 @@ class Result:
 
     `kernels` are those that the source defines, `params` the symbolic macros that it uses, and
     `includes` the files that were read from disk. `bitcode` is `source` again, in that format.
-    `launches` say how to launch each kernel, which only coarsening changes. `object` is AMDGPU
-    assembly again, as a relocatable ELF file.
+    `launches` say how to launch each kernel, which only coarsening changes. `object` is the SPIR-V
+    of `source`, or AMDGPU assembly again as a relocatable ELF file.
     """
 
     source: str

@@ -31,16 +31,8 @@ _REDUCTIONS = ("add", "mul", "and", "or", "xor", "fadd", "fmul")
 _CLASSES = ("-inf", "-normal", "-tiny", "-zero", "+zero", "+tiny", "+normal", "+inf")
 
 
-def name_of(i: Instruction) -> str:
-    """Without `llvm.` and the suffixes for types."""
-    words = i.word.split(".")[1:]
-    while len(words) > 1 and words[-1][0] in "vifp" and words[-1][1:2].isdigit():
-        words.pop()
-    return ".".join(words)
-
-
 def translate(scope: Scope, i: Instruction) -> Expr:
-    name = name_of(i)
+    name = llvm.intrinsic_name(i)
     if name == "fmuladd":
         a, b, c = map(scope.expr, i.operands)
         return Binary(i.type, "+", c, Binary(i.type, "*", a, b))
@@ -56,10 +48,7 @@ def translate(scope: Scope, i: Instruction) -> Expr:
 
 
 def _operands(scope: Scope, i: Instruction, count: int, *, signed: bool) -> list[Expr]:
-    """Of a width that OpenCL has, and cheap to repeat."""
-    t = i.operands[0].type
-    if numbers.is_odd(t) or element(t) is BOOL:
-        raise Inexpressible(f"{i.word}, on integers of an odd width")
+    """In a form that is cheap to repeat."""
     return [scope.atom(scope.integer(operand, signed=signed)) for operand in i.operands[:count]]
 
 
@@ -70,8 +59,6 @@ def _op(op: str, a: Expr, b: Expr | int) -> Expr:
 
 def _extreme(scope: Scope, i: Instruction, name: str) -> Expr:
     a, b = (scope.integer(operand, signed=name[0] == "s") for operand in i.operands)
-    if "sat" in name:
-        a, b = _operands(scope, i, 2, signed=name[0] == "s") if numbers.is_odd(i.type) else (a, b)
     e = call(_INTEGER[name[1:]], bare(a.type), a, converted(b, a.type))
     return wrapped(e, i.type) if numbers.is_odd(i.type) or element(i.type) is BOOL else e
 
@@ -143,8 +130,6 @@ def _overflowing(scope: Scope, i: Instruction, name: str) -> Expr:
 
 
 def _saturate(scope: Scope, i: Instruction, name: str) -> Expr:
-    if numbers.is_odd(i.type) or element(i.type) is BOOL:
-        raise Inexpressible(f"{i.word}, on integers of an odd width")
     t = holder(i.type, signed=name == "fptosi.sat")
     return call(f"convert_{type_name(t)}_sat", t, scope.expr(i.operands[0]))
 

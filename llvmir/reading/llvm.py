@@ -5,7 +5,7 @@ An integer is signed, `i1` is `bool`, and a pointer points to `uchar`. That give
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -42,30 +42,45 @@ class Aggregate(Value):
 
 @dataclass(eq=False)
 class Parameter(Value):
-    """`copied` is the type of a struct that is passed by value, though as a pointer."""
+    """`copied` is the type of a struct that is passed by value, though as a pointer.
+
+    `words` are its attributes, with their arguments.
+    """
 
     name: str
     copied: Type | None = None
     is_unsigned: bool = False
+    words: Mapping[str, Type | int | None] = field(default_factory=dict)
+
+    @property
+    def plain_name(self) -> str:
+        """Without its sigil. It is empty where LLVM has only numbered it."""
+        return "" if self.name[1:].isdigit() else self.name[1:].strip('"')
 
 
 @dataclass(eq=False)
 class Global(Value):
-    """A variable, whose value is its address."""
+    """A variable, or else a function, whose value is its address. `words` give its linkage."""
 
     name: str
     holds: Type = VOID
     space: Space = Space.PRIVATE
     init: Value | None = None
     align: int = 0
-    is_internal: bool = False
+    words: frozenset[str] = frozenset()
+    section: str = ""
+    is_function: bool = False
+
+    @property
+    def is_internal(self) -> bool:
+        return not self.words.isdisjoint(("internal", "private"))
 
 
 @dataclass(eq=False)
 class Instruction(Value):
     """With no `block`, it is an expression that is evaluated wherever it is used.
 
-    `word` is the callee, the predicate or the atomic operation. `subject` is the type that is
+    `word` is the callee, or the metadata of a loop's branch. `subject` is the type that is
     allocated or indexed. `numbers` are constant indices or the values of cases. `blocks` are the
     targets of a branch, or where a phi's operands come from.
     """
@@ -130,3 +145,11 @@ def integer_of(value: Value) -> int | None:
 
 def is_op(value: Value, *ops: str) -> Instruction | None:
     return value if isinstance(value, Instruction) and value.op in ops else None
+
+
+def intrinsic_name(i: Instruction) -> str:
+    """Without `llvm.` and the suffixes for types."""
+    words = i.word.split(".")[1:]
+    while len(words) > 1 and words[-1][0] in "vifp" and words[-1][1:2].isdigit():
+        words.pop()
+    return ".".join(words)

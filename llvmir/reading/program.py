@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from polycl.binary.formats import AMD
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.build import ref
@@ -15,7 +16,7 @@ from polycl.ir.rewrite import rewrite, variables
 from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import Dialect
 from polycl.llvmir.modules import load
-from polycl.llvmir.reading import body, calls, flow, llvm, numbers, signatures
+from polycl.llvmir.reading import annotations, body, calls, flow, llvm, numbers, signatures
 from polycl.llvmir.reading.counting import Shaper
 from polycl.llvmir.reading.declarations import declared
 from polycl.llvmir.reading.llvm import Inexpressible
@@ -27,7 +28,7 @@ from polycl.llvmir.reading.structure import Structure
 from polycl.llvmir.reading.text import BodyParser, Text
 from polycl.llvmir.reading.unit import Namer, ReadingUnit
 
-_TRIPLES = re.compile(r"spirv?(32|64)?(-.*)?|.*-amdopencl|")
+_TRIPLES = re.compile(rf"spirv?(32|64)?(-.*)?|{AMD.triples}|")
 _NOT_EXPORTED = re.compile(r"__clang_ocl_kern_imp_.*|__OpenCL_.*")
 _LINKAGES = {"internal", "private", "linkonce_odr", "available_externally"}
 
@@ -86,7 +87,10 @@ class _Program:
     @contextmanager
     def _inside(self, symbol: str) -> Iterator[llvm.Function]:
         with self._blaming(f"'{self._kernels.get(symbol, symbol)}'"):
-            yield self._text.function(symbol)
+            function = self._text.function(symbol)
+            if symbol in self._kernels and not function.metadata:
+                annotations.describe(function, self._text)
+            yield function
 
     @contextmanager
     def _blaming(self, place: str) -> Iterator[None]:
@@ -133,8 +137,8 @@ class _Program:
         unit, kernel = self._unit, self._kernels.get(function.name)
         names, params = Namer(set(unit.names.taken)), []
         for number, parameter in enumerate(function.parameters):
-            own = parameter.name if not parameter.name[1:].isdigit() else ""
-            name = signatures.note(function, "name", number) or own or f"arg{number}"
+            own = parameter.name if parameter.plain_name else f"arg{number}"
+            name = signatures.note(function, "name", number) or own
             t = unit.pointees.known.get(parameter) or parameter.copied or _plain(parameter)
             alias = signatures.note(function, "type", number).removesuffix("*")
             params.append(Var(names.fresh(name), unit.aliased(t, alias) if kernel else t))

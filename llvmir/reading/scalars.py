@@ -145,11 +145,6 @@ def _bitcast(scope: Scope, source: Value, t: ty.Type) -> Expr:
         whole = Cast(held := like(t, ty.INT), cast(scope.expr(source), ty.INT))
         weights = VectorLit(held, tuple(literal(1 << at) for at in range(t.lanes)))
         return binary("!=", binary("&", whole, weights), 0)
-    is_ragged = [isinstance(side, Vector) and side.lanes == 3 for side in (source.type, t)]
-    if numbers.is_odd(t) or numbers.is_odd(source.type):
-        return vectors.repacked(scope, source, t)
-    if any(is_ragged) and not all(is_ragged):
-        raise Inexpressible("a cast between a vector of three and another length")
     return numbers.reinterpreted(scope.expr(source), holder(t))
 
 

@@ -111,6 +111,8 @@ class Scope:
     def _global(self, found: llvm.Global) -> Var:
         unit = self.unit
         if found not in unit.variables:
+            if found.is_function:
+                raise Inexpressible(f"the address of the function '{found.name}'")
             if found.space is ty.Space.PRIVATE:
                 raise Inexpressible(f"'{found.name}', a private variable at program scope")
             is_own = found.is_internal or not found.name.isidentifier()

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from polycl.binary.formats import AMD
 from polycl.ir import types as ty
 from polycl.ir.types import Attribute, Type
 from polycl.llvmir.reading import llvm
 from polycl.llvmir.reading.text import Text
 
-_AMD_KERNEL = re.compile(r"__OpenCL_(\w+)_kernel")
+_AMD_KERNEL = re.compile(AMD.kernel.format(r"(\w+)"))
+_COUNTER = ty.Named(AMD.counter, ty.Pointer(ty.Qualified(ty.INT, ty.Space.GLOBAL, volatile=True)))
 _SIZES = ("reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size")
 _HANDLE = re.compile(r"image\w+_t|sampler_t|queue_t|clk_event_t")
 
@@ -37,6 +39,8 @@ def declared_type(function: llvm.Function, number: int, text: Text) -> Type | No
     if "pipe" in words:
         raise llvm.Inexpressible("a pipe")
     for name in (note(function, "type", number), spelled):
+        if name == AMD.counter:
+            return _COUNTER
         if _HANDLE.fullmatch(name):
             access = note(function, "access_qual", number)
             return ty.Opaque(name, f"__{access}" if "image" in name and access != "none" else None)
@@ -51,6 +55,8 @@ def declared_type(function: llvm.Function, number: int, text: Text) -> Type | No
 
 
 def _named(name: str, text: Text) -> Type | None:
+    if name == "void":
+        return ty.VOID
     name = name.replace("unsigned ", "u").replace("signed ", "")
     found = re.fullmatch(r"([a-z]+)(?: __attribute__\(\(ext_vector_type\()?(\d*)\)*", name)
     if found and (element := ty.SCALARS.get(found[1])):

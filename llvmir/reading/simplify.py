@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from polycl.ir import layout
 from polycl.ir import types as ty
 from polycl.llvmir.reading.graphs import Graph
+from polycl.llvmir.reading.legalise import legalise
 from polycl.llvmir.reading.llvm import (
     Aggregate,
     Block,
@@ -21,7 +22,7 @@ from polycl.llvmir.reading.llvm import (
     is_op,
 )
 
-_HINTS = (
+HINTS = (
     *("llvm.lifetime.", "llvm.dbg.", "llvm.assume", "llvm.experimental.noalias"),
     *("llvm.invariant.", "llvm.donothing", "llvm.sideeffect", "llvm.var.annotation"),
 )
@@ -32,7 +33,7 @@ def simplify(function: Function, address_bits: int) -> None:
     graph = Graph(function.blocks[0], lambda block: block.successors)
     function.blocks = graph.order
     for block in function.blocks:
-        block.instructions = [i for i in block.instructions if not i.word.startswith(_HINTS)]
+        block.instructions = [i for i in block.instructions if not i.word.startswith(HINTS)]
         for phi in block.phis:
             incoming = dict(zip(phi.blocks, phi.operands, strict=True))
             phi.blocks = graph.predecessors[block]
@@ -41,6 +42,7 @@ def simplify(function: Function, address_bits: int) -> None:
     _remove_dead(function)
     _Promotion(function, graph).run()
     _remove_trivial_phis(function)
+    legalise(function)
     _rewrite(function.instructions(), lambda value: _plainer(value, address_bits))
     _remove_dead(function)
 

@@ -1,6 +1,7 @@
 """Reads the declarations and instructions of LLVM's text. llvmlite's own view shows too little."""
 
 import re
+from collections.abc import KeysView
 from dataclasses import replace
 from functools import cache
 
@@ -12,7 +13,6 @@ from polycl.llvmir.reading.numbers import like
 from polycl.llvmir.reading.tokens import BINARIES, CASTS, Names, Tokens, name_of, pointer_to
 
 _NAME = r'(?:"[^"]*"|[-\w.$]+)'
-_INTERNAL = ("internal", "private")
 _NO_VECTORS = '!{!"llvm.loop.vectorize.width", i32 1}'
 
 
@@ -20,7 +20,7 @@ class Text:
     """Everything is parsed when it is first needed, so what no kernel uses cannot be refused."""
 
     def __init__(self, text: str) -> None:
-        self.names = Names(cache(self._struct), self._global)
+        self.names = Names(cache(self._struct), lambda token, _: self._global(token))
         self._definitions = dict(re.findall(rf"(?m)^(?:attributes )?([%@!#]{_NAME}) = (.*)", text))
         self._heads = {
             name_of(name): (head, body)
@@ -38,6 +38,22 @@ class Text:
         """The first line of each function that is defined, by its name."""
         return {name: head for name, (head, body) in self._heads.items() if body}
 
+    @property
+    def symbols(self) -> KeysView[str]:
+        """The names of all functions."""
+        return self._heads.keys()
+
+    def variables(self) -> list[llvm.Global]:
+        return [self._global(token) for token in self._definitions if token[0] == "@"]
+
+    def variable(self, name: str) -> llvm.Global | None:
+        return self._global(token) if (token := f"@{name}") in self._definitions else None
+
+    def loop_properties(self, token: str) -> list[llvm.Metadata]:
+        """The hints in a loop's metadata, whose first entry is itself."""
+        hints = map(self._metadata, re.findall(r"!\d+", self._definitions[token])[1:])
+        return [hint for hint in hints if hint and str(hint[0]).startswith("llvm.loop.")]
+
     def struct_named(self, name: str) -> Type | None:
         tokens = (f"%{kind}.{name}" for kind in ("struct", "union"))
         return next((self.names.struct(t) for t in tokens if t in self._definitions), None)
@@ -53,28 +69,29 @@ class Text:
         assert isinstance(shape, ty.Record)
         return replace(shape, tag=re.sub(r"^(struct|union)\.", "", name_of(token)))
 
-    def _global(self, token: str, t: Type) -> Value:
+    def _global(self, token: str) -> llvm.Global:
         if token not in self._definitions:
-            raise Inexpressible(f"the address of the function '{name_of(token)}'")
+            return llvm.Global(pointer_to(ty.Space.PRIVATE), name_of(token), is_function=True)
         if token not in self.module.globals:
-            self.module.globals[token] = found = llvm.Global(t, name_of(token))
-            line = Tokens(self._definitions[token], self.names)
+            line = Tokens(definition := self._definitions[token], self.names)
             words = line.words(("global", "constant", "alias", "ifunc").__contains__)
             if (kind := line.take()) not in ("global", "constant"):
-                raise Inexpressible(f"the {kind} '{found.name}'")
-            found.holds, found.space = line.type(), line.space(words.get("addrspace") or 0)
-            if kind == "constant":
-                found.space = ty.Space.CONSTANT
-            found.is_internal = any(word in words for word in _INTERNAL)
+                raise Inexpressible(f"the {kind} '{name_of(token)}'")
+            space = line.space(words.get("addrspace") or 0)
+            self.module.globals[token] = found = llvm.Global(pointer_to(space), name_of(token))
+            found.holds, found.words = line.type(), frozenset((*words, kind))
+            found.space = ty.Space.CONSTANT if kind == "constant" else space
             if "external" not in words:
                 found.init = line.value(found.holds)
-            found.align = _alignment(line)
+            section = re.search(r', section "([^"]*)"[^"]*$', definition)
+            found.section, found.align = section[1] if section else "", _alignment(line)
         return self.module.globals[token]
 
     def _function(self, name: str, head: str, body: str) -> llvm.Function:
         line = Tokens(head, self.names)
         words, result, _ = line.words_before_type(), line.type(), line.take()
-        parameters = [p for p in line.listed(lambda: _parameter(line)) if p]
+        listed = line.listed(lambda: _parameter(line))
+        parameters, words = [*filter(None, listed)], words | {"..." for p in listed if not p}
         metadata = {}
         while line.next:
             if (token := line.take())[0] == "!" and line.next[1:].isdigit():
@@ -110,7 +127,8 @@ def _parameter(line: Tokens) -> llvm.Parameter | None:
     t, words = line.type(), line.words(lambda token: token[0] in "%,)")
     copied = words.get("byval")
     assert not isinstance(copied, int)
-    return llvm.Parameter(t, line.take() if line.next[0] == "%" else "", copied, "zeroext" in words)
+    name = line.take() if line.next[0] == "%" else ""
+    return llvm.Parameter(t, name, copied, "zeroext" in words, words)
 
 
 def _alignment(line: Tokens) -> int:
@@ -178,6 +196,8 @@ class BodyParser:
                 line.take()
             else:
                 made.operands.append(line.operand())
+        while line.next:
+            made.word = line.take() if line.take() == "!llvm.loop" else made.word
         made.numbers = [llvm.integer_of(case) or 0 for case in made.operands[1:]]
         del made.operands[1:]
 

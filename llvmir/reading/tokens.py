@@ -25,6 +25,7 @@ _PLAIN: dict[str, Type] = {
 _TYPE = re.compile(r"[%<\[{].*|i\d+|ptr|target|void|half|float|double|metadata|b?float|\w*fp\d+")
 _ZEROS = ("null", "zeroinitializer", "undef", "poison", "none")
 _BARE_VALUES = (*_ZEROS, "true", "false", "splat", "asm", "blockaddress", "getelementptr")
+_MOST_BITS, _MOST_LANES = 1024, 128
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 CASTS = """trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint ptrtoaddr inttoptr
     bitcast addrspacecast""".split()  # noqa: SIM905
@@ -34,6 +35,10 @@ BINARIES = """add sub mul udiv sdiv urem srem shl lshr ashr and or xor fadd fsub
 
 def pointer_to(space: Space) -> ty.Pointer:
     return ty.Pointer(ty.Qualified(ty.UCHAR, space))
+
+
+def integer_type(bits: int) -> Type:
+    return _PLAIN.get(f"i{bits}") or ty.Scalar(f"i{bits}", ty.Family.SIGNED, bits)
 
 
 def unescaped(token: str) -> bytes:
@@ -93,7 +98,7 @@ class Tokens:
         found: dict[str, Type | int | None] = {}
         while self.next and not until(self.next):
             found[word := self.take()] = None
-            if word == "byval":
+            if word in ("byval", "sret"):
                 found[word] = self.listed(self.type)[0]
             elif word == "align" and self.next.isdigit():
                 found[word] = int(self.take())
@@ -125,8 +130,8 @@ class Tokens:
             return self._names.struct(token)
         if token in _PLAIN:
             return _PLAIN[token]
-        if token[0] == "i" and int(token[1:]) < 64:
-            return ty.Scalar(token, ty.Family.SIGNED, int(token[1:]))
+        if token[0] == "i" and int(token[1:]) <= _MOST_BITS:
+            return integer_type(int(token[1:]))
         raise Inexpressible(f"the type {token}")
 
     @staticmethod
@@ -219,9 +224,9 @@ def _starts_value(token: str) -> bool:
 
 
 def _vector(element: Type, lanes: int) -> Type:
-    if not isinstance(element, ty.Scalar) or element.name not in ty.SCALARS:
-        raise Inexpressible("a vector of pointers or of odd integers")
-    if lanes not in ty.VECTOR_LANES:
+    if not isinstance(element, ty.Scalar):
+        raise Inexpressible("a vector of pointers")
+    if lanes > _MOST_LANES:
         raise Inexpressible(f"a vector of {lanes} components")
     return ty.Vector(element, lanes)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from polycl.binary.formats import AMD
 from polycl.ir import builtins
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
@@ -11,6 +12,7 @@ from polycl.ir.dump import type_name
 from polycl.ir.identifiers import is_reserved
 from polycl.ir.types import Attribute, Type
 from polycl.llvmir.reading import llvm
+from polycl.llvmir.reading.legalise import is_illegal
 from polycl.llvmir.reading.pointees import Pointees
 from polycl.llvmir.reading.tokens import name_of
 
@@ -69,6 +71,8 @@ class ReadingUnit:
 
     def aliased(self, t: Type, name: str) -> Type:
         """A parameter's type under the typedef `name`, which hosts can ask for, if that is free."""
+        if isinstance(t, ty.Named):
+            return t
         kind = ty.qualifiers(t)
         if isinstance(kind.type, ty.Pointer):
             pointee = ty.qualifiers(kind.type.pointee)
@@ -87,7 +91,7 @@ class ReadingUnit:
             case ty.Named(_, target) if t not in self._declared and _is_own(t):
                 self._declared.add(t)
                 yield from self.types_for(target)
-                yield ir.DeclareType(t)
+                yield _counter(t) if t.name == AMD.counter else ir.DeclareType(t)
             case ty.Record() if t not in self._declared:
                 self._declared.add(t)
                 t.tag = self._tags.fresh(t.tag or self.generated("struct"))
@@ -96,6 +100,14 @@ class ReadingUnit:
                 yield ir.DeclareType(t, forward=t.fields is None)
             case ty.Scalar(name) if name not in ty.SCALARS:
                 raise llvm.Inexpressible(f"the type {name} in memory or in a signature")
+            case ty.Vector(_, lanes) if is_illegal(t):
+                raise llvm.Inexpressible(f"a vector of {lanes} such components in a signature")
+
+
+def _counter(t: ty.Named) -> ir.Stmt:
+    """Where counters are unknown, a pointer to the buffer does the same."""
+    enable = ir.Pragma(f"OPENCL EXTENSION {AMD.counters} : enable")
+    return ir.FeatureTest(f"defined({AMD.counters})", (enable,), (ir.DeclareType(t),))
 
 
 def _is_own(t: ty.Named) -> bool:

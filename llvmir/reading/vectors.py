@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from polycl.ir import types as ty
-from polycl.ir.build import assign, binary, call, cast, chain, literal, mask_type, negative, ref
+from polycl.ir.build import assign, binary, call, cast, literal, mask_type, negative, ref
 from polycl.ir.nodes import Cast, Conditional, Expr, Member, Swizzle, VectorLit
 from polycl.ir.types import BOOL, Vector, bare
-from polycl.llvmir.reading import llvm, numbers
-from polycl.llvmir.reading.llvm import Inexpressible, Instruction, Value
+from polycl.llvmir.reading import llvm
+from polycl.llvmir.reading.llvm import Inexpressible, Instruction
 from polycl.llvmir.reading.scope import Scope
 
 
@@ -94,20 +94,6 @@ def shuffle(scope: Scope, i: Instruction) -> Expr:
         return picked(first, tuple(at for _, at in picks))
     lanes = {side: lanes_of(scope, e) for side, e in sides.items()}
     return joined([lanes[side][at] for side, at in picks], _vector(first).element)
-
-
-def repacked(scope: Scope, source: Value, t: ty.Type) -> Expr:
-    """A cast between a vector of three narrow integers and one integer of as many bits."""
-    vector = t if isinstance(t, Vector) else source.type
-    if not (isinstance(vector, Vector) and vector.element.is_integer):
-        raise Inexpressible("a cast between floats and an integer of an odd width")
-    bits = vector.element.bits
-    if vector is t:
-        whole = scope.atom(scope.expr(source))
-        return joined([binary(">>", whole, bits * at) for at in range(3)], vector.element)
-    lanes = enumerate(lanes_of(scope, scope.integer(source, signed=False)))
-    parts = (binary("<<", cast(lane, numbers.holder(t)), bits * at) for at, lane in lanes)
-    return chain("|", parts)
 
 
 def member(whole: Expr, path: list[int]) -> Expr:

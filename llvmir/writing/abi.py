@@ -1,7 +1,7 @@
 """What is particular to a target."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from polycl.ir.types import SPACES, Opaque, Pipe, Space
 
@@ -55,6 +55,10 @@ def spir(address_bits: int) -> Abi:
         {"__clang__": 1, "__SPIR__": 1, "cl_khr_fp64": 1, "__SIZEOF_POINTER__": address_bits // 8},
         _spir_handle,
     )
+
+
+def spirv(address_bits: int) -> Abi:
+    return replace(spir(address_bits), triple=f"spirv{address_bits}", column="spirv64")
 
 
 def _spir_handle(t: Opaque | Pipe) -> str:

@@ -1,12 +1,13 @@
 """The one lowering of SIMT operations: a row for each operation, and a column for each target.
 
-A cell is `RUNTIME` if the target's runtime has the builtin. Any other is the body of a function in
-LLVM's text, with the arguments `%0` and `%1` and the result `%r`. Semicolons part its instructions.
+A cell is `RUNTIME` if the target's runtime has the builtin, or its back end knows it by name. Any
+other is the body of a function in LLVM's text, with the arguments `%0` and `%1` and the result
+`%r`. Semicolons part its instructions.
 """
 
 from polycl.ir.simt import Op
 
-COLUMNS = ("spir64", "nvptx64", "amdgcn")
+COLUMNS = ("spir64", "spirv64", "nvptx64", "amdgcn")
 RUNTIME = "runtime"
 
 
@@ -50,31 +51,37 @@ _PREDICATE = "%holds = icmp ne i32 %0, 0"
 TABLE: dict[Op, dict[str, str]] = {
     Op.LOCAL_ID: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": _register(f"{_SREG}.tid", 0),
         "amdgcn": _register("amdgcn.workitem.id", 0),
     },
     Op.LOCAL_SIZE: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": _register(f"{_SREG}.ntid", 1),
         "amdgcn": _by_dimension(_field("{d}", "dispatch", "i16", 2), 1, "i16"),
     },
     Op.GROUP_ID: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": _register(f"{_SREG}.ctaid", 0),
         "amdgcn": _register("amdgcn.workgroup.id", 0),
     },
     Op.GROUP_COUNT: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": _register(f"{_SREG}.nctaid", 1),
         "amdgcn": _by_dimension(_field("{d}", "implicitarg", "i32", 0), 1),
     },
     Op.GLOBAL_OFFSET: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": "%r = add i64 0, 0",
         "amdgcn": _by_dimension(_field("{d}", "implicitarg", "i64", 5), 0, "i64"),
     },
     Op.DIMENSIONS: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": "".join(
             f"%n.{d} = call i32 @llvm.{_SREG}.ntid.{d}();"
             f"%g.{d} = call i32 @llvm.{_SREG}.nctaid.{d}();"
@@ -87,32 +94,38 @@ TABLE: dict[Op, dict[str, str]] = {
     },
     Op.BARRIER: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": "call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)",
         "amdgcn": _fenced("workgroup", "s.barrier"),
     },
     Op.FENCE: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": "call void @llvm.nvvm.membar.gl()",
         "amdgcn": 'fence syncscope("agent") acq_rel',
     },
     Op.LANE_ID: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": f"%r = call i32 @llvm.{_SREG}.laneid()",
         "amdgcn": "%low = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0);"
         "%r = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %low)",
     },
     Op.LANE_COUNT: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": "%r = add i32 32, 0",
         "amdgcn": "%r = call i32 @llvm.amdgcn.wavefrontsize()",
     },
     Op.LANE_BARRIER: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": "call void @llvm.nvvm.bar.warp.sync(i32 -1)",
         "amdgcn": _fenced("wavefront", "wave.barrier"),
     },
     Op.BALLOT: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": f"{_ACTIVE}; {_PREDICATE};"
         "%votes = call i32 @llvm.nvvm.vote.ballot.sync(i32 %active, i1 %holds);"
         + _as_mask("%votes", "i32"),
@@ -121,11 +134,13 @@ TABLE: dict[Op, dict[str, str]] = {
     },
     Op.SHUFFLE: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": f"{_ACTIVE}; {_SHUFFLE.format('%1')}",
         "amdgcn": "%at = shl i32 %1, 2; %r = call i32 @llvm.amdgcn.ds.bpermute(i32 %at, i32 %0)",
     },
     Op.READ_FIRST_LANE: {
         "spir64": RUNTIME,
+        "spirv64": RUNTIME,
         "nvptx64": f"{_ACTIVE}; %first = call i32 @llvm.cttz.i32(i32 %active, i1 true);"
         + _SHUFFLE.format("%first"),
         "amdgcn": "%r = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %0)",
