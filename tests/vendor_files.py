@@ -61,6 +61,40 @@ define void @__OpenCL_{name}_kernel(ptr {pointer} %a, {factor} %f) {{
 """
 
 
+def amd_annotated(bits=32):
+    """An empty kernel `blend`, whose arguments' types only its annotations tell."""
+    types = ["float*", "float*", "uint", "image2d_t", "sampler_t", "counter32_t"]
+    strings = {"a": "a", "picture": "picture", **{f"t{n}": t for n, t in enumerate(types)}}
+    lines = [f'target datalayout = "e-p:{bits}:{bits}:{bits}"']
+    lines.append(f'target triple = "amdil{"64" * (bits == 64)}-pc-unknown-amdopencl"')
+    for name, text in strings.items():
+        lines.append(f'@{name} = internal constant [{len(text) + 1} x i8] c"{text}\\00"')
+    lists = {
+        "argtypename": ("ptr", [f"@t{n}" for n in range(len(types))]),
+        "argtypeconst": ("ptr", ["@a"]),
+        "image": ("{ ptr, i32 }", ["{ ptr @picture, i32 1 }"]),
+    }
+    for kind, (t, items) in lists.items():
+        lines.append(
+            f"@llvm.{kind}.annotations.__OpenCL_blend_kernel = global [{len(items)} x {t}] "
+            f'[{", ".join(f"{t} {item}" for item in items)}], section "llvm.metadata"'
+        )
+    entry = "{ ptr, ptr, ptr, ptr, i32 }"
+    return (
+        "\n".join(lines)
+        + f"""
+@empty = internal constant [1 x i8] zeroinitializer
+@locals = internal constant [0 x ptr] zeroinitializer
+@llvm.global.annotations = appending global [1 x {entry}] [{entry} {{ ptr @__OpenCL_blend_kernel,
+    ptr @empty, ptr @empty, ptr @locals, i32 0 }}], section "llvm.metadata"
+define void @__OpenCL_blend_kernel(ptr addrspace(1) %a, ptr addrspace(1) %b, i32 %n,
+        ptr addrspace(1) %picture, i32 %how, ptr %count) {{
+  ret void
+}}
+"""
+    )
+
+
 def bitcode(text, producer=None):
     """With a `producer` such as "LLVM3.9.1x", it claims to come from that older LLVM."""
     data = llvm.parse_assembly(text).as_bitcode()

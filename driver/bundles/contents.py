@@ -21,8 +21,19 @@ from polycl.runtime.options import join_options
 FORMAT_VERSION = 1
 NEUTRAL = "neutral"
 
-_KINDS = {"bitcode": offload.Kind.BITCODE, "ptx": offload.Kind.PTX, "amdgcn": offload.Kind.OBJECT}
-_SUFFIXES: dict[Format, str] = {"opencl": ".cl", "bitcode": ".bc", "ptx": ".ptx", "amdgcn": ".o"}
+_KINDS = {
+    "bitcode": offload.Kind.BITCODE,
+    "ptx": offload.Kind.PTX,
+    "amdgcn": offload.Kind.OBJECT,
+    "spirv": offload.Kind.OBJECT,
+}
+_SUFFIXES: dict[Format, str] = {
+    "opencl": ".cl",
+    "bitcode": ".bc",
+    "ptx": ".ptx",
+    "amdgcn": ".o",
+    "spirv": ".spv",
+}
 _RECIPE, _SOURCES = TypeAdapter(Recipe), TypeAdapter(Sources)
 
 

@@ -97,6 +97,8 @@ def _rank(version: Version, device: cl.Device) -> int | str:
     assert recipe.target
     if recipe.format == "bitcode":
         return "bitcode cannot check a device's macros, and only a recent LLVM reads it"
+    if recipe.format == "spirv":
+        return "SPIR-V cannot check a device's macros"
     if recipe.format != "opencl":
         return f"it is for {'CUDA' if recipe.format == 'ptx' else 'HSA'} runtimes, not for OpenCL"
     made_for, kind = recipe.target.device, recipe.target.machine.kind

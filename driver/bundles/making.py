@@ -48,9 +48,9 @@ def bundle(
 ) -> Bundle:
     """Write to `output` the neutral form of `file`, and a version for each of the `targets`.
 
-    A target is "cpu", "gpu", a device, "spir64", "ptx[:ARCH]" or "amdgcn[:ARCH]"; a `For` gives it
-    arguments of its own. The others are those of `optimize`. If `file` is a bundle, it is made
-    again from its records. Raises `InputError` or `DeviceError`.
+    A target is "cpu", "gpu", a device, "spir64", "spirv", "ptx[:ARCH]" or "amdgcn[:ARCH]"; a `For`
+    gives it arguments of its own. The others are those of `optimize`. If `file` is a bundle, it is
+    made again from its records. Raises `InputError` or `DeviceError`.
     """
     check_keywords("bundle", keywords, FileOptions)
     path, source = Path(file), files.read_source(Path(file))
@@ -146,7 +146,7 @@ def _finished(version: Version, result: Result) -> Version:
     recipe, kind = version.recipe, result.target.machine.kind
     data = result.bitcode or result.object or result.source.encode(errors="surrogateescape")
     triple, layout, arch, last = "opencl-c", "", result.target.device or kind, ""
-    if recipe.format == "bitcode":
+    if recipe.format in ("bitcode", "spirv"):
         stated = dict(re.findall(r'^target (\w+) = "(.*)"', result.source, re.MULTILINE))
         triple, layout, arch = stated["triple"], stated["datalayout"], "generic"
     elif recipe.format in GPU_FORMATS:

@@ -18,9 +18,14 @@ from polycl.ir.target import Kind, Target
 from polycl.runtime.device import Device
 from polycl.runtime.options import split_options
 
-Format: TypeAlias = Literal["neutral", "opencl", "bitcode", "ptx", "amdgcn"]
+Format: TypeAlias = Literal["neutral", "opencl", "bitcode", "spirv", "ptx", "amdgcn"]
 
-_FORMATS: dict[str, Format] = {"spir64": "bitcode", "ptx": "ptx", "amdgcn": "amdgcn"}
+_FORMATS: dict[str, Format] = {
+    "spir64": "bitcode",
+    "spirv": "spirv",
+    "ptx": "ptx",
+    "amdgcn": "amdgcn",
+}
 _KINDS: dict[str, Kind] = {"cpu": "cpu", "gpu": "gpu", "ptx": "gpu", "amdgcn": "gpu"}
 
 
@@ -29,7 +34,7 @@ class For:
     """A target, by its `name`, and arguments of `optimize` that apply to it alone.
 
     Lists add to the bundle's own, and other values replace them. `target` is the kind of schedule,
-    which only spir64 and devices leave open. `libraries` are those of `emit`.
+    which only spir64, spirv and devices leave open. `libraries` are those of `emit`.
     """
 
     name: Device | str

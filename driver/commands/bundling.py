@@ -46,7 +46,8 @@ def bundle(
         typer.Option(
             "--for",
             metavar="TARGET",
-            help="cpu, gpu, a device, spir64, ptx[:ARCH] or amdgcn[:ARCH]. The options after it "
+            help="cpu, gpu, a device, spir64, spirv, ptx[:ARCH] or amdgcn[:ARCH]. "
+            "The options after it "
             "apply to it alone; ptx and amdgcn also take --library. Default: cpu and gpu.",
         ),
     ] = None,

@@ -178,7 +178,7 @@ class Compilation:
         if format == "spirv":
             from polycl.llvmir.spirv import as_spirv
 
-            return replace(result, object=as_spirv(verified))
+            return replace(result, object=as_spirv(verified, self.filename))
         if format == "spir":
             from polycl.llvmir.legacy import old_bitcode
 

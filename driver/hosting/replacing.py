@@ -30,7 +30,7 @@ from polycl.runtime.query import options_for
 
 _INDEX = ".origins.json"
 _INDEX_VERSION = 1
-_OTHER_FORMS = (*LLVM_SUFFIXES, ".bin")
+_OTHER_FORMS = (*LLVM_SUFFIXES, ".spv", ".bin")
 
 
 def write_index(folder: Path, sources: Mapping[str, Source]) -> None:

@@ -14,6 +14,7 @@ from polycl.ir.diagnostics import InputError
 from polycl.llvmir.legacy.modules import Contents, bitcode
 from polycl.llvmir.legacy.spir import in_old_terms
 from polycl.llvmir.modules import load
+from polycl.llvmir.passes import run_passes
 from polycl.llvmir.reading import annotations, llvm
 from polycl.llvmir.reading.demangling import Symbol, demangled
 from polycl.llvmir.reading.llvm import Instruction, Value
@@ -30,7 +31,7 @@ _SIZES = ("reqd_work_group_size", "work_group_size_hint")
 def grafted(ir: str, filename: str, container: bytes) -> bytes:
     """`ir` is polycl's own, for SPIR with the container's addresses."""
     old = load(container, "the container")
-    graft = _Graft(Text(str(old)), in_old_terms(ir), filename)
+    graft = _Graft(Text(str(old)), in_old_terms(ir, filename), filename)
     return bitcode(graft.contents(old.data_layout.replace(_UPGRADE, "")))
 
 
@@ -48,7 +49,9 @@ class _Graft:
         self._old, self._filename = old, filename
         self._is_gpu = old.module.triple.startswith(AMD.gpu_triples)
         self._kernels = kernel_names(old)
-        self._new = Text(str(load(self._respelled(ir), filename)))
+        module = load(self._respelled(ir), filename)
+        run_passes(module, "sroa")  # Then an argument that the code ignores has no use at all.
+        self._new = Text(str(module))
 
     def contents(self, layout: str) -> Contents:
         old, new = self._old, self._new
@@ -115,11 +118,13 @@ class _Graft:
             self._refuse(
                 f"the qualifiers or group sizes of '{name}' differ from the container's annotations"
             )
+        operands = [value for i in new.instructions() for value in i.operands]
         for at, (theirs, ours) in enumerate(zip(old.parameters, new.parameters, strict=True)):
             ours.name = theirs.name
             if note(old, "type", at) == AMD.counter:
+                if ours in operands:
+                    self._refuse(f"how AMD's IR uses the counter '{ours.plain_name}' is not known")
                 ours.type = theirs.type
-        operands = (value for i in new.instructions() for value in i.operands)
         shared = [
             var for var in dict.fromkeys(_variables_in(operands)) if var.space is ty.Space.LOCAL
         ]

@@ -5,6 +5,7 @@ import re
 from polycl.ir import types as ty
 from polycl.llvmir.legacy.modules import Contents, Node, bitcode
 from polycl.llvmir.modules import load
+from polycl.llvmir.passes import run_passes
 from polycl.llvmir.reading import llvm
 from polycl.llvmir.reading.pointees import MAKES_SAMPLER
 from polycl.llvmir.reading.signatures import kernel_names
@@ -28,12 +29,14 @@ _FEATURES = {"cl_doubles": r"\bdouble\b", "cl_images": r"ocl_image|\"image\w+_t\
 _EXTENSIONS = {"cl_khr_fp16": r"= f\w+ (\w+ )*(<\d+ x )?half\b"}
 
 
-def in_old_terms(ir: str) -> str:
+def in_old_terms(ir: str, filename: str) -> str:
     """With the handles and the mangled names of SPIR 1.2, where a sampler is its bits."""
     ir = _with_pointers(ir.replace(_SAMPLER, "i32"))
     ir = re.sub(rf"(?m)^declare .*@{MAKES_SAMPLER}.*", "", ir)
     ir = re.sub(rf"(tail )?call .*@{MAKES_SAMPLER}\(i32 [^%\d]*(.*?)\).*", r"or i32 \2, 0", ir)
-    return re.sub(r"@_Z\w+", lambda found: _remangled(found[0]), ir)
+    module = load(re.sub(r"@_Z\w+", lambda found: _remangled(found[0]), ir), filename)
+    run_passes(module, "sccp")  # Puts each sampler's bits where they are used.
+    return str(module)
 
 
 def _with_pointers(ir: str) -> str:
@@ -57,7 +60,7 @@ def as_spir(ir: str, filename: str, *, is_standard: bool) -> bytes:
     """`ir` is for spir or spir64. Unless it `is_standard`, handles, builtins and kernels'
     metadata are as clang has had them since 4.0, which is what runtimes built with it expect.
     """
-    printed = str(load((in_old_terms if is_standard else _with_pointers)(ir), filename))
+    printed = in_old_terms(ir, filename) if is_standard else str(load(_with_pointers(ir), filename))
     text = Text(printed)
     bits = text.module.address_bits
 

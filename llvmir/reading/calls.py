@@ -1,6 +1,7 @@
 """Calls of the module's own functions, and of OpenCL's builtins."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from polycl.ir import builtins
@@ -40,6 +41,19 @@ def builtin_called(i: Instruction) -> Symbol | None:
     symbol = demangled(i.word, len(i.operands))
     name = re.sub(r"^__(to_(global|local|private))$", r"\1", symbol.name)
     return replace(symbol, name=name) if builtins.lookup(name) or _VENDORS.fullmatch(name) else None
+
+
+def samplers_of(function: llvm.Function, module: llvm.Module) -> Iterator[llvm.Parameter]:
+    """The parameters that are integers, but are passed on as samplers."""
+    for i in (i for i in function.instructions() if i.op == "call"):
+        if (callee := module.functions.get(i.word)) and callee.blocks:
+            inner = {*samplers_of(callee, module)}
+            takes = [parameter in inner for parameter in callee.parameters]
+        else:
+            takes = [t == SAMPLER for t in demangled(i.word, 0).parameters or ()]
+        for value, is_sampler in zip(i.operands, takes, strict=False):
+            if is_sampler and isinstance(value, llvm.Parameter) and not is_pointer(value):
+                yield value
 
 
 def effect_of(scope: Scope, i: Instruction) -> Effect:
@@ -82,6 +96,8 @@ def _own(scope: Scope, i: Instruction) -> Expr:
             is_one = path and path.type == bare(var.type)
             t = var.type if is_one else scope.unit.unaligned(bare(var.type), 1)
             args.append(at.place(path) if path and is_one else ir.Deref(t, at.pointer(t)))
+        elif var.type == SAMPLER and not is_pointer(value):
+            args.append(_sampler(scope, value))
         else:
             args.append(scope.typed(value, var.type))
     args += map(scope.expr, [] if callee.is_kernel else shared)
@@ -151,7 +167,10 @@ def _either(names: list[str], t: Type) -> Expr:
 
 
 def _sampler(scope: Scope, value: Value) -> Expr:
+    """`value` is an `i32`, as in SPIR 1.2: a parameter, or the sampler's bits."""
     bits, unit = llvm.integer_of(value), scope.unit
+    if unit.pointees.known.get(value) == SAMPLER:
+        return scope.expr(value)
     if bits is None or (bits >> 1 & 7) >= len(_ADDRESSING):
         raise Inexpressible("a sampler that is made of anything but the standard constants")
     if bits not in unit.variables:

@@ -15,6 +15,9 @@ _SCALARS: dict[str, Type] = {
 }  # fmt: skip
 _ACCESSES = {"ro": "__read_only", "wo": "__write_only", "rw": "__read_write"}
 _HANDLES = {"clkevent": "clk_event", "reserveid": "reserve_id"}
+_HANDLES |= {
+    name.replace("_", ""): name for name in ("image1d_array", "image1d_buffer", "image2d_array")
+}
 # AMD's library spells the type in the name, as in `__max_4i32`.
 _AMD = re.compile(r"__([a-z]\w*?)_(\d*)([fiu])(8|16|32|64)")
 
@@ -78,8 +81,8 @@ class _Reader:
             return ty.Vector(ty.scalar_of(element) or ty.INT, int(found[1]))
         if self._take("U7_Atomic"):
             return ty.Atomic(self.type())
-        if found := self._take(r"(?=[UrVK])(?:U3AS(\d))?(r?)(V?)(K?)"):
-            space = ty.SPACES[int(found[1] or 0)]
+        if found := self._take(r"(?=[UrVK])(?:U3AS(\d))?(r?)(V?)(K?)(?:U3AS(\d))?"):
+            space = ty.SPACES[int(found[1] or found[5] or 0)]  # SPIR 1.2 has it last.
             if not found[0]:
                 raise ValueError(self.rest)
             return ty.Qualified(self.type(), space, bool(found[4]), bool(found[3]), bool(found[2]))

@@ -368,7 +368,7 @@ class _Legaliser:
                     i.type,
                     [result, self._test("ne", self._resized(result, double, extension), exact)],
                 )
-            case ["fshl" | "fshr"]:
+            case ["fshl" | "fshr"] if bits <= _LIMB or bits.bit_count() == 1:
                 high, low, count = (self._resized(x, double) for x in i.operands)
                 both = self._do("or", self._do("shl", high, bits), low)
                 count = self._resized(self._do("urem", self._resized(count, ty.LONG), bits), double)

@@ -21,7 +21,7 @@ from polycl.llvmir.reading.counting import Shaper
 from polycl.llvmir.reading.declarations import declared
 from polycl.llvmir.reading.llvm import Inexpressible
 from polycl.llvmir.reading.needs import language_version, pragmas, types_in
-from polycl.llvmir.reading.pointees import MAKES_SAMPLER, is_pointer
+from polycl.llvmir.reading.pointees import MAKES_SAMPLER, SAMPLER, is_pointer
 from polycl.llvmir.reading.scope import Scope, aligned
 from polycl.llvmir.reading.simplify import simplify
 from polycl.llvmir.reading.structure import Structure
@@ -131,6 +131,9 @@ class _Program:
         for number, parameter in enumerate(function.parameters):
             if t := signatures.declared_type(function, number, self._text):
                 self._unit.pointees.known[parameter] = t
+        if any("ocl_sampler" in symbol for symbol in self._text.symbols):
+            samplers = calls.samplers_of(function, self._text.module)
+            self._unit.pointees.known |= dict.fromkeys(samplers, SAMPLER)
         self._unit.pointees.solve(function)
 
     def _signature(self, function: llvm.Function) -> ir.Function:

@@ -92,7 +92,7 @@ class Text:
         words, result, _ = line.words_before_type(), line.type(), line.take()
         listed = line.listed(lambda: _parameter(line))
         parameters, words = [*filter(None, listed)], words | {"..." for p in listed if not p}
-        metadata = {}
+        metadata = self._listed_metadata(name)
         while line.next:
             if (token := line.take())[0] == "!" and line.next[1:].isdigit():
                 metadata[token[1:]] = self._metadata(line.take())
@@ -105,6 +105,16 @@ class Text:
             for hint in re.findall(r"!\d+", self._definitions.get(loop, ""))
         )
         return llvm.Function(name, result, parameters, words, metadata, lines, stays_scalar)
+
+    def _listed_metadata(self, name: str) -> dict[str, llvm.Metadata]:
+        """SPIR 1.2 has a list of kernels, each with nodes that start with their own names."""
+        for entry in re.findall(r"!\d+", self._definitions.get("!opencl.kernels", "")):
+            if (listed := self._definitions[entry]).startswith(
+                (f"!{{ptr @{name},", f"!{{ptr @{name}}}")
+            ):
+                nodes = filter(None, map(self._metadata, re.findall(r"!\d+", listed)))
+                return {str(key): tuple(values) for key, *values in nodes}
+        return {}
 
     def _metadata(self, token: str) -> llvm.Metadata:
         """A list of strings and constants. Any other node is of no use here."""

@@ -279,7 +279,10 @@ void load_version(struct wire *wire, struct program *program, cl_device_id devic
     cl_uint before = references_to(context);
     cl_int status = CL_OUT_OF_HOST_MEMORY;
     cl_program handle = NULL;
-    if (options && version && is_binary)
+    bool is_spirv = options && is_binary && size > 4 && !memcmp(code, "\x03\x02\x23\x07", 4);
+    if (version && is_spirv && next.CreateProgramWithIL)
+        handle = next.CreateProgramWithIL(context, code, size, &status);
+    else if (options && version && is_binary)
         handle = next.CreateProgramWithBinary(context, 1, &device, &size,
                                               (const unsigned char **)&code, NULL, &status);
     else if (options && version)

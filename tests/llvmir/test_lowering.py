@@ -17,12 +17,15 @@ from polycl.llvmir.modules import load
 from polycl.llvmir.passes import run_passes
 from polycl.llvmir.targets import BACKENDS, describe
 from polycl.llvmir.writing import write
-from polycl.llvmir.writing.abi import spir
+from polycl.llvmir.writing.abi import spir, spirv
 from polycl.llvmir.writing.lowering import COLUMNS, TABLE
 
 SAMPLES = Path(__file__).parents[2] / "samples"
-ABIS = {abi.column: abi for abi in (spir(64), *(backend.abi for backend in BACKENDS.values()))}
-# For each operation, its arguments and what is left of it in each column.
+ABIS = {
+    abi.column: abi
+    for abi in (spir(64), spirv(64), *(backend.abi for backend in BACKENDS.values()))
+}
+# For each operation, its arguments and what is left of it in each column. The first two are alike.
 CELLS = {
     Op.LOCAL_ID: ("1", "_Z12get_local_idj(i32 1)", "sreg.tid.y()", "workitem.id.y()"),
     Op.LOCAL_SIZE: ("2", "_Z14get_local_sizej(i32 2)", "sreg.ntid.z()", "dispatch.ptr()|, i64 8"),
@@ -80,7 +83,7 @@ def test_cell(op, column):
         called = [f for f in lowered.functions if f.name.startswith(("simt.", "_Z"))]
         assert [b"convergent" in b" ".join(f.attributes) for f in called] == [True]
     run_passes(lowered, "O1")
-    for part in CELLS[op][1 + COLUMNS.index(column)].split("|"):
+    for part in CELLS[op][max(1, COLUMNS.index(column))].split("|"):
         assert part in str(lowered.get_function("f"))
 
 

@@ -144,10 +144,10 @@ def test_a_loop_that_tests_last_still_runs_once(run_kernel, first, end, trips):
 @pytest.mark.parametrize(
     ("body", "complaint"),
     [
-        ("%x = sitofp i128 1 to float", "'f' uses the type i128"),
+        ("%x = sitofp i128 1 to float", "'f' uses 'sitofp' on integers of more than 64 bits"),
         ('%x = call float asm "nop", "=r"()', "'f' uses inline assembly"),
         ("%x = call float @f(float %a, float %a, float %a)", "'f' uses recursion"),
-        ("%x = extractelement <5 x float> zeroinitializer, i32 1", "a vector of 5 components"),
+        ("%x = extractelement <200 x float> zeroinitializer, i32 1", "a vector of 200 components"),
         ("%x = call float @llvm.arithmetic.fence.f32(float %a)", "llvm.arithmetic.fence"),
         ("%x = fadd float %a, %nothing", "k.ll:2:21: error: use of undefined value"),
     ],

@@ -11,7 +11,7 @@ from fuzz.check import case_for, is_intel
 from polycl.llvmir.modules import llvm, load
 from polycl.llvmir.passes import run_passes
 
-WIDTHS = (1, 5, 8, 16, 24, 32, 33, 64)
+WIDTHS = (1, 2, 5, 8, 16, 24, 32, 33, 64, 65, 128, 130)
 EDGES = [0, 1, -1, 127, -128, 2**31 - 1, -(2**31), 2**63 - 1, -(2**63), 0xFF00FF]
 INPUTS = np.array(EDGES + np.random.default_rng(0).integers(-(2**63), 2**63, 22).tolist())
 BITWISE = ("add", "sub", "mul", "and", "or", "xor")
@@ -44,9 +44,9 @@ class Writer:
         def constant(value):
             return f"splat (i{bits} {value})" if lanes else value
 
-        kinds = ["bitwise", "select", "compare"] + ["shift", "divide"] * (bits > 1)
-        kinds += ["binary", "unary", "funnel", "order", "float"] * (bits in (8, 16, 32, 64))
-        kinds += ["overflow"] * (bits in (8, 16, 32, 64) and not lanes)
+        kinds = ["bitwise", "select", "compare"] + ["shift"] * (bits > 2) + ["binary"]
+        kinds += ["divide", "unary", "funnel"] * (2 < bits <= 64) + ["order"] * (bits > 2)
+        kinds += ["float"] * (bits in (8, 16, 32, 64)) + ["overflow"] * (not lanes)
         match self.pick(kinds):
             case "bitwise":
                 return let(f"{self.pick(BITWISE)} {t} {x}, {self.pick((y, y, constant(-1)))}")
@@ -59,7 +59,8 @@ class Writer:
                 )
                 return let(f"xor {t} {test}, {x}")
             case "shift":
-                count = self.pick((let(f"urem {t} {y}, {constant(bits)}"), constant(bits // 2)))
+                below = constant((1 << bits.bit_length() - 1) - 1)
+                count = self.pick((let(f"and {t} {y}, {below}"), constant(bits // 2)))
                 return let(f"{self.pick(('shl', 'lshr', 'ashr'))} {t} {x}, {count}")
             case "divide":
                 divisor = let(f"or {t} {let(f'and {t} {y}, {constant(-4)}')}, {constant(2)}")
@@ -70,7 +71,7 @@ class Writer:
                 )
             case "unary":
                 name = self.pick(
-                    ["abs", "ctlz", "cttz", "ctpop", "bitreverse"] + ["bswap"] * (bits > 8)
+                    ["abs", "ctlz", "cttz", "ctpop", "bitreverse"] + ["bswap"] * (bits % 16 == 0)
                 )
                 flag = ", i1 false" * (name in ("abs", "ctlz", "cttz"))
                 return let(f"call {t} @llvm.{name}.{suffix}({t} {x}{flag})")
@@ -132,6 +133,20 @@ class Writer:
             f"%s = xor i64 %r, {extra}",
             "ret i64 %s",
         ]
+
+    def odd_vectors(self):
+        """Lengths and lanes that OpenCL C lacks."""
+        lanes, bits, let = self.pick((1, 3, 5, 7, 32)), self.pick((2, 5, 8)), self.let
+        t, whole = f"<{lanes} x i{bits}>", lanes * bits
+        x, y = (let(f"bitcast i{whole} {self.resized(v, 64, whole)} to {t}") for v in ("%a", "%b"))
+        for _ in range(2):
+            mask = ", ".join(f"i32 {self.random.randrange(2 * lanes)}" for _ in range(lanes))
+            mixed = let(f"shufflevector {t} {x}, {t} {y}, <{lanes} x i32> <{mask}>")
+            y, x = x, self.operation(bits, mixed, y, lanes)
+        total = let(f"call i{bits} @llvm.vector.reduce.add.v{lanes}i{bits}({t} {y})")
+        packed = self.resized(let(f"bitcast {t} {x} to i{whole}"), whole, 64)
+        result = let(f"add i64 {packed}, {self.resized(total, bits, 64)}")
+        return [*self.lines, f"ret i64 {result}"]
 
     def memory(self):
         """Values of any type at any offset of one variable."""
@@ -236,7 +251,7 @@ def check(kind, seeds, passes, target, run_kernel):
     return source
 
 
-@pytest.mark.parametrize("kind", ["scalars", "vectors", "memory"])
+@pytest.mark.parametrize("kind", ["scalars", "vectors", "odd_vectors", "memory"])
 def test_instructions(kind, target, run_kernel):
     check(kind, range(60), "dce", target, run_kernel)
 

@@ -2,7 +2,6 @@ import base64
 import json
 import random
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -25,6 +24,7 @@ from polycl.runtime.runner import Runner
 SCALE = "__kernel void scale(__global float *a, float f) { a[get_global_id(0)] *= f; }\n"
 SHIFT = SCALE.replace("*=", "+=")
 SCALED, SHIFTED = [0, 3, 6, 9], [3, 4, 5, 6]
+SAMPLES = Path(__file__).parents[3] / "samples"
 OLD_LLVM = "LLVM3.9.1x"
 
 
@@ -141,21 +141,16 @@ def test_a_foreign_binary_does_not_build(runner):
         result_of(runner, amd_container())
 
 
-def test_pocl_gets_plain_bitcode_from_an_llvm_as_old_as_its_own(devices):
-    for device in devices:
-        llvm = re.search(r"PoCL.*LLVM (1[45])", device.platform_version)
-        if llvm and "cl_khr_spir" in device.extensions and shutil.which(f"clang-{llvm[1]}"):
-            break
-    else:
-        pytest.skip("this needs a PoCL that loads SPIR, and the clang 14 or 15 of its LLVM")
-    with pytest.raises(polycl.InputError, match=f"needs a .bc file written by LLVM {llvm[1]}"):
-        polycl.inject(save("k.ll", vendor.spir_text()), device=device)
-    clang = [f"clang-{llvm[1]}", "-target", "spir64", "-cl-std=CL1.2", "-c", "-emit-llvm"]
-    subprocess.run([*clang, save("k.cl", SHIFT), "-o", "k.bc"], check=True)
-    done = polycl.inject("k.bc", device=device)
-    assert done.binary == Path("k.bc").read_bytes()
+def test_pocl_gets_plain_bitcode_that_its_older_llvm_reads(devices):
+    olds = (d for d in devices if re.search(r"PoCL.*LLVM 1[45]", d.platform_version))
+    if not (device := next((d for d in olds if "cl_khr_spir" in d.extensions), None)):
+        pytest.skip("this needs a PoCL that loads SPIR")
     with Runner(device) as runner:
-        assert result_of(runner, done.binary) == SHIFTED
+        for name, text in (("k.cl", SHIFT), ("k.ll", vendor.spir_text("fadd"))):
+            done = polycl.inject(save(name, text), device=device)
+            assert result_of(runner, done.binary) == SHIFTED
+    polycl.inject(SAMPLES / "matmul.cl", "k.bin", device=device)
+    assert polycl.compare(SAMPLES / "matmul.cl", "k.bin", device=device, time=False).passed
 
 
 # AMD's layout
@@ -174,26 +169,33 @@ def test_matching_bitcode_goes_in_byte_for_byte_and_decompiles(bits, command, ru
 @pytest.mark.parametrize(
     "text, producer, needed",
     [
-        (vendor.amd_text(), None, r"needs a \.bc file written by LLVM 3\.9"),
         (vendor.amd_text(bits=64), OLD_LLVM, "needs the triple 'amdil-pc-unknown-amdopencl'"),
         (vendor.amd_text(name="other"), OLD_LLVM, "no kernel 'scale', but old.bin needs scale"),
         (vendor.amd_text(factor="i64"), OLD_LLVM, r"long\), but old.bin needs scale\(.*, float\)"),
         (vendor.amd_text(space=3), OLD_LLVM, r"__local.*needs scale\(__global"),
     ],
-    ids=["version", "triple", "name", "type", "space"],
+    ids=["triple", "name", "type", "space"],
 )
 def test_unusable_ir_is_refused(text, producer, needed, sandbox):
     container = Container(recognise(amd_container(), "old.bin"))
     with pytest.raises(polycl.InputError, match=needed) as refusal:
-        container.require_fit(vendor.bitcode(text, producer), "new.bc", sandbox)
+        own = container.interface(sandbox)
+        container.fitted(vendor.bitcode(text, producer), "new.bc", own, sandbox)
     assert len(refusal.value.diagnostics) == 2
 
 
 def test_unchecked_overrides_a_refusal_and_force_does_not(command):
-    words = ["inject", save("k.cl", SCALE), "--into", save("old.bin", amd_container()), "-o", "out"]
+    words = [
+        "inject",
+        save("k.cl", SCALE.replace("scale", "other")),
+        "--into",
+        save("old.bin", amd_container()),
+        "-o",
+        "out",
+    ]
     done = command(*words, "--force", "--device", "none", "--target", "gpu")
     assert done.returncode == 1 and not Path("out").exists()
-    assert all(part in done.stderr for part in ("triple", "LLVM 3.9", "--unchecked"))
+    assert all(part in done.stderr for part in ("no kernel 'scale'", "--unchecked"))
     new = vendor.bitcode(vendor.spir_text())
     assert command("inject", save("k.bc", new), *words[2:], "--unchecked").returncode == 0
     assert recognise(Path("out").read_bytes(), "out").ir == new

@@ -44,6 +44,17 @@ def test_llvm_ir_beside_the_source_takes_its_place(app):
     assert (done.status, done.warnings, done.kernels[0].outcome) == (9, (), "replaced")
 
 
+@pytest.mark.runtime
+def test_so_does_spirv_where_the_device_takes_it(app, device):
+    source = "kernel void scale(global float *a) { a[get_global_id(0)] *= 9; }"
+    SOURCE.with_suffix(".spv").write_bytes(polycl.emit(source, "spirv", level=0).object)
+    done = polycl.run(app, replace=SOURCE.parent)
+    if "cl_khr_il_program" in device.extensions:
+        assert (done.status, done.warnings) == (9, ())
+    else:
+        assert done.status == 2 and "the original ran instead" in done.warnings[0].message
+
+
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
