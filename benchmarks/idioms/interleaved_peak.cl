@@ -2,10 +2,10 @@
 __kernel void interleaved_peak(__global const float *values, __global float *peaks,
                                __local float *best, int n)
 {
-    int lane = get_local_id(0), id = get_global_id(0);
+    int lane = get_local_id(0), size = get_local_size(0), id = get_global_id(0);
     best[lane] = id < n ? fabs(values[id]) : 0.0f;
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int reach = 1; reach < get_local_size(0); reach *= 2) {
+    for (int reach = 1; reach < size; reach *= 2) {
         if (lane % (2 * reach) == 0)
             best[lane] = fmax(best[lane], best[lane + reach]);
         barrier(CLK_LOCAL_MEM_FENCE);

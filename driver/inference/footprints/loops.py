@@ -157,13 +157,22 @@ class _Loop:
             after = self._now(var)
             change = after - heads[var]
             if not change.involves(heads[var].symbols):
-                guesses[var] = _Recurrence(True, self._symbols.span(change))
+                guesses[var] = _Recurrence(True, self._step_span(change))
                 continue
             low, high = self._symbols.span(after)
             if is_short and low == high:
                 return None
             guesses[var] = _Recurrence(False, hull((low, high), self._symbols.span(heads[var])))
         return guesses
+
+    def _step_span(self, change: Poly) -> Span:
+        """An iteration that breaks out of the loop may skip its step, and does not count."""
+        low, high = self._symbols.span(change)
+        if low == high or low * high:
+            return low, high
+        again = every(self._values.when, self._values.condition(self._test))
+        stalls = self._trace.solver.is_possible(every(again, self._symbols.equal(change, 0)))
+        return (low, high) if stalls else (low or 1, high or -1)
 
     def _stepped(self) -> dict[Var, _Recurrence]:
         """The counter, if its step is a number."""
