@@ -112,7 +112,7 @@ class Binary:
             if self.elf is None:
                 raise Malformed(f"a {self.format.name} binary has no IR that polycl can use")
             known = " or ".join(row.section for row in FORMATS if row.section)
-            raise Malformed(f"it has no section {known}; {_choices(self.elf)}")
+            raise Malformed(f"this is a binary file with no section {known}; {_choices(self.elf)}")
 
     def with_ir(self, ir: bytes) -> bytes:
         """The file with `ir` for its own, and nothing that was compiled from that."""
@@ -174,4 +174,8 @@ def _in_elf(data: bytes, filename: str, rows: list[Format], wanted: str | None) 
 
 def _choices(elf: Elf) -> str:
     names = ", ".join(repr(section.name) for section in elf.sections if section.name)
-    return f"--section can name one of {names}" if names else "no section has a name"
+    return (
+        f"extract and inject can take another by --section: {names}"
+        if names
+        else "no section has a name"
+    )

@@ -41,9 +41,14 @@ class Region:
 
 @dataclass(frozen=True)
 class Offloaded:
-    """`host` has the region's parameters, launches the `kernels`, and says whether it did."""
+    """`host` has the region's parameters, launches the `kernels`, and says whether it did.
+
+    It tells the runtime of so many `arrays`. The kernels call the functions in `support`.
+    """
 
     region: Region
     host: Function
     kernels: tuple[Function, ...]
+    support: tuple[Function, ...]
+    arrays: int
     summary: str

@@ -62,7 +62,7 @@ def _approximates(node: Node) -> bool:
     if not (isinstance(node, Call) and node.builtin and _is_float(node)):
         return False
     known = builtins.lookup(node.callee)
-    if node.callee == "sincos":
+    if node.callee.startswith(("sincos", "half_", "native_")):
         return True
     if known and known.signature is Signature.COMPONENTWISE:
         return not TRUSTED.fullmatch(node.callee)

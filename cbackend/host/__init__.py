@@ -1,5 +1,5 @@
 """The host's half of an offloaded program: `functions` prints IR as C, `program` joins it up."""
 
-from polycl.cbackend.host.program import Source, host_program
+from polycl.cbackend.host.program import Source, builder, host_program
 
-__all__ = ["Source", "host_program"]
+__all__ = ["Source", "builder", "host_program"]

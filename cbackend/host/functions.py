@@ -1,4 +1,4 @@
-"""Integer code as plain C, by way of pycparser's syntax tree."""
+"""The arithmetic of a host function as plain C, by way of pycparser's syntax tree."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -96,6 +96,8 @@ def _value(e: ir.Expr) -> Any:
                 getattr(ty.scalar_of(t), "name", ""), ""
             )
             return c_ast.Constant("int", f"({value}{suffix})" if value < 0 else f"{value}{suffix}")
+        case ir.FloatLit(_, text):
+            return c_ast.Constant("double", text)
         case ir.Ref(var=var):
             return c_ast.ID(_name(var))
         case ir.Cast(t, operand, implicit):

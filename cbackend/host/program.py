@@ -8,6 +8,7 @@ the runtime, the kernels' source, and each region's function
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from importlib.resources import files
 from textwrap import indent
 
@@ -15,13 +16,15 @@ from polycl.cbackend.host.functions import definition, prototype
 from polycl.ir.constants import string_spelling
 from polycl.ir.regions import Offloaded
 from polycl.ir.target import Target
-from polycl.ir.types import Family, Scalar
+from polycl.ir.types import BOOL, Family, Scalar
 
+_RUNTIME = "common", "cache", "device", "choice", "arrays", "calls"
+"""Its parts, each of which uses only earlier ones."""
 _BOM = b"\xef\xbb\xbf"
 _COMMENTS = re.compile(
     r"""(?s)("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|/\*.*?\*/|//(?:\\\r?\n|[^\r\n])*"""
 )
-_SITE_MACROS = """\
+_FOR_THE_SITES = """\
 #define POLYCL_QUOTE(...) #__VA_ARGS__
 #define POLYCL_TEXT(...) POLYCL_QUOTE(__VA_ARGS__)
 /* These do not evaluate `x`. */
@@ -29,6 +32,8 @@ _SITE_MACROS = """\
 #define POLYCL_INTEGER(x, size) (sizeof(x) == size && !((__typeof__(x))1 / 2 > 0))
 #define POLYCL_SIGNED(x, size) (POLYCL_INTEGER(x, size) && (__typeof__(x))-1 < 1)
 #define POLYCL_UNSIGNED(x, size) (POLYCL_INTEGER(x, size) && (__typeof__(x))-1 > 1)
+#define POLYCL_BOOL(x, size) (sizeof(x) == size && (double)(__typeof__(x))2 == 1)
+static void polycl_done(void);
 """
 
 
@@ -55,7 +60,7 @@ def host_program(
         text = b"".join(lines[first:last]).decode(errors="surrogateescape")
         lines[first:last] = [_encoded(_site(each, text))]
     start = [
-        _SITE_MACROS if regions else "",
+        _FOR_THE_SITES if regions else "",
         *(f"{head};\n" for each in regions for head in (_fits_head(each), prototype(each.host))),
         *map(_macro, source.options),
         f"#line 1 {_quoted(source.filename)}\n",
@@ -83,6 +88,7 @@ def _macro(option: str) -> str:
 
 def _has_type(value: str, t: Scalar) -> str:
     kind = {Family.SIGNED: "SIGNED", Family.UNSIGNED: "UNSIGNED"}.get(t.family, "REAL")
+    kind = "BOOL" if t == BOOL else kind
     return f"POLYCL_{kind}({value}, {t.bits // 8})"
 
 
@@ -105,6 +111,7 @@ def _site(each: Offloaded, text: str) -> str:
     if (!polycl_has_run) {{
 #line {region.location.line + 1}
 {text}    }}
+    polycl_done();
 }}
 #line {region.last_line}
 """
@@ -114,13 +121,11 @@ def _fits_head(each: Offloaded) -> str:
     return f"static int {each.host.name}_fits(int polycl_has_types, const char *polycl_text)"
 
 
-def _fits(each: Offloaded) -> str:
-    where = each.region.location
-    place = _quoted(f"{where.file.rpartition('/')[2]}:{where.line}")
+def _fits(number: int, each: Offloaded) -> str:
     return f"""
 {_fits_head(each)}
 {{
-  return polycl_fits({place}, polycl_has_types, polycl_text,
+  return polycl_fits({number}, polycl_has_types, polycl_text,
     {_quoted(each.region.expansion)});
 }}
 
@@ -129,22 +134,40 @@ def _fits(each: Offloaded) -> str:
 
 def _runtime(source: Source, regions: Sequence[Offloaded], kernels: str, target: Target) -> str:
     """The headers that it includes get other names for whatever the user has declared already."""
-    runtime = files(__package__).joinpath("runtime.c").read_text()
-    needed = set(re.findall(r"\w+", _COMMENTS.sub(" ", runtime)))
-    functions = [kernel for each in regions for kernel in each.kernels]
-    names = ", ".join(_quoted(kernel.name) for kernel in functions)
+    runtime = _runtime_for(regions, kernels, target)
+    called = set(re.findall(r"(\w+)\)?\(", _COMMENTS.sub(" ", runtime)))
     parts = [
         '\n\n#line 1 "<polycl>"\n',
         *(f"#undef {name}\n" for name in source.macros),
-        *(f"#undef {n}\n#define {n} polycl_not_{n}\n" for n in source.names if n not in needed),
+        *(f"#undef {n}\n#define {n} polycl_not_{n}\n" for n in source.names if n not in called),
+        runtime,
+        *(_fits(number, each) + definition(each.host) for number, each in enumerate(regions)),
+    ]
+    return "".join(parts)
+
+
+def builder(regions: Sequence[Offloaded], kernels: str, target: Target) -> bytes:
+    """A program that only builds the kernels, and so leaves them in the cache."""
+    main = "\nint main(void) { return !polycl_start(); }\n"
+    return _encoded(_runtime_for(regions, kernels, target) + main)
+
+
+def _runtime_for(regions: Sequence[Offloaded], kernels: str, target: Target) -> str:
+    functions = [kernel for each in regions for kernel in each.kernels]
+    names = ", ".join(_quoted(kernel.name) for kernel in functions)
+    locations = (each.region.location for each in regions)
+    places = ", ".join(_quoted(f"{at.file.rpartition('/')[2]}:{at.line}") for at in locations)
+    parts = [
         f"#define POLYCL_KIND CL_DEVICE_TYPE_{target.machine.kind.upper()}\n",
         f"#define POLYCL_MOST_ARGUMENTS {max(len(kernel.params) for kernel in functions)}\n",
+        f"#define POLYCL_MOST_ARRAYS {max(each.arrays for each in regions)}\n",
         f"static const char polycl_made_for[] = {_quoted(target.device or '')};\n",
+        f'static const char polycl_digest[] = "{sha256(_encoded(kernels)).hexdigest()[:32]}";\n',
+        f"static const char *const polycl_places[] = {{{places}}};\n",
         f"static const char *const polycl_names[] = {{{names}}};\n",
         "static const char *polycl_source[] = {\n",
         *(f"    {_quoted(line)},\n" for line in kernels.splitlines(keepends=True)),
         "};\n\n",
-        runtime,
-        *(_fits(each) + definition(each.host) for each in regions),
+        *(files(__package__).joinpath(f"{name}.c").read_text() for name in _RUNTIME),
     ]
     return "".join(parts)

@@ -8,7 +8,7 @@ from polycl.binaries.containers import Container
 from polycl.binaries.interfaces import with_llvm
 from polycl.binary.bitcode import is_bitcode, producer_of
 from polycl.binary.errors import Malformed, blaming
-from polycl.binary.formats import recognise, refuse_bundle
+from polycl.binary.formats import SPIRV, recognise, refuse_bundle
 from polycl.compiler import files
 from polycl.compiler.files import AnyPath
 from polycl.compiler.options import FileOptions, check_keywords
@@ -111,6 +111,8 @@ def _as_bitcode(ir: str | bytes, filename: str, sandbox: Sandbox) -> bytes:
         return with_llvm(_assemble, ir, filename, sandbox)
     refuse_bundle(ir, filename)
     with blaming(filename):
+        if ir.startswith(SPIRV.magic):
+            raise Malformed("this is SPIR-V, which no container takes: inject its OpenCL C")
         if not is_bitcode(ir):
             raise Malformed("this is a binary: give it to --into, or 'polycl extract' its IR")
         producer_of(ir)

@@ -57,7 +57,9 @@ DeviceName = Annotated[
 TargetKind = Annotated[
     Kind | None, typer.Option("--target", help="The kind of schedule. Default: the device's kind.")
 ]
-Source = Annotated[Path, path_argument("FILE", "OpenCL C or LLVM IR; - is standard input.")]
+Source = Annotated[
+    Path, path_argument("FILE", "OpenCL C, LLVM IR or a vendor's binary; - is standard input.")
+]
 Exclude = Annotated[
     list[str] | None,
     typer.Option(metavar="PATTERN", help="Leave out such files and folders. Repeatable."),

@@ -79,7 +79,7 @@ def inject(
     ] = None,
     section: Section = None,
     unchecked: Annotated[
-        bool, typer.Option("--unchecked", help="Inject even IR that the vendor could not use.")
+        bool, typer.Option("--unchecked", help="Neither convert the IR nor check it.")
     ] = False,
     level: arg.Level = 2,
     device: arg.DeviceName = None,

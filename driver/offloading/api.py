@@ -59,11 +59,15 @@ def offload(
     job = Job(str(source), Settings(resolve_target(device, target, ()), words, level, force))
     try:
         with Sandbox(limits) as sandbox:
-            result = sandbox.call(_offload, job)
+            result, builder = sandbox.call(_offload, job)
     except (HangError, CrashError) as fault:
         raise InputError.in_file(source, f"offloading {fault}") from None
     if output is not None:
         _save(result, source, Path(output))
+        if builder and result.target.device:
+            from polycl.offloading.prebuilding import prebuild
+
+            prebuild(builder, (limits or Limits()).seconds)
     return result
 
 
@@ -90,13 +94,14 @@ def _save(result: Offload, source: Path, folder: Path) -> None:
         files.write_bytes(output, data)
 
 
-def _offload(job: Job) -> Offload:
+def _offload(job: Job) -> tuple[Offload, bytes]:
     os.chdir(job.folder)
     return with_deep_stack(lambda: _translate(job))
 
 
-def _translate(job: Job) -> Offload:
-    from polycl.cbackend.host import Source, host_program
+def _translate(job: Job) -> tuple[Offload, bytes]:
+    """Also a program that only builds the kernels, if there are any."""
+    from polycl.cbackend.host import Source, builder, host_program
     from polycl.frontend.plain import find_sites, global_names, preprocess, read_region
     from polycl.polyhedral.offload import outline
 
@@ -111,9 +116,7 @@ def _translate(job: Job) -> Offload:
         try:
             _require_plain_text(source, path, site.location, site.last_line)
             region = read_region(program, site, f"polycl_{stem}_{site.location.line}")
-            done.append(
-                outline(region, sum(len(each.kernels) for each in done), force=job.settings.force)
-            )
+            done.append(outline(region, done, target.machine, force=job.settings.force))
             notes.append(
                 Remark("offloaded", f"offloaded as {done[-1].summary}", None, site.location, True)
             )
@@ -123,7 +126,8 @@ def _translate(job: Job) -> Offload:
     kernels, remarks = _device_module(done, job)
     users = Source(source, path.name, options, program.macros, global_names(program))
     host = host_program(users, done, kernels, target)
-    return Offload(host, kernels, program.headers, tuple(notes), remarks, target)
+    result = Offload(host, kernels, program.headers, tuple(notes), remarks, target)
+    return result, builder(done, kernels, target) if done else b""
 
 
 def _require_plain_text(source: bytes, path: Path, start: Location, last_line: int) -> None:
@@ -145,18 +149,21 @@ def _device_module(regions: list[Offloaded], job: Job) -> tuple[str, tuple[Remar
     from polycl import polyhedral
     from polycl.cbackend import print_module
     from polycl.ir.verify import verify
-    from polycl.polyhedral.offload import keep_opening_tests
+    from polycl.polyhedral.offload import TILE_BY_TILE, keep_opening_tests
 
     target = job.settings.target
     dialect, kernels = target.dialect, [kernel for each in regions for kernel in each.kernels]
     pragmas = ["OPENCL EXTENSION cl_khr_fp64 : enable"] * ("cl_khr_fp64" in dialect.extensions)
-    items = (*map(Pragma, [*pragmas, "OPENCL FP_CONTRACT OFF"]), *kernels)
+    support = {function.name: function for each in regions for function in each.support}
+    items = (*map(Pragma, [*pragmas, "OPENCL FP_CONTRACT OFF"]), *support.values(), *kernels)
     module = Module(items, dialect.language_version, dialect.address_bits)
     remarks: tuple[Remark, ...] = ()
     verify(module)
     if job.settings.level:
-        how = polyhedral.Settings(target.machine, job.settings.force)
+        wanted = {kernel.name for kernel in kernels if kernel.attributes != TILE_BY_TILE}
+        how = polyhedral.Settings(target.machine, job.settings.force, wanted=wanted.__contains__)
         module, remarks = polyhedral.optimise(module, how)
+        remarks = tuple(remark for remark in remarks if remark.kernel in wanted)
         verify(module)
     header = [
         f"{files.SIGNATURE} {__version__}.",

@@ -6,9 +6,17 @@ pycparser cannot read system headers, so `scopes` finds just the declarations th
 `translation` makes IR of its statements, and `regions` of the whole.
 """
 
-from polycl.frontend.plain.preprocessing import Program, preprocess
+from polycl.frontend.plain.preprocessing import preprocess, run_compiler
 from polycl.frontend.plain.regions import read_region
 from polycl.frontend.plain.scopes import global_names
 from polycl.frontend.plain.sites import Site, find_sites
 
-__all__ = ["Program", "Site", "find_sites", "global_names", "preprocess", "read_region"]
+__all__ = [
+    "Program",
+    "Site",
+    "find_sites",
+    "global_names",
+    "preprocess",
+    "read_region",
+    "run_compiler",
+]

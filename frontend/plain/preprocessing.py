@@ -47,19 +47,20 @@ class Program:
 
 
 def preprocess(path: Path, options: Sequence[str]) -> Program:
-    """With `$CC`, or else `cc`. Raises `InputError`."""
+    """Raises `InputError`."""
     name = f"./{path}" if str(path).startswith(("-", "@")) else str(path)
-    done = _compiler(["-E", "-dD", "-dI", *options, "-xc", name])
+    done = run_compiler(["-E", "-dD", "-dI", *options, "-xc", name])
     if done.returncode:
         errors = [Diagnostic(Severity.ERROR, message, at) for at, message in _errors(done)]
         report = done.stderr.decode(errors="replace").strip() or "the C preprocessor failed"
         raise InputError(*errors) if errors else InputError.at(None, report)
     code = re.sub(rb"(?m)^[ \t]*#(?! \d).*", b"", done.stdout)
-    checked = _compiler(["-fsyntax-only", "-w", "-xcpp-output", "-"], code)
+    checked = run_compiler(["-fsyntax-only", "-w", "-xcpp-output", "-"], code)
     return _read(done.stdout.decode(errors="surrogateescape"), _errors(checked))
 
 
-def _compiler(arguments: list[str], text: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+def run_compiler(arguments: list[str], text: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    """`$CC`, or else `cc`, with `text` as its input. Raises `InputError` if there is none."""
     compiler = os.environ.get("CC", "").strip() or "cc"
     try:
         command, english = [*shlex.split(compiler), *arguments], os.environ | {"LC_ALL": "C"}

@@ -1,6 +1,7 @@
 """Makes a function of each region, and says what the program must pass to it."""
 
-from functools import cache
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from pycparser import c_ast
@@ -10,7 +11,7 @@ from polycl.frontend.plain import flow
 from polycl.frontend.plain.preprocessing import Program
 from polycl.frontend.plain.scopes import Declaration, Scope
 from polycl.frontend.plain.sites import Site, statements_of
-from polycl.frontend.plain.translation import Array, Translator
+from polycl.frontend.plain.translation import Translator, Variable
 from polycl.frontend.plain.variables import (
     Shape,
     is_exposed,
@@ -19,8 +20,8 @@ from polycl.frontend.plain.variables import (
     shape_of,
 )
 from polycl.ir import types as ty
-from polycl.ir.build import assign, declare, element, long, ref
-from polycl.ir.nodes import Block, Function, Stmt, Var
+from polycl.ir.build import assign, cast, declare, element, long, ref
+from polycl.ir.nodes import Block, Expr, Function, Stmt, Var
 from polycl.ir.regions import Region, Unfit
 
 
@@ -35,26 +36,47 @@ def read_region(program: Program, site: Site, name: str) -> Region:
     return _Reader(scope, site, tree).region(name)
 
 
+@dataclass(frozen=True)
+class _ScalarsOnly:
+    """Surroundings that refuse whatever has to do with arrays, but for their sizes."""
+
+    scope: Scope
+
+    def variable(self, name: str) -> Variable:
+        declaration, number = self.scope.lookup(name)
+        if (shape := shape_of(declaration.node, name, self.scope, number)).rank:
+            raise Unfit("it is an array")
+        return Variable(Var(name, shape.stored), shape)
+
+    def size(self, operand: str) -> Expr:
+        return ref(Var(operand, ty.ULONG))
+
+    def scratch(self, name: str, element: ty.Scalar) -> Var:
+        return Var(name, _global(element))
+
+
 def _prologue(tree: Any, scope: Scope) -> list[Any]:
     """The opening statements that only work out scalars, and so are best left to the host.
 
     Running them twice does no harm, as happens if the original loops run after all.
     """
 
-    def scalar(name: str) -> Var:
-        declaration, number = scope.lookup(name)
-        if (shape := shape_of(declaration.node, name, scope, number)).rank:
-            raise Unfit("it is an array")
-        return Var(name, shape.element)
-
     def fits(block: Any) -> bool:
         try:
-            Translator(scope, scalar, "").block(block)
+            Translator(scope, _ScalarsOnly(scope), "").block(block)
         except Unfit:
             return False
         outer = flow.written(block) - flow.declared(block)
-        has_loops = any(isinstance(node, flow.LOOPS) for node in flow.walk(block))
-        return not has_loops and all(flow.is_set_first(block, name) for name in outer)
+        nodes = list(flow.walk(block))
+        has_loops = any(isinstance(node, flow.LOOPS) for node in nodes)
+        has_arrays = any(
+            isinstance(n, c_ast.Decl) and shape_of(n, n.name, scope).rank for n in nodes
+        )
+        return (
+            not has_loops
+            and not has_arrays
+            and all(flow.is_set_first(block, name) for name in outer)
+        )
 
     items, count = flow.children(tree), 0
     while count < len(items) and fits(c_ast.Compound(items[: count + 1])):
@@ -63,6 +85,8 @@ def _prologue(tree: Any, scope: Scope) -> list[Any]:
 
 
 class _Reader:
+    """The surroundings of what follows the prologue."""
+
     def __init__(self, scope: Scope, site: Site, tree: Any) -> None:
         self._site, self._scope, self._tree = site, scope, tree
         self._prologue = _prologue(tree, scope)
@@ -76,14 +100,18 @@ class _Reader:
         self._before: list[Stmt] = []
         self._after: list[Stmt] = []
         self._replayed: set[str] = set()
+        self._variables: dict[str, Variable] = {}
+        self._sizes: dict[str, Var] = {}
 
     def region(self, name: str) -> Region:
         site, scope = self._site, self._scope
-        body = Translator(scope, cache(self._meaning), site.location.file).block(self._rest)
+        body = Translator(scope, self, site.location.file).block(self._rest)
         whole = Block((*self._before, body, *self._after))
         for node in flow.walk(self._tree):
             if isinstance(node, c_ast.IdentifierType) and node.names[0] in scope.typedefs:
-                self._types[f"({node.names[0]})0"] = shape_of(node, node.names[0], scope).element
+                self._check_type(node.names[0], node)
+            elif isinstance(node, c_ast.Enum):
+                self._check_type(f"enum {node.name}", node)
         uses = [c_ast.ID(f"(void){name}") for name in self._early]
         return Region(
             site.location,
@@ -98,13 +126,34 @@ class _Reader:
             _text(flow.children(flow.skeleton(self._rest, self._replayed))),
         )
 
-    def _meaning(self, name: str) -> Var | Array:
-        return self._early_one(name) if name in self._early else self._outer(name)
+    def _check_type(self, name: str, node: Any) -> None:
+        """What is no number can only be the operand of `sizeof`, which the compiler works out."""
+        with suppress(Unfit):
+            shape = shape_of(node, name, self._scope)
+            self._types[f"(*({name} *)0){'[0]' * shape.rank}"] = shape.element
 
-    def _early_one(self, name: str) -> Var:
+    def variable(self, name: str) -> Variable:
+        if name in self._early and name not in self._variables:
+            shape = shape_of(self._early[name], name, self._scope)
+            self._variables[name] = Variable(self._early_one(name, shape.stored), shape)
+        elif name not in self._variables:
+            self._variables[name] = self._outer(name)
+        return self._variables[name]
+
+    def size(self, operand: str) -> Expr:
+        if operand not in self._sizes:
+            name = f"size{len(self._sizes)}"
+            self._sizes[operand] = self._parameter(name, ty.LONG, f"sizeof({operand})")
+        return cast(ref(self._sizes[operand]), ty.ULONG)
+
+    def scratch(self, name: str, element: ty.Scalar) -> Var:
+        """The runtime takes a null pointer for it, and gives it the length that is used."""
+        pointer = self._pointer(name, element, "0")
+        self._lengths[pointer] = self._parameter(f"{name}_length", ty.LONG, "0")
+        return pointer
+
+    def _early_one(self, name: str, t: ty.Scalar) -> Var:
         """A scalar that the prologue declares."""
-        node = self._early[name]
-        t = shape_of(node, name, self._scope).element
         if name not in self._written:
             return self._parameter(name, t, name)
         if flow.is_set_first(self._rest, name):
@@ -113,31 +162,30 @@ class _Reader:
         self._before.append(declare(var, ref(self._parameter(f"{name}_initial", t, name))))
         return var
 
-    def _outer(self, name: str) -> Var | Array:
+    def _outer(self, name: str) -> Variable:
         declaration, number = self._scope.lookup(name)
         shape = shape_of(declaration.node, name, self._scope, number)
         self._types[name + "[0]" * shape.rank] = shape.element
         if shape.rank:
             return self._array(name, shape, declaration)
         if isinstance(declaration.node, c_ast.Enumerator):
-            return self._parameter(name, shape.element, name)
-        return self._scalar(name, shape.element, declaration)
+            return Variable(self._parameter(name, shape.stored, name), shape)
+        return Variable(self._scalar(name, shape.stored, declaration), shape)
 
     def _parameter(self, name: str, t: ty.Type, argument: str) -> Var:
         self._arguments[var := Var(name, t)] = argument
         return var
 
     def _pointer(self, name: str, t: ty.Scalar, argument: str) -> Var:
-        pointer = ty.Pointer(ty.Qualified(t, ty.Space.GLOBAL))
-        return self._parameter(name, pointer, f"(void *){argument}")
+        return self._parameter(name, _global(t), f"(void *){argument}")
 
     def _local(self, name: str, t: ty.Scalar) -> Var:
         self._before.append(declare(var := Var(name, t), long(0)))
         return var
 
-    def _array(self, name: str, shape: Shape, declaration: Declaration) -> Array:
+    def _array(self, name: str, shape: Shape, declaration: Declaration) -> Variable:
         """Its dimensions are asked of the compiler, which knows them for variable lengths too."""
-        pointer = self._pointer(name, shape.element, name)
+        pointer = self._pointer(name, shape.stored, name)
         size = [f"sizeof {name}{'[0]' * at}" for at in range(shape.rank + 1)]
         dimensions = tuple(
             self._parameter(f"{name}_size{at}", ty.LONG, _quotient(size[at], size[at + 1]))
@@ -147,7 +195,7 @@ class _Reader:
             whole = f"({shape.rows}) * {size[1]}" if declaration.is_parameter else size[0]
             length = f"{whole} / {size[-1]}"
             self._lengths[pointer] = self._parameter(f"{name}_length", ty.LONG, length)
-        return Array(pointer, dimensions)
+        return Variable(pointer, shape, tuple(map(ref, dimensions)))
 
     def _scalar(self, name: str, t: ty.Scalar, declaration: Declaration) -> Var:
         """One that the region writes is a variable of its own, stored at the end if need be."""
@@ -169,6 +217,10 @@ class _Reader:
         if is_shared:
             self._watched.append(self._pointer(f"{name}_at", t, f"&{name}"))
         return self._local(name, t) if is_written else self._parameter(name, t, name)
+
+
+def _global(element: ty.Scalar) -> ty.Type:
+    return ty.Pointer(ty.Qualified(element, ty.Space.GLOBAL))
 
 
 def _quotient(size: str, part: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from pycparser import CParser, c_ast
 from pycparser.c_parser import ParseError
 
+from polycl.frontend.plain.flow import walk
 from polycl.frontend.plain.preprocessing import Program, Token
 from polycl.ir.regions import Unfit
 
@@ -134,7 +135,9 @@ class Scope:
         is_hidden = any(name in t.words and t.is_local and t.end >= self.goal for t in self._texts)
         return self.tokens[self.words.index(name)].file in self.system and not is_hidden
 
-    def lookup(self, name: str, before: int | None = None) -> tuple[Declaration, int]:
+    def lookup(
+        self, name: str, before: int | None = None, *, is_tag: bool = False
+    ) -> tuple[Declaration, int]:
         """The declaration, and its number for looking up what it mentions."""
         for number in reversed(range(len(self._texts) if before is None else before)):
             text = self._texts[number]
@@ -145,7 +148,7 @@ class Scope:
             except ParseError:
                 raise Unfit(f"polycl cannot read the declaration of '{name}'") from None
             for node in _entities(nodes, parameters=text.is_parameters):
-                if node.name == name:
+                if node.name == name and isinstance(node, c_ast.Enum) == is_tag:
                     lasts = {"static", "extern"}.intersection(getattr(node, "storage", ()))
                     return Declaration(
                         node, text.is_local and not lasts, text.is_parameters
@@ -200,8 +203,6 @@ def _entities(nodes: list[Any], *, parameters: bool) -> Iterator[Any]:
             )
         elif isinstance(node, c_ast.Decl | c_ast.Typedef):
             yield node
-            inner = (
-                node.type if isinstance(node.type, c_ast.Enum) else getattr(node.type, "type", None)
-            )
-            if isinstance(inner, c_ast.Enum) and inner.values:
-                yield from inner.values.enumerators
+            for inner in walk(node):
+                if isinstance(inner, c_ast.Enum) and inner.values:
+                    yield from (inner, *inner.values.enumerators)

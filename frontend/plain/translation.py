@@ -2,31 +2,43 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from math import prod
+from typing import Any, Protocol
 
 from pycparser import c_ast
+from pycparser.c_generator import CGenerator
 
+from polycl.frontend.plain import flow
+from polycl.frontend.plain.initialisers import placed
 from polycl.frontend.plain.scopes import Scope
-from polycl.frontend.plain.variables import shape_of
+from polycl.frontend.plain.variables import Shape, shape_of
 from polycl.ir import nodes as ir
 from polycl.ir import types as ty
 from polycl.ir.build import (
     SHIFTS,
+    assign,
     binary,
     call,
     cast,
+    chain,
     common_type,
+    declare,
+    element,
     literal,
     long,
     promoted,
     ref,
     type_of,
 )
+from polycl.ir.build import count as counted
 from polycl.ir.diagnostics import Location
+from polycl.ir.layout import size_of
 from polycl.ir.nodes import Block, Expr, Stmt, Var
 from polycl.ir.regions import Unfit
+from polycl.ir.rewrite import walk
 
 # The functions of <math.h> that OpenCL C has under the same names, by their number of arguments.
 _MATH = {
@@ -52,20 +64,37 @@ _WORDS = {
 _ESCAPES = {"n": 10, "t": 9, "r": 13, "0": 0, "\\": 92, "'": 39, '"': 34}
 
 
-@dataclass(frozen=True)
-class Array:
-    """A flat `pointer`. `dimensions` are the lengths along all its subscripts but the first."""
+_MOST_PRIVATE_BYTES = 1024
+"""A larger local array, or one of variable length, lies in a buffer."""
 
-    pointer: Var
-    dimensions: tuple[Var, ...]
+
+@dataclass(frozen=True)
+class Variable:
+    """An array's `var` is flat, and `inner` are the lengths along its subscripts but the first."""
+
+    var: Var
+    shape: Shape
+    inner: tuple[Expr, ...] = ()
+
+
+class Surroundings(Protocol):
+    """What a region needs from the program around it."""
+
+    def variable(self, name: str) -> Variable:
+        """What a name means that the region does not declare."""
+
+    def size(self, operand: str) -> Expr:
+        """`sizeof(operand)`, as the C compiler knows it."""
+
+    def scratch(self, name: str, element: ty.Scalar) -> Var:
+        """A pointer to memory that exists only on the device."""
 
 
 class Translator:
-    """`outer` gives what a name means that the region does not declare."""
-
-    def __init__(self, scope: Scope, outer: Callable[[str], Var | Array], file: str) -> None:
+    def __init__(self, scope: Scope, outer: Surroundings, file: str) -> None:
         self._scope, self._outer, self._file = scope, outer, file
-        self._own = ChainMap[str, Var]()
+        self._own = ChainMap[str, Variable]()
+        self._rows: dict[Var, Expr] = {}
         self._loops = 0
 
     def block(self, node: Any) -> Block:
@@ -94,13 +123,7 @@ class Translator:
             case c_ast.DeclList():
                 return [s for each in node.decls for s in self._statements(each)]
             case c_ast.Decl():
-                shape = shape_of(node, node.name, self._scope)
-                if shape.rank or {"static", "extern"}.intersection(node.storage):
-                    raise Unfit(f"it declares '{node.name}', which is not a plain scalar")
-                self._own[node.name] = var = Var(node.name, shape.element)
-                return [
-                    ir.Declare(var, cast(self.value(node.init), var.type) if node.init else None)
-                ]
+                return self._declaration(node)
             case c_ast.If():
                 return [
                     ir.If(self.value(node.cond), self.block(node.iftrue), self.block(node.iffalse))
@@ -110,6 +133,51 @@ class Translator:
             case c_ast.Break() | c_ast.Continue() if self._loops:
                 return [ir.Break() if isinstance(node, c_ast.Break) else ir.Continue()]
         return [ir.Evaluate(self.value(node))]
+
+    def _declaration(self, node: Any) -> list[Stmt]:
+        if any(isinstance(n, c_ast.Enum) and n.values for n in flow.walk(node)) or not node.name:
+            raise Unfit("it declares a type")
+        shape = shape_of(node, node.name, self._scope)
+        if "extern" in node.storage or (
+            "static" in node.storage and not (node.init and "const" in node.quals)
+        ):
+            raise Unfit(f"it declares '{node.name}', which outlives it")
+        if shape.is_pointer:
+            raise Unfit(f"it declares the pointer '{node.name}'")
+        if shape.rank:
+            return self._local_array(node.name, shape, node.init)
+        self._own[node.name] = Variable(var := Var(node.name, shape.stored), shape)
+        return [ir.Declare(var, node.init and _converted(self.value(node.init), shape))]
+
+    def _local_array(self, name: str, shape: Shape, braces: Any) -> list[Stmt]:
+        """A length that is not constant is kept in a variable, since its terms may change."""
+        stmts, lengths = list[Stmt](), list[Expr]()
+        for at, node in enumerate(shape.lengths):
+            lengths.append(length := long(self.value(node) if node else 0))
+            if not isinstance(length, ir.IntLit):
+                stmts.append(declare(kept := Var(f"{name}_size{at}", ty.LONG), length))
+                lengths[-1] = ref(kept)
+        constants = [n.value for n in lengths if isinstance(n, ir.IntLit)]
+        if braces and (stmts or not isinstance(braces, c_ast.InitList)):
+            raise Unfit(f"polycl cannot work out the initialiser of '{name}'")
+        values = dict(placed(braces, constants[1:])) if braces else {}
+        if not shape.rows and values:
+            constants[0] = max(values) // prod(constants[1:]) + 1
+            lengths[0] = long(constants[0])
+        count = prod(constants)
+        if not stmts and 0 < count * size_of(shape.stored) <= _MOST_PRIVATE_BYTES:
+            stmts.append(ir.Declare(var := Var(name, ty.Array(shape.stored, count))))
+        else:
+            var = self._outer.scratch(name, shape.stored)
+        self._own[name], self._rows[var] = Variable(var, shape, tuple(lengths[1:])), lengths[0]
+        if braces and len(values) < count:
+            each, zero = Var(f"{name}_at", ty.LONG), cast(literal(0), shape.stored)
+            stmts.append(
+                counted(each, long(0), long(count), [assign(element(var, ref(each)), zero)])
+            )
+        for at in (at for at in values if at < count):
+            stmts.append(assign(element(var, long(at)), _converted(self.value(values[at]), shape)))
+        return stmts
 
     def _loop(self, node: Any) -> Stmt:
         self._own = self._own.new_child()
@@ -126,8 +194,8 @@ class Translator:
             else ir.For(init, test, advance, body)
         )
 
-    def _named(self, name: str) -> Var | Array:
-        return self._own.get(name) or self._outer(name)
+    def _named(self, name: str) -> Variable:
+        return self._own.get(name) or self._outer.variable(name)
 
     def value(self, node: Any) -> Expr:
         return replace(self._value(node), loc=self._where(node))
@@ -137,14 +205,18 @@ class Translator:
             case c_ast.Constant(type=kind, value=text) if kind != "string":
                 return _constant(kind, text)
             case c_ast.ID(name=name):
-                if isinstance(var := self._named(name), Array):
+                if (variable := self._named(name)).shape.rank:
                     raise Unfit(f"it uses the pointer '{name}' other than with subscripts")
-                return ref(var)
+                return ref(variable.var)
             case c_ast.ArrayRef() | c_ast.UnaryOp(op="*"):
                 return self._element(node)
             case c_ast.UnaryOp(op="++" | "--" | "p++" | "p--" as op):
+                if self._shape_at(node.expr).element == ty.BOOL:
+                    raise Unfit(f"it applies '{op[-2:]}' to a bool")
                 target = self.value(node.expr)
                 return ir.Increment(target.type, op[-2:], target, op[0] != "p")
+            case c_ast.UnaryOp(op="sizeof") if not flow.written(node):
+                return self._size(node.expr)
             case c_ast.UnaryOp(op="!"):
                 return binary("==", self.value(node.expr), 0)
             case c_ast.UnaryOp(op="+" | "-" | "~" as op):
@@ -164,7 +236,7 @@ class Translator:
                 t = common_type(type_of(a), type_of(b))
                 return ir.Conditional(t, _test(self.value(node.cond)), cast(a, t), cast(b, t))
             case c_ast.Cast() if not (shape := shape_of(node.to_type, "a cast", self._scope)).rank:
-                return cast(self.value(node.expr), shape.element)
+                return _converted(self.value(node.expr), shape)
             case c_ast.ExprList(exprs=[first, *rest]):
                 e = self.value(first)
                 for later in map(self.value, rest):
@@ -182,32 +254,47 @@ class Translator:
 
     def _assignment(self, node: Any) -> Expr:
         target, value, op = self.value(node.lvalue), self.value(node.rvalue), node.op[:-1]
+        shape = self._shape_at(node.lvalue)
+        if op and shape.element == ty.BOOL:
+            if any(isinstance(n, ir.Assign | ir.Increment) for n in walk(target)):
+                raise Unfit("it updates a bool whose subscript has a side effect")
+            value, op = binary(op, target, value), ""
         if not op:
-            return ir.Assign(target.type, target, cast(value, target.type))
+            return ir.Assign(target.type, target, _converted(value, shape))
         own = type_of(target)
         t = promoted(own) if op in SHIFTS else common_type(own, type_of(value))
         return ir.Assign(own, target, cast(value, t), op, t)
 
+    def _shape_at(self, lvalue: Any) -> Shape:
+        return self._named(_subscripted(lvalue)[0]).shape
+
     def _element(self, node: Any) -> Expr:
-        subscripts: list[Expr] = []
-        while not isinstance(node, c_ast.ID):
-            match node:
-                case (
-                    c_ast.ArrayRef(name=inner, subscript=index)
-                    | c_ast.UnaryOp(op="*", expr=c_ast.BinaryOp(op="+", left=inner, right=index))
-                ):
-                    node, subscripts = inner, [long(self.value(index)), *subscripts]
-                case c_ast.UnaryOp(op="*"):
-                    node, subscripts = node.expr, [long(0), *subscripts]
-                case _:
-                    raise Unfit("it has a subscript of something other than an array's name")
-        array = self._named(node.name)
-        if not isinstance(array, Array) or len(subscripts) != len(array.dimensions) + 1:
-            raise Unfit(f"it uses '{node.name}' with too few or too many subscripts")
-        index, *inner = subscripts
-        for subscript, length in zip(inner, array.dimensions, strict=True):
-            index = binary("+", binary("*", index, ref(length)), subscript)
-        return ir.Index(ty.bare(ty.pointee_of(array.pointer.type)), ref(array.pointer), index)
+        name, subscripts = _subscripted(node)
+        if len(subscripts) != (array := self._named(name)).shape.rank:
+            raise Unfit(f"it uses '{name}' with too few or too many subscripts")
+        index, *inner = (long(self.value(each) if each else 0) for each in subscripts)
+        for subscript, length in zip(inner, array.inner, strict=True):
+            index = binary("+", binary("*", index, length), subscript)
+        return element(array.var, index)
+
+    def _size(self, operand: Any) -> Expr:
+        """A number's is a constant. The C compiler is asked for that of anything from outside."""
+        if isinstance(operand, c_ast.Typename):
+            if any(isinstance(n, c_ast.ID) for n in flow.walk(operand)):
+                raise Unfit("it takes the size of a type of variable length")
+            with suppress(Unfit):
+                if not (shape := shape_of(operand, "a type", self._scope)).rank:
+                    return literal(size_of(shape.stored), ty.ULONG)
+            return self._outer.size(CGenerator().visit(operand))
+        is_pointee = isinstance(operand, c_ast.UnaryOp) and operand.op == "*"
+        if is_pointee or isinstance(operand, c_ast.ID | c_ast.ArrayRef):
+            name, subscripts = _subscripted(operand)
+            if name not in self._own:
+                return self._outer.size(name + "[0]" * len(subscripts))
+            own = self._own[name]
+            lengths = [self._rows[own.var], *own.inner][len(subscripts) :] if own.shape.rank else []
+            return cast(chain("*", [long(size_of(own.shape.stored)), *lengths]), ty.ULONG)
+        return literal(size_of(self.value(operand).type), ty.ULONG)
 
     def _call(self, name: str, nodes: list[Any]) -> Expr:
         if found := _INFINITIES.fullmatch(name):
@@ -225,6 +312,27 @@ class Translator:
             if stem in _MATH.get(len(nodes), "").split():
                 return call(stem, real, *(cast(self.value(node), real) for node in nodes))
         raise Unfit(f"it calls '{name}', which is not a function of <math.h> that OpenCL C has")
+
+
+def _subscripted(node: Any) -> tuple[str, list[Any]]:
+    """The variable of an lvalue, and its subscripts. That of `*p` is None."""
+    subscripts: list[Any] = []
+    while not isinstance(node, c_ast.ID):
+        match node:
+            case (
+                c_ast.ArrayRef(name=inner, subscript=index)
+                | c_ast.UnaryOp(op="*", expr=c_ast.BinaryOp(op="+", left=inner, right=index))
+            ):
+                node, subscripts = inner, [index, *subscripts]
+            case c_ast.UnaryOp(op="*"):
+                node, subscripts = node.expr, [None, *subscripts]
+            case _:
+                raise Unfit("it has a subscript of something other than an array's name")
+    return node.name, subscripts
+
+
+def _converted(e: Expr, to: Shape) -> Expr:
+    return cast(binary("!=", e, 0) if to.element == ty.BOOL else e, to.stored)
 
 
 def _test(e: Expr) -> Expr:

@@ -8,6 +8,7 @@ from typing import Any
 from pycparser import c_ast
 from pycparser.c_generator import CGenerator
 
+from polycl.frontend.plain.flow import walk
 from polycl.frontend.plain.scopes import Scope, closer_of, end_of_statement
 from polycl.ir import types as ty
 from polycl.ir.regions import Unfit
@@ -18,11 +19,25 @@ _CHANGES = re.compile(r"\+\+|--|[-+*/%&|^]?=|<<=|>>=")
 
 @dataclass(frozen=True)
 class Shape:
-    """It takes `rank` subscripts to reach an `element`. `rows` is C for how many the first has."""
+    """`lengths` has pycparser's expression for each subscript, or None where it is not given."""
 
     element: ty.Scalar
-    rank: int = 0
-    rows: str | None = None
+    lengths: tuple[Any, ...] = ()
+    is_pointer: bool = False
+
+    @property
+    def rank(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def rows(self) -> str | None:
+        """C for the first length."""
+        return CGenerator().visit(self.lengths[0]) if self.rank and self.lengths[0] else None
+
+    @property
+    def stored(self) -> ty.Scalar:
+        """The element's type in a kernel, whose arguments and buffers cannot hold a `bool`."""
+        return ty.UCHAR if self.element == ty.BOOL else self.element
 
 
 def shape_of(node: Any, name: str, scope: Scope, before: int | None = None) -> Shape:
@@ -38,22 +53,24 @@ def shape_of(node: Any, name: str, scope: Scope, before: int | None = None) -> S
             inner = shape_of(node.type, name, scope, before)
             if inner.rank and inner.rows is None:
                 raise Unfit(f"'{name}' holds pointers, so its rows are not one block of memory")
-            length = getattr(node, "dim", None)
-            return Shape(
-                inner.element, inner.rank + 1, CGenerator().visit(length) if length else None
-            )
+            lengths = getattr(node, "dim", None), *inner.lengths
+            return Shape(inner.element, lengths, isinstance(node, c_ast.PtrDecl))
+        case c_ast.Enum():
+            whole = node if node.values else scope.lookup(node.name, before, is_tag=True)[0].node
+            signs = (n.op for n in walk(whole) if isinstance(n, c_ast.UnaryOp))
+            return Shape(ty.UINT if {"-", "~"}.isdisjoint(signs) else ty.INT)
         case c_ast.IdentifierType(names=words):
             if scalar := _scalar(words):
                 return Shape(scalar)
-            if len(words) == 1 and words[0] not in ("void", "_Bool"):
+            if len(words) == 1 and words[0] != "void":
                 declaration, number = scope.lookup(words[0], before)
                 return shape_of(declaration.node, name, scope, number)
     raise Unfit(f"'{name}' is not a number or an array of numbers that OpenCL C has")
 
 
 def _scalar(words: list[str]) -> ty.Scalar | None:
-    if words in (["float"], ["double"]):
-        return ty.SCALARS[words[0]]
+    if words in (["float"], ["double"], ["_Bool"]):
+        return ty.SCALARS.get(words[0], ty.BOOL)
     if not set(words) <= {"signed", "unsigned", "int", *_INTEGERS}:
         return None
     is_unsigned = "unsigned" in words or (words == ["char"] and platform.machine() == "aarch64")

@@ -142,7 +142,7 @@ def _hands_off(node: Node) -> Node:
     number of iterations, and lets Intel's compiler reorder a sum of scalars too.
     """
     if isinstance(node, Elementwise):
-        return For(node.init, node.condition, node.step, node.body)
+        return For(node.init, node.condition, node.step, node.body, node.hints)
     if not isinstance(node, For | While) or node.hints:
         return node
     may_unroll = _has_constant_trip_count(node) and not _sums_scalars(node.body)

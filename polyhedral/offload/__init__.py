@@ -3,11 +3,12 @@
 The model is the optimiser's, with no work-items. `clusters` gathers statements that share private
 scalars and finds their dependences, and `mapping` has isl schedule those. Where that leaves
 sequential loops outermost, `planning` tries the forms that `splitting` and `scratch` offer.
-`transfers` says which parts of each array are needed, and `outline` writes the kernels and the
-function that launches them.
+It then has `wavefronts` tile the loops on the host, and `fusion` join launches. `transfers` says
+which parts of each array are needed, and `estimates` what a call would take either way. `outline`
+writes the function that launches the kernels, and `nests` their bodies.
 """
 
 from polycl.polyhedral.offload.intel import keep_opening_tests
-from polycl.polyhedral.offload.outline import outline
+from polycl.polyhedral.offload.outline import TILE_BY_TILE, outline
 
-__all__ = ["keep_opening_tests", "outline"]
+__all__ = ["TILE_BY_TILE", "keep_opening_tests", "outline"]

@@ -11,10 +11,10 @@ from functools import cached_property
 import islpy as isl
 
 from polycl.ir.build import element, long
+from polycl.ir.nodes import Expr, Ref, Var
 from polycl.ir.nodes import Node as IrNode
-from polycl.ir.nodes import Ref, Var
 from polycl.ir.rewrite import variables
-from polycl.ir.types import Pointer, Qualified, Space
+from polycl.ir.types import Pointer, Qualified, Space, bare
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, rules_out
 from polycl.polyhedral.model.dependences import Pair
@@ -29,7 +29,13 @@ from polycl.polyhedral.model.tree import (
     rewrite_statements,
     statements,
 )
-from polycl.polyhedral.normalise.form import temporary
+from polycl.polyhedral.normalise.form import (
+    elements_of,
+    is_array,
+    subscript,
+    temporary,
+    with_subscript,
+)
 
 
 @dataclass(frozen=True)
@@ -73,14 +79,17 @@ def _free_loops(domain: isl.Set, iterators: list[LoopId]) -> int:
     return count
 
 
-def in_memory(model: Model, scalars: list[Var]) -> Model:
-    """`model` with each of the private `scalars` as an array of one element."""
+def in_memory(model: Model, shared: list[Var]) -> Model:
+    """`model` with each private variable of `shared` in a buffer, a scalar as its element 0."""
     cells = {
-        var: temporary(var.name, Pointer(Qualified(var.type, Space.GLOBAL))) for var in scalars
+        var: temporary(var.name, Pointer(Qualified(bare(elements_of(var)[0]), Space.GLOBAL)))
+        for var in shared
     }
 
     def rule(node: IrNode) -> IrNode:
-        if isinstance(node, Ref) and node.var in cells:
+        if isinstance(node, Expr) and (found := subscript(node)) and found[0] in cells:
+            return with_subscript(node, cells[found[0]], found[1])
+        if isinstance(node, Ref) and node.var in cells and not is_array(node.var):
             return element(cells[node.var], long(0))
         return node
 

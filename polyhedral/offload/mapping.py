@@ -1,6 +1,6 @@
 """Has isl's scheduler find the parallel bands. Each becomes a launch, inside loops on the host."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -19,12 +19,15 @@ _LIMITS = (4, 16), (-1, -1)
 class Launch:
     """`order` maps the instances of `clusters` to the iterations of the `outer` loops on the host,
     then to `dimensions` work-item ids, and then to the order within a work-item.
+
+    If the work-items are `tiles`, that last order is left open.
     """
 
     clusters: tuple[Cluster, ...]
     outer: int
     dimensions: int
     order: isl.UnionMap
+    tiles: "Tiles | None" = None
 
     @property
     def depth(self) -> int:
@@ -36,6 +39,18 @@ class HostLoop:
     body: tuple["HostLoop | Launch", ...]
 
 
+@dataclass(frozen=True)
+class Tiles:
+    """Boxes of `sizes` in the range of `band`, in each of which `steps` run as plain loops.
+
+    The host's loop counts the sum of a tile's coordinates, and the ids are all but the first.
+    """
+
+    band: isl.UnionMap
+    sizes: tuple[int, ...]
+    steps: HostLoop
+
+
 Plan = tuple[HostLoop | Launch, ...]
 
 
@@ -44,26 +59,48 @@ def launches(plan: Plan) -> Iterator[Launch]:
         yield from launches(step.body) if isinstance(step, HostLoop) else [step]
 
 
-def mapped(clusters: list[Cluster], dependences: isl.UnionMap) -> Plan:
-    """Nothing is fused that need not be, since the optimiser does best on plain nests."""
+def mapped(clusters: Sequence[Cluster], dependences: isl.UnionMap) -> Plan:
+    """Nothing is fused that need not be, since isl would give up parallel loops for it."""
+    for limits in _LIMITS:
+        if node := _scheduled(clusters, dependences, limits, for_tiling=False):
+            return tuple(_steps(node, {cluster.name: cluster for cluster in clusters}))
+    raise Unfit("isl's scheduler finds no order for its statements")
+
+
+def permutable_band(clusters: Sequence[Cluster], dependences: isl.UnionMap) -> isl.UnionMap | None:
+    """Loops around all of `clusters`, along none of which a dependence goes backwards."""
+    node = _scheduled(clusters, dependences, _LIMITS[0], for_tiling=True)
+    if not (node and _kind(node) == "band" and node.band_get_permutable()):
+        return None
+    return node.band_get_partial_schedule_union_map().intersect_domain(node.get_domain())
+
+
+def _scheduled(
+    clusters: Sequence[Cluster],
+    dependences: isl.UnionMap,
+    limits: tuple[int, int],
+    *,
+    for_tiling: bool,
+) -> isl.ScheduleNode | None:
     context = isl.DEFAULT_CONTEXT
-    context.set_schedule_serialize_sccs(1)
-    context.set_schedule_outer_coincidence(1)
+    context.set_schedule_serialize_sccs(not for_tiling)
+    context.set_schedule_outer_coincidence(not for_tiling)
+    context.set_schedule_whole_component(for_tiling)
+    context.set_schedule_max_coefficient(limits[0])
+    context.set_schedule_max_constant_term(limits[1])
     domain = reduce(
         isl.UnionSet.union, (isl.UnionSet.from_set(cluster.instances) for cluster in clusters)
     )
-    wishes = isl.ScheduleConstraints.on_domain(domain).set_validity(dependences)
-    wishes = wishes.set_coincidence(dependences).set_proximity(dependences)
-    for factor, constant in _LIMITS:
-        context.set_schedule_max_coefficient(factor)
-        context.set_schedule_max_constant_term(constant)
-        try:
-            root = wishes.compute_schedule().get_root()
-        except isl.Error:
-            sets.everything()  # Raises again if the budget is spent.
-        else:
-            return tuple(_steps(root.child(0), {cluster.name: cluster for cluster in clusters}))
-    raise Unfit("isl's scheduler finds no order for its statements")
+    own = (
+        dependences.intersect_domain(domain).intersect_range(domain) if for_tiling else dependences
+    )
+    wishes = isl.ScheduleConstraints.on_domain(domain).set_validity(own).set_proximity(own)
+    try:
+        wishes = wishes if for_tiling else wishes.set_coincidence(own)
+        return wishes.compute_schedule().get_root().child(0)
+    except isl.Error:
+        sets.everything()  # Raises again if the budget is spent.
+        return None
 
 
 def _kind(node: isl.ScheduleNode) -> str:

@@ -1,12 +1,13 @@
 """Writes a region's kernels, and the host function that launches them.
 
 That function speaks to the host's runtime through calls of builtins that only it has:
-`unforeseen`, `open`, `array`, `touch`, `fill`, `upload`, `first`, `buffer`, `integer`, `real`,
-`launch`, `finish`, `min` and `max`.
+`unforeseen`, `open`, `array`, `touch`, `fill`, `cost`, `begin`, `first`, `buffer`, `integer`,
+`real`, `launch`, `finish`, `min` and `max`.
 """
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 
@@ -16,10 +17,11 @@ from polycl.ir import builtins
 from polycl.ir.build import binary, call, declare, is_integer, literal, long, negation, ref, when
 from polycl.ir.identifiers import is_reserved
 from polycl.ir.layout import size_of
-from polycl.ir.nodes import Block, Declare, Expr, For, Function, Module, Node, Return, Stmt, Var
+from polycl.ir.nodes import Block, Expr, For, Function, Module, Node, Return, Stmt, Var
 from polycl.ir.regions import Offloaded, Region, Unfit
-from polycl.ir.rewrite import rewrite, variables
-from polycl.ir.types import INT, LONG, UINT, VOID, pointee_of, size_t
+from polycl.ir.rewrite import rewrite, variables, walk
+from polycl.ir.target import Machine
+from polycl.ir.types import INT, LONG, UINT, VOID, Attribute, Pointer, bare, pointee_of, size_t
 from polycl.polyhedral.codegen.guard import tests_of_arguments
 from polycl.polyhedral.codegen.isl_tree import IslTree
 from polycl.polyhedral.codegen.tidy import Tidier
@@ -29,7 +31,7 @@ from polycl.polyhedral.model.handles import AUXILIARY, LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.symbols import NotAffine, affine
-from polycl.polyhedral.model.tree import Loop, Statement, Tree, nest, places, statements
+from polycl.polyhedral.model.tree import Loop, Statement, Tree, statements
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import normalise
 from polycl.polyhedral.normalise.form import (
@@ -39,25 +41,38 @@ from polycl.polyhedral.normalise.form import (
     temporary,
     with_subscript,
 )
-from polycl.polyhedral.offload.clusters import Cluster
+from polycl.polyhedral.offload import estimates, orders
 from polycl.polyhedral.offload.mapping import HostLoop, Launch, Plan
-from polycl.polyhedral.offload.planning import planned, require_gain
-from polycl.polyhedral.offload.transfers import Transfers, require_affine, runtime_call
+from polycl.polyhedral.offload.nests import Nests
+from polycl.polyhedral.offload.planning import planned
+from polycl.polyhedral.offload.transfers import Transfers, runtime_call
 from polycl.polyhedral.refusal import Refusal
-from polycl.polyhedral.vectorise.loops import Planned
+from polycl.polyhedral.vectorise.loops import Elementwise, Planned
 
+TILE_BY_TILE = Attribute("reqd_work_group_size", "1, 1, 1"), Attribute("vec_type_hint", "float8")
+"""Of a kernel whose work-items are tiles. There is nothing to gain across those."""
+_GROUPS = (1, 1), (64, 1), (64, 4), (64, 4)
+"""By a launch's dimensions."""
 _LIKE_A_MACRO = re.compile(r"_[A-Z]\w*|[A-Z]+_[A-Z0-9_]+")
 
 
-def outline(region: Region, first_kernel: int, *, force: bool) -> Offloaded:
-    """The program's earlier regions have `first_kernel` kernels. Raises `Unfit`."""
+def outline(
+    region: Region, earlier: Sequence[Offloaded], machine: Machine, *, force: bool
+) -> Offloaded:
+    """Regions and kernels are numbered on from the program's `earlier` ones. Raises `Unfit`."""
     try:
         model = extract_sequential(normalise(region.function, Module((region.function,))))
-        require_affine(model)
-        model, plan = planned(model)
-        require_gain(plan, force=force)
-        with sets.budget("generating its code"):
-            return _Writer(region, model, first_kernel).written(plan)
+        form, (*ambitious, plain) = planned(model, machine, force=force)
+
+        def written(plan: Plan) -> Offloaded:
+            with sets.budget("generating its code"):
+                writer = _Writer(region, form, earlier, machine)
+                return writer.written(plan, estimates.original_cycles(model, machine))
+
+        for plan in ambitious:
+            with suppress(Refusal, Unfit):
+                return written(plan)
+        return written(plain)
     except Refusal as refusal:
         raise Unfit(str(refusal), refusal.location) from None
     except NotAffine:
@@ -65,34 +80,42 @@ def outline(region: Region, first_kernel: int, *, force: bool) -> Offloaded:
 
 
 class _Writer:
-    def __init__(self, region: Region, model: Model, first_kernel: int) -> None:
+    def __init__(
+        self, region: Region, model: Model, earlier: Sequence[Offloaded], machine: Machine
+    ) -> None:
         self._region, self._model, self._symbols = region, model, model.symbols
+        self._nests = Nests(model, machine)
         used = variables(*(part for s in statements(model.tree) for part in s.body))
-        self._arrays = [var for var in region.function.params if is_array(var) and var in used]
-        self._homeless = [var for var in used if is_array(var) and var not in self._arrays]
+        arrays = [var for var in used if isinstance(bare(var.type), Pointer)]
+        self._arrays = [var for var in region.function.params if var in arrays]
+        self._homeless = [var for var in arrays if var not in self._arrays]
         self._buffers = [*self._arrays, *self._homeless]
-        self._first_kernel, self._kernels = first_kernel, list[Function]()
+        self._number, self._first_kernel = len(earlier), sum(len(e.kernels) for e in earlier)
+        self._kernels, self._support, self._costs = list[Function](), list[Function](), list[Stmt]()
 
-    def written(self, plan: Plan) -> Offloaded:
-        region, symbols = self._region, self._symbols
+    def written(self, plan: Plan, original_cycles: Expr) -> Offloaded:
+        region, symbols, number = self._region, self._symbols, literal(self._number)
         transfers = Transfers(self._model, self._buffers, {*region.lengths, *self._homeless})
         loops = IslTree(self._host(plan, ()), {}, symbols).code(sets.everything())
         watched = [*self._buffers, *region.watched]
+        counts = literal(len(self._buffers)), literal(len(watched))
         body = [
-            *when(negation(call("open", INT, literal(len(watched)))), [Return(literal(0))]),
+            *when(negation(call("open", INT, number, original_cycles)), [Return(literal(0))]),
             *(self._announced(number, var) for number, var in enumerate(watched)),
             *transfers.touches,
             *(
                 runtime_call("touch", at, 0, 0, 0, 1)
                 for at in range(len(self._buffers), len(watched))
             ),
-            *when(call("upload", INT, literal(len(self._buffers))), loops),
+            *self._costs,
+            *when(call("begin", INT, *counts), loops),
             Return(call("finish", INT)),
         ]
-        model = self._model.assuming(transfers.assumptions)
-        body = [*(rewrite(s, _saying_why) for s in tests_of_arguments(model, body)), *body]
-        host = replace(region.function, result=INT, body=Block(tuple(body)))
-        return Offloaded(region, _tidy(host), tuple(self._kernels), _summary(plan))
+        refusal = Return(call("unforeseen", INT, number))
+        tests = tests_of_arguments(self._model.assuming(transfers.assumptions), body)
+        tests = [rewrite(s, lambda n: refusal if isinstance(n, Return) else n) for s in tests]
+        host = replace(region.function, result=INT, body=Block((*tests, *body)))
+        return Offloaded(region, _tidy(host)[-1], tuple(self._kernels), tuple(self._support), len(watched), _summary(plan))
 
     def _announced(self, number: int, var: Var) -> Stmt:
         """Scalars in memory and copies of scratch arrays have no home on the host."""
@@ -111,17 +134,15 @@ class _Writer:
 
     def _launch(self, launch: Launch, outer: tuple[LoopId, ...]) -> Statement:
         """The ids start at `firsts`, so that the NDRange is just the box around the band."""
-        symbols = self._symbols
-        ids = [
-            symbols.companion(AUXILIARY, f"{letter}_id") for letter in "ijk"[: launch.dimensions]
-        ]
-        order = _fixed(launch.order, [*outer, *ids])
-        points = order.domain().params()
+        symbols, ids = self._symbols, self._nests.ids(launch)
+        points = orders.fixed(launch.order, [*outer, *ids]).domain().params()
+        points = _loosely(points) if launch.tiles else points
         iterations = sets.eliminate(points, ids)
+        iterations = _loosely(iterations) if launch.tiles else iterations
         boxes = [_range(sets.eliminate(points, set(ids) - {name}), name) for name in reversed(ids)]
         values: dict[Var, Expr] = {}
         opening: list[Stmt] = []
-        inside = IslTree(self._tree_of(launch.clusters), {}, symbols).code(iterations, order)
+        inside = self._nests.work_item(launch, outer, iterations)
         for depth, name in enumerate(outer):
             if symbols.iterators[name] in variables(*inside):
                 values[given := temporary(f"step{depth}", LONG)] = affine(Poly.of(name))
@@ -135,27 +156,25 @@ class _Writer:
         kernel = self._kernel([*opening, *inside], values)
         sizes = [*(affine(last - first + 1) for first, last in boxes), *[long(1)] * 3][:3]
         calls = [self._passed(var, values) for var in kernel.params]
-        self._kernels.append(_tidy(kernel))
+        *support, kernel = _tidy(replace(kernel, attributes=TILE_BY_TILE * bool(launch.tiles)))
+        self._support += support
+        self._kernels.append(kernel)
         number = self._first_kernel + len(self._kernels) - 1
-        calls.append(runtime_call("launch", number, launch.dimensions, *sizes))
+        group = _GROUPS[0 if launch.tiles else launch.dimensions]
+        calls.append(runtime_call("launch", number, *group, *sizes))
+        self._add_cost(launch, points, [*outer, *ids], inside)
         return Statement(StatementId(f"K{number}"), iterations, tuple(calls))
 
-    def _tree_of(self, clusters: Sequence[Cluster]) -> Tree:
-        """Each cluster as one statement, whose body has its own loops in their original order."""
-        symbols, nodes = self._symbols, list[Loop | Statement]()
-        for cluster in clusters:
-            body = statements(cluster.body)[0].body
-            if len(cluster.body) > 1 or isinstance(cluster.body[0], Loop):
-                scopes = _scopes(self._model, cluster)
-                inner = IslTree(cluster.body, scopes, symbols).code(cluster.domain)
-                known = (
-                    declare(symbols.iterators[n], affine(Poly.of(n))) for n in cluster.iterators
-                )
-                body = (*known, *inner)
-            else:
-                body = (*map(Declare, cluster.private), *body)
-            nodes += nest(cluster.iterators, (Statement(cluster.name, cluster.domain, body),))
-        return tuple(nodes)
+    def _add_cost(self, launch: Launch, points: isl.Set, loops: list[LoopId], inside: list[Stmt]) -> None:
+        """A tile's loops are vectorised, if at all, within its work-item."""
+        cycles, lanes = estimates.scalar_cycles(self._model, launch), self._nests.lanes(launch)
+        extents = estimates.count(points, loops, self._symbols, launch.outer if launch.tiles else None)
+        launches, work_items = map(estimates.product, (extents[: launch.outer], extents[launch.outer :]))
+        if launch.tiles:
+            is_vectorised = any(isinstance(n, Elementwise) for n in walk(*inside))
+            cycles, lanes = binary("/", cycles, lanes if is_vectorised else 1), 1
+            work_items = binary("/", estimates.tiles(self._model, launch), binary("+", launches, 1))
+        self._costs.append(runtime_call("cost", launches, work_items, cycles, lanes))
 
     def _kernel(self, body: list[Stmt], values: dict[Var, Expr]) -> Function:
         """A buffer holds only a run of its array, so subscripts count from the first of that."""
@@ -184,8 +203,9 @@ class _Writer:
         return runtime_call("integer" if is_integer(ref(var)) else "real", value, size_of(var.type))
 
 
-def _saying_why(node: Node) -> Node:
-    return Return(call("unforeseen", INT)) if isinstance(node, Return) else node
+def _loosely(points: isl.Set) -> isl.Set:
+    """A simpler superset. A tile that is empty costs next to nothing."""
+    return points.remove_divs().coalesce()
 
 
 def _range(values: isl.Set, name: LoopId) -> tuple[Poly, Poly]:
@@ -196,33 +216,9 @@ def _range(values: isl.Set, name: LoopId) -> tuple[Poly, Poly]:
     raise Unfit("a parallel loop has no bounds")
 
 
-def _fixed(order: isl.UnionMap, names: list[LoopId]) -> isl.UnionMap:
-    """`order` with its first dimensions as the parameters `names`."""
-    parts: list[isl.Map] = []
-    order.foreach_map(parts.append)
-    fixed = isl.UnionMap("{}")
-    for part in parts:
-        for at, name in enumerate(names):
-            part = part.set_dim_name(isl.dim_type.out, at, name)
-        count = part.dim(isl.dim_type.param)
-        fixed = fixed.union(
-            part.move_dims(isl.dim_type.param, count, isl.dim_type.out, 0, len(names))
-        )
-    return fixed
+def _tidy(function: Function) -> list[Function]:
+    """With the functions that it calls first. The optimiser wants its minima spelled out."""
 
-
-def _scopes(model: Model, cluster: Cluster) -> dict[tuple[int, ...], list[Var]]:
-    """Each private variable is declared in the loop that the source declared it in."""
-    scopes: dict[tuple[int, ...], list[Var]] = {}
-    for var in cluster.private:
-        user = next(p for p in places(cluster.body) if var in variables(*p.statement.body))
-        scopes.setdefault(
-            user.positions[: len(model.private[var]) - len(cluster.iterators)], []
-        ).append(var)
-    return scopes
-
-
-def _tidy(function: Function) -> Function:
     def plain(n: Node) -> Node:
         return For(n.init, n.condition, n.step, n.body) if isinstance(n, Planned) else n
 
@@ -231,12 +227,16 @@ def _tidy(function: Function) -> Function:
         names = {var.name for var in (*function.params, *declared(function))}
         scope.names |= {n for n in names if is_reserved(n) or builtins.lookup(n)}
         scope.names |= set(filter(_LIKE_A_MACRO.fullmatch, names))
-    tidier = Tidier("", scope, extremes=() if function.is_kernel else [LONG])
-    return tidier.tidy(rewrite(function, plain))
+    is_final = not function.is_kernel or function.attributes == TILE_BY_TILE
+    tidier = Tidier("polycl_" * function.is_kernel, scope, extremes=[LONG] * is_final)
+    function = tidier.tidy(rewrite(function, plain))
+    return [*tidier.support.values(), function]
 
 
 def _summary(plan: Plan) -> str:
     def words(step: HostLoop | Launch) -> str:
+        if isinstance(step, Launch) and step.tiles:
+            return "a wavefront of tiles"
         if isinstance(step, HostLoop):
             return f"a loop on the host around [{_summary(step.body)}]"
         return f"a {step.dimensions}-D launch" if step.dimensions else "one work-item"

@@ -1,34 +1,58 @@
-"""Chooses how a region runs: which form of its model to schedule, and whether it is worth it."""
+"""Chooses how a region runs: which form of its model to schedule, and what to tile and fuse."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 import islpy as isl
 
 from polycl.ir.regions import Unfit
+from polycl.ir.target import Machine
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import statements
 from polycl.polyhedral.offload.clusters import clusters_of, dependences, in_memory
-from polycl.polyhedral.offload.mapping import Launch, Plan, launches, mapped
+from polycl.polyhedral.offload.fusion import fused
+from polycl.polyhedral.offload.mapping import HostLoop, Plan, launches, mapped
 from polycl.polyhedral.offload.scratch import expansions
 from polycl.polyhedral.offload.splitting import distributions, pivot_splits
+from polycl.polyhedral.offload.transfers import require_affine
+from polycl.polyhedral.offload.wavefronts import tiled
 from polycl.polyhedral.refusal import Refusal
 
 _REMEDIES: tuple[Callable[[Model], Iterator[Model]], ...] = distributions, pivot_splits, expansions
 """Each offers other forms of a model, with fewer dependences but more kernels or memory."""
 
 
-def planned(model: Model) -> tuple[Model, Plan]:
+def planned(model: Model, machine: Machine, *, force: bool) -> tuple[Model, list[Plan]]:
+    """The best plan first. Raises `Unfit`. A GPU's work-item is too slow to run a tile."""
+    model, plan, found = _best_form(model)
+    _require_parallel(plan, force=force)
+    with suppress(Refusal), _budget("fusing its launches"):
+        plan = fused(plan, found)
+    may_tile = machine.kind == "cpu"
+    steps = [tiled(s, model, found, machine) if may_tile and isinstance(s, HostLoop) else s for s in plan]
+    return model, [tuple(steps), plan] if any(each.tiles for each in launches(tuple(steps))) else [plan]
+
+
+class _Form(NamedTuple):
+    model: Model
+    plan: Plan
+    dependences: isl.UnionMap
+
+
+def _best_form(model: Model) -> _Form:
     """A remedy is kept only if it leaves fewer sequential loops around the parallel ones."""
     with _budget("finding its parallel loops"):
         best = _scheduled(model)
     for remedy in _REMEDIES:
         with suppress(Refusal, Unfit), _budget("trying another form"):
-            cost = _cost(best[1])
-            others = map(_scheduled, remedy(best[0]) if cost else ())
-            better = [(form, plan) for form, plan in others if _cost(plan) < cost]
-            best = min(better, key=lambda each: (_cost(each[1]), -_width(each[1])), default=best)
+            cost = _cost(best.plan)
+            others = map(_scheduled, remedy(best.model) if cost else ())
+            better = [form for form in others if _cost(form.plan) < cost]
+            best = min(
+                better, key=lambda each: (_cost(each.plan), -_width(each.plan)), default=best
+            )
     return best
 
 
@@ -40,17 +64,17 @@ def _budget(phase: str) -> Iterator[None]:
         yield
 
 
-def _scheduled(model: Model) -> tuple[Model, Plan]:
+def _scheduled(model: Model) -> _Form:
     """A scalar stays private unless that leaves its statements with no parallel loop."""
     shared = [var for var, loops in model.private.items() if not loops]
     while True:
-        model = in_memory(model, shared)
+        require_affine(model := in_memory(model, shared))
         found, assumed = dependences(model, clusters := clusters_of(model))
         plan = mapped(clusters, found)
         serial = [c for each in launches(plan) if not each.dimensions for c in each.clusters]
         shared = [var for cluster in serial for var in cluster.spanning_loops(model)]
         if not shared:
-            return model.assuming(assumed), plan
+            return _Form(model.assuming(assumed), plan, found)
 
 
 def _cost(plan: Plan) -> list[tuple[int, int]]:
@@ -64,20 +88,12 @@ def _width(plan: Plan) -> int:
     return min((-each.depth, each.dimensions) for each in launches(plan))[1]
 
 
-def require_gain(plan: Plan, *, force: bool) -> None:
+def _require_parallel(plan: Plan, *, force: bool) -> None:
     """Sizes are not known, so only the deepest nests count. Raises `Unfit`."""
     if not any(launch.dimensions for launch in launches(plan)):
         raise Unfit("each iteration of its loops depends on another, as far as polycl can prove")
     deepest = max(launch.depth for launch in launches(plan))
     for launch in () if force else launches(plan):
-        if launch.depth == deepest and (drawback := _drawback(launch)):
+        if launch.depth == deepest > 1 and not launch.dimensions:
             where = statements(launch.clusters[0].body)[0].location
-            raise Unfit(f"{drawback}; --force offloads it anyway", where)
-
-
-def _drawback(launch: Launch) -> str | None:
-    if not launch.dimensions and launch.depth > 1:
-        return "its deepest loops are sequential"
-    if launch.outer > launch.depth - launch.outer:
-        return "it would need too many small launches"
-    return None
+            raise Unfit("its deepest loops are sequential; --force offloads it anyway", where)

@@ -33,9 +33,9 @@ def runtime_call(name: str, *arguments: Expr | int) -> Stmt:
 
 
 def require_affine(model: Model) -> None:
-    """Raises `Unfit` unless it is known which elements each statement may use."""
+    """Raises `Unfit` unless it is known which elements of buffers each statement may use."""
     for s in statements(model.tree):
-        for access in (a for a in s.accesses if a.index is None):
+        for access in (a for a in s.accesses if a.index is None and a.target not in model.private):
             loops = (node for node in walk(*s.body) if isinstance(node, For | While))
             if loop := next((n for n in loops if access.expr in walk(n)), None):
                 raise Unfit(_UNCOUNTED, loop.loc or access.expr.loc)

@@ -71,7 +71,9 @@ def test_relocations_follow_their_symbols(tmp_path):
 
 def test_another_section_must_be_named():
     data = vendor.amd_binary(OLD, section=".other")
-    with pytest.raises(InputError, match=r"no section \.llvmir or \.ocl\.ir; --section .*\.other"):
+    with pytest.raises(
+        InputError, match=r"no section \.llvmir or \.ocl\.ir; .* --section.*\.other"
+    ):
         recognise(data, "a.bin").require_ir()
     assert recognise(data, "a.bin", ".other").ir == OLD
     for name, why in ((".nothing", "no section '.nothing'"), (".symtab", "cannot hold IR")):

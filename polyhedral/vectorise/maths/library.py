@@ -68,7 +68,10 @@ TRUSTED = re.compile(
     | bitselect""",
     re.VERBOSE,
 )
-"""The builtins whose vector forms give the bits of the scalar ones, on every runtime tested."""
+"""The builtins whose vector forms give the bits of the scalar ones, on every runtime tested.
+
+With AVX-512, Intel's `half_` and `native_` ones are only closer approximations.
+"""
 
 _FAULTY_ON_INTEL = ("sin", "cos", "native_sin", "native_cos", "step", "mad_sat")
 """In the first four, a large argument changes other lanes' last bits. The rest have wrong cases."""

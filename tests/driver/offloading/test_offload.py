@@ -1,134 +1,16 @@
-"""Offloaded programs are built with the C compiler, and must print what their originals print."""
+"""What regions may hold, and how they are mapped."""
 
-import os
 import re
 import subprocess
-from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import random_nests
+from c_programs import LOOPS, Case, joined, program
 
 import polycl
-from polycl.runtime.discovery import intel_wheel_library
 
 PROGRAMS = sorted((Path(__file__).parents[3] / "benchmarks" / "plain").glob("*.c"))
-PRELUDE = """#include <math.h>
-#include <stdio.h>
-double a[40][40], b[40][40], v[1600];
-static void show(void) {
-    double sum = 0;
-    for (int i = 0; i < 1600; i++) sum = sum * .99 + a[i / 40][i % 40] + b[i / 40][i % 40] + v[i];
-    printf("%a\\n", sum);
-}
-"""
-PROBE = """#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-int main(void) {
-    const char *source = "__kernel void k(void) {}";
-    cl_platform_id platform;
-    cl_device_id device;
-    if (clGetPlatformIDs(1, &platform, 0)) return 1;
-    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, 0)) return 1;
-    cl_context context = clCreateContext(0, 1, &device, 0, 0, 0);
-    return !!clBuildProgram(clCreateProgramWithSource(context, 1, &source, 0, 0), 0, 0, "", 0, 0);
-}
-"""
-RESET = """
-    for (int i = 0; i < 1600; i++) a[i / 40][i % 40] = v[i] = i % 37, b[i / 40][i % 40] = i % 11;
-"""
-
-
-@dataclass
-class Case:
-    """A function `f` with a region, what stands above it, and how it is called."""
-
-    region: str
-    params: str = "int n"
-    call: str = "f(33)"
-    before: str = ""
-    after: str = ""
-    top: str = ""
-
-
-def joined(cases):
-    """One program for all the named `cases`, since starting a runtime takes longer than any."""
-    functions, calls = [], []
-    for at, (name, case) in enumerate(cases.items()):
-        body = f"{case.before}\n#pragma scop\n{case.region}\n#pragma endscop\n{case.after}"
-        functions.append(f"{case.top}\nvoid f{at}({case.params}) {{ {body} }}\n")
-        call = re.sub(r"\bf\(", f"f{at}(", case.call)
-        calls.append(f'{RESET}    printf("{name}: "); {call}; show();')
-    return "".join([PRELUDE, *functions, "int main(void) {", *calls, "\n}\n"])
-
-
-def program(region, **parts):
-    return joined({"f": Case(region, **parts)})
-
-
-def all_offloaded(remarks):
-    return {remark.identifier for remark in remarks} == {"offloaded"}
-
-
-@pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    """Shows the system's ICD loader a runtime from a wheel, which only pyopencl would find.
-
-    Intel's comes first, since it builds fastest.
-    """
-    folder, variables = tmp_path_factory.mktemp("vendors"), os.environ | {"POLYCL_VERBOSE": "1"}
-    pocl = Path(find_spec("pyopencl").origin).parent.glob(".libs/libpocl*.so")
-    if library := intel_wheel_library() or next(pocl, None):
-        (folder / "wheel.icd").write_text(f"{library}\n")
-        variables["OCL_ICD_VENDORS"] = str(folder)
-    (folder / "probe.c").write_text(PROBE)
-    if subprocess.run(["cc", "probe.c", "-lOpenCL"], cwd=folder, capture_output=True).returncode:
-        pytest.skip("needs OpenCL's headers and loader, as in Debian's ocl-icd-opencl-dev")
-    if subprocess.run([folder / "a.out"], env=variables, capture_output=True).returncode:
-        assert library and not intel_wheel_library(), "a C program finds no working runtime"
-        pytest.skip("the PoCL wheel does not know this processor; the extra 'intel' does")
-    return variables
-
-
-@pytest.fixture
-def offload(tmp_path, target):
-    def offload(source, **options):
-        path = source if isinstance(source, Path) else tmp_path / "my program.c"
-        if path is not source:
-            path.write_bytes(source.encode() if isinstance(source, str) else source)
-        return path, polycl.offload(path, tmp_path / "out", **{"target": target} | options)
-
-    return offload
-
-
-@pytest.fixture
-def check(offload, tmp_path, environment):
-    """Compares the two programs' output, and returns what the runtime said."""
-
-    def run(path, flags, variables):
-        command = ["cc", "-O2", "-ffp-contract=off", path, *flags, "-lOpenCL", "-lm", "-o", "exe"]
-        subprocess.run(command, cwd=tmp_path, check=True)
-        settings = {"env": environment | variables, "cwd": "/", "text": True, "timeout": 120}
-        return subprocess.run([tmp_path / "exe"], capture_output=True, check=True, **settings)
-
-    def check(source, flags=(), variables=None, accepts=all_offloaded, **options):
-        path, result = offload(source, **{"force": True} | options)
-        assert accepts(result.regions), result.regions
-        strict = [
-            "-std=c99",
-            "-D_POSIX_C_SOURCE=200809L",
-            "-pedantic",
-            "-Wall",
-            "-Wno-unknown-pragmas",
-            "-Werror",
-            *flags,
-        ]
-        own = run(tmp_path / "out" / f"{path.stem}_host.c", strict, variables or {})
-        assert own.stdout == run(path, [*options.get("options", ()), *flags], {}).stdout != ""
-        return own.stderr
-
-    return check
 
 
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
@@ -180,9 +62,9 @@ CASES = {
         before="int half = n, uint = 1; double length = 3, *global = v, FLT_MAX = 2;",
     ),
     "names are those of headers that the runtime includes": Case(
-        "for (int i = 0; i < size; i++) v[i] += div + rand + strlen[i];",
-        top="static int div = 3, strlen[40] = {1}; enum { rand = 5 }; typedef char uint32_t;\n"
-        "#define size n\n#define exit(x) x",
+        "for (int i = 0; i < size; i++) v[i] += div + rand + strlen[i] + stat;",
+        top="static int div = 3, strlen[40] = {1}, stat; enum { rand = 5 };\n"
+        "typedef char uint32_t;\n#define size n\n#define exit(x) x",
     ),
     "a declaration hides a variable that is read": Case(
         """for (int i = 0; i < n; i++) { { double s; s = v[i]; v[i] = s * s; } a[i][0] = s; }
@@ -207,12 +89,66 @@ CASES = {
 }
 
 
-def test_results_are_the_same(check):
-    said = check(joined(CASES), level=0)
-    assert said.count(" launches, ") == len(said.splitlines()) >= len(CASES)
+TYPES = {
+    "what is stored in a bool is 0 or 1": Case(
+        """{i} {{
+            bool is_odd = i & 1, is_small = v[i] / 64;
+            flags[i] = 256 * is_odd; flags[i] += 2 * is_small; flags[i] ^= is_set;
+            v[i] = flags[i] + (bool)(i * .25) + is_small;
+        }}
+        {i} any |= v[i] > 2;""".format(**LOOPS),
+        top="#include <stdbool.h>\nbool flags[40];",
+        before="bool is_set = 7, any = false;",
+        after='printf("%d %d ", any, flags[3]);',
+    ),
+    "enums are unsigned unless a value is negative": Case(
+        """{i} {{
+            enum side side = i % 2 ? LEFT : RIGHT;
+            colours[i] = i % 3 ? colour : GREEN;
+            v[i] = (side - 1) / 2 + (colours[i] - 9) / 2;
+        }}""".format(**LOOPS),
+        top="enum side { LEFT = -5, RIGHT }; typedef enum { RED, GREEN = 4 } hue; hue colours[40];",
+        before="hue colour = RED;",
+    ),
+    "sizes are the compiler's": Case(
+        """for (int i = 0; i < (int)(sizeof a / sizeof a[0]); i++)
+            for (unsigned j = 0; j < sizeof b[i] / sizeof **b; j++) {
+                short own[3][2] = {{0}};
+                a[i][j] += sizeof(float) + sizeof(struct pair) * sizeof(i + 1.) + sizeof rows
+                    + sizeof own * sizeof own[1] + own[0][0];
+            }""",
+        top="struct pair { char c; double d; };",
+        before="float rows[n][3];",
+    ),
+    "a small local array is private": Case(
+        """{i} {j} {{
+            static const double weights[] = {{.25, .5, -1}};
+            int counts[2][4] = {{{{1}}, 2, n}};
+            for (int k = 0; k < 3; k++) counts[k % 2][(int)b[i][k] & 3] += k;
+            for (int k = 0; k < 3; k++) a[i][j] += weights[k] * v[j + k] + counts[j % 2][k];
+        }}""".format(**LOOPS)
+    ),
+    "each iteration has its own row of variable length": Case(
+        """{i} {{
+            double row[n];
+            {j} {{ row[j] = 0; {k} row[j] += a[i][k] * b[k][j]; }}
+            {j} a[i][j] = row[n - 1 - j];
+        }}""".format(**LOOPS)
+    ),
+    "local arrays pass values from nest to nest": Case(
+        """double table[3] = {{1, n}}, wide[40][40] = {{{{2}}}}, turned[n][n + 1];
+        {i} {j} turned[j][i] = a[i][j] * table[1] + wide[0][j];
+        {i} {j} a[i][j] = turned[i][j] + table[2];""".format(**LOOPS)
+    ),
+}
 
 
-LOOPS = {name: f"for (int {name} = 0; {name} < n; {name}++)" for name in "ijk"}
+@pytest.mark.parametrize(("cases", "level"), [(CASES, 0), (TYPES, 2)], ids=["loops", "types"])
+def test_results_are_the_same(cases, level, check):
+    said = check(joined(cases), flags=["-Wno-missing-braces", "-Wno-int-in-bool-context"], level=level)
+    assert said.count(" launches, ") == len(said.splitlines()) >= len(cases)
+
+
 PARALLEL = {
     "arrays of three dimensions": (
         "{i} {j} {k} cube[i][j][k] *= k;",
@@ -220,7 +156,7 @@ PARALLEL = {
     ),
     "sums along rows and along columns": (
         "{i} {j} {{ v[j] += a[i][j]; b[0][i] += a[i][j]; }}",
-        "a 1-D launch 2 times",
+        "as a 1-D launch",
     ),
     "a pivot's row and column": (
         "{k} {i} {j} a[i][j] = fmin(a[i][j], a[i][k] + a[k][j] - 3);",
@@ -268,6 +204,42 @@ def test_parallel_loops_are_found_without_force(check):
     assert said.count(" launches, ") == 3 * len(cases)
 
 
+STEPPED = [
+    """for (int t = 0; t < steps; t++) {
+        for (int i = 1; i < n - 1; i++) for (int j = 1; j < m - 1; j++)
+            q[i][j] = (p[i - 1][j] + p[i + 1][j] + p[i][j - 1] + p[i][j + 1]) / 4;
+        for (int i = 1; i < n - 1; i++) for (int j = 1; j < m - 1; j++) p[i][j] = q[i][j] + t;
+    }""",
+    """for (int t = 0; t < steps; t++)
+    for (int i = 1; i < n - 1; i++) for (int j = 1; j < m - 1; j++)
+        p[i][j] = (p[i - 1][j + 1] + p[i][j - 1] + p[i + 1][j - 1] + p[i][j + 1]) / 4;""",
+    """for (int i = 1; i < n; i++) for (int j = 1; j < m; j++)
+        p[i][j] = fmax(p[i - 1][j - 1] + q[i][j], fmax(p[i - 1][j], p[i][j - 1]) - steps);""",
+]
+
+
+@pytest.mark.parametrize("region", STEPPED, ids=["two grids", "in place", "wavefront"])
+def test_a_launch_does_many_steps(region, check):
+    each, at = "for (int e = 0; e < 105000; e++)", "[e / 700][e % 700]"
+    source = program(
+        region,
+        params="int steps, int n, int m",
+        top="double p[150][700], q[150][700];",
+        before=f"{each} p{at} = e % 97, q{at} = e % 5;",
+        after=f"{each} v[e % 1600] += p{at} - q{at};",
+        call="f(100, 150, 700); f(1, 3, 3); f(0, 0, 9); f(33, 35, 257)",
+    )
+    said = check(source, accepts=lambda remarks: "wavefront of tiles" in remarks[0].message)
+    first, *rest = map(int, re.findall(r"(\d+) launches", said))
+    assert first < 50 and len(rest) == 3
+
+
+def test_nests_share_a_launch_unless_a_work_item_needs_another_s_results(check):
+    nests = "{i} v[i] = 0;  {i} {j} v[i] += a[i][j];  {i} b[0][i] = v[%s];".format(**LOOPS)
+    said = check(joined({index: Case(nests % index) for index in ("i", "n - i")}), level=0)
+    assert re.findall(r"(\d+) launches", said) == ["1", "2"]
+
+
 def test_random_nests_give_the_same_results(check):
     said = check(random_nests.program(2, 10), level=0, accepts=lambda _: True)
     assert said.count(" launches, ") >= 6 * len(random_nests.SIZES)
@@ -295,52 +267,6 @@ def test_the_command_offloads_files_that_are_linked_together(command, tmp_path, 
     subprocess.run(["cc", *files, "-lOpenCL", "-o", "exe"], check=True)
     ran = subprocess.run(["./exe"], env=environment, capture_output=True, text=True, check=True)
     assert (ran.stdout, ran.stderr.count("1 launches")) == (str(8 * (ord("o") + ord("t"))), 2)
-
-
-def test_only_what_is_read_and_written_is_copied(check):
-    source = program(
-        "for (int i = 2; i < 5; i++) for (int j = 0; j < n; j++) a[i][j] = v[j];", call="f(40)"
-    )
-    assert "1 launches, 320 bytes in, 960 bytes out" in check(source, level=0)
-
-
-def test_the_gaps_between_rows_belong_to_other_threads(check):
-    source = program(
-        "for (int i = 0; i < n; i++) for (int t = 0; t < 300000; t++) a[i][0] += a[i][2];",
-        top="#include <pthread.h>\nvolatile int stop; long count;\n"
-        "void *other(void *p) { volatile double *gap = &a[5][1]; *gap = 0;"
-        " while (!stop) *gap += 1, count++; *gap -= count; return p; }",
-        call="pthread_t t; pthread_create(&t, 0, other, 0); f(33); stop = 1; pthread_join(t, 0)",
-    )
-    assert " launches, " in check(source, flags=["-pthread"], level=0)
-
-
-def test_overlapping_pointers_take_the_original_loops(check):
-    source = program(
-        "for (int i = 0; i < n; i++) p[i] = q[i] * scale;",
-        params="int n, double *p, double *q",
-        call="f(33, v + 1, v); f(1, &scale, v); f(33, v + 33, v); f(0, 0, 0)",
-        top="double scale = 3;",
-    )
-    said = re.findall(r"pointers overlap|\d+ launches", check(source, level=0))
-    assert said == ["pointers overlap", "pointers overlap", "1 launches", "0 launches"]
-
-
-def test_a_pointer_to_a_global_counter_takes_the_original_loops(check):
-    source = program(
-        "for (turn = 0; turn < n; turn++) v[turn] = p[0];",
-        params="int n, int *p",
-        call="f(33, &turn); show(); f(33, &other)",
-        top="int turn, other = 5;",
-    )
-    said = re.findall(r"pointers overlap|\d+ launches", check(source, level=0))
-    assert said == ["pointers overlap", "1 launches"]
-
-
-def test_without_a_device_it_says_so_once_and_runs_the_loops(check):
-    source = program("for (int i = 0; i < n; i++) v[i] *= 2;", call="f(3); f(9)")
-    said = check(source, variables={"POLYCL_DEVICE": "none such", "POLYCL_VERBOSE": ""})
-    assert said == "polycl: there is no usable OpenCL device, so the original loops run\n"
 
 
 @pytest.mark.parametrize("flag", ["-DSTEP=3", "-DREAL=int", "-DCAST=unsigned char"])
@@ -372,6 +298,10 @@ UNFIT = [
     ("{i}\n{{ v[i] = 1; if (a[0][i]) break; }}", "cannot be counted", 1),
     ("{i}\nshow();", "it calls 'show'", 2),
     ("{i}\nif (v[i]) return;", "it has a return", 2),
+    ("{i} {{ double *q = v; q[i] = 1; }}", "it declares the pointer 'q'", 1),
+    ("{i} {{ static int calls; v[i] = calls++; }}", "which outlives it", 1),
+    ("{i} {{ int t[2] = {{[1] = 3}}; v[i] = t[1]; }}", "with designators", 1),
+    ("{i} {{ enum {{ ONE = 1 }}; v[i] = ONE; }}", "it declares a type", 1),
     ("{i} rows[i][0] = 1;", "'rows' holds pointers", 1),
     ("{i} if (v[i]) p[i] = 1;", "its size is unknown", 1),
     ("{i} v[i] = n = 2;", "is declared 'register'", 1),

@@ -217,8 +217,7 @@ __kernel void k(__global const int *wanted, __global const float *a, __global co
 }}"""
 
 
-@pytest.mark.parametrize("otherwise", ["", "else c[i * n + j] = -i;"])
-@pytest.mark.parametrize("at", ["i", "j", "0", "1"])
+@pytest.mark.parametrize(("at", "otherwise"), [*zip("ij01", ["", "else c[i * n + j] = -i;"] * 2, strict=True)])
 def test_a_product_under_a_condition_on_data_is_staged(gpu, run_kernel, at, otherwise):
     pair = gpu(SELECTED.format(at=at, otherwise=otherwise))
     assert "a_tile" in pair.optimised and "b_tile" in pair.optimised

@@ -39,7 +39,7 @@ def test_a_division_that_never_runs_may_be_by_zero(pair_of, run_kernel):
 def test_only_every_nth_work_item_is_visited(pair_of, run_kernel, t):
     pair = pair_of(f"""__kernel void k(__global int *a, int n, int shift) {{
         barrier(CLK_LOCAL_MEM_FENCE);
-        if ((({t})get_local_id(0) + shift) % n == 0) a[get_global_id(0)] += 10;
+        if ((({t})get_local_id(0) + shift) % n == 0) atomic_add(&a[get_global_id(0)], 10);
     }}""")
     assert "period" in fast_path(pair)
     for n, shift in [(1, 0), (4, 1), (7, -9), (-3, 2), (100, 90), ((1 << 31) - 1, 0)]:

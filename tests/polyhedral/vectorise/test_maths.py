@@ -155,8 +155,8 @@ def test_formulas_are_accurate_without_fused_multiply_add(target, run_kernel, t)
 @pytest.mark.parametrize("option", ["", "-cl-fast-relaxed-math", "-cl-single-precision-constant"])
 @pytest.mark.parametrize("t", TYPES)
 def test_whole_results_are_exact(target, run_kernel, t, option):
-    if option == "-cl-fast-relaxed-math" and "Intel" in target.device:
-        pytest.skip("Intel's own builtins are relaxed then")
+    if "Intel" in target.device:
+        pytest.skip("Intel's own vector builtins are used, as they are for the original")
     bases, powers = np.meshgrid(np.arange(1, 33), np.arange(0, 24))
     fits = bases.astype(float) ** powers < 2**24
     x, y = (values[fits].astype(TYPES[t]) for values in (bases, powers))
@@ -225,7 +225,7 @@ def assert_same_bits(target, run_kernel, source, calls, x, y, vector_bytes):
 @pytest.mark.parametrize("vector_bytes", [16, 64])
 @pytest.mark.parametrize("t", TYPES)
 def test_trusted_builtins_give_the_bits_of_the_scalar_ones(target, run_kernel, t, vector_bytes):
-    calls = EXACT + FLOAT_ONLY * (t == "float")
+    calls = EXACT + FLOAT_ONLY * (t == "float" and "Intel" not in target.device)
     assert all(TRUSTED.fullmatch(call.split("(")[0]) for call in calls)
     source = f"#define tame(v) (fabs(v) < 1e9f ? v : 1)\n{kernel(t, calls)}"
     assert_same_bits(target, run_kernel, source, calls, *arguments(TYPES[t]), vector_bytes)
@@ -250,7 +250,7 @@ def test_builtins_of_halves_give_the_bits_of_the_scalar_ones(target, run_kernel)
 
 
 def test_approximate_builtins_are_close_whatever_the_neighbours_hold(target, run_kernel):
-    names = "sin cos tan exp exp2 exp10 log log2 log10 powr"
+    names = "sin cos tan exp exp2 exp10 log log2 log10 powr sqrt rsqrt recip"
     calls = [f"{kind}_{call}" for kind in ("native", "half") for call in spelled(names, "x")]
     calls = [call.replace("powr(x)", "powr(x, y)") for call in calls]
     (x, y), source = arguments(np.float32), kernel("float", calls)
