@@ -4,7 +4,7 @@
 #define POLYCL_CYCLE (1 / 6e9) /* Of the estimates, which take compilers to do worse than they do. */
 #define POLYCL_LAUNCH 15e-6
 #define POLYCL_LEAST 100e-6 /* For any call. */
-#define POLYCL_START_UP 0.15
+#define POLYCL_START_UP (POLYCL_KIND == CL_DEVICE_TYPE_CPU ? 0.05 : 0.25)
 #define POLYCL_BUILD (1 + 0.15 * POLYCL_COUNT(polycl_names))
 #define POLYCL_RUNS_FOR_A_BUILD 10 /* It is cached, so later runs of the program share its cost. */
 #define POLYCL_COPIED_BYTE 0.4e-9

@@ -9,10 +9,11 @@ from math import prod
 import islpy as isl
 
 from polycl.ir.build import binary, cast, chain, is_integer
+from polycl.ir.layout import size_of
 from polycl.ir.nodes import Assign, Binary, Call, Expr, FloatLit, Node, Ref, Stmt, Var
 from polycl.ir.rewrite import children, walk
 from polycl.ir.target import Machine
-from polycl.ir.types import DOUBLE
+from polycl.ir.types import DOUBLE, pointee_of
 from polycl.polyhedral.analysis.access_patterns import AccessPattern, element_bytes, pattern_of
 from polycl.polyhedral.analysis.costs import LATENCY, Style, cycles, is_costly
 from polycl.polyhedral.analysis.uniformity import Uniformity
@@ -25,11 +26,13 @@ from polycl.polyhedral.model.tree import Place, Statement, places, statements
 from polycl.polyhedral.normalise.form import subscript, temporary
 from polycl.polyhedral.offload.mapping import Launch
 
-_DIVISION_LATENCY = 13
+_DIVISION_LATENCY, _BYTES_PER_CYCLE = 13, 8
 _IN_ROWS = {AccessPattern.UNIFORM, AccessPattern.UNIT_STRIDE}
 
 
-def count(domain: isl.Set, iterators: Sequence[LoopId], symbols: Symbols, first: int | None = None) -> list[Expr]:
+def count(
+    domain: isl.Set, iterators: Sequence[LoopId], symbols: Symbols, first: int | None = None
+) -> list[Expr]:
     """How many values each of the `first` iterators takes in the middle of the outer loops."""
     middles, extents = dict[str, Poly](), []
     for at, name in enumerate(iterators[:first]):
@@ -50,11 +53,14 @@ def original_cycles(model: Model, machine: Machine) -> Expr:
     return _total(model, ((p, _as_compiled(model, p, machine)) for p in places(model.tree)))
 
 
-def scalar_cycles(model: Model, launch: Launch) -> Expr:
-    """Of all of a kernel's launches together."""
+def scalar_cycles(model: Model, launch: Launch, lanes: int) -> Expr:
+    """Of all of a kernel's launches together. Vectors of `lanes` do not shorten a wait for memory,
+    which is certain where each step of a loop on the host goes through its arrays again.
+    """
+    waits = lanes * bool(launch.outer and not launch.tiles)
     own = {s.name for cluster in launch.clusters for s in statements(cluster.body)}
     chosen = (place for place in places(model.tree) if place.statement.name in own)
-    return _total(model, ((place, _scalar(model, place)) for place in chosen))
+    return _total(model, ((p, max(_scalar(model, p), waits * _streamed(p))) for p in chosen))
 
 
 def tiles(model: Model, launch: Launch) -> Expr:
@@ -100,9 +106,25 @@ def _as_compiled(model: Model, place: Place, machine: Machine) -> float:
         return max(scalar, latency)
     nodes = [n for n in walk(*body) if isinstance(n, Expr)]
     in_rows = {pattern_of(n, along) for n in nodes if subscript(n)} <= _IN_ROWS
-    if in_rows and not any(isinstance(n, Call) and is_costly(n) for n in nodes):
-        return scalar / lanes_of([place.statement], machine)
-    return scalar
+    is_costless = not any(isinstance(n, Call) and is_costly(n) for n in nodes)
+    if in_rows and is_costless and not _may_overwrite_an_invariant(place):
+        scalar /= lanes_of([place.statement], machine)
+    return max(scalar, _streamed(place))
+
+
+def _may_overwrite_an_invariant(place: Place) -> bool:
+    """A compiler's test for overlap then fails, in `a[i][j] += a[i][k]`."""
+    inner, accesses = place.iterators[-1:], place.statement.accesses
+    moving = {a: a.index.involves(inner) for a in accesses if a.is_memory and a.index is not None}
+    written = {a.target for a, moves in moving.items() if moves and a.writes}
+    return any(a.target in written and not moves for a, moves in moving.items())
+
+
+def _streamed(place: Place) -> float:
+    """The wait for the arrays of which the two innermost loops use no element twice."""
+    inner, accesses = place.iterators[-2:], (a for a in place.statement.accesses if a.is_memory)
+    arrays = {a.target for a in accesses if a.index and all(a.index.involves([i]) for i in inner)}
+    return sum(size_of(pointee_of(array.type)) for array in arrays) / _BYTES_PER_CYCLE
 
 
 def _recurrence(model: Model, place: Place) -> float:

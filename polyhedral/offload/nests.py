@@ -16,6 +16,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.symbols import affine
 from polycl.polyhedral.model.tree import Loop, Statement, Tree, nest, places, statements
+from polycl.polyhedral.normalise.form import declared, is_array
 from polycl.polyhedral.offload import estimates, orders
 from polycl.polyhedral.offload.clusters import Cluster
 from polycl.polyhedral.offload.mapping import HostLoop, Launch, Plan, Tiles
@@ -49,7 +50,9 @@ class Nests:
         corner = [self._iterator(f"corner{at}") for at in range(len(tiles.sizes))]
         known = [
             declare(self._symbols.iterators[name], binary("*", number, size))
-            for name, number, size in zip(corner, [chain("-", [wave, *ids]), *ids], tiles.sizes, strict=True)
+            for name, number, size in zip(
+                corner, [chain("-", [wave, *ids]), *ids], tiles.sizes, strict=True
+            )
         ]
         point = ", ".join(f"x{at}" for at in range(len(corner)))
         sides = (f"0 <= x{at} - {corner[at]} < {size}" for at, size in enumerate(tiles.sizes))
@@ -111,8 +114,13 @@ class Nests:
 
 
 def _vectorised(node: Node) -> Node:
-    """The runtime's compiler may vectorise a loop over ids, whose iterations are independent."""
-    if isinstance(node, Planned) and node.lanes > 1 and is_elementwise(node):
+    """The runtime's compiler may vectorise a loop over ids, whose iterations are independent.
+
+    Its lanes would share a private array.
+    """
+    if not (isinstance(node, Planned) and node.lanes > 1):
+        return node
+    if is_elementwise(node) and not any(map(is_array, declared(node))):
         width = f"vectorize_width({node.lanes}) interleave_count(1)"
         hint = f"#pragma clang loop vectorize(assume_safety) {width}"
         return Elementwise(node.init, node.condition, node.step, node.body, (hint,))

@@ -115,7 +115,14 @@ class _Writer:
         tests = tests_of_arguments(self._model.assuming(transfers.assumptions), body)
         tests = [rewrite(s, lambda n: refusal if isinstance(n, Return) else n) for s in tests]
         host = replace(region.function, result=INT, body=Block((*tests, *body)))
-        return Offloaded(region, _tidy(host)[-1], tuple(self._kernels), tuple(self._support), len(watched), _summary(plan))
+        return Offloaded(
+            region,
+            _tidy(host)[-1],
+            tuple(self._kernels),
+            tuple(self._support),
+            len(watched),
+            _summary(plan),
+        )
 
     def _announced(self, number: int, var: Var) -> Stmt:
         """Scalars in memory and copies of scratch arrays have no home on the host."""
@@ -165,11 +172,17 @@ class _Writer:
         self._add_cost(launch, points, [*outer, *ids], inside)
         return Statement(StatementId(f"K{number}"), iterations, tuple(calls))
 
-    def _add_cost(self, launch: Launch, points: isl.Set, loops: list[LoopId], inside: list[Stmt]) -> None:
+    def _add_cost(
+        self, launch: Launch, points: isl.Set, loops: list[LoopId], inside: list[Stmt]
+    ) -> None:
         """A tile's loops are vectorised, if at all, within its work-item."""
-        cycles, lanes = estimates.scalar_cycles(self._model, launch), self._nests.lanes(launch)
-        extents = estimates.count(points, loops, self._symbols, launch.outer if launch.tiles else None)
-        launches, work_items = map(estimates.product, (extents[: launch.outer], extents[launch.outer :]))
+        cycles = estimates.scalar_cycles(self._model, launch, lanes := self._nests.lanes(launch))
+        extents = estimates.count(
+            points, loops, self._symbols, launch.outer if launch.tiles else None
+        )
+        launches, work_items = map(
+            estimates.product, (extents[: launch.outer], extents[launch.outer :])
+        )
         if launch.tiles:
             is_vectorised = any(isinstance(n, Elementwise) for n in walk(*inside))
             cycles, lanes = binary("/", cycles, lanes if is_vectorised else 1), 1

@@ -31,8 +31,12 @@ def planned(model: Model, machine: Machine, *, force: bool) -> tuple[Model, list
     with suppress(Refusal), _budget("fusing its launches"):
         plan = fused(plan, found)
     may_tile = machine.kind == "cpu"
-    steps = [tiled(s, model, found, machine) if may_tile and isinstance(s, HostLoop) else s for s in plan]
-    return model, [tuple(steps), plan] if any(each.tiles for each in launches(tuple(steps))) else [plan]
+    steps = [
+        tiled(s, model, found, machine) if may_tile and isinstance(s, HostLoop) else s for s in plan
+    ]
+    return model, [tuple(steps), plan] if any(each.tiles for each in launches(tuple(steps))) else [
+        plan
+    ]
 
 
 class _Form(NamedTuple):

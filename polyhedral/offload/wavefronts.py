@@ -37,7 +37,9 @@ def tiled(loop: HostLoop, model: Model, dependences: isl.UnionMap, machine: Mach
             point = f"[{', '.join(f'x{at}' for at in range(count))}]"
             kept = isl.UnionMap(f"{{ {point} -> [{', '.join(f'x{at}' for at in sizes)}] }}")
             numbers = [f"floor(x{at}/{size})" for at, size in sizes.items()]
-            wave = isl.UnionMap(f"{{ {point} -> [{' + '.join(numbers)}, {', '.join(numbers[1:])}] }}")
+            wave = isl.UnionMap(
+                f"{{ {point} -> [{' + '.join(numbers)}, {', '.join(numbers[1:])}] }}"
+            )
             tiles = Tiles(band.apply_range(kept), tuple(sizes.values()), loop)
             return HostLoop((Launch(clusters, 1, len(sizes) - 1, band.apply_range(wave), tiles),))
     return loop
@@ -51,8 +53,6 @@ def _sizes(band: isl.UnionMap, deepest: Cluster, model: Model, machine: Machine)
     side = _LONGEST_SIDE
     while side > 4 and side ** (count - 2) * row * sum(elements.values()) > machine.cache_bytes:
         side //= 2
-    import os  # TS
-    if os.environ.get("TS"): side, row = eval(os.environ["TS"])  # TS
     along_rows = _along_rows(band, deepest, model)
     sizes = {member: side for member in range(count) if member != along_rows} | {along_rows: row}
     return dict(list(sizes.items())[:_MOST_TILED])

@@ -145,7 +145,9 @@ TYPES = {
 
 @pytest.mark.parametrize(("cases", "level"), [(CASES, 0), (TYPES, 2)], ids=["loops", "types"])
 def test_results_are_the_same(cases, level, check):
-    said = check(joined(cases), flags=["-Wno-missing-braces", "-Wno-int-in-bool-context"], level=level)
+    said = check(
+        joined(cases), flags=["-Wno-missing-braces", "-Wno-int-in-bool-context"], level=level
+    )
     assert said.count(" launches, ") == len(said.splitlines()) >= len(cases)
 
 
@@ -164,11 +166,11 @@ PARALLEL = {
     ),
     "a scratch array": (
         "{i} {{ {j} {{ v[j] = 0; {k} v[j] += a[i][k] * b[k][j]; }} {j} a[i][j] = v[j]; }}",
-        "a 2-D launch 2 times",
+        "as a 2-D launch",
     ),
     "a temporary that outlives the region": (
         "{i} {j} {{ kept = 0; {k} kept += b[i][k]; a[i][j] = kept; }}",
-        "a 2-D launch 2 times",
+        "as a 2-D launch",
     ),
     "temporaries that are set together": (
         "{i} {{ x = y = 0; {j} {{ a[i][j] += x - y; y = x; x = a[i][j]; }} }}",

@@ -217,7 +217,9 @@ __kernel void k(__global const int *wanted, __global const float *a, __global co
 }}"""
 
 
-@pytest.mark.parametrize(("at", "otherwise"), [*zip("ij01", ["", "else c[i * n + j] = -i;"] * 2, strict=True)])
+@pytest.mark.parametrize(
+    ("at", "otherwise"), [*zip("ij01", ["", "else c[i * n + j] = -i;"] * 2, strict=True)]
+)
 def test_a_product_under_a_condition_on_data_is_staged(gpu, run_kernel, at, otherwise):
     pair = gpu(SELECTED.format(at=at, otherwise=otherwise))
     assert "a_tile" in pair.optimised and "b_tile" in pair.optimised
