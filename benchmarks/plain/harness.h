@@ -1,8 +1,6 @@
-/* Each program fills its arrays, runs its region four times and prints a digest of the results.
-   The times go to standard error. The first includes building the kernels. */
+/* Each program fills its arrays, runs its region four times and prints a digest of the results. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #ifndef N
 #define N 1024
@@ -30,13 +28,9 @@ static void fill(void), compute(void), show(void);
 int main(void)
 {
     for (int round = 0; round < 4; round++) {
-        struct timespec start, end;
         state = 1;
         fill();
-        clock_gettime(CLOCK_MONOTONIC, &start);
         compute();
-        clock_gettime(CLOCK_MONOTONIC, &end);
-        fprintf(stderr, "seconds %f\n", end.tv_sec - start.tv_sec + (end.tv_nsec - start.tv_nsec) / 1e9);
     }
     show();
     return 0;

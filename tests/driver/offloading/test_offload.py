@@ -170,7 +170,7 @@ PARALLEL = {
     ),
     "a temporary that outlives the region": (
         "{i} {j} {{ kept = 0; {k} kept += b[i][k]; a[i][j] = kept; }}",
-        "as a 2-D launch",
+        "a 2-D launch, one work-item, a 2-D launch",
     ),
     "temporaries that are set together": (
         "{i} {{ x = y = 0; {j} {{ a[i][j] += x - y; y = x; x = a[i][j]; }} }}",
