@@ -8,7 +8,7 @@ from polycl.ir.diagnostics import Location, Remark
 class Reason(Enum):
     """A sentence for the user, in which `{}` stands for the culprit, and what they could change."""
 
-    NOT_CHOSEN = "it was not chosen", "Choose it, or choose no kernel to have all."
+    NOT_CHOSEN = "it was not chosen", "Choose it, and give it no schedule 'unchanged'."
     UNKNOWN_DEVICE = (
         "polycl has no code that is known to run right on {}",
         "Use a GPU, PoCL or Intel's CPU runtime.",

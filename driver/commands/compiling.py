@@ -20,7 +20,7 @@ from polycl.execution.sandbox import Limits, Sandbox
 
 def opt(
     paths: Annotated[
-        list[Path], arg.path_argument("PATH...", "Files or folders; - is standard input.")
+        list[Path], arg.path_argument("PATH", "Files or folders; - is standard input.")
     ],
     *,
     output: Annotated[

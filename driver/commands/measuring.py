@@ -16,7 +16,9 @@ from polycl.compiler import files
 
 Launches = Annotated[
     Path | None,
-    arg.path_option("--launches", "The launch file. Default: NAME.toml, or else infer launches."),
+    arg.path_option(
+        "--launches", "A launch file or a folder. Default: NAME.toml, or infer them.", "PATH"
+    ),
 ]
 RunTimeout = Annotated[
     float, typer.Option("--timeout", metavar="SECONDS", min=0.1, max=1e4, help="For one run.")
@@ -32,7 +34,7 @@ class Reports:
 
 def compare(
     a: Annotated[Path, arg.path_argument("A", "A file or a folder.")],
-    b: Annotated[Path | None, arg.path_argument("[B]", "Default: A, optimised.")] = None,
+    b: Annotated[Path | None, arg.path_argument("B", "Default: A, optimised.")] = None,
     *,
     devices: Annotated[
         list[str] | None,
@@ -69,7 +71,10 @@ def compare(
     choices = building.choices
     says_how = building.params or coarsen.chosen or choices != arg.Choices(force=choices.force)
     if b is not None and says_how:
-        raise typer.BadParameter("with B nothing is optimised: drop the options that say how")
+        raise typer.BadParameter(
+            "with B nothing is optimised: drop --kernel, --skip-kernel, --schedule, --reassociate, "
+            "--param and --coarsen"
+        )
     printed = [path for path in vars(reports).values() if path and files.is_standard_output(path)]
     if len(printed) > 1:
         raise typer.BadParameter("only one report can go to standard output")
@@ -121,7 +126,12 @@ def tune(
     size: Annotated[
         int, typer.Option(min=1, metavar="MIB", help="For a program: the limit for its copies.")
     ] = 1024,
-    device: arg.DeviceName = None,
+    device: Annotated[
+        str | None,
+        typer.Option(
+            "--device", metavar="DEVICE", help="An id from 'polycl devices', or part of a name."
+        ),
+    ] = None,
     launches: Launches = None,
     timeout: RunTimeout = 120,
     building: arg.Building,

@@ -12,7 +12,7 @@ from polycl.commands import arguments as arg
 def offload(
     file: Annotated[Path, arg.path_argument("FILE", "A C program.")],
     *,
-    output: Annotated[Path, arg.output_option("For the two modules.", "DIR")],
+    output: Annotated[Path, arg.output_option("For the host program and the kernels.", "DIR")],
     level: Annotated[
         int, typer.Option("-O", min=0, max=3, help="-O0 leaves the kernels plain.")
     ] = 2,

@@ -22,7 +22,8 @@ _NO_LAYER = (
     "install gcc, and then polycl again"
 )
 _IGNORED = (
-    "the command made no OpenCL call, or its OpenCL loader ignores layers. They need ocl-icd 2.3 "
+    "the command made no OpenCL call or found no runtime (only pyopencl sees those from wheels), "
+    "or its OpenCL loader ignores layers. They need ocl-icd 2.3 "
     "or a recent loader of Khronos's: if `ldd` shows another libOpenCL, such as the CUDA "
     "toolkit's, put the system's first in LD_LIBRARY_PATH. The variables OPENCL_LAYERS and "
     "POLYCL_SERVER must also reach the program."

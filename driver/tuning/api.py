@@ -194,7 +194,7 @@ class _Tuner:
             warnings.append(Diagnostic(Severity.WARNING, f"{message}, and are not run"))
         job = replace(pair.a, settings=pair.a.settings.after(own))
         found = self._kernels(job if lone else self._with_own_schedules(job), launches, deadline)
-        reasons = {r.kernel: f"no launch could be inferred: {r.message}" for r in prepared.refused}
+        reasons = {r.kernel: r.message for r in prepared.refused}
         found = [replace(kernel, note=reasons.get(kernel.name, kernel.note)) for kernel in found]
         schedules = _decided(found, job.settings)
         final = replace(job, settings=replace(job.settings, schedules=gather(schedules)))

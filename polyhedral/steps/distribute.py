@@ -30,7 +30,8 @@ class Distribute(Step):
             raise Refusal(Reason.BAD_STEP, f"{self.loop} is not an undivided loop over work-items")
         if not 0 < self.unit <= self.size <= MAX_SIZE or self.size % self.unit:
             raise Refusal(
-                Reason.BAD_STEP, f"{self.size} is not a multiple of {self.unit}, or is too large"
+                Reason.BAD_STEP,
+                f"{self.size} is not a multiple of {self.unit}, or is above {MAX_SIZE:,}",
             )
         begin, end = (model.symbols.companion(self.loop, role) for role in ("begin", "end"))
         inside = sets.between(Poly.of(begin), Poly.of(self.loop), Poly.of(end))

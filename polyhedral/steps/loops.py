@@ -32,7 +32,9 @@ class Tile(Step):
 
     def apply(self, model: Model) -> Model:
         loop = model.loop(self.loop, self.at)
-        if not 1 <= self.size <= MAX_SIZE or self.outer in model.place(self.at).iterators:
+        if not 1 <= self.size <= MAX_SIZE:
+            raise Refusal(Reason.BAD_STEP, f"a tile has 1 to {MAX_SIZE:,} iterations")
+        if self.outer in model.place(self.at).iterators:
             raise Refusal(Reason.BAD_STEP, f"{self.loop} cannot be cut into tiles of {self.size}")
         tile = model.symbols.companion(self.loop, "tile")
         chunk = model.chunks.get(self.loop)
@@ -117,7 +119,9 @@ class Jam(Step):
 
     def check_size(self) -> None:
         if not 1 <= self.copies <= MAX_COPIES:
-            raise Refusal(Reason.BAD_STEP, f"there cannot be {self.copies} copies")
+            raise Refusal(
+                Reason.BAD_STEP, f"there cannot be {self.copies} copies, only 1 to {MAX_COPIES}"
+            )
 
     def apply(self, model: Model) -> Model:
         loop = model.loop(self.loop, self.at)
