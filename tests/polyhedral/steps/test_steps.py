@@ -119,7 +119,7 @@ def test_fusion_must_not_read_ahead(pair_of, run_kernel):
         (PRODUCT, "tile __ 4 S1", "no loop __ around S1"),
         (PRODUCT, "tile d 4 S1; skew d__tile x 1 S1", "not one of the kernel's loops"),
         (PRODUCT, "tile d 4 S9", "no statement S9"),
-        (PRODUCT, "tile d 0 S1", "tiles of 0"),
+        (PRODUCT, "tile d 0 S1", "a tile has 1 to"),
         (PRODUCT, "distribute d 4 1", "not an undivided loop over work-items"),
         (PRODUCT, "pack b y x S1", "too much private memory"),
         (PRODUCT, "pack c y x S1", "'c' is written"),
