@@ -5,21 +5,6 @@
 /* Strict C hides these. Many a program has a `rename` or a `remove` of its own. */
 int(fileno)(FILE *), renameat(int, const char *, int, const char *), unlinkat(int, const char *, int);
 
-static uint64_t polycl_hash(uint64_t hash, const void *data, size_t size)
-{
-    for (size_t at = 0; at < size; at++)
-        hash = (hash ^ ((const unsigned char *)data)[at]) * 0x100000001b3u;
-    return hash;
-}
-
-static uint64_t polycl_hash_text(uint64_t hash, const char *text)
-{
-    do
-        hash = polycl_hash(hash, text, 1);
-    while (*text++);
-    return hash;
-}
-
 typedef struct { char text[4096]; } polycl_path;
 
 /* Empty if the user has no cache folder. Each choice of device has a file of its own. */
@@ -84,8 +69,8 @@ static void polycl_save(uint64_t identity, const unsigned char *binary, size_t s
     uint64_t digest = polycl_hash(identity, binary, size);
     if (!*path.text)
         return;
-    snprintf(draft, sizeof draft, "%s.%ld.%.0f", path.text, (long)getpid(), polycl_seconds() * 1e6);
-    for (char *slash = draft; (slash = strchr(slash + 1, '/')); *slash = '/') {
+    snprintf(draft, sizeof draft, "%s.%ld.%.0f", path.text, (long)polycl_process(), polycl_seconds() * 1e6);
+    for (char *slash = draft; (slash = strstr(slash + 1, "/")); *slash = '/') {
         *slash = 0;
         mkdir(draft, 0700);
     }

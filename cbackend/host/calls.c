@@ -45,6 +45,7 @@ static int polycl_open(int region, double cycles)
     if (__sync_lock_test_and_set(&polycl_.busy, 1))
         return polycl_explain(place, "another thread is using the device");
     polycl_.failed = polycl_device.state == POLYCL_UNUSABLE;
+    polycl_.error = errno;
     polycl_.place = place;
     polycl_call.launches = polycl_bytes_in = polycl_bytes_out = 0;
     polycl_expect(region, cycles);
@@ -138,6 +139,7 @@ static int polycl_finish(void)
     if (has_run && polycl_settings() & POLYCL_TALKS)
         fprintf(stderr, "polycl: %s: offloaded, with %lld launches, %lld bytes in, %lld bytes out\n",
                 polycl_.place, polycl_call.launches, polycl_bytes_in, polycl_bytes_out);
+    errno = polycl_.error;
     __sync_lock_release(&polycl_.busy);
     return has_run;
 }

@@ -37,7 +37,7 @@ static int polycl_count_cores(void)
     if (cores)
         return cores;
 #endif
-    return polycl_max(1, sysconf(_SC_NPROCESSORS_ONLN));
+    return polycl_max(1, polycl_configuration(_SC_NPROCESSORS_ONLN));
 }
 
 static void polycl_expect(int region, double cycles)

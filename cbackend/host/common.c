@@ -6,13 +6,17 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #endif
 #include <CL/cl.h>
+#include <errno.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/time.h>
 #include <unistd.h>
+
+/* A region's function takes all that the region names, and tests each size whatever its type. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wtype-limits"
 
 #define POLYCL_COUNT(array) (sizeof(array) / sizeof *(array))
 #define POLYCL_CALL(function, ...) polycl_check(function(__VA_ARGS__), #function)
@@ -20,9 +24,22 @@
 #define POLYCL_LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 #define POLYCL_STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
 
+/* A program may have a `getpid` of its own, or declare it otherwise. glibc has a reserved name too. */
+#define POLYCL_SPELL(word) #word
+#define POLYCL_SYMBOL(prefix, name) __asm__(POLYCL_SPELL(prefix) name)
+#ifdef __GLIBC__
+#define POLYCL_SYSTEM(name) POLYCL_SYMBOL(__, name)
+#else
+#define POLYCL_SYSTEM(name) POLYCL_SYMBOL(__USER_LABEL_PREFIX__, name)
+#endif
+int polycl_process(void) POLYCL_SYSTEM("getpid");
+int polycl_clock(long *, void *) POLYCL_SYSTEM("gettimeofday");
+long polycl_configuration(int) POLYCL_SYSTEM("sysconf");
+
 /* One thread at a time is `busy`, and only that one uses the state in this and the next parts. */
 static struct {
     int busy, failed;
+    int error;         /* The program's errno. */
     const char *place; /* Of the region that is being run. */
 } polycl_;
 
@@ -35,6 +52,23 @@ static const char *polycl_variable(const char *name)
     return value ? value : "";
 }
 
+static uint64_t polycl_hash(uint64_t hash, const void *data, size_t size)
+{
+    for (size_t at = 0; at < size; at++)
+        hash = (hash ^ ((const unsigned char *)data)[at]) * 0x100000001b3u;
+    return hash;
+}
+
+static uint64_t polycl_hash_text(uint64_t hash, const char *text)
+{
+    do
+        hash = polycl_hash(hash, text, 1);
+    while (*text++);
+    return hash;
+}
+
+static int polycl_same(const char *a, const char *b) { return strstr(a, b) && strstr(b, a); }
+
 enum { POLYCL_KNOWN = 1, POLYCL_TALKS = 2, POLYCL_ALWAYS = 4, POLYCL_NEVER = 8 };
 
 static int polycl_settings(void)
@@ -44,8 +78,8 @@ static int polycl_settings(void)
     if (!settings) {
         const char *verbose = polycl_variable("POLYCL_VERBOSE"), *when = polycl_variable("POLYCL_OFFLOAD");
         settings = POLYCL_KNOWN | POLYCL_TALKS * (*verbose && *verbose != '0')
-            | POLYCL_ALWAYS * !strcmp(when, "always") | POLYCL_NEVER * !strcmp(when, "never");
-        if (*when && strcmp(when, "auto") && !(settings & (POLYCL_ALWAYS | POLYCL_NEVER)))
+            | POLYCL_ALWAYS * polycl_same(when, "always") | POLYCL_NEVER * polycl_same(when, "never");
+        if (*when && !polycl_same(when, "auto") && !(settings & (POLYCL_ALWAYS | POLYCL_NEVER)))
             fprintf(stderr, "polycl: POLYCL_OFFLOAD must be auto, always or never, so it is ignored\n");
         POLYCL_STORE(known, settings);
     }
@@ -77,7 +111,7 @@ static void polycl_decline(const char *reason)
 
 static double polycl_seconds(void)
 {
-    struct timeval now;
-    gettimeofday(&now, NULL);
-    return now.tv_sec + now.tv_usec * 1e-6;
+    long now[2] = {0, 0};
+    polycl_clock(now, NULL);
+    return now[0] + now[1] * 1e-6;
 }

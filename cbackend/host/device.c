@@ -2,7 +2,7 @@
 /* The device is chosen, and the kernels are built, when the first region is offloaded. */
 static struct {
     enum { POLYCL_NEW, POLYCL_READY, POLYCL_UNUSABLE } state;
-    pid_t owner; /* A forked child has none of the runtime's threads. */
+    int owner; /* A forked child has none of the runtime's threads. */
     cl_device_id id;
     cl_device_type kind;
     cl_bool shares_memory;
@@ -139,12 +139,12 @@ static int polycl_build(void)
 static int polycl_start(void)
 {
     if (polycl_device.state == POLYCL_NEW) {
-        polycl_device.owner = getpid();
+        polycl_device.owner = polycl_process();
         polycl_device.state = polycl_choose_device() && polycl_build() ? POLYCL_READY : POLYCL_UNUSABLE;
         if (polycl_device.state == POLYCL_UNUSABLE)
             fprintf(stderr, "polycl: there is no usable OpenCL device, so the original loops run\n");
     }
-    if (polycl_device.owner != getpid())
+    if (polycl_device.owner != polycl_process())
         polycl_decline("the process was forked after it had started OpenCL");
     polycl_.failed |= polycl_device.state == POLYCL_UNUSABLE;
     return !polycl_.failed;

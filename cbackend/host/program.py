@@ -135,15 +135,27 @@ def _fits(number: int, each: Offloaded) -> str:
 def _runtime(source: Source, regions: Sequence[Offloaded], kernels: str, target: Target) -> str:
     """The headers that it includes get other names for whatever the user has declared already."""
     runtime = _runtime_for(regions, kernels, target)
-    called = set(re.findall(r"(\w+)\)?\(", _COMMENTS.sub(" ", runtime)))
+    uncached = runtime.replace(_part("cache"), _part("uncached"))
+    if (_needed(runtime) - _needed(uncached)).intersection(source.names):
+        runtime = uncached
+    needed = _needed(runtime)
     parts = [
         '\n\n#line 1 "<polycl>"\n',
         *(f"#undef {name}\n" for name in source.macros),
-        *(f"#undef {n}\n#define {n} polycl_not_{n}\n" for n in source.names if n not in called),
+        *(f"#undef {n}\n#define {n} polycl_not_{n}\n" for n in source.names if n not in needed),
         runtime,
         *(_fits(number, each) + definition(each.host) for number, each in enumerate(regions)),
     ]
     return "".join(parts)
+
+
+def _part(name: str) -> str:
+    return files(__package__).joinpath(f"{name}.c").read_text()
+
+
+def _needed(code: str) -> set[str]:
+    """The functions that it calls, and the members of `struct stat` that it reads."""
+    return set(re.findall(r"\w+(?=\()|\bst_\w+", _COMMENTS.sub(" ", code)))
 
 
 def builder(regions: Sequence[Offloaded], kernels: str, target: Target) -> bytes:
@@ -168,6 +180,6 @@ def _runtime_for(regions: Sequence[Offloaded], kernels: str, target: Target) -> 
         "static const char *polycl_source[] = {\n",
         *(f"    {_quoted(line)},\n" for line in kernels.splitlines(keepends=True)),
         "};\n\n",
-        *(files(__package__).joinpath(f"{name}.c").read_text() for name in _RUNTIME),
+        *map(_part, _RUNTIME),
     ]
     return "".join(parts)

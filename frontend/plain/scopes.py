@@ -157,16 +157,17 @@ class Scope:
 
 
 def global_names(program: Program) -> list[str]:
-    """The names that the user's own files bring in at file scope, and some more of theirs."""
-    words, seen, found, at = [token.text for token in program.tokens], set[str](), [], 0
+    """The names that only the user's own files have at file scope, and some more of theirs."""
+    words, is_users, at = [token.text for token in program.tokens], dict[str, bool](), 0
     while at < len(words):
         word = words[at]
-        if word.isidentifier() and word not in seen and word not in _STARTERS.split():
-            found += [word] * (program.tokens[at].file not in program.system)
-            seen.add(word)
+        if word.isidentifier() and word not in _STARTERS.split():
+            is_own = program.tokens[at].file not in program.system
+            is_users[word] = is_own and is_users.get(word, True)
         is_body = word == "{" and "enum" not in words[at - 2 : at]
         is_list = word == "(" and words[at + 1 : at + 2] != ["*"]
         at = (closer_of(words, at) if is_body or is_list or word == "[" else at) + 1
+    found = (name for name in is_users if is_users[name])
     return [name for name in found if name not in ("sizeof", "asm", "defined") and name[0] != "_"]
 
 

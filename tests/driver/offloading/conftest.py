@@ -75,15 +75,8 @@ def check(offload, tmp_path, environment):
     def check(source, flags=(), variables=None, accepts=all_offloaded, **options):
         path, result = offload(source, **{"force": True} | options)
         assert accepts(result.regions), result.regions
-        strict = [
-            "-std=c99",
-            "-D_POSIX_C_SOURCE=200809L",
-            "-pedantic",
-            "-Wall",
-            "-Wno-unknown-pragmas",
-            "-Werror",
-            *flags,
-        ]
+        warnings = "-pedantic -Wall -Wunused-parameter -Wtype-limits -Wno-unknown-pragmas -Werror"
+        strict = ["-std=c99", *warnings.split(), *flags]
         own = run(tmp_path / "out" / f"{path.stem}_host.c", strict, variables or {}, "own")
         assert (
             own.stdout == run(path, [*options.get("options", ()), *flags], {}, "plain").stdout != ""
