@@ -25,9 +25,11 @@ def unshadow(tree: Any) -> None:
     outer, numbers = set[str](), count(1)
 
     def visit(node: Any, visible: dict[str, str], *, renames: bool) -> None:
+        rest = children(node)
         if isinstance(node, c_ast.Compound | c_ast.For):
             visible = dict(visible)
         elif isinstance(node, c_ast.Decl):
+            visit(rest.pop(0), visible, renames=renames)  # Its lengths do not see it yet.
             hides = renames and (node.name in outer or node.name in visible)
             name = f"polycl_{node.name}{next(numbers)}" if hides else node.name
             visible[node.name] = node.name = name
@@ -37,7 +39,7 @@ def unshadow(tree: Any) -> None:
             node.name = visible[node.name]
         elif isinstance(node, c_ast.ID):
             outer.add(node.name)
-        for child in children(node):
+        for child in rest:
             visit(child, visible, renames=renames)
 
     visit(tree, {}, renames=False)
@@ -104,11 +106,15 @@ def plain_counters(tree: Any) -> set[str]:
     data = {_changed_by(n) for n in elsewhere}
     data |= {n.name for n in elsewhere if isinstance(n, c_ast.Decl)}
     counters = {name for name in written(*headers) if name not in data}
+    sizes = (n for n in nodes if isinstance(n, c_ast.UnaryOp) and n.op == "sizeof")
+    unevaluated = {node for size in sizes for node in walk(size)}
     for node in walk(skeleton(tree, counters)):
         match node:
             case c_ast.ID() if node.name in data:
                 return set()
-            case c_ast.ArrayRef() | c_ast.FuncCall() | c_ast.UnaryOp(op="*"):
+            case c_ast.ArrayRef() | c_ast.FuncCall() | c_ast.UnaryOp(op="*") if (
+                node not in unevaluated
+            ):
                 return set()
     return counters
 

@@ -19,6 +19,7 @@ def placed(braces: Any, inner: Sequence[int], start: int = 0) -> Iterator[tuple[
             yield start + at, item
             at += 1
         elif inner and at % row == 0:
+            item = item if item.exprs else c_ast.InitList([c_ast.Constant("int", "0")])
             yield from (
                 pair for pair in placed(item, inner[1:], start + at) if pair[0] < start + at + row
             )

@@ -1,7 +1,7 @@
 """Makes a function of each region, and says what the program must pass to it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pycparser import c_ast
@@ -29,6 +29,9 @@ def read_region(program: Program, site: Site, name: str) -> Region:
     """Raises `Unfit`."""
     scope = Scope(program.tokens, site.tokens.start - 1, program.system)
     tree = statements_of(program, site, scope)
+    for node in flow.walk(tree):
+        if isinstance(node, c_ast.Enum | c_ast.Struct | c_ast.Union) and flow.children(node):
+            raise Unfit("it declares a type", replace(site.location, line=node.coord.line))
     for node in flow.children(tree):
         if isinstance(node, c_ast.Decl) and is_used_elsewhere(node.name, scope, site.tokens):
             raise Unfit(f"it declares '{node.name}', which is used after it")

@@ -135,7 +135,7 @@ class Translator:
         return [ir.Evaluate(self.value(node))]
 
     def _declaration(self, node: Any) -> list[Stmt]:
-        if any(isinstance(n, c_ast.Enum) and n.values for n in flow.walk(node)) or not node.name:
+        if not node.name:
             raise Unfit("it declares a type")
         shape = shape_of(node, node.name, self._scope)
         if "extern" in node.storage or (
@@ -144,6 +144,9 @@ class Translator:
             raise Unfit(f"it declares '{node.name}', which outlives it")
         if shape.is_pointer:
             raise Unfit(f"it declares the pointer '{node.name}'")
+        terms = {n for n in flow.walk(c_ast.ExprList(shape.lengths)) if isinstance(n, c_ast.ID)}
+        if not terms.issubset(flow.walk(node)):
+            raise Unfit(f"the typedef of '{node.name}' has a length that is not just numbers")
         if shape.rank:
             return self._local_array(node.name, shape, node.init)
         self._own[node.name] = Variable(var := Var(node.name, shape.stored), shape)
@@ -158,13 +161,14 @@ class Translator:
                 stmts.append(declare(kept := Var(f"{name}_size{at}", ty.LONG), length))
                 lengths[-1] = ref(kept)
         constants = [n.value for n in lengths if isinstance(n, ir.IntLit)]
-        if braces and (stmts or not isinstance(braces, c_ast.InitList)):
+        if braces and (stmts or 0 in constants[1:] or not isinstance(braces, c_ast.InitList)):
             raise Unfit(f"polycl cannot work out the initialiser of '{name}'")
         values = dict(placed(braces, constants[1:])) if braces else {}
         if not shape.rows and values:
             constants[0] = max(values) // prod(constants[1:]) + 1
             lengths[0] = long(constants[0])
         count = prod(constants)
+        values = {at: value for at, value in values.items() if at < count}
         if not stmts and 0 < count * size_of(shape.stored) <= _MOST_PRIVATE_BYTES:
             stmts.append(ir.Declare(var := Var(name, ty.Array(shape.stored, count))))
         else:
@@ -175,8 +179,8 @@ class Translator:
             stmts.append(
                 counted(each, long(0), long(count), [assign(element(var, ref(each)), zero)])
             )
-        for at in (at for at in values if at < count):
-            stmts.append(assign(element(var, long(at)), _converted(self.value(values[at]), shape)))
+        for at, value in values.items():
+            stmts.append(assign(element(var, long(at)), _converted(self.value(value), shape)))
         return stmts
 
     def _loop(self, node: Any) -> Stmt:

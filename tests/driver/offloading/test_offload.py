@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -66,6 +67,10 @@ CASES = {
         top="static int div = 3, strlen[40] = {1}, stat; enum { rand = 5 };\n"
         "typedef char uint32_t;\n#define size n\n#define exit(x) x",
     ),
+    "names are those of functions that the runtime calls": Case(
+        "for (int i = 0; i < n; i++) v[i] += fstat + mkdir + getpid + sysconf;",
+        top="static int fstat = 1, mkdir = 2, getpid = 3, sysconf = 4;",
+    ),
     "a declaration hides a variable that is read": Case(
         """for (int i = 0; i < n; i++) { { double s; s = v[i]; v[i] = s * s; } a[i][0] = s; }
         s = 3;""",
@@ -90,6 +95,12 @@ CASES = {
 
 
 TYPES = {
+    "errno is left alone, and a header may complete a struct": Case(
+        "{i} v[i] += 1;".format(**LOOPS),
+        top="struct stat;\n#include <errno.h>\n#include <sys/stat.h>",
+        before="errno = 0;",
+        after='printf("%d ", errno);',
+    ),
     "what is stored in a bool is 0 or 1": Case(
         """{i} {{
             bool is_odd = i & 1, is_small = v[i] / 64;
@@ -120,6 +131,16 @@ TYPES = {
         top="struct pair { char c; double d; };",
         before="float rows[n][3];",
     ),
+    "a counter runs up to a size and is read afterwards": Case(
+        "for (i = 0; i < sizeof v / sizeof *v; i++) v[i] += i;",
+        params="void",
+        call="f()",
+        before="size_t i;",
+        after='printf("%zu ", i);',
+    ),
+    "a length is that of the array which it hides": Case(
+        "{i} {{ char t[3]; {{ int t[sizeof t]; v[i] = sizeof t; }} }}".format(**LOOPS)
+    ),
     "a small local array is private": Case(
         """{i} {j} {{
             static const double weights[] = {{.25, .5, -1}};
@@ -149,6 +170,14 @@ def test_results_are_the_same(cases, level, check):
         joined(cases), flags=["-Wno-missing-braces", "-Wno-int-in-bool-context"], level=level
     )
     assert said.count(" launches, ") == len(said.splitlines()) >= len(cases)
+
+
+def test_initialisers_that_compilers_only_warn_of(check):
+    region = """for (int i = 0; i < n; i++) {
+        int surplus[2][2] = {{1, 2}, {i}, {5}}, empty[][2] = {{1}, {}};
+        v[i] = surplus[1][i % 2] + sizeof empty;
+    }"""
+    assert " launches, " in check(program(region), flags=["-w"], level=0)
 
 
 PARALLEL = {
@@ -243,7 +272,8 @@ def test_nests_share_a_launch_unless_a_work_item_needs_another_s_results(check):
 
 
 def test_random_nests_give_the_same_results(check):
-    said = check(random_nests.program(2, 10), level=0, accepts=lambda _: True)
+    source, flags = random_nests.program(2, 10), ["-Wno-unused-parameter"]
+    said = check(source, flags, level=0, accepts=lambda _: True)
     assert said.count(" launches, ") >= 6 * len(random_nests.SIZES)
 
 
@@ -304,6 +334,9 @@ UNFIT = [
     ("{i} {{ static int calls; v[i] = calls++; }}", "which outlives it", 1),
     ("{i} {{ int t[2] = {{[1] = 3}}; v[i] = t[1]; }}", "with designators", 1),
     ("{i} {{ enum {{ ONE = 1 }}; v[i] = ONE; }}", "it declares a type", 1),
+    ("{i} v[i] = sizeof(enum {{ ONE = 1 }});", "declares a type", 1),
+    ("{i} {{ int t[2][0] = {{{{}}}}; v[i] = 1; }}", "the initialiser of 't'", 1),
+    ("{i} {{ row t; v[i] = sizeof t; }}", "the typedef of 't'", 1),
     ("{i} rows[i][0] = 1;", "'rows' holds pointers", 1),
     ("{i} if (v[i]) p[i] = 1;", "its size is unknown", 1),
     ("{i} v[i] = n = 2;", "is declared 'register'", 1),
@@ -315,7 +348,8 @@ UNFIT = [
 
 def test_regions_that_do_not_fit_stay_as_they_are(offload):
     params = "register int n, double **rows, double *p"
-    source = joined({why: Case(region.format(**LOOPS), params) for region, why, _ in UNFIT})
+    case = partial(Case, params=params, before="typedef int row[n];")
+    source = joined({why: case(region.format(**LOOPS)) for region, why, _ in UNFIT})
     _, result = offload(source)
     starts = [at for at, line in enumerate(source.splitlines(), 1) if line == "#pragma scop"]
     for remark, start, (_, reason, below) in zip(result.regions, starts, UNFIT, strict=True):
