@@ -149,7 +149,7 @@ def _device_module(regions: list[Offloaded], job: Job) -> tuple[str, tuple[Remar
     from polycl import polyhedral
     from polycl.cbackend import print_module
     from polycl.ir.verify import verify
-    from polycl.polyhedral.offload import TILE_BY_TILE, keep_opening_tests
+    from polycl.polyhedral.offload import TILE_BY_TILE, shield_plain_kernels
 
     target = job.settings.target
     dialect, kernels = target.dialect, [kernel for each in regions for kernel in each.kernels]
@@ -170,4 +170,4 @@ def _device_module(regions: list[Offloaded], job: Job) -> tuple[str, tuple[Remar
         f"target: {target}",
         f"from: {Path(job.filename).name}",
     ]
-    return print_module(keep_opening_tests(module, target.machine), header=header), remarks
+    return print_module(shield_plain_kernels(module, target.machine), header=header), remarks

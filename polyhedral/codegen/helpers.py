@@ -78,16 +78,14 @@ class Helpers:
     def __init__(
         self, kernel: Kernel, machine: Machine, scope: FileScope, extra: Sequence[Var]
     ) -> None:
-        self._kernel, self._machine, self._scope, self._extra = kernel, machine, scope, extra
-        self._prefix = scope.prefix(kernel.source.name)
-        self._tidier = Tidier(
-            self._prefix, scope, extremes=[LONG, *[INT] * (machine.kind == "gpu")]
-        )
-        self._library = Library(self._prefix, scope.internal)
-        self.memory = VectorMemory(self._prefix, scope.internal)
+        self._kernel, self._machine, self._extra = kernel, machine, extra
+        self.prefix, self.specifiers = scope.prefix(kernel.source.name), scope.internal
+        self._tidier = Tidier(self.prefix, scope, extremes=[LONG, *[INT] * (machine.kind == "gpu")])
+        self._library = Library(self.prefix, scope.internal)
+        self.memory = VectorMemory(self.prefix, scope.internal)
         self.functions: list[Function] = []
         self.tables = {
-            d.var: replace(d.var, name=f"{self._prefix}constant{at}")
+            d.var: replace(d.var, name=f"{self.prefix}constant{at}")
             for at, d in enumerate(kernel.constants.values())
             if qualifiers(d.var.type).space is Space.CONSTANT
         }
@@ -129,8 +127,8 @@ class Helpers:
         params = {var: self._parameter(var, signed=signed) for var in inputs if var in used}
         values = {var: cast(ref(param), bare(var.type)) for var, param in params.items()}
         block = rewrite(substitute(Block(tuple(body)), values), fold_casts)
-        function = Function(self._prefix + role, result, tuple(params.values()), block)
-        function = replace(function, specifiers=self._scope.internal, attributes=attributes)
+        function = Function(self.prefix + role, result, tuple(params.values()), block)
+        function = replace(function, specifiers=self.specifiers, attributes=attributes)
         if is_cpu:
             function = self._holder_of(function) if result == VOID else function
             function = self._hiding_offsets(function, params)

@@ -8,7 +8,7 @@ which parts of each array are needed, and `estimates` what a call would take eit
 writes the function that launches the kernels, and `nests` their bodies.
 """
 
-from polycl.polyhedral.offload.intel import keep_opening_tests
+from polycl.polyhedral.offload.intel import shield_plain_kernels
 from polycl.polyhedral.offload.outline import TILE_BY_TILE, outline
 
-__all__ = ["TILE_BY_TILE", "keep_opening_tests", "outline"]
+__all__ = ["TILE_BY_TILE", "outline", "shield_plain_kernels"]

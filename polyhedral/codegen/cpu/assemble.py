@@ -30,6 +30,7 @@ from polycl.ir.nodes import (
 from polycl.ir.rewrite import rewrite, substitute, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, INT, VOID, Attribute, Pointer, Qualified, Space, bare, qualifiers
+from polycl.polyhedral.codegen.cpu.extremes import hide_extremes, if_called, unknown_zero
 from polycl.polyhedral.codegen.cpu.fallback import fallback, fallback_lanes
 from polycl.polyhedral.codegen.cpu.fast import fast_path
 from polycl.polyhedral.codegen.cpu.partition import Cut, Workers
@@ -193,4 +194,7 @@ def _rewritten(kernel: Kernel, helpers: Helpers, body: list[Stmt]) -> Rewritten:
     attributes = [a for a in kernel.source.attributes if a.name != "vec_type_hint"]
     attributes.append(Attribute("vec_type_hint", "float8"))
     entry = replace(kernel.source, body=Block(tuple(body)), attributes=tuple(attributes))
-    return Rewritten(helpers.support(), tuple(helpers.functions), entry)
+    zero = unknown_zero(helpers.prefix + "zero", helpers.specifiers)
+    support = [hide_extremes(item, zero) for item in helpers.support()]
+    functions = tuple(hide_extremes(function, zero) for function in helpers.functions)
+    return Rewritten((*if_called(zero, *support, *functions), *support), functions, entry)

@@ -23,9 +23,34 @@ __kernel void k(__global const uint *a, __global uint *out, int n, int r) {
 }"""
 
 
-def test_an_outer_loop_with_vectors_keeps_its_last_value():
+@pytest.fixture(scope="module")
+def on_intel():
+    with Runner(choose("intel")) as runner:
+        yield partial(run_on, runner)
+
+
+def test_an_outer_loop_with_vectors_keeps_its_last_value(on_intel):
     steps = "reassociate j 16 S2; jam x 4 S2; jam j 2 S2"
     pair = DifferentialPair.of(RESTARTED_SUM, Target(machine=Machine(vector_bytes=64)), steps=steps)
     args = [data("u", 16 * 96, below=250), data("u", 16), *ints(9, 3)]
-    with Runner(choose("intel")) as runner:
-        assert pair.agree(partial(run_on, runner), [16], None, args, plain=["-cl-opt-disable"])
+    assert pair.agree(on_intel, [16], None, args, plain=["-cl-opt-disable"])
+
+
+@pytest.mark.parametrize("t", ["int", "long"])
+@pytest.mark.parametrize(
+    "pick",
+    ["s = min(s, q);", "if (q > s) s = q;", "s = s < q ? s : q;", "s = convert_uint_sat(s + q);"],
+)
+def test_scalar_extremes_of_complements_are_right(t, pick, on_intel):
+    """All lanes share `s`, so it is a scalar."""
+    source = f"""__kernel void k(__global const {t} *a, __global int *out, int n) {{
+        {t} s = 99, q, x = get_global_id(0);
+        for (int i = 0; i < n; i++) {{
+            s += ~a[i];
+            {"".join(f"q = a[i + {at}]; {pick}" for at in range(1, 7))}
+        }}
+        out[x] += s;
+    }}"""
+    pair = DifferentialPair.of(source, Target(machine=Machine(vector_bytes=64)))
+    args = [data("i", 40).astype(f"i{4 if t == 'int' else 8}"), data("i", 16), *ints(9)]
+    assert pair.agree(on_intel, [16], None, args, plain=["-cl-opt-disable"])

@@ -19,6 +19,14 @@ float squared(float x) {
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+static int pcl_distances_zero(void) {
+    #if defined(cl_intel_vec_len_hint)
+    return (int)((ulong)"" >> 63);
+    #else
+    return 0;
+    #endif
+}
+
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
@@ -28,7 +36,7 @@ typedef float8 pcl_distances_float8 __attribute__((aligned(4))) __attribute__((m
 typedef float pcl_distances_float __attribute__((may_alias));
 
 static long pcl_distances_min(long pcl_a, long pcl_b) {
-    return pcl_a < pcl_b ? pcl_a : pcl_b;
+    return pcl_a < ((long)pcl_distances_zero() ^ pcl_b) ? pcl_a : pcl_b;
 }
 
 static __attribute__((always_inline))

@@ -12,6 +12,14 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+static int pcl_erode_zero(void) {
+    #if defined(cl_intel_vec_len_hint)
+    return (int)((ulong)"" >> 63);
+    #else
+    return 0;
+    #endif
+}
+
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
@@ -19,11 +27,11 @@ typedef float8 pcl_erode_float8 __attribute__((aligned(4))) __attribute__((may_a
 typedef float4 pcl_erode_float4 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_erode_min(long pcl_a, long pcl_b) {
-    return pcl_a < pcl_b ? pcl_a : pcl_b;
+    return pcl_a < ((long)pcl_erode_zero() ^ pcl_b) ? pcl_a : pcl_b;
 }
 
 static long pcl_erode_max(long pcl_a, long pcl_b) {
-    return pcl_a > pcl_b ? pcl_a : pcl_b;
+    return pcl_a > ((long)pcl_erode_zero() ^ pcl_b) ? pcl_a : pcl_b;
 }
 
 static __attribute__((noinline))
@@ -381,9 +389,12 @@ void pcl_erode_fallbackWork(__global const float *picture, __global float *erode
                         float darkest = INFINITY;
                         POLYCL_LOOP for (int v = (int)y - reach; v <= (int)y + reach; v++) {
                             POLYCL_LOOP for (int u = (int)x - reach; u <= (int)x + reach; u++) {
-                                float pixel = picture[((v > 0 ? v : 0) < height - 1
-                                    ? (v > 0 ? v : 0) : height - 1) * width
-                                    + ((u > 0 ? u : 0) < width - 1 ? (u > 0 ? u : 0) : width - 1)];
+                                float pixel = picture[((v > (pcl_erode_zero() ^ 0) ? v
+                                    : 0) < (pcl_erode_zero() ^ (height - 1))
+                                    ? (v > (pcl_erode_zero() ^ 0) ? v : 0) : height - 1) * width
+                                    + ((u > (pcl_erode_zero() ^ 0) ? u
+                                    : 0) < (pcl_erode_zero() ^ (width - 1))
+                                    ? (u > (pcl_erode_zero() ^ 0) ? u : 0) : width - 1)];
                                 darkest = pixel < darkest ? pixel : darkest;
                             }
                         }

@@ -16,6 +16,14 @@ __constant float taps[5] = {0.0625f, 0.25f, 0.375f, 0.25f, 0.0625f};
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+static int pcl_image_filter_zero(void) {
+    #if defined(cl_intel_vec_len_hint)
+    return (int)((ulong)"" >> 63);
+    #else
+    return 0;
+    #endif
+}
+
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
@@ -23,11 +31,11 @@ typedef float8 pcl_image_filter_float8 __attribute__((aligned(4))) __attribute__
 typedef int8 pcl_image_filter_int8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_image_filter_min(long pcl_a, long pcl_b) {
-    return pcl_a < pcl_b ? pcl_a : pcl_b;
+    return pcl_a < ((long)pcl_image_filter_zero() ^ pcl_b) ? pcl_a : pcl_b;
 }
 
 static long pcl_image_filter_max(long pcl_a, long pcl_b) {
-    return pcl_a > pcl_b ? pcl_a : pcl_b;
+    return pcl_a > ((long)pcl_image_filter_zero() ^ pcl_b) ? pcl_a : pcl_b;
 }
 
 static __attribute__((noinline))

@@ -12,6 +12,14 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+static int pcl_moments_zero(void) {
+    #if defined(cl_intel_vec_len_hint)
+    return (int)((ulong)"" >> 63);
+    #else
+    return 0;
+    #endif
+}
+
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
@@ -22,7 +30,7 @@ typedef float pcl_moments_float __attribute__((may_alias));
 typedef int8 pcl_moments_int8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_moments_min(long pcl_a, long pcl_b) {
-    return pcl_a < pcl_b ? pcl_a : pcl_b;
+    return pcl_a < ((long)pcl_moments_zero() ^ pcl_b) ? pcl_a : pcl_b;
 }
 
 static __attribute__((always_inline))
@@ -134,7 +142,7 @@ void pcl_moments_fastWork(__global const float *data, __global float *sums, __gl
     long pcl_wanted = 8;
     pcl_column_chunks = pcl_moments_min((pcl_column_chunks + (pcl_wanted - 1)) / pcl_wanted
         * pcl_wanted, pcl_column_units);
-    if (pcl_column_chunks < 8) {
+    if (pcl_column_chunks < ((long)pcl_moments_zero() ^ 8)) {
         pcl_column_unit = 1;
         pcl_column_units = pcl_column_length;
         long pcl_wanted_2 = 8;

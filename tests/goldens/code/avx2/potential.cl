@@ -11,6 +11,14 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+static int pcl_potential_zero(void) {
+    #if defined(cl_intel_vec_len_hint)
+    return (int)((ulong)"" >> 63);
+    #else
+    return 0;
+    #endif
+}
+
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
@@ -21,7 +29,7 @@ typedef float8 pcl_potential_float8 __attribute__((aligned(4))) __attribute__((m
 typedef float pcl_potential_float __attribute__((may_alias));
 
 static long pcl_potential_min(long pcl_a, long pcl_b) {
-    return pcl_a < pcl_b ? pcl_a : pcl_b;
+    return pcl_a < ((long)pcl_potential_zero() ^ pcl_b) ? pcl_a : pcl_b;
 }
 
 static __attribute__((always_inline)) float8 pcl_potential_builtinSqrtFloat8(float8 pcl_x) {
@@ -91,7 +99,7 @@ void pcl_potential_fastWork(__global const float4 *charges, __global const float
     long pcl_wanted = 8;
     pcl_x_chunks = pcl_potential_min((pcl_x_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
         pcl_x_units);
-    if (pcl_x_chunks < 8) {
+    if (pcl_x_chunks < ((long)pcl_potential_zero() ^ 8)) {
         pcl_x_unit = 1;
         pcl_x_units = pcl_x_length;
         long pcl_wanted_2 = 8;

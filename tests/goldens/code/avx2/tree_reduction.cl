@@ -11,6 +11,14 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+static int pcl_tree_reduction_zero(void) {
+    #if defined(cl_intel_vec_len_hint)
+    return (int)((ulong)"" >> 63);
+    #else
+    return 0;
+    #endif
+}
+
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
@@ -21,7 +29,7 @@ typedef int8 pcl_tree_reduction_int8 __attribute__((aligned(4))) __attribute__((
 typedef float8 pcl_tree_reduction_float8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_tree_reduction_min(long pcl_a, long pcl_b) {
-    return pcl_a < pcl_b ? pcl_a : pcl_b;
+    return pcl_a < ((long)pcl_tree_reduction_zero() ^ pcl_b) ? pcl_a : pcl_b;
 }
 
 static __attribute__((always_inline))
@@ -64,7 +72,9 @@ void pcl_tree_reduction_fastWork(__global const float *values, __global float *p
         POLYCL_LOOP for (; lane + 7 < pcl_lane_stop; lane += 8) {
             float8 pcl_choice = (float8)((float)0);
             int8 pcl_then = (int8)(pcl_x_first + (int)lane)
-                + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)((int)(n < 2147483647u ? n : 2147483647u));
+                + (int8)(0, 1, 2, 3, 4, 5, 6,
+                7) < (int8)((int)(n < ((uint)pcl_tree_reduction_zero() ^ 2147483647u) ? n
+                : 2147483647u));
             if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
                 float8 pcl_loaded =
                     pcl_tree_reduction_loadGlobalFloat8((__global const pcl_tree_reduction_float *)&values[pcl_x_first
@@ -77,7 +87,8 @@ void pcl_tree_reduction_fastWork(__global const float *values, __global float *p
         }
         POLYCL_LOOP for (; lane < pcl_lane_stop; lane++) {
             float pcl_choice;
-            if (pcl_x_first + (int)lane < (int)(n < 2147483647u ? n : 2147483647u)) {
+            if (pcl_x_first + (int)lane < (int)(n < ((uint)pcl_tree_reduction_zero() ^ 2147483647u)
+                    ? n : 2147483647u)) {
                 pcl_choice = values[pcl_x_first + (int)lane];
             } else {
                 pcl_choice = 0.0f;
@@ -88,7 +99,7 @@ void pcl_tree_reduction_fastWork(__global const float *values, __global float *p
     uint gap = (uint)((ulong)pcl_local_size_x / 2);
     POLYCL_LOOP while (gap > 0u) {
         long pcl_lane_end = pcl_tree_reduction_min(pcl_local_size_x,
-            (int)(gap < 2147483647u ? gap : 2147483647u));
+            (int)(gap < ((uint)pcl_tree_reduction_zero() ^ 2147483647u) ? gap : 2147483647u));
         if (0 < pcl_lane_end) {
             long lane = 0;
             POLYCL_LOOP for (; lane + 7 < pcl_lane_end; lane += 8) {

@@ -11,6 +11,14 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+static int pcl_gemv_zero(void) {
+    #if defined(cl_intel_vec_len_hint)
+    return (int)((ulong)"" >> 63);
+    #else
+    return 0;
+    #endif
+}
+
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
@@ -21,7 +29,7 @@ typedef float pcl_gemv_float __attribute__((may_alias));
 typedef int16 pcl_gemv_int16 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_gemv_min(long pcl_a, long pcl_b) {
-    return pcl_a < pcl_b ? pcl_a : pcl_b;
+    return pcl_a < ((long)pcl_gemv_zero() ^ pcl_b) ? pcl_a : pcl_b;
 }
 
 static __attribute__((always_inline))
@@ -69,7 +77,8 @@ static __attribute__((always_inline)) long16 pcl_gemv_borrowLong16(long16 pcl_ow
         : pcl_lanes_2.s4567;
     int2 pcl_lanes_4 = pcl_lanes_3.s01 > pcl_lanes_3.s23 ? pcl_lanes_3.s01 : pcl_lanes_3.s23;
     return __builtin_convertvector(pcl_mask, long16) ? pcl_own
-        : (long16)(pcl_own[pcl_lanes_4.s0 > pcl_lanes_4.s1 ? pcl_lanes_4.s0 : pcl_lanes_4.s1]);
+        : (long16)(pcl_own[pcl_lanes_4.s0 > (pcl_gemv_zero() ^ pcl_lanes_4.s1) ? pcl_lanes_4.s0
+        : pcl_lanes_4.s1]);
 }
 
 static __attribute__((always_inline))
@@ -173,7 +182,7 @@ void pcl_gemv_fastWork(__global const float *a, __global const float *x, __globa
     long pcl_wanted = 8;
     pcl_row_chunks = pcl_gemv_min((pcl_row_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
         pcl_row_units);
-    if (pcl_row_chunks < 8) {
+    if (pcl_row_chunks < ((long)pcl_gemv_zero() ^ 8)) {
         pcl_row_unit = 1;
         pcl_row_units = pcl_row_length;
         long pcl_wanted_2 = 8;

@@ -11,6 +11,14 @@
     || defined(cl_amd_media_ops) && defined(cl_intel_subgroups) && defined(__NO_INLINE__) && \
        defined(_OPENCL_H_) \
     || defined(__linux__) && !defined(__OPENCL_VERSION__))
+static int pcl_trsm_zero(void) {
+    #if defined(cl_intel_vec_len_hint)
+    return (int)((ulong)"" >> 63);
+    #else
+    return 0;
+    #endif
+}
+
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
@@ -22,7 +30,7 @@ typedef float pcl_trsm_float __attribute__((may_alias));
 typedef int16 pcl_trsm_int16 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_trsm_min(long pcl_a, long pcl_b) {
-    return pcl_a < pcl_b ? pcl_a : pcl_b;
+    return pcl_a < ((long)pcl_trsm_zero() ^ pcl_b) ? pcl_a : pcl_b;
 }
 
 static __attribute__((always_inline))
@@ -100,7 +108,7 @@ void pcl_trsm_fastWork(__global const float *lower, __global const float *diagon
     long pcl_wanted = 8;
     pcl_side_chunks = pcl_trsm_min((pcl_side_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
         pcl_side_units);
-    if (pcl_side_chunks < 8) {
+    if (pcl_side_chunks < ((long)pcl_trsm_zero() ^ 8)) {
         pcl_side_unit = 1;
         pcl_side_units = pcl_side_length;
         long pcl_wanted_2 = 8;
