@@ -142,7 +142,8 @@ static int polycl_start(void)
         polycl_device.owner = polycl_process();
         polycl_device.state = polycl_choose_device() && polycl_build() ? POLYCL_READY : POLYCL_UNUSABLE;
         if (polycl_device.state == POLYCL_UNUSABLE)
-            fprintf(stderr, "polycl: there is no usable OpenCL device, so the original loops run\n");
+            fprintf(stderr, "polycl: there is no usable OpenCL device%s, so the original loops run\n",
+                    getenv("POLYCL_DEVICE") ? " that matches POLYCL_DEVICE" : "");
     }
     if (polycl_device.owner != polycl_process())
         polycl_decline("the process was forked after it had started OpenCL");

@@ -141,4 +141,5 @@ def test_a_pointer_to_a_global_counter_takes_the_original_loops(check):
 def test_without_a_device_it_says_so_once_and_runs_the_loops(check):
     source = program("for (int i = 0; i < n; i++) v[i] *= 2;", call="f(3); f(9)")
     said = check(source, variables={"POLYCL_DEVICE": "none such", "POLYCL_VERBOSE": ""})
-    assert said == "polycl: there is no usable OpenCL device, so the original loops run\n"
+    (line,) = said.splitlines()
+    assert "no usable OpenCL device that matches POLYCL_DEVICE, so the original loops run" in line
