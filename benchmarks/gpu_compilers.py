@@ -78,6 +78,7 @@ def _clang(arch: str, source: str) -> dict[str, Needs]:
         "-target",
         "amdgcn-amd-amdhsa",
         f"-mcpu={arch}",
+        "-mcode-object-version=4",  # Older libraries have no later one.
         libraries,
     ]
     assembly, _ = _run([*command, "-cl-std=CL1.2", "-O3", "-S", "-o", "-", "in"], source)
