@@ -216,6 +216,8 @@ def test_an_internal_error_is_one_message(monkeypatch):
 
 def test_a_macro_that_explodes_is_named_as_the_cause(command):
     macros = "".join(f"#define M{n + 1} M{n} + M{n}\n" for n in range(40))
-    done = command("opt", "-", *BASELINE, input=f"{macros}int f(int M0) {{ return M40; }}")
+    done = command(
+        "opt", "-", "--memory", "1000", *BASELINE, input=f"{macros}int f(int M0) {{ return M40; }}"
+    )
     assert done.returncode == 1
     assert "look for a macro that expands without bound" in done.stderr

@@ -45,7 +45,12 @@ def test_the_manual_s_example(tmp_path, device):
     manual = (ROOT / "docs" / "schedules.md").read_text()
     (text,) = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
     (tmp_path / "own.toml").write_text(text)
-    comparison = polycl.compare(MATMUL, schedules=tmp_path / "own.toml", device=device, time=False)
+    (small := tmp_path / "small.toml").write_text(
+        MATMUL.with_suffix(".toml").read_text().replace("1024", "96")
+    )
+    comparison = polycl.compare(
+        MATMUL, launches=small, schedules=tmp_path / "own.toml", device=device, time=False
+    )
     assert comparison.passed
     assert "register-tiled" in comparison.remarks[0].message
 
