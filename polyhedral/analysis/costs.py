@@ -210,6 +210,7 @@ class _Estimator:
 
     def __init__(self, stmts: list[Stmt], uniformity: Uniformity, style: Style) -> None:
         self._uniformity, self._style, self._lanes = uniformity, style, style.lanes
+        self._sines = {n.args for n in walk(*stmts) if isinstance(n, Call) and n.callee == "sin"}
         accesses = [n for n in walk(*stmts) if isinstance(n, Expr) and form.subscript(n)]
         is_ours = style.lanes > 1 and style.leader
         groups = interleave_groups(accesses, uniformity, {}) if is_ours else []
@@ -369,6 +370,8 @@ class _Estimator:
             return 2 * registers * _OPERATION
         if _DIVIDING.fullmatch(e.callee):
             return registers * _DIVISION
+        if lanes > 1 and not self._style.leader and e.callee == "cos" and e.args in self._sines:
+            return 0  # A runtime's vector library gives both at once.
         if known and known.signature is not Signature.OTHER and lanes > 1:
             return registers * _VECTOR_FUNCTION
         return lanes * (_FUNCTION + moving)

@@ -26,6 +26,8 @@ from polycl.polyhedral.vectorise.statements import vectorise
 LARGE_NODES, _SMALL_NODES = 2000, 200
 NARROW = 4
 """Wider vectors get a remainder loop of this many lanes as well."""
+_REPEATING = 8
+"""The most lanes of a remainder that sweeps rows: transposing spare lanes takes time too."""
 
 
 def strip_mine(stmts: Iterable[Stmt], memory: VectorMemory, *, rare: bool = False) -> list[Stmt]:
@@ -60,15 +62,18 @@ def _cascade(loop: Planned, memory: VectorMemory, *, rare: bool) -> Stmt:
         if not rare:
             loops += map(Comment, _label(loop, shape, is_first=is_first))
         loops += strip_mine([wide], memory, rare=rare or not is_first)
-    if (loop.masks_remainder or repeats) and not is_whole:
-        remains = when(binary("<", cast(ref(counter), INT), cast(end, INT)), loop.body.stmts)
-        if repeats:
-            held = minimum(ref(counter), binary("-", end, 1))
-            remains = [*substitute(loop.body, {counter: held}).stmts]
-        last = vectorise(remains, counter, loop.stride, loop.lanes, memory)
-        how = "whose spare lanes repeat the last" if repeats else "under a mask"
-        loops += [Comment(f"Remainder: one more vector, {how}.")] * (not rare)
-        loops += when(binary("<", ref(counter), end), strip_mine(last, memory, rare=True))
+    remains = binary("<", ref(counter), end)
+    if repeats and not is_whole:
+        lanes, held = min(loop.lanes, _REPEATING), minimum(ref(counter), binary("-", end, 1))
+        last = vectorise(substitute(loop.body, {counter: held}).stmts, counter, 1, lanes, memory)
+        body = Block(tuple(strip_mine(last, memory, rare=True)))
+        loops.append(Comment(f"Remainder: vectors of {lanes}, whose spare lanes repeat the last."))
+        loops.append(For((), remains, advance(counter, lanes), body))
+    elif loop.masks_remainder and not is_whole:
+        masked = when(binary("<", cast(ref(counter), INT), cast(end, INT)), loop.body.stmts)
+        last = vectorise(masked, counter, loop.stride, loop.lanes, memory)
+        loops += [Comment("Remainder: one more vector, under a mask.")] * (not rare)
+        loops += when(remains, strip_mine(last, memory, rare=True))
     return Block((declare(counter, start), *loops))
 
 

@@ -299,8 +299,8 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
                             pcl_references[pcl_first_2 + 7 * pcl_step]);
                     }
                 }
-                // Remainder: one more vector, whose spare lanes repeat the last.
-                if (reference < pcl_reference_end) {
+                // Remainder: vectors of 8, whose spare lanes repeat the last.
+                POLYCL_LOOP for (; reference < pcl_reference_end; reference += 8) {
                     long left = 512 * pcl_left_tile;
                     long pcl_references_row = pcl_distances_min(reference, pcl_reference_end - 1)
                         * dimensions;

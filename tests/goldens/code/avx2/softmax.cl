@@ -451,8 +451,8 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
                 odds[pcl_first_4 + 7 * pcl_step_3] = pcl_stored.s7;
             }
         }
-        // Remainder: one more vector, whose spare lanes repeat the last.
-        if (pcl_x < pcl_x_end) {
+        // Remainder: vectors of 8, whose spare lanes repeat the last.
+        POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x += 8) {
             float8 top =
                 pcl_softmax_rowOrGatherGlobalFloatAtLong8((__global const pcl_softmax_float *)logits,
                 ((long8)(pcl_x) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) < (long8)(pcl_x_end - 1)
