@@ -75,7 +75,7 @@ def inject(
             if llvm_passes or any(keywords.values()):
                 cautions.append("IR goes in as it is, so options do nothing")
         else:
-            is_amds = bool(own and own.is_amds and device is None)
+            is_amds = bool(own and own.is_amds and device in (None, NO_DEVICE))
             chosen = NO_DEVICE if is_amds else container.device or device
             kind = keywords.get("target")
             keywords["target"] = kind or ("gpu" if is_amds else None)

@@ -120,3 +120,7 @@ def test_only_the_records_of_llvm_3_2_are_used():
 def test_what_is_not_known_is_refused_by_name(source, complaint):
     with pytest.raises(polycl.InputError, match=complaint):
         injected(source)
+
+
+def test_the_container_gives_the_size_of_pointers_when_no_device_is_asked_for():
+    assert injected(HEAD + PRODUCT, device="none").binary == injected(HEAD + PRODUCT).binary
