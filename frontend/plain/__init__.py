@@ -6,7 +6,7 @@ pycparser cannot read system headers, so `scopes` finds just the declarations th
 `translation` makes IR of its statements, and `regions` of the whole.
 """
 
-from polycl.frontend.plain.preprocessing import preprocess, run_compiler
+from polycl.frontend.plain.preprocessing import Program, preprocess, run_compiler
 from polycl.frontend.plain.regions import read_region
 from polycl.frontend.plain.scopes import global_names
 from polycl.frontend.plain.sites import Site, find_sites

@@ -210,8 +210,9 @@ class _Estimator:
 
     def __init__(self, stmts: list[Stmt], uniformity: Uniformity, style: Style) -> None:
         self._uniformity, self._style, self._lanes = uniformity, style, style.lanes
-        self._sines = {n.args for n in walk(*stmts) if isinstance(n, Call) and n.callee == "sin"}
-        accesses = [n for n in walk(*stmts) if isinstance(n, Expr) and form.subscript(n)]
+        nodes = list(walk(*stmts))
+        self._sines = {n.args for n in nodes if isinstance(n, Call) and n.callee == "sin"}
+        accesses = [n for n in nodes if isinstance(n, Expr) and form.subscript(n)]
         is_ours = style.lanes > 1 and style.leader
         groups = interleave_groups(accesses, uniformity, {}) if is_ours else []
         self._interleaved = {access for group in groups for access in group}

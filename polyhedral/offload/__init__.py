@@ -3,7 +3,7 @@
 The model is the optimiser's, with no work-items. `clusters` gathers statements that share private
 scalars and finds their dependences, and `mapping` has isl schedule those. Where that leaves
 sequential loops outermost, `planning` tries the forms that `splitting` and `scratch` offer.
-It then has `wavefronts` tile the loops on the host, and `fusion` join launches. `transfers` says
+It then has `fusion` join launches, and `wavefronts` tile the loops on the host. `transfers` says
 which parts of each array are needed, and `estimates` what a call would take either way. `outline`
 writes the function that launches the kernels, and `nests` their bodies.
 """

@@ -101,7 +101,8 @@ def _scalar(model: Model, place: Place) -> float:
 
 def _as_compiled(model: Model, place: Place, machine: Machine) -> float:
     """The innermost loop waits for a recurrence, or else is vectorised if it moves along rows."""
-    (body, along), scalar = _along(model, place), _scalar(model, place)
+    body, along = _along(model, place)
+    scalar = cycles(body, along, Style())
     if latency := _recurrence(model, place):
         return max(scalar, latency)
     nodes = [n for n in walk(*body) if isinstance(n, Expr)]

@@ -24,9 +24,8 @@ def shield_plain_kernels(module: Module, machine: Machine) -> Module:
         if isinstance(item, FeatureTest):
             then = item.then if machine.kind == "cpu" else tuple(map(shielded, item.then))
             return replace(item, then=then, otherwise=tuple(map(shielded, item.otherwise)))
-        if not (
-            isinstance(item := hide_extremes(item, zero), Function) and item.is_kernel and item.body
-        ):
+        item = hide_extremes(item, zero)
+        if not (isinstance(item, Function) and item.is_kernel and item.body):
             return item
         effect = declare(temporary("keep_tests", Qualified(INT, volatile=True)), literal(0))
         first = FeatureTest(ON_INTELS_CPU_RUNTIME, (effect,))

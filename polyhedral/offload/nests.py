@@ -76,14 +76,12 @@ class Nests:
             ids = self.ids(step)
             order = orders.fixed(step.order.intersect_domain(tile), [*outer, *ids])
             points = order.domain().params().coalesce()
-            known = {
-                self._symbols.iterators[name]: affine(Poly.of(name)) for name in (*outer, *ids)
-            }
             inside = Block(tuple(self._instances(step, order, points)))
-            known |= {
+            names = {*outer, *ids, *sets.names_in(points)}
+            known = {
                 var: affine(Poly.of(name))
                 for name, var in self._symbols.iterators.items()
-                if name in sets.names_in(points) and var in variables(inside)
+                if name in names
             }
             body: Tree = (
                 Statement(

@@ -30,13 +30,11 @@ def planned(model: Model, machine: Machine, *, force: bool) -> tuple[Model, list
     _require_parallel(plan, force=force)
     with suppress(Refusal), _budget("fusing its launches"):
         plan = fused(plan, found)
-    may_tile = machine.kind == "cpu"
-    steps = [
-        tiled(s, model, found, machine) if may_tile and isinstance(s, HostLoop) else s for s in plan
-    ]
-    return model, [tuple(steps), plan] if any(each.tiles for each in launches(tuple(steps))) else [
-        plan
-    ]
+    if machine.kind != "cpu":
+        return model, [plan]
+    steps = tuple(tiled(s, model, found, machine) if isinstance(s, HostLoop) else s for s in plan)
+    has_tiles = any(each.tiles for each in launches(steps))
+    return model, [steps, plan] if has_tiles else [plan]
 
 
 class _Form(NamedTuple):

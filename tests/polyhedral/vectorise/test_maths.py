@@ -155,8 +155,8 @@ def test_formulas_are_accurate_without_fused_multiply_add(target, run_kernel, t)
 @pytest.mark.parametrize("option", ["", "-cl-fast-relaxed-math", "-cl-single-precision-constant"])
 @pytest.mark.parametrize("t", TYPES)
 def test_whole_results_are_exact(target, run_kernel, t, option):
-    if "Intel" in target.device:
-        pytest.skip("Intel's own vector builtins are used, as they are for the original")
+    if "Intel" in target.device and (t == "double" or option == "-cl-fast-relaxed-math"):
+        pytest.skip("Intel's own builtins are inexact then, in the original too")
     bases, powers = np.meshgrid(np.arange(1, 33), np.arange(0, 24))
     fits = bases.astype(float) ** powers < 2**24
     x, y = (values[fits].astype(TYPES[t]) for values in (bases, powers))
