@@ -5,7 +5,6 @@ POLYCL_TEST_DEVICE picks it, as `--device` would (`intel`, `1:0`). Unset, it is 
 
 import os
 from functools import partial
-from itertools import groupby
 
 import pytest
 
@@ -31,14 +30,13 @@ def pytest_addoption(parser):
     parser.addoption(
         "--last-skipped", action="store_true", help="run only the tests that were last skipped"
     )
-    parser.addoption(
-        "--every", type=int, default=1, metavar="N", help="run only every Nth case of each test"
-    )
 
 
+@pytest.hookimpl(tryfirst=True)  # Before `-m` chooses.
 def pytest_collection_modifyitems(config, items):
-    tests = groupby(items, lambda item: item.nodeid.partition("[")[0])
-    items[:] = [item for _, cases in tests for item in [*cases][:: config.getoption("--every")]]
+    for item in items:
+        if "run_kernel" in item.fixturenames and item.nodeid.startswith("tests/polyhedral/"):
+            item.add_marker("differential")
     if config.getoption("--last-skipped"):
         skipped = set(config.cache.get("polycl/skipped", []))
         items[:] = [item for item in items if item.nodeid in skipped]

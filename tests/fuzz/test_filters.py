@@ -10,8 +10,6 @@ import pytest
 from differential import DifferentialPair, data, ints
 from polycl.ir.target import Machine
 
-pytestmark = pytest.mark.runtime
-
 PITCH, ROWS = 96, 24
 _FIRST, _COUNT = map(int, os.environ.get("FILTERS", "0 6").split())
 

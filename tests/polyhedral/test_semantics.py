@@ -9,8 +9,6 @@ from differential import DifferentialPair, data, ints
 from polycl.frontend.options import CODE_FLAGS, LANGUAGE_FLAGS
 from polycl.runtime.launch import Local
 
-pytestmark = pytest.mark.runtime
-
 HEAD = """
 typedef struct { int id; float weight; int pair[2]; } item;
 __constant int primes[2][3] = {{2, 3, 5}, {7, 11, 13}};
@@ -149,6 +147,7 @@ __kernel void k(__global const float *in, __global float *out, float u, float v)
 }}"""
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize("pragma", ["", "#pragma OPENCL FP_CONTRACT OFF"])
 @pytest.mark.parametrize(
     "value",
@@ -192,6 +191,7 @@ EXPANSIONS = {
 }
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize("option", [o for o in LANGUAGE_FLAGS + CODE_FLAGS if o not in RARE_FLAGS])
 def test_expanded_builtins_are_right_under_each_option(pair_of, run_kernel, option):
     stores = "".join(f"out[{at * 67} + x] = {e};" for at, e in enumerate(EXPANSIONS))
@@ -209,6 +209,7 @@ def test_expanded_builtins_are_right_under_each_option(pair_of, run_kernel, opti
         np.testing.assert_allclose(row, expected(p, q), rtol=1e-3, atol=1e-3, err_msg=text)
 
 
+@pytest.mark.runtime
 def test_half_storage_keeps_its_rounding(pair_of, run_kernel):
     pair = pair_of("""
     __kernel void k(__global const half *in, __global half *out) {
@@ -220,6 +221,7 @@ def test_half_storage_keeps_its_rounding(pair_of, run_kernel):
     assert pair.agree(run_kernel, [50], None, args)
 
 
+@pytest.mark.runtime
 def test_a_division_by_zero_may_be_discarded(pair_of, run_kernel):
     pair = pair_of("""
     __kernel void k(__global int *v) {
@@ -231,6 +233,7 @@ def test_a_division_by_zero_may_be_discarded(pair_of, run_kernel):
     assert list(found) == [100 // d if d else -1 for d in values]
 
 
+@pytest.mark.runtime
 def test_interleaved_channels(pair_of, run_kernel):
     pair = pair_of("""
     __kernel void k(__global const uchar4 *in, __global uchar *out) {
@@ -240,6 +243,7 @@ def test_interleaved_channels(pair_of, run_kernel):
     assert pair.agree(run_kernel, [53], None, [data("b", 212, 256), data("b", 159)])
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize(("offset", "fast"), [(1_000_003, True), (2**31 - 50, False)])
 def test_a_small_launch_may_have_a_large_offset(pair_of, run_kernel, offset, fast):
     pair = pair_of("""__kernel void k(__global long *a) {
@@ -248,6 +252,7 @@ def test_a_small_launch_may_have_a_large_offset(pair_of, run_kernel, offset, fas
     assert pair.agree(run_kernel, [128], [16], [np.zeros(128, np.int64)], **launch) == fast
 
 
+@pytest.mark.runtime
 def test_a_kernel_that_is_called_stays_a_function(pair_of, run_kernel):
     pair = pair_of("""
     __kernel void fill(__global int *out, int n) {
@@ -310,9 +315,9 @@ COOPERATING = {
 }
 
 
-@pytest.mark.parametrize("local", [[32, 1], [2, 1], [16, 8]])
+@pytest.mark.runtime
 @pytest.mark.parametrize("name", COOPERATING)
-def test_cooperating_work_items(pair_of, run_kernel, name, local):
+def test_cooperating_work_items(pair_of, run_kernel, name):
     pair = pair_of(f"""
     __kernel void k(__global int *values, __local int *s) {{
         int size = get_local_size(0) * get_local_size(1);
@@ -321,13 +326,13 @@ def test_cooperating_work_items(pair_of, run_kernel, name, local):
         {COOPERATING[name]}
         values[at] = v;
     }}""")
-    assert pair.agree(run_kernel, [64, 8], local, [data("i", 512), Local(512)])
-    if local == [16, 8]:
-        assert not falling_back(pair).agree(
-            run_kernel, [64, 8], local, [data("i", 512), Local(512)]
-        )
+    args = [data("i", 512), Local(512)]
+    for local in ([32, 1], [2, 1], [16, 8]):
+        assert pair.agree(run_kernel, [64, 8], local, args), local
+    assert not falling_back(pair).agree(run_kernel, [64, 8], [16, 8], args)
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize("fast", [True, False])
 def test_groups_one_work_item_wide_run_nothing_twice(target, run_kernel, fast):
     source = """__kernel void k(__global int *a, int n) {
@@ -342,6 +347,7 @@ def test_groups_one_work_item_wide_run_nothing_twice(target, run_kernel, fast):
     assert pair.agree(run_kernel, [1, 8], [1, 4], args) == fast
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize("meeting", ["", "barrier(CLK_GLOBAL_MEM_FENCE);"])
 def test_the_last_group_may_be_smaller(pair_of, target, run_kernel, meeting):
     if "Intel" not in target.device:
@@ -367,6 +373,7 @@ CARRIED = """__kernel {attribute} void k(__global int *a, int n) {{
 }}"""
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize(("offset", "fast"), [(0, True), (2**31 - 5000, False)])
 def test_the_largest_groups_run_without_barriers(pair_of, target, run_kernel, offset, fast):
     pair, size = pair_of(CARRIED.format(attribute="", words=50)), 4096

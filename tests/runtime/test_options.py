@@ -13,8 +13,6 @@ import polycl
 from polycl.compiler.settings import Settings
 from polycl.runtime.options import join_options, split_options
 
-pytestmark = pytest.mark.runtime
-
 WORDS = strategies.lists(
     strategies.text("a'\"\\ \t\n=#", max_size=8).map("-DX={}z".format), max_size=3
 )
@@ -46,6 +44,7 @@ def test_words_survive_being_joined_here_or_for_a_shell(words):
     assert split_options(join_options(words)) == split_options(shlex.join(words)) == tuple(words)
 
 
+@pytest.mark.runtime
 def test_the_runtime_agrees(target, run_kernel):
     """pyopencl hands the items of a list to the runtime as they are."""
     options = r"""-DA='1' -DB='\n' -DC="1" -D "D=2 + 3" -DE="' '" -w"""

@@ -15,8 +15,6 @@ from polycl.ir.target import Machine, Target
 from polycl.runtime.launch import Alias
 from polycl.runtime.target import target_of
 
-pytestmark = pytest.mark.runtime
-
 GPU = Machine("gpu", compute_units=1)
 SAMPLES = Path(__file__).parents[3] / "samples"
 
@@ -63,6 +61,7 @@ def gpu(target):
     return lambda source, **more: DifferentialPair.of(source, replace(target, machine=GPU), **more)
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize("name", CASES)
 def test_an_odd_local_size_gives_the_same_results(name, gpu, run_kernel):
     source, size, args = CASES[name]
@@ -70,12 +69,14 @@ def test_an_odd_local_size_gives_the_same_results(name, gpu, run_kernel):
     assert pair.agree(run_kernel, size, [16, 3] if len(size) > 1 else [48], args)
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize(("local", "fast"), [([1, 2], False), ([32, 24], True)])
 def test_groups_that_are_too_small_or_larger_than_a_tile(gpu, run_kernel, local, fast):
     source, size, args = CASES["transpose"]
     assert gpu(source).agree(run_kernel, size, local, args) == fast
 
 
+@pytest.mark.runtime
 def test_idle_work_items_of_a_ragged_tile_store_nothing(gpu, run_kernel):
     source = """__kernel void k(__global const float *a, __global const float *x, __global float *y,
                     int h, int w) {
@@ -85,6 +86,7 @@ def test_idle_work_items_of_a_ragged_tile_store_nothing(gpu, run_kernel):
     assert gpu(source).agree(run_kernel, [128], [64], [*floats(70 * 40, 40, 128), *ints(70, 40)])
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize(("height", "fast"), [(3, False), (48, True)])
 def test_groups_one_work_item_wide_run_nothing_twice(gpu, run_kernel, height, fast):
     source = """__kernel void k(__global const float *a, __global float *c, int n) {
@@ -228,6 +230,7 @@ def test_a_product_under_a_condition_on_data_is_staged(gpu, run_kernel, at, othe
     assert pair.agree(run_kernel, [80, 72], [16, 4], [wanted, *floats(*[4900] * 3), *ints(70)])
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize("at", ["i * n", "0"])
 def test_a_condition_is_tested_before_either_outcome_changes_its_data(gpu, run_kernel, at):
     """With one column, or one element, nothing races."""

@@ -6,8 +6,6 @@ import pytest
 from differential import data, ints
 from polycl.runtime.launch import Alias
 
-pytestmark = pytest.mark.runtime
-
 RUNNING_TOTAL = """
 __kernel void k(__global const int *in, __global int *total, int n, int skip) {
     int x = get_global_id(0);
@@ -76,6 +74,7 @@ def test_a_narrow_counter_may_wrap(pair_of, run_kernel, first, last, fast):
     assert pair.agree(run_kernel, [33], None, args) == fast
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize(
     ("size", "offset", "fast"), [([70], [5], True), ([70], [2**31 - 9], False)]
 )
@@ -89,6 +88,7 @@ def test_ids_beyond_an_int(pair_of, run_kernel, size, offset, fast):
     assert pair.agree(run_kernel, size, None, args, offset=offset) == fast
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize(("size", "fast"), [([48], True), ([48, 3], False), ([48, 1, 2], False)])
 def test_dimensions_that_the_kernel_ignores_still_run(pair_of, run_kernel, size, fast):
     pair = pair_of("""
@@ -136,6 +136,7 @@ def test_only_force_sends_a_narrow_launch_down_the_fast_path(pair_of, run_kernel
     assert pair_of(RUNNING_TOTAL, force=force).agree(run_kernel, [3], None, args) == fast
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize("total", [data("i", 5 * 64 + 60_000), Alias(0)])
 def test_every_work_item_runs_once_however_many_groups_there_are(pair_of, run_kernel, total):
     args = [data("i", 5 * 64 + 60_000), total, *ints(1, 0)]
@@ -169,6 +170,7 @@ def test_a_loop_that_only_looks_like_a_grid_stride(pair_of, run_kernel):
     pair.agree(run_kernel, [512], None, [data("i", 400), *ints(400)])
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize(("local", "fast"), [(4096, True), (8192, False)])
 def test_a_group_too_large_for_the_buffers_falls_back(pair_of, target, run_kernel, local, fast):
     if local > 4096 and "Intel" not in target.device:

@@ -5,8 +5,6 @@ import pytest
 
 from differential import data, ints
 
-pytestmark = pytest.mark.runtime
-
 
 def fast_path(pair):
     return pair.optimised[pair.optimised.index("k_fastWork(") : pair.optimised.index("k_fallback")]
@@ -80,6 +78,7 @@ def test_flags_keep_their_values(pair_of, run_kernel):
     assert pair.agree(run_kernel, (45,), None, [data("i", 45, below=12), data("i", 9), *ints(9)])
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize(
     ("extra", "by_field"), [("", True), ("((__local float *)t)[l] += 1;", False)]
 )
@@ -107,6 +106,7 @@ COMMON = """__kernel void k(__global int *a, int rounds) {{
 }}"""
 
 
+@pytest.mark.runtime
 def test_what_groups_have_in_common_is_worked_out_once(pair_of, run_kernel):
     """There are more groups than workers, and the longer loop does not fit in the table."""
     pair = pair_of(COMMON.format(end="rounds", of="l"))
@@ -127,6 +127,7 @@ def test_what_may_differ_between_groups_is_not_kept(pair_of, end, of):
     assert "_table" not in fast_path(pair_of(COMMON.format(end=end, of=of)))
 
 
+@pytest.mark.runtime
 def test_a_costly_remainder_is_one_vector_under_a_mask(pair_of, run_kernel):
     pair = pair_of("""__kernel void k(__global int *a, __global const int *b, int n) {
         int l = get_local_id(0);
@@ -141,6 +142,7 @@ def test_a_costly_remainder_is_one_vector_under_a_mask(pair_of, run_kernel):
         assert pair.agree(run_kernel, (80,), (40,), [data("i", 80), data("i", n + 30), *ints(n)])
 
 
+@pytest.mark.runtime
 def test_a_loop_that_gathers_runs_lane_by_lane_between_vectors(pair_of, run_kernel):
     source = """__kernel void k(__global float *a, __global const int *next, int n) {
         int x = get_global_id(0), at = x, steps = 0, seen = 0;

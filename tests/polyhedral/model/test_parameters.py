@@ -6,8 +6,6 @@ import pytest
 from differential import data, ints
 from polycl.runtime.launch import Alias
 
-pytestmark = pytest.mark.runtime
-
 
 def busiest(explanation):
     return max((s.loops for s in explanation.statements), key=len)

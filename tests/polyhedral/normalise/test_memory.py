@@ -78,7 +78,6 @@ def arguments():
     return [data("b", 2000, 256), data("b", 1000, 256), items, given, *ints(308, 12)]
 
 
-@pytest.mark.runtime
 @pytest.mark.parametrize("name", BODIES)
 def test_same_results(pair_of, run_kernel, name):
     assert pair_of(source_of(name)).agree(run_kernel, [37, 3], None, arguments())

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -27,6 +29,12 @@ BODIES = {
 }
 
 
+@pytest.fixture(scope="module")
+def child(device):
+    with Worker(device.address.drivers.environment) as child:
+        yield child
+
+
 @pytest.mark.parametrize(
     ("name", "reach", "fast"),
     [
@@ -37,16 +45,12 @@ BODIES = {
         ("window", 13, False),
     ],
 )
-def test_pixels_are_read_once_with_the_same_results(pair_of, device, name, reach, fast):
+def test_pixels_are_read_once_with_the_same_results(pair_of, device, child, name, reach, fast):
     pair = pair_of(f"{HEAD}{BODIES[name]}\nwrite_imagef(out, at, sum);\n}}", force=False)
     assert "pixels reused" in pair.remark.message
     picture = np.random.default_rng(0).integers(0, 8, (70, 150, 4)).astype(np.float32)
-    with Worker(device.address.drivers.environment) as child:
-        expected, _ = child.call(
-            run_on_images, device.address, pair.original, picture, ints(reach), timeout=120
-        )
-        found, ran = child.call(
-            run_on_images, device.address, pair.watched(), picture, ints(reach), timeout=120
-        )
+    run = partial(child.call, run_on_images, device.address, timeout=120)
+    expected, _ = run(pair.original, picture, ints(reach))
+    found, ran = run(pair.watched(), picture, ints(reach))
     np.testing.assert_array_equal(found, expected)
     assert ran == fast

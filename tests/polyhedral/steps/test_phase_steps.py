@@ -19,7 +19,6 @@ SOURCE = """__kernel void k(__global int *a, int n) {
 }"""
 
 
-@pytest.mark.runtime
 @pytest.mark.parametrize(
     "steps",
     [

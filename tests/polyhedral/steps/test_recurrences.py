@@ -6,8 +6,6 @@ from differential import data, ints
 from polycl.ir.diagnostics import InputError
 from polycl.runtime.launch import Alias
 
-pytestmark = pytest.mark.runtime
-
 SWEEP = """
 __kernel void k(__global uint *x, __global uint *a, int n, int step) {
     __global uint *row = x + get_global_id(0) * 50, *other = a + get_global_id(0) * 50;

@@ -9,8 +9,6 @@ from polycl.ir.diagnostics import InputError
 from polycl.polyhedral import parse_step
 from polycl.polyhedral.steps import Jam
 
-pytestmark = pytest.mark.runtime
-
 PRODUCT = """
 __kernel void k(__global const float *a, __global const float *b, __global float *c, int n) {
     int x = get_global_id(0), y = get_global_id(1);
@@ -155,6 +153,7 @@ def test_a_gather_keeps_its_order_unless_restrict_vouches_for_it(pair_of, run_ke
     assert pair.agree(run_kernel, [9], None, [data("i", 20), data("i", 9), *ints(20)])
 
 
+@pytest.mark.runtime
 @pytest.mark.parametrize(
     ("kind", "allowed", "reorders"),
     [("float", False, False), ("float", True, True), ("int", False, True)],

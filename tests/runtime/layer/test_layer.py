@@ -12,8 +12,6 @@ from host_programs import own_cache  # noqa: F401
 import polycl
 from polycl.runtime import layer
 
-pytestmark = pytest.mark.runtime
-
 SOURCES = Path(layer.__file__).parent
 COMPILE = ["gcc", "-std=gnu11", "-g", "-O1", "-Wall", "-Wextra", "-Werror", "-fsanitize=address"]
 
@@ -47,6 +45,7 @@ def host(built, monkeypatch):
     return lambda scenario: [*start, str(program), scenario]
 
 
+@pytest.mark.runtime
 def test_the_host_cannot_tell(host, capfd):
     plain = subprocess.check_output(host("everything"), text=True)
     for _ in ("cold", "warm"):
@@ -60,6 +59,7 @@ def test_the_host_cannot_tell(host, capfd):
         assert all(size.launches == size.optimised_launches for size in usual) and len(usual) == 3
 
 
+@pytest.mark.runtime
 def test_threads_and_forks_share_a_program(host):
     done = polycl.run(host("threads"), eager=True, force=True)
     (kernel,) = done.kernels
@@ -77,6 +77,7 @@ def test_the_program_outlives_the_server(host, built):
     assert (done.returncode, done.stdout) == (-signal.SIGKILL, "done\n"), done.stderr
 
 
+@pytest.mark.runtime
 def test_a_capture_of_the_host_compares_clean(host):
     done = polycl.capture(host("everything"), "out")
     assert (done.status, done.warnings) == (0, ())
