@@ -46,13 +46,13 @@ from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.groups.boxes import Box, group_box, tile_box
 from polycl.polyhedral.groups.copies import homes, lifetimes
 from polycl.polyhedral.groups.divergence import converge
-from polycl.polyhedral.groups.early_exits import share_counters
 from polycl.polyhedral.groups.hoisting import Tables, hoist
 from polycl.polyhedral.groups.integers import Integers
 from polycl.polyhedral.groups.linear import split_linear
 from polycl.polyhedral.groups.planes import as_planes
 from polycl.polyhedral.groups.promotion import promote
 from polycl.polyhedral.groups.ranges import Bound, Ranges, sink
+from polycl.polyhedral.groups.windows import Windows
 from polycl.polyhedral.launch import PREFIX, Axis
 from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.normalise import Kernel
@@ -140,9 +140,9 @@ def split_at_barriers(kernel: Kernel, lanes: int, along: LoopId | None = None) -
         raise Refusal(Reason.NO_EFFECT)
     if not kernel.axes:
         raise Refusal(Reason.NO_WORK_ITEMS)
-    integers = Integers(kernel)
+    integers, windows = Integers(kernel), Windows(kernel.source.params)
     counters = _counters(kernel, axes or kernel.axes[:1])
-    stmts = share_counters(integers.with_named_loads(kernel.body.stmts))
+    stmts = windows.shared(integers.with_named_loads(kernel.body.stmts))
     if stmts != list(kernel.body.stmts):
         stmts = narrow_scopes(remove_dead_code(propagate(stmts, {}), set()))
     body = Block(tuple(promote(sink(map(integers.exact, stmts)))))
@@ -159,7 +159,8 @@ def split_at_barriers(kernel: Kernel, lanes: int, along: LoopId | None = None) -
         counters = {axis: counters[axis] for axis in sorted(counters, key=misfit)}
     by_group = is_bound_to_groups(kernel)
     box = group_box(kernel, exact=True) if by_group else tile_box(kernel, [*counters], lanes)
-    body, guard = _placed(body, box, counters), [*box.tests(counters), *integers.tests]
+    body = _placed(body, box, counters)
+    guard = [*box.tests(counters), *integers.tests, *windows.tests]
     for counter in counters.values():
         body = split_linear(body, counter)
     body = as_planes(body, kernel, next(iter(counters.values())), lanes)

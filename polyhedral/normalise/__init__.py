@@ -11,6 +11,7 @@ from polycl.polyhedral.launch import Launch
 from polycl.polyhedral.normalise import form
 from polycl.polyhedral.normalise.alignment import align_views
 from polycl.polyhedral.normalise.counters import find_counters
+from polycl.polyhedral.normalise.early_exits import share_counters
 from polycl.polyhedral.normalise.eligibility import reach
 from polycl.polyhedral.normalise.flatten import flatten
 from polycl.polyhedral.normalise.id_names import name_ids
@@ -62,6 +63,7 @@ PASSES = (
     Pass.on_body("unroll", lambda stmts: unroll(stmts, form.declared(*stmts))),
     _PROPAGATE,
     _SCALARISE,
+    Pass.on_body("share-counters", share_counters),
     _PROPAGATE,
     Pass.on_body("reuse-tested-loads", reuse_tested_loads),
     _REMOVE_DEAD_CODE,

@@ -359,13 +359,29 @@ class _Vectoriser(Shuffler):
             condition = all_of(test for test in tests if test not in shared)
         first = self._test(condition, mask)
         active = temporary("active", first.type)
+        outer, ahead = self.ready, self._aside(lambda: self._load_ahead(loop, ref(active)))
         again = self._aside(
             lambda: self.out.append(assign(active, self._test(condition, ref(active))))
         )
         self._unblended[ref(active)] = dead
-        iteration = Block((*self.block(body, ref(active)), *again))
+        iteration, self.ready = Block((*self.block(body, ref(active)), *again)), outer
         goes_on = all_of([*shared, reduce_mask(ref(active), every=False)])
-        self.out += [declare(active, first), kind(goes_on, iteration)]
+        whole = [*ahead, kind(goes_on, iteration)]
+        self.out += [declare(active, first), *(when(goes_on, whole) if ahead else whole)]
+
+    def _load_ahead(self, loop: For | While, mask: Expr) -> None:
+        """Load once what every iteration would. A compiler cannot, since the mask changes."""
+        if touches_memory(loop):
+            return
+        assert loop.condition and self.changing is not None
+        tests = [loop.condition, *(s.condition for s in loop.body.stmts if isinstance(s, If))]
+        sure = [*map(Evaluate, tests), *(s for s in loop.body.stmts if isinstance(s, Evaluate))]
+        self.active = mask
+        for e in _loads(sure):
+            is_invariant = self.changing.isdisjoint(variables(e)) and e not in self.ready
+            if is_invariant and subscript(e) and scalar_of(e.type) and self.uniformity.varies(e):
+                self.ready = self.ready | {e: self.keep(self.value(e), "invariant")}
+        self.active = None
 
 
 def _loads(stmts: Iterable[Stmt]) -> list[Expr]:

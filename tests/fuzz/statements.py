@@ -45,6 +45,8 @@ class Statements(Expressions):
             (f"for (int {k} = 0; {k} <= min({self.small()}, {end}); {k}++)", True),
             (f"for (int {k} = -r; {k} <= r; {k}++)", False),
             (f"for (int {k} = {x} - r; {k} <= {x} + r; {k}++)", False),
+            (f"for (int {k} = keys[{x}] - r / 2; {k} < keys[{x}] + 2; {k}++)", False),
+            (f"for (int {k} = {x} % 7 - r; {k} < {x} % 7 + 1 + r; {k} += 2)", False),
             (f"for (int {k} = max({x} - r, 0); {k} < min({x} + r, n); {k}++)", False),
             (f"for (int {k} = 0; {k} < {end}; {k} += r + 1)", True),
             (f"for (int {k} = 0; {k} < keys[{x}]; {k}++)", True),

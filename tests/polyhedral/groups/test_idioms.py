@@ -53,15 +53,63 @@ def test_only_every_nth_work_item_is_visited(pair_of, run_kernel, t):
         "j = 0; while (j < n) { int seen = b[j]; if (seen == own) break; j++; }",
     ],
 )
-def test_a_search_reads_each_key_once_for_all_lanes(pair_of, run_kernel, loop):
+@pytest.mark.parametrize("schedules", [{"k": []}, {}], ids=["boxes", "automatic"])
+def test_a_search_reads_each_key_once_for_all_lanes(pair_of, run_kernel, loop, schedules):
     source = f"""__kernel void k(__global int *a, __global const int *b, int n) {{
         int own = a[get_global_id(0)], j;
         {loop}
         a[get_global_id(0)] = j;
     }}"""
-    pair = pair_of(source, schedules={"k": []})
-    assert "ather" not in fast_path(pair)
+    pair = pair_of(source, schedules=schedules)
+    assert "ather" not in pair.optimised
     assert pair.agree(run_kernel, (45,), None, [data("i", 45, below=12), data("i", 20), *ints(20)])
+
+
+@pytest.mark.parametrize(("change", "is_ahead"), [("", True), ("own[x]--;", False)])
+def test_a_divergent_loop_loads_invariants_once_if_it_runs(pair_of, run_kernel, change, is_ahead):
+    source = f"""__kernel void k(__global int *a, __global int *own, __global int *b,
+                                 int n, int far) {{
+        int x = get_global_id(0), j;
+        for (j = 0; j < n; j++) {{ if (b[j] >= own[x + far]) break; {change} }}
+        a[x] = j;
+    }}"""
+    pair = pair_of(source, steps="vectorise local_x 8 P1")
+    vectors = fast_path(pair).partition("Remainder")[0]
+    assert ("own[" not in vectors.partition("while (")[2]) == is_ahead
+    for n, far in [(20, 0), (0, 1 << 29)]:
+        args = [data("i", 45), data("i", 45, below=12), data("i", 20), *ints(n, far)]
+        assert pair.agree(run_kernel, (45,), None, args)
+
+
+WINDOW = """__kernel void k(__global int *a, __global const int *b, int n, int r) {{
+    int id = get_global_id(0), x = {centre}, sum = 0;
+    for (int u = {window}) sum = (3 * sum + b[u & 63] + (u & 3)) % 1000;
+    a[id] = sum;
+}}"""
+
+
+@pytest.mark.parametrize(
+    ("centre", "window", "is_shared"),
+    [
+        ("id % n", "x - r; u <= x + r; u++", True),
+        ("a[id]", "2 * x - r / 2; u < x * 2 + 3 && sum < 900; u += 2", False),
+        ("a[id]", "2 * x - r / 2; u < x * 2 + 3; u += 2", True),
+        ("a[id]", "x - r; u <= 2 * x; u++", False),
+        ("a[id]", "x; u < x + 9; u++, x--", False),
+    ],
+)
+def test_lanes_share_the_trips_of_a_window(pair_of, run_kernel, centre, window, is_shared):
+    pair = pair_of(WINDOW.format(centre=centre, window=window), steps="vectorise local_x 8 P1")
+    diverges = "pcl_active" in fast_path(pair) or "pcl_lane" in fast_path(pair)
+    assert diverges != is_shared
+    for r in (3, 0, -9):
+        assert pair.agree(run_kernel, (45,), None, [data("i", 45), data("i", 64), *ints(20, r)])
+
+
+def test_a_window_may_be_longer_than_an_int(pair_of, run_kernel):
+    source = WINDOW.format(centre="a[id]", window="x - r; u <= x + r; u += 1 << 28")
+    args = [data("i", 45), data("i", 64), *ints(0, 5 << 28)]
+    assert not pair_of(source, schedules={"k": []}).agree(run_kernel, (45,), None, args)
 
 
 def test_flags_keep_their_values(pair_of, run_kernel):
