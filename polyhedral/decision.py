@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from math import inf
 from typing import NamedTuple
 
 from polycl.ir.diagnostics import InputError, Remark
@@ -166,13 +167,18 @@ class _Decider:
     def _best_of_both(self, kernel: Kernel) -> None:
         """The estimates leave out the caches. So a schedule that is made for reuse always wins, and
         any other has a margin: in its favour or, if it would multiply much code, against it.
+
+        A box has its group's ids for nothing. A model that divides to get them charges the original
+        for that too, so its estimates cannot be trusted.
         """
         margin = _SCHEDULE_MARGIN if kernel.size < _LARGE_NODES else 1 / _SCHEDULE_MARGIN
         boxes = cache(partial(self._boxed, kernel, None))
         try:
             model, to_beat = self._modelled(kernel), 0.0
             with suppress(Refusal):
-                to_beat = 0 if self._settings.force else boxes().estimate.gain / margin
+                if not self._settings.force:
+                    gain = boxes().estimate.gain
+                    to_beat = inf if model.divides_ids else gain / margin
             self._automatically(model, to_beat)
         except Refusal as refusal:
             self._decision.unscheduled = refusal

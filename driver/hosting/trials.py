@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Collection, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -30,6 +30,7 @@ _MARGIN = 1.05
 _SURELY_SLOWER = 0.7
 """No load on the machine explains a speed-up below this."""
 _RACE_SECONDS = 0.4
+_NOISE_PERIOD = 1021
 
 
 class Refused(Exception):
@@ -72,19 +73,22 @@ class Trials:
     def arena_for(self, program: HostProgram, launch: Launch) -> Arena:
         """A host that repeats a launch leaves the results in place, where a version that wrote
         nothing would pass. So outputs are cleared if the kernel never reads them, or changes none.
+        If there is still nothing to compare, floats that are 0 or not finite get other values.
         """
         kernel, runner = launch.kernel, self._runner(program)
         behaviour = self._behaviour(program, kernel).result()
         parameters, original = program.parameters(kernel, self._sandbox), program_of(program.job)
 
-        def arena(cleared: Collection[int], byte: int) -> Arena:
-            case = case_of(_filled(launch, cleared, byte), parameters)
+        def arena(tried: Launch) -> Arena:
+            case = case_of(tried, parameters)
             return Arena(original, [case], [0], runner, self._sandbox.limits.seconds)
 
-        try:
-            return arena(behaviour.pure_outputs, 0)
-        except VacuousError:
-            return arena(behaviour.outputs, int(behaviour.outputs == behaviour.pure_outputs))
+        outputs, pure = behaviour.outputs, behaviour.pure_outputs
+        with suppress(VacuousError):
+            return arena(_filled(launch, pure, 0))
+        with suppress(VacuousError):
+            return arena(_filled(launch, outputs, int(outputs == pure)))
+        return arena(_stirred(case_of(launch, parameters).launch))
 
     def verdicts(self, program: HostProgram, launch: Launch) -> Iterator[Verdict]:
         """Each replaces the one before. Raises `Refused`, `InputError` or `LeftAlone`."""
@@ -194,3 +198,16 @@ def _filled(launch: Launch, numbers: Collection[int], byte: int) -> Launch:
         return argument
 
     return replace(launch, arguments=tuple(fill(*pair) for pair in enumerate(launch.arguments)))
+
+
+def _stirred(launch: Launch) -> Launch:
+    """With numbers between 0 and 1 for the floats of its typed buffers that are 0 or not finite."""
+
+    def stir(argument: Argument) -> Argument:
+        if not (isinstance(argument, np.ndarray) and argument.dtype.kind == "f"):
+            return argument
+        noise = np.random.default_rng(0).random(_NOISE_PERIOD).astype(argument.dtype)
+        is_telling = np.isfinite(argument) & (argument != 0)
+        return np.where(is_telling, argument, np.resize(noise, argument.shape))
+
+    return replace(launch, arguments=tuple(map(stir, launch.arguments)))

@@ -22,7 +22,7 @@ from polycl.ir.types import INT, LONG, element_of
 from polycl.polyhedral.analysis.costs import Style, cycles
 from polycl.polyhedral.analysis.quotients import Ramps, share_quotients
 from polycl.polyhedral.analysis.uniformity import Uniformity
-from polycl.polyhedral.groups.phases import Phase, Phased
+from polycl.polyhedral.groups.phases import USUAL_GROUP, Phase, Phased
 from polycl.polyhedral.normalise.form import assigned, declared, has_loop, subscript, temporary
 from polycl.polyhedral.vectorise.loops import Planned, left_to_the_vendor
 
@@ -76,7 +76,12 @@ def _nest(phase: Phase, phased: Phased, layout: Layout | None, whole: Expr | Non
     body, region = phase.body, phase.region
     if layout and layout.lanes == 1:
         body = [rewrite(s, left_to_the_vendor) for s in body]
-    for at, counter in enumerate(phased.counters):
+    order = [*enumerate(phased.counters)]
+    has_rows = not (phased.box.tiles or region.single.issuperset(phased.counters[1:]))
+    if has_rows and layout and layout.lanes > 1 == prod(layout.copies) and not has_loop(*body):
+        # A group's row is too little work to pay for the tests and masks of its remainder.
+        order[:2] = order[1::-1]
+    for at, counter in order:
         first, end = region.firsts[counter], region.ends[counter]
         lanes, copies = (1 if at else layout.lanes, layout.copies[at]) if layout else (1, 1)
         if layout and not at and lanes * copies == 1 and (period := _period(phase, counter)):
@@ -90,15 +95,16 @@ def _nest(phase: Phase, phased: Phased, layout: Layout | None, whole: Expr | Non
         if lanes > 1:
             # Hosts choose round sizes for their groups, but a bound may end anywhere.
             is_ragged = end is not phased.width or not is_zero(first) or isinstance(end, IntLit)
-            is_masked = (
-                is_ragged and not (whole or loop.is_whole) and _pays_to_mask(body, counter, lanes)
-            )
+            # In a part of a square group, the remainder may well be all of each row.
+            least = 0 if has_rows and lanes * lanes >= USUAL_GROUP else _LIGHT_CYCLES
+            is_masked = is_ragged and not (whole or loop.is_whole)
+            is_masked = is_masked and _pays_to_mask(phase.body, counter, lanes, least)
             versioned = _VERSION_GAIN * _versioned_cycles(phase, counter, Style(lanes))
             loop = replace(
                 loop,
                 masks_remainder=is_masked,
                 shares_quotients=versioned < inf
-                and versioned < _cycles(body, counter, Style(lanes)),
+                and versioned < _cycles(phase.body, counter, Style(lanes)),
             )
         body = [loop]
     return body[0]
@@ -115,8 +121,9 @@ def _versioned_cycles(phase: Phase, counter: Var, style: Style) -> float:
     return inf if body is phase.body else _cycles(body, counter, style)
 
 
-def _pays_to_mask(body: Sequence[Stmt], counter: Var, lanes: int) -> bool:
-    """Whether one vector under a mask costs less than half as many scalars as it has lanes.
+def _pays_to_mask(body: Sequence[Stmt], counter: Var, lanes: int, least: float) -> bool:
+    """Whether one vector under a mask costs less than half as many scalars as it has lanes, and
+    each of those over `least` cycles.
 
     What is assigned under a mask gets a lane each, which a variable from outside cannot have.
     Processors mask narrow loads lane by lane, which a loop would do again and again.
@@ -127,7 +134,7 @@ def _pays_to_mask(body: Sequence[Stmt], counter: Var, lanes: int) -> bool:
         return False
     masked = when(binary("<", cast(ref(counter), INT), lanes), body)
     vector, scalar = _cycles(masked, counter, Style(lanes)), _cycles(body, counter, Style())
-    return max(2 * vector, _LIGHT_CYCLES) < scalar
+    return max(2 * vector, least) < scalar
 
 
 def _period(phase: Phase, counter: Var) -> tuple[Expr, Expr] | None:

@@ -39,7 +39,7 @@ from polycl.ir.build import (
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import Block, Declare, Evaluate, Expr, For, If, Node, Stmt, Var, While
 from polycl.ir.rewrite import children, rewrite, substitute, variables, walk
-from polycl.ir.types import LONG
+from polycl.ir.types import BOOL, CHAR, LONG, bare
 from polycl.polyhedral.analysis.access_patterns import AccessPattern, pattern_of
 from polycl.polyhedral.analysis.costs import active_share, halved_in, trips
 from polycl.polyhedral.analysis.uniformity import Uniformity
@@ -80,7 +80,7 @@ FAST_BYTES, FALLBACK_BYTES = 896 * 1024, 1792 * 1024
 
 _PADDING = 16
 """Keeps the copies of an array's elements out of each other's cache sets."""
-_USUAL_GROUP = 256
+USUAL_GROUP = 256
 """A cut is not worth sending groups of this size to the fallback."""
 
 
@@ -171,7 +171,7 @@ def split_at_barriers(kernel: Kernel, lanes: int, along: LoopId | None = None) -
     cut = Block(tuple(Ranges(body, [*counters.values()]).with_cuts(body.stmts)))
     with suppress(Refusal):
         phased = _Splitter(kernel, box, counters, cut, lanes).split(guard, whole, tables)
-        if phased.capacity >= (min(_USUAL_GROUP, box.most) if by_group else box.most):
+        if phased.capacity >= (min(USUAL_GROUP, box.most) if by_group else box.most):
             return phased
     return _Splitter(kernel, box, counters, body, lanes).split(guard, whole, tables)
 
@@ -218,6 +218,7 @@ class _Splitter:
         )
         self._uniformity, self._halved = self._ranges.uniformity, halved_in(self._body)
         self._item, self._items = box.numbering(counters)
+        self._along_rows = Uniformity(self._body.stmts, self._counters[0])
         self._live_across_barriers = lifetimes(self._body)
         self._phases: list[Phase] = []
 
@@ -229,7 +230,7 @@ class _Splitter:
             self._capacity //= 2
         if (self._capacity + _PADDING) * each > FALLBACK_BYTES:
             raise Refusal(Reason.PRIVATE_MEMORY, max(own, key=lambda v: size_of(v.type, bits)).name)
-        buffers = {var: buffer_for(var, self._capacity + _PADDING, "_of") for var in owners}
+        buffers = {v: buffer_for(_storable(v), self._capacity + _PADDING, "_of") for v in owners}
         self._copies = {var: buffers[owner] for var, owner in owners.items()}
 
     def split(self, tests: list[Expr], whole: Block, tables: Tables) -> Phased:
@@ -298,9 +299,7 @@ class _Splitter:
         changed = assigned(*stmts)
         live = (var for var in variables(*stmts) if var in live_across and not is_array(var))
         own = {var: replace(var) for var in live if var in self._copies or var in changed}
-        places = {
-            v: element(self._copies[v], self._item) if v in self._copies else ref(v) for v in own
-        }
+        places = {v: self._home(v, region, is_read_only=v not in changed) for v in own}
         after = {v: temporary(v.name + "_next", v.type) for v in own if v not in self._copies}
         stmts = [rewrite(s, self._own_element) for s in rename(stmts, own)]
         body = [
@@ -313,11 +312,25 @@ class _Splitter:
         settled = [assign(var, ref(new)) for var, new in after.items()]
         return [*ahead, *map(Declare, after.values()), phase, *settled, *later]
 
+    def _home(self, var: Var, region: Region, *, is_read_only: bool) -> Expr:
+        """What is the same all along a row is read from its first work-item, and stays uniform."""
+        if var not in self._copies:
+            return ref(var)
+        x, item = self._counters[0], self._item
+        if is_read_only and var not in self._along_rows.varying:
+            item = substitute(item, {x: region.firsts[x]})
+        return element(self._copies[var], item)
+
     def _own_element(self, node: Node) -> Node:
         if isinstance(node, Expr) and (found := subscript(node)) and found[0] in self._copies:
             index = binary("+", binary("*", long(found[1]), self._capacity + _PADDING), self._item)
             return with_subscript(node, self._copies[found[0]], index)
         return node
+
+
+def _storable(var: Var) -> Var:
+    """There are no vectors of `bool`, so its copies could only be moved one by one."""
+    return replace(var, type=CHAR) if bare(var.type) == BOOL else var
 
 
 def _peeled(stmts: list[Stmt], uniformity: Uniformity) -> tuple[list[Stmt], list[Stmt], list[Stmt]]:

@@ -160,6 +160,7 @@ class _Extractor:
         self._selection: Selection | None = None
         self._may_select = ambition >= Ambition.SELECTION and not self._ids.unproven
         self._count = 0
+        self._divides_ids = False
 
     def model(self) -> Model:
         ids, outermost_first = self._ids, tuple(reversed(self._ids.launched))
@@ -181,7 +182,7 @@ class _Extractor:
         self._assumptions += self._loads.assumptions(parameters)
         kernel, private = self._views.kernel, self._private
         model = Model(kernel, self._symbols, tree, ids.launched, private, ids.context, parameters)
-        model = replace(model, selection=selection)
+        model = replace(model, selection=selection, divides_ids=self._divides_ids)
         return _prove(model.assuming(self._assumptions), ids.unproven)
 
     # Reading
@@ -383,6 +384,7 @@ class _Extractor:
                 poly = self._modular(n, scope)
                 n = n if poly is None else cast(affine(poly), n.type)
             elif isinstance(n, Ref) and n.var in scope.known:
+                self._divides_ids |= n.var in self._ids.formulas
                 return cast(self._ids.formulas.get(n.var) or affine(scope.known[n.var]), n.type)
             return fold_casts(map_children(n, visit))
 

@@ -38,7 +38,8 @@ class Model:
     `context` is what holds of any launch, and `parameters` are those that the model relies on.
     On a GPU, `threads` has the most work-items of a group along each loop, the fastest first.
     A `selection` is a condition on data whose outcome the domains speak of. Code
-    that would have more than `max_nodes` is refused.
+    that would have more than `max_nodes` is refused. If it `divides_ids`, some statement recovers
+    a group's id or a local one from the global id.
     """
 
     kernel: Kernel
@@ -54,6 +55,7 @@ class Model:
     threads: dict[LoopId, int] = field(default_factory=dict)
     selection: Selection | None = None
     max_nodes: int | None = None
+    divides_ids: bool = False
 
     @property
     def work_items(self) -> list[LoopId]:

@@ -13,7 +13,7 @@ from polycl.ir.diagnostics import Location
 from polycl.ir.nodes import Assign, Binary, Call, Expr, For, If, Stmt, Var, While
 from polycl.ir.rewrite import variables, walk
 from polycl.ir.target import Machine
-from polycl.ir.types import CHAR, INT, UCHAR, Vector, bare, pointee_of
+from polycl.ir.types import CHAR, INT, UCHAR, Record, Type, Vector, bare, pointee_of
 from polycl.polyhedral.analysis.access_patterns import AccessPattern, lanes_for
 from polycl.polyhedral.analysis.costs import (
     LATENCY,
@@ -117,7 +117,7 @@ def _under_vendor(kernel: Kernel, machine: Machine, scalar: float, vector: float
     """PoCL vectorises only the loops over work-items that have no loop, call or branch inside.
 
     Intel's compiler vectorises all, but takes the geometric functions lane by lane. Both keep the
-    source's own vectors, which the normal form has split.
+    source's own vectors and its copies of structs, which the normal form has split.
     """
     code = [*walk(kernel.source, *kernel.reach.helpers.values())]
     if machine.vectorises:
@@ -125,8 +125,14 @@ def _under_vendor(kernel: Kernel, machine: Machine, scalar: float, vector: float
     else:
         fails = any(isinstance(n, For | While | If | Call) for n in walk(kernel.body))
     types = (bare(n.type) for n in code if isinstance(n, Binary | Assign))
-    packing = fmean([min(t.lanes, 8) if isinstance(t, Vector) else 1 for t in types] or [1])
+    packing = fmean([min(_parts(t), 8) for t in types] or [1])
     return min(scalar / packing, inf if fails else vector)
+
+
+def _parts(t: Type) -> int:
+    if isinstance(t, Record):
+        return len(t.fields or ()) or 1
+    return t.lanes if isinstance(t, Vector) else 1
 
 
 def _gathered(kernel: Kernel, machine: Machine) -> set[Var]:

@@ -12,13 +12,14 @@ from polycl.ir.build import (
     is_integer,
     literal,
     long,
+    negation,
     ref,
     type_of,
     when,
 )
 from polycl.ir.nodes import Call, Cast, Evaluate, Expr, Index, Node, Stmt, Var, VectorLit
 from polycl.ir.rewrite import children, map_children, variables
-from polycl.ir.types import BOOL, INT, Array, Pointer, bare, pointee_of, qualifiers
+from polycl.ir.types import BOOL, INT, LONG, Array, Pointer, bare, pointee_of, qualifiers
 from polycl.polyhedral.analysis.access_patterns import (
     array_of,
     element_stride,
@@ -29,7 +30,7 @@ from polycl.polyhedral.analysis.access_patterns import (
 from polycl.polyhedral.analysis.strides import Stride, is_linear, stride_of
 from polycl.polyhedral.normalise.form import root, scale_of, subscript, temporary, with_subscript
 from polycl.polyhedral.vectorise.expressions import Widener
-from polycl.polyhedral.vectorise.operations import pick, reduce_mask, vector_of
+from polycl.polyhedral.vectorise.operations import pick, ramp, reduce_mask, resize, splat, vector_of
 
 
 @dataclass(frozen=True)
@@ -171,8 +172,14 @@ class Accessor(Widener):
         first, last = (long(self.in_lane(index_of(access), lane)) for lane in (0, self.lanes - 1))
         if stride.sure:
             return _Run(literal(1), first if stride.step > 0 else last, stride.step < 0)
-        first, length = self.keep(first, "first"), (self.lanes - 1) * scale_of(array_of(access))
-        return _Run(binary("==", binary("-", last, first), length), first)
+        first, scale = self.keep(first, "first"), scale_of(array_of(access))
+        if stride.clamped and (mask := self._mask_for(access)):
+            # It is often just the idle lanes that a border clamps.
+            steps = binary("-", self.value(long(index_of(access))), splat(first, self.lanes))
+            astray = resize(binary("!=", steps, ramp(LONG, self.lanes, scale)), INT.bits)
+            astray = self.keep(binary("&", astray, mask), "astray")
+            return _Run(negation(reduce_mask(astray, every=False)), first)
+        return _Run(binary("==", binary("-", last, first), (self.lanes - 1) * scale), first)
 
     def _ordered(self, e: Expr, run: _Run) -> Expr:
         """From the order of the lanes to that of memory, or back."""

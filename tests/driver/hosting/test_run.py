@@ -155,6 +155,17 @@ def test_results_that_are_in_place_already_do_not_excuse_an_idle_version(offer, 
     assert kernel.optimised_launches == 0 and "failed its trial" in kernel.reason
 
 
+def test_a_launch_that_changes_nothing_is_tried_on_other_numbers():
+    app = program("""
+        source = "kernel void f(global float *a, global float *b) { int i = get_global_id(0); %s }"
+        kernel = cl.Program(context, source % "a[i] += a[i] * b[i];").build().f
+        a, b = (buffer(np.full(4096, n, np.float32)) for n in (3, 0))
+        kernel(queue, (4096,), None, a, b)
+        assert set(np.frombuffer(read(a), np.float32)) == {3}
+        """)
+    assert only(polycl.run(app, eager=True, force=True)).outcome == "optimised"
+
+
 def test_a_version_belongs_to_the_headers_that_the_runtime_read():
     Path("elsewhere").mkdir()
     Path("elsewhere/factor.h").write_text("#define FACTOR 6")
