@@ -88,6 +88,10 @@ class DifferentialPair:
         return bool(ran[0])
 
 
+def fast_path(pair):
+    return pair.optimised[pair.optimised.index("k_fastWork(") : pair.optimised.index("k_fallback")]
+
+
 def run_on_images(address, source, picture, scalars):
     """In a child process: the image that `k` makes of `picture`, and whether the fast path ran."""
     import pyopencl as cl

@@ -202,6 +202,7 @@ def is_elementwise(loop: For) -> bool:
         not any(isinstance(n, Call | For | While) for n in nodes)
         and form.assigned(loop.body).keys() <= own.keys()
         and patterns - {AccessPattern.UNIFORM} == {AccessPattern.UNIT_STRIDE}
+        and all(along.varies(place) for place in form.written_places(loop) if form.subscript(place))
     )
 
 

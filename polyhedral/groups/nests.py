@@ -103,6 +103,7 @@ def _nest(phase: Phase, phased: Phased, layout: Layout | None, whole: Expr | Non
             loop = replace(
                 loop,
                 masks_remainder=is_masked,
+                narrow=lanes // 2 if has_rows else None,
                 shares_quotients=versioned < inf
                 and versioned < _cycles(phase.body, counter, Style(lanes)),
             )

@@ -16,7 +16,8 @@ class Planned(For):
     """`for (i = start; i < end; i += stride)`. The other fields are those of its `tree.Loop`.
 
     If it `is_whole`, its iterations are known to fill its vectors. If it `masks_remainder`, one
-    last vector takes what is left. If it `shares_quotients`, its vectors get a version for that.
+    last vector takes what is left; otherwise, vectors of `narrow` lanes may. If it
+    `shares_quotients`, its vectors get a version for that.
     """
 
     stride: int = 1
@@ -26,6 +27,7 @@ class Planned(For):
     is_whole: bool = False
     masks_remainder: bool = False
     shares_quotients: bool = False
+    narrow: int | None = None
 
     @property
     def end(self) -> Expr:

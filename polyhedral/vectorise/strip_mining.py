@@ -50,7 +50,7 @@ def _cascade(loop: Planned, memory: VectorMemory, *, rare: bool) -> Stmt:
     repeats = not rare and _sweeps_rows(loop)
     if not (loop.masks_remainder or repeats):
         if loop.lanes > 2 * NARROW and has_loop(loop.body) and not (rare or _is_large(loop)):
-            shapes.append((NARROW, 1))
+            shapes.append((loop.narrow or NARROW, 1))
         shapes.append((1, 1))
     is_whole = start == long(0) and loop.end == long(loop.lanes * loop.copies * loop.stride)
     is_whole |= loop.is_whole

@@ -3,11 +3,7 @@
 import numpy as np
 import pytest
 
-from differential import data, ints
-
-
-def fast_path(pair):
-    return pair.optimised[pair.optimised.index("k_fastWork(") : pair.optimised.index("k_fallback")]
+from differential import data, fast_path, ints
 
 
 @pytest.mark.parametrize("t", ["int", "uint", "size_t"])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from differential import data, ints
+from differential import data, fast_path, ints
 
 KERNEL = """__kernel void k(__global int *a, __global const int *b, int n) {{
     __local int t[64], bins[8];
@@ -73,7 +73,6 @@ def test_what_groups_do_together(pair_of, run_kernel, name):
 
 
 def test_a_test_of_the_local_id_becomes_a_bound(pair_of):
-    output = pair_of(KERNEL.format(body=REDUCTION)).optimised
-    fast = output[output.index("k_fastWork(") : output.index("k_fallback")]
+    fast = fast_path(pair_of(KERNEL.format(body=REDUCTION)))
     assert "l_end" in fast
     assert "l == 0" not in fast

@@ -6,6 +6,7 @@ from differential import data, ints
 from polycl.ir.target import Machine
 
 KERNEL = """struct s {{ short p, q; }};
+struct wide {{ float p, q, r, s, t, u, v, w; }};
 __kernel void k(__global {element} *a, __global {element} *b, int n) {{
     {index} x = get_global_id(0);
     {body}
@@ -23,6 +24,7 @@ TESTED = "if (x < n) a[x] += 2 * b[x];"
         ("float", "int", "a[x] += 2 * b[x];", False, True),
         ("float", "size_t", "a[x] += 2 * b[x];", False, False),
         ("struct s", "int", "if (x < n) a[x] = b[x];", True, True),
+        ("struct wide", "int", "if (x < n) a[x] = b[x];", False, False),
         ("float4", "int", TESTED, False, False),
         ("int", "int", "if (x == 0) a[0] = 1;", True, False),
         ("int", "int", "for (int d = 0; d < n; d++) atomic_inc(&a[b[x + d]]);", False, False),

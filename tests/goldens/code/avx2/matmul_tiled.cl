@@ -112,18 +112,20 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
     float pcl_acc_1_of[272] __attribute__((aligned(64)));
     float pcl_acc_2_of[272] __attribute__((aligned(64)));
     float pcl_acc_3_of[272] __attribute__((aligned(64)));
-    POLYCL_SHORT_LOOP for (long y = 0; y < 8; y++) {
+    {
         long x = 0;
-        long pcl_acc_0_of_row = 32 * y;
+        // Vectorised: x, a vector of 8 at a time.
         POLYCL_LOOP for (; x + 7 < 32; x += 8) {
-            float pcl_acc_0 = 0.0f;
-            float pcl_acc_1 = (float)0;
-            float pcl_acc_2 = (float)0;
-            float pcl_acc_3 = (float)0;
-            *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row + x] = (float8)(pcl_acc_0);
-            *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row + x] = (float8)(pcl_acc_1);
-            *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x] = (float8)(pcl_acc_2);
-            *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_0_of_row + x] = (float8)(pcl_acc_3);
+            POLYCL_SHORT_LOOP for (long y = 0; y < 8; y++) {
+                float pcl_acc_0 = 0.0f;
+                float pcl_acc_1 = (float)0;
+                float pcl_acc_2 = (float)0;
+                float pcl_acc_3 = (float)0;
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[32 * y + x] = (float8)(pcl_acc_0);
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[32 * y + x] = (float8)(pcl_acc_1);
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[32 * y + x] = (float8)(pcl_acc_2);
+                *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[32 * y + x] = (float8)(pcl_acc_3);
+            }
         }
     }
     POLYCL_LOOP for (int start = 0; start < k; start += 32) {
@@ -281,47 +283,51 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
             }
         }
     }
-    POLYCL_SHORT_LOOP for (long y = 0; y < 8; y++) {
+    {
         long x = 0;
-        long pcl_acc_0_of_row = 32 * y;
+        // Vectorised: x, a vector of 8 at a time.
         POLYCL_LOOP for (; x + 7 < 32; x += 8) {
-            float8 pcl_acc_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[pcl_acc_0_of_row + x];
-            float8 pcl_acc_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[pcl_acc_0_of_row + x];
-            float8 pcl_acc_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[pcl_acc_0_of_row + x];
-            int8 pcl_then = ((int8)((int)((ulong)pcl_group_id_y * 32) + (int)y < m) != (int8)(0))
-                & ((int8)((int)((ulong)pcl_group_id_x * 32))
-                + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
-            if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
-                pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
-                    * 32 + (int)y) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_0, pcl_then);
-            }
-            int8 pcl_then_2 = ((int8)((int)((ulong)pcl_group_id_y * 32) + (int)y
-                + 8 < m) != (int8)(0))
-                & ((int8)((int)((ulong)pcl_group_id_x * 32))
-                + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
-            if (as_long(__builtin_convertvector(pcl_then_2, char8)) != 0) {
-                pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
-                    * 32 + (int)y + 8) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_1,
-                    pcl_then_2);
-            }
-            int8 pcl_then_3 = ((int8)((int)((ulong)pcl_group_id_y * 32) + (int)y
-                + 16 < m) != (int8)(0))
-                & ((int8)((int)((ulong)pcl_group_id_x * 32))
-                + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
-            if (as_long(__builtin_convertvector(pcl_then_3, char8)) != 0) {
-                pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
-                    * 32 + (int)y + 16) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_2,
-                    pcl_then_3);
+            POLYCL_SHORT_LOOP for (long y = 0; y < 8; y++) {
+                float8 pcl_acc_0 = *(pcl_matmul_tiled_float8 *)&pcl_acc_0_of[32 * y + x];
+                float8 pcl_acc_1 = *(pcl_matmul_tiled_float8 *)&pcl_acc_1_of[32 * y + x];
+                float8 pcl_acc_2 = *(pcl_matmul_tiled_float8 *)&pcl_acc_2_of[32 * y + x];
+                int8 pcl_then = ((int8)((int)((ulong)pcl_group_id_y * 32)
+                    + (int)y < m) != (int8)(0))
+                    & ((int8)((int)((ulong)pcl_group_id_x * 32))
+                    + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
+                if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
+                    pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
+                        * 32 + (int)y) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_0,
+                        pcl_then);
+                }
+                int8 pcl_then_2 = ((int8)((int)((ulong)pcl_group_id_y * 32) + (int)y
+                    + 8 < m) != (int8)(0))
+                    & ((int8)((int)((ulong)pcl_group_id_x * 32))
+                    + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
+                if (as_long(__builtin_convertvector(pcl_then_2, char8)) != 0) {
+                    pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
+                        * 32 + (int)y + 8) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_1,
+                        pcl_then_2);
+                }
+                int8 pcl_then_3 = ((int8)((int)((ulong)pcl_group_id_y * 32) + (int)y
+                    + 16 < m) != (int8)(0))
+                    & ((int8)((int)((ulong)pcl_group_id_x * 32))
+                    + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
+                if (as_long(__builtin_convertvector(pcl_then_3, char8)) != 0) {
+                    pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
+                        * 32 + (int)y + 16) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_2,
+                        pcl_then_3);
+                }
             }
         }
     }
     long pcl_y_end = pcl_matmul_tiled_min(8, (long)m - ((int)((ulong)pcl_group_id_y * 32) + 24));
     if (0 < pcl_y_end) {
-        POLYCL_LOOP for (long y = 0; y < pcl_y_end; y++) {
-            long x = 0;
-            long pcl_acc_3_of_row = 32 * y;
-            POLYCL_LOOP for (; x + 7 < 32; x += 8) {
-                float8 pcl_acc_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[pcl_acc_3_of_row + x];
+        long x = 0;
+        // Vectorised: x, a vector of 8 at a time.
+        POLYCL_LOOP for (; x + 7 < 32; x += 8) {
+            POLYCL_LOOP for (long y = 0; y < pcl_y_end; y++) {
+                float8 pcl_acc_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[32 * y + x];
                 int8 pcl_then = (int8)((int)((ulong)pcl_group_id_x * 32))
                     + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n);
                 if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
