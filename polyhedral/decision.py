@@ -140,8 +140,7 @@ class _Decider:
             raise Refusal(Reason.UNKNOWN_DEVICE, "this CPU runtime" if is_cpu else "an accelerator")
         require_unexported(source, self._settings.exported)
         self._scope.require_replaceable(source)
-        kernel = normal_form(source, self._module, self._machine, self._settings.reassociate)
-        self._decision.kernel = kernel
+        kernel = self._normalised()
         if self._is_gpu:
             if kernel.cooperates:
                 raise Refusal(Reason.HAND_TILED)
@@ -152,6 +151,13 @@ class _Decider:
         if self._is_gpu:
             return self._for_a_gpu(kernel)
         return self._best_of_both(kernel)
+
+    def _normalised(self, *, keeps_tests: bool = False) -> Kernel:
+        source, reassociate = self._decision.source, self._settings.reassociate
+        self._decision.kernel = normal_form(
+            source, self._module, self._machine, reassociate, keeps_tests=keeps_tests
+        )
+        return self._decision.kernel
 
     def _for_a_gpu(self, kernel: Kernel) -> None:
         """Each misfit rules out one more candidate, and the last says why there is none."""
@@ -192,8 +198,10 @@ class _Decider:
     def _as_scripted(self, kernel: Kernel, steps: Sequence[Step]) -> None:
         """A stored schedule may use the names of a less ambitious model."""
         failures: list[Exception] = []
-        for ambition in reversed(Ambition):
+        attempts = [*((False, each) for each in reversed(Ambition)), (True, Ambition.ARGUMENTS)]
+        for keeps_tests, ambition in attempts:
             try:
+                kernel = self._normalised(keeps_tests=True) if keeps_tests else kernel
                 return self._generate(self._scripted(self._modelled(kernel, ambition), steps))
             except (Refusal, InputError) as failure:
                 failures.append(failure)

@@ -58,7 +58,7 @@ PASSES = (
     _REMOVE_DEAD_CODE,
     _SCALARISE,
     _PROPAGATE,
-    Pass.on_body("find-counters", find_counters),
+    Pass("find-counters", find_counters),
     _PROPAGATE,
     Pass.on_body("unroll", lambda stmts: unroll(stmts, form.declared(*stmts))),
     _PROPAGATE,
@@ -76,14 +76,17 @@ _MEASURED = ("flatten", "split-vectors", "name-ids", PASSES[-1].name)
 """The passes after which a kernel that is too large is given up, before it costs more time."""
 
 
-def stages(source: Function, module: Module) -> Iterator[tuple[str, Kernel]]:
+def stages(
+    source: Function, module: Module, *, keeps_tests: bool = False
+) -> Iterator[tuple[str, Kernel]]:
     """Each pass's name, and the kernel after it. Raises `Refusal` where a pass does.
 
     `propagate` is not run again on a body that it has left as it was.
     """
     assert source.body
     try:
-        kernel = Kernel(source, source.body, Launch(module.address_bits), reach(source, module))
+        launch, reached = Launch(module.address_bits), reach(source, module)
+        kernel = Kernel(source, source.body, launch, reached, keeps_tests=keeps_tests)
         settled = None
         for each in PASSES:
             if each is not _PROPAGATE:
@@ -95,13 +98,15 @@ def stages(source: Function, module: Module) -> Iterator[tuple[str, Kernel]]:
         raise Refusal(Reason.UNSUPPORTED, "a type whose layout is not known") from None
 
 
-def normalise(source: Function, module: Module, *, strict: bool = False) -> Kernel:
+def normalise(
+    source: Function, module: Module, *, strict: bool = False, keeps_tests: bool = False
+) -> Kernel:
     """Raises `Refusal` if the work-items may not be reordered, or the code not be followed.
 
     Under `strict` arithmetic, nothing is fused or reassociated across statements. Only then can a
     plain variable stand for a `volatile` one, or for `FP_CONTRACT OFF`.
     """
-    for name, kernel in stages(source, module):
+    for name, kernel in stages(source, module, keeps_tests=keeps_tests):
         if not strict and kernel.reach.needs_strictness:
             raise kernel.reach.needs_strictness
         if name in _MEASURED and kernel.size > MAX_NODES:
@@ -115,6 +120,14 @@ def normalise(source: Function, module: Module, *, strict: bool = False) -> Kern
     return kernel
 
 
-def normal_form(source: Function, module: Module, machine: Machine, reassociate: bool) -> Kernel:
+def normal_form(
+    source: Function,
+    module: Module,
+    machine: Machine,
+    reassociate: bool,
+    *,
+    keeps_tests: bool = False,
+) -> Kernel:
     """As `normalise`, with the arithmetic that the compilers for `machine` have."""
-    return normalise(source, module, strict=machine.kind != "gpu" and not reassociate)
+    strict = machine.kind != "gpu" and not reassociate
+    return normalise(source, module, strict=strict, keeps_tests=keeps_tests)

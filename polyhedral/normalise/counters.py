@@ -51,13 +51,20 @@ from polycl.polyhedral.normalise.form import (
     map_blocks,
     temporary,
 )
+from polycl.polyhedral.normalise.kernel import Kernel
 from polycl.polyhedral.normalise.propagate import propagate
 
 
-def find_counters(stmts: Iterable[Stmt]) -> list[Stmt]:
-    inside_done = (map_blocks(s, find_counters) for s in stmts)
-    merged = (new for s in inside_done for new in (_merge_test(s) if isinstance(s, While) else [s]))
-    return [new for s in merged for new in (_count(s) if isinstance(s, While) else [s])]
+def find_counters(kernel: Kernel) -> Kernel:
+    changes = [_count] if kernel.keeps_tests else [_merge_test, _count]
+
+    def counted(stmts: Iterable[Stmt]) -> list[Stmt]:
+        done = [map_blocks(s, counted) for s in stmts]
+        for change in changes:
+            done = [new for s in done for new in (change(s) if isinstance(s, While) else [s])]
+        return done
+
+    return replace(kernel, body=Block(tuple(counted(kernel.body.stmts))))
 
 
 def _merge_test(loop: While) -> list[Stmt]:

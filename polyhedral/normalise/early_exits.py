@@ -82,7 +82,7 @@ def _with_counter(loop: While, at: int, change: Assign, start: Expr) -> For:
     """`change` is the step, and ends statement `at` of the body."""
     assert isinstance(change.target, Ref)
     var = change.target.var
-    counter = replace(var)
+    counter = replace(var, name=var.name + "_shared")
     now = {var: ref(counter)}
     onwards = substitute(change.value, now)
 

@@ -103,7 +103,7 @@ _NOTHING = literal(0)
 
 
 def flatten(kernel: Kernel) -> Kernel:
-    flattener = _Flattener(kernel.reach, kernel.launch)
+    flattener = _Flattener(kernel.reach, kernel.launch, kernel.keeps_tests)
     body = Block(tuple(flattener.kernel(kernel.source)))
     return replace(kernel, body=body, constants=flattener.constants, shared=flattener.shared)
 
@@ -117,6 +117,7 @@ class _Flattener:
 
     reach: Reach
     launch: Launch
+    keeps_tests: bool
     constants: dict[Var, Declare] = field(default_factory=dict)
     shared: dict[Var, Var] = field(default_factory=dict)
     _out: Emitter = field(default_factory=Emitter)
@@ -142,7 +143,7 @@ class _Flattener:
         self._local_types |= {n.declared for n in walk(body) if isinstance(n, DeclareType)}
         if self.reach.mixed:
             body = unfused(body, self.reach.mixed[function.name])
-        self._statements(remove_jumps(body, result).stmts)
+        self._statements(remove_jumps(body, result, keeps_tests=self.keeps_tests).stmts)
 
     def _block(self, block: Block) -> list[Stmt]:
         return self._out.aside(lambda: self._statements(block.stmts))[0]

@@ -64,13 +64,14 @@ _Jump = Break | Continue | Goto | Return
 
 @dataclass(frozen=True)
 class _Exits:
-    """The flag that each kind of jump sets, where it can be made."""
+    """The flag that each kind of jump sets, where it can be made. See `Kernel.keeps_tests`."""
 
     result: Var | None = None
     returned: Var | None = None
     left: Var | None = None
     skipped: Var | None = None
     labels: Mapping[str, Var] = field(default_factory=dict)
+    keeps_tests: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,10 +104,11 @@ class _Code:
         return _Code((declare(flag, literal(0)), *self.stmts), others)
 
 
-def remove_jumps(body: Block, result: Var | None) -> Block:
+def remove_jumps(body: Block, result: Var | None, *, keeps_tests: bool) -> Block:
     """A function's `body` without jumps. What it returned is assigned to `result`."""
     returned = temporary("returned", INT)
-    code = _sequence(rewrite(body, _prepare).stmts, _Exits(result, returned))
+    exits = _Exits(result, returned, keeps_tests=keeps_tests)
+    code = _sequence(rewrite(body, _prepare).stmts, exits)
     return Block(code.owning(returned).stmts)
 
 
@@ -230,11 +232,14 @@ def _loop(loop: Loop, exits: _Exits) -> _Code:
             start, step = (*start, change), (*step, change)
         else:
             stmts, end = (change, *stmts), (change,)
+    belongs_in_body = (lambda _: False) if exits.keeps_tests else _loads
     match stmts:
-        case (If(stop, Block((Break(),)), Block(())), *_) if not (found or _loads(stop)):
+        case (If(stop, Block((Break(),)), Block(())), *_) if not (found or belongs_in_body(stop)):
             test, stmts = binary("&&", test, negation(stop)), stmts[1:]
     match test:
-        case Binary(_, "&&", first, then) if not found and _loads(then) and not _loads(first):
+        case Binary(_, "&&", first, then) if (
+            not found and belongs_in_body(then) and not _loads(first)
+        ):
             test, stmts = first, (If(negation(then), Block((Break(),)), loc=then.loc), *stmts)
 
     left, skipped = temporary("left", INT), temporary("skipped", INT)

@@ -18,7 +18,8 @@ class Kernel:
     Besides its own variables, `body` refers to the parameters of `source`, the variables of
     `launch`, the `constants` that functions declare, the pointers to `shared` (`__local`)
     variables, the `views` of any of those, and constants at file scope.
-    `id_names` has the user's names for the ids.
+    `id_names` has the user's names for the ids. If it `keeps_tests`, no test moves into or out of
+    a loop's own. That is slower, but gives statements the names that stored schedules may use.
     """
 
     source: Function
@@ -29,6 +30,7 @@ class Kernel:
     shared: dict[Var, Var] = field(default_factory=dict)
     views: dict[Var, Var] = field(default_factory=dict)
     id_names: dict[Var, str] = field(default_factory=dict)
+    keeps_tests: bool = False
 
     @cached_property
     def size(self) -> int:
