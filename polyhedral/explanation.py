@@ -1,14 +1,14 @@
 """What the optimiser found in each kernel, did to it and took for granted, as plain data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 from islpy import Printer, Schedule, yaml_style
 
 from polycl.ir.diagnostics import Location, Remark
-from polycl.ir.nodes import For, Module, While
-from polycl.ir.rewrite import variables, walk
+from polycl.ir.nodes import For, Module, Node, While
+from polycl.ir.rewrite import children, variables, walk
 from polycl.polyhedral.analysis.access_patterns import index_of
 from polycl.polyhedral.codegen.isl_tree import IslTree
 from polycl.polyhedral.decision import Decision, Settings
@@ -23,7 +23,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.reader import Reader
 from polycl.polyhedral.model.symbols import NotAffine, Symbols
-from polycl.polyhedral.model.tree import Statement, places, statements
+from polycl.polyhedral.model.tree import places, statements
 from polycl.polyhedral.normalise.form import assigned, counter_of, root
 from polycl.polyhedral.optimiser import decide_all
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -106,7 +106,9 @@ def _explanation(decision: Decision, *, isl: bool) -> Explanation:
     )
     declined += [("schedule", decision.unscheduled)] if phased and decision.unscheduled else []
     declined += (
-        (s.name, why) for s in (statements(model.tree) if model else ()) for why in _opaque_loops(s)
+        (s.name, why)
+        for s in (statements(model.tree) if model else ())
+        for why in _opaque_loops(s.body)
     )
     declined += ((str(step), why) for step, why in (schedule.declined if schedule else ()))
     shown = phased or _hand_tiled(decision)
@@ -144,9 +146,13 @@ def _declined(step: str | None, refusal: Refusal, decision: Decision) -> Decline
     return Declined(step, reason.identifier, str(refusal), reason.advice, where)
 
 
-def _opaque_loops(s: Statement) -> Iterator[Refusal]:
-    for loop in (n for n in walk(*s.body) if isinstance(n, For | While)):
-        yield Refusal(Reason.NOT_AFFINE, at=loop.loc)
+def _opaque_loops(nodes: Iterable[Node]) -> Iterator[Refusal]:
+    """The outermost ones: those inside may be affine in themselves."""
+    for node in nodes:
+        if isinstance(node, For | While):
+            yield Refusal(Reason.NOT_AFFINE, at=node.loc)
+        else:
+            yield from _opaque_loops(children(node))
 
 
 def _statements(model: Model) -> Iterator[StatementFound]:

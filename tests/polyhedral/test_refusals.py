@@ -120,3 +120,10 @@ def test_kernels_that_are_not_wanted(explained):
     source = KERNEL.format(before="", body=f"{BUSY} a[x] += b[d];")
     assert explained(source).remark.transformed
     assert explained(source, wanted=lambda _: False).remark.identifier == "not-chosen"
+
+
+def test_only_the_outermost_irregular_loop_is_blamed(explained):
+    body = "for (int d = 0; d < b[x]; d++)\n for (int e = 0; e < n; e++) a[x] += b[d + e];"
+    source = KERNEL.format(before="", body=body)
+    (blamed,) = (d for d in explained(source, force=True).declined if d.identifier == "not-affine")
+    assert "d < b[x]" in source.splitlines()[blamed.location.line - 1]

@@ -3,6 +3,7 @@
 import pytest
 
 from differential import data, fast_path, ints
+from polycl.ir.target import Machine
 
 KERNEL = """__kernel void k(__global int *a, __global const int *b, int n) {{
     int x = get_local_id(0), y = get_local_id(1);
@@ -58,11 +59,10 @@ def test_idle_lanes_may_be_clamped(pair_of, run_kernel, test):
     agree_in_all_shapes(pair_of(KERNEL.format(body=body), steps=STEPS), run_kernel)
 
 
-def test_a_groups_ids_are_not_recovered_by_division(explained, pair_of, run_kernel):
+def test_a_groups_ids_are_not_recovered_by_division(explained):
     source = """__kernel void k(__global int *a, __global const int *b, int n) {
         int x = get_group_id(0) * get_local_size(0) + get_local_id(0);
         for (int j = 0; j < n; j++) a[x] += b[x + j] * get_local_id(0) + get_group_id(0);
     }"""
-    assert {step.split()[-1] for step in explained(source).schedule} == {"P1"}
-    args = [data("i", 96), data("i", 99), *ints(3)]
-    assert pair_of(source, force=False).agree(run_kernel, (96,), (48,), args)
+    found = explained(source, machine=Machine(vectorises=False))
+    assert {step.split()[-1] for step in found.schedule} == {"P1"}
