@@ -65,9 +65,21 @@ def estimate_phases(
     kernel: Kernel, phased: Phased, layouts: Mapping[str, Layout], machine: Machine
 ) -> Estimate:
     body, lanes = phased.whole.stmts, lanes_for(kernel.body.stmts, machine)
-    along = Uniformity(body, phased.counters[0])
-    gathers = _gathered(kernel, machine)
-    costs = (cycles(body, along, Style(n, False, _BARRIER, lanes, gathers)) for n in (1, lanes))
+    x, gathers = phased.counters[0], _gathered(kernel, machine)
+    along = Uniformity(body, x)
+
+    def as_written(style: Style) -> float:
+        """Branches around barriers get other weights in phases, which must hold for both sides."""
+        whole = cycles(body, along, style)
+        if len(phased.phases) == 1:
+            return whole
+        costs = {
+            p.name: p.region.times * cycles(p.body, Uniformity(p.body, x), style)
+            for p in phased.phases
+        }
+        return max(whole, total_cycles(phased, costs))
+
+    costs = (as_written(Style(n, False, _BARRIER, lanes, gathers)) for n in (1, lanes))
     original = _under_vendor(kernel, machine, *costs)
     optimised = total_cycles(phased, cycles_under(phased, layouts, lanes))
     return _bound_by_memory(original, optimised, body, along)

@@ -54,3 +54,9 @@ def test_explain_gives_the_estimate_that_decided(explained):
     )
     assert gaining.estimate.gain > 2 > 1.1 > losing.estimate.gain
     assert f"{losing.estimate.gain:.2f}" in losing.remark.message
+
+
+def test_both_sides_weigh_a_branch_around_barriers_alike(explained):
+    work = "for (int d = 0; d < n; d++) a[x] += b[x * d]; barrier(CLK_LOCAL_MEM_FENCE);"
+    source = KERNEL.format(element="float", index="int", body=f"if (x * x == n) {{ {work} }}")
+    assert explained(source).estimate.gain > 1
