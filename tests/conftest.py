@@ -32,11 +32,7 @@ def pytest_addoption(parser):
     )
 
 
-@pytest.hookimpl(tryfirst=True)  # Before `-m` chooses.
 def pytest_collection_modifyitems(config, items):
-    for item in items:
-        if "run_kernel" in item.fixturenames and item.nodeid.startswith("tests/polyhedral/"):
-            item.add_marker("differential")
     if config.getoption("--last-skipped"):
         skipped = set(config.cache.get("polycl/skipped", []))
         items[:] = [item for item in items if item.nodeid in skipped]

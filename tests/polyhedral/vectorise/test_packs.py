@@ -4,8 +4,6 @@ import pytest
 
 from differential import data, ints
 
-pytestmark = pytest.mark.runtime
-
 FILTER = """__kernel void k(__global {t} *out, __global const {stored} *in, __global float *w,
         int n) {{
     int x = get_global_id(0);
