@@ -33,6 +33,7 @@ from polycl.ir.types import BOOL, INT, VOID, Attribute, Pointer, Qualified, Spac
 from polycl.polyhedral.codegen.cpu.extremes import hide_extremes, if_called, unknown_zero
 from polycl.polyhedral.codegen.cpu.fallback import fallback, fallback_lanes
 from polycl.polyhedral.codegen.cpu.fast import fast_path
+from polycl.polyhedral.codegen.cpu.inductions import hide_inductions
 from polycl.polyhedral.codegen.cpu.partition import Cut, Workers
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.helpers import Helpers, moved_local
@@ -196,5 +197,5 @@ def _rewritten(kernel: Kernel, helpers: Helpers, body: list[Stmt]) -> Rewritten:
     entry = replace(kernel.source, body=Block(tuple(body)), attributes=tuple(attributes))
     zero = unknown_zero(helpers.prefix + "zero", helpers.specifiers)
     support = [hide_extremes(item, zero) for item in helpers.support()]
-    functions = tuple(hide_extremes(function, zero) for function in helpers.functions)
+    functions = tuple(hide_inductions(hide_extremes(f, zero), zero) for f in helpers.functions)
     return Rewritten((*if_called(zero, *support, *functions), *support), functions, entry)

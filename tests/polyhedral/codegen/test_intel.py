@@ -54,3 +54,18 @@ def test_scalar_extremes_of_complements_are_right(t, pick, on_intel):
     pair = DifferentialPair.of(source, Target(machine=Machine(vector_bytes=64)))
     args = [data("i", 40).astype(f"i{4 if t == 'int' else 8}"), data("i", 16), *ints(9)]
     assert pair.agree(on_intel, [16], None, args, plain=["-cl-opt-disable"])
+
+
+@pytest.mark.parametrize("lanes", [4, 16])
+def test_a_subscript_that_uses_an_id_twice_advances(lanes, on_intel):
+    source = """__kernel void k(__global float *out, __global const float *b, int r, int w) {
+        uint x = get_global_id(0);
+        if (x >= w) return;
+        out[64 + x] = (int)x;
+        for (int j = 0; j <= r; j++) out[128 + x] += j;
+        out[x] = b[900 + (((int)x - r + w) % w) * w + x] + (int)x;
+    }"""
+    steps = f"distribute x 64 64; split x S0; vectorise x {lanes} S0"
+    pair = DifferentialPair.of(source, Target(machine=Machine(vector_bytes=64)), steps=steps)
+    args = [data("f", 192), data("f", 5000, below=999), *ints(0, 64)]
+    assert pair.agree(on_intel, [64], [64], args)

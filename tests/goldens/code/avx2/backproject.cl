@@ -199,8 +199,9 @@ void pcl_backproject_fastWork(__global const float *sinogram, __global const flo
             }
             // Remainder: x, a vector of 8 at a time.
             POLYCL_LOOP for (; x + 7 < pcl_x_end; x += 8) {
-                float8 px = __builtin_convertvector((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7),
-                    float8) - (float8)(0.5f) * (float8)((float)size);
+                float8 px = __builtin_convertvector((int8)(pcl_backproject_zero() ^ (int)x)
+                    + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8)
+                    - (float8)(0.5f) * (float8)((float)size);
                 float py = (float)(int)y - 0.5f * (float)size;
                 float8 sum = (float8)(0.0f);
                 POLYCL_LOOP for (long a = 0; a < angles; a++) {
@@ -330,7 +331,7 @@ void pcl_backproject_fallbackWork(__global const float *sinogram, __global const
                 ulong x = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
                     POLYCL_LOOP for (; x + 7 < pcl_x_end; x += 8) {
-                        float8 px = __builtin_convertvector((int8)((int)x)
+                        float8 px = __builtin_convertvector((int8)(pcl_backproject_zero() ^ (int)x)
                             + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8)
                             - (float8)(0.5f) * (float8)((float)size);
                         float py = (float)(int)y - 0.5f * (float)size;

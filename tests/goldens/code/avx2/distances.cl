@@ -440,10 +440,11 @@ void pcl_distances_fastWork(__global const float *queries, __global const float 
                             - 8192 * pcl_left_tile - pcl_reference_begin;
                         float8 pcl_stored =
                             pcl_distances_rowOrGatherGlobalFloatAtLong8((__global const pcl_distances_float *)references,
-                            ((long8)(reference)
+                            ((long8)((long)pcl_distances_zero() ^ reference)
                             + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L,
                             7L) < (long8)(pcl_reference_end - 1)
-                            ? (long8)(reference) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L)
+                            ? (long8)((long)pcl_distances_zero() ^ reference)
+                            + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L)
                             : (long8)(pcl_reference_end - 1)) * (long8)((long)dimensions)
                             + (long8)(left));
                         if (16 * left + pcl_distances_min(reference + 7, pcl_reference_end - 1)

@@ -302,7 +302,7 @@ void pcl_image_filter_fallbackWork(__read_only image2d_t in, __write_only image2
                                 float4 pcl_vector[8];
                                 int pcl_operand[8];
                                 *(pcl_image_filter_int8 *)&pcl_operand[0] =
-                                    as_int8((uint8)((uint)pcl_x)
+                                    as_int8((uint8)((uint)pcl_image_filter_zero() ^ (uint)pcl_x)
                                     + __builtin_convertvector((long8)(0L)
                                     + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L), uint8)
                                     + (uint8)((uint)dx));

@@ -158,8 +158,8 @@ void pcl_mandelbrot_fastWork(__global int *counts, int width, float left, float 
             // Remainder: px, a vector of 8 at a time.
             POLYCL_LOOP for (; px + 7 < pcl_px_end; px += 8) {
                 float8 cx = (float8)(left)
-                    + __builtin_convertvector((int8)((int)px) + (int8)(0, 1, 2, 3, 4, 5, 6, 7),
-                    float8) * (float8)(step);
+                    + __builtin_convertvector((int8)(pcl_mandelbrot_zero() ^ (int)px)
+                    + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8) * (float8)(step);
                 float cy = top + (float)(int)py * step;
                 float8 x = (float8)(0.0f);
                 float8 y = (float8)(0.0f);
@@ -280,7 +280,7 @@ void pcl_mandelbrot_fallbackWork(__global int *counts, int width, float left, fl
                 if (pcl_x_end <= 2147483647) {
                     POLYCL_LOOP for (; px + 7 < pcl_x_end; px += 8) {
                         float8 cx = (float8)(left)
-                            + __builtin_convertvector((int8)((int)px)
+                            + __builtin_convertvector((int8)(pcl_mandelbrot_zero() ^ (int)px)
                             + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8) * (float8)(step);
                         float cy = top + (float)(int)py * step;
                         float8 x = (float8)(0.0f);

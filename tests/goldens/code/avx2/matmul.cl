@@ -462,7 +462,8 @@ void pcl_matmul_fallbackWork(__global const float *a, __global const float *b, _
                 if (pcl_x_end <= 2147483647) {
                     POLYCL_LOOP for (; j + 7 < pcl_x_end; j += 8) {
                         int8 pcl_then = ((int8)((int)i < m) != (int8)(0))
-                            & ((int8)((int)j) + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(n));
+                            & ((int8)(pcl_matmul_zero() ^ (int)j)
+                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(n));
                         if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
                             float8 sum = (float8)(0.0f);
                             POLYCL_LOOP for (int k = 0; k < inner; k++) {

@@ -142,7 +142,8 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                         float8 pcl_choice_1 = (float8)((float)0);
                         int8 pcl_then = ((int8)((int)((ulong)pcl_group_id_y * 32)
                             + ((int)y + r * 8) < m) != (int8)(0))
-                            & ((int8)(start + (int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(k));
+                            & ((int8)(pcl_matmul_tiled_zero() ^ (start + (int)x))
+                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(k));
                         if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
                             float8 pcl_loaded =
                                 pcl_matmul_tiled_loadGlobalFloat8((__global const pcl_matmul_tiled_float *)&a[((int)((ulong)pcl_group_id_y
@@ -153,7 +154,8 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                         pcl_choice_0 = pcl_else ? (float8)((float)0) : pcl_choice_0;
                         int8 pcl_then_2 = ((int8)((int)((ulong)pcl_group_id_y * 32)
                             + ((int)(y + 1) + r * 8) < m) != (int8)(0))
-                            & ((int8)(start + (int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(k));
+                            & ((int8)(pcl_matmul_tiled_zero() ^ (start + (int)x))
+                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(k));
                         if (as_long(__builtin_convertvector(pcl_then_2, char8)) != 0) {
                             float8 pcl_loaded =
                                 pcl_matmul_tiled_loadGlobalFloat8((__global const pcl_matmul_tiled_float *)&a[((int)((ulong)pcl_group_id_y
@@ -170,7 +172,8 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                         float8 pcl_choice_1_2 = (float8)((float)0);
                         int8 pcl_then_3 = ((int8)(start + ((int)y + r * 8) < k) != (int8)(0))
                             & ((int8)((int)((ulong)pcl_group_id_x * 32))
-                            + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
+                            + ((int8)(pcl_matmul_tiled_zero() ^ (int)x)
+                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
                         if (as_long(__builtin_convertvector(pcl_then_3, char8)) != 0) {
                             float8 pcl_loaded =
                                 pcl_matmul_tiled_loadGlobalFloat8((__global const pcl_matmul_tiled_float *)&b[(start
@@ -182,7 +185,8 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                         pcl_choice_0_2 = pcl_else_3 ? (float8)((float)0) : pcl_choice_0_2;
                         int8 pcl_then_4 = ((int8)(start + ((int)(y + 1) + r * 8) < k) != (int8)(0))
                             & ((int8)((int)((ulong)pcl_group_id_x * 32))
-                            + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
+                            + ((int8)(pcl_matmul_tiled_zero() ^ (int)x)
+                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
                         if (as_long(__builtin_convertvector(pcl_then_4, char8)) != 0) {
                             float8 pcl_loaded =
                                 pcl_matmul_tiled_loadGlobalFloat8((__global const pcl_matmul_tiled_float *)&b[(start
@@ -294,7 +298,8 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                 int8 pcl_then = ((int8)((int)((ulong)pcl_group_id_y * 32)
                     + (int)y < m) != (int8)(0))
                     & ((int8)((int)((ulong)pcl_group_id_x * 32))
-                    + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
+                    + ((int8)(pcl_matmul_tiled_zero() ^ (int)x)
+                    + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
                 if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
                     pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
                         * 32 + (int)y) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_0,
@@ -303,7 +308,8 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                 int8 pcl_then_2 = ((int8)((int)((ulong)pcl_group_id_y * 32) + (int)y
                     + 8 < m) != (int8)(0))
                     & ((int8)((int)((ulong)pcl_group_id_x * 32))
-                    + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
+                    + ((int8)(pcl_matmul_tiled_zero() ^ (int)x)
+                    + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
                 if (as_long(__builtin_convertvector(pcl_then_2, char8)) != 0) {
                     pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
                         * 32 + (int)y + 8) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_1,
@@ -312,7 +318,8 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                 int8 pcl_then_3 = ((int8)((int)((ulong)pcl_group_id_y * 32) + (int)y
                     + 16 < m) != (int8)(0))
                     & ((int8)((int)((ulong)pcl_group_id_x * 32))
-                    + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
+                    + ((int8)(pcl_matmul_tiled_zero() ^ (int)x)
+                    + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n));
                 if (as_long(__builtin_convertvector(pcl_then_3, char8)) != 0) {
                     pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
                         * 32 + (int)y + 16) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_2,
@@ -329,7 +336,8 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
             POLYCL_LOOP for (long y = 0; y < pcl_y_end; y++) {
                 float8 pcl_acc_3 = *(pcl_matmul_tiled_float8 *)&pcl_acc_3_of[32 * y + x];
                 int8 pcl_then = (int8)((int)((ulong)pcl_group_id_x * 32))
-                    + ((int8)((int)x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n);
+                    + ((int8)(pcl_matmul_tiled_zero() ^ (int)x)
+                    + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) < (int8)(n);
                 if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
                     pcl_matmul_tiled_storeGlobalFloat8((__global pcl_matmul_tiled_float *)&c[((int)pcl_group_id_y
                         * 32 + (int)y + 24) * n + ((int)pcl_group_id_x * 32 + (int)x)], pcl_acc_3,

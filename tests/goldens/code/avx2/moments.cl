@@ -299,7 +299,7 @@ void pcl_moments_fallbackWork(__global const float *data, __global float *sums,
                 ulong column = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
                     POLYCL_LOOP for (; column + 7 < pcl_x_end; column += 8) {
-                        int8 pcl_then = (int8)((int)column)
+                        int8 pcl_then = (int8)(pcl_moments_zero() ^ (int)column)
                             + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(columns);
                         if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
                             long pcl_sums_row = (int)column;

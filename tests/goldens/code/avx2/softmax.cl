@@ -455,16 +455,19 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
         POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x += 8) {
             float8 top =
                 pcl_softmax_rowOrGatherGlobalFloatAtLong8((__global const pcl_softmax_float *)logits,
-                ((long8)(pcl_x) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) < (long8)(pcl_x_end - 1)
-                ? (long8)(pcl_x) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) : (long8)(pcl_x_end - 1))
+                ((long8)((long)pcl_softmax_zero() ^ pcl_x)
+                + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) < (long8)(pcl_x_end - 1)
+                ? (long8)((long)pcl_softmax_zero() ^ pcl_x)
+                + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) : (long8)(pcl_x_end - 1))
                 * (long8)((long)classes));
             POLYCL_LOOP for (long c = 1; c < classes; c++) {
                 top = pcl_softmax_builtinMaxFloat8(top,
                     pcl_softmax_rowOrGatherGlobalFloatAtLong8((__global const pcl_softmax_float *)logits,
-                    ((long8)(pcl_x) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L,
-                    7L) < (long8)(pcl_x_end - 1)
-                    ? (long8)(pcl_x) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L)
-                    : (long8)(pcl_x_end - 1)) * (long8)((long)classes) + (long8)(c)));
+                    ((long8)((long)pcl_softmax_zero() ^ pcl_x)
+                    + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) < (long8)(pcl_x_end - 1)
+                    ? (long8)((long)pcl_softmax_zero() ^ pcl_x)
+                    + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) : (long8)(pcl_x_end - 1))
+                    * (long8)((long)classes) + (long8)(c)));
             }
             float8 total = (float8)(0.0f);
             {
@@ -607,10 +610,11 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
                         (float8)(pcl_row_39.s1357, pcl_row_40.s1357);
                 }
                 POLYCL_LOOP for (; c < classes; c++) {
-                    long8 pcl_common = ((long8)(pcl_x)
+                    long8 pcl_common = ((long8)((long)pcl_softmax_zero() ^ pcl_x)
                         + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) < (long8)(pcl_x_end - 1)
-                        ? (long8)(pcl_x) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L)
-                        : (long8)(pcl_x_end - 1)) * (long8)((long)classes) + (long8)(c);
+                        ? (long8)((long)pcl_softmax_zero() ^ pcl_x)
+                        + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) : (long8)(pcl_x_end - 1))
+                        * (long8)((long)classes) + (long8)(c);
                     float8 e =
                         pcl_softmax_expFloat8(pcl_softmax_rowOrGatherGlobalFloatAtLong8((__global const pcl_softmax_float *)logits,
                         pcl_common) - top);
@@ -620,10 +624,11 @@ void pcl_softmax_fastWork(__global const float *logits, __global float *odds, in
                 }
             }
             POLYCL_LOOP for (long c = 0; c < classes; c++) {
-                long8 pcl_common = ((long8)(pcl_x)
+                long8 pcl_common = ((long8)((long)pcl_softmax_zero() ^ pcl_x)
                     + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) < (long8)(pcl_x_end - 1)
-                    ? (long8)(pcl_x) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L)
-                    : (long8)(pcl_x_end - 1)) * (long8)((long)classes) + (long8)(c);
+                    ? (long8)((long)pcl_softmax_zero() ^ pcl_x)
+                    + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) : (long8)(pcl_x_end - 1))
+                    * (long8)((long)classes) + (long8)(c);
                 float8 pcl_stored =
                     pcl_softmax_rowOrGatherGlobalFloatAtLong8((__global const pcl_softmax_float *)odds,
                     pcl_common) / total;
@@ -715,18 +720,18 @@ void pcl_softmax_fallbackWork(__global const float *logits, __global float *odds
                     POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
                         float8 top =
                             pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)logits,
-                            ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
-                            * (int8)(classes));
+                            ((int8)(pcl_softmax_zero() ^ (int)pcl_x)
+                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) * (int8)(classes));
                         POLYCL_LOOP for (int c = 1; c < classes; c++) {
                             top = pcl_softmax_builtinMaxFloat8(top,
                                 pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)logits,
-                                ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
-                                * (int8)(classes) + (int8)(c)));
+                                ((int8)(pcl_softmax_zero() ^ (int)pcl_x)
+                                + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) * (int8)(classes) + (int8)(c)));
                         }
                         float8 total = (float8)(0.0f);
                         POLYCL_LOOP for (int c = 0; c < classes; c++) {
-                            int8 pcl_common = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
-                                * (int8)(classes) + (int8)(c);
+                            int8 pcl_common = ((int8)(pcl_softmax_zero() ^ (int)pcl_x)
+                                + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) * (int8)(classes) + (int8)(c);
                             float8 e =
                                 pcl_softmax_expFloat8(pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)logits,
                                 pcl_common) - top);
@@ -735,8 +740,8 @@ void pcl_softmax_fallbackWork(__global const float *logits, __global float *odds
                             total += e;
                         }
                         POLYCL_LOOP for (int c = 0; c < classes; c++) {
-                            int8 pcl_common = ((int8)((int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
-                                * (int8)(classes) + (int8)(c);
+                            int8 pcl_common = ((int8)(pcl_softmax_zero() ^ (int)pcl_x)
+                                + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) * (int8)(classes) + (int8)(c);
                             float8 pcl_stored =
                                 pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)odds,
                                 pcl_common) / total;

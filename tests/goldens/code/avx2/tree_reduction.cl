@@ -71,7 +71,7 @@ void pcl_tree_reduction_fastWork(__global const float *values, __global float *p
         long pcl_lane_stop = pcl_local_size_x;
         POLYCL_LOOP for (; lane + 7 < pcl_lane_stop; lane += 8) {
             float8 pcl_choice = (float8)((float)0);
-            int8 pcl_then = (int8)(pcl_x_first + (int)lane)
+            int8 pcl_then = (int8)(pcl_tree_reduction_zero() ^ (pcl_x_first + (int)lane))
                 + (int8)(0, 1, 2, 3, 4, 5, 6,
                 7) < (int8)((int)(n < ((uint)pcl_tree_reduction_zero() ^ 2147483647u) ? n
                 : 2147483647u));

@@ -576,11 +576,11 @@ void pcl_gemv_fastWork(__global const float *a, __global const float *x, __globa
                 POLYCL_LOOP for (; j < n; j++) {
                     dot +=
                         pcl_gemv_rowOrGatherGlobalFloatAtLong8((__global const pcl_gemv_float *)a,
-                        ((long8)(row) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L,
-                        7L) < (long8)(pcl_row_end - 1)
-                        ? (long8)(row) + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L)
-                        : (long8)(pcl_row_end - 1)) * (long8)((long)n) + (long8)(j))
-                        * (float8)(x[j]);
+                        ((long8)((long)pcl_gemv_zero() ^ row)
+                        + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) < (long8)(pcl_row_end - 1)
+                        ? (long8)((long)pcl_gemv_zero() ^ row)
+                        + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L) : (long8)(pcl_row_end - 1))
+                        * (long8)((long)n) + (long8)(j)) * (float8)(x[j]);
                 }
             }
             long pcl_first_2 = pcl_gemv_min(row, pcl_row_end - 1);
@@ -676,7 +676,7 @@ void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __g
                 ulong row = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
                     POLYCL_LOOP for (; row + 15 < pcl_x_end; row += 16) {
-                        int16 pcl_then = (uint16)((uint)row)
+                        int16 pcl_then = (uint16)((uint)pcl_gemv_zero() ^ (uint)row)
                             + __builtin_convertvector((long16)(0L)
                             + (long16)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L, 12L, 13L,
                             14L, 15L), uint16) < (uint16)(m);
@@ -686,8 +686,8 @@ void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __g
                             POLYCL_LOOP for (uint j = 0u; j < n; j++) {
                                 dot +=
                                     pcl_gemv_rowOrGatherGlobalFloatAtLongMasked16((__global const pcl_gemv_float *)a,
-                                    __builtin_convertvector(((uint16)((uint)row)
-                                    + __builtin_convertvector((long16)(0L)
+                                    __builtin_convertvector(((uint16)((uint)pcl_gemv_zero()
+                                    ^ (uint)row) + __builtin_convertvector((long16)(0L)
                                     + (long16)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L,
                                     12L, 13L, 14L, 15L), uint16)) * (uint16)(n), long16)
                                     + (long16)((long)j), pcl_then) * (float16)(x[j]);

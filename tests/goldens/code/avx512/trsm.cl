@@ -270,7 +270,7 @@ void pcl_trsm_fallbackWork(__global const float *lower, __global const float *di
                 ulong side = pcl_x_begin;
                 if (pcl_x_end <= 2147483647) {
                     POLYCL_LOOP for (; side + 15 < pcl_x_end; side += 16) {
-                        int16 pcl_then = (int16)((int)side)
+                        int16 pcl_then = (int16)(pcl_trsm_zero() ^ (int)side)
                             + (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14,
                             15) < (int16)(sides);
                         if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
