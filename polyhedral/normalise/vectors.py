@@ -301,6 +301,9 @@ class _Splitter:
             a, b = self._simple(args[0]), self._simple(args[1] if args[1:] else literal(0))
             up, down = (binary("-", cast(x, t), cast(y, t)) for x, y in ((a, b), (b, a)))
             return cast(choose(binary("<", a, cast(b, a.type)), down, up), t)
+        if name == "fdim":  # Under fast-math, Intel's gives 0 for some differences.
+            a, b = map(self._simple, args)
+            return choose(binary("<=", a, b), literal(0, t), binary("-", a, b))
         if t.is_integer and name in ("min", "max", "clamp"):
             x, *bounds = (self._simple(arg) for arg in args)
             if name == "clamp":

@@ -61,7 +61,7 @@ from polycl.polyhedral.vectorise.operations import pick, reduce_mask, shape, spl
 ON_INTELS_CPU_RUNTIME = "defined(cl_intel_vec_len_hint)"
 
 TRUSTED = re.compile(
-    r"""ceil | floor | rint | round | trunc | copysign | fabs | fdim | fma | mad | f?max | f?min
+    r"""ceil | floor | rint | round | trunc | copysign | fabs | fma | mad | f?max | f?min
     | (max|min)mag | clamp | mix | sign | smoothstep | degrees | radians | sqrt
     | (half|native)_(divide|recip|r?sqrt) | is\w+ | signbit | convert_\w+ | v(load|store)_half\w*
     | (add|sub)_sat | r?hadd | clz | (mad|mul)(_hi|24) | popcount | rotate | upsample

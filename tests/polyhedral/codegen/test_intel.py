@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import pytest
 
 from differential import DifferentialPair, data, ints, run_on
@@ -69,3 +70,18 @@ def test_a_subscript_that_uses_an_id_twice_advances(lanes, on_intel):
     pair = DifferentialPair.of(source, Target(machine=Machine(vector_bytes=64)), steps=steps)
     args = [data("f", 192), data("f", 5000, below=999), *ints(0, 64)]
     assert pair.agree(on_intel, [64], [64], args)
+
+
+@pytest.mark.parametrize("steps", ["vectorise x 4 S1", "jam x 1 S1"])
+def test_positive_differences_are_right_under_fast_math(steps, on_intel):
+    source = """__kernel void k(__global float *out, __global const float *t, int n) {
+        long x = get_global_id(0);
+        float last = 0;
+        for (int j = 0; j < n; j++) last = fdim(4 * fabs(t[x]) - 2, 4 * fabs(t[j]) - 2);
+        out[x] = last;
+    }"""
+    options = ["-cl-fast-relaxed-math"]
+    pair = DifferentialPair.of(source, Target(), steps=steps, options=options)
+    t = np.linspace(-1, 1, 65, dtype=np.float32)
+    out, _ = on_intel(pair.optimised, "k", [65], None, [0 * t, t, *ints(25)], options=options)
+    np.testing.assert_array_equal(out, np.maximum(4 * (abs(t) - abs(t[24])), 0))

@@ -182,7 +182,7 @@ ROUNDINGS = ("", "_rte", "_rtz", "_rtp", "_rtn")
 EXACT = [
     *spelled("ceil floor rint round trunc fabs sign degrees radians sqrt", "x"),
     *spelled("isfinite isinf isnan isnormal signbit", "x"),
-    *spelled("copysign fdim maxmag minmag", "x, y"),
+    *spelled("copysign maxmag minmag", "x, y"),
     *spelled("isequal isnotequal isless islessequal islessgreater isordered isunordered", "x, y"),
     *spelled("isgreater isgreaterequal", "x, y"),
     # Either zero may be the lesser, and `min` and `max` need finite numbers.
@@ -233,7 +233,7 @@ def test_trusted_builtins_give_the_bits_of_the_scalar_ones(target, run_kernel, t
 
 @pytest.mark.parametrize("t", TYPES)
 def test_other_builtins_give_the_bits_of_the_scalar_ones(target, run_kernel, t):
-    calls = BY_LANE + [call for call in BOUNDS if call not in with_formulas(t)]
+    calls = [*BY_LANE, "fdim(x, y)", *(call for call in BOUNDS if call not in with_formulas(t))]
     assert_same_bits(target, run_kernel, kernel(t, calls), calls, *arguments(TYPES[t]), 32)
 
 
