@@ -15,7 +15,8 @@ from polycl.polyhedral.vectorise.maths.library import TRUSTED
 class Traits:
     """`read` and `written` are the numbers of the parameters whose memory it may read and write.
 
-    It `approximates` if it calls a builtin whose last bits the optimiser may change.
+    It `approximates` if it calls a builtin whose last bits the optimiser may change. It
+    `depends_on_order` if it uses an atomic's result, which another order of work-items may change.
     """
 
     read: frozenset[int]
@@ -23,11 +24,12 @@ class Traits:
     has_floats: bool
     approximates: bool
     depends_on_groups: bool
+    depends_on_order: bool
 
 
 def traits_of(source: Function, module: Module) -> Traits:
     """Raises `Refusal` for a kernel that has no normal form."""
-    kernel = normalise(source, module, strict=True)
+    kernel = normalise(source, module, strict=True, has_leader=True)
     code = [*walk(source, *kernel.reach.helpers.values())]
     stores = {id(place) for place in form.written_places(kernel.body)}
     read: set[Var] = set()
@@ -50,6 +52,7 @@ def traits_of(source: Function, module: Module) -> Traits:
         any(map(_is_float, code)),
         any(map(_approximates, code)),
         kernel.cooperates or not of_groups.isdisjoint(variables(kernel.body)),
+        any(form.used_atomics(kernel.body)),
     )
 
 

@@ -73,7 +73,8 @@ def _behaviour(kernel: str, compilation: Compilation) -> Behaviour:
         or not _RELAXING_OPTIONS.isdisjoint(settings.options)
         or settings.target.machine.kind != "cpu"  # A GPU's compiler fuses across statements.
     )
-    keeps_bits = not (traits.approximates or (traits.has_floats and is_relaxed))
+    may_round = traits.approximates or (traits.has_floats and is_relaxed)
+    keeps_bits = not (may_round or traits.depends_on_order)
     pure_outputs = traits.written - traits.read
     return Behaviour(traits.written, pure_outputs, keeps_bits, traits.depends_on_groups)
 

@@ -68,6 +68,7 @@ from polycl.polyhedral.normalise.form import (
     subscript,
     temporary,
     touches_memory,
+    used_atomics,
     with_subscript,
 )
 from polycl.polyhedral.normalise.liveness import narrow_scopes, remove_dead_code
@@ -155,7 +156,7 @@ def split_at_barriers(kernel: Kernel, lanes: int, along: LoopId | None = None) -
         rows = _unit_strides(placed, Uniformity(placed.stmts, counters[axis]))
         return -rows if rows > 0 or not axis.number else inf
 
-    if len(counters) > 1:
+    if len(counters) > 1 and (along or not any(used_atomics(body))):
         counters = {axis: counters[axis] for axis in sorted(counters, key=misfit)}
     by_group = is_bound_to_groups(kernel)
     box = group_box(kernel, exact=True) if by_group else tile_box(kernel, [*counters], lanes)

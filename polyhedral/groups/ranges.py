@@ -33,6 +33,7 @@ from polycl.polyhedral.normalise.form import (
     has_loop,
     is_speculatable,
     map_blocks,
+    used_atomics,
 )
 from polycl.polyhedral.normalise.propagate import evaluate
 
@@ -81,11 +82,13 @@ class Ranges:
 
     def with_cuts(self, stmts: Iterable[Stmt]) -> list[Stmt]:
         """A cut costs a pass over the variables that are live, so a small test inside a phase
-        stays a mask.
+        stays a mask. A cut between iterations would change the results of their atomics.
         """
         stmts, done = list(stmts), list[Stmt]()
         for at, s in enumerate(stmts, 1):
-            if isinstance(s, If) and not s.otherwise.stmts and self.uniformity.diverges(s):
+            if has_loop(s) and any(used_atomics(s)) and not has_barrier(s):
+                done.append(s)
+            elif isinstance(s, If) and not s.otherwise.stmts and self.uniformity.diverges(s):
                 rest = takewhile(lambda later: not has_barrier(later), stmts[at:])
                 done += self._branch(s, is_last=not self.uniformity.varies(*rest))
             elif isinstance(s, For) and self.bounds_of(s):

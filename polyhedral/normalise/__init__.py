@@ -24,6 +24,7 @@ from polycl.polyhedral.normalise.scalarise import scalarise_arrays
 from polycl.polyhedral.normalise.tested_loads import reuse_tested_loads
 from polycl.polyhedral.normalise.unroll import unroll
 from polycl.polyhedral.normalise.vectors import split_vectors
+from polycl.polyhedral.normalise.waiting import require_no_waiting
 from polycl.polyhedral.refusal import Reason, Refusal
 
 __all__ = ["PASSES", "Kernel", "Pass", "normal_form", "normalise", "stages"]
@@ -99,12 +100,18 @@ def stages(
 
 
 def normalise(
-    source: Function, module: Module, *, strict: bool = False, keeps_tests: bool = False
+    source: Function,
+    module: Module,
+    *,
+    strict: bool = False,
+    has_leader: bool = False,
+    keeps_tests: bool = False,
 ) -> Kernel:
     """Raises `Refusal` if the work-items may not be reordered, or the code not be followed.
 
     Under `strict` arithmetic, nothing is fused or reassociated across statements. Only then can a
-    plain variable stand for a `volatile` one, or for `FP_CONTRACT OFF`.
+    plain variable stand for a `volatile` one, or for `FP_CONTRACT OFF`. Only if each group
+    `has_leader` may it use the result of an atomic on `__local` memory.
     """
     for name, kernel in stages(source, module, keeps_tests=keeps_tests):
         if not strict and kernel.reach.needs_strictness:
@@ -113,6 +120,10 @@ def normalise(
             raise Refusal(Reason.TOO_LARGE, f"more than {MAX_NODES} operations")
     form.check(kernel.body)
     require_no_lockstep(kernel)
+    if atomic := next(form.used_atomics(kernel.body), None):
+        if not has_leader:
+            raise Refusal(Reason.ATOMIC_RESULT, atomic.callee, atomic.loc)
+        require_no_waiting(kernel)
     for place in form.written_places(kernel.body):
         found = form.subscript(place)
         if found and qualifiers(pointee_of(found[0].type)).const:
@@ -129,5 +140,6 @@ def normal_form(
     keeps_tests: bool = False,
 ) -> Kernel:
     """As `normalise`, with the arithmetic that the compilers for `machine` have."""
-    strict = machine.kind != "gpu" and not reassociate
-    return normalise(source, module, strict=strict, keeps_tests=keeps_tests)
+    is_cpu = machine.kind != "gpu"
+    strict = is_cpu and not reassociate
+    return normalise(source, module, strict=strict, has_leader=is_cpu, keeps_tests=keeps_tests)

@@ -246,7 +246,8 @@ def _check_builtin(call: Call, *, used: bool) -> None:
         raise Refusal(Reason.UNKNOWN_FUNCTION, call.callee, call.loc)
     if known.effect is Effect.COMMUNICATES:
         raise Refusal(Reason.COMMUNICATION, call.callee, call.loc)
-    if known.effect is Effect.ATOMIC and used:
+    is_used_atomic = known.effect is Effect.ATOMIC and used
+    if is_used_atomic and qualifiers(pointee_of(call.args[0].type)).space is not Space.LOCAL:
         raise Refusal(Reason.ATOMIC_RESULT, call.callee, call.loc)
 
 

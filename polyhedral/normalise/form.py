@@ -199,6 +199,12 @@ def touches_memory(*roots: Node) -> bool:
     return stores or any(has_effect(n) for n in walk(*roots))
 
 
+def used_atomics(*roots: Node) -> Iterator[Call]:
+    """The atomics whose results are assigned. Those depend on the order of the work-items."""
+    values = (n.value for n in walk(*roots) if isinstance(n, Assign))
+    return (e for e in values if isinstance(e, Call) and effect_of(e) is Effect.ATOMIC)
+
+
 def has_barrier(*roots: Node) -> bool:
     return any(effect_of(n) is Effect.BARRIER for n in walk(*roots))
 

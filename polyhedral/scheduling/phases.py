@@ -10,7 +10,13 @@ from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.groups.nests import Layout, cycles_of
 from polycl.polyhedral.groups.phases import Phase, Phased, loop_of
 from polycl.polyhedral.model.handles import StatementId
-from polycl.polyhedral.normalise.form import assigned, declared, has_loop, touches_memory
+from polycl.polyhedral.normalise.form import (
+    assigned,
+    declared,
+    has_loop,
+    touches_memory,
+    used_atomics,
+)
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.steps import Jam, Step, Vectorise
 
@@ -92,8 +98,11 @@ def applied(step: Step, phased: Phased, layouts: Mapping[str, Layout]) -> dict[s
 
 
 def _best_layout(phase: Phase, counters: Sequence[Var], lanes: int) -> Layout:
-    """The cheaper of scalar code and vectors along the first counter."""
-    if counters[0] in phase.region.single:
+    """The cheaper of scalar code and vectors along the first counter.
+
+    Atomics whose results are used keep the order of the ids.
+    """
+    if counters[0] in phase.region.single or any(used_atomics(*phase.body)):
         return Layout()
     margins = {Layout(): 1, Layout(lanes, _copies(phase, counters)): _VECTOR_MARGIN}
     return min(margins, key=lambda each: margins[each] * cycles_of(phase, counters[0], each, lanes))

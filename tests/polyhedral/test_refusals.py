@@ -12,6 +12,7 @@ __kernel void k(__global int *a, __global int *b, int n) {{ int x = get_global_i
 BUSY = "for (int d = 0; d < n; d++)"
 MEET = "barrier(CLK_LOCAL_MEM_FENCE);"
 SHARED = "volatile __local int s[64]; int l = get_local_id(0);"
+LOCK = "__local int s;"
 PACKED = "typedef struct __attribute__((packed)) { char tag; int v; } odd;"
 LOOSE = "typedef int __attribute__((aligned(1))) loose;"
 OFF = "float f(float v) {\n#pragma OPENCL FP_CONTRACT OFF\nreturn v + 1; }".replace("\n", " \n")
@@ -25,6 +26,10 @@ CASES = [
     (Reason.COMMUNICATION, "", "__local int t[4]; async_work_group_copy(t, a, 4, 0);"),
     (Reason.ATOMIC_RESULT, "", "a[atomic_inc(b)] = x;"),
     (Reason.ATOMIC_RESULT, "", "a[x] = ({ atomic_inc(b); });"),
+    (Reason.ATOMIC_RESULT, "", f"{LOCK} while (atomic_cmpxchg(&s, 0, 1)); a[x] = 1;"),
+    (Reason.ATOMIC_RESULT, "", f"{LOCK} {BUSY} if (atomic_or(&s, 0) == x) break; a[x] = 1;"),
+    (Reason.ATOMIC_RESULT, "", f"{LOCK} while (!a[x]) a[x] = atomic_or(&s, 0);"),
+    (Reason.ATOMIC_RESULT, "", f"{LOCK} int t[2] = {{0}}; while (!t[n]) t[n] = atomic_or(&s, 0);"),
     (Reason.UNSUPPORTED, "", "a[x] = __alignof__(float4);"),
     (
         Reason.UNSUPPORTED,

@@ -28,7 +28,7 @@ class Teamwork(Feature):
         heads = [f"for (int {k} = 0; {k} < r; {k}++)", "if (n > 1)", "", "", "if (keys[2] != 3)"]
         heads += [f"for (int {k} = lx; {k} < across * r; {k} += across)", "if (lx < across)"]
         jobs = [self.reduction, self.scan, self.errand, self.copy, self.tally, self.vote]
-        jobs += [self.weigh]
+        jobs += [self.weigh, self.queue]
         for job in kernel.rng.sample(jobs, self.pick([1, 2, 2])):
             with kernel.block(self.pick(heads)):
                 self.say(f"team[seat] = {self.number()};")
@@ -79,6 +79,18 @@ class Teamwork(Feature):
         self.say(f"{test}atomic_{self.pick([f'inc({place})', *calls])};")
         barrier(self.kernel)
         self.say("team[seat] += bins[lx & 7];")
+
+    def queue(self, j):
+        """Tickets are drawn in any order, but only a sum of them is kept."""
+        self.say("if (seat == 0) bins[0] = bins[1] = 0;")
+        barrier(self.kernel)
+        heads = ["", f"if ({self.kernel.test()})", f"for (int {j} = 0; {j} < r; {j}++)"]
+        with self.kernel.block(self.pick([*heads, f"for (int {j} = me; {j} < n; {j} += across)"])):
+            draw = self.pick(["inc(&bins[0])", "add(&bins[0], 3)", "dec(bins)"])
+            self.say(f"uint ticket = atomic_{draw};")
+            self.say(f"{self.pick(['', 'if (ticket & 1) '])}atomic_add(&bins[1], ticket * ticket);")
+        barrier(self.kernel)
+        self.say("team[seat] += bins[0] ^ bins[1];")
 
     def weigh(self, j):
         """Costly calls that are the same in every group. Their results are exact."""
