@@ -115,7 +115,8 @@ class Phased:
 
     Its `phases` are what one work-item does between barriers, with `counters` for its place in the
     box. Vectors lie along the first, for which the box has `width`. `whole` is all of that with the
-    barriers. Any `tables` pay only if a leader runs several groups.
+    barriers. Any `tables` pay only if a leader runs several groups. `lowest` is the counter of the
+    lowest dimension.
     """
 
     box: Box
@@ -127,6 +128,7 @@ class Phased:
     capacity: int
     whole: Block
     tables: Tables
+    lowest: Var
 
 
 def loop_of(counter: Var) -> LoopId:
@@ -214,6 +216,7 @@ class _Splitter:
     ) -> None:
         self._box, self._axes = box, list(counters)
         self._counters = list(counters.values())
+        self._lowest = counters[min(counters, key=lambda axis: axis.number)]
         self._body, self._votes, self._ranges = converge(
             body, self._counters, with_ranges=lanes > 1
         )
@@ -243,9 +246,9 @@ class _Splitter:
         body = [*map(Declare, (*dict.fromkeys(self._copies.values()), *self._votes)), *work]
         if self._copies and self._capacity < box.most:
             tests = [*tests, binary("<=", self._items, self._capacity)]
-        width = sizes[counters[0]]
+        width, lowest = sizes[counters[0]], self._lowest
         return Phased(
-            box, tests, body, self._phases, counters, width, self._capacity, whole, tables
+            box, tests, body, self._phases, counters, width, self._capacity, whole, tables, lowest
         )
 
     def _skeleton(self, stmts: Sequence[Stmt], region: Region) -> list[Stmt]:

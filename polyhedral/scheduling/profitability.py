@@ -25,7 +25,7 @@ from polycl.polyhedral.analysis.costs import (
 from polycl.polyhedral.analysis.strides import stride_of
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.groups.nests import Layout
-from polycl.polyhedral.groups.phases import Phased
+from polycl.polyhedral.groups.phases import Phased, is_bound_to_groups
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.normalise import Kernel
@@ -65,8 +65,8 @@ def estimate_phases(
     kernel: Kernel, phased: Phased, layouts: Mapping[str, Layout], machine: Machine
 ) -> Estimate:
     body, lanes = phased.whole.stmts, lanes_for(kernel.body.stmts, machine)
-    x, gathers = phased.counters[0], _gathered(kernel, machine)
-    along = Uniformity(body, x)
+    x = phased.counters[0] if _picks_dimension(kernel, machine) else phased.lowest
+    along, gathers = Uniformity(body, x), _gathered(kernel, machine)
 
     def as_written(style: Style) -> float:
         """Branches around barriers get other weights in phases, which must hold for both sides."""
@@ -82,7 +82,7 @@ def estimate_phases(
     costs = (as_written(Style(n, False, _BARRIER, lanes, gathers)) for n in (1, lanes))
     original = _under_vendor(kernel, machine, *costs)
     optimised = total_cycles(phased, cycles_under(phased, layouts, lanes))
-    return _bound_by_memory(original, optimised, body, along)
+    return _bound_by_memory(original, optimised, body, Uniformity(body, phased.counters[0]))
 
 
 def estimate_candidate(
@@ -98,10 +98,14 @@ def estimate_candidate(
     left = [s for survey in originals for s in survey.divergent(first)]
     diverged = [s for s in walk(*body) if isinstance(s, For | While) and along.diverges(s)]
     is_straightened = any(map(touches_memory, diverged)) and not has_loop(*left)
-    scalar, vector = (
-        sum(_statement(s, first, Style(n, False, 0, candidate.lanes, gathers)) for s in originals)
-        for n in (1, candidate.lanes)
-    )
+
+    def as_written(loop: LoopId, lanes: int) -> float:
+        style = Style(lanes, False, 0, candidate.lanes, gathers)
+        return sum(_statement(s, loop, style) for s in originals)
+
+    choices = originals[0].model.work_items if _picks_dimension(kernel, machine) else [first]
+    scalar = as_written(first, 1)
+    vector = min(as_written(loop, candidate.lanes) for loop in choices)
     original = _under_vendor(kernel, machine, scalar, inf if is_straightened else vector)
     optimised = cycles_as(surveys[0], candidate)
     for other in surveys[1:]:
@@ -139,6 +143,11 @@ def _under_vendor(kernel: Kernel, machine: Machine, scalar: float, vector: float
     types = (bare(n.type) for n in code if isinstance(n, Binary | Assign))
     packing = fmean([min(_parts(t), 8) for t in types] or [1])
     return min(scalar / packing, inf if fails else vector)
+
+
+def _picks_dimension(kernel: Kernel, machine: Machine) -> bool:
+    """Intel's compiler lays its vectors along any dimension, unless the kernel knows of groups."""
+    return machine.vectorises and not is_bound_to_groups(kernel)
 
 
 def _parts(t: Type) -> int:

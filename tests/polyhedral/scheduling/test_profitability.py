@@ -56,6 +56,16 @@ def test_explain_gives_the_estimate_that_decided(explained):
     assert f"{losing.estimate.gain:.2f}" in losing.remark.message
 
 
+@pytest.mark.parametrize(("added", "on_intel"), [("1", False), ("get_local_id(0)", True)])
+def test_intels_compiler_swaps_dimensions_unless_groups_matter(explained, added, on_intel):
+    source = f"""__kernel void k(__global float *a, __global const float *b, int n) {{
+        int at = get_global_id(0) * n + get_global_id(1);
+        if (get_global_id(1) < n) a[at] = b[at] + {added};
+    }}"""
+    machines = (Machine(vector_bytes=32, vectorises=vectorises) for vectorises in (False, True))
+    assert [explained(source, machine=m).remark.transformed for m in machines] == [True, on_intel]
+
+
 def test_both_sides_weigh_a_branch_around_barriers_alike(explained):
     work = "for (int d = 0; d < n; d++) a[x] += b[x * d]; barrier(CLK_LOCAL_MEM_FENCE);"
     source = KERNEL.format(element="float", index="int", body=f"if (x * x == n) {{ {work} }}")
