@@ -103,8 +103,9 @@ class Uniformity:
         return loaded
 
     def diverges(self, s: Stmt) -> bool:
-        """Whether `s` is a branch or a loop whose condition varies."""
-        return isinstance(s, If | While | For) and self.varies(s.condition)
+        """Whether `s` is a branch or a loop whose condition or counter varies."""
+        header = (*s.init, s.step) if isinstance(s, For) else ()
+        return isinstance(s, If | While | For) and self.varies(s.condition, *header)
 
     def _visit(self, stmts: Iterable[Stmt], depth: int) -> None:
         for s in stmts:

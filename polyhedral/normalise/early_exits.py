@@ -15,7 +15,7 @@ from itertools import takewhile
 
 from polycl.ir.build import all_of, conjuncts, declare, is_integer, ref
 from polycl.ir.nodes import Assign, Block, Evaluate, Expr, For, If, Node, Ref, Stmt, Var, While
-from polycl.ir.rewrite import map_children, substitute, variables
+from polycl.ir.rewrite import map_children, substitute, variables, walk
 from polycl.polyhedral.normalise.counters import step_of
 from polycl.polyhedral.normalise.form import (
     assigned,
@@ -23,6 +23,7 @@ from polycl.polyhedral.normalise.form import (
     is_speculatable,
     map_blocks,
     required_clear,
+    subscript,
     written_places,
 )
 
@@ -50,6 +51,8 @@ def _start(var: Var, before: list[Stmt]) -> Expr:
 
 def _counted(loop: While, before: list[Stmt]) -> Stmt:
     changing = assigned(loop) | declared(loop)
+    indices = (index for _, index in filter(None, map(subscript, walk(loop))))
+    counters = variables(loop.condition, *indices)
     for at, s in enumerate(loop.body.stmts):
         is_last = at == len(loop.body.stmts) - 1
         # Only a flag that is tested before any load keeps the extra step from being used.
@@ -64,7 +67,12 @@ def _counted(loop: While, before: list[Stmt]) -> Stmt:
                     continue
                 ends_otherwise = not (changing.keys() - {var}).isdisjoint(variables(loop.condition))
                 is_only_change = sum(p == ref(var) for p in written_places(loop)) == 1
-                if ends_otherwise and is_only_change and var not in declared(loop):
+                if (
+                    ends_otherwise
+                    and is_only_change
+                    and var in counters
+                    and var not in declared(loop)
+                ):
                     return _with_counter(loop, at, change, _start(var, before))
     return loop
 

@@ -18,7 +18,7 @@ from polycl.polyhedral.vectorise.maths.library import ON_INTELS_CPU_RUNTIME
 
 def shield_plain_kernels(module: Module, machine: Machine) -> Module:
     """Kernels that are optimised for a CPU need none of this, and are left alone."""
-    zero = unknown_zero("polycl_zero", FileScope(module).internal)
+    zero = unknown_zero("polycl_zero", FileScope(module).internal, ON_INTELS_CPU_RUNTIME)
 
     def shielded(item: Stmt) -> Stmt:
         if isinstance(item, FeatureTest):

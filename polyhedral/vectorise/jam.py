@@ -85,8 +85,7 @@ class _Jammer:
                 form.root(s.expr.target), Ref
             )
             return uniformity.varies(s) or (form.touches_memory(s) and not sets_variable)
-        header = (*s.init, s.step) if isinstance(s, ir.For) else ()
-        return uniformity.diverges(s) or uniformity.varies(*header)
+        return uniformity.diverges(s)
 
     def _copies(self, node: N) -> list[N]:
         def copy(rule: Rule, names: dict[Var, Var]) -> N:
@@ -146,7 +145,7 @@ def _numbered(var: Var, at: int) -> Var:
 
 def _as_while(uniformity: Uniformity, node: Node) -> Node:
     """Each work-item must be able to go on alone from where a loop has got to."""
-    if isinstance(node, ir.For) and uniformity.varies(*node.init, node.condition, node.step):
+    if isinstance(node, ir.For) and uniformity.diverges(node):
         assert node.condition and node.step
         iteration = Block((*node.body.stmts, Evaluate(node.step)))
         return Block((*node.init, ir.While(node.condition, iteration, loc=node.loc)))

@@ -244,9 +244,7 @@ class _Vectoriser(Shuffler):
                 self.active = mask
                 self.in_each_lane(s)
                 self.active = None
-            case For() if self.uniformity.diverges(s) or self.uniformity.varies(*s.init, s.step):
-                self._loop(s, mask)
-            case While() if self.uniformity.diverges(s):
+            case For() | While() if self.uniformity.diverges(s):
                 self._loop(s, mask)
             case Planned(stride=1, lanes=1, copies=1, transposed=(_, *_)) if mask is None:
                 self._transposing(s)

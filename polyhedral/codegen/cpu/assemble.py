@@ -30,6 +30,7 @@ from polycl.ir.nodes import (
 from polycl.ir.rewrite import rewrite, substitute, walk
 from polycl.ir.target import Machine
 from polycl.ir.types import BOOL, INT, VOID, Attribute, Pointer, Qualified, Space, bare, qualifiers
+from polycl.polyhedral.codegen.cpu.bit_fields import WITH_AVX512, BitFields
 from polycl.polyhedral.codegen.cpu.extremes import hide_extremes, if_called, unknown_zero
 from polycl.polyhedral.codegen.cpu.fallback import fallback, fallback_lanes
 from polycl.polyhedral.codegen.cpu.fast import fast_path
@@ -55,6 +56,7 @@ from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import declared, rename, temporary
 from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.vectorise.maths.library import ON_INTELS_CPU_RUNTIME
 from polycl.polyhedral.vectorise.strip_mining import strip_mine
 
 _ON_RECENT_POCL = "defined(POCL_DEVICE_ADDRESS_BITS) && __clang_major__ >= 19"
@@ -195,7 +197,11 @@ def _rewritten(kernel: Kernel, helpers: Helpers, body: list[Stmt]) -> Rewritten:
     attributes = [a for a in kernel.source.attributes if a.name != "vec_type_hint"]
     attributes.append(Attribute("vec_type_hint", "float8"))
     entry = replace(kernel.source, body=Block(tuple(body)), attributes=tuple(attributes))
-    zero = unknown_zero(helpers.prefix + "zero", helpers.specifiers)
+    zero = unknown_zero(helpers.prefix + "zero", helpers.specifiers, ON_INTELS_CPU_RUNTIME)
+    no_bits = unknown_zero(helpers.prefix + "noBits", helpers.specifiers, WITH_AVX512)
     support = [hide_extremes(item, zero) for item in helpers.support()]
-    functions = tuple(hide_inductions(hide_extremes(f, zero), zero) for f in helpers.functions)
-    return Rewritten((*if_called(zero, *support, *functions), *support), functions, entry)
+    functions = [hide_inductions(hide_extremes(f, zero), zero) for f in helpers.functions]
+    fields = BitFields((*support, *functions), no_bits)
+    support, functions = [*map(fields.hide, support)], [*map(fields.hide, functions)]
+    zeros = (f for each in (zero, no_bits) for f in if_called(each, *support, *functions))
+    return Rewritten((*zeros, *support), tuple(functions), entry)

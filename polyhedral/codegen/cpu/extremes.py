@@ -33,15 +33,14 @@ from polycl.ir.nodes import (
 from polycl.ir.rewrite import N, rewrite, walk
 from polycl.ir.types import CHAR, INT, LONG, ULONG, Array, Pointer, Qualified, Space, scalar_of
 from polycl.polyhedral.normalise.form import has_effect, has_loop
-from polycl.polyhedral.vectorise.maths.library import ON_INTELS_CPU_RUNTIME
 
 
-def unknown_zero(name: str, specifiers: tuple[str, ...]) -> Function:
-    """The top bit of an address, which only the linker decides."""
+def unknown_zero(name: str, specifiers: tuple[str, ...], where: str) -> Function:
+    """The top bit of an address, which only the linker decides, `where` that test holds."""
     letter = Qualified(CHAR, Space.CONSTANT)
     text = Cast(Pointer(letter), StringLit(Array(letter, 1), '""'), implicit=True)
     unknown = cast(binary(">>", Cast(ULONG, text), 63), INT)
-    choice = FeatureTest(ON_INTELS_CPU_RUNTIME, (Return(unknown),), (Return(literal(0)),))
+    choice = FeatureTest(where, (Return(unknown),), (Return(literal(0)),))
     return Function(name, INT, (), Block((choice,)), specifiers=specifiers)
 
 

@@ -125,6 +125,8 @@ class Library:
             lanes = widest.get((node.callee, element_of(node.type)), 0)
             if lanes > _lanes(node):
                 return self._define(node, lambda e: self._padded(e, lanes), _NOT_INLINE)
+            if _is_float_pair(node):
+                return self._define(node, lambda e: self._padded(e, 4))
             return self._vector(node) if _lanes(node) > 1 else node
 
         return rewrite(code, rule)
@@ -219,6 +221,12 @@ class Library:
             rarely = Call(LONG, "__builtin_expect", (some, literal(0, LONG)))
             value.out.extend(when(rarely, [_over_lanes(e, lane, each)]))
         return [*value.out, Return(result)]
+
+
+def _is_float_pair(e: Call) -> bool:
+    """PoCL makes these of two scalar calls, in which LLVM may merge bit fields wrongly."""
+    is_trusted = TRUSTED.fullmatch(e.callee) and not e.callee.startswith(HALF_ACCESSES)
+    return bool(is_trusted) and Vector(FLOAT, 2) in _vectors(e)
 
 
 def _give(e: Call) -> Stmt:

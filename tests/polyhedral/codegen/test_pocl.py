@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from differential import DifferentialPair, data, ints
+from differential import DifferentialPair, data, fast_path, ints
 from polycl.frontend import parse
 from polycl.ir.nodes import Call, Expr
 from polycl.ir.rewrite import walk
@@ -60,3 +60,39 @@ def test_no_builtin_gets_a_vector_that_is_wider_than_the_compilers_registers(mac
     vectors = [t for e in parts if isinstance(e, Expr) and isinstance(t := bare(e.type), Vector)]
     assert not parsed.remarks
     assert max(t.lanes * t.element.bits for t in vectors) == bits
+
+
+@pytest.mark.parametrize(
+    "merged",
+    [
+        "as_float((as_uint(v) & 0x80000000) | as_uint(fabs(w * w - 99)))",
+        "as_float((as_uint(w) & 31) | (as_uint(v) & ~31u))",
+        "as_float((as_uint(v) >> 5 << 5) + as_uint(w * 3) % 32)",
+        "copysign(v, w - 4)",
+    ],
+)
+def test_bit_fields_are_merged_under_a_mask(pair_of, run_kernel, merged):
+    pair = pair_of(f"""__kernel void k(__global float *a, __global const float *b, int n) {{
+        int x = get_global_id(0);
+        float v = a[x] - 3.5f;
+        for (int j = 0; j < n; j++) {{
+            float w = b[x + j];
+            if (w > 2 && w < 7) v = {merged};
+            v += 3;
+        }}
+        a[x] = v;
+    }}""")
+    assert "noBits()" in fast_path(pair)
+    args = [data("f", 256), data("f", 300), *ints(3)]
+    assert pair.agree(run_kernel, (256,), None, args, plain=["-cl-opt-disable"])
+
+
+def test_a_pair_of_floats_is_rounded(pair_of, run_kernel):
+    source = """__kernel void k(__global ulong *a, __global const float *b, int n) {
+        int x = get_global_id(0);
+        for (int j = 0; j < n; j++) a[x] -= convert_int_sat_rte(b[2 * x + j]) & 3;
+    }"""
+    pair = pair_of(source, steps="vectorise x 2 S0")
+    assert "convert_int2_sat_rte" not in pair.optimised
+    args = [np.arange(64, dtype=np.uint64), np.linspace(-9, 9, 140, dtype=np.float32), *ints(3)]
+    assert pair.agree(run_kernel, (64,), None, args)

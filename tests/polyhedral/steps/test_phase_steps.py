@@ -67,3 +67,18 @@ def test_every_knob_gives_other_steps():
     others = [proposed({knob: value})[0] for knob in knobs for value in knobs[knob]]
     assert "jam y P2" in knobs
     assert len({usual, *others}) == len(others) + 1
+
+
+@pytest.mark.parametrize("steps", ["jam x 3 P1", "vectorise x 4 P1; jam x 2 P1"])
+@pytest.mark.parametrize("work", ["p += n;", "s += b[p & 63]; p += n;"])
+def test_a_loop_runs_in_each_copy_if_only_an_induction_variable_varies(
+    pair_of, run_kernel, steps, work
+):
+    source = f"""__kernel void k(__global uint *a, __global const uint *b, int n) {{
+        int x = get_local_id(0);
+        uint p = a[x], s = 0;
+        for (int c = 16 * n; c != 0; c = as_int(as_uint(c) - 16)) {{ {work} }}
+        a[x] = p + s;
+    }}"""
+    args = [data("u", 30), data("u", 64), *ints(5)]
+    assert pair_of(source, steps=steps).agree(run_kernel, (30,), (30,), args)
