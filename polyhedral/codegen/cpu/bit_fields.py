@@ -16,7 +16,6 @@ from polycl.ir.nodes import (
     Assign,
     Binary,
     Call,
-    Cast,
     Conditional,
     Declare,
     Expr,
@@ -28,13 +27,13 @@ from polycl.ir.nodes import (
     Stmt,
     Var,
 )
-from polycl.ir.rewrite import N, rewrite, walk
+from polycl.ir.rewrite import N, children, rewrite, walk
 from polycl.ir.types import INT, Vector, bare, integer
 from polycl.polyhedral.vectorise.operations import shape, splat
 
 WITH_AVX512 = "defined(__AVX512F__)"
 
-_CUTTING, _JOINING = ("&", "%", "<<", ">>"), ("|", "^", "+")
+_CUTTING, _JOINING = ("&", "%", "<<", ">>"), ("|", "^", "+", "-")
 _MERGING_BUILTINS = ("bitselect", "copysign")
 
 
@@ -56,21 +55,22 @@ class BitFields:
     def hide(self, item: N) -> N:
         def rule(node: Node) -> Node:
             if isinstance(node, Conditional) and _is_vector(node.condition):
-                then, otherwise = map(self._hidden, (node.then, node.otherwise))
+                # One operation on both arms would be moved out of the blend.
+                then, otherwise = self._hidden(node.then, "^"), self._hidden(node.otherwise, "+")
                 return replace(node, then=then, otherwise=otherwise)
             return node
 
         return rewrite(item, rule)
 
-    def _hidden(self, e: Expr) -> Expr:
+    def _hidden(self, e: Expr, op: str) -> Expr:
         if not self._is_merged(e):
             return e
         t = shape(e)
         bits = t if t.element.is_integer else Vector(integer(t.element.bits, signed=True), t.lanes)
         zero = splat(cast(self._zero, bits.element), t.lanes)
         if bits == t:
-            return Binary(t, "^", e, zero)
-        return Reinterpret(t, Binary(bits, "^", Reinterpret(bits, e), zero))
+            return Binary(t, op, e, zero)
+        return Reinterpret(t, Binary(bits, op, Reinterpret(bits, e), zero))
 
     def _has_part(self, e: Expr) -> bool:
         return any(
@@ -80,12 +80,16 @@ class BitFields:
         )
 
     def _is_merged(self, e: Expr) -> bool:
-        match e:
-            case Cast(operand=inner) | Reinterpret(operand=inner):
-                return _is_vector(inner) and self._is_merged(inner)
-            case Binary(op=op) if op in _JOINING:
-                return shape(e).element.is_integer and self._has_part(e)
-        return _name_of(e) in _MERGING_BUILTINS or _name_of(e) in self._merged
+        """A compiler may fold conversions and further integer operations into the merge."""
+        if not _is_vector(e) or isinstance(e, Conditional):
+            return False
+        if _name_of(e) in _MERGING_BUILTINS or _name_of(e) in self._merged:
+            return True
+        if not (shape(e).element.is_integer or isinstance(e, Reinterpret)):
+            return False
+        if isinstance(e, Binary) and e.op in _JOINING and self._has_part(e):
+            return True
+        return any(isinstance(c, Expr) and self._is_merged(c) for c in children(e))
 
 
 def _is_vector(e: Expr) -> bool:

@@ -68,6 +68,7 @@ def test_no_builtin_gets_a_vector_that_is_wider_than_the_compilers_registers(mac
         "as_float((as_uint(v) & 0x80000000) | as_uint(fabs(w * w - 99)))",
         "as_float((as_uint(w) & 31) | (as_uint(v) & ~31u))",
         "as_float((as_uint(v) >> 5 << 5) + as_uint(w * 3) % 32)",
+        "as_float((uint)((as_uint(v) & 0x7fffffff) | (get_global_id(0) << 29 & 0x80000000)))",
         "copysign(v, w - 4)",
     ],
 )
@@ -84,6 +85,18 @@ def test_bit_fields_are_merged_under_a_mask(pair_of, run_kernel, merged):
     }}""")
     assert "noBits()" in fast_path(pair)
     args = [data("f", 256), data("f", 300), *ints(3)]
+    assert pair.agree(run_kernel, (256,), None, args, plain=["-cl-opt-disable"])
+
+
+@pytest.mark.parametrize("item", ["x", "get_global_id(0)"])
+def test_bit_fields_are_merged_into_a_word_that_is_merged_itself(pair_of, run_kernel, item):
+    pair = pair_of(f"""__kernel void k(__global uint *a, __global const uint *b) {{
+        int x = get_global_id(0);
+        uint word = (b[x & 63] + (a[x] & 5)) * 2654435761u;
+        if (a[x] > 2) word = ({item} * 40503u & 0x3f0u) + (word & ~0x3f0u);
+        a[x] = word;
+    }}""")
+    args = [data("u", 256), data("u", 64)]
     assert pair.agree(run_kernel, (256,), None, args, plain=["-cl-opt-disable"])
 
 
