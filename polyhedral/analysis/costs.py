@@ -31,7 +31,7 @@ from polycl.ir.nodes import (
     While,
 )
 from polycl.ir.rewrite import children, variables, walk
-from polycl.ir.types import INT, LONG, Space, element_of, pointee_of, qualifiers
+from polycl.ir.types import INT, LONG, Space, element_of
 from polycl.polyhedral.analysis.access_patterns import (
     MAX_INTERLEAVE,
     AccessPattern,
@@ -140,7 +140,7 @@ def streaming_cycles(stmts: Sequence[Stmt], uniformity: Uniformity) -> float:
 
 
 def _is_global(access: Expr) -> bool:
-    return qualifiers(pointee_of(array_of(access).type)).space is Space.GLOBAL
+    return form.space_of(access) is Space.GLOBAL
 
 
 def active_share(test: Expr, uniformity: Uniformity, halved: Collection[Var]) -> float:

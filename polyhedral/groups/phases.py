@@ -216,7 +216,6 @@ class _Splitter:
     ) -> None:
         self._box, self._axes = box, list(counters)
         self._counters = list(counters.values())
-        self._lowest = counters[min(counters, key=lambda axis: axis.number)]
         self._body, self._votes, self._ranges = converge(
             body, self._counters, with_ranges=lanes > 1
         )
@@ -246,7 +245,8 @@ class _Splitter:
         body = [*map(Declare, (*dict.fromkeys(self._copies.values()), *self._votes)), *work]
         if self._copies and self._capacity < box.most:
             tests = [*tests, binary("<=", self._items, self._capacity)]
-        width, lowest = sizes[counters[0]], self._lowest
+        width = sizes[counters[0]]
+        lowest = counters[self._axes.index(min(self._axes, key=lambda axis: axis.number))]
         return Phased(
             box, tests, body, self._phases, counters, width, self._capacity, whole, tables, lowest
         )

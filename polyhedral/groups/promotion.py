@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from polycl.ir.build import assign, ref, when
 from polycl.ir.nodes import Declare, Evaluate, Expr, For, If, Index, Node, Stmt, Var
 from polycl.ir.rewrite import exchange, substitute, variables, walk
-from polycl.ir.types import Pointer, Space, bare, pointee_of, qualifiers, scalar_of
+from polycl.ir.types import Pointer, Space, bare, scalar_of
 from polycl.polyhedral.analysis.access_patterns import array_of, index_of
 from polycl.polyhedral.analysis.strides import split_constant
 from polycl.polyhedral.normalise.form import (
@@ -21,6 +21,7 @@ from polycl.polyhedral.normalise.form import (
     is_speculatable,
     map_blocks,
     scale_of,
+    space_of,
     subscript,
     temporary,
     written_places,
@@ -71,19 +72,15 @@ def _is_fixed(place: Expr, changing: dict[Var, None]) -> bool:
     if not (isinstance(place, Index) and subscript(place) and scalar_of(place.type)):
         return False
     is_shared = (
-        isinstance(bare(array_of(place).type), Pointer) and _space(place) is not Space.PRIVATE
+        isinstance(bare(array_of(place).type), Pointer) and space_of(place) is not Space.PRIVATE
     )
     return (
         is_shared and is_speculatable(place.index) and changing.keys().isdisjoint(variables(place))
     )
 
 
-def _space(access: Expr) -> Space | None:
-    return qualifiers(pointee_of(array_of(access).type)).space
-
-
 def _are_apart(place: Expr, other: Expr) -> bool:
-    spaces = {_space(place), _space(other)}
+    spaces = {space_of(place), space_of(other)}
     if len(spaces) > 1 and spaces <= {Space.GLOBAL, Space.LOCAL, Space.CONSTANT, Space.PRIVATE}:
         return spaces != {Space.GLOBAL, Space.CONSTANT}  # One buffer may be passed as both.
     (base, offset), (other_base, other_offset) = map(split_constant, map(index_of, (place, other)))

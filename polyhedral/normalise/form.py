@@ -57,6 +57,8 @@ from polycl.ir.types import (
     Type,
     Vector,
     bare,
+    pointee_of,
+    qualifiers,
     scalar_of,
 )
 from polycl.polyhedral.launch import PREFIX
@@ -146,6 +148,12 @@ def subscript(e: Node) -> tuple[Var, Expr] | None:
         case Call(args=(*_, index, Ref(var=array))) if e.callee.startswith(HALF_ACCESSES):
             return array, index
     return None
+
+
+def space_of(e: Node) -> Space | None:
+    """The address space, if `e` itself reaches memory and its array names one."""
+    found = subscript(e)
+    return qualifiers(pointee_of(found[0].type)).space if found else None
 
 
 HALF_ACCESSES = ("vload_half", "vstore_half")

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from polycl.ir.build import is_integer, ref, type_of, uncast
 from polycl.ir.nodes import Binary, Cast, Expr, For, If, IntLit, Node, Ref, Stmt, While
 from polycl.ir.rewrite import variables, walk
-from polycl.ir.types import INT, Space, pointee_of, qualifiers
+from polycl.ir.types import INT, Space
 from polycl.polyhedral.normalise import form
 from polycl.polyhedral.normalise.kernel import Kernel
 
@@ -125,8 +125,7 @@ class _Scan:
 
 
 def _is_local(e: Expr) -> bool:
-    found = form.subscript(e)
-    return bool(found and qualifiers(pointee_of(found[0].type)).space is Space.LOCAL)
+    return form.space_of(e) is Space.LOCAL
 
 
 def _terms(e: Expr, factor: int = 1) -> dict[Expr | None, int]:

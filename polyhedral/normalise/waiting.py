@@ -7,7 +7,7 @@ A leader runs one work-item after another, so a loop must end whatever the other
 
 from polycl.ir.nodes import Assign, Declare, Expr, For, If, Node, Ref, Var, While
 from polycl.ir.rewrite import walk
-from polycl.ir.types import Space, pointee_of, qualifiers
+from polycl.ir.types import Space
 from polycl.polyhedral.normalise import form
 from polycl.polyhedral.normalise.kernel import Kernel
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -44,5 +44,4 @@ def _may_wait(loop: For | While) -> bool:
 
 
 def _space(node: Node) -> Space | None:
-    found = form.subscript(node)
-    return (qualifiers(pointee_of(found[0].type)).space or Space.PRIVATE) if found else None
+    return (form.space_of(node) or Space.PRIVATE) if form.subscript(node) else None

@@ -82,7 +82,8 @@ def estimate_phases(
     costs = (as_written(Style(n, False, _BARRIER, lanes, gathers)) for n in (1, lanes))
     original = _under_vendor(kernel, machine, *costs)
     optimised = total_cycles(phased, cycles_under(phased, layouts, lanes))
-    return _bound_by_memory(original, optimised, body, Uniformity(body, phased.counters[0]))
+    ours = along if x is phased.counters[0] else Uniformity(body, phased.counters[0])
+    return _bound_by_memory(original, optimised, body, ours)
 
 
 def estimate_candidate(
