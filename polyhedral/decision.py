@@ -1,7 +1,7 @@
 """Takes one kernel through the optimiser, and keeps what was found on the way."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from math import inf
@@ -12,6 +12,7 @@ from polycl.ir.nodes import Function, Module
 from polycl.ir.target import Machine
 from polycl.polyhedral.analysis.access_patterns import lanes_for
 from polycl.polyhedral.codegen.cpu.assemble import assemble, assemble_phases
+from polycl.polyhedral.codegen.cpu.phases import ScheduledPhase, generate_phase
 from polycl.polyhedral.codegen.gpu.assemble import assemble as gpu_assemble
 from polycl.polyhedral.codegen.rewritten import Rewritten
 from polycl.polyhedral.groups.nests import Layout
@@ -19,30 +20,23 @@ from polycl.polyhedral.groups.phases import Phased, split_at_barriers
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.extract import Ambition, extract
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.model.tree import stagings
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel, normal_form
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.scheduling.cpu import Schedule, schedules
+from polycl.polyhedral.scheduling.affine_phases import costliest, schedulable, schedules_for
+from polycl.polyhedral.scheduling.cpu import Schedule, schedules, verbs_for
 from polycl.polyhedral.scheduling.gpu import schedules as gpu_schedules
-from polycl.polyhedral.scheduling.gpu import usual_spreads
-from polycl.polyhedral.scheduling.phases import applied, as_steps, best_layouts, is_for_a_phase
+from polycl.polyhedral.scheduling.phases import as_steps, best_layouts, cycles_under
 from polycl.polyhedral.scheduling.profitability import Estimate, estimate_phases
+from polycl.polyhedral.scheduling.scripts import Script
 from polycl.polyhedral.steps import (
-    Distribute,
     Fetch,
-    Jam,
     Pack,
-    Reassociate,
-    Spread,
-    Stage,
     Step,
     Tile,
     Transpose,
-    Vectorise,
 )
 
-_CPU_STEPS = (Distribute, Fetch, Jam, Reassociate, Transpose, Vectorise)
 _FOR_REUSE = (Fetch, Pack, Tile, Transpose)
 _SCHEDULE_MARGIN, _LARGE_NODES = 1.25, 1000
 
@@ -70,7 +64,8 @@ class Settings:
 class Decision:
     """Either `rewritten` or `refusal` is set. The other fields are set as far as the work got.
 
-    `unscheduled` is why the kernel went on from the polyhedral model to the phases.
+    `unscheduled` is why the kernel went on from the polyhedral model to the phases. Some of
+    those may have schedules of their own.
     """
 
     source: Function
@@ -78,6 +73,7 @@ class Decision:
     model: Model | None = None
     schedule: Schedule | None = None
     phased: Phased | None = None
+    phase_schedules: dict[str, Schedule] = field(default_factory=dict)
     steps: Sequence[Step] = ()
     estimate: Estimate | None = None
     rewritten: Rewritten | None = None
@@ -90,7 +86,7 @@ class Decision:
             return self.schedule.summary
         assert self.kernel and self.phased
         how = "split at barriers" if self.kernel.cooperates else "work-items regrouped"
-        return how + ", vectorised" * any(isinstance(step, Vectorise) for step in self.steps)
+        return ", ".join([how, *verbs_for(self.steps, jams=bool(self.phase_schedules))])
 
     @property
     def remark(self) -> Remark:
@@ -124,6 +120,7 @@ def require_unexported(kernel: Function, exported: Mapping[str, str]) -> None:
 class _Boxes(NamedTuple):
     phased: Phased
     layouts: dict[str, Layout]
+    costs: dict[str, float]
     estimate: Estimate
 
 
@@ -141,13 +138,14 @@ class _Decider:
         require_unexported(source, self._settings.exported)
         self._scope.require_replaceable(source)
         kernel = self._normalised()
+        script = None if steps is None else Script(steps, source, self._machine)
         if self._is_gpu:
             if kernel.cooperates:
                 raise Refusal(Reason.HAND_TILED)
-        elif kernel.cooperates or (steps is not None and all(map(is_for_a_phase, steps))):
-            return self._in_phases(self._boxed(kernel, steps), is_asked_for=steps is not None)
-        if steps is not None:
-            return self._as_scripted(kernel, steps)
+        elif kernel.cooperates or (script and script.is_for_phases):
+            return self._in_phases(self._boxed(kernel, script), script)
+        if script:
+            return self._as_scripted(kernel, script)
         if self._is_gpu:
             return self._for_a_gpu(kernel)
         return self._best_of_both(kernel)
@@ -195,14 +193,14 @@ class _Decider:
         self._decision.model = replace(model, may_reassociate=self._settings.reassociate)
         return self._decision.model
 
-    def _as_scripted(self, kernel: Kernel, steps: Sequence[Step]) -> None:
+    def _as_scripted(self, kernel: Kernel, script: Script) -> None:
         """A stored schedule may use the names of a less ambitious model."""
         failures: list[Exception] = []
         attempts = [*((False, each) for each in reversed(Ambition)), (True, Ambition.ARGUMENTS)]
         for keeps_tests, ambition in attempts:
             try:
                 kernel = self._normalised(keeps_tests=True) if keeps_tests else kernel
-                return self._generate(self._scripted(self._modelled(kernel, ambition), steps))
+                return self._generate(script.schedule(self._modelled(kernel, ambition)))
             except (Refusal, InputError) as failure:
                 failures.append(failure)
         raise failures[0]
@@ -227,39 +225,6 @@ class _Decider:
         assert failure
         raise failure
 
-    def _scripted(self, model: Model, steps: Sequence[Step]) -> Schedule:
-        """Work-item loops that `steps` do not distribute get chunks of a default size."""
-        named = {step.loop for step in steps if isinstance(step, Distribute | Spread)}
-        plain: Sequence[Distribute | Spread]
-        if self._is_gpu:
-            plain = (
-                usual_spreads(model) if not named else [Spread(n, 1, 1) for n in model.work_items]
-            )
-        else:
-            ids = enumerate(model.work_items)
-            plain = [Distribute(n, 8 if at else 256, 1 if at else 16) for at, n in ids]
-        steps = (*(step for step in plain if step.loop not in named), *steps)
-        for step in steps:
-            with self._blaming(step), sets.budget("checking it"):
-                self._require_fit(step, model)
-                model = step.apply(model)
-        return Schedule(steps, model)
-
-    @contextmanager
-    def _blaming(self, step: Step) -> Iterator[None]:
-        source = self._decision.source
-        try:
-            yield
-        except Refusal as refusal:
-            message = f"'{step}' is refused in '{source.name}': {refusal}"
-            raise InputError.at(refusal.location or source.loc, message) from None
-
-    def _require_fit(self, step: Step, model: Model) -> None:
-        if isinstance(step, _CPU_STEPS if self._is_gpu else Spread | Stage):
-            raise Refusal(Reason.BAD_STEP, f"it is not for a {self._machine.kind.upper()}")
-        if any(stagings(model.tree)) and not isinstance(step, Stage):
-            raise Refusal(Reason.BAD_STEP, "only another stage can follow a stage")
-
     def _generate(self, schedule: Schedule) -> None:
         force, make = self._settings.force, gpu_assemble if self._is_gpu else assemble
         made = make(schedule.model, self._machine, self._scope, force=force)
@@ -270,24 +235,61 @@ class _Decider:
         self._decision.schedule, self._decision.estimate = schedule, schedule.estimate
         self._decision.steps = schedule.steps
 
-    def _boxed(self, kernel: Kernel, steps: Sequence[Step] | None) -> _Boxes:
+    def _boxed(self, kernel: Kernel, script: Script | None) -> _Boxes:
         """Without any steps, the layouts are the automatic ones."""
         lanes = lanes_for(kernel.body.stmts, self._machine)
-        along = next((step.loop for step in steps or () if isinstance(step, Vectorise)), None)
-        phased = split_at_barriers(kernel, lanes, along)
-        layouts = (
-            {p.name: Layout() for p in phased.phases} if steps else best_layouts(phased, lanes)
-        )
-        for step in steps or ():
-            with self._blaming(step):
-                layouts = applied(step, phased, layouts)
-        return _Boxes(phased, layouts, estimate_phases(kernel, phased, layouts, self._machine))
+        phased = split_at_barriers(kernel, lanes, script.vector_loop if script else None)
+        layouts = script.layouts(phased) if script and script.steps else best_layouts(phased, lanes)
+        costs = cycles_under(phased, layouts, lanes)
+        return _Boxes(phased, layouts, costs, estimate_phases(kernel, phased, costs, self._machine))
 
-    def _in_phases(self, boxes: _Boxes, *, is_asked_for: bool = False) -> None:
-        decision, (phased, layouts, estimate) = self._decision, boxes
+    def _in_phases(self, boxes: _Boxes, script: Script | None = None) -> None:
+        """A tile of the launch is one phase, for which the whole kernel's model has been tried."""
+        kernel, phased, machine = self._decision.kernel, boxes.phased, self._machine
+        assert kernel
+        model_of = partial(schedulable, kernel, phased, reassociate=self._settings.reassociate)
+        generate, own = partial(generate_phase, force=self._settings.force), {}
+        if script and script.steps:
+            own = {n: (s, generate(s.model)) for n, s in script.phase_schedules(model_of).items()}
+            return self._assemble(boxes, own, is_asked_for=True)
+        for name in () if phased.box.tiles else costliest(boxes.costs):
+            with suppress(Refusal):
+                found = schedules_for(model_of(name), boxes.layouts[name], machine)
+                own[name] = _first_generated(found, generate)
+        if own:
+            with suppress(Refusal):  # The schedules' buffers may be too much for the stack.
+                return self._assemble(boxes, own, is_asked_for=bool(script))
+        return self._assemble(boxes, {}, is_asked_for=bool(script))
+
+    def _assemble(
+        self,
+        boxes: _Boxes,
+        own: Mapping[str, tuple[Schedule, ScheduledPhase]],
+        *,
+        is_asked_for: bool,
+    ) -> None:
+        """Some phases have their `own` schedules."""
+        decision, (phased, layouts, costs, estimate) = self._decision, boxes
         assert decision.kernel
-        decision.phased, decision.estimate = phased, estimate
+        chosen = {name: own[name][0] for name in layouts if name in own}
+        if gains := {name: s.estimate.gain for name, s in chosen.items() if s.estimate}:
+            costs = {name: cost / gains.get(name, 1) for name, cost in costs.items()}
+            estimate = estimate_phases(decision.kernel, phased, costs, self._machine)
+        decision.phased, decision.phase_schedules, decision.estimate = phased, chosen, estimate
         if not (self._settings.force or is_asked_for):
             estimate.require_gain(decision.unscheduled.location if decision.unscheduled else None)
-        made = assemble_phases(decision.kernel, phased, layouts, self._machine, self._scope)
-        decision.rewritten, decision.steps = made, tuple(as_steps(phased, layouts))
+        code = {name: own[name][1] for name in chosen}
+        decision.rewritten = assemble_phases(
+            decision.kernel, phased, layouts, code, self._machine, self._scope
+        )
+        within = (step for schedule in chosen.values() for step in schedule.steps)
+        decision.steps = (*as_steps(phased, layouts), *within)
+
+
+def _first_generated(
+    found: Iterable[Schedule], generate: Callable[[Model], ScheduledPhase]
+) -> tuple[Schedule, ScheduledPhase]:
+    for schedule in found:
+        with suppress(Refusal):
+            return schedule, generate(schedule.model)
+    raise Refusal(Reason.NO_GAIN, "its plain loops are estimated to be as fast")

@@ -8,27 +8,27 @@ from islpy import Printer, Schedule, yaml_style
 
 from polycl.ir.diagnostics import Location, Remark
 from polycl.ir.nodes import For, Module, Node, While
-from polycl.ir.rewrite import children, variables, walk
-from polycl.polyhedral.analysis.access_patterns import index_of
+from polycl.ir.rewrite import children, walk
 from polycl.polyhedral.codegen.isl_tree import IslTree
 from polycl.polyhedral.decision import Decision, Settings
-from polycl.polyhedral.groups.phases import Phased, split_at_barriers
+from polycl.polyhedral.groups.phases import Phase, Phased, loop_of, split_at_barriers
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.model import sets
-from polycl.polyhedral.model.accesses import Access, accesses_of
+from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.assumptions import Excluded
 from polycl.polyhedral.model.dependences import dependences
-from polycl.polyhedral.model.handles import LoopId
+from polycl.polyhedral.model.handles import AUXILIARY, LoopId
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.model.poly import Poly
-from polycl.polyhedral.model.reader import Reader
-from polycl.polyhedral.model.symbols import NotAffine, Symbols
+from polycl.polyhedral.model.symbols import Symbols
 from polycl.polyhedral.model.tree import places, statements
-from polycl.polyhedral.normalise.form import assigned, counter_of, root
+from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.optimiser import decide_all
 from polycl.polyhedral.refusal import Reason, Refusal
+from polycl.polyhedral.scheduling.affine_phases import model_of
 from polycl.polyhedral.scheduling.profitability import Estimate
 from polycl.polyhedral.scheduling.traffic import Coalescing, coalescing, repeats, windows
+
+_GENERAL = "sizes and subscripts fit in an int", "the launch has no other dimensions"
 
 
 @dataclass(frozen=True)
@@ -110,14 +110,23 @@ def _explanation(decision: Decision, *, isl: bool) -> Explanation:
         for s in (statements(model.tree) if model else ())
         for why in _opaque_loops(s.body)
     )
-    declined += ((str(step), why) for step, why in (schedule.declined if schedule else ()))
+    own = decision.phase_schedules if phased else {}
+    chosen = [schedule] if schedule else own.values()
+    declined += ((str(step), why) for each in chosen for step, why in each.declined)
     shown = phased or _hand_tiled(decision)
-    found = _phases(shown) if shown else _statements(model) if model else ()
-    assumed = _assumptions(schedule.model) if schedule else []
+    found = [*_statements(model)] if model and not shown else []
+    views = [(model, schedule.model if schedule else model)] if model and not shown else []
+    if shown and decision.kernel:
+        models = _phases(decision.kernel, shown)
+        for p in shown.phases:
+            found += _statements(models[p.name]) if p.name in models else [_phase(p, shown)]
+        views = [(m, own[name].model if name in own else m) for name, m in models.items()]
+    assumed = [*_GENERAL, *_assumptions(schedule.model)] if schedule else []
     if phased:
         groups = f"work-groups are all alike, of at most {phased.capacity} work-items"
         assumed = [groups] * (not phased.box.tiles)
         assumed += ("ids and subscripts fit in an int", "the launch has no other dimensions")
+        assumed += (f"in {n}, {claim}" for n, s in own.items() for claim in _assumptions(s.model))
     return Explanation(
         decision.remark,
         tuple(c.name.removeprefix(PREFIX) for c in shown.counters)
@@ -128,7 +137,7 @@ def _explanation(decision: Decision, *, isl: bool) -> Explanation:
         tuple(map(str, decision.steps)),
         tuple(dict.fromkeys(assumed)),
         tuple(dict.fromkeys(_declined(step, why, decision) for step, why in declined)),
-        _isl_view(model, schedule.model if schedule else model) if isl and model else None,
+        _isl_view(views) if isl and views else None,
         decision.estimate,
     )
 
@@ -160,49 +169,42 @@ def _statements(model: Model) -> Iterator[StatementFound]:
         s = place.statement
         loops, ids = tuple(map(str, place.iterators)), model.work_items
         own = [name for name in place.iterators if name not in ids]
-        accesses = (_access(model.symbols, a, a.index, ids, own) for a in s.accesses if a.is_memory)
+        accesses = (_access(model.symbols, a, ids, own) for a in s.accesses if a.is_memory)
         yield StatementFound(s.name, loops, tuple(dict.fromkeys(accesses)), s.location)
 
 
-def _phases(phased: Phased) -> Iterator[StatementFound]:
-    """Each phase as one statement in the loops over local ids. Its subscripts are read for show."""
+def _phases(kernel: Kernel, phased: Phased) -> dict[str, Model]:
+    """The models of all but those that are too large."""
+    models = {}
     for phase in phased.phases:
-        body, symbols = phase.body, Symbols()
-        counters = [
-            *phased.counters,
-            *(counter_of(n)[0] for n in walk(*body) if isinstance(n, For)),
-        ]
-        iterators = {var: symbols.new_iterator(var.name) for var in counters}
-        known = {var: Poly.of(name) for var, name in iterators.items()}
-        reader = Reader(symbols, known, {*variables(*body)} - {*assigned(*body)}, sets.everything())
-        accesses, names, ids = [], [*iterators.values()], len(phased.counters)
-        for access in (a for a in accesses_of(body) if a.is_memory):
-            try:
-                index = reader.modular(index_of(root(access.expr)))
-                accesses.append(_access(symbols, access, index, names[:ids], names[ids:]))
-            except NotAffine:
-                accesses.append(_access(symbols, access, None, names[:ids], names[ids:]))
-        loops = tuple(var.name.removeprefix(PREFIX) for var in reversed(phased.counters))
-        where = next((n.loc for n in walk(*body) if n.loc), None)
-        yield StatementFound(phase.name, loops, tuple(dict.fromkeys(accesses)), where)
+        with suppress(Refusal):
+            models[phase.name] = model_of(kernel, phased, phase)
+    return models
 
 
-def _access(
-    symbols: Symbols, access: Access, index: Poly | None, ids: list[LoopId], own: list[LoopId]
-) -> AccessFound:
+def _phase(phase: Phase, phased: Phased) -> StatementFound:
+    """One that has no model."""
+    loops = tuple(map(str, map(loop_of, reversed(phased.counters))))
+    return StatementFound(
+        phase.name, loops, (), next((n.loc for n in walk(*phase.body) if n.loc), None)
+    )
+
+
+def _access(symbols: Symbols, access: Access, ids: list[LoopId], own: list[LoopId]) -> AccessFound:
     """`ids` are the loops over work-items, and `own` the others."""
+    index = access.index
     parts = {} if index is None else symbols.delinearise(index)
     subscripts, strides = tuple(map(str, parts.values())), tuple(map(str, parts))
     name, where = access.target.name.removeprefix(PREFIX), access.expr.loc
     reuse = (*repeats(index, [*ids, *own]), *windows(index, ids, own, symbols))
-    traffic = coalescing(index, ids[0], symbols), tuple(map(str, reuse))
+    traffic = coalescing(index, next(iter(ids), AUXILIARY), symbols), tuple(map(str, reuse))
     return AccessFound(
         name, subscripts, strides, access.writes, not access.certain, where, *traffic
     )
 
 
 def _assumptions(model: Model) -> list[str]:
-    claims = ["sizes and subscripts fit in an int", "the launch has no other dimensions"]
+    claims = []
     for a in model.assumptions:
         if isinstance(a, Excluded):
             claims.append(a.claim)
@@ -212,18 +214,18 @@ def _assumptions(model: Model) -> list[str]:
     return claims
 
 
-def _isl_view(original: Model, final: Model) -> IslView | None:
-    """None if isl runs out of its budget."""
-    found = list(places(original.tree))
+def _isl_view(models: list[tuple[Model, Model]]) -> IslView | None:
+    """Of each original model and its final one. None if isl runs out of its budget."""
+    found = [place for original, _ in models for place in places(original.tree)]
     try:
         with sets.budget("explaining"):
             domains = (
                 sets.instances(p.statement.domain, p.statement.name, p.iterators) for p in found
             )
-            tree = _outline(IslTree(final.tree, {}, final.symbols).schedule)
+            tree = "\n".join(_outline(IslTree(m.tree, {}, m.symbols).schedule) for _, m in models)
             return IslView(
                 tuple(str(d.drop_unused_params()) for d in domains),
-                tuple(dict.fromkeys(dependences(original))),
+                tuple(dict.fromkeys(d for original, _ in models for d in dependences(original))),
                 tree,
             )
     except Refusal:

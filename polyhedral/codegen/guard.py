@@ -64,7 +64,7 @@ def guard(model: Model, *, force: bool) -> list[Stmt]:
     names += (n for span in spans.values() for end in span for n in end.symbols)
     (parameters, exclusions), *later = _stages(model, model.symbols.closure(names), excluded)
     body = [
-        *_require("The launch has the expected shape.", _launch_tests(model)),
+        *_require("The launch has the expected shape.", [] if model.box else _launch_tests(model)),
         *parameters,
         *_require("There is a vector's worth of work-items.", [] if force else _widths(model)),
         *exclusions,

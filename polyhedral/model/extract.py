@@ -40,6 +40,7 @@ from polycl.polyhedral.model.ids import WorkItems
 from polycl.polyhedral.model.jump_threading import thread_jumps
 from polycl.polyhedral.model.loads import Held, InvariantLoads
 from polycl.polyhedral.model.model import Model
+from polycl.polyhedral.model.phases import PhaseKernel, Side
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.ranges import Range, read_range
 from polycl.polyhedral.model.reader import MAX_PIECES, Reader
@@ -76,6 +77,7 @@ from polycl.polyhedral.refusal import Reason, Refusal
 MAX_NODES = 5_000
 MAX_STATEMENTS = 48
 MAX_DIVISIONS = 2
+_TOO_MANY_STATEMENTS = f"more than {MAX_STATEMENTS} affine statements"
 T = TypeVar("T")
 
 
@@ -125,6 +127,19 @@ def extract_sequential(code: Kernel) -> Model:
         return _Extractor(code, Ambition.ARGUMENTS, strides=False).model()
 
 
+def extract_phase(phase: PhaseKernel) -> Model:
+    """Its statements have the phase's name ahead of their own."""
+    _require_small(phase)
+    with sets.budget("building the model"):
+        extractor = _Extractor(phase, Ambition.PARAMETERS, strides=False, sides=phase.sides)
+        try:
+            model = extractor.model(f"{phase.name}_")
+        except _Overreach:
+            raise Refusal(Reason.TOO_LARGE, _TOO_MANY_STATEMENTS) from None
+    usual = (side.usual for side in phase.sides)
+    return replace(model, box=dict(zip(model.work_items, usual, strict=True)))
+
+
 def _require_small(kernel: Kernel) -> None:
     if kernel.size > MAX_NODES:
         raise Refusal(Reason.TOO_LARGE, f"more than {MAX_NODES} operations")
@@ -138,7 +153,9 @@ class _Overreach(Exception):
 
 
 class _Extractor:
-    def __init__(self, kernel: Kernel, ambition: Ambition, *, strides: bool) -> None:
+    def __init__(
+        self, kernel: Kernel, ambition: Ambition, *, strides: bool, sides: Sequence[Side] = ()
+    ) -> None:
         self._divisions: set[str] = set()
         self._invariant, self._ambition = kernel.invariant, ambition
         self._symbols = Symbols(is_wide=ambition >= Ambition.PARAMETERS)
@@ -148,6 +165,8 @@ class _Extractor:
         self._ids = WorkItems(kernel, self._symbols, self._invariant, body.stmts)
         for axis in kernel.axes:
             self._ids.add(axis, strides=strides)
+        for side in sides:
+            self._ids.add_side(side)
         self._assumptions, self._used = list(self._ids.assumptions), list(self._ids.used)
         for var in ones:
             stride = self._symbols.given(ref(var), var.name)
@@ -162,12 +181,12 @@ class _Extractor:
         self._count = 0
         self._divides_ids = False
 
-    def model(self) -> Model:
+    def model(self, prefix: str = "") -> Model:
         ids, outermost_first = self._ids, tuple(reversed(self._ids.launched))
         body = self._block(ids.body, _Scope(ids.domain, outermost_first, ids.known, Held()))
         if not body:
             raise Refusal(Reason.NO_EFFECT)
-        tree = self._localise(self._without_dead_values(nest(outermost_first, body)))
+        tree = self._localise(self._without_dead_values(nest(outermost_first, body)), prefix)
         if selection := self._selection:
             domains = [s.domain for s in statements(tree)]
             if not selection.treats_rows_alike(domains, self._symbols.iterators):
@@ -182,7 +201,7 @@ class _Extractor:
         self._assumptions += self._loads.assumptions(parameters)
         kernel, private = self._views.kernel, self._private
         model = Model(kernel, self._symbols, tree, ids.launched, private, ids.context, parameters)
-        model = replace(model, selection=selection, divides_ids=self._divides_ids)
+        model = replace(model, selection=selection, divides_ids=self._divides_ids, prefix=prefix)
         return _prove(model.assuming(self._assumptions), ids.unproven)
 
     # Reading
@@ -362,7 +381,7 @@ class _Extractor:
         if self._count == MAX_STATEMENTS:
             if self._ambition > Ambition.ARGUMENTS and (self._selection or self._loads.valued):
                 raise _Overreach(Ambition.ARGUMENTS)
-            raise Refusal(Reason.TOO_LARGE, f"more than {MAX_STATEMENTS} affine statements")
+            raise Refusal(Reason.TOO_LARGE, _TOO_MANY_STATEMENTS)
         self._count += 1
         body = tuple(self._rewrite(s, scope) for s in stmts)
         location = next((n.loc for n in walk(*stmts) if n.loc), None)
@@ -441,7 +460,7 @@ class _Extractor:
                 return tree
             tree = prune(map_statements(tree, alive))
 
-    def _localise(self, tree: Tree) -> Tree:
+    def _localise(self, tree: Tree, prefix: str) -> Tree:
         """Number the statements in order, and move into each the variables that only it uses."""
         users: dict[Var, list[Place]] = {}
         for place in places(tree):
@@ -455,7 +474,7 @@ class _Extractor:
                 found = []
             if not found:
                 del self._private[var]
-        names = {s.name: StatementId(f"S{at}") for at, s in enumerate(statements(tree))}
+        names = {s.name: StatementId(f"{prefix}S{at}") for at, s in enumerate(statements(tree))}
         return map_statements(
             tree, lambda s: replace(s, name=names[s.name], body=(*own.get(s.name, ()), *s.body))
         )

@@ -12,11 +12,12 @@ import islpy as isl
 from polycl.ir.build import binary, cast, ref, uncast
 from polycl.ir.nodes import Assign, Binary, Block, Cast, Expr, For, If, IntLit, Ref, Stmt, Var
 from polycl.ir.rewrite import substitute, variables, walk
-from polycl.ir.types import scalar_of
+from polycl.ir.types import INT, scalar_of
 from polycl.polyhedral.launch import PREFIX, Axis
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, never, within
 from polycl.polyhedral.model.handles import LoopId
+from polycl.polyhedral.model.phases import Side
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.reader import Reader
 from polycl.polyhedral.model.symbols import LIMIT, NotAffine, Symbols, affine
@@ -72,6 +73,17 @@ class WorkItems:
         else:
             self._launch(name, first, end)
         self.unproven += [n for n in self.launched if n not in before and stride_end is not None]
+
+    def add_side(self, side: Side) -> None:
+        """Add the loop along one side of a phase's box."""
+        name = self.symbols.new_iterator(side.counter.name)
+        first, end = (
+            Poly.of(e.value) if isinstance(e, IntLit) else self.symbols.given(cast(e, INT), hint)
+            for e, hint in ((side.first, f"{name}_first"), (side.end, f"{name}_end"))
+        )
+        self.context &= sets.between(Poly(), first, end) & sets.compare(end, "<=", side.most)
+        self.known[side.counter] = Poly.of(name)
+        self._launch(name, first, end)
 
     def _size(self, var: Var) -> Poly:
         poly = self.symbols.given(ref(var), var.name)

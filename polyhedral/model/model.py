@@ -40,6 +40,9 @@ class Model:
     A `selection` is a condition on data whose outcome the domains speak of. Code
     that would have more than `max_nodes` is refused. If it `divides_ids`, some statement recovers
     a group's id or a local one from the global id.
+
+    The model of a phase has a `box` for its launch, with the expected length of each side. The
+    names of its statements start with `prefix`.
     """
 
     kernel: Kernel
@@ -56,6 +59,8 @@ class Model:
     selection: Selection | None = None
     max_nodes: int | None = None
     divides_ids: bool = False
+    box: dict[LoopId, int] = field(default_factory=dict)
+    prefix: str = ""
 
     @property
     def work_items(self) -> list[LoopId]:
@@ -75,6 +80,7 @@ class Model:
     def new_name(self, stem: str) -> StatementId:
         """A name that no statement has."""
         taken = {place.statement.name for place in places(self.tree)}
+        stem = self.prefix + stem.removeprefix(self.prefix)
         return next(name for at in count() if (name := StatementId(f"{stem}{at}")) not in taken)
 
     def place(self, statement: StatementId) -> Place:

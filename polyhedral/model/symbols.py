@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from hashlib import sha256
@@ -259,15 +259,18 @@ class Symbols:
             return long(parameter.value)
         return long(ref(parameter.var if parameter else self.iterators[name]))
 
-    def definitions(self, body: Iterable[Stmt]) -> list[Stmt]:
-        """The computed parameters that `body` needs. The guard has made sure of their values."""
+    def definitions(self, body: Iterable[Stmt], known: Container[Var] = ()) -> list[Stmt]:
+        """The computed parameters that `body` needs, but for those that are `known`. The guard has
+        made sure of their values.
+        """
         names = {p.var: name for name, p in self.parameters.items() if not isinstance(p, Given)}
         made: list[Stmt] = []
         for name in self.closure(names[var] for var in variables(*body) if var in names):
-            if isinstance(parameter := self.parameters[name], Derived):
-                made.append(declare(parameter.var, self.definition(parameter)))
-            elif isinstance(parameter, Loaded):
-                made += self.loading(parameter)
+            match self.parameters[name]:
+                case Derived(var) as derived if var not in known:
+                    made.append(declare(var, self.definition(derived)))
+                case Loaded(var) as loaded if var not in known:
+                    made += self.loading(loaded)
         return made
 
     def loading(self, loaded: Loaded) -> list[Stmt]:

@@ -27,6 +27,9 @@ _DENSE = AccessPattern.UNIT_STRIDE, AccessPattern.INTERLEAVED
 ROW_LENGTH = 8192
 """Work-items without a loop reuse little, so their tiles are long enough for the prefetcher."""
 
+BOX_ROWS = 8
+"""The tallest register tile in a group."""
+
 HALO = 24
 """How many more pixels than its own a tile may read across, where the source does not say."""
 
@@ -70,7 +73,20 @@ def proposed(survey: Survey, parallel: Sequence[LoopId], machine: Machine) -> li
     """One for each of the `parallel` loops that can fill a vector, the innermost first."""
     lanes, images = lanes_for(survey.body, machine), _reused_images(survey)
     long = (n for n in reversed(parallel) if n not in survey.own_loops or survey.trips[n] >= lanes)
-    return [replace(_along(survey, n, parallel, lanes, machine), images=images) for n in long]
+    found = (_along(survey, n, parallel, lanes, machine) for n in long)
+    if survey.model.box:
+        return [_within_box(survey, candidate, machine) for candidate in found]
+    return [replace(candidate, images=images) for candidate in found]
+
+
+def _within_box(survey: Survey, candidate: Candidate, machine: Machine) -> Candidate:
+    """A group's sides are short powers of two, and its rows are in the cache already."""
+    vector, row = candidate.vector, candidate.row
+    copies = max(1, min(candidate.copies, survey.trips[vector] // candidate.lanes))
+    room = _accumulating_registers(machine) // (copies * survey.accumulators)
+    rows = 1 << max(2, min(BOX_ROWS, room, survey.trips[row])).bit_length() - 1 if row else 1
+    packed = (a for a in candidate.packed if survey.pattern(a, vector) not in _DENSE)
+    return replace(candidate, copies=copies, rows=rows, packed=tuple(packed), streams=False)
 
 
 def reassociating(survey: Survey, lanes: int) -> Candidate | None:
@@ -135,11 +151,15 @@ def reduction_loops(survey: Survey, block: list[LoopId]) -> list[LoopId]:
 
 
 def _register_tile(survey: Survey, row: LoopId, machine: Machine) -> tuple[int, int]:
-    """Vectors across and rows down, such that accumulators fill 3/4 of the registers."""
-    registers = 32 if machine.vector_bytes >= 64 else 16
-    copies = 4 if registers == 32 and survey.accumulators == 1 else 2
-    rows = registers * 3 // 4 // (copies * survey.accumulators)
+    """Vectors across and rows down."""
+    copies = 4 if machine.vector_bytes >= 64 and survey.accumulators == 1 else 2
+    rows = _accumulating_registers(machine) // (copies * survey.accumulators)
     return copies, max(2, min(6, rows, survey.trips[row]))
+
+
+def _accumulating_registers(machine: Machine) -> int:
+    """Three quarters of the vector registers."""
+    return 24 if machine.vector_bytes >= 64 else 12
 
 
 def _jumps_rows(survey: Survey, access: Access, loop: LoopId) -> bool:

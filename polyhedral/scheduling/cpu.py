@@ -8,7 +8,7 @@ A statement's loops are brought into the order
 by fission and interchange. A step that is refused is left out, or makes way for a plainer schedule.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -31,6 +31,7 @@ from polycl.polyhedral.scheduling.candidates import (
 )
 from polycl.polyhedral.scheduling.profitability import (
     Estimate,
+    Estimator,
     cycles_as,
     estimate_candidate,
     require_common_start,
@@ -79,15 +80,23 @@ class Schedule:
 
     @property
     def summary(self) -> str:
-        done = (verb for kind, verb in _VERBS.items() if kind in map(type, self.steps))
         has_points = any(isinstance(step, steps.Spread) and step.points > 1 for step in self.steps)
-        return ", ".join(["work-items regrouped", *done, *["register-tiled"] * has_points])
+        return ", ".join(
+            ["work-items regrouped", *verbs_for(self.steps), *["register-tiled"] * has_points]
+        )
 
 
-def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedule]:
+def verbs_for(done: Sequence[Step], *, jams: bool = True) -> list[str]:
+    kinds = {type(step) for step in done if jams or not isinstance(step, steps.Jam)}
+    return [verb for kind, verb in _VERBS.items() if kind in kinds]
+
+
+def schedules(
+    model: Model, machine: Machine, *, force: bool, estimator: Estimator = estimate_candidate
+) -> Iterator[Schedule]:
     """Candidates, most ambitious first. Raises `Refusal` if there is none that is worth having."""
     with sets.budget("scheduling"):
-        chooser, surveys = begin(replace(model, max_nodes=MAX_NODES), machine)
+        chooser, surveys = begin(replace(model, max_nodes=model.max_nodes or MAX_NODES), machine)
         originals = surveyed(model) if chooser.schedule.steps else surveys
         best = chooser.candidates(surveys[0])[0]
         candidates = [
@@ -103,7 +112,7 @@ def schedules(model: Model, machine: Machine, *, force: bool) -> Iterator[Schedu
     for candidate in dict.fromkeys(candidates):
         try:
             with sets.budget("scheduling"):
-                estimate = estimate_candidate(originals, surveys, candidate, machine)
+                estimate = estimator(originals, surveys, candidate, machine)
                 if not force:
                     estimate.require_gain(surveys[0].place.statement.location)
                 schedule = replace(chooser.fork().build(surveys, candidate), estimate=estimate)
@@ -226,7 +235,7 @@ class Builder:
     def build(self, surveys: list[Survey], candidate: Candidate) -> Schedule:
         """`surveys` are in order of weight, and `candidate` is for the first."""
         busiest = surveys[0]
-        for name in reversed(self._model.work_items):
+        for name in () if self._model.box else reversed(self._model.work_items):
             self.apply(steps.Distribute(name, *extent(busiest, candidate, name, self._machine)))
         if candidate.lanes > 1:
             self._follow(busiest, candidate)

@@ -74,14 +74,10 @@ def as_steps(phased: Phased, layouts: Mapping[str, Layout]) -> Iterator[Step]:
                 yield Jam(loop, copies, StatementId(name))
 
 
-def is_for_a_phase(step: Step) -> bool:
-    return isinstance(step, Vectorise | Jam) and step.at.startswith(Phase.PREFIX)
-
-
 def applied(step: Step, phased: Phased, layouts: Mapping[str, Layout]) -> dict[str, Layout]:
     """Work-items are independent within a phase, so a step that fits is legal."""
     if not isinstance(step, Vectorise | Jam):
-        raise Refusal(Reason.BAD_STEP, "a kernel in phases takes only vectorise and jam")
+        raise Refusal(Reason.BAD_STEP, "a whole phase takes only vectorise and jam")
     loops = [*map(loop_of, phased.counters)]
     if step.at not in layouts:
         raise Refusal(Reason.BAD_STEP, f"there is no phase {step.at}")

@@ -1,9 +1,10 @@
 """Estimates what a work-item takes under each candidate, and under the device's own compiler."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf, prod
 from statistics import fmean
+from typing import TypeAlias
 
 import islpy as isl
 
@@ -32,7 +33,7 @@ from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import counter_of, has_loop, subscript, touches_memory
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduling.candidates import Candidate
-from polycl.polyhedral.scheduling.phases import cycles_under, total_cycles
+from polycl.polyhedral.scheduling.phases import total_cycles
 from polycl.polyhedral.scheduling.survey import Survey
 from polycl.polyhedral.steps.split import coupling
 
@@ -61,9 +62,13 @@ class Estimate:
             raise Refusal(Reason.NO_GAIN, f"the estimated speed-up is {self.gain:.2f}", at)
 
 
+Estimator: TypeAlias = Callable[[Sequence[Survey], Sequence[Survey], Candidate, Machine], Estimate]
+
+
 def estimate_phases(
-    kernel: Kernel, phased: Phased, layouts: Mapping[str, Layout], machine: Machine
+    kernel: Kernel, phased: Phased, ours: Mapping[str, float], machine: Machine
 ) -> Estimate:
+    """`ours` are the cycles that each phase adds to a work-item's, once it is optimised."""
     body, lanes = phased.whole.stmts, lanes_for(kernel.body.stmts, machine)
     x = phased.counters[0] if _picks_dimension(kernel, machine) else phased.lowest
     along, gathers = Uniformity(body, x), _gathered(kernel, machine)
@@ -81,9 +86,8 @@ def estimate_phases(
 
     costs = (as_written(Style(n, False, _BARRIER, lanes, gathers)) for n in (1, lanes))
     original = _under_vendor(kernel, machine, *costs)
-    optimised = total_cycles(phased, cycles_under(phased, layouts, lanes))
-    ours = along if x is phased.counters[0] else Uniformity(body, phased.counters[0])
-    return _bound_by_memory(original, optimised, body, ours)
+    along = along if x is phased.counters[0] else Uniformity(body, phased.counters[0])
+    return _bound_by_memory(original, total_cycles(phased, ours), body, along)
 
 
 def estimate_candidate(
@@ -108,11 +112,34 @@ def estimate_candidate(
     scalar = as_written(first, 1)
     vector = min(as_written(loop, candidate.lanes) for loop in choices)
     original = _under_vendor(kernel, machine, scalar, inf if is_straightened else vector)
-    optimised = cycles_as(surveys[0], candidate)
+    return _bound_by_memory(original, _total_as(surveys, candidate), body, along)
+
+
+def estimate_beside(
+    layout: Layout,
+    originals: Sequence[Survey],
+    surveys: Sequence[Survey],
+    candidate: Candidate,
+    _: Machine,
+) -> Estimate:
+    """For a phase, whose baseline is its plain loops under `layout`. They too share broadcasts."""
+    x, chains = originals[0].model.work_items[0], prod(layout.copies)
+
+    def plain(survey: Survey) -> float:
+        uniform = (a for a in survey.memory if survey.pattern(a, x) is AccessPattern.UNIFORM)
+        shared = {survey.model.symbols.lower(a.expr): 1 / chains for a in uniform}
+        style = Style(layout.lanes, inner_lanes=candidate.lanes, loads=shared)
+        return _statement(survey, x, style, chains)
+
+    return Estimate(sum(map(plain, originals)), _total_as(surveys, candidate))
+
+
+def _total_as(surveys: Sequence[Survey], candidate: Candidate) -> float:
+    total = cycles_as(surveys[0], candidate)
     for other in surveys[1:]:
         loops = [candidate.vector] if candidate.vector in other.loops else other.model.work_items
-        optimised += min(_statement(other, loop, Style(candidate.lanes)) for loop in loops)
-    return _bound_by_memory(original, optimised, body, along)
+        total += min(_statement(other, loop, Style(candidate.lanes)) for loop in loops)
+    return total
 
 
 def cycles_as(survey: Survey, candidate: Candidate) -> float:

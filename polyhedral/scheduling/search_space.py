@@ -13,7 +13,7 @@ from polycl.ir.nodes import Function, Module
 from polycl.ir.target import Machine
 from polycl.polyhedral.analysis.access_patterns import lanes_for
 from polycl.polyhedral.groups.nests import Layout
-from polycl.polyhedral.groups.phases import loop_of, split_at_barriers
+from polycl.polyhedral.groups.phases import Phased, loop_of, split_at_barriers
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.extract import Ambition, extract
 from polycl.polyhedral.model.handles import LoopId, StatementId
@@ -21,6 +21,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.normalise import Kernel, normal_form
 from polycl.polyhedral.refusal import Refusal
 from polycl.polyhedral.scheduling import gpu_search_space
+from polycl.polyhedral.scheduling.affine_phases import costliest, schedulable, schedules_for
 from polycl.polyhedral.scheduling.candidates import REDUCTION, Candidate
 from polycl.polyhedral.scheduling.cpu import begin
 from polycl.polyhedral.scheduling.phases import as_steps, best_layouts, cycles_under
@@ -32,7 +33,6 @@ Knobs: TypeAlias = dict[str, tuple[float, ...]]
 
 _COUNTS = (1, 2, 3, 4, 6, 8, 12)
 _SCALES = (2, 0.5, 4, 0.25)
-_TUNED_PHASES = 3
 
 
 def propose(
@@ -49,7 +49,7 @@ def propose(
                 model = replace(extract(normal, Ambition.SELECTION), may_reassociate=reassociate)
                 with sets.budget("scheduling"):
                     return _for_model(model, machine, setting)
-        return _for_boxes(normal, machine, setting) if machine.kind == "cpu" else None
+        return _for_boxes(normal, machine, reassociate, setting) if machine.kind == "cpu" else None
     except Refusal:
         return None
 
@@ -67,24 +67,50 @@ def _for_model(model: Model, machine: Machine, setting: Setting) -> tuple[tuple[
 
 
 def _for_boxes(
-    kernel: Kernel, machine: Machine, setting: Setting
+    kernel: Kernel, machine: Machine, reassociate: bool, setting: Setting
 ) -> tuple[tuple[Step, ...], Knobs]:
-    """Each of the costliest phases has knobs of its own."""
+    """Each of the costliest phases has knobs of its own: a model's, or those of its plain loops."""
     lanes = lanes_for(kernel.body.stmts, machine)
     phased = split_at_barriers(kernel, lanes)
     layouts, loops = best_layouts(phased, lanes), [*map(loop_of, phased.counters)]
     costs = cycles_under(phased, layouts, lanes)
     knobs: Knobs = {}
-    for name in sorted(costs, key=lambda name: -costs[name])[:_TUNED_PHASES]:
+    within: list[Step] = []
+    for name in costliest(costs):
+        with suppress(Refusal):
+            model = schedulable(kernel, phased, name, reassociate=reassociate)
+            knobs[f"model {name}"] = (1,)
+            if setting.get(f"model {name}", _is_scheduled(model, layouts[name], phased, machine)):
+                steps, more = _for_phase(name, model, machine, setting)
+                within, knobs = [*within, *steps], knobs | more
+                continue
         own, jams = layouts[name], [f"jam {loop} {name}" for loop in loops]
         copies = [int(setting.get(jam, n)) for jam, n in zip(jams, own.copies, strict=False)]
-        layouts[name] = own = Layout(int(setting.get(f"lanes {name}", own.lanes)), tuple(copies))
+        layouts[name] = own = Layout(
+            int(setting.get(f"vectorise {name}", own.lanes)), tuple(copies)
+        )
         knobs |= {jam: _around(n, 8) for jam, n in zip(jams[:2], copies, strict=False)}
         widths = dict.fromkeys((lanes, 1, min(16, 2 * lanes), max(2, lanes // 2)))
-        knobs[f"lanes {name}"] = tuple(n for n in widths if n != own.lanes)
+        knobs[f"vectorise {name}"] = tuple(n for n in widths if n != own.lanes)
     # No steps at all would stand for the automatic layouts.
     idle = Jam(loops[0], 1, StatementId(phased.phases[0].name)) if phased.phases else None
-    return tuple(as_steps(phased, layouts)) or tuple(filter(None, [idle])), knobs
+    return (*as_steps(phased, layouts), *within) or tuple(filter(None, [idle])), knobs
+
+
+def _is_scheduled(model: Model, layout: Layout, phased: Phased, machine: Machine) -> bool:
+    with suppress(Refusal):
+        return not phased.box.tiles and any(schedules_for(model, layout, machine))
+    return False
+
+
+def _for_phase(
+    name: str, model: Model, machine: Machine, setting: Setting
+) -> tuple[tuple[Step, ...], Knobs]:
+    """Its knobs end with its name."""
+    own = {k.removesuffix(f" {name}"): v for k, v in setting.items() if k.endswith(f" {name}")}
+    with sets.budget("scheduling"):
+        steps, knobs = _for_model(model, machine, own)
+    return steps, {f"{knob} {name}": values for knob, values in knobs.items()}
 
 
 def _around(count: int, most: int) -> tuple[float, ...]:

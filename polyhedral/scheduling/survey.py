@@ -59,6 +59,7 @@ class Survey:
                 iterations & sets.rename(iterations, {name: other}), Poly.of(name) - other
             )
             found[name] = UNKNOWN_TRIPS if span is None or span > 1 << 20 else span + 1
+            found[name] = min(found[name], self.model.box.get(name, found[name]))
         return found
 
     @cached_property

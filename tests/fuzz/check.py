@@ -12,7 +12,10 @@ from differential import DifferentialPair
 from fuzz.kernels import generate
 from fuzz.plan import Plan, plan_for
 from fuzz.verdict import Fault, Trial
+from polycl.frontend import parse
+from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import Machine
+from polycl.polyhedral.scheduling.search_space import propose
 
 
 def is_intel(target):
@@ -47,13 +50,30 @@ def _steps(case, target):
     plan, rng = case.plan, random.Random(case.plan.layout_seed)
     if plan.layout_seed is None or plan.through_llvm:
         return []
+    if plan.tunes_phases:
+        return with_deep_stack(partial(_tuned_steps, case, target, rng))
     report = polycl.explain(case.source, target=target, options=plan.options, schedules={"k": []})
     kernel, steps = report.kernels[-1], []
     along = rng.choice(kernel.work_items)
-    for phase in kernel.statements:
-        steps += [f"vectorise {along} {rng.choice([2, 4, 8, 16])} {phase.name}"] * rng.randint(0, 1)
-        steps += [f"jam {rng.choice(kernel.work_items)} {rng.choice([1, 1, 2, 3])} {phase.name}"]
+    for phase in dict.fromkeys(s.name.partition("_")[0] for s in kernel.statements):
+        steps += [f"vectorise {along} {rng.choice([2, 4, 8, 16])} {phase}"] * rng.randint(0, 1)
+        steps += [f"jam {rng.choice(kernel.work_items)} {rng.choice([1, 1, 2, 3])} {phase}"]
     return steps
+
+
+def _tuned_steps(case, target, rng):
+    """A point of the tuner's search space at which all the costly phases have schedules."""
+    module = parse(case.source, dialect=target.dialect, options=case.plan.options).module
+    kernel = next(f for f in module.kernels if f.name == "k")
+    setting, steps = {"model": 0}, []
+    for _ in range(rng.randint(2, 4)):
+        if not (found := propose(kernel, module, target.machine, False, setting)):
+            break
+        steps, knobs = found
+        models = {name: 1 for name in knobs if name.startswith("model") and name not in setting}
+        others = [name for name in knobs if not name.startswith("model")]
+        setting |= models or {n: rng.choice(knobs[n]) for n in rng.sample(others, bool(others))}
+    return [*steps]
 
 
 def optimised(case, target):
@@ -88,6 +108,7 @@ def check(case, target, bench):
     (result, launches), plan = optimised(case, target), case.plan
     remark = [remark for remark in result.remarks if remark.kernel == "k"][-1]
     counts = Counter({"kernels": 1, remark.identifier: 1})
+    counts.update(["scheduled phases"] * ("by its schedule" in result.source))
     run = partial(bench.run, options=plan.options, specialised=plan.specialised)
 
     def run_output(launch):

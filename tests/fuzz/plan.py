@@ -43,7 +43,7 @@ class Plan:
     each launch's shape, as it does for users, which takes longer. `watched` adds a flag that tells
     whether the fast path ran, so the other seeds run the output exactly as it is. `in_boxes`
     asks for the empty schedule, which bypasses the polyhedral model. With a `layout_seed`,
-    its phases get random steps.
+    its phases get random steps, which come from the tuner's knobs if it `tunes_phases`.
     """
 
     features: tuple[str, ...] = ()
@@ -56,6 +56,7 @@ class Plan:
     watched: bool = True
     in_boxes: bool = False
     layout_seed: int | None = None
+    tunes_phases: bool = False
 
     @property
     def needs_whole_numbers(self):
@@ -89,6 +90,7 @@ def plan_for(seed):
         through_llvm=chance(0.3 if "products" in features else 0.03),
         specialised=chance(0.6 if is_large else 0.25),
         watched=chance(0.4),
-        in_boxes=chance(0.8 if "quotients" in features else 0.3),
-        layout_seed=seed if chance(0.4) else None,
+        in_boxes=chance(0.8 if {"quotients", *WITH_BARRIERS} & {*features} else 0.3),
+        layout_seed=seed if chance(0.7) else None,
+        tunes_phases=chance(0.6),
     )

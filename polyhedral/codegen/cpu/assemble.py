@@ -36,6 +36,7 @@ from polycl.polyhedral.codegen.cpu.fallback import fallback, fallback_lanes
 from polycl.polyhedral.codegen.cpu.fast import fast_path
 from polycl.polyhedral.codegen.cpu.inductions import hide_inductions
 from polycl.polyhedral.codegen.cpu.partition import Cut, Workers
+from polycl.polyhedral.codegen.cpu.phases import ScheduledPhase, with_schedules
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.helpers import Helpers, moved_local
 from polycl.polyhedral.codegen.rewritten import Rewritten
@@ -80,9 +81,12 @@ def assemble_phases(
     kernel: Kernel,
     phased: Phased,
     layouts: Mapping[str, Layout],
+    scheduled: Mapping[str, ScheduledPhase],
     machine: Machine,
     scope: FileScope,
 ) -> Rewritten:
+    views = {view: whole for own in scheduled.values() for view, whole in own.views.items()}
+    kernel, phased = replace(kernel, views=kernel.views | views), with_schedules(phased, scheduled)
     make = _by_tiles if phased.box.tiles else _by_groups
     return make(kernel, phased, *lowered(phased, layouts), machine, scope)
 

@@ -65,4 +65,4 @@ def test_a_groups_ids_are_not_recovered_by_division(explained):
         for (int j = 0; j < n; j++) a[x] += b[x + j] * get_local_id(0) + get_group_id(0);
     }"""
     found = explained(source, machine=Machine(vectorises=False))
-    assert {step.split()[-1] for step in found.schedule} == {"P1"}
+    assert {step.split()[-1][:2] for step in found.schedule} == {"P1"}

@@ -25,6 +25,8 @@ SOURCE = """__kernel void k(__global int *a, int n) {
         "vectorise x 4 P1; vectorise x 16 P2; jam y 3 P2",
         "vectorise y 2 P2; jam x 2 P1",
         "jam x 1 P1",
+        "tile x 8 P2_S1; fission x P2_S1; interchange j P2_S1; vectorise x 4 P2_S1",
+        "vectorise x 8 P2; tile j 4 P2_S1; jam y 2 P2_S1; vectorise y 4 P1_S0",
     ],
 )
 def test_steps_keep_the_results(pair_of, run_kernel, steps):
@@ -41,6 +43,9 @@ def test_steps_keep_the_results(pair_of, run_kernel, steps):
         (["jam j 2 P2"], "the loops of a phase are x, y"),
         (["vectorise x 5 P1"], "no vectors of 5 lanes"),
         (["vectorise x 4 P1", "vectorise y 4 P2"], "vectors along x"),
+        (["vectorise j 4 P2_S1"], "the assignments to 'sum'"),
+        (["tile j 4 P3_S1"], "there is no phase P3"),
+        (["tile j 4 P2_S7"], "there is no statement P2_S7"),
     ],
 )
 def test_a_step_that_does_not_fit_is_refused(steps, complaint):
@@ -57,16 +62,20 @@ def test_the_automatic_steps_give_the_same_bytes(target):
     assert automatic.source == scripted.source
 
 
-def test_every_knob_gives_other_steps():
+@pytest.mark.parametrize(("modelled", "knob"), [(0, "jam y P2"), (1, "rows P2")])
+def test_every_knob_gives_other_steps(modelled, knob):
     module = parse(SOURCE).module
 
     def proposed(setting):
+        setting = {"model P2": modelled} | setting
         return propose(module.kernels[0], module, Machine(vector_bytes=32), False, setting)
 
     usual, knobs = proposed({})
-    others = [proposed({knob: value})[0] for knob in knobs for value in knobs[knob]]
-    assert "jam y P2" in knobs
-    assert len({usual, *others}) == len(others) + 1
+    others = [proposed({name: value})[0] for name in knobs for value in knobs[name]]
+    assert knob in knobs
+    if modelled:  # Some tiles' sizes matter only together with other knobs.
+        others = [steps for steps in others if steps != usual]
+    assert len({usual, *others}) == len(others) + 1 > 8
 
 
 @pytest.mark.parametrize("steps", ["jam x 3 P1", "vectorise x 4 P1; jam x 2 P1"])

@@ -1,0 +1,43 @@
+"""A phase between barriers, as the model takes it: a kernel whose launch is a box of work-items."""
+
+from dataclasses import dataclass
+
+from polycl.ir.nodes import Expr, Var
+from polycl.ir.rewrite import variables
+from polycl.polyhedral.launch import Axis
+from polycl.polyhedral.normalise import Kernel
+from polycl.polyhedral.normalise.form import assigned, declared
+
+
+@dataclass(frozen=True)
+class Side:
+    """`counter` goes from `first` to before `end`, which lie in order between 0 and `most`.
+
+    That is expected to make `usual` iterations.
+    """
+
+    counter: Var
+    first: Expr
+    end: Expr
+    most: int
+    usual: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class PhaseKernel(Kernel):
+    """`body` runs once for each point of the `sides`, the first fastest, in any order.
+
+    Its parameters are all the variables that it only reads, which may differ from run to run.
+    """
+
+    name: str
+    sides: tuple[Side, ...]
+
+    @property
+    def invariant(self) -> set[Var]:
+        own = {*assigned(self.body), *declared(self.body), *(side.counter for side in self.sides)}
+        return {*variables(self.body)} - own
+
+    @property
+    def axes(self) -> list[Axis]:
+        return []
