@@ -8,7 +8,7 @@
             if (guard(...)) fast(...); else fallback(...);
     }
 
-Where work-items cooperate, every leader runs its own group, unless groups have work in common.
+Where work-items cooperate, every leader runs its own group, unless it pays to run several.
 """
 
 from collections.abc import Mapping, Sequence
@@ -128,7 +128,9 @@ def _by_groups(
     source, shared = kernel.source, kernel.shared
     workers, tables = Workers(machine.compute_units), phased.tables
     helpers = Helpers(kernel, machine, scope, (*shared, workers.number, workers.total))
-    if tables.arrays:
+    # Intel's runtime takes the groups of a grid in narrow blocks, which defeats the prefetcher.
+    runs_several = bool(tables.arrays) or (machine.vectorises and len(kernel.axes) > 1)
+    if runs_several:
         work = [
             *map(Declare, tables.arrays),
             *workers.each_group(kernel.launch, tables.is_repeat, work),
@@ -160,7 +162,7 @@ def _by_groups(
             ("fallback", lowered(fallback_phases(kernel), {})[1], False, FALLBACK_BYTES),
         )
     )
-    ours = _if_elected(kernel, workers, Evaluate(fast)) if tables.arrays else [Evaluate(fast)]
+    ours = _if_elected(kernel, workers, Evaluate(fast)) if runs_several else [Evaluate(fast)]
     choice = rename(when(holds, ours, [Evaluate(slow)]), hidden)
     body = [*map(Declare, moved.values()), *_in_leaders(kernel, [*hide, *choice])]
     return _rewritten(kernel, helpers, body)
