@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from polycl.ir import builtins
-from polycl.ir.build import conjuncts, is_integer, type_of
+from polycl.ir.build import conjuncts, is_integer, literal, type_of
 from polycl.ir.builtins import Effect, Signature
 from polycl.ir.nodes import (
     AddressOf,
@@ -30,7 +30,7 @@ from polycl.ir.nodes import (
     Var,
     While,
 )
-from polycl.ir.rewrite import children, variables, walk
+from polycl.ir.rewrite import children, exchange, variables, walk
 from polycl.ir.types import INT, LONG, Space, element_of
 from polycl.polyhedral.analysis.access_patterns import (
     MAX_INTERLEAVE,
@@ -56,6 +56,8 @@ LATENCY = 4
 _OPERATION, _LOAD, _STORE = 0.35, 0.5, 1.0
 _ELEMENT_LOAD, _ELEMENT_STORE, _MASKING = 1.0, 1.3, 1.0
 """For each lane of a gather or a scatter, and for each access under a mask."""
+_BORROWING = 12
+"""For idle lanes to find an active one's subscript."""
 _FAR = 2
 """How much dearer that is if the lanes are rows apart, and so compete for the same cache sets."""
 _DIVISION, _INTEGER_DIVISION, _FUNCTION, _VECTOR_FUNCTION = 4, 7, 30, 20
@@ -87,7 +89,7 @@ class Style:
     `leader`, so its atomics are real. It pays `barrier` cycles for each work-item at each, and
     `gathers` from the arrays whose strides it cannot see. In scalar code, it gives elementwise
     loops `inner_lanes`. A schedule may cut an expression's cost to a number of vector `loads`,
-    and hide a loop's latency by running several `chains` side by side.
+    to none if it is in a register, and hide a loop's latency with several `chains` side by side.
     """
 
     lanes: int = 1
@@ -153,6 +155,13 @@ def active_share(test: Expr, uniformity: Uniformity, halved: Collection[Var]) ->
                 if not uniformity.varies(limit) and any(v in halved for v in variables(limit)):
                     return _HALVED
     return 1
+
+
+def _is_toss_up(test: Expr, uniformity: Uniformity) -> bool:
+    """Whether `test` orders two values that both vary. A bound has one side that does not."""
+    if not (isinstance(test, Binary) and test.op in ("<", ">", "<=", ">=")):
+        return False
+    return uniformity.varies(test.left) and uniformity.varies(test.right)
 
 
 def halved_in(*roots: Node) -> set[Var]:
@@ -271,16 +280,25 @@ class _Estimator:
             self._cost(arm, masked=masked or diverges) for arm in (s.then, s.otherwise)
         )
         if on_data and diverges:
-            return test + then + otherwise + _MISPREDICTION * (not form.is_speculatable(s))
+            return test + then + otherwise + _MISPREDICTION * (not self._is_in_registers(s))
         if on_data:
             is_choice = form.is_speculatable(s) and not form.has_loop(s)
             return test + (
                 then + otherwise if is_choice else (then + otherwise) / 2 + _MISPREDICTION
             )
+        if not diverges and _is_toss_up(s.condition, self._uniformity):
+            return test + (then + otherwise) / 2
         share = active_share(s.condition, self._uniformity, self._halved)
         if share < 1:
             return test + then * max(share, self._lanes / GUESSED_GROUP) + otherwise
         return test + either(s, then, otherwise) + _MASKING * diverges
+
+    def _is_in_registers(self, s: Stmt) -> bool:
+        """Whether `s` is speculatable, once the schedule has promoted what it does."""
+        held: dict[Node, Node] = {
+            e: literal(0) for e, loads in self._style.loads.items() if not loads
+        }
+        return form.is_speculatable(exchange(s, held.get) if held else s)
 
     def by_lane(self, loop: For | While) -> float:
         moved = sum(var in self._uniformity.varying for var in variables(loop))
@@ -311,7 +329,8 @@ class _Estimator:
         if not form.subscript(place):
             return whole
         if self._style.loads and access in self._style.loads:
-            return _LOAD * self._style.loads[access] + _MASKING * masked
+            loads = self._style.loads[access]
+            return _LOAD * loads + (_MASKING if loads else _OPERATION) * masked
         index = index_of(place)
         is_regular = is_linear(index, self._uniformity)
         finding = _OPERATION if is_regular else self._cost(index, masked=masked)
@@ -325,7 +344,8 @@ class _Estimator:
         if pattern in (AccessPattern.UNIT_STRIDE, AccessPattern.UNIFORM):
             return whole + _OPERATION + _MASKING * masked
         if may_be_row(place, self._uniformity):
-            return finding + (whole + self._lanes * element) / 2 + _MASKING * masked
+            apart = self._lanes * (element + _OPERATION * masked) + _BORROWING * masked
+            return finding + (whole + apart) / 2 + _MASKING * masked
         if access in self._interleaved and not masked:
             return 2.5 * whole
         extracting = 0 if is_regular and not masked else _OPERATION

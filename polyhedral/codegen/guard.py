@@ -41,6 +41,7 @@ from polycl.ir.types import BOOL, LONG, ULONG, Family, pointee_of
 from polycl.polyhedral.codegen.isl_tree import expression
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Apart, Excluded, Footprint
+from polycl.polyhedral.model.handles import LoopId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.poly import Poly, extreme
 from polycl.polyhedral.model.symbols import LIMIT, Derived, Given, Loaded
@@ -128,15 +129,14 @@ def _launch_tests(model: Model) -> list[Expr]:
 
 
 def _widths(model: Model) -> list[Expr]:
-    vectors = {
-        loop.name for place in places(model.tree) for loop in place.loops if loop.lanes >= NARROW
-    }
-    lengths = (end - first for name, (first, end) in model.launched.items() if name in vectors)
-    return (
-        [any_of(tests)]
-        if (tests := [binary(">=", model.symbols.code(n), NARROW) for n in lengths])
-        else []
-    )
+    """A phase's plain loops have narrower vectors, so its schedule needs a whole one."""
+    loops = (loop for place in places(model.tree) for loop in place.loops if loop.lanes >= NARROW)
+    least: dict[LoopId, int] = {}
+    for loop in loops:
+        least[loop.name] = max(least.get(loop.name, NARROW), loop.lanes if model.box else NARROW)
+    lengths = ((end - first, least.get(name)) for name, (first, end) in model.launched.items())
+    tests = [binary(">=", model.symbols.code(length), n) for length, n in lengths if n]
+    return [any_of(tests)] if tests else []
 
 
 def _fits(value: Expr) -> list[Expr]:

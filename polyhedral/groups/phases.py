@@ -43,6 +43,7 @@ from polycl.ir.types import BOOL, CHAR, LONG, bare
 from polycl.polyhedral.analysis.access_patterns import AccessPattern, pattern_of
 from polycl.polyhedral.analysis.costs import active_share, halved_in, trips
 from polycl.polyhedral.analysis.uniformity import Uniformity
+from polycl.polyhedral.groups.blends import blend_stores
 from polycl.polyhedral.groups.boxes import Box, group_box, tile_box
 from polycl.polyhedral.groups.copies import homes, lifetimes
 from polycl.polyhedral.groups.divergence import converge
@@ -71,6 +72,7 @@ from polycl.polyhedral.normalise.form import (
     used_atomics,
     with_subscript,
 )
+from polycl.polyhedral.normalise.jump_threading import thread_jumps
 from polycl.polyhedral.normalise.liveness import narrow_scopes, remove_dead_code
 from polycl.polyhedral.normalise.propagate import propagate
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -145,7 +147,7 @@ def split_at_barriers(kernel: Kernel, lanes: int, along: LoopId | None = None) -
         raise Refusal(Reason.NO_WORK_ITEMS)
     integers, windows = Integers(kernel), Windows(kernel.source.params)
     counters = _counters(kernel, axes or kernel.axes[:1])
-    stmts = windows.shared(integers.with_named_loads(kernel.body.stmts))
+    stmts = windows.shared(integers.with_named_loads(thread_jumps(kernel.body).stmts))
     if stmts != list(kernel.body.stmts):
         stmts = narrow_scopes(remove_dead_code(propagate(stmts, {}), set()))
     body = Block(tuple(promote(sink(map(integers.exact, stmts)))))
@@ -166,6 +168,7 @@ def split_at_barriers(kernel: Kernel, lanes: int, along: LoopId | None = None) -
     guard = [*box.tests(counters), *integers.tests, *windows.tests]
     for counter in counters.values():
         body = split_linear(body, counter)
+    body = blend_stores(body, [*counters.values()])
     body = as_planes(body, kernel, next(iter(counters.values())), lanes)
     whole, tables = body, Tables()
     if by_group:

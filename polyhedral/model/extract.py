@@ -37,7 +37,6 @@ from polycl.polyhedral.model.byte_views import ElementViews, in_elements
 from polycl.polyhedral.model.dependences import reschedule
 from polycl.polyhedral.model.handles import AUXILIARY, LoopId, StatementId
 from polycl.polyhedral.model.ids import WorkItems
-from polycl.polyhedral.model.jump_threading import thread_jumps
 from polycl.polyhedral.model.loads import Held, InvariantLoads
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.phases import PhaseKernel, Side
@@ -72,6 +71,7 @@ from polycl.polyhedral.normalise.form import (
     touches_memory,
     with_subscript,
 )
+from polycl.polyhedral.normalise.jump_threading import thread_jumps
 from polycl.polyhedral.refusal import Reason, Refusal
 
 MAX_NODES = 5_000

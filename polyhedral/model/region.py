@@ -40,9 +40,9 @@ class Region:
         gone = [name for name in self.inner if name not in kept]
         return sets.union(sets.eliminate(place.statement.domain, gone) for place, _ in uses)
 
-    def statement(self, verb: str, domain: isl.Set, body: Stmt) -> tuple[Statement, ...]:
+    def statement(self, verb: str, domain: isl.Set, *body: Stmt) -> tuple[Statement, ...]:
         name = self._model.new_name(verb)
-        return () if domain.is_empty() else (Statement(name, domain, (body,), body.loc),)
+        return () if domain.is_empty() else (Statement(name, domain, body, body[0].loc),)
 
     def isolate(self, uses: list[Use]) -> list[Assumption]:
         """What it takes for no other access in the region to depend on one of `uses`."""

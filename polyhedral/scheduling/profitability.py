@@ -236,6 +236,9 @@ def _discounts(survey: Survey, candidate: Candidate) -> Iterator[tuple[Expr, flo
             yield lowered, frequency * (1 if pattern in _WHOLE else _REPACKED) / candidate.rows
         elif any(access == read for read, _ in candidate.transposed):
             yield lowered, frequency * _TRANSPOSED
+        elif frequency < 1 and access.writes and not access.certain and pattern in _WHOLE:
+            is_read = any(a.expr == access.expr and a.certain for a in survey.memory)
+            yield lowered, 0 if is_read else frequency
         elif frequency < 1:
             yield lowered, frequency * (1 if pattern in _WHOLE else 2 * candidate.lanes)
     calls = (n for n in walk(*survey.body) if isinstance(n, Call) and candidate.images)

@@ -7,15 +7,16 @@ projections of accesses that are certain.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from polycl.ir.build import assign, ref
+from polycl.ir.build import assign, binary, ref, type_of, when
 from polycl.ir.nodes import Expr, Index, Node
 from polycl.ir.rewrite import variables, walk
-from polycl.ir.types import scalar_of
+from polycl.ir.types import BOOL, scalar_of
 from polycl.polyhedral.model.accesses import Access
 from polycl.polyhedral.model.handles import ArrayId, LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.region import Region
 from polycl.polyhedral.model.symbols import Affine
+from polycl.polyhedral.normalise.bits import as_type, unsigned
 from polycl.polyhedral.normalise.form import temporary
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.steps.step import Step
@@ -27,7 +28,8 @@ class Promote(Step):
 
         for k: c[x] += S(k)     ->      t = c[x];  for k: t += S(k);  c[x] = t
 
-    Nothing else in the loop may touch them.
+    Nothing else in the loop may touch them. One that is always read but only sometimes written is
+    stored afterwards if it has changed.
     """
 
     array: ArrayId
@@ -50,14 +52,24 @@ class Promote(Step):
         stored = region.footprint([use for use in uses if use[1].certain and use[1].writes], [])
         loaded = region.footprint([use for use in uses if not use[1].writes], [])
         changed = region.footprint([use for use in uses if use[1].writes], [])
-        if not (loaded.is_subset(touched) and changed.is_subset(stored)):
+        is_plain = changed.is_subset(stored)
+        is_number = type_of(expr) != BOOL
+        if not (
+            loaded.is_subset(touched) and (is_plain or (is_number and changed.is_subset(loaded)))
+        ):
             raise Refusal(
                 Reason.BAD_STEP, f"'{self.array}' is used only under a condition", expr.loc
             )
         var = temporary(self.array, expr.type)
-        before = region.statement("load", loaded, assign(var, expr))
-        after = region.statement("store", stored, assign(expr, ref(var)))
-        return region.stage(uses, var, [], before, after)
+        load, store = [assign(var, expr)], [assign(expr, ref(var))]
+        copies = [] if is_plain else [temporary(f"{self.array}_before", expr.type)]
+        for copy in copies:
+            old, new = (as_type(ref(v), unsigned(type_of(v).bits)) for v in (copy, var))
+            load, store = [*load, assign(copy, ref(var))], when(binary("!=", old, new), store)
+        before = region.statement("load", loaded, *load)
+        after = region.statement("store", changed, *store)
+        model = region.stage(uses, var, [], before, after)
+        return replace(model, private=model.private | dict.fromkeys(copies, model.private[var]))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@ import pickle
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from differential import data, ints
@@ -186,3 +187,19 @@ def test_steps_read_back_as_they_print():
         parse_step("tile d many S1")
     with pytest.raises(ValueError, match="there is no step 'unroll'"):
         parse_step("unroll d 4")
+
+
+@pytest.mark.parametrize("t", ["int", "float", "double"])
+def test_an_element_that_is_always_read_is_stored_only_if_it_changes(pair_of, run_kernel, t):
+    source = f"""
+    __kernel void k(__global {t} *out, __global const {t} *a, int n) {{
+        int x = get_global_id(0);
+        for (int d = 0; d < n; d++) if (!(a[d + x] >= out[x])) out[x] = a[d + x];
+    }}"""
+    pair = pair_of(source, steps="promote out d S0; vectorise x 4 S0")
+    assert "before" in pair.optimised
+    out, a = data(t[0], 30), data(t[0], 40, 20)
+    if t != "int":
+        out[::7], a[::9] = np.nan, -0.0
+    for n in (0, 1, 9):
+        assert pair.agree(run_kernel, (30,), None, [out, a, *ints(n)])

@@ -150,8 +150,6 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                                 * 32) + ((int)y + r * 8)) * k + start + (int)x], pcl_then);
                             pcl_choice_0 = pcl_then ? pcl_loaded : pcl_choice_0;
                         }
-                        int8 pcl_else = ~pcl_then;
-                        pcl_choice_0 = pcl_else ? (float8)((float)0) : pcl_choice_0;
                         int8 pcl_then_2 = ((int8)((int)((ulong)pcl_group_id_y * 32)
                             + ((int)(y + 1) + r * 8) < m) != (int8)(0))
                             & ((int8)(pcl_matmul_tiled_zero() ^ (start + (int)x))
@@ -162,8 +160,6 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                                 * 32) + ((int)(y + 1) + r * 8)) * k + start + (int)x], pcl_then_2);
                             pcl_choice_1 = pcl_then_2 ? pcl_loaded : pcl_choice_1;
                         }
-                        int8 pcl_else_2 = ~pcl_then_2;
-                        pcl_choice_1 = pcl_else_2 ? (float8)((float)0) : pcl_choice_1;
                         *(__local pcl_matmul_tiled_float8 *)&left[pcl_left_row
                             + 32L * ((int)y + r * 8)] = pcl_choice_0;
                         *(__local pcl_matmul_tiled_float8 *)&left[pcl_left_row
@@ -181,8 +177,6 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                                 pcl_then_3);
                             pcl_choice_0_2 = pcl_then_3 ? pcl_loaded : pcl_choice_0_2;
                         }
-                        int8 pcl_else_3 = ~pcl_then_3;
-                        pcl_choice_0_2 = pcl_else_3 ? (float8)((float)0) : pcl_choice_0_2;
                         int8 pcl_then_4 = ((int8)(start + ((int)(y + 1) + r * 8) < k) != (int8)(0))
                             & ((int8)((int)((ulong)pcl_group_id_x * 32))
                             + ((int8)(pcl_matmul_tiled_zero() ^ (int)x)
@@ -194,8 +188,6 @@ void pcl_matmul_tiled_fastWork(__global const float *a, __global const float *b,
                                 + ((int)pcl_group_id_x * 32 + (int)x)], pcl_then_4);
                             pcl_choice_1_2 = pcl_then_4 ? pcl_loaded : pcl_choice_1_2;
                         }
-                        int8 pcl_else_4 = ~pcl_then_4;
-                        pcl_choice_1_2 = pcl_else_4 ? (float8)((float)0) : pcl_choice_1_2;
                         *(__local pcl_matmul_tiled_float8 *)&right[pcl_left_row
                             + 32L * ((int)y + r * 8)] = pcl_choice_0_2;
                         *(__local pcl_matmul_tiled_float8 *)&right[pcl_left_row

@@ -3,7 +3,7 @@
     if (a) t = load; else t = 0;        if (a) { t = load; if (t) S; else R; }
     if (t) S; else R;           ->      else R;
 
-Where `a` is affine, it then bounds the domain of `S`.
+Where `a` is affine, it then bounds the domain of `S`, or its loop over work-items.
 """
 
 from collections import Counter
@@ -13,7 +13,14 @@ from dataclasses import replace
 from polycl.ir.build import conjuncts, negation, when
 from polycl.ir.nodes import Assign, Block, Declare, Evaluate, If, IntLit, Ref, Stmt, Var
 from polycl.ir.rewrite import variables, walk
-from polycl.polyhedral.normalise.form import declared, has_loop, is_speculatable, map_blocks, rename
+from polycl.polyhedral.normalise.form import (
+    declared,
+    has_barrier,
+    has_loop,
+    is_speculatable,
+    map_blocks,
+    rename,
+)
 from polycl.polyhedral.normalise.propagate import evaluate
 
 MAX_COPIED = 100
@@ -52,7 +59,8 @@ def _threaded(first: Stmt, second: Stmt, uses: Counter[Var]) -> list[Stmt] | Non
                 is_own = is_own and flag not in variables(first.condition)
                 if isinstance(outcome, IntLit) and is_own and _only_sets(other, flag):
                     taken = second.then if outcome.value else second.otherwise
-                    if has_loop(taken) or sum(1 for _ in walk(taken)) > MAX_COPIED:
+                    is_large = has_loop(taken) or sum(1 for _ in walk(taken)) > MAX_COPIED
+                    if is_large or has_barrier(taken):
                         return None
                     copy = rename(taken.stmts, {var: replace(var) for var in declared(taken)})
                     uses.update(n.var for n in walk(*copy) if isinstance(n, Ref))
