@@ -24,7 +24,9 @@ class Statements(Expressions):
         self.say(f"{self.pick(self.values)} {self.pick(['+=', '+=', '-=', '='])} {self.value()};")
 
     def store(self):
-        self.say(f"{self.own('out')} {self.pick(['+=', '+=', '='])} {self.value()};")
+        own = self.own("out")
+        test = f"if ({self.value(0)} {self.pick('<>')} {own}) " * self.chance(0.15)
+        self.say(f"{test}{own} {self.pick(['+=', '+=', '='])} {self.value()};")
 
     def branch(self, depth):
         with self.block(f"if ({self.test()})"):

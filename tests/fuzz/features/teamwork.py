@@ -28,7 +28,7 @@ class Teamwork(Feature):
         heads = [f"for (int {k} = 0; {k} < r; {k}++)", "if (n > 1)", "", "", "if (keys[2] != 3)"]
         heads += [f"for (int {k} = lx; {k} < across * r; {k} += across)", "if (lx < across)"]
         jobs = [self.reduction, self.scan, self.errand, self.copy, self.tally, self.vote]
-        jobs += [self.weigh, self.queue]
+        jobs += [self.weigh, self.queue, self.sort, self.sweep]
         for job in kernel.rng.sample(jobs, self.pick([1, 2, 2])):
             with kernel.block(self.pick(heads)):
                 self.say(f"team[seat] = {self.number()};")
@@ -56,6 +56,35 @@ class Teamwork(Feature):
             barrier(self.kernel)
             self.say("team[seat] += before;")
             barrier(self.kernel)
+
+    def sort(self, j):
+        """Steps of a sorting network, within the part of the row that its pairs cover."""
+        with self.kernel.block(f"for (int {j} = 1; {j} < across; {j} *= 2)"):
+            p, test = self.pick([
+                (f"2 * lx - (lx & ({j} - 1))", f"2 * lx - (lx & ({j} - 1)) + {j} < across"),
+                ("lx", f"(lx ^ {j}) > lx && (lx ^ {j}) < across"),
+            ])  # fmt: skip
+            a, b = f"team[row + {p}]", f"team[row + {p} + {j}]"
+            with self.kernel.block(f"if ({test})"):
+                self.say(self.pick([
+                    f"uint u = {a}, v = {b}; if (u > v) {{ {a} = v; {b} = u; found++; }}",
+                    f"if ({a} % 7 < {b} % 5) {{ uint u = {a}; {a} = {b} + 1; {b} = u; }}",
+                    f"uint u = {a}; if (u & 1) {{ {a} = u / 2; {b} += {a}; }}",
+                ]))  # fmt: skip
+            barrier(self.kernel)
+
+    def sweep(self, j):
+        """Affine loops over an element of one's own, and over a row or a column of the group."""
+        own, key = "team[seat]", f"keys[{self.pick([j, f'{j} + (lx & 3)', f'8 - {j}'])}]"
+        with self.kernel.block(
+            f"for (int {j} = 0; {j} < {self.pick(['r', '8', 'lx % 8'])}; {j}++)"
+        ):
+            self.say(self.pick([
+                f"if ({key} > {own}) {own} = {key} + {j};",
+                f"{own} = {own} * 3 + {key};",
+                f"if ({j} < across) found = found * 3 + team[row + {j}] * {key};",
+                f"if (lx + {j} < across) found += team[seat + {j}] ^ {key};",
+            ]))  # fmt: skip
 
     def errand(self, j):
         who = self.pick(["me == 0", "!me", "me < 1", "lx == across - 1", "lx == r", "lx == n - 3"])
