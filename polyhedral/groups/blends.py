@@ -11,7 +11,7 @@ and another work-item that stored to those elements would have raced with the re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from polycl.ir.build import assign, ref
+from polycl.ir.build import assign, conjuncts, ref
 from polycl.ir.nodes import Assign, Block, Declare, Evaluate, Expr, If, Index, Node, Ref, Stmt, Var
 from polycl.ir.rewrite import exchange, variables, walk
 from polycl.ir.types import Space, bare, scalar_of
@@ -43,7 +43,7 @@ def blend_stores(body: Block, counters: Sequence[Var]) -> Block:
         held: dict[Expr, Var] = {}
         for s in stmts:
             new = None
-            if isinstance(s, If) and anywhere.depends_on_memory(s.condition):
+            if isinstance(s, If) and all(map(anywhere.depends_on_memory, conjuncts(s.condition))):
                 tested = (n for n in walk(s.condition) if isinstance(n, Expr) and is_own(n))
                 new = _blended(s, held, [*dict.fromkeys(tested)])
             done += new or [map_blocks(s, visit)]

@@ -53,13 +53,16 @@ class Box:
         return item, chain("*", (self.sizes[axis] for axis in counters))
 
     def tests(self, looped: Collection[Axis]) -> Iterator[Expr]:
-        """Groups are all alike, ids fit in an `int`, and no other axis repeats the work."""
+        """Groups are all alike, ids fit in an `int`, and no other axis repeats the work.
+
+        All groups get the same answer, even where the last along an axis is smaller.
+        """
         for axis in self.axes:
+            yield from [axis.groups_are_alike] * (not self.tiles)
             if axis not in looped:
                 yield binary("==", ref(axis.global_size if self.tiles else axis.local_size), 1)
                 continue
             end = binary("+", ref(axis.global_offset), ref(axis.global_size))
-            yield from [axis.groups_are_alike] * (not self.tiles)
             yield binary("<", end, INT.limits[1])
         if not self.tiles:
             sides = (long(ref(axis.local_size)) for axis in self.axes if axis in looped)

@@ -79,7 +79,7 @@ def _for_boxes(
     for name in costliest(costs):
         with suppress(Refusal):
             model = schedulable(kernel, phased, name, reassociate=reassociate)
-            knobs[f"model {name}"] = (1,)
+            knobs[f"model {name}"] = (1,)  # A model's own knobs replace this with the way back.
             if setting.get(f"model {name}", _is_scheduled(model, layouts[name], phased, machine)):
                 steps, more = _for_phase(name, model, machine, setting)
                 within, knobs = [*within, *steps], knobs | more

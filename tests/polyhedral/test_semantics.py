@@ -359,6 +359,17 @@ def test_the_last_group_may_be_smaller(pair_of, target, run_kernel, meeting):
     assert not pair_of(source).agree(run_kernel, [37], [16], [data("i", 40)], **launch)
 
 
+@pytest.mark.runtime
+def test_a_last_group_of_one_row_takes_the_path_of_the_others(pair_of, target, run_kernel):
+    if "Intel" not in target.device:
+        pytest.skip("PoCL's groups are all alike")
+    source = """__kernel void k(__global int *a) {
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        atomic_add(&a[get_group_id(1) * 2100 + get_global_id(0)], get_local_id(0) + 1); }"""
+    args, options = [data("i", 4200)], ["-cl-std=CL2.0"]
+    assert not pair_of(source).agree(run_kernel, [2100, 5], [4, 4], args, options=options)
+
+
 CARRIED = """__kernel {attribute} void k(__global int *a, int n) {{
     __local int last;
     int kept[{words}], l = get_local_id(0), x = get_global_id(0) - get_global_offset(0);

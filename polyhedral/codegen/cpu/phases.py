@@ -10,9 +10,9 @@ The guard runs each time that the phase does, since its parameters may be anythi
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from polycl.ir.build import assign, declare, literal, negation, ref, when
-from polycl.ir.nodes import Block, Comment, If, Node, Return, Stmt, Var
-from polycl.ir.rewrite import rewrite
+from polycl.ir.build import assign, declare, is_integer, literal, negation, ref, when
+from polycl.ir.nodes import Block, Comment, Declare, If, Node, Return, Stmt, Var
+from polycl.ir.rewrite import rewrite, variables
 from polycl.ir.types import INT
 from polycl.polyhedral.codegen.guard import guard
 from polycl.polyhedral.codegen.isl_tree import IslTree
@@ -46,7 +46,12 @@ def generate_phase(model: Model, *, force: bool) -> ScheduledPhase:
 
 
 def with_schedules(phased: Phased, scheduled: Mapping[str, ScheduledPhase]) -> Phased:
+    """A guard may read a variable ahead of the test under which it is set, so those start as 0."""
+    read = {*variables(*(s for own in scheduled.values() for s in own.code))}
+
     def rule(node: Node) -> Node:
+        if isinstance(node, Declare) and node.var in read and is_integer(ref(node.var)):
+            return node if node.init else declare(node.var, literal(0))
         if not (isinstance(node, Phase) and (own := scheduled.get(node.name))):
             return node
         plain = when(negation(ref(own.is_done)), [node])

@@ -28,6 +28,7 @@ SOURCE = """__kernel void k(__global int *a, int n) {{
         ("if (t[p] > t[q]) { t[p] = 1; t[q] = t[p]; }", False),
         ("if (t[p] > 2) { if (n > 1) t[p] = 1; }", False),
         ("if (t[p] > 2) t[q] = 1;", False),
+        ("int u = t[p]; if (l < n * n && u > 2 && (l & 1)) t[p] = 1;", False),
     ],
 )
 def test_only_stores_to_what_was_just_read_are_blended(pair_of, run_kernel, work, is_blended):

@@ -112,3 +112,15 @@ def test_the_automatic_steps_give_the_same_bytes(target):
 def test_some_phases_take_no_schedule(work, step, complaint):
     with pytest.raises(polycl.InputError, match=complaint):
         polycl.optimize(STAGED.format(work), device="none", target="cpu", schedules={"k": [step]})
+
+
+def test_a_guard_reads_no_variable_that_is_unset(pair_of, run_kernel):
+    work = f"""long from;
+        if (n < 0) from = a[0];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        {ACCUMULATING}
+        if (n < 0) out[i] += a[from + i];"""
+    pair = pair_of(STAGED.format(work), force=False)
+    assert "long from = 0;" in pair.optimised
+    args = [data("i", 4096), data("i", 4096), *ints(64, 9)]
+    assert ran_schedule(pair, run_kernel, (64,), (32,), args)

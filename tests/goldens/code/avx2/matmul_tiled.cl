@@ -69,7 +69,7 @@ static __attribute__((noinline))
 bool pcl_matmul_tiled_guard(int n, size_t pcl_global_offset_x, size_t pcl_global_size_x,
         size_t pcl_local_size_x, size_t pcl_num_groups_x, size_t pcl_global_offset_y,
         size_t pcl_global_size_y, size_t pcl_local_size_y, size_t pcl_num_groups_y,
-        size_t pcl_local_size_z) {
+        size_t pcl_global_size_z, size_t pcl_local_size_z, size_t pcl_num_groups_z) {
     // Keep the compiler from guessing the offset.
     volatile long pcl_opaque = 0;
     pcl_opaque = (long)pcl_global_offset_x;
@@ -79,7 +79,8 @@ bool pcl_matmul_tiled_guard(int n, size_t pcl_global_offset_x, size_t pcl_global
     return (bool)(pcl_local_size_x * pcl_num_groups_x == pcl_global_size_x
         && pcl_global_offset_x + pcl_global_size_x < 2147483647
         && pcl_local_size_y * pcl_num_groups_y == pcl_global_size_y
-        && pcl_global_offset_y + pcl_global_size_y < 2147483647 && pcl_local_size_z == 1
+        && pcl_global_offset_y + pcl_global_size_y < 2147483647
+        && pcl_local_size_z * pcl_num_groups_z == pcl_global_size_z && pcl_local_size_z == 1
         && (long)pcl_local_size_x * (long)pcl_local_size_y <= 256 && pcl_local_size_x == 32
         && pcl_local_size_y == 8 && pcl_local_size_z == 1 && pcl_local_size_x < 2147483647
         && pcl_num_groups_x < 2147483647 && pcl_num_groups_x * 32 < 2147483647
@@ -495,7 +496,7 @@ void matmul_tiled(__global const float *a, __global const float *b, __global flo
     __local float *volatile pcl_right_at = (__local float *)&right;
     if (pcl_matmul_tiled_guard(n, get_global_offset(0), get_global_size(0), get_local_size(0),
             get_num_groups(0), get_global_offset(1), get_global_size(1), get_local_size(1),
-            get_num_groups(1), get_local_size(2))) {
+            get_num_groups(1), get_global_size(2), get_local_size(2), get_num_groups(2))) {
         pcl_matmul_tiled_fast(a, b, c, m, n, k, (long)get_group_id(0), (long)get_group_id(1),
             pcl_left_at, pcl_right_at);
     } else {

@@ -47,16 +47,19 @@ float8 pcl_tree_reduction_loadGlobalFloat8(__global const pcl_tree_reduction_flo
 
 static __attribute__((noinline))
 bool pcl_tree_reduction_guard(size_t pcl_global_offset_x, size_t pcl_global_size_x,
-        size_t pcl_local_size_x, size_t pcl_num_groups_x, size_t pcl_local_size_y,
-        size_t pcl_local_size_z) {
+        size_t pcl_local_size_x, size_t pcl_num_groups_x, size_t pcl_global_size_y,
+        size_t pcl_local_size_y, size_t pcl_num_groups_y, size_t pcl_global_size_z,
+        size_t pcl_local_size_z, size_t pcl_num_groups_z) {
     // Keep the compiler from guessing the offset.
     volatile long pcl_opaque = 0;
     pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     return (bool)(pcl_local_size_x * pcl_num_groups_x == pcl_global_size_x
-        && pcl_global_offset_x + pcl_global_size_x < 2147483647 && pcl_local_size_y == 1
-        && pcl_local_size_z == 1 && (long)pcl_local_size_x <= 8192
-        && pcl_global_offset_x + pcl_global_size_x < 2147483647 && pcl_local_size_x < 2147483647);
+        && pcl_global_offset_x + pcl_global_size_x < 2147483647
+        && pcl_local_size_y * pcl_num_groups_y == pcl_global_size_y && pcl_local_size_y == 1
+        && pcl_local_size_z * pcl_num_groups_z == pcl_global_size_z && pcl_local_size_z == 1
+        && (long)pcl_local_size_x <= 8192 && pcl_global_offset_x + pcl_global_size_x < 2147483647
+        && pcl_local_size_x < 2147483647);
 }
 
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
@@ -222,7 +225,8 @@ void tree_reduction(__global const float *values, __global float *partial, __loc
     }
     #endif
     if (pcl_tree_reduction_guard(get_global_offset(0), get_global_size(0), get_local_size(0),
-            get_num_groups(0), get_local_size(1), get_local_size(2))) {
+            get_num_groups(0), get_global_size(1), get_local_size(1), get_num_groups(1),
+            get_global_size(2), get_local_size(2), get_num_groups(2))) {
         pcl_tree_reduction_fast(values, partial, scratch, n, (long)get_group_id(0),
             (long)get_global_offset(0), (long)get_local_size(0));
     } else {
