@@ -1,6 +1,6 @@
 """Takes one kernel through the optimiser, and keeps what was found on the way."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -23,7 +23,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.names import FileScope
 from polycl.polyhedral.normalise import Kernel, normal_form
 from polycl.polyhedral.refusal import Reason, Refusal
-from polycl.polyhedral.scheduling.affine_phases import costliest, schedulable, schedules_for
+from polycl.polyhedral.scheduling.affine_phases import costliest, schedulable, schedule_for
 from polycl.polyhedral.scheduling.cpu import Schedule, schedules, verbs_for
 from polycl.polyhedral.scheduling.gpu import schedules as gpu_schedules
 from polycl.polyhedral.scheduling.phases import as_steps, best_layouts, cycles_under
@@ -254,8 +254,8 @@ class _Decider:
             return self._assemble(boxes, own, is_asked_for=True)
         for name in () if phased.box.tiles else costliest(boxes.costs):
             with suppress(Refusal):
-                found = schedules_for(model_of(name), boxes.layouts[name], machine)
-                own[name] = _first_generated(found, generate)
+                schedule = schedule_for(model_of(name), boxes.layouts[name], machine)
+                own[name] = schedule, generate(schedule.model)
         if own:
             with suppress(Refusal):  # The schedules' buffers may be too much for the stack.
                 return self._assemble(boxes, own, is_asked_for=bool(script))
@@ -284,12 +284,3 @@ class _Decider:
         )
         within = (step for schedule in chosen.values() for step in schedule.steps)
         decision.steps = (*as_steps(phased, layouts), *within)
-
-
-def _first_generated(
-    found: Iterable[Schedule], generate: Callable[[Model], ScheduledPhase]
-) -> tuple[Schedule, ScheduledPhase]:
-    for schedule in found:
-        with suppress(Refusal):
-            return schedule, generate(schedule.model)
-    raise Refusal(Reason.NO_GAIN, "its plain loops are estimated to be as fast")

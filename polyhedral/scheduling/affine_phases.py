@@ -55,12 +55,13 @@ def schedulable(kernel: Kernel, phased: Phased, name: str, *, reassociate: bool)
     return replace(model_of(kernel, phased, phase), may_reassociate=reassociate)
 
 
-def schedules_for(model: Model, layout: Layout, machine: Machine) -> Iterator[Schedule]:
-    """Those that are estimated to beat the phase's plain loops, which have that `layout`."""
+def schedule_for(model: Model, layout: Layout, machine: Machine) -> Schedule:
+    """The best, if it is estimated to beat the phase's plain loops, which have that `layout`."""
     model, estimator = replace(model, max_nodes=_MAX_NODES), partial(estimate_beside, layout)
-    for schedule in schedules(model, machine, force=False, estimator=estimator):
-        if schedule.estimate and schedule.estimate.gain >= _LEAST_GAIN:
-            yield schedule
+    schedule = next(schedules(model, machine, force=False, estimator=estimator))
+    if not schedule.estimate or schedule.estimate.gain < _LEAST_GAIN:
+        raise Refusal(Reason.NO_GAIN, "its plain loops are estimated to be about as fast")
+    return schedule
 
 
 def _sides(phased: Phased, phase: Phase) -> Iterator[Side]:

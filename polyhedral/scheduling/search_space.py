@@ -21,7 +21,7 @@ from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.normalise import Kernel, normal_form
 from polycl.polyhedral.refusal import Refusal
 from polycl.polyhedral.scheduling import gpu_search_space
-from polycl.polyhedral.scheduling.affine_phases import costliest, schedulable, schedules_for
+from polycl.polyhedral.scheduling.affine_phases import costliest, schedulable, schedule_for
 from polycl.polyhedral.scheduling.candidates import REDUCTION, Candidate
 from polycl.polyhedral.scheduling.cpu import begin
 from polycl.polyhedral.scheduling.phases import as_steps, best_layouts, cycles_under
@@ -99,7 +99,7 @@ def _for_boxes(
 
 def _is_scheduled(model: Model, layout: Layout, phased: Phased, machine: Machine) -> bool:
     with suppress(Refusal):
-        return not phased.box.tiles and any(schedules_for(model, layout, machine))
+        return not phased.box.tiles and bool(schedule_for(model, layout, machine))
     return False
 
 
