@@ -68,11 +68,11 @@ class DifferentialPair:
 
     def watched(self):
         """The optimised source, with a last argument that the fast path sets."""
-        text, calls = re.subn(
-            r"(?m)^( +)(pcl_(?:\d+_)?k_fast\()", r"\1atomic_or(pcl_ran, 1), \2", self.optimised
-        )
-        assert calls == 1, self.remark
-        return re.sub(r"(void k\([^{;]*?)\) \{", r"\1, __global int *pcl_ran) {", text)
+        head, call = r"(void k\([^{;]*?)\) \{", r"(?m)^( +)(pcl_(?:\d+_)?k_(?:fast|rows)\()"
+        start = re.search(head, self.optimised).start()
+        text, calls = re.subn(call, r"\1atomic_or(pcl_ran, 1), \2", self.optimised[start:])
+        assert calls in (1, 2), self.remark
+        return self.optimised[:start] + re.sub(head, r"\1, __global int *pcl_ran) {", text)
 
     def agree(self, run_kernel, global_size, local_size=None, args=(), plain=(), **launch):
         """Assert the same results, bit for bit. Returns whether the fast path ran.

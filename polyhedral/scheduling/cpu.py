@@ -19,6 +19,7 @@ from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.handles import ArrayId, LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import statements
+from polycl.polyhedral.normalise.form import has_loop
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.scheduling.candidates import (
     HALO,
@@ -243,6 +244,7 @@ class Builder:
                 around = self._model.place(survey.name).loops
                 if survey.weight >= busiest.weight // 4 and not any(n.interleaves for n in around):
                     self._follow_too(survey, candidate.shrink)
+            self._set_apart(surveys)
             self._finish(candidate)
         return self.schedule
 
@@ -347,6 +349,14 @@ class Builder:
             is_scalar = all(loop.lanes == 1 for loop in self._model.place(s.name).loops)
             if is_scalar and s.name not in self._left_scalar:
                 yield s.name
+
+    def _set_apart(self, surveys: list[Survey]) -> None:
+        """Vectors along the kernel's own loops would keep the loops beside them scalar."""
+        left, ids = [*self._unvectorised()], self._model.work_items[0]
+        if any(s.name in left and (s.own_loops or has_loop(*s.body)) for s in surveys):
+            for s in (s for s in surveys if s.name not in left and ids in self._loops(s.name)):
+                if self._model.loop(ids, s.name).lanes == 1:
+                    self._try(steps.Fission(ids, s.name))
 
     def _finish(self, candidate: Candidate) -> None:
         """Vectorise the statements that are left, along the same loop where they have it."""

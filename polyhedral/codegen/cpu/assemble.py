@@ -61,6 +61,8 @@ from polycl.polyhedral.vectorise.maths.library import ON_INTELS_CPU_RUNTIME
 from polycl.polyhedral.vectorise.strip_mining import strip_mine
 
 _ON_RECENT_POCL = "defined(POCL_DEVICE_ADDRESS_BITS) && __clang_major__ >= 19"
+_INTELS_BLOCK = 16
+"""Intel's runtime takes a wider grid of groups in blocks, which defeats the prefetcher."""
 
 
 def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -> Rewritten:
@@ -128,9 +130,7 @@ def _by_groups(
     source, shared = kernel.source, kernel.shared
     workers, tables = Workers(machine.compute_units), phased.tables
     helpers = Helpers(kernel, machine, scope, (*shared, workers.number, workers.total))
-    # Intel's runtime takes the groups of a grid in narrow blocks, which defeats the prefetcher.
-    runs_several = bool(tables.arrays) or (machine.vectorises and len(kernel.axes) > 1)
-    if runs_several:
+    if tables.arrays:
         work = [
             *map(Declare, tables.arrays),
             *workers.each_group(kernel.launch, tables.is_repeat, work),
@@ -162,7 +162,11 @@ def _by_groups(
             ("fallback", lowered(fallback_phases(kernel), {})[1], False, FALLBACK_BYTES),
         )
     )
-    ours = _if_elected(kernel, workers, Evaluate(fast)) if runs_several else [Evaluate(fast)]
+    ours = _if_elected(kernel, workers, Evaluate(fast)) if tables.arrays else [Evaluate(fast)]
+    if machine.vectorises and len(kernel.axes) > 1 and not tables.arrays:
+        rows = Evaluate(helpers.add("rows", VOID, workers.each_group(kernel.launch, None, ours)))
+        is_wide = binary(">", ref(kernel.launch.axes[0].num_groups), _INTELS_BLOCK)
+        ours = when(is_wide, _if_elected(kernel, workers, rows), ours)
     choice = rename(when(holds, ours, [Evaluate(slow)]), hidden)
     body = [*map(Declare, moved.values()), *_in_leaders(kernel, [*hide, *choice])]
     return _rewritten(kernel, helpers, body)

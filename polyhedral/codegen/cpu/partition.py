@@ -97,12 +97,14 @@ class Workers:
             rest = binary("/", rest, plan.chunks)
         return [*out, count(counter, first, end, opening + tile)]
 
-    def each_group(self, launch: Launch, is_repeat: Var, work: list[Stmt]) -> list[Stmt]:
+    def each_group(self, launch: Launch, is_repeat: Var | None, work: list[Stmt]) -> list[Stmt]:
         """Run `work` as each of this worker's groups would. `is_repeat` is set after the first."""
         out: list[Stmt] = [Comment("Run this worker's groups.")]
         groups = let(out, "groups", product(long(ref(axis.num_groups)) for axis in launch.axes))
         (first, end), counter = self._chunk(out, groups), temporary("group", LONG)
-        opening: list[Stmt] = [declare(is_repeat, binary(">", ref(counter), first))]
+        opening: list[Stmt] = (
+            [declare(is_repeat, binary(">", ref(counter), first))] if is_repeat else []
+        )
         rest, used, ids = long(ref(counter)), variables(*work), {}
         for axis in launch.axes:
             if axis.group_id in used:

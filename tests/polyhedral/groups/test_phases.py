@@ -1,9 +1,11 @@
 """Kernels that run box by box give the original's results, on the fast path and off it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from differential import data, fast_path, ints
+from differential import DifferentialPair, data, fast_path, ints
 
 KERNEL = """__kernel void k(__global int *a, __global const int *b, int n) {{
     __local int t[64], bins[8];
@@ -76,3 +78,18 @@ def test_a_test_of_the_local_id_becomes_a_bound(pair_of):
     fast = fast_path(pair_of(KERNEL.format(body=REDUCTION)))
     assert "l_end" in fast
     assert "l == 0" not in fast
+
+
+@pytest.mark.parametrize("groups", [(3, 50), (17, 1), (130, 3)])
+def test_each_group_of_a_grid_runs_once_where_leaders_take_rows(target, run_kernel, groups):
+    source = """__kernel void k(__global int *a) {
+        __local int t[2][4];
+        int x = get_local_id(0), y = get_local_id(1);
+        t[y][x] = get_group_id(0) * 3 + get_group_id(1) + x;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        a[get_global_id(1) * get_global_size(0) + get_global_id(0)] += t[1 - y][3 - x];
+    }"""
+    like_intel = replace(target, machine=replace(target.machine, vectorises=True))
+    pair, size = DifferentialPair.of(source, like_intel), (4 * groups[0], 2 * groups[1])
+    assert "k_rows(" in pair.optimised
+    assert pair.agree(run_kernel, size, (4, 2), [data("i", size[0] * size[1])])

@@ -124,3 +124,15 @@ def test_a_guard_reads_no_variable_that_is_unset(pair_of, run_kernel):
     assert "long from = 0;" in pair.optimised
     args = [data("i", 4096), data("i", 4096), *ints(64, 9)]
     assert ran_schedule(pair, run_kernel, (64,), (32,), args)
+
+
+def test_loops_beside_a_vectorised_one_get_vectors_of_work_items(pair_of, run_kernel, explained):
+    source = STAGED.format("""
+        for (int j = 0; j < m; j++) out[i * m + j] = a[i * m + j] * t[j] + a[j] * j + (j ^ n) * 3;
+        int s = 0;
+        for (int j = 0; j < 3; j += 1 + (n & 1)) s = s / 2 + t[a[j + i]];
+        out[3000 + i] = s;""")
+    steps = explained(source).schedule
+    assert {"vectorise j 16 P2_S0", "fission l P2_S0", "vectorise l 16 P2_S1"} <= {*steps}
+    args = [data("i", 4096), data("i", 4096), *ints(64, 37)]
+    assert ran_schedule(pair_of(source, force=False), run_kernel, (64,), (32,), args)
