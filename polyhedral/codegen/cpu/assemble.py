@@ -162,8 +162,10 @@ def _by_groups(
             ("fallback", lowered(fallback_phases(kernel), {})[1], False, FALLBACK_BYTES),
         )
     )
-    ours = _if_elected(kernel, workers, Evaluate(fast)) if tables.arrays else [Evaluate(fast)]
-    if machine.vectorises and len(kernel.axes) > 1 and not tables.arrays:
+    ours: list[Stmt] = [Evaluate(fast)]
+    if tables.arrays:
+        ours = _if_elected(kernel, workers, Evaluate(fast))
+    elif machine.vectorises and len(kernel.axes) > 1:
         rows = Evaluate(helpers.add("rows", VOID, workers.each_group(kernel.launch, None, ours)))
         is_wide = binary(">", ref(kernel.launch.axes[0].num_groups), _INTELS_BLOCK)
         ours = when(is_wide, _if_elected(kernel, workers, rows), ours)
