@@ -117,6 +117,14 @@ def require_unexported(kernel: Function, exported: Mapping[str, str]) -> None:
         raise Refusal(Reason.EXPORTED, exported[kernel.name])
 
 
+def automatic_phase(
+    model: Model, layout: Layout, machine: Machine, *, force: bool
+) -> tuple[Schedule, ScheduledPhase]:
+    """The schedule that beats a phase's plain loops, with its code. Raises `Refusal`."""
+    schedule = schedule_for(model, layout, machine)
+    return schedule, generate_phase(schedule.model, force=force)
+
+
 class _Boxes(NamedTuple):
     phased: Phased
     layouts: dict[str, Layout]
@@ -248,14 +256,15 @@ class _Decider:
         kernel, phased, machine = self._decision.kernel, boxes.phased, self._machine
         assert kernel
         model_of = partial(schedulable, kernel, phased, reassociate=self._settings.reassociate)
-        generate, own = partial(generate_phase, force=self._settings.force), {}
+        force, own = self._settings.force, {}
         if script and script.steps:
-            own = {n: (s, generate(s.model)) for n, s in script.phase_schedules(model_of).items()}
+            asked = script.phase_schedules(model_of)
+            own = {name: (s, generate_phase(s.model, force=force)) for name, s in asked.items()}
             return self._assemble(boxes, own, is_asked_for=True)
         for name in () if phased.box.tiles else costliest(boxes.costs):
             with suppress(Refusal):
-                schedule = schedule_for(model_of(name), boxes.layouts[name], machine)
-                own[name] = schedule, generate(schedule.model)
+                layout = boxes.layouts[name]
+                own[name] = automatic_phase(model_of(name), layout, machine, force=force)
         if own:
             with suppress(Refusal):  # The schedules' buffers may be too much for the stack.
                 return self._assemble(boxes, own, is_asked_for=bool(script))

@@ -20,7 +20,7 @@ from polycl.runtime.launch import Program
 
 if TYPE_CHECKING:
     from polycl.compiler.pipeline import Compilation
-    from polycl.polyhedral.scheduling.search_space import Knobs, Setting
+    from polycl.polyhedral.search_space import Knobs, Setting
 
 CANDIDATE_LIMITS = Limits(seconds=20)
 """No candidate is worth a long wait."""
@@ -58,7 +58,7 @@ def _compiled(
     job: Job, kernel: str, setting: Setting, tried: set[tuple[str, ...]], compilation: Compilation
 ) -> Candidate | None:
     """The steps are compiled just as a schedule file's would be."""
-    from polycl.polyhedral.scheduling.search_space import propose
+    from polycl.polyhedral.search_space import propose
 
     module, machine = compilation.parse().module, compilation.settings.target.machine
     (source,) = (f for f in module.items if isinstance(f, Function) and f.body and f.name == kernel)

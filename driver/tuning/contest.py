@@ -17,7 +17,7 @@ from polycl.tuning.results import TunedKernel, Winner
 from polycl.tuning.search import Search
 
 if TYPE_CHECKING:
-    from polycl.polyhedral.scheduling.search_space import Setting
+    from polycl.polyhedral.search_space import Setting
 
 Compiler: TypeAlias = Callable[["Setting", set[tuple[str, ...]]], Candidate | None]
 

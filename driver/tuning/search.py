@@ -8,7 +8,7 @@ from itertools import combinations, zip_longest
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from polycl.polyhedral.scheduling.search_space import Knobs, Setting
+    from polycl.polyhedral.search_space import Knobs, Setting
 
 
 class Search:

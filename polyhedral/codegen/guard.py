@@ -5,6 +5,8 @@ answer. It cannot overflow: each value is held to 32 bits before anything is com
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import islpy as isl
 
@@ -51,12 +53,43 @@ from polycl.polyhedral.normalise.plain import plain
 from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.strip_mining import NARROW
 
+_Part: TypeAlias = Stmt | Expr
 
-def guard(model: Model, *, force: bool) -> list[Stmt]:
-    """The body of a function that returns whether the assumptions hold.
 
-    Unless `force`d, it also turns away launches that are too narrow to fill a vector.
+@dataclass(frozen=True)
+class Guard:
+    """Its `parts` are conditions that must hold, and between them the statements that they need.
+
+    Each part may be evaluated only if all conditions before it hold.
     """
+
+    parts: tuple[_Part, ...]
+
+    @property
+    def statements(self) -> list[Stmt]:
+        return [part for part in self.parts if isinstance(part, Stmt)]
+
+    def returning_false(self) -> list[Stmt]:
+        """Code that returns false unless the guard holds."""
+        fail = [Return(literal(0, BOOL))]
+        return [
+            s
+            for part in self.parts
+            for s in ([part] if isinstance(part, Stmt) else when(negation(part), fail))
+        ]
+
+    def as_function(self) -> list[Stmt]:
+        return [*self.returning_false(), Return(literal(1, BOOL))]
+
+    def around(self, work: list[Stmt]) -> list[Stmt]:
+        """Code that does `work` if the guard holds."""
+        for part in reversed(self.parts):
+            work = [part, *work] if isinstance(part, Stmt) else when(part, work)
+        return work
+
+
+def guard(model: Model, *, force: bool) -> Guard:
+    """Unless `force`d, it also turns away launches that are too narrow to fill a vector."""
     pairs = [a for a in model.assumptions if isinstance(a, Apart)]
     spans = _spans([f for pair in pairs for f in (pair.one, pair.other)])
     excluded = [a for a in model.assumptions if isinstance(a, Excluded)]
@@ -64,18 +97,17 @@ def guard(model: Model, *, force: bool) -> list[Stmt]:
     names += (n for s in statements(model.tree) for n in sets.names_in(s.domain))
     names += (n for span in spans.values() for end in span for n in end.symbols)
     (parameters, exclusions), *later = _stages(model, model.symbols.closure(names), excluded)
-    body = [
+    parts = (
         *_require("The launch has the expected shape.", [] if model.box else _launch_tests(model)),
         *parameters,
         *_require("There is a vector's worth of work-items.", [] if force else _widths(model)),
         *exclusions,
         *(s for stage in later for part in stage for s in part),
         *_overlaps(model, pairs, spans),
-        Return(literal(1, BOOL)),
-    ]
-    if any(isinstance(n, Expr) and _magnitude(n) > LONG.limits[1] for n in walk(*body)):
+    )
+    if any(isinstance(n, Expr) and _magnitude(n) > LONG.limits[1] for n in walk(*parts)):
         raise Refusal(Reason.TOO_LARGE, "the constants in its subscripts are too big")
-    return body
+    return Guard(parts)
 
 
 def tests_of_arguments(model: Model, code: list[Stmt]) -> list[Stmt]:
@@ -85,12 +117,13 @@ def tests_of_arguments(model: Model, code: list[Stmt]) -> list[Stmt]:
     names = [*model.parameters, *(n for a in excluded for n in sets.names_in(a.values))]
     names += (n for s in statements(model.tree) for n in sets.names_in(s.domain))
     names += (n for n, p in parameters.items() if isinstance(p, Derived) and p.var in used)
-    return [*_parameters(model, model.symbols.closure(names)), *_exclusions(model, excluded)]
+    parts = *_parameters(model, model.symbols.closure(names)), *_exclusions(model, excluded)
+    return Guard(parts).returning_false()
 
 
 def _stages(
     model: Model, names: list[str], excluded: list[Excluded]
-) -> Iterator[tuple[list[Stmt], list[Stmt]]]:
+) -> Iterator[tuple[list[_Part], list[_Part]]]:
     """The parameters and the exclusions that need no load, and then those that each load allows.
 
     Only the assumptions that come before a load show that the original makes it too.
@@ -107,9 +140,11 @@ def _stages(
         yield [*_parameters(model, defined)], [*_exclusions(model, due)]
 
 
-def _require(comment: str | None, tests: list[Expr]) -> list[Stmt]:
-    check = when(negation(all_of(dict.fromkeys(tests))), [Return(literal(0, BOOL))])
-    return [Comment(comment), *check] if comment and check else check
+def _require(comment: str | None, tests: list[Expr]) -> list[_Part]:
+    test = all_of(dict.fromkeys(tests))
+    if isinstance(test, IntLit) and test.value:
+        return []
+    return [Comment(comment), test] if comment else [test]
 
 
 def _launch_tests(model: Model) -> list[Expr]:
@@ -145,7 +180,7 @@ def _fits(value: Expr) -> list[Expr]:
     return low + [binary("<=", value, LIMIT)] * (t.limits[1] > LIMIT)
 
 
-def _parameters(model: Model, names: list[str]) -> Iterator[Stmt]:
+def _parameters(model: Model, names: list[str]) -> Iterator[_Part]:
     symbols = model.symbols
     given = [p for name in names if isinstance(p := symbols.parameters[name], Given)]
     yield from _require(
@@ -169,7 +204,7 @@ def _parameters(model: Model, names: list[str]) -> Iterator[Stmt]:
     yield from _require(None, [test for tests in pending.values() for test in tests])
 
 
-def _exclusions(model: Model, excluded: list[Excluded]) -> Iterator[Stmt]:
+def _exclusions(model: Model, excluded: list[Excluded]) -> Iterator[_Part]:
     """isl simplifies each assumption, given what holds of any launch that has come this far."""
     claims: dict[Expr, str] = {}
     for assumption in {str(a.values): a for a in excluded}.values():
@@ -195,7 +230,7 @@ def _spans(footprints: list[Footprint]) -> dict[Var, tuple[Poly, Poly]]:
 
 def _overlaps(
     model: Model, pairs: list[Apart], spans: dict[Var, tuple[Poly, Poly]]
-) -> Iterator[Stmt]:
+) -> Iterator[_Part]:
     ends: dict[Var, tuple[Expr, Expr]] = {}
     if pairs:
         yield Comment("What is written does not overlap what is read or written out of order.")

@@ -19,7 +19,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from math import inf
-from typing import ClassVar
 
 from polycl.ir.build import (
     all_of,
@@ -55,7 +54,7 @@ from polycl.polyhedral.groups.promotion import promote
 from polycl.polyhedral.groups.ranges import Bound, Ranges, sink
 from polycl.polyhedral.groups.windows import Windows
 from polycl.polyhedral.launch import PREFIX, Axis
-from polycl.polyhedral.model.handles import LoopId
+from polycl.polyhedral.model.handles import LoopId, phase_id
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import (
     assigned,
@@ -102,8 +101,6 @@ class Region:
 @dataclass(frozen=True, slots=True)
 class Phase(Stmt):
     """Stands for running `body` in each work-item of `region`. Only those that pass `tests` act."""
-
-    PREFIX: ClassVar[str] = "P"
 
     name: str
     body: list[Stmt]
@@ -314,7 +311,7 @@ class _Splitter:
             *stmts,
             *(assign(after.get(v) or places[v], ref(own[v])) for v in own if v in changed),
         ]
-        phase = Phase(f"{Phase.PREFIX}{len(self._phases) + 1}", body, region, _entry_tests(stmts))
+        phase = Phase(phase_id(len(self._phases) + 1), body, region, _entry_tests(stmts))
         self._phases.append(phase)
         settled = [assign(var, ref(new)) for var, new in after.items()]
         return [*ahead, *map(Declare, after.values()), phase, *settled, *later]

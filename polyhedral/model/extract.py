@@ -39,7 +39,7 @@ from polycl.polyhedral.model.handles import AUXILIARY, LoopId, StatementId
 from polycl.polyhedral.model.ids import WorkItems
 from polycl.polyhedral.model.loads import Held, InvariantLoads
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.model.phases import PhaseKernel, Side
+from polycl.polyhedral.model.phases import PhaseKernel, statement_id
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.ranges import Range, read_range
 from polycl.polyhedral.model.reader import MAX_PIECES, Reader
@@ -128,16 +128,12 @@ def extract_sequential(code: Kernel) -> Model:
 
 
 def extract_phase(phase: PhaseKernel) -> Model:
-    """Its statements have the phase's name ahead of their own."""
     _require_small(phase)
     with sets.budget("building the model"):
-        extractor = _Extractor(phase, Ambition.PARAMETERS, strides=False, sides=phase.sides)
         try:
-            model = extractor.model(f"{phase.name}_")
+            return _Extractor(phase, Ambition.PARAMETERS, strides=False).model()
         except _Overreach:
             raise Refusal(Reason.TOO_LARGE, _TOO_MANY_STATEMENTS) from None
-    usual = (side.usual for side in phase.sides)
-    return replace(model, box=dict(zip(model.work_items, usual, strict=True)))
 
 
 def _require_small(kernel: Kernel) -> None:
@@ -153,20 +149,19 @@ class _Overreach(Exception):
 
 
 class _Extractor:
-    def __init__(
-        self, kernel: Kernel, ambition: Ambition, *, strides: bool, sides: Sequence[Side] = ()
-    ) -> None:
+    def __init__(self, kernel: Kernel, ambition: Ambition, *, strides: bool) -> None:
         self._divisions: set[str] = set()
         self._invariant, self._ambition = kernel.invariant, ambition
         self._symbols = Symbols(is_wide=ambition >= Ambition.PARAMETERS)
         ones = unit_strides(kernel) if ambition >= Ambition.SELECTION else []
         body = substitute(kernel.body, {var: literal(1, var.type) for var in ones})
-        body = thread_jumps(body) if ambition >= Ambition.PARAMETERS else body
+        if ambition >= Ambition.PARAMETERS and not isinstance(kernel, PhaseKernel):
+            body = thread_jumps(body)  # Phases are cut from code in which that is done.
         self._ids = WorkItems(kernel, self._symbols, self._invariant, body.stmts)
         for axis in kernel.axes:
             self._ids.add(axis, strides=strides)
-        for side in sides:
-            self._ids.add_side(side)
+        for extent in kernel.extents if isinstance(kernel, PhaseKernel) else ():
+            self._ids.add_extent(extent)
         self._assumptions, self._used = list(self._ids.assumptions), list(self._ids.used)
         for var in ones:
             stride = self._symbols.given(ref(var), var.name)
@@ -181,12 +176,12 @@ class _Extractor:
         self._count = 0
         self._divides_ids = False
 
-    def model(self, prefix: str = "") -> Model:
+    def model(self) -> Model:
         ids, outermost_first = self._ids, tuple(reversed(self._ids.launched))
         body = self._block(ids.body, _Scope(ids.domain, outermost_first, ids.known, Held()))
         if not body:
             raise Refusal(Reason.NO_EFFECT)
-        tree = self._localise(self._without_dead_values(nest(outermost_first, body)), prefix)
+        tree = self._localise(self._without_dead_values(nest(outermost_first, body)))
         if selection := self._selection:
             domains = [s.domain for s in statements(tree)]
             if not selection.treats_rows_alike(domains, self._symbols.iterators):
@@ -201,7 +196,7 @@ class _Extractor:
         self._assumptions += self._loads.assumptions(parameters)
         kernel, private = self._views.kernel, self._private
         model = Model(kernel, self._symbols, tree, ids.launched, private, ids.context, parameters)
-        model = replace(model, selection=selection, divides_ids=self._divides_ids, prefix=prefix)
+        model = replace(model, selection=selection, divides_ids=self._divides_ids)
         return _prove(model.assuming(self._assumptions), ids.unproven)
 
     # Reading
@@ -460,7 +455,7 @@ class _Extractor:
                 return tree
             tree = prune(map_statements(tree, alive))
 
-    def _localise(self, tree: Tree, prefix: str) -> Tree:
+    def _localise(self, tree: Tree) -> Tree:
         """Number the statements in order, and move into each the variables that only it uses."""
         users: dict[Var, list[Place]] = {}
         for place in places(tree):
@@ -474,7 +469,8 @@ class _Extractor:
                 found = []
             if not found:
                 del self._private[var]
-        names = {s.name: StatementId(f"{prefix}S{at}") for at, s in enumerate(statements(tree))}
+        kernel = self._views.kernel
+        names = {s.name: statement_id(kernel, f"S{at}") for at, s in enumerate(statements(tree))}
         return map_statements(
             tree, lambda s: replace(s, name=names[s.name], body=(*own.get(s.name, ()), *s.body))
         )

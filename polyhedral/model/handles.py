@@ -4,6 +4,7 @@ A handle is the name that schedules and `explain` show, with a type of its own. 
 one model to the next, and is a `str` because isl knows everything by name.
 """
 
+import re
 from typing import NewType
 
 StatementId = NewType("StatementId", str)
@@ -11,6 +12,22 @@ ArrayId = NewType("ArrayId", str)
 
 _SEPARATOR = "__"
 """`Symbols` keeps it out of the names that come from the source."""
+
+_PHASE = re.compile(r"P[^_]*")
+
+
+def phase_id(number: int) -> StatementId:
+    return StatementId(f"P{number}")
+
+
+def inside(phase: str, name: str) -> StatementId:
+    """The statements of a phase's own model have its name ahead of theirs, as in `P2_S1`."""
+    return StatementId(name if phase_of(name) == phase else f"{phase}_{name}")
+
+
+def phase_of(name: str) -> str | None:
+    """The phase that `name` is, or is inside."""
+    return found[0] if (found := _PHASE.match(name)) else None
 
 
 class LoopId(str):

@@ -17,7 +17,7 @@ from polycl.polyhedral.launch import PREFIX, Axis
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.assumptions import Assumption, never, within
 from polycl.polyhedral.model.handles import LoopId
-from polycl.polyhedral.model.phases import Side
+from polycl.polyhedral.model.phases import Extent
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.reader import Reader
 from polycl.polyhedral.model.symbols import LIMIT, NotAffine, Symbols, affine
@@ -74,15 +74,15 @@ class WorkItems:
             self._launch(name, first, end)
         self.unproven += [n for n in self.launched if n not in before and stride_end is not None]
 
-    def add_side(self, side: Side) -> None:
+    def add_extent(self, extent: Extent) -> None:
         """Add the loop along one side of a phase's box."""
-        name = self.symbols.new_iterator(side.counter.name)
+        name = self.symbols.new_iterator(extent.counter.name)
         first, end = (
             Poly.of(e.value) if isinstance(e, IntLit) else self.symbols.given(cast(e, INT), hint)
-            for e, hint in ((side.first, f"{name}_first"), (side.end, f"{name}_end"))
+            for e, hint in ((extent.first, f"{name}_first"), (extent.end, f"{name}_end"))
         )
-        self.context &= sets.between(Poly(), first, end) & sets.compare(end, "<=", side.most)
-        self.known[side.counter] = Poly.of(name)
+        self.context &= sets.between(Poly(), first, end) & sets.compare(end, "<=", extent.most)
+        self.known[extent.counter] = Poly.of(name)
         self._launch(name, first, end)
 
     def _size(self, var: Var) -> Poly:

@@ -8,6 +8,7 @@ import islpy as isl
 from polycl.ir.nodes import Var
 from polycl.polyhedral.model.assumptions import Assumption
 from polycl.polyhedral.model.handles import LoopId, StatementId
+from polycl.polyhedral.model.phases import PhaseKernel, statement_id
 from polycl.polyhedral.model.poly import Poly
 from polycl.polyhedral.model.selection import Selection
 from polycl.polyhedral.model.symbols import Symbols
@@ -40,9 +41,6 @@ class Model:
     A `selection` is a condition on data whose outcome the domains speak of. Code
     that would have more than `max_nodes` is refused. If it `divides_ids`, some statement recovers
     a group's id or a local one from the global id.
-
-    The model of a phase has a `box` for its launch, with the expected length of each side. The
-    names of its statements start with `prefix`.
     """
 
     kernel: Kernel
@@ -59,8 +57,13 @@ class Model:
     selection: Selection | None = None
     max_nodes: int | None = None
     divides_ids: bool = False
-    box: dict[LoopId, int] = field(default_factory=dict)
-    prefix: str = ""
+
+    @property
+    def box(self) -> dict[LoopId, int]:
+        """If this is the model of a phase, the expected length of each loop over work-items."""
+        if not isinstance(self.kernel, PhaseKernel):
+            return {}
+        return dict(zip(self.launched, (each.usual for each in self.kernel.extents), strict=True))
 
     @property
     def work_items(self) -> list[LoopId]:
@@ -80,8 +83,8 @@ class Model:
     def new_name(self, stem: str) -> StatementId:
         """A name that no statement has."""
         taken = {place.statement.name for place in places(self.tree)}
-        stem = self.prefix + stem.removeprefix(self.prefix)
-        return next(name for at in count() if (name := StatementId(f"{stem}{at}")) not in taken)
+        names = (statement_id(self.kernel, f"{stem}{at}") for at in count())
+        return next(name for name in names if name not in taken)
 
     def place(self, statement: StatementId) -> Place:
         for place in places(self.tree):

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from polycl.ir.nodes import Expr, Var
 from polycl.ir.rewrite import variables
 from polycl.polyhedral.launch import Axis
+from polycl.polyhedral.model.handles import StatementId, inside
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import assigned, declared
 
 
 @dataclass(frozen=True)
-class Side:
+class Extent:
     """`counter` goes from `first` to before `end`, which lie in order between 0 and `most`.
 
     That is expected to make `usual` iterations.
@@ -25,19 +26,23 @@ class Side:
 
 @dataclass(frozen=True, kw_only=True)
 class PhaseKernel(Kernel):
-    """`body` runs once for each point of the `sides`, the first fastest, in any order.
+    """`body` runs once for each point of the `extents`, the first fastest, in any order.
 
     Its parameters are all the variables that it only reads, which may differ from run to run.
     """
 
     name: str
-    sides: tuple[Side, ...]
+    extents: tuple[Extent, ...]
 
     @property
     def invariant(self) -> set[Var]:
-        own = {*assigned(self.body), *declared(self.body), *(side.counter for side in self.sides)}
-        return {*variables(self.body)} - own
+        counters = (extent.counter for extent in self.extents)
+        return {*variables(self.body)} - {*assigned(self.body), *declared(self.body), *counters}
 
     @property
     def axes(self) -> list[Axis]:
         return []
+
+
+def statement_id(kernel: Kernel, name: str) -> StatementId:
+    return inside(kernel.name, name) if isinstance(kernel, PhaseKernel) else StatementId(name)

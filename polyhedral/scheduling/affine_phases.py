@@ -13,7 +13,7 @@ from polycl.polyhedral.groups.nests import Layout
 from polycl.polyhedral.groups.phases import Phase, Phased
 from polycl.polyhedral.model.extract import extract_phase
 from polycl.polyhedral.model.model import Model
-from polycl.polyhedral.model.phases import PhaseKernel, Side
+from polycl.polyhedral.model.phases import Extent, PhaseKernel
 from polycl.polyhedral.normalise import Kernel
 from polycl.polyhedral.normalise.form import assigned, declared, is_array, used_atomics
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -36,9 +36,9 @@ def costliest(costs: Mapping[str, float]) -> list[str]:
 def model_of(kernel: Kernel, phased: Phased, phase: Phase) -> Model:
     pinned = {counter: phase.region.firsts[counter] for counter in phase.region.single}
     body = rewrite(substitute(Block(tuple(phase.body)), pinned), _without_initialisers)
-    sides = tuple(_sides(phased, phase))
+    extents = tuple(_extents(phased, phase))
     whole = kernel.source, body, kernel.launch, kernel.reach
-    return extract_phase(PhaseKernel(*whole, views=kernel.views, name=phase.name, sides=sides))
+    return extract_phase(PhaseKernel(*whole, views=kernel.views, name=phase.name, extents=extents))
 
 
 def schedulable(kernel: Kernel, phased: Phased, name: str, *, reassociate: bool) -> Model:
@@ -64,13 +64,13 @@ def schedule_for(model: Model, layout: Layout, machine: Machine) -> Schedule:
     return schedule
 
 
-def _sides(phased: Phased, phase: Phase) -> Iterator[Side]:
+def _extents(phased: Phased, phase: Phase) -> Iterator[Extent]:
     region = phase.region
     for counter in (c for c in phased.counters if c not in region.single):
         first, end = region.firsts[counter], region.ends[counter]
         usual = GUESSED_GROUP if len(phased.counters) == 1 else _SQUARE_SIDE
         usual = end.value if is_zero(first) and isinstance(end, IntLit) else usual
-        yield Side(counter, first, end, phased.box.most, usual)
+        yield Extent(counter, first, end, phased.box.most, usual)
 
 
 def _without_initialisers(node: Node) -> Node:

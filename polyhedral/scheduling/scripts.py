@@ -8,9 +8,9 @@ from polycl.ir.diagnostics import InputError
 from polycl.ir.nodes import Function
 from polycl.ir.target import Machine
 from polycl.polyhedral.groups.nests import Layout
-from polycl.polyhedral.groups.phases import Phase, Phased
+from polycl.polyhedral.groups.phases import Phased
 from polycl.polyhedral.model import sets
-from polycl.polyhedral.model.handles import LoopId
+from polycl.polyhedral.model.handles import LoopId, phase_of
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.model.tree import stagings
 from polycl.polyhedral.refusal import Reason, Refusal
@@ -42,7 +42,7 @@ class Script:
 
     @property
     def is_for_phases(self) -> bool:
-        return all(_subject(step).startswith(Phase.PREFIX) for step in self.steps)
+        return all(phase_of(_subject(step)) for step in self.steps)
 
     @property
     def vector_loop(self) -> LoopId | None:
@@ -75,16 +75,16 @@ class Script:
     def phase_schedules(self, model_of: Callable[[str], Model]) -> dict[str, Schedule]:
         """For each phase that has steps on its statements."""
         schedules: dict[str, Schedule] = {}
-        for step in filter(_is_within_a_phase, self.steps):
-            name = _subject(step).partition("_")[0]
-            with self._blaming(step):
-                before = schedules.get(name) or Schedule((), model_of(name))
-            schedules[name] = self._followed_by(before, step)
+        for step in self.steps:
+            if name := _phase_around(step):
+                with self._blaming(step):
+                    before = schedules.get(name) or Schedule((), model_of(name))
+                schedules[name] = self._followed_by(before, step)
         return schedules
 
     @property
     def _for_layouts(self) -> list[Step]:
-        return [step for step in self.steps if not _is_within_a_phase(step)]
+        return [step for step in self.steps if not _phase_around(step)]
 
     def _followed_by(self, schedule: Schedule, step: Step) -> Schedule:
         kind, model = self.machine.kind, schedule.model
@@ -111,5 +111,7 @@ def _subject(step: Step) -> str:
     return getattr(step, "at", "")
 
 
-def _is_within_a_phase(step: Step) -> bool:
-    return _subject(step).startswith(Phase.PREFIX) and "_" in _subject(step)
+def _phase_around(step: Step) -> str | None:
+    """If `step` names a statement of a phase, rather than a whole one."""
+    phase = phase_of(subject := _subject(step))
+    return None if phase == subject else phase

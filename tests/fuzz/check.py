@@ -15,7 +15,7 @@ from fuzz.verdict import Fault, Trial
 from polycl.frontend import parse
 from polycl.ir.stack import with_deep_stack
 from polycl.ir.target import Machine
-from polycl.polyhedral.scheduling.search_space import propose
+from polycl.polyhedral.search_space import propose
 
 
 def is_intel(target):

@@ -69,7 +69,7 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
     kernel, workers = model.kernel, Workers(machine.compute_units)
     helpers = Helpers(kernel, machine, scope, (workers.number, workers.total))
     with sets.budget("simplifying the guard"):
-        holds = helpers.add("guard", BOOL, guard(model, force=force))
+        holds = helpers.add("guard", BOOL, guard(model, force=force).as_function())
     fast = Evaluate(helpers.add("fast", VOID, fast_path(model, workers, helpers.memory)))
     plain_path = fallback(kernel, fallback_lanes(kernel, machine), workers, helpers.memory)
     slow = Evaluate(helpers.add("fallback", VOID, plain_path, signed=False))

@@ -7,11 +7,11 @@
 The guard runs each time that the phase does, since its parameters may be anything that is uniform.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from polycl.ir.build import assign, declare, is_integer, literal, negation, ref, when
-from polycl.ir.nodes import Block, Comment, Declare, If, Node, Return, Stmt, Var
+from polycl.ir.nodes import Block, Comment, Declare, Node, Stmt, Var
 from polycl.ir.rewrite import rewrite, variables
 from polycl.ir.types import INT
 from polycl.polyhedral.codegen.guard import guard
@@ -39,10 +39,10 @@ def generate_phase(model: Model, *, force: bool) -> ScheduledPhase:
     require_size(loops, model.max_nodes)
     with sets.budget("simplifying the guard"):
         tests = guard(model, force=force)
-    known, is_done = declared(*tests), temporary("is_done", INT)
+    known, is_done = declared(*tests.statements), temporary("is_done", INT)
     needed = model.symbols.definitions(loops, known)
     work = [Block((*needed, *loops)), assign(is_done, literal(1))]
-    return ScheduledPhase(_nested(tests, work), is_done, model.kernel.views)
+    return ScheduledPhase(tests.around(work), is_done, model.kernel.views)
 
 
 def with_schedules(phased: Phased, scheduled: Mapping[str, ScheduledPhase]) -> Phased:
@@ -59,14 +59,3 @@ def with_schedules(phased: Phased, scheduled: Mapping[str, ScheduledPhase]) -> P
         return Block((opening, declare(own.is_done, literal(0)), *own.code, *plain))
 
     return replace(phased, body=[rewrite(s, rule) for s in phased.body])
-
-
-def _nested(tests: Sequence[Stmt], work: list[Stmt]) -> list[Stmt]:
-    """`work` where the body `tests` of a guard would return true."""
-    for at, s in enumerate(tests):
-        match s:
-            case If(fails, Block((Return(),))):
-                return [*tests[:at], *when(negation(fails), _nested(tests[at + 1 :], work))]
-            case Return(value):
-                return [*tests[:at], *when(value or literal(0), work)]
-    raise AssertionError("a guard ends by returning")

@@ -47,7 +47,7 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
     arrays = _local_arrays(model, machine, scope)
     helpers = Helpers(kernel, machine, scope, tuple(arrays))
     with sets.budget("simplifying the guard"):
-        holds = helpers.add("guard", BOOL, guard(model, force=True))
+        holds = helpers.add("guard", BOOL, guard(model, force=True).as_function())
 
     def generate(version: Model) -> list[Stmt]:
         code = (nest := Nest(version, tiles)).code()

@@ -16,7 +16,7 @@ from polycl.comparison.preparing import prepare
 from polycl.compiler.settings import Settings
 from polycl.execution.sandbox import Limits, Sandbox
 from polycl.frontend import parse
-from polycl.polyhedral.scheduling.search_space import propose
+from polycl.polyhedral.search_space import propose
 from polycl.runtime.launch import Program
 from polycl.runtime.launchfile.arguments import make_case
 from polycl.tuning.candidates import Candidate

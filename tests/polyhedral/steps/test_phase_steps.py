@@ -6,7 +6,7 @@ import polycl
 from differential import data, ints
 from polycl.frontend import parse
 from polycl.ir.target import Machine
-from polycl.polyhedral.scheduling.search_space import propose
+from polycl.polyhedral.search_space import propose
 
 SOURCE = """__kernel void k(__global int *a, int n) {
     __local int t[12][24];

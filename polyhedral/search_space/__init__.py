@@ -12,19 +12,20 @@ from typing import TypeAlias
 from polycl.ir.nodes import Function, Module
 from polycl.ir.target import Machine
 from polycl.polyhedral.analysis.access_patterns import lanes_for
+from polycl.polyhedral.decision import automatic_phase
 from polycl.polyhedral.groups.nests import Layout
-from polycl.polyhedral.groups.phases import Phased, loop_of, split_at_barriers
+from polycl.polyhedral.groups.phases import loop_of, split_at_barriers
 from polycl.polyhedral.model import sets
 from polycl.polyhedral.model.extract import Ambition, extract
 from polycl.polyhedral.model.handles import LoopId, StatementId
 from polycl.polyhedral.model.model import Model
 from polycl.polyhedral.normalise import Kernel, normal_form
 from polycl.polyhedral.refusal import Refusal
-from polycl.polyhedral.scheduling import gpu_search_space
-from polycl.polyhedral.scheduling.affine_phases import costliest, schedulable, schedule_for
+from polycl.polyhedral.scheduling.affine_phases import costliest, schedulable
 from polycl.polyhedral.scheduling.candidates import REDUCTION, Candidate
 from polycl.polyhedral.scheduling.cpu import begin
 from polycl.polyhedral.scheduling.phases import as_steps, best_layouts, cycles_under
+from polycl.polyhedral.search_space import gpu
 from polycl.polyhedral.steps import Jam, Step
 
 Setting: TypeAlias = Mapping[str, float]
@@ -56,7 +57,7 @@ def propose(
 
 def _for_model(model: Model, machine: Machine, setting: Setting) -> tuple[tuple[Step, ...], Knobs]:
     if machine.kind == "gpu":
-        return gpu_search_space.propose(model, machine, setting)
+        return gpu.propose(model, machine, setting)
     builder, surveys = begin(model, machine)
     candidates = builder.candidates(surveys[0])
     candidate = candidates[int(setting.get("candidate", 0))]
@@ -80,7 +81,10 @@ def _for_boxes(
         with suppress(Refusal):
             model = schedulable(kernel, phased, name, reassociate=reassociate)
             knobs[f"model {name}"] = (1,)  # A model's own knobs replace this with the way back.
-            if setting.get(f"model {name}", _is_scheduled(model, layouts[name], phased, machine)):
+            asked = setting.get(f"model {name}")
+            if asked is None and not phased.box.tiles:  # Start from what `opt` would do.
+                asked = bool(automatic_phase(model, layouts[name], machine, force=False))
+            if asked:
                 steps, more = _for_phase(name, model, machine, setting)
                 within, knobs = [*within, *steps], knobs | more
                 continue
@@ -95,12 +99,6 @@ def _for_boxes(
     # No steps at all would stand for the automatic layouts.
     idle = Jam(loops[0], 1, StatementId(phased.phases[0].name)) if phased.phases else None
     return (*as_steps(phased, layouts), *within) or tuple(filter(None, [idle])), knobs
-
-
-def _is_scheduled(model: Model, layout: Layout, phased: Phased, machine: Machine) -> bool:
-    with suppress(Refusal):
-        return not phased.box.tiles and bool(schedule_for(model, layout, machine))
-    return False
 
 
 def _for_phase(
