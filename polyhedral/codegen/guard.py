@@ -32,6 +32,7 @@ from polycl.ir.nodes import (
     Conditional,
     Expr,
     IntLit,
+    Ref,
     Return,
     SizeOf,
     Stmt,
@@ -54,16 +55,19 @@ from polycl.polyhedral.refusal import Reason, Refusal
 from polycl.polyhedral.vectorise.strip_mining import NARROW
 
 _Part: TypeAlias = Stmt | Expr
+_MODEST_SIZE = LIMIT // 4
 
 
 @dataclass(frozen=True)
 class Guard:
     """Its `parts` are conditions that must hold, and between them the statements that they need.
 
-    Each part may be evaluated only if all conditions before it hold.
+    Each part may be evaluated only if all conditions before it hold. If it `is_formality`, only
+    launches with huge ids, idle dimensions or rows too short for a vector fail it.
     """
 
     parts: tuple[_Part, ...]
+    is_formality: bool = False
 
     @property
     def statements(self) -> list[Stmt]:
@@ -96,18 +100,21 @@ def guard(model: Model, *, force: bool) -> Guard:
     names = [*model.parameters, *(n for a in excluded for n in sets.names_in(a.values))]
     names += (n for s in statements(model.tree) for n in sets.names_in(s.domain))
     names += (n for span in spans.values() for end in span for n in end.symbols)
-    (parameters, exclusions), *later = _stages(model, model.symbols.closure(names), excluded)
+    names = model.symbols.closure(names)
+    (parameters, exclusions), *later = _stages(model, names, excluded)
+    widths = {} if force else _least_widths(model)
     parts = (
         *_require("The launch has the expected shape.", [] if model.box else _launch_tests(model)),
         *parameters,
-        *_require("There is a vector's worth of work-items.", [] if force else _widths(model)),
+        *_require("There is a vector's worth of work-items.", _width_tests(model, widths)),
         *exclusions,
         *(s for stage in later for part in stage for s in part),
         *_overlaps(model, pairs, spans),
     )
     if any(isinstance(n, Expr) and _magnitude(n) > LONG.limits[1] for n in walk(*parts)):
         raise Refusal(Reason.TOO_LARGE, "the constants in its subscripts are too big")
-    return Guard(parts)
+    fills_rows = not widths or model.work_items[0] in widths
+    return Guard(parts, fills_rows and not pairs and _excludes_only_huge(model, names, excluded))
 
 
 def tests_of_arguments(model: Model, code: list[Stmt]) -> list[Stmt]:
@@ -163,15 +170,34 @@ def _launch_tests(model: Model) -> list[Expr]:
     return tests
 
 
-def _widths(model: Model) -> list[Expr]:
+def _least_widths(model: Model) -> dict[LoopId, int]:
     """A phase's plain loops have narrower vectors, so its schedule needs a whole one."""
     loops = (loop for place in places(model.tree) for loop in place.loops if loop.lanes >= NARROW)
     least: dict[LoopId, int] = {}
     for loop in loops:
         least[loop.name] = max(least.get(loop.name, NARROW), loop.lanes if model.box else NARROW)
-    lengths = ((end - first, least.get(name)) for name, (first, end) in model.launched.items())
-    tests = [binary(">=", model.symbols.code(length), n) for length, n in lengths if n]
+    return {name: least[name] for name in model.launched if name in least}
+
+
+def _width_tests(model: Model, widths: dict[LoopId, int]) -> list[Expr]:
+    lengths = {name: end - first for name, (first, end) in model.launched.items()}
+    tests = [binary(">=", model.symbols.code(lengths[name]), n) for name, n in widths.items()]
     return [any_of(tests)] if tests else []
+
+
+def _excludes_only_huge(model: Model, names: list[str], excluded: list[Excluded]) -> bool:
+    """Whether any arguments pass, as long as the launch's sizes and offsets are modest."""
+    symbols, queries = model.symbols, model.kernel.launch.queries
+    modest = model.context & symbols.ranges(names)
+    for name in names:
+        match symbols.parameters[name]:
+            case Given(Ref(var=var)) if var in queries:
+                modest &= sets.compare(Poly.of(name), "<=", _MODEST_SIZE)
+            case Given(value) if not _fits(value):
+                pass
+            case _:
+                return False
+    return all((assumption.values & modest).is_empty() for assumption in excluded)
 
 
 def _fits(value: Expr) -> list[Expr]:

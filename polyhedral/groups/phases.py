@@ -25,6 +25,7 @@ from polycl.ir.build import (
     assign,
     binary,
     cast,
+    chain,
     conjuncts,
     declare,
     element,
@@ -180,8 +181,11 @@ def split_at_barriers(kernel: Kernel, lanes: int, along: LoopId | None = None) -
 
 
 def fallback_phases(kernel: Kernel) -> Phased:
-    """The leader's work in any group."""
-    box, counters = group_box(kernel, exact=False), _counters(kernel, kernel.launch.axes)
+    """The leader's work in any group. Dimensions that it does not ask about share one loop."""
+    box, axes, needed = group_box(kernel, exact=False), kernel.launch.axes, kernel.dimensions
+    counters = _counters(kernel, axes[: needed + 1])
+    if idle := axes[needed:]:
+        box = replace(box, sizes=box.sizes | {idle[0]: chain("*", (box.sizes[a] for a in idle))})
     body = _placed(kernel.body, box, counters)
     return _Splitter(kernel, box, counters, body, 1).split([], body, Tables())
 

@@ -64,3 +64,8 @@ class Kernel:
         """The dimensions along which work-items differ."""
         used = variables(self.body)
         return [axis for axis in self.launch.axes if any(var in used for var in axis.ids)]
+
+    @property
+    def dimensions(self) -> int:
+        """How many a launch needs, up to the last of `axes`."""
+        return max((axis.number for axis in self.axes), default=0) + 1

@@ -69,9 +69,12 @@ def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -
     kernel, workers = model.kernel, Workers(machine.compute_units)
     helpers = Helpers(kernel, machine, scope, (workers.number, workers.total))
     with sets.budget("simplifying the guard"):
-        holds = helpers.add("guard", BOOL, guard(model, force=force).as_function())
+        tests = guard(model, force=force)
+    holds = helpers.add("guard", BOOL, tests.as_function())
     fast = Evaluate(helpers.add("fast", VOID, fast_path(model, workers, helpers.memory)))
-    plain_path = fallback(kernel, fallback_lanes(kernel, machine), workers, helpers.memory)
+    is_needed = is_bound_to_groups(kernel) or not tests.is_formality
+    lanes = fallback_lanes(kernel, machine) if is_needed else 1  # Vectors take long to build.
+    plain_path = fallback(kernel, lanes, workers, helpers.memory)
     slow = Evaluate(helpers.add("fallback", VOID, plain_path, signed=False))
     if is_bound_to_groups(kernel):
         choice = when(holds, _if_elected(kernel, workers, fast), [slow])
@@ -195,8 +198,7 @@ def _in_leaders(kernel: Kernel, work: list[Stmt], opening: Sequence[Stmt] = ()) 
     group, so dimensions that the kernel does not use get none. PoCL 7 runs through all work-items
     after the first, but skips to the last.
     """
-    bounded = max((axis.number for axis in kernel.axes), default=0) + 1
-    axes = kernel.launch.axes
+    axes, bounded = kernel.launch.axes, kernel.dimensions
     firsts = [binary("<", ref(a.local_id), 1) for a in axes]
     lasts = [binary("==", binary("+", ref(a.local_id), 1), ref(a.local_size)) for a in axes]
     last, usual = (_leave_unless(all_of(t)) for t in (lasts, firsts[:bounded] + lasts[bounded:]))

@@ -8,9 +8,11 @@ from polycl.ir.build import advance, binary, count, declare, long, ref, when
 from polycl.ir.nodes import Block, Expr, For, Stmt, Var
 from polycl.ir.rewrite import substitute
 from polycl.ir.target import Machine
+from polycl.ir.types import LONG
 from polycl.polyhedral.analysis.access_patterns import lanes_for
 from polycl.polyhedral.analysis.costs import Style, cycles
 from polycl.polyhedral.analysis.uniformity import Uniformity
+from polycl.polyhedral.codegen.chunks import product
 from polycl.polyhedral.codegen.cpu.partition import Cut, Workers
 from polycl.polyhedral.groups.phases import is_bound_to_groups
 from polycl.polyhedral.launch import PREFIX
@@ -32,10 +34,15 @@ def fallback_lanes(kernel: Kernel, machine: Machine) -> int:
 
 
 def fallback(kernel: Kernel, lanes: int, workers: Workers, memory: VectorMemory) -> list[Stmt]:
-    axes, t = kernel.launch.axes, kernel.launch.size_type
+    """Dimensions beyond those that the kernel asks about only repeat its work, in one loop."""
+    launch, by_group, t = kernel.launch, is_bound_to_groups(kernel), kernel.launch.size_type
+    axes, idle = launch.axes[: kernel.dimensions], launch.axes[kernel.dimensions :]
     boxes = [(temporary(f"{a.letter}_begin", t), temporary(f"{a.letter}_end", t)) for a in axes]
     box = _run_box(kernel, [(ref(begin), ref(end)) for begin, end in boxes], lanes, memory)
-    if is_bound_to_groups(kernel):
+    if idle:
+        repeats = product(long(ref(a.local_size if by_group else a.global_size)) for a in idle)
+        box = [count(temporary("repeat", LONG), long(0), repeats, box)]
+    if by_group:
         bounds: list[Stmt] = []
         for axis, (begin, end) in zip(axes, boxes, strict=True):
             bounds.append(declare(begin, axis.group_start))
@@ -43,7 +50,7 @@ def fallback(kernel: Kernel, lanes: int, workers: Workers, memory: VectorMemory)
         return bounds + box
     cuts = [
         Cut(a.letter, ref(a.global_offset), long(ref(a.global_size)), size, unit, *ends)
-        for a, size, unit, ends in zip(axes, TILE, (lanes, 1, 1), boxes, strict=True)
+        for a, size, unit, ends in zip(axes, TILE, (lanes, 1, 1), boxes, strict=False)
     ]
     return workers.partition(cuts, box)
 
@@ -51,7 +58,7 @@ def fallback(kernel: Kernel, lanes: int, workers: Workers, memory: VectorMemory)
 def _run_box(
     kernel: Kernel, box: list[tuple[Expr, Expr]], lanes: int, memory: VectorMemory
 ) -> list[Stmt]:
-    axes, t = kernel.launch.axes, kernel.launch.size_type
+    axes, t = kernel.launch.axes[: len(box)], kernel.launch.size_type
     ids = [Var(kernel.id_names.get(a.global_id, PREFIX + a.letter), t) for a in axes]
     values: dict[Var, Expr] = {}
     for axis, var, (begin, _) in zip(axes, ids, box, strict=True):

@@ -266,103 +266,46 @@ static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_backproject_fallbackWork(__global const float *sinogram, __global const float *cosines,
         __global const float *sines, __global float *slice, int size, int angles, int bins,
         size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
-        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
-        long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_y, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_x_length = (long)pcl_global_size_x;
     long pcl_y_length = (long)pcl_global_size_y;
-    long pcl_z_length = (long)pcl_global_size_z;
-    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+    if (pcl_x_length <= 0 || pcl_y_length <= 0) {
         return;
     }
-    long pcl_x_unit = 8;
-    long pcl_x_units = (pcl_x_length + 7) / 8;
-    long pcl_x_chunks = (pcl_x_units + 7) / 8;
+    long pcl_x_units = pcl_x_length;
+    long pcl_x_chunks = (pcl_x_units + 63) / 64;
     long pcl_y_units = pcl_y_length;
     long pcl_y_chunks = (pcl_y_units + 15) / 16;
-    long pcl_z_units = pcl_z_length;
-    long pcl_z_chunks = pcl_z_units;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
-    pcl_z_chunks = pcl_backproject_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
-        pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
-    pcl_y_chunks = pcl_backproject_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
-        * pcl_wanted_2, pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-    pcl_x_chunks = pcl_backproject_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
-        * pcl_wanted_3, pcl_x_units);
-    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
-        pcl_x_unit = 1;
-        pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-        pcl_x_chunks = pcl_backproject_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
-            * pcl_wanted_4, pcl_x_units);
-    }
+    long pcl_wanted = (8 + (pcl_x_chunks - 1)) / pcl_x_chunks;
+    pcl_y_chunks = pcl_backproject_min((pcl_y_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_y_units);
+    long pcl_wanted_2 = (8 + (pcl_y_chunks - 1)) / pcl_y_chunks;
+    pcl_x_chunks = pcl_backproject_min((pcl_x_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        * pcl_wanted_2, pcl_x_units);
     // Run this worker's tiles.
-    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_tiles = pcl_x_chunks * pcl_y_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
-            + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
-            + pcl_backproject_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
+            + (ulong)(pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
+            + pcl_backproject_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks));
         ulong pcl_x_end = pcl_global_offset_x
-            + (ulong)pcl_backproject_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
-            + pcl_backproject_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
-            pcl_x_length);
-        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
+            + (ulong)pcl_backproject_min((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
+            + pcl_backproject_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks), pcl_x_length);
+        long pcl_y_chunk = pcl_tile / pcl_x_chunks;
         ulong pcl_y_begin = pcl_global_offset_y
             + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
             + pcl_backproject_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
         ulong pcl_y_end = pcl_global_offset_y
             + (ulong)pcl_backproject_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
             + pcl_backproject_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
-        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
-        ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
-            + pcl_backproject_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
-        ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_backproject_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
-            + pcl_backproject_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+        POLYCL_LOOP for (long pcl_repeat = 0; pcl_repeat < (long)pcl_global_size_z; pcl_repeat++) {
             POLYCL_LOOP for (ulong y = pcl_y_begin; y < pcl_y_end; y++) {
                 ulong x = pcl_x_begin;
-                if (pcl_x_end <= 2147483647) {
-                    POLYCL_LOOP for (; x + 7 < pcl_x_end; x += 8) {
-                        float8 px = __builtin_convertvector((int8)(pcl_backproject_zero() ^ (int)x)
-                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8)
-                            - (float8)(0.5f) * (float8)((float)size);
-                        float py = (float)(int)y - 0.5f * (float)size;
-                        float8 sum = (float8)(0.0f);
-                        POLYCL_LOOP for (int a = 0; a < angles; a++) {
-                            float8 t = pcl_backproject_builtinClampFloat8(px * (float8)(cosines[a])
-                                + (float8)(py) * (float8)(sines[a])
-                                + (float8)(0.5f) * (float8)((float)bins), (float8)(0.0f),
-                                (float8)((float)bins - 2.0f));
-                            int8 bin = __builtin_convertvector(t, int8);
-                            int8 pcl_index = (int8)(a * bins) + bin;
-                            float8 pcl_interleaved =
-                                (float8)(*(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s0],
-                                *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s1],
-                                *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s2],
-                                *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s3]);
-                            float8 pcl_interleaved_2 =
-                                (float8)(*(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s4],
-                                *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s5],
-                                *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s6],
-                                *(__global const pcl_backproject_float2 *)&sinogram[pcl_index.s7]);
-                            float8 pcl_member =
-                                (float8)(pcl_interleaved.s0246, pcl_interleaved_2.s0246);
-                            float8 pcl_member_2 =
-                                (float8)(pcl_interleaved.s1357, pcl_interleaved_2.s1357);
-                            sum += pcl_backproject_builtinMixFloat8(pcl_member, pcl_member_2,
-                                t - __builtin_convertvector(bin, float8));
-                        }
-                        *(__global pcl_backproject_float8 *)&slice[(int)y * size + (int)x] = sum;
-                    }
-                }
                 POLYCL_LOOP for (; x < pcl_x_end; x++) {
                     float px = (float)(int)x - 0.5f * (float)size;
                     float py = (float)(int)y - 0.5f * (float)size;
@@ -385,19 +328,16 @@ static __attribute__((noinline))
 void pcl_backproject_fallback(__global const float *sinogram, __global const float *cosines,
         __global const float *sines, __global float *slice, int size, int angles, int bins,
         size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
-        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
-        long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_y, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
     volatile long pcl_opaque = 0;
     pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_z;
-    pcl_global_offset_z = (ulong)pcl_opaque;
     pcl_backproject_fallbackWork(sinogram, cosines, sines, slice, size, angles, bins,
         pcl_global_offset_x, pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y,
-        pcl_global_offset_z, pcl_global_size_z, pcl_worker, pcl_workers);
+        pcl_global_size_z, pcl_worker, pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -435,7 +375,7 @@ void backproject(__global const float *sinogram, __global const float *cosines,
         } else {
             pcl_backproject_fallback(sinogram, cosines, sines, slice, size, angles, bins,
                 get_global_offset(0), get_global_size(0), get_global_offset(1), get_global_size(1),
-                get_global_offset(2), get_global_size(2), pcl_worker, pcl_workers);
+                get_global_size(2), pcl_worker, pcl_workers);
         }
     }
 }

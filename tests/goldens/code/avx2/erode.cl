@@ -330,33 +330,27 @@ void pcl_erode_fast(__global const float *picture, __global float *eroded, int w
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_erode_fallbackWork(__global const float *picture, __global float *eroded, int width,
         int height, int reach, size_t pcl_global_offset_x, size_t pcl_global_size_x,
-        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_size_z,
+        long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_x_length = (long)pcl_global_size_x;
     long pcl_y_length = (long)pcl_global_size_y;
-    long pcl_z_length = (long)pcl_global_size_z;
-    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+    if (pcl_x_length <= 0 || pcl_y_length <= 0) {
         return;
     }
     long pcl_x_units = pcl_x_length;
     long pcl_x_chunks = (pcl_x_units + 63) / 64;
     long pcl_y_units = pcl_y_length;
     long pcl_y_chunks = (pcl_y_units + 15) / 16;
-    long pcl_z_units = pcl_z_length;
-    long pcl_z_chunks = pcl_z_units;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
-    pcl_z_chunks = pcl_erode_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
-        pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
-    pcl_y_chunks = pcl_erode_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
+    long pcl_wanted = (8 + (pcl_x_chunks - 1)) / pcl_x_chunks;
+    pcl_y_chunks = pcl_erode_min((pcl_y_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
         pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-    pcl_x_chunks = pcl_erode_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3 * pcl_wanted_3,
+    long pcl_wanted_2 = (8 + (pcl_y_chunks - 1)) / pcl_y_chunks;
+    pcl_x_chunks = pcl_erode_min((pcl_x_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
         pcl_x_units);
     // Run this worker's tiles.
-    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_tiles = pcl_x_chunks * pcl_y_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
@@ -367,21 +361,14 @@ void pcl_erode_fallbackWork(__global const float *picture, __global float *erode
         ulong pcl_x_end = pcl_global_offset_x
             + (ulong)pcl_erode_min((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
             + pcl_erode_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks), pcl_x_length);
-        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
+        long pcl_y_chunk = pcl_tile / pcl_x_chunks;
         ulong pcl_y_begin = pcl_global_offset_y
             + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
             + pcl_erode_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
         ulong pcl_y_end = pcl_global_offset_y
             + (ulong)pcl_erode_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
             + pcl_erode_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
-        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
-        ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
-            + pcl_erode_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
-        ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_erode_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
-            + pcl_erode_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+        POLYCL_LOOP for (long pcl_repeat = 0; pcl_repeat < (long)pcl_global_size_z; pcl_repeat++) {
             POLYCL_LOOP for (ulong y = pcl_y_begin; y < pcl_y_end; y++) {
                 ulong x = pcl_x_begin;
                 POLYCL_LOOP for (; x < pcl_x_end; x++) {
@@ -409,19 +396,17 @@ void pcl_erode_fallbackWork(__global const float *picture, __global float *erode
 static __attribute__((noinline))
 void pcl_erode_fallback(__global const float *picture, __global float *eroded, int width,
         int height, int reach, size_t pcl_global_offset_x, size_t pcl_global_size_x,
-        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_size_z,
+        long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
     volatile long pcl_opaque = 0;
     pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_z;
-    pcl_global_offset_z = (ulong)pcl_opaque;
     pcl_erode_fallbackWork(picture, eroded, width, height, reach, pcl_global_offset_x,
-        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z,
-        pcl_global_size_z, pcl_worker, pcl_workers);
+        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_size_z, pcl_worker,
+        pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -459,8 +444,8 @@ void erode(__global const float *picture, __global float *eroded, int width, int
                 pcl_worker, pcl_workers);
         } else {
             pcl_erode_fallback(picture, eroded, width, height, reach, get_global_offset(0),
-                get_global_size(0), get_global_offset(1), get_global_size(1), get_global_offset(2),
-                get_global_size(2), pcl_worker, pcl_workers);
+                get_global_size(0), get_global_offset(1), get_global_size(1), get_global_size(2),
+                pcl_worker, pcl_workers);
         }
     }
 }

@@ -28,7 +28,6 @@ static int pcl_image_filter_zero(void) {
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
 typedef float8 pcl_image_filter_float8 __attribute__((aligned(4))) __attribute__((may_alias));
-typedef int8 pcl_image_filter_int8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_image_filter_min(long pcl_a, long pcl_b) {
     return pcl_a < ((long)pcl_image_filter_zero() ^ pcl_b) ? pcl_a : pcl_b;
@@ -226,136 +225,46 @@ void pcl_image_filter_fast(__read_only image2d_t in, __write_only image2d_t out,
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_image_filter_fallbackWork(__read_only image2d_t in, __write_only image2d_t out,
         size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
-        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
-        long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_y, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_x_length = (long)pcl_global_size_x;
     long pcl_y_length = (long)pcl_global_size_y;
-    long pcl_z_length = (long)pcl_global_size_z;
-    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+    if (pcl_x_length <= 0 || pcl_y_length <= 0) {
         return;
     }
-    long pcl_x_unit = 8;
-    long pcl_x_units = (pcl_x_length + 7) / 8;
-    long pcl_x_chunks = (pcl_x_units + 7) / 8;
+    long pcl_x_units = pcl_x_length;
+    long pcl_x_chunks = (pcl_x_units + 63) / 64;
     long pcl_y_units = pcl_y_length;
     long pcl_y_chunks = (pcl_y_units + 15) / 16;
-    long pcl_z_units = pcl_z_length;
-    long pcl_z_chunks = pcl_z_units;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
-    pcl_z_chunks = pcl_image_filter_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
-        pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
-    pcl_y_chunks = pcl_image_filter_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
-        * pcl_wanted_2, pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-    pcl_x_chunks = pcl_image_filter_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
-        * pcl_wanted_3, pcl_x_units);
-    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
-        pcl_x_unit = 1;
-        pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-        pcl_x_chunks = pcl_image_filter_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
-            * pcl_wanted_4, pcl_x_units);
-    }
+    long pcl_wanted = (8 + (pcl_x_chunks - 1)) / pcl_x_chunks;
+    pcl_y_chunks = pcl_image_filter_min((pcl_y_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_y_units);
+    long pcl_wanted_2 = (8 + (pcl_y_chunks - 1)) / pcl_y_chunks;
+    pcl_x_chunks = pcl_image_filter_min((pcl_x_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        * pcl_wanted_2, pcl_x_units);
     // Run this worker's tiles.
-    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_tiles = pcl_x_chunks * pcl_y_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
-            + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
-            + pcl_image_filter_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
+            + (ulong)(pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
+            + pcl_image_filter_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks));
         ulong pcl_x_end = pcl_global_offset_x
-            + (ulong)pcl_image_filter_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
-            + pcl_image_filter_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
-            pcl_x_length);
-        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
+            + (ulong)pcl_image_filter_min((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
+            + pcl_image_filter_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks), pcl_x_length);
+        long pcl_y_chunk = pcl_tile / pcl_x_chunks;
         ulong pcl_y_begin = pcl_global_offset_y
             + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
             + pcl_image_filter_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
         ulong pcl_y_end = pcl_global_offset_y
             + (ulong)pcl_image_filter_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
             + pcl_image_filter_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
-        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
-        ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
-            + pcl_image_filter_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
-        ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_image_filter_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
-            + pcl_image_filter_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+        POLYCL_LOOP for (long pcl_repeat = 0; pcl_repeat < (long)pcl_global_size_z; pcl_repeat++) {
             POLYCL_LOOP for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
                 ulong pcl_x = pcl_x_begin;
-                if (pcl_x_end <= 2147483647) {
-                    POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
-                        float8 pcl_sum_x = (float8)(0.0f);
-                        float8 pcl_sum_y = (float8)(0.0f);
-                        float8 pcl_sum_z = (float8)(0.0f);
-                        float8 pcl_sum_w = (float8)(0.0f);
-                        POLYCL_SHORT_LOOP for (int dy = -2; dy <= 2; dy++) {
-                            long pcl_taps_row = dy + 2;
-                            POLYCL_SHORT_LOOP for (int dx = -2; dx <= 2; dx++) {
-                                float pcl_part = taps[pcl_taps_row] * taps[dx + 2];
-                                float4 pcl_vector[8];
-                                int pcl_operand[8];
-                                *(pcl_image_filter_int8 *)&pcl_operand[0] =
-                                    as_int8((uint8)((uint)pcl_image_filter_zero() ^ (uint)pcl_x)
-                                    + __builtin_convertvector((long8)(0L)
-                                    + (long8)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L), uint8)
-                                    + (uint8)((uint)dx));
-                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                                    pcl_vector[pcl_lane] =
-                                        read_imagef(in, edge,
-                                        (int2)(pcl_operand[pcl_lane],
-                                        (int)((uint)pcl_y + (uint)dy)));
-                                }
-                                long pcl_first_2 = 0;
-                                float4 *pcl_vector_at = &pcl_vector[pcl_first_2];
-                                pcl_sum_x += (float8)(pcl_part)
-                                    * (float8)(pcl_vector_at[0].s0, pcl_vector_at[1].s0,
-                                    pcl_vector_at[2].s0, pcl_vector_at[3].s0, pcl_vector_at[4].s0,
-                                    pcl_vector_at[5].s0, pcl_vector_at[6].s0, pcl_vector_at[7].s0);
-                                long pcl_first_3 = 0;
-                                float4 *pcl_vector_at_2 = &pcl_vector[pcl_first_3];
-                                pcl_sum_y += (float8)(pcl_part)
-                                    * (float8)(pcl_vector_at_2[0].s1, pcl_vector_at_2[1].s1,
-                                    pcl_vector_at_2[2].s1, pcl_vector_at_2[3].s1,
-                                    pcl_vector_at_2[4].s1, pcl_vector_at_2[5].s1,
-                                    pcl_vector_at_2[6].s1, pcl_vector_at_2[7].s1);
-                                long pcl_first_4 = 0;
-                                float4 *pcl_vector_at_3 = &pcl_vector[pcl_first_4];
-                                pcl_sum_z += (float8)(pcl_part)
-                                    * (float8)(pcl_vector_at_3[0].s2, pcl_vector_at_3[1].s2,
-                                    pcl_vector_at_3[2].s2, pcl_vector_at_3[3].s2,
-                                    pcl_vector_at_3[4].s2, pcl_vector_at_3[5].s2,
-                                    pcl_vector_at_3[6].s2, pcl_vector_at_3[7].s2);
-                                long pcl_first_5 = 0;
-                                float4 *pcl_vector_at_4 = &pcl_vector[pcl_first_5];
-                                pcl_sum_w += (float8)(pcl_part)
-                                    * (float8)(pcl_vector_at_4[0].s3, pcl_vector_at_4[1].s3,
-                                    pcl_vector_at_4[2].s3, pcl_vector_at_4[3].s3,
-                                    pcl_vector_at_4[4].s3, pcl_vector_at_4[5].s3,
-                                    pcl_vector_at_4[6].s3, pcl_vector_at_4[7].s3);
-                            }
-                        }
-                        float pcl_operand[8];
-                        *(pcl_image_filter_float8 *)&pcl_operand[0] = pcl_sum_x;
-                        float pcl_operand_2[8];
-                        *(pcl_image_filter_float8 *)&pcl_operand_2[0] = pcl_sum_y;
-                        float pcl_operand_3[8];
-                        *(pcl_image_filter_float8 *)&pcl_operand_3[0] = pcl_sum_z;
-                        float pcl_operand_4[8];
-                        *(pcl_image_filter_float8 *)&pcl_operand_4[0] = pcl_sum_w;
-                        POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-                            write_imagef(out, (int2)((int)(pcl_x + (ulong)pcl_lane), (int)pcl_y),
-                                (float4)(pcl_operand[pcl_lane], pcl_operand_2[pcl_lane],
-                                pcl_operand_3[pcl_lane], pcl_operand_4[pcl_lane]));
-                        }
-                    }
-                }
                 POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x++) {
                     float pcl_sum_x = 0.0f;
                     float pcl_sum_y = 0.0f;
@@ -387,19 +296,15 @@ void pcl_image_filter_fallbackWork(__read_only image2d_t in, __write_only image2
 static __attribute__((noinline))
 void pcl_image_filter_fallback(__read_only image2d_t in, __write_only image2d_t out,
         size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
-        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
-        long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_y, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
     volatile long pcl_opaque = 0;
     pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_z;
-    pcl_global_offset_z = (ulong)pcl_opaque;
     pcl_image_filter_fallbackWork(in, out, pcl_global_offset_x, pcl_global_size_x,
-        pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_worker,
-        pcl_workers);
+        pcl_global_offset_y, pcl_global_size_y, pcl_global_size_z, pcl_worker, pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -434,8 +339,8 @@ void image_filter(__read_only image2d_t in, __write_only image2d_t out) {
                 (long)get_global_offset(1), (long)get_global_size(1), pcl_worker, pcl_workers);
         } else {
             pcl_image_filter_fallback(in, out, get_global_offset(0), get_global_size(0),
-                get_global_offset(1), get_global_size(1), get_global_offset(2), get_global_size(2),
-                pcl_worker, pcl_workers);
+                get_global_offset(1), get_global_size(1), get_global_size(2), pcl_worker,
+                pcl_workers);
         }
     }
 }

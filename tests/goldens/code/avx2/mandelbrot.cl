@@ -214,92 +214,46 @@ void pcl_mandelbrot_fast(__global int *counts, int width, float left, float top,
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_mandelbrot_fallbackWork(__global int *counts, int width, float left, float top, float step,
         int limit, size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
-        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
-        long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_y, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT OFF
     long pcl_x_length = (long)pcl_global_size_x;
     long pcl_y_length = (long)pcl_global_size_y;
-    long pcl_z_length = (long)pcl_global_size_z;
-    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+    if (pcl_x_length <= 0 || pcl_y_length <= 0) {
         return;
     }
-    long pcl_x_unit = 8;
-    long pcl_x_units = (pcl_x_length + 7) / 8;
-    long pcl_x_chunks = (pcl_x_units + 7) / 8;
+    long pcl_x_units = pcl_x_length;
+    long pcl_x_chunks = (pcl_x_units + 63) / 64;
     long pcl_y_units = pcl_y_length;
     long pcl_y_chunks = (pcl_y_units + 15) / 16;
-    long pcl_z_units = pcl_z_length;
-    long pcl_z_chunks = pcl_z_units;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
-    pcl_z_chunks = pcl_mandelbrot_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
-        pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
-    pcl_y_chunks = pcl_mandelbrot_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
-        * pcl_wanted_2, pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-    pcl_x_chunks = pcl_mandelbrot_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
-        * pcl_wanted_3, pcl_x_units);
-    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
-        pcl_x_unit = 1;
-        pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-        pcl_x_chunks = pcl_mandelbrot_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
-            * pcl_wanted_4, pcl_x_units);
-    }
+    long pcl_wanted = (8 + (pcl_x_chunks - 1)) / pcl_x_chunks;
+    pcl_y_chunks = pcl_mandelbrot_min((pcl_y_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_y_units);
+    long pcl_wanted_2 = (8 + (pcl_y_chunks - 1)) / pcl_y_chunks;
+    pcl_x_chunks = pcl_mandelbrot_min((pcl_x_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
+        * pcl_wanted_2, pcl_x_units);
     // Run this worker's tiles.
-    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_tiles = pcl_x_chunks * pcl_y_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
-            + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
-            + pcl_mandelbrot_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
+            + (ulong)(pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
+            + pcl_mandelbrot_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks));
         ulong pcl_x_end = pcl_global_offset_x
-            + (ulong)pcl_mandelbrot_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
-            + pcl_mandelbrot_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
-            pcl_x_length);
-        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
+            + (ulong)pcl_mandelbrot_min((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
+            + pcl_mandelbrot_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks), pcl_x_length);
+        long pcl_y_chunk = pcl_tile / pcl_x_chunks;
         ulong pcl_y_begin = pcl_global_offset_y
             + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
             + pcl_mandelbrot_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
         ulong pcl_y_end = pcl_global_offset_y
             + (ulong)pcl_mandelbrot_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
             + pcl_mandelbrot_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
-        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
-        ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
-            + pcl_mandelbrot_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
-        ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_mandelbrot_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
-            + pcl_mandelbrot_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+        POLYCL_LOOP for (long pcl_repeat = 0; pcl_repeat < (long)pcl_global_size_z; pcl_repeat++) {
             POLYCL_LOOP for (ulong py = pcl_y_begin; py < pcl_y_end; py++) {
                 ulong px = pcl_x_begin;
-                if (pcl_x_end <= 2147483647) {
-                    POLYCL_LOOP for (; px + 7 < pcl_x_end; px += 8) {
-                        float8 cx = (float8)(left)
-                            + __builtin_convertvector((int8)(pcl_mandelbrot_zero() ^ (int)px)
-                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7), float8) * (float8)(step);
-                        float cy = top + (float)(int)py * step;
-                        float8 x = (float8)(0.0f);
-                        float8 y = (float8)(0.0f);
-                        int8 n = (int8)(0);
-                        int pcl_n_2 = 0;
-                        int8 pcl_active = x * x + y * y <= (float8)(4.0f);
-                        POLYCL_LOOP while (pcl_n_2 < limit
-                                && as_long(__builtin_convertvector(pcl_active, char8)) != 0) {
-                            float8 next = x * x - y * y + cx;
-                            y = (float8)(2.0f) * x * y + (float8)(cy);
-                            x = next;
-                            n = pcl_active ? (int8)(pcl_n_2 + 1) : n;
-                            pcl_n_2++;
-                            pcl_active &= x * x + y * y <= (float8)(4.0f);
-                        }
-                        *(__global pcl_mandelbrot_int8 *)&counts[(int)py * width + (int)px] = n;
-                    }
-                }
                 POLYCL_LOOP for (; px < pcl_x_end; px++) {
                     float cx = left + (float)(int)px * step;
                     float cy = top + (float)(int)py * step;
@@ -323,19 +277,16 @@ void pcl_mandelbrot_fallbackWork(__global int *counts, int width, float left, fl
 static __attribute__((noinline))
 void pcl_mandelbrot_fallback(__global int *counts, int width, float left, float top, float step,
         int limit, size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
-        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
-        long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_y, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
     volatile long pcl_opaque = 0;
     pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_z;
-    pcl_global_offset_z = (ulong)pcl_opaque;
     pcl_mandelbrot_fallbackWork(counts, width, left, top, step, limit, pcl_global_offset_x,
-        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z,
-        pcl_global_size_z, pcl_worker, pcl_workers);
+        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_size_z, pcl_worker,
+        pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -371,8 +322,8 @@ void mandelbrot(__global int *counts, int width, float left, float top, float st
                 pcl_worker, pcl_workers);
         } else {
             pcl_mandelbrot_fallback(counts, width, left, top, step, limit, get_global_offset(0),
-                get_global_size(0), get_global_offset(1), get_global_size(1), get_global_offset(2),
-                get_global_size(2), pcl_worker, pcl_workers);
+                get_global_size(0), get_global_offset(1), get_global_size(1), get_global_size(2),
+                pcl_worker, pcl_workers);
         }
     }
 }

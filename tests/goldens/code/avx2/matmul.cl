@@ -24,45 +24,10 @@ static int pcl_matmul_zero(void) {
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
-#pragma clang diagnostic ignored "-Wpsabi"
-
 typedef float8 pcl_matmul_float8 __attribute__((aligned(4))) __attribute__((may_alias));
-typedef float pcl_matmul_float __attribute__((may_alias));
-typedef int8 pcl_matmul_int8 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_matmul_min(long pcl_a, long pcl_b) {
     return pcl_a < ((long)pcl_matmul_zero() ^ pcl_b) ? pcl_a : pcl_b;
-}
-
-static __attribute__((always_inline))
-float8 pcl_matmul_loadGlobalFloat8(__global const pcl_matmul_float *pcl_start, int8 pcl_mask) {
-    int pcl_flags[8];
-    *(pcl_matmul_int8 *)&pcl_flags[0] = pcl_mask;
-    float pcl_values[8];
-    #pragma clang loop vectorize_width(8) unroll(disable)
-    for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-        pcl_values[pcl_lane] = pcl_flags[pcl_lane] ? pcl_start[pcl_lane] : (float)0;
-    }
-    return *(pcl_matmul_float8 *)&pcl_values[0];
-}
-
-static __attribute__((always_inline))
-void pcl_matmul_storeGlobalFloat8(__global pcl_matmul_float *pcl_start, float8 pcl_value,
-        int8 pcl_mask) {
-    if (as_long(__builtin_convertvector(pcl_mask, char8)) == -1) {
-        *(__global pcl_matmul_float8 *)&pcl_start[0] = pcl_value;
-    } else {
-        int pcl_flags[8];
-        *(pcl_matmul_int8 *)&pcl_flags[0] = pcl_mask;
-        float pcl_values[8];
-        *(pcl_matmul_float8 *)&pcl_values[0] = pcl_value;
-        #pragma clang loop vectorize_width(8) unroll(disable)
-        for (int pcl_lane = 0; pcl_lane < 8; pcl_lane++) {
-            if (pcl_flags[pcl_lane]) {
-                pcl_start[pcl_lane] = pcl_values[pcl_lane];
-            }
-        }
-    }
 }
 
 static __attribute__((noinline))
@@ -396,87 +361,47 @@ void pcl_matmul_fast(__global const float *a, __global const float *b, __global 
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_matmul_fallbackWork(__global const float *a, __global const float *b, __global float *c,
         int m, int n, int inner, size_t pcl_global_offset_x, size_t pcl_global_size_x,
-        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_size_z,
+        long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_x_length = (long)pcl_global_size_x;
     long pcl_y_length = (long)pcl_global_size_y;
-    long pcl_z_length = (long)pcl_global_size_z;
-    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+    if (pcl_x_length <= 0 || pcl_y_length <= 0) {
         return;
     }
-    long pcl_x_unit = 8;
-    long pcl_x_units = (pcl_x_length + 7) / 8;
-    long pcl_x_chunks = (pcl_x_units + 7) / 8;
+    long pcl_x_units = pcl_x_length;
+    long pcl_x_chunks = (pcl_x_units + 63) / 64;
     long pcl_y_units = pcl_y_length;
     long pcl_y_chunks = (pcl_y_units + 15) / 16;
-    long pcl_z_units = pcl_z_length;
-    long pcl_z_chunks = pcl_z_units;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
-    pcl_z_chunks = pcl_matmul_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
-        pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
-    pcl_y_chunks = pcl_matmul_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
+    long pcl_wanted = (8 + (pcl_x_chunks - 1)) / pcl_x_chunks;
+    pcl_y_chunks = pcl_matmul_min((pcl_y_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
         pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-    pcl_x_chunks = pcl_matmul_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3 * pcl_wanted_3,
+    long pcl_wanted_2 = (8 + (pcl_y_chunks - 1)) / pcl_y_chunks;
+    pcl_x_chunks = pcl_matmul_min((pcl_x_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
         pcl_x_units);
-    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
-        pcl_x_unit = 1;
-        pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-        pcl_x_chunks = pcl_matmul_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
-            * pcl_wanted_4, pcl_x_units);
-    }
     // Run this worker's tiles.
-    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_tiles = pcl_x_chunks * pcl_y_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
         long pcl_x_chunk = pcl_tile % pcl_x_chunks;
         ulong pcl_x_begin = pcl_global_offset_x
-            + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
-            + pcl_matmul_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
+            + (ulong)(pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
+            + pcl_matmul_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks));
         ulong pcl_x_end = pcl_global_offset_x
-            + (ulong)pcl_matmul_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
-            + pcl_matmul_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
-            pcl_x_length);
-        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
+            + (ulong)pcl_matmul_min((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
+            + pcl_matmul_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks), pcl_x_length);
+        long pcl_y_chunk = pcl_tile / pcl_x_chunks;
         ulong pcl_y_begin = pcl_global_offset_y
             + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
             + pcl_matmul_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
         ulong pcl_y_end = pcl_global_offset_y
             + (ulong)pcl_matmul_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
             + pcl_matmul_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
-        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
-        ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
-            + pcl_matmul_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
-        ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_matmul_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
-            + pcl_matmul_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
+        POLYCL_LOOP for (long pcl_repeat = 0; pcl_repeat < (long)pcl_global_size_z; pcl_repeat++) {
             POLYCL_LOOP for (ulong i = pcl_y_begin; i < pcl_y_end; i++) {
                 ulong j = pcl_x_begin;
-                if (pcl_x_end <= 2147483647) {
-                    POLYCL_LOOP for (; j + 7 < pcl_x_end; j += 8) {
-                        int8 pcl_then = ((int8)((int)i < m) != (int8)(0))
-                            & ((int8)(pcl_matmul_zero() ^ (int)j)
-                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(n));
-                        if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
-                            float8 sum = (float8)(0.0f);
-                            POLYCL_LOOP for (int k = 0; k < inner; k++) {
-                                float8 pcl_loaded =
-                                    pcl_matmul_loadGlobalFloat8((__global const pcl_matmul_float *)&b[k
-                                    * n + (int)j], pcl_then);
-                                sum += (float8)(a[(int)i * inner + k]) * pcl_loaded;
-                            }
-                            pcl_matmul_storeGlobalFloat8((__global pcl_matmul_float *)&c[(int)i * n
-                                + (int)j], sum, pcl_then);
-                        }
-                    }
-                }
                 POLYCL_LOOP for (; j < pcl_x_end; j++) {
                     if ((int)i < m && (int)j < n) {
                         float sum = 0.0f;
@@ -494,19 +419,16 @@ void pcl_matmul_fallbackWork(__global const float *a, __global const float *b, _
 static __attribute__((noinline))
 void pcl_matmul_fallback(__global const float *a, __global const float *b, __global float *c, int m,
         int n, int inner, size_t pcl_global_offset_x, size_t pcl_global_size_x,
-        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_size_z,
+        long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
     volatile long pcl_opaque = 0;
     pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
     pcl_opaque = (long)pcl_global_offset_y;
     pcl_global_offset_y = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_z;
-    pcl_global_offset_z = (ulong)pcl_opaque;
     pcl_matmul_fallbackWork(a, b, c, m, n, inner, pcl_global_offset_x, pcl_global_size_x,
-        pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_worker,
-        pcl_workers);
+        pcl_global_offset_y, pcl_global_size_y, pcl_global_size_z, pcl_worker, pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -543,8 +465,8 @@ void matmul(__global const float *a, __global const float *b, __global float *c,
                 pcl_worker, pcl_workers);
         } else {
             pcl_matmul_fallback(a, b, c, m, n, inner, get_global_offset(0), get_global_size(0),
-                get_global_offset(1), get_global_size(1), get_global_offset(2), get_global_size(2),
-                pcl_worker, pcl_workers);
+                get_global_offset(1), get_global_size(1), get_global_size(2), pcl_worker,
+                pcl_workers);
         }
     }
 }

@@ -234,45 +234,33 @@ void pcl_moments_fast(__global const float *data, __global float *sums, __global
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_moments_fallbackWork(__global const float *data, __global float *sums,
         __global float *squares, int rows, int columns, size_t pcl_global_offset_x,
-        size_t pcl_global_size_x, size_t pcl_global_offset_y, size_t pcl_global_size_y,
-        size_t pcl_global_offset_z, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_x, size_t pcl_global_size_y, size_t pcl_global_size_z,
+        long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_x_length = (long)pcl_global_size_x;
-    long pcl_y_length = (long)pcl_global_size_y;
-    long pcl_z_length = (long)pcl_global_size_z;
-    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+    if (pcl_x_length <= 0) {
         return;
     }
     long pcl_x_unit = 8;
     long pcl_x_units = (pcl_x_length + 7) / 8;
     long pcl_x_chunks = (pcl_x_units + 7) / 8;
-    long pcl_y_units = pcl_y_length;
-    long pcl_y_chunks = (pcl_y_units + 15) / 16;
-    long pcl_z_units = pcl_z_length;
-    long pcl_z_chunks = pcl_z_units;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
-    pcl_z_chunks = pcl_moments_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
-        pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
-    pcl_y_chunks = pcl_moments_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
-        * pcl_wanted_2, pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-    pcl_x_chunks = pcl_moments_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
-        * pcl_wanted_3, pcl_x_units);
-    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
+    long pcl_wanted = 8;
+    pcl_x_chunks = pcl_moments_min((pcl_x_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_x_units);
+    if (pcl_x_chunks < ((long)pcl_moments_zero() ^ 8)) {
         pcl_x_unit = 1;
         pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-        pcl_x_chunks = pcl_moments_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
-            * pcl_wanted_4, pcl_x_units);
+        long pcl_wanted_2 = 8;
+        pcl_x_chunks = pcl_moments_min((pcl_x_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
+            * pcl_wanted_2, pcl_x_units);
     }
     // Run this worker's tiles.
-    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_tiles = pcl_x_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
-        long pcl_x_chunk = pcl_tile % pcl_x_chunks;
+        long pcl_x_chunk = pcl_tile;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
             + pcl_moments_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
@@ -280,56 +268,41 @@ void pcl_moments_fallbackWork(__global const float *data, __global float *sums,
             + (ulong)pcl_moments_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
             + pcl_moments_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
             pcl_x_length);
-        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
-        ulong pcl_y_begin = pcl_global_offset_y
-            + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
-            + pcl_moments_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
-        ulong pcl_y_end = pcl_global_offset_y
-            + (ulong)pcl_moments_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
-            + pcl_moments_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
-        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
-        ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
-            + pcl_moments_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
-        ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_moments_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
-            + pcl_moments_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            POLYCL_LOOP for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
-                ulong column = pcl_x_begin;
-                if (pcl_x_end <= 2147483647) {
-                    POLYCL_LOOP for (; column + 7 < pcl_x_end; column += 8) {
-                        int8 pcl_then = (int8)(pcl_moments_zero() ^ (int)column)
-                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(columns);
-                        if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
-                            long pcl_sums_row = (int)column;
-                            POLYCL_LOOP for (int row = 0; row < rows; row++) {
-                                float8 pcl_loaded =
-                                    pcl_moments_loadGlobalFloat8((__global const pcl_moments_float *)&data[row
-                                    * columns + (int)column], pcl_then);
-                                float8 value = pcl_loaded;
-                                float8 pcl_loaded_2 =
-                                    pcl_moments_loadGlobalFloat8((__global const pcl_moments_float *)&sums[pcl_sums_row],
-                                    pcl_then);
-                                pcl_moments_storeGlobalFloat8((__global pcl_moments_float *)&sums[pcl_sums_row],
-                                    pcl_loaded_2 + value, pcl_then);
-                                float8 pcl_loaded_3 =
-                                    pcl_moments_loadGlobalFloat8((__global const pcl_moments_float *)&squares[pcl_sums_row],
-                                    pcl_then);
-                                pcl_moments_storeGlobalFloat8((__global pcl_moments_float *)&squares[pcl_sums_row],
-                                    pcl_loaded_3 + value * value, pcl_then);
-                            }
+        POLYCL_LOOP for (long pcl_repeat = 0;
+                pcl_repeat < (long)pcl_global_size_y * (long)pcl_global_size_z; pcl_repeat++) {
+            ulong column = pcl_x_begin;
+            if (pcl_x_end <= 2147483647) {
+                POLYCL_LOOP for (; column + 7 < pcl_x_end; column += 8) {
+                    int8 pcl_then = (int8)(pcl_moments_zero() ^ (int)column)
+                        + (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int8)(columns);
+                    if (as_long(__builtin_convertvector(pcl_then, char8)) != 0) {
+                        long pcl_sums_row = (int)column;
+                        POLYCL_LOOP for (int row = 0; row < rows; row++) {
+                            float8 pcl_loaded =
+                                pcl_moments_loadGlobalFloat8((__global const pcl_moments_float *)&data[row
+                                * columns + (int)column], pcl_then);
+                            float8 value = pcl_loaded;
+                            float8 pcl_loaded_2 =
+                                pcl_moments_loadGlobalFloat8((__global const pcl_moments_float *)&sums[pcl_sums_row],
+                                pcl_then);
+                            pcl_moments_storeGlobalFloat8((__global pcl_moments_float *)&sums[pcl_sums_row],
+                                pcl_loaded_2 + value, pcl_then);
+                            float8 pcl_loaded_3 =
+                                pcl_moments_loadGlobalFloat8((__global const pcl_moments_float *)&squares[pcl_sums_row],
+                                pcl_then);
+                            pcl_moments_storeGlobalFloat8((__global pcl_moments_float *)&squares[pcl_sums_row],
+                                pcl_loaded_3 + value * value, pcl_then);
                         }
                     }
                 }
-                POLYCL_LOOP for (; column < pcl_x_end; column++) {
-                    if ((int)column < columns) {
-                        long pcl_sums_row = (int)column;
-                        POLYCL_LOOP for (int row = 0; row < rows; row++) {
-                            float value = data[row * columns + (int)column];
-                            sums[pcl_sums_row] += value;
-                            squares[pcl_sums_row] += value * value;
-                        }
+            }
+            POLYCL_LOOP for (; column < pcl_x_end; column++) {
+                if ((int)column < columns) {
+                    long pcl_sums_row = (int)column;
+                    POLYCL_LOOP for (int row = 0; row < rows; row++) {
+                        float value = data[row * columns + (int)column];
+                        sums[pcl_sums_row] += value;
+                        squares[pcl_sums_row] += value * value;
                     }
                 }
             }
@@ -340,19 +313,13 @@ void pcl_moments_fallbackWork(__global const float *data, __global float *sums,
 static __attribute__((noinline))
 void pcl_moments_fallback(__global const float *data, __global float *sums, __global float *squares,
         int rows, int columns, size_t pcl_global_offset_x, size_t pcl_global_size_x,
-        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_y, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
     volatile long pcl_opaque = 0;
     pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_y;
-    pcl_global_offset_y = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_z;
-    pcl_global_offset_z = (ulong)pcl_opaque;
     pcl_moments_fallbackWork(data, sums, squares, rows, columns, pcl_global_offset_x,
-        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z,
-        pcl_global_size_z, pcl_worker, pcl_workers);
+        pcl_global_size_x, pcl_global_size_y, pcl_global_size_z, pcl_worker, pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -388,8 +355,8 @@ void moments(__global const float *data, __global float *sums, __global float *s
                 (long)get_global_size(0), pcl_worker, pcl_workers);
         } else {
             pcl_moments_fallback(data, sums, squares, rows, columns, get_global_offset(0),
-                get_global_size(0), get_global_offset(1), get_global_size(1), get_global_offset(2),
-                get_global_size(2), pcl_worker, pcl_workers);
+                get_global_size(0), get_global_size(1), get_global_size(2), pcl_worker,
+                pcl_workers);
         }
     }
 }

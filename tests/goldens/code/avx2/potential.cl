@@ -266,133 +266,51 @@ void pcl_potential_fast(__global const float4 *charges, __global const float4 *p
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_potential_fallbackWork(__global const float4 *charges, __global const float4 *probes,
         __global float *volts, int count, size_t pcl_global_offset_x, size_t pcl_global_size_x,
-        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_y, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     __global const pcl_potential_float *pcl_probes = (__global const pcl_potential_float *)probes;
     __global const pcl_potential_float *pcl_charges = (__global const pcl_potential_float *)charges;
     long pcl_x_length = (long)pcl_global_size_x;
-    long pcl_y_length = (long)pcl_global_size_y;
-    long pcl_z_length = (long)pcl_global_size_z;
-    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+    if (pcl_x_length <= 0) {
         return;
     }
-    long pcl_x_unit = 8;
-    long pcl_x_units = (pcl_x_length + 7) / 8;
-    long pcl_x_chunks = (pcl_x_units + 7) / 8;
-    long pcl_y_units = pcl_y_length;
-    long pcl_y_chunks = (pcl_y_units + 15) / 16;
-    long pcl_z_units = pcl_z_length;
-    long pcl_z_chunks = pcl_z_units;
+    long pcl_x_units = pcl_x_length;
+    long pcl_x_chunks = (pcl_x_units + 63) / 64;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
-    pcl_z_chunks = pcl_potential_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
-        pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
-    pcl_y_chunks = pcl_potential_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
-        * pcl_wanted_2, pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-    pcl_x_chunks = pcl_potential_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
-        * pcl_wanted_3, pcl_x_units);
-    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
-        pcl_x_unit = 1;
-        pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-        pcl_x_chunks = pcl_potential_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
-            * pcl_wanted_4, pcl_x_units);
-    }
+    long pcl_wanted = 8;
+    pcl_x_chunks = pcl_potential_min((pcl_x_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_x_units);
     // Run this worker's tiles.
-    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_tiles = pcl_x_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
-        long pcl_x_chunk = pcl_tile % pcl_x_chunks;
+        long pcl_x_chunk = pcl_tile;
         ulong pcl_x_begin = pcl_global_offset_x
-            + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
-            + pcl_potential_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
+            + (ulong)(pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
+            + pcl_potential_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks));
         ulong pcl_x_end = pcl_global_offset_x
-            + (ulong)pcl_potential_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
-            + pcl_potential_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
-            pcl_x_length);
-        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
-        ulong pcl_y_begin = pcl_global_offset_y
-            + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
-            + pcl_potential_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
-        ulong pcl_y_end = pcl_global_offset_y
-            + (ulong)pcl_potential_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
-            + pcl_potential_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
-        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
-        ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
-            + pcl_potential_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
-        ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_potential_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
-            + pcl_potential_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            POLYCL_LOOP for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
-                ulong pcl_x = pcl_x_begin;
-                if (pcl_x_end <= 2147483647) {
-                    POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
-                        long pcl_first_2 = (long)pcl_x * 4;
-                        __global const pcl_potential_float *pcl_probes_at =
-                            &pcl_probes[pcl_first_2];
-                        float8 pcl_interleaved =
-                            (float8)(*(__global const pcl_potential_float2 *)&pcl_probes_at[0],
-                            *(__global const pcl_potential_float2 *)&pcl_probes_at[4],
-                            *(__global const pcl_potential_float2 *)&pcl_probes_at[8],
-                            *(__global const pcl_potential_float2 *)&pcl_probes_at[12]);
-                        float8 pcl_interleaved_2 =
-                            (float8)(*(__global const pcl_potential_float2 *)&pcl_probes_at[16],
-                            *(__global const pcl_potential_float2 *)&pcl_probes_at[20],
-                            *(__global const pcl_potential_float2 *)&pcl_probes_at[24],
-                            *(__global const pcl_potential_float2 *)&pcl_probes_at[28]);
-                        float8 pcl_member =
-                            (float8)(pcl_interleaved.s0246, pcl_interleaved_2.s0246);
-                        float8 pcl_member_2 =
-                            (float8)(pcl_interleaved.s1357, pcl_interleaved_2.s1357);
-                        float8 pcl_here_x = pcl_member;
-                        float8 pcl_here_y = pcl_member_2;
-                        __global const volatile float *pcl_probes_2 =
-                            (__global const volatile float *)pcl_probes;
-                        long pcl_first_3 = (long)pcl_x * 4 + 2;
-                        __global const volatile float *pcl_probes_at_2 = &pcl_probes_2[pcl_first_3];
-                        float8 pcl_here_z =
-                            (float8)(pcl_probes_at_2[0], pcl_probes_at_2[4], pcl_probes_at_2[8],
-                            pcl_probes_at_2[12], pcl_probes_at_2[16], pcl_probes_at_2[20],
-                            pcl_probes_at_2[24], pcl_probes_at_2[28]);
-                        float8 total = (float8)(0.0f);
-                        POLYCL_LOOP for (int c = 0; c < count; c++) {
-                            __global const pcl_potential_float *pcl_charges_at =
-                                &pcl_charges[4L * c];
-                            float8 pcl_gap_x = (float8)(pcl_charges_at[0]) - pcl_here_x;
-                            float8 pcl_gap_y = (float8)(pcl_charges_at[1]) - pcl_here_y;
-                            float8 pcl_gap_z = (float8)(pcl_charges_at[2]) - pcl_here_z;
-                            float8 pcl_part = pcl_gap_x * pcl_gap_x + pcl_gap_y * pcl_gap_y
-                                + pcl_gap_z * pcl_gap_z;
-                            total += (float8)(pcl_charges_at[3])
-                                * pcl_potential_rsqrtFloat8(pcl_part + (float8)(0.01f));
-                        }
-                        *(__global pcl_potential_float8 *)&volts[(long)pcl_x] = total;
-                    }
+            + (ulong)pcl_potential_min((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
+            + pcl_potential_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks), pcl_x_length);
+        POLYCL_LOOP for (long pcl_repeat = 0;
+                pcl_repeat < (long)pcl_global_size_y * (long)pcl_global_size_z; pcl_repeat++) {
+            ulong pcl_x = pcl_x_begin;
+            POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x++) {
+                __global const pcl_potential_float *pcl_probes_at = &pcl_probes[4 * (long)pcl_x];
+                float pcl_here_x = pcl_probes_at[0];
+                float pcl_here_y = pcl_probes_at[1];
+                float pcl_here_z = pcl_probes_at[2];
+                float total = 0.0f;
+                POLYCL_LOOP for (int c = 0; c < count; c++) {
+                    __global const pcl_potential_float *pcl_charges_at = &pcl_charges[4L * c];
+                    float pcl_gap_x = pcl_charges_at[0] - pcl_here_x;
+                    float pcl_gap_y = pcl_charges_at[1] - pcl_here_y;
+                    float pcl_gap_z = pcl_charges_at[2] - pcl_here_z;
+                    float pcl_part = pcl_gap_x * pcl_gap_x + pcl_gap_y * pcl_gap_y
+                        + pcl_gap_z * pcl_gap_z;
+                    total += pcl_charges_at[3] * rsqrt(pcl_part + 0.01f);
                 }
-                POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x++) {
-                    __global const pcl_potential_float *pcl_probes_at =
-                        &pcl_probes[4 * (long)pcl_x];
-                    float pcl_here_x = pcl_probes_at[0];
-                    float pcl_here_y = pcl_probes_at[1];
-                    float pcl_here_z = pcl_probes_at[2];
-                    float total = 0.0f;
-                    POLYCL_LOOP for (int c = 0; c < count; c++) {
-                        __global const pcl_potential_float *pcl_charges_at = &pcl_charges[4L * c];
-                        float pcl_gap_x = pcl_charges_at[0] - pcl_here_x;
-                        float pcl_gap_y = pcl_charges_at[1] - pcl_here_y;
-                        float pcl_gap_z = pcl_charges_at[2] - pcl_here_z;
-                        float pcl_part = pcl_gap_x * pcl_gap_x + pcl_gap_y * pcl_gap_y
-                            + pcl_gap_z * pcl_gap_z;
-                        total += pcl_charges_at[3] * pcl_potential_rsqrtFloat(pcl_part + 0.01f);
-                    }
-                    volts[(long)pcl_x] = total;
-                }
+                volts[(long)pcl_x] = total;
             }
         }
     }
@@ -401,19 +319,13 @@ void pcl_potential_fallbackWork(__global const float4 *charges, __global const f
 static __attribute__((noinline))
 void pcl_potential_fallback(__global const float4 *charges, __global const float4 *probes,
         __global float *volts, int count, size_t pcl_global_offset_x, size_t pcl_global_size_x,
-        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_y, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
     volatile long pcl_opaque = 0;
     pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_y;
-    pcl_global_offset_y = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_z;
-    pcl_global_offset_z = (ulong)pcl_opaque;
     pcl_potential_fallbackWork(charges, probes, volts, count, pcl_global_offset_x,
-        pcl_global_size_x, pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z,
-        pcl_global_size_z, pcl_worker, pcl_workers);
+        pcl_global_size_x, pcl_global_size_y, pcl_global_size_z, pcl_worker, pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -449,8 +361,8 @@ void potential(__global const float4 *charges, __global const float4 *probes, __
                 (long)get_global_size(0), pcl_worker, pcl_workers);
         } else {
             pcl_potential_fallback(charges, probes, volts, count, get_global_offset(0),
-                get_global_size(0), get_global_offset(1), get_global_size(1), get_global_offset(2),
-                get_global_size(2), pcl_worker, pcl_workers);
+                get_global_size(0), get_global_size(1), get_global_size(2), pcl_worker,
+                pcl_workers);
         }
     }
 }

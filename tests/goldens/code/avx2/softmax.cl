@@ -652,46 +652,33 @@ void pcl_softmax_fast(__global const float *logits, __global float *odds, int cl
 
 static __attribute__((noinline)) __attribute__((min_vector_width(256)))
 void pcl_softmax_fallbackWork(__global const float *logits, __global float *odds, int classes,
-        size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
-        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
-        long pcl_worker, long pcl_workers) {
+        size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_size_y,
+        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_x_length = (long)pcl_global_size_x;
-    long pcl_y_length = (long)pcl_global_size_y;
-    long pcl_z_length = (long)pcl_global_size_z;
-    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+    if (pcl_x_length <= 0) {
         return;
     }
     long pcl_x_unit = 8;
     long pcl_x_units = (pcl_x_length + 7) / 8;
     long pcl_x_chunks = (pcl_x_units + 7) / 8;
-    long pcl_y_units = pcl_y_length;
-    long pcl_y_chunks = (pcl_y_units + 15) / 16;
-    long pcl_z_units = pcl_z_length;
-    long pcl_z_chunks = pcl_z_units;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
-    pcl_z_chunks = pcl_softmax_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
-        pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
-    pcl_y_chunks = pcl_softmax_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
-        * pcl_wanted_2, pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-    pcl_x_chunks = pcl_softmax_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3
-        * pcl_wanted_3, pcl_x_units);
-    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
+    long pcl_wanted = 8;
+    pcl_x_chunks = pcl_softmax_min((pcl_x_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
+        pcl_x_units);
+    if (pcl_x_chunks < ((long)pcl_softmax_zero() ^ 8)) {
         pcl_x_unit = 1;
         pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-        pcl_x_chunks = pcl_softmax_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
-            * pcl_wanted_4, pcl_x_units);
+        long pcl_wanted_2 = 8;
+        pcl_x_chunks = pcl_softmax_min((pcl_x_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
+            * pcl_wanted_2, pcl_x_units);
     }
     // Run this worker's tiles.
-    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_tiles = pcl_x_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
-        long pcl_x_chunk = pcl_tile % pcl_x_chunks;
+        long pcl_x_chunk = pcl_tile;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
             + pcl_softmax_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
@@ -699,72 +686,56 @@ void pcl_softmax_fallbackWork(__global const float *logits, __global float *odds
             + (ulong)pcl_softmax_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
             + pcl_softmax_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
             pcl_x_length);
-        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
-        ulong pcl_y_begin = pcl_global_offset_y
-            + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
-            + pcl_softmax_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
-        ulong pcl_y_end = pcl_global_offset_y
-            + (ulong)pcl_softmax_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
-            + pcl_softmax_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
-        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
-        ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
-            + pcl_softmax_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
-        ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_softmax_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
-            + pcl_softmax_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            POLYCL_LOOP for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
-                ulong pcl_x = pcl_x_begin;
-                if (pcl_x_end <= 2147483647) {
-                    POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
-                        float8 top =
+        POLYCL_LOOP for (long pcl_repeat = 0;
+                pcl_repeat < (long)pcl_global_size_y * (long)pcl_global_size_z; pcl_repeat++) {
+            ulong pcl_x = pcl_x_begin;
+            if (pcl_x_end <= 2147483647) {
+                POLYCL_LOOP for (; pcl_x + 7 < pcl_x_end; pcl_x += 8) {
+                    float8 top =
+                        pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)logits,
+                        ((int8)(pcl_softmax_zero() ^ (int)pcl_x) + (int8)(0, 1, 2, 3, 4, 5, 6, 7))
+                        * (int8)(classes));
+                    POLYCL_LOOP for (int c = 1; c < classes; c++) {
+                        top = pcl_softmax_builtinMaxFloat8(top,
                             pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)logits,
                             ((int8)(pcl_softmax_zero() ^ (int)pcl_x)
-                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) * (int8)(classes));
-                        POLYCL_LOOP for (int c = 1; c < classes; c++) {
-                            top = pcl_softmax_builtinMaxFloat8(top,
-                                pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)logits,
-                                ((int8)(pcl_softmax_zero() ^ (int)pcl_x)
-                                + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) * (int8)(classes) + (int8)(c)));
-                        }
-                        float8 total = (float8)(0.0f);
-                        POLYCL_LOOP for (int c = 0; c < classes; c++) {
-                            int8 pcl_common = ((int8)(pcl_softmax_zero() ^ (int)pcl_x)
-                                + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) * (int8)(classes) + (int8)(c);
-                            float8 e =
-                                pcl_softmax_expFloat8(pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)logits,
-                                pcl_common) - top);
-                            pcl_softmax_scatterGlobalFloatAtInt8((__global pcl_softmax_float *)odds,
-                                pcl_common, e);
-                            total += e;
-                        }
-                        POLYCL_LOOP for (int c = 0; c < classes; c++) {
-                            int8 pcl_common = ((int8)(pcl_softmax_zero() ^ (int)pcl_x)
-                                + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) * (int8)(classes) + (int8)(c);
-                            float8 pcl_stored =
-                                pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)odds,
-                                pcl_common) / total;
-                            pcl_softmax_scatterGlobalFloatAtInt8((__global pcl_softmax_float *)odds,
-                                pcl_common, pcl_stored);
-                        }
+                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) * (int8)(classes) + (int8)(c)));
                     }
-                }
-                POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x++) {
-                    float top = logits[(int)(pcl_x * (ulong)classes)];
-                    POLYCL_LOOP for (int c = 1; c < classes; c++) {
-                        top = max(top, logits[(int)(pcl_x * (ulong)classes) + c]);
-                    }
-                    float total = 0.0f;
+                    float8 total = (float8)(0.0f);
                     POLYCL_LOOP for (int c = 0; c < classes; c++) {
-                        float e = pcl_softmax_expFloat(logits[(int)(pcl_x * (ulong)classes) + c]
-                            - top);
-                        odds[(int)(pcl_x * (ulong)classes) + c] = e;
+                        int8 pcl_common = ((int8)(pcl_softmax_zero() ^ (int)pcl_x)
+                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) * (int8)(classes) + (int8)(c);
+                        float8 e =
+                            pcl_softmax_expFloat8(pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)logits,
+                            pcl_common) - top);
+                        pcl_softmax_scatterGlobalFloatAtInt8((__global pcl_softmax_float *)odds,
+                            pcl_common, e);
                         total += e;
                     }
                     POLYCL_LOOP for (int c = 0; c < classes; c++) {
-                        odds[(int)(pcl_x * (ulong)classes) + c] /= total;
+                        int8 pcl_common = ((int8)(pcl_softmax_zero() ^ (int)pcl_x)
+                            + (int8)(0, 1, 2, 3, 4, 5, 6, 7)) * (int8)(classes) + (int8)(c);
+                        float8 pcl_stored =
+                            pcl_softmax_rowOrGatherGlobalFloatAtInt8((__global const pcl_softmax_float *)odds,
+                            pcl_common) / total;
+                        pcl_softmax_scatterGlobalFloatAtInt8((__global pcl_softmax_float *)odds,
+                            pcl_common, pcl_stored);
                     }
+                }
+            }
+            POLYCL_LOOP for (; pcl_x < pcl_x_end; pcl_x++) {
+                float top = logits[(int)(pcl_x * (ulong)classes)];
+                POLYCL_LOOP for (int c = 1; c < classes; c++) {
+                    top = max(top, logits[(int)(pcl_x * (ulong)classes) + c]);
+                }
+                float total = 0.0f;
+                POLYCL_LOOP for (int c = 0; c < classes; c++) {
+                    float e = pcl_softmax_expFloat(logits[(int)(pcl_x * (ulong)classes) + c] - top);
+                    odds[(int)(pcl_x * (ulong)classes) + c] = e;
+                    total += e;
+                }
+                POLYCL_LOOP for (int c = 0; c < classes; c++) {
+                    odds[(int)(pcl_x * (ulong)classes) + c] /= total;
                 }
             }
         }
@@ -773,20 +744,14 @@ void pcl_softmax_fallbackWork(__global const float *logits, __global float *odds
 
 static __attribute__((noinline))
 void pcl_softmax_fallback(__global const float *logits, __global float *odds, int classes,
-        size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_offset_y,
-        size_t pcl_global_size_y, size_t pcl_global_offset_z, size_t pcl_global_size_z,
-        long pcl_worker, long pcl_workers) {
+        size_t pcl_global_offset_x, size_t pcl_global_size_x, size_t pcl_global_size_y,
+        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
     volatile long pcl_opaque = 0;
     pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_y;
-    pcl_global_offset_y = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_z;
-    pcl_global_offset_z = (ulong)pcl_opaque;
     pcl_softmax_fallbackWork(logits, odds, classes, pcl_global_offset_x, pcl_global_size_x,
-        pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_worker,
-        pcl_workers);
+        pcl_global_size_y, pcl_global_size_z, pcl_worker, pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -821,8 +786,7 @@ void softmax(__global const float *logits, __global float *odds, int classes) {
                 (long)get_global_size(0), pcl_worker, pcl_workers);
         } else {
             pcl_softmax_fallback(logits, odds, classes, get_global_offset(0), get_global_size(0),
-                get_global_offset(1), get_global_size(1), get_global_offset(2), get_global_size(2),
-                pcl_worker, pcl_workers);
+                get_global_size(1), get_global_size(2), pcl_worker, pcl_workers);
         }
     }
 }

@@ -148,49 +148,40 @@ void pcl_tree_reduction_fallbackWork(__global const float *values, __global floa
         size_t pcl_global_size_x, size_t pcl_local_size_x, size_t pcl_num_groups_x,
         size_t pcl_local_size_y, size_t pcl_local_size_z) {
     #pragma OPENCL FP_CONTRACT DEFAULT
-    POLYCL_LOOP for (long pcl_local_z = 0; pcl_local_z < (long)pcl_local_size_z; pcl_local_z++) {
-        POLYCL_LOOP for (long pcl_local_y = 0; pcl_local_y < (long)pcl_local_size_y;
-                pcl_local_y++) {
-            POLYCL_LOOP for (long lane = 0; lane < (long)pcl_local_size_x; lane++) {
-                float pcl_choice;
-                if ((uint)(pcl_global_offset_x
-                        + (pcl_group_id_x + 1 == pcl_num_groups_x
-                        ? pcl_global_size_x - pcl_local_size_x : pcl_group_id_x * pcl_local_size_x)
-                        + (ulong)lane) < n) {
-                    pcl_choice = values[(uint)(pcl_global_offset_x
-                        + (pcl_group_id_x + 1 == pcl_num_groups_x
-                        ? pcl_global_size_x - pcl_local_size_x : pcl_group_id_x * pcl_local_size_x)
-                        + (ulong)lane)];
-                } else {
-                    pcl_choice = 0.0f;
-                }
-                scratch[(uint)lane] = pcl_choice;
+    POLYCL_LOOP for (long pcl_local_y = 0;
+            pcl_local_y < (long)pcl_local_size_y * (long)pcl_local_size_z; pcl_local_y++) {
+        POLYCL_LOOP for (long lane = 0; lane < (long)pcl_local_size_x; lane++) {
+            float pcl_choice;
+            if ((uint)(pcl_global_offset_x
+                    + (pcl_group_id_x + 1 == pcl_num_groups_x ? pcl_global_size_x - pcl_local_size_x
+                    : pcl_group_id_x * pcl_local_size_x) + (ulong)lane) < n) {
+                pcl_choice = values[(uint)(pcl_global_offset_x
+                    + (pcl_group_id_x + 1 == pcl_num_groups_x ? pcl_global_size_x - pcl_local_size_x
+                    : pcl_group_id_x * pcl_local_size_x) + (ulong)lane)];
+            } else {
+                pcl_choice = 0.0f;
             }
+            scratch[(uint)lane] = pcl_choice;
         }
     }
     uint gap = (uint)(pcl_local_size_x / 2);
     POLYCL_LOOP while (gap > 0u) {
-        POLYCL_LOOP for (long pcl_local_z = 0; pcl_local_z < (long)pcl_local_size_z;
-                pcl_local_z++) {
-            POLYCL_LOOP for (long pcl_local_y = 0; pcl_local_y < (long)pcl_local_size_y;
-                    pcl_local_y++) {
-                POLYCL_LOOP for (long lane = 0; lane < (long)pcl_local_size_x; lane++) {
-                    if ((uint)lane < gap) {
-                        scratch[(uint)lane] += scratch[(uint)lane + gap];
-                    }
+        POLYCL_LOOP for (long pcl_local_y = 0;
+                pcl_local_y < (long)pcl_local_size_y * (long)pcl_local_size_z; pcl_local_y++) {
+            POLYCL_LOOP for (long lane = 0; lane < (long)pcl_local_size_x; lane++) {
+                if ((uint)lane < gap) {
+                    scratch[(uint)lane] += scratch[(uint)lane + gap];
                 }
             }
         }
         gap = gap >> 1;
     }
-    POLYCL_LOOP for (long pcl_local_z = 0; pcl_local_z < (long)pcl_local_size_z; pcl_local_z++) {
-        POLYCL_LOOP for (long pcl_local_y = 0; pcl_local_y < (long)pcl_local_size_y;
-                pcl_local_y++) {
-            long pcl_partial_row = (long)pcl_group_id_x;
-            POLYCL_LOOP for (long lane = 0; lane < (long)pcl_local_size_x; lane++) {
-                if ((uint)lane == 0u) {
-                    partial[pcl_partial_row] = scratch[0];
-                }
+    POLYCL_LOOP for (long pcl_local_y = 0;
+            pcl_local_y < (long)pcl_local_size_y * (long)pcl_local_size_z; pcl_local_y++) {
+        long pcl_partial_row = (long)pcl_group_id_x;
+        POLYCL_LOOP for (long lane = 0; lane < (long)pcl_local_size_x; lane++) {
+            if ((uint)lane == 0u) {
+                partial[pcl_partial_row] = scratch[0];
             }
         }
     }

@@ -611,45 +611,32 @@ void pcl_gemv_fast(__global const float *a, __global const float *x, __global fl
 static __attribute__((noinline)) __attribute__((min_vector_width(512)))
 void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __global float *y,
         unsigned int m, unsigned int n, size_t pcl_global_offset_x, size_t pcl_global_size_x,
-        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_y, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_x_length = (long)pcl_global_size_x;
-    long pcl_y_length = (long)pcl_global_size_y;
-    long pcl_z_length = (long)pcl_global_size_z;
-    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+    if (pcl_x_length <= 0) {
         return;
     }
     long pcl_x_unit = 16;
     long pcl_x_units = (pcl_x_length + 15) / 16;
     long pcl_x_chunks = (pcl_x_units + 3) / 4;
-    long pcl_y_units = pcl_y_length;
-    long pcl_y_chunks = (pcl_y_units + 15) / 16;
-    long pcl_z_units = pcl_z_length;
-    long pcl_z_chunks = pcl_z_units;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
-    pcl_z_chunks = pcl_gemv_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
-        pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
-    pcl_y_chunks = pcl_gemv_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
-        pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-    pcl_x_chunks = pcl_gemv_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3 * pcl_wanted_3,
+    long pcl_wanted = 8;
+    pcl_x_chunks = pcl_gemv_min((pcl_x_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
         pcl_x_units);
-    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
+    if (pcl_x_chunks < ((long)pcl_gemv_zero() ^ 8)) {
         pcl_x_unit = 1;
         pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-        pcl_x_chunks = pcl_gemv_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
-            * pcl_wanted_4, pcl_x_units);
+        long pcl_wanted_2 = 8;
+        pcl_x_chunks = pcl_gemv_min((pcl_x_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2
+            * pcl_wanted_2, pcl_x_units);
     }
     // Run this worker's tiles.
-    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_tiles = pcl_x_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
-        long pcl_x_chunk = pcl_tile % pcl_x_chunks;
+        long pcl_x_chunk = pcl_tile;
         ulong pcl_x_begin = pcl_global_offset_x
             + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
             + pcl_gemv_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
@@ -657,66 +644,50 @@ void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __g
             + (ulong)pcl_gemv_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
             + pcl_gemv_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
             pcl_x_length);
-        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
-        ulong pcl_y_begin = pcl_global_offset_y
-            + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
-            + pcl_gemv_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
-        ulong pcl_y_end = pcl_global_offset_y
-            + (ulong)pcl_gemv_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
-            + pcl_gemv_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
-        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
-        ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
-            + pcl_gemv_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
-        ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_gemv_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
-            + pcl_gemv_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            POLYCL_LOOP for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
-                ulong row = pcl_x_begin;
-                if (pcl_x_end <= 2147483647) {
-                    POLYCL_LOOP for (; row + 15 < pcl_x_end; row += 16) {
-                        int16 pcl_then = (uint16)((uint)pcl_gemv_zero() ^ (uint)row)
-                            + __builtin_convertvector((long16)(0L)
-                            + (long16)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L, 12L, 13L,
-                            14L, 15L), uint16) < (uint16)(m);
-                        if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
-                                | __builtin_convertvector(pcl_then, char16).s89abcdef) != 0) {
-                            float16 dot = (float16)(0.0f);
-                            POLYCL_LOOP for (uint j = 0u; j < n; j++) {
-                                dot +=
-                                    pcl_gemv_rowOrGatherGlobalFloatAtLongMasked16((__global const pcl_gemv_float *)a,
-                                    __builtin_convertvector(((uint16)((uint)pcl_gemv_zero()
-                                    ^ (uint)row) + __builtin_convertvector((long16)(0L)
-                                    + (long16)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L,
-                                    12L, 13L, 14L, 15L), uint16)) * (uint16)(n), long16)
-                                    + (long16)((long)j), pcl_then) * (float16)(x[j]);
-                            }
-                            long pcl_first_2 = (uint)row;
-                            float16 pcl_stored = dot;
-                            if ((uint)(row + 15) - pcl_first_2 == 15) {
-                                pcl_gemv_storeGlobalFloat16((__global pcl_gemv_float *)&y[pcl_first_2],
-                                    pcl_stored, pcl_then);
-                            } else {
-                                POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16;
-                                        pcl_lane++) {
-                                    if (pcl_then[pcl_lane]) {
-                                        y[(uint)(row + (ulong)pcl_lane)] = pcl_stored[pcl_lane];
-                                    }
+        POLYCL_LOOP for (long pcl_repeat = 0;
+                pcl_repeat < (long)pcl_global_size_y * (long)pcl_global_size_z; pcl_repeat++) {
+            ulong row = pcl_x_begin;
+            if (pcl_x_end <= 2147483647) {
+                POLYCL_LOOP for (; row + 15 < pcl_x_end; row += 16) {
+                    int16 pcl_then = (uint16)((uint)pcl_gemv_zero() ^ (uint)row)
+                        + __builtin_convertvector((long16)(0L)
+                        + (long16)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L, 12L, 13L, 14L,
+                        15L), uint16) < (uint16)(m);
+                    if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
+                            | __builtin_convertvector(pcl_then, char16).s89abcdef) != 0) {
+                        float16 dot = (float16)(0.0f);
+                        POLYCL_LOOP for (uint j = 0u; j < n; j++) {
+                            dot +=
+                                pcl_gemv_rowOrGatherGlobalFloatAtLongMasked16((__global const pcl_gemv_float *)a,
+                                __builtin_convertvector(((uint16)((uint)pcl_gemv_zero() ^ (uint)row)
+                                + __builtin_convertvector((long16)(0L)
+                                + (long16)(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L, 12L,
+                                13L, 14L, 15L), uint16)) * (uint16)(n), long16) + (long16)((long)j),
+                                pcl_then) * (float16)(x[j]);
+                        }
+                        long pcl_first_2 = (uint)row;
+                        float16 pcl_stored = dot;
+                        if ((uint)(row + 15) - pcl_first_2 == 15) {
+                            pcl_gemv_storeGlobalFloat16((__global pcl_gemv_float *)&y[pcl_first_2],
+                                pcl_stored, pcl_then);
+                        } else {
+                            POLYCL_SHORT_LOOP for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
+                                if (pcl_then[pcl_lane]) {
+                                    y[(uint)(row + (ulong)pcl_lane)] = pcl_stored[pcl_lane];
                                 }
                             }
                         }
                     }
                 }
-                POLYCL_LOOP for (; row < pcl_x_end; row++) {
-                    if ((uint)row < m) {
-                        float dot = 0.0f;
-                        long pcl_a_row = (uint)row * n;
-                        POLYCL_LOOP for (uint j = 0u; j < n; j++) {
-                            dot += a[pcl_a_row + j] * x[j];
-                        }
-                        y[(uint)row] = dot;
+            }
+            POLYCL_LOOP for (; row < pcl_x_end; row++) {
+                if ((uint)row < m) {
+                    float dot = 0.0f;
+                    long pcl_a_row = (uint)row * n;
+                    POLYCL_LOOP for (uint j = 0u; j < n; j++) {
+                        dot += a[pcl_a_row + j] * x[j];
                     }
+                    y[(uint)row] = dot;
                 }
             }
         }
@@ -726,19 +697,13 @@ void pcl_gemv_fallbackWork(__global const float *a, __global const float *x, __g
 static __attribute__((noinline))
 void pcl_gemv_fallback(__global const float *a, __global const float *x, __global float *y,
         unsigned int m, unsigned int n, size_t pcl_global_offset_x, size_t pcl_global_size_x,
-        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_y, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
     volatile long pcl_opaque = 0;
     pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_y;
-    pcl_global_offset_y = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_z;
-    pcl_global_offset_z = (ulong)pcl_opaque;
-    pcl_gemv_fallbackWork(a, x, y, m, n, pcl_global_offset_x, pcl_global_size_x,
-        pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_worker,
-        pcl_workers);
+    pcl_gemv_fallbackWork(a, x, y, m, n, pcl_global_offset_x, pcl_global_size_x, pcl_global_size_y,
+        pcl_global_size_z, pcl_worker, pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -774,8 +739,7 @@ void gemv(__global const float *a, __global const float *x, __global float *y, u
                 pcl_worker, pcl_workers);
         } else {
             pcl_gemv_fallback(a, x, y, m, n, get_global_offset(0), get_global_size(0),
-                get_global_offset(1), get_global_size(1), get_global_offset(2), get_global_size(2),
-                pcl_worker, pcl_workers);
+                get_global_size(1), get_global_size(2), pcl_worker, pcl_workers);
         }
     }
 }

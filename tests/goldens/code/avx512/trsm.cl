@@ -22,47 +22,11 @@ static int pcl_trsm_zero(void) {
 #define POLYCL_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define POLYCL_SHORT_LOOP _Pragma("clang loop vectorize(disable)")
 
-#pragma clang diagnostic ignored "-Wpsabi"
-
 typedef float16 pcl_trsm_float16 __attribute__((aligned(4))) __attribute__((may_alias));
 typedef float4 pcl_trsm_float4 __attribute__((aligned(4))) __attribute__((may_alias));
-typedef float pcl_trsm_float __attribute__((may_alias));
-typedef int16 pcl_trsm_int16 __attribute__((aligned(4))) __attribute__((may_alias));
 
 static long pcl_trsm_min(long pcl_a, long pcl_b) {
     return pcl_a < ((long)pcl_trsm_zero() ^ pcl_b) ? pcl_a : pcl_b;
-}
-
-static __attribute__((always_inline))
-float16 pcl_trsm_loadGlobalFloat16(__global const pcl_trsm_float *pcl_start, int16 pcl_mask) {
-    int pcl_flags[16];
-    *(pcl_trsm_int16 *)&pcl_flags[0] = pcl_mask;
-    float pcl_values[16];
-    #pragma clang loop vectorize_width(16) unroll(disable)
-    for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
-        pcl_values[pcl_lane] = pcl_flags[pcl_lane] ? pcl_start[pcl_lane] : (float)0;
-    }
-    return *(pcl_trsm_float16 *)&pcl_values[0];
-}
-
-static __attribute__((always_inline))
-void pcl_trsm_storeGlobalFloat16(__global pcl_trsm_float *pcl_start, float16 pcl_value,
-        int16 pcl_mask) {
-    if (as_long(__builtin_convertvector(pcl_mask, char16).s01234567
-            & __builtin_convertvector(pcl_mask, char16).s89abcdef) == -1) {
-        *(__global pcl_trsm_float16 *)&pcl_start[0] = pcl_value;
-    } else {
-        int pcl_flags[16];
-        *(pcl_trsm_int16 *)&pcl_flags[0] = pcl_mask;
-        float pcl_values[16];
-        *(pcl_trsm_float16 *)&pcl_values[0] = pcl_value;
-        #pragma clang loop vectorize_width(16) unroll(disable)
-        for (int pcl_lane = 0; pcl_lane < 16; pcl_lane++) {
-            if (pcl_flags[pcl_lane]) {
-                pcl_start[pcl_lane] = pcl_values[pcl_lane];
-            }
-        }
-    }
 }
 
 static __attribute__((noinline))
@@ -205,102 +169,41 @@ void pcl_trsm_fast(__global const float *lower, __global const float *diagonal, 
 static __attribute__((noinline)) __attribute__((min_vector_width(512)))
 void pcl_trsm_fallbackWork(__global const float *lower, __global const float *diagonal,
         __global float *x, int n, int sides, size_t pcl_global_offset_x, size_t pcl_global_size_x,
-        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_y, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     #pragma OPENCL FP_CONTRACT DEFAULT
     long pcl_x_length = (long)pcl_global_size_x;
-    long pcl_y_length = (long)pcl_global_size_y;
-    long pcl_z_length = (long)pcl_global_size_z;
-    if (pcl_x_length <= 0 || pcl_y_length <= 0 || pcl_z_length <= 0) {
+    if (pcl_x_length <= 0) {
         return;
     }
-    long pcl_x_unit = 16;
-    long pcl_x_units = (pcl_x_length + 15) / 16;
-    long pcl_x_chunks = (pcl_x_units + 3) / 4;
-    long pcl_y_units = pcl_y_length;
-    long pcl_y_chunks = (pcl_y_units + 15) / 16;
-    long pcl_z_units = pcl_z_length;
-    long pcl_z_chunks = pcl_z_units;
+    long pcl_x_units = pcl_x_length;
+    long pcl_x_chunks = (pcl_x_units + 63) / 64;
     // Make enough tiles for 8 compute units.
-    long pcl_wanted = (8 + (pcl_x_chunks * pcl_y_chunks - 1)) / (pcl_x_chunks * pcl_y_chunks);
-    pcl_z_chunks = pcl_trsm_min((pcl_z_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
-        pcl_z_units);
-    long pcl_wanted_2 = (8 + (pcl_x_chunks * pcl_z_chunks - 1)) / (pcl_x_chunks * pcl_z_chunks);
-    pcl_y_chunks = pcl_trsm_min((pcl_y_chunks + (pcl_wanted_2 - 1)) / pcl_wanted_2 * pcl_wanted_2,
-        pcl_y_units);
-    long pcl_wanted_3 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-    pcl_x_chunks = pcl_trsm_min((pcl_x_chunks + (pcl_wanted_3 - 1)) / pcl_wanted_3 * pcl_wanted_3,
+    long pcl_wanted = 8;
+    pcl_x_chunks = pcl_trsm_min((pcl_x_chunks + (pcl_wanted - 1)) / pcl_wanted * pcl_wanted,
         pcl_x_units);
-    if (pcl_x_chunks * pcl_y_chunks * pcl_z_chunks < 8) {
-        pcl_x_unit = 1;
-        pcl_x_units = pcl_x_length;
-        long pcl_wanted_4 = (8 + (pcl_y_chunks * pcl_z_chunks - 1)) / (pcl_y_chunks * pcl_z_chunks);
-        pcl_x_chunks = pcl_trsm_min((pcl_x_chunks + (pcl_wanted_4 - 1)) / pcl_wanted_4
-            * pcl_wanted_4, pcl_x_units);
-    }
     // Run this worker's tiles.
-    long pcl_tiles = pcl_x_chunks * pcl_y_chunks * pcl_z_chunks;
+    long pcl_tiles = pcl_x_chunks;
     long pcl_first = (pcl_worker * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     long pcl_end = ((pcl_worker + 1) * pcl_tiles + (pcl_workers - 1)) / pcl_workers;
     POLYCL_LOOP for (long pcl_tile = pcl_first; pcl_tile < pcl_end; pcl_tile++) {
-        long pcl_x_chunk = pcl_tile % pcl_x_chunks;
+        long pcl_x_chunk = pcl_tile;
         ulong pcl_x_begin = pcl_global_offset_x
-            + (ulong)((pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
-            + pcl_trsm_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks)) * pcl_x_unit);
+            + (ulong)(pcl_x_chunk * (pcl_x_units / pcl_x_chunks)
+            + pcl_trsm_min(pcl_x_chunk, pcl_x_units % pcl_x_chunks));
         ulong pcl_x_end = pcl_global_offset_x
-            + (ulong)pcl_trsm_min(((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
-            + pcl_trsm_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks)) * pcl_x_unit,
-            pcl_x_length);
-        long pcl_y_chunk = pcl_tile / pcl_x_chunks % pcl_y_chunks;
-        ulong pcl_y_begin = pcl_global_offset_y
-            + (ulong)(pcl_y_chunk * (pcl_y_units / pcl_y_chunks)
-            + pcl_trsm_min(pcl_y_chunk, pcl_y_units % pcl_y_chunks));
-        ulong pcl_y_end = pcl_global_offset_y
-            + (ulong)pcl_trsm_min((pcl_y_chunk + 1) * (pcl_y_units / pcl_y_chunks)
-            + pcl_trsm_min(pcl_y_chunk + 1, pcl_y_units % pcl_y_chunks), pcl_y_length);
-        long pcl_z_chunk = pcl_tile / pcl_x_chunks / pcl_y_chunks;
-        ulong pcl_z_begin = pcl_global_offset_z
-            + (ulong)(pcl_z_chunk * (pcl_z_units / pcl_z_chunks)
-            + pcl_trsm_min(pcl_z_chunk, pcl_z_units % pcl_z_chunks));
-        ulong pcl_z_end = pcl_global_offset_z
-            + (ulong)pcl_trsm_min((pcl_z_chunk + 1) * (pcl_z_units / pcl_z_chunks)
-            + pcl_trsm_min(pcl_z_chunk + 1, pcl_z_units % pcl_z_chunks), pcl_z_length);
-        POLYCL_LOOP for (ulong pcl_z = pcl_z_begin; pcl_z < pcl_z_end; pcl_z++) {
-            POLYCL_LOOP for (ulong pcl_y = pcl_y_begin; pcl_y < pcl_y_end; pcl_y++) {
-                ulong side = pcl_x_begin;
-                if (pcl_x_end <= 2147483647) {
-                    POLYCL_LOOP for (; side + 15 < pcl_x_end; side += 16) {
-                        int16 pcl_then = (int16)(pcl_trsm_zero() ^ (int)side)
-                            + (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14,
-                            15) < (int16)(sides);
-                        if (as_long(__builtin_convertvector(pcl_then, char16).s01234567
-                                | __builtin_convertvector(pcl_then, char16).s89abcdef) != 0) {
-                            POLYCL_LOOP for (int i = 0; i < n; i++) {
-                                float16 pcl_loaded =
-                                    pcl_trsm_loadGlobalFloat16((__global const pcl_trsm_float *)&x[i
-                                    * sides + (int)side], pcl_then);
-                                float16 rest = pcl_loaded;
-                                POLYCL_LOOP for (int j = 0; j < i; j++) {
-                                    float16 pcl_loaded_2 =
-                                        pcl_trsm_loadGlobalFloat16((__global const pcl_trsm_float *)&x[j
-                                        * sides + (int)side], pcl_then);
-                                    rest -= (float16)(lower[i * n + j]) * pcl_loaded_2;
-                                }
-                                pcl_trsm_storeGlobalFloat16((__global pcl_trsm_float *)&x[i * sides
-                                    + (int)side], rest / (float16)(diagonal[i]), pcl_then);
-                            }
+            + (ulong)pcl_trsm_min((pcl_x_chunk + 1) * (pcl_x_units / pcl_x_chunks)
+            + pcl_trsm_min(pcl_x_chunk + 1, pcl_x_units % pcl_x_chunks), pcl_x_length);
+        POLYCL_LOOP for (long pcl_repeat = 0;
+                pcl_repeat < (long)pcl_global_size_y * (long)pcl_global_size_z; pcl_repeat++) {
+            ulong side = pcl_x_begin;
+            POLYCL_LOOP for (; side < pcl_x_end; side++) {
+                if ((int)side < sides) {
+                    POLYCL_LOOP for (int i = 0; i < n; i++) {
+                        float rest = x[i * sides + (int)side];
+                        POLYCL_LOOP for (int j = 0; j < i; j++) {
+                            rest -= lower[i * n + j] * x[j * sides + (int)side];
                         }
-                    }
-                }
-                POLYCL_LOOP for (; side < pcl_x_end; side++) {
-                    if ((int)side < sides) {
-                        POLYCL_LOOP for (int i = 0; i < n; i++) {
-                            float rest = x[i * sides + (int)side];
-                            POLYCL_LOOP for (int j = 0; j < i; j++) {
-                                rest -= lower[i * n + j] * x[j * sides + (int)side];
-                            }
-                            x[i * sides + (int)side] = rest / diagonal[i];
-                        }
+                        x[i * sides + (int)side] = rest / diagonal[i];
                     }
                 }
             }
@@ -311,19 +214,13 @@ void pcl_trsm_fallbackWork(__global const float *lower, __global const float *di
 static __attribute__((noinline))
 void pcl_trsm_fallback(__global const float *lower, __global const float *diagonal,
         __global float *x, int n, int sides, size_t pcl_global_offset_x, size_t pcl_global_size_x,
-        size_t pcl_global_offset_y, size_t pcl_global_size_y, size_t pcl_global_offset_z,
-        size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
+        size_t pcl_global_size_y, size_t pcl_global_size_z, long pcl_worker, long pcl_workers) {
     // Keep the compiler from guessing the offset.
     volatile long pcl_opaque = 0;
     pcl_opaque = (long)pcl_global_offset_x;
     pcl_global_offset_x = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_y;
-    pcl_global_offset_y = (ulong)pcl_opaque;
-    pcl_opaque = (long)pcl_global_offset_z;
-    pcl_global_offset_z = (ulong)pcl_opaque;
     pcl_trsm_fallbackWork(lower, diagonal, x, n, sides, pcl_global_offset_x, pcl_global_size_x,
-        pcl_global_offset_y, pcl_global_size_y, pcl_global_offset_z, pcl_global_size_z, pcl_worker,
-        pcl_workers);
+        pcl_global_size_y, pcl_global_size_z, pcl_worker, pcl_workers);
 }
 
 __kernel __attribute__((vec_type_hint(float8)))
@@ -359,8 +256,8 @@ void trsm(__global const float *lower, __global const float *diagonal, __global 
                 (long)get_global_size(0), pcl_worker, pcl_workers);
         } else {
             pcl_trsm_fallback(lower, diagonal, x, n, sides, get_global_offset(0),
-                get_global_size(0), get_global_offset(1), get_global_size(1), get_global_offset(2),
-                get_global_size(2), pcl_worker, pcl_workers);
+                get_global_size(0), get_global_size(1), get_global_size(2), pcl_worker,
+                pcl_workers);
         }
     }
 }
