@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
-from operator import attrgetter
+from operator import attrgetter, is_not
 from typing import Any, TypeVar, cast
 
 from polycl.ir.nodes import Expr, Node, Ref, Var
@@ -29,12 +29,14 @@ class _Backwards(dict[type[Node], Callable[[Any], Iterable[Node]] | None]):
 
     def __missing__(self, kind: type[Node]) -> Callable[[Any], Iterable[Node]] | None:
         names = _CHILD_FIELDS[kind]
-        is_fixed = all(f.type in ("Expr", "Block") for f in fields(kind) if f.name in names)
         if not names:
             return self.setdefault(kind, None)
-        if not is_fixed:
-            return self.setdefault(kind, lambda node: reversed(children(node)))
+        types = [f.type for f in fields(kind) if f.name in names]
         get: Callable[[Any], Any] = attrgetter(*reversed(names))
+        if types in (["tuple[Expr, ...]"], ["tuple[Stmt, ...]"]):
+            return self.setdefault(kind, lambda node: get(node)[::-1])
+        if not {"Expr", "Block"}.issuperset(types):
+            return self.setdefault(kind, lambda node: children(node)[::-1])
         return self.setdefault(kind, get if len(names) > 1 else lambda node: (get(node),))
 
 
@@ -72,9 +74,9 @@ def map_children(node: N, change: Callable[[Any], Node]) -> N:
             if (new := change(value)) is not value:
                 changes[name] = new
         elif isinstance(value, tuple):
-            items = tuple(change(item) if isinstance(item, Node) else item for item in value)
-            if any(new is not old for new, old in zip(items, value, strict=True)):
-                changes[name] = items
+            items = [change(item) if isinstance(item, Node) else item for item in value]
+            if any(map(is_not, items, value)):
+                changes[name] = tuple(items)
     if not changes:
         return node
     names: tuple[str, ...] = node.__match_args__
@@ -86,7 +88,7 @@ def rewrite(node: N, rule: Callable[[Node], Node]) -> N:
     """Apply `rule` to every node, children first. It must keep an Expr an Expr, a Stmt a Stmt."""
 
     def visit(current: Node) -> Node:
-        return rule(map_children(current, visit))
+        return rule(map_children(current, visit) if _CHILD_FIELDS[current.__class__] else current)
 
     return cast(N, visit(node))
 
@@ -103,4 +105,4 @@ def substitute(node: N, values: Mapping[Var, Expr]) -> N:
 
 def variables(*roots: Node) -> list[Var]:
     """The variables that `roots` refer to, in order of first use."""
-    return list(dict.fromkeys(n.var for n in walk(*roots) if isinstance(n, Ref)))
+    return list({n.var: None for n in walk(*roots) if isinstance(n, Ref)})

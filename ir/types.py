@@ -231,7 +231,7 @@ def bare(t: Type) -> Type:
 def qualifiers(t: Type) -> Qualified:
     """`bare(t)` under all the qualifiers that apply to it. An array has those of its elements."""
     core, space, const, volatile, restrict = bare(t), None, False, False, False
-    while isinstance(t, Named | Qualified | Array):
+    while isinstance(t, (Named, Qualified, Array)):
         if isinstance(t, Qualified):
             space = space or t.space
             const |= t.const
@@ -246,7 +246,7 @@ def qualifiers(t: Type) -> Qualified:
 def first_typedef(t: Type) -> Named | None:
     """The innermost typedef of `t`, by which a struct or an enum without a tag is known."""
     found = None
-    while isinstance(t, Named | Qualified):
+    while isinstance(t, (Named, Qualified)):
         found, t = (t, t.target) if isinstance(t, Named) else (found, t.type)
     return found
 

@@ -62,9 +62,9 @@ class Uniformity:
         """The cache goes by `id`, so it holds the node too, lest that id be used again."""
         if isinstance(node, Ref):
             return node.var in self.varying
-        if id(node) not in self._answers:
-            self._answers[id(node)] = node, any(map(self._varies, children(node)))
-        return self._answers[id(node)][1]
+        if not (answer := self._answers.get(id(node))):
+            answer = self._answers[id(node)] = node, any(map(self._varies, children(node)))
+        return answer[1]
 
     def remembered(self, ask: "Callable[[Expr, Uniformity], _Answer]", e: Expr) -> _Answer:
         """`ask(e, self)`, which is worked out only once for each node."""
@@ -104,8 +104,9 @@ class Uniformity:
 
     def diverges(self, s: Stmt) -> bool:
         """Whether `s` is a branch or a loop whose condition or counter varies."""
-        header = (*s.init, s.step) if isinstance(s, For) else ()
-        return isinstance(s, If | While | For) and self.varies(s.condition, *header)
+        if isinstance(s, For):
+            return self.varies(s.condition, *s.init, s.step)
+        return isinstance(s, (If, While)) and self.varies(s.condition)
 
     def _visit(self, stmts: Iterable[Stmt], depth: int) -> None:
         for s in stmts:
@@ -132,5 +133,7 @@ class Uniformity:
     def _assign(self, var: Var, change: Assign, depth: int) -> None:
         if depth > self._depths.get(var, 0):
             self.masked[var] = None
+        if var in self.varying:
+            return
         if var in self.masked or self.varies(change) or any(map(has_effect, walk(change))):
             self.varying[var] = None

@@ -218,7 +218,7 @@ def has_barrier(*roots: Node) -> bool:
 
 
 def has_loop(*roots: Node) -> bool:
-    return any(isinstance(n, For | While) for n in walk(*roots))
+    return any(isinstance(n, (For, While)) for n in walk(*roots))
 
 
 def required_clear(test: Expr) -> set[Var]:
@@ -253,7 +253,7 @@ def map_blocks(s: Stmt, change: Callable[[tuple[Stmt, ...]], Iterable[Stmt]]) ->
 
 def renamed(names: dict[Var, Var], n: Node) -> Node:
     """A rule for `rewrite` that exchanges variables, in declarations too."""
-    return replace(n, var=names[n.var]) if isinstance(n, Ref | Declare) and n.var in names else n
+    return replace(n, var=names[n.var]) if isinstance(n, (Ref, Declare)) and n.var in names else n
 
 
 def rename(stmts: Iterable[Stmt], names: dict[Var, Var]) -> list[Stmt]:

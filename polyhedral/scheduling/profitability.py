@@ -72,16 +72,14 @@ def estimate_phases(
     body, lanes = phased.whole.stmts, lanes_for(kernel.body.stmts, machine)
     x = phased.counters[0] if _picks_dimension(kernel, machine) else phased.lowest
     along, gathers = Uniformity(body, x), _gathered(kernel, machine)
+    parts = [(p, Uniformity(p.body, x)) for p in phased.phases if len(phased.phases) > 1]
 
     def as_written(style: Style) -> float:
         """Branches around barriers get other weights in phases, which must hold for both sides."""
         whole = cycles(body, along, style)
         if len(phased.phases) == 1:
             return whole
-        costs = {
-            p.name: p.region.times * cycles(p.body, Uniformity(p.body, x), style)
-            for p in phased.phases
-        }
+        costs = {p.name: p.region.times * cycles(p.body, own, style) for p, own in parts}
         return max(whole, total_cycles(phased, costs))
 
     costs = (as_written(Style(n, False, _BARRIER, lanes, gathers)) for n in (1, lanes))
