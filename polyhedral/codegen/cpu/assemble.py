@@ -35,6 +35,7 @@ from polycl.polyhedral.codegen.cpu.extremes import hide_extremes, if_called, unk
 from polycl.polyhedral.codegen.cpu.fallback import fallback, fallback_lanes
 from polycl.polyhedral.codegen.cpu.fast import fast_path
 from polycl.polyhedral.codegen.cpu.inductions import hide_inductions
+from polycl.polyhedral.codegen.cpu.large_loops import fence_large_loops
 from polycl.polyhedral.codegen.cpu.partition import Cut, Workers
 from polycl.polyhedral.codegen.cpu.phases import ScheduledPhase, with_schedules
 from polycl.polyhedral.codegen.guard import guard
@@ -215,6 +216,7 @@ def _rewritten(kernel: Kernel, helpers: Helpers, body: list[Stmt]) -> Rewritten:
     no_bits = unknown_zero(helpers.prefix + "noBits", helpers.specifiers, WITH_AVX512)
     support = [hide_extremes(item, zero) for item in helpers.support()]
     functions = [hide_inductions(hide_extremes(f, zero), zero) for f in helpers.functions]
+    functions = [*map(fence_large_loops, functions)]
     fields = BitFields((*support, *functions), no_bits)
     support, functions = [*map(fields.hide, support)], [*map(fields.hide, functions)]
     zeros = (f for each in (zero, no_bits) for f in if_called(each, *support, *functions))
