@@ -18,7 +18,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from math import inf
 
 from polycl.ir.build import (
     all_of,
@@ -38,9 +37,8 @@ from polycl.ir.build import (
 )
 from polycl.ir.layout import size_of
 from polycl.ir.nodes import Block, Declare, Evaluate, Expr, For, If, Node, Stmt, Var, While
-from polycl.ir.rewrite import children, rewrite, substitute, variables, walk
+from polycl.ir.rewrite import rewrite, substitute, variables, walk
 from polycl.ir.types import BOOL, CHAR, LONG, bare
-from polycl.polyhedral.analysis.access_patterns import AccessPattern, pattern_of
 from polycl.polyhedral.analysis.costs import active_share, halved_in, trips
 from polycl.polyhedral.analysis.uniformity import Uniformity
 from polycl.polyhedral.groups.blends import blend_stores
@@ -53,6 +51,7 @@ from polycl.polyhedral.groups.linear import split_linear
 from polycl.polyhedral.groups.planes import as_planes
 from polycl.polyhedral.groups.promotion import promote
 from polycl.polyhedral.groups.ranges import Bound, Ranges, sink
+from polycl.polyhedral.groups.vector_axis import by_fitness
 from polycl.polyhedral.groups.windows import Windows
 from polycl.polyhedral.launch import PREFIX, Axis
 from polycl.polyhedral.model.handles import LoopId, phase_id
@@ -150,16 +149,10 @@ def split_at_barriers(kernel: Kernel, lanes: int, along: LoopId | None = None) -
         stmts = narrow_scopes(remove_dead_code(propagate(stmts, {}), set()))
     body = Block(tuple(promote(sink(map(integers.exact, stmts)))))
 
-    def misfit(axis: Axis) -> float:
-        """Groups are nearly always widest along x, so another axis must have rows to offer."""
-        if loop_of(counters[axis]) == along:
-            return -inf
-        placed = _placed(body, group_box(kernel, exact=True), counters)
-        rows = _unit_strides(placed, Uniformity(placed.stmts, counters[axis]))
-        return -rows if rows > 0 or not axis.number else inf
-
     if len(counters) > 1 and (along or not any(used_atomics(body))):
-        counters = {axis: counters[axis] for axis in sorted(counters, key=misfit)}
+        placed = _placed(body, group_box(kernel, exact=True), counters)
+        asked = [axis for axis in counters if loop_of(counters[axis]) == along]
+        counters = {axis: counters[axis] for axis in (*asked, *by_fitness(placed, counters))}
     by_group = is_bound_to_groups(kernel)
     box = group_box(kernel, exact=True) if by_group else tile_box(kernel, [*counters], lanes)
     body = _placed(body, box, counters)
@@ -385,14 +378,3 @@ def _narrowed(region: Region, bounds: Iterable[Bound]) -> tuple[list[Stmt], Regi
                 limits[counter] = ref(var)
         single |= {counter} if bound.is_single else set()
     return opening, Region(firsts, ends, frozenset(single), region.times)
-
-
-def _unit_strides(node: Node, uniformity: Uniformity) -> float:
-    """A guess at how many accesses would be whole vectors, less those that go lane by lane."""
-    is_access = isinstance(node, Expr) and subscript(node)
-    pattern = pattern_of(node, uniformity) if isinstance(node, Expr) and is_access else None
-    own = (
-        {AccessPattern.UNIT_STRIDE: 1, AccessPattern.STRIDED: -1}.get(pattern, 0) if pattern else 0
-    )
-    inside = own + sum(_unit_strides(child, uniformity) for child in children(node))
-    return inside * trips(node) if isinstance(node, For | While) else inside
