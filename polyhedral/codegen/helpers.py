@@ -82,7 +82,7 @@ class Helpers:
         self.prefix, self.specifiers = scope.prefix(kernel.source.name), scope.internal
         self._tidier = Tidier(self.prefix, scope, extremes=[LONG, *[INT] * (machine.kind == "gpu")])
         self._library = Library(self.prefix, scope.internal)
-        self.memory = VectorMemory(self.prefix, scope.internal)
+        self.memory = VectorMemory(self.prefix, scope.internal, machine)
         self.functions: list[Function] = []
         self.tables = {
             d.var: replace(d.var, name=f"{self.prefix}constant{at}")

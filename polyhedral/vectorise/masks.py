@@ -23,6 +23,7 @@ from polycl.ir.nodes import (
     Var,
     VectorLit,
 )
+from polycl.ir.target import Machine
 from polycl.ir.types import (
     INT,
     VOID,
@@ -54,13 +55,15 @@ from polycl.polyhedral.vectorise.operations import (
     vector_of,
 )
 
+_AVX512_BYTES = 64
+
 
 class VectorMemory(UnalignedVectors):
     """`functions` gathers those that are called. Their names start with `prefix`."""
 
-    def __init__(self, prefix: str, specifiers: tuple[str, ...]) -> None:
+    def __init__(self, prefix: str, specifiers: tuple[str, ...], machine: Machine) -> None:
         super().__init__(prefix)
-        self._specifiers = specifiers
+        self._specifiers, self._machine = specifiers, machine
         self.functions: dict[str, Function] = {}
 
     def spill(self, vector: Expr, hint: str) -> tuple[Var, list[Stmt]]:
@@ -87,12 +90,12 @@ class VectorMemory(UnalignedVectors):
             value = element(start.var, ref(lane))
             zero = literal(0, t.element)
             chosen = Conditional(t.element, element(flags, ref(lane)), value, zero)
-            loop = _over_lanes(lane, t, [assign(element(values, ref(lane)), chosen)])
+            loop = self._over_lanes(lane, t, [assign(element(values, ref(lane)), chosen)])
             whole = when(
                 reduce_mask(active, every=True), [Return(self.at(start.var, long(0), lanes))]
             )
             rest = [*spilled, Declare(values), loop, Return(self.whole(values))]
-            return rest if _has_masked_moves(t) else whole + rest
+            return rest if self._has_masked_moves(t) else whole + rest
 
         return self._call(
             "load", t, {"start": self._as_plain(first, const=True), "mask": mask}, body
@@ -103,12 +106,12 @@ class VectorMemory(UnalignedVectors):
         t = shape(value)
 
         def partly(start: Ref, vector: Ref, active: Ref) -> list[Stmt]:
-            if not _has_masked_moves(t):
+            if not self._has_masked_moves(t):
                 return self._stores(start, ramp(INT, t.lanes, 1), vector, active)
             flags, spilled_flags = self.spill(resize(active, t.element.bits), "flags")
             (values, spilled), lane = self.spill(vector, "values"), temporary("lane", INT)
             store = assign(element(start.var, ref(lane)), element(values, ref(lane)))
-            loop = _over_lanes(lane, t, when(element(flags, ref(lane)), [store]))
+            loop = self._over_lanes(lane, t, when(element(flags, ref(lane)), [store]))
             return [*spilled_flags, *spilled, loop]
 
         def body(start: Ref, vector: Ref, active: Ref) -> list[Stmt]:
@@ -207,6 +210,15 @@ class VectorMemory(UnalignedVectors):
             )
         return Call(result, name, tuple(given.values()), builtin=False)
 
+    def _has_masked_moves(self, t: Vector) -> bool:
+        """Only AVX-512 has them for bytes and shorts."""
+        return t.element.bits >= INT.bits or self._machine.vector_bytes >= _AVX512_BYTES
+
+    def _over_lanes(self, lane: Var, t: Vector, body: list[Stmt]) -> Stmt:
+        wanted = f"#pragma clang loop vectorize_width({t.lanes}) unroll(disable)"
+        loop = count(lane, literal(0), literal(t.lanes), body)
+        return replace(loop, hints=(wanted if self._has_masked_moves(t) else AS_WRITTEN,))
+
     def _as_plain(self, first: Expr, *, const: bool) -> Expr:
         """One function serves all pointers to a type, and views among them may alias anything."""
         kind = replace(qualifiers(pointee_of(first.type)), const=const)
@@ -225,13 +237,3 @@ def _is_row(indices: Expr, array: Var) -> Expr:
 
 def _unsigned(t: Vector) -> Scalar:
     return integer(t.element.bits, signed=False)
-
-
-def _has_masked_moves(t: Vector) -> bool:
-    return t.element.bits >= 32
-
-
-def _over_lanes(lane: Var, t: Vector, body: list[Stmt]) -> Stmt:
-    wanted = f"#pragma clang loop vectorize_width({t.lanes}) unroll(disable)"
-    loop = count(lane, literal(0), literal(t.lanes), body)
-    return replace(loop, hints=(wanted if _has_masked_moves(t) else AS_WRITTEN,))
