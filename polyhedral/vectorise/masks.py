@@ -7,7 +7,19 @@ them of a plain loop over the lanes, provided that the mask and the values are i
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from polycl.ir.build import assign, binary, cast, count, declare, element, literal, long, ref, when
+from polycl.ir.build import (
+    assign,
+    binary,
+    cast,
+    count,
+    declare,
+    element,
+    literal,
+    long,
+    negation,
+    ref,
+    when,
+)
 from polycl.ir.nodes import (
     Block,
     Call,
@@ -42,7 +54,6 @@ from polycl.ir.types import (
 )
 from polycl.polyhedral.launch import PREFIX
 from polycl.polyhedral.normalise.form import scale_of, temporary
-from polycl.polyhedral.vectorise.loops import AS_WRITTEN
 from polycl.polyhedral.vectorise.operations import (
     UnalignedVectors,
     convert,
@@ -83,20 +94,30 @@ class VectorMemory(UnalignedVectors):
         """The vector at the pointer `first`, with 0 in the idle lanes."""
         lanes = shape(mask).lanes
         t = vector_of(pointee_of(first.type), lanes)
+        zero = literal(0, t.element)
 
-        def body(start: Ref, active: Ref) -> list[Stmt]:
+        def moved(start: Ref, active: Ref) -> list[Stmt]:
             flags, spilled = self.spill(resize(active, t.element.bits), "flags")
             values, lane = self.lanes_array(t.element, lanes, "values"), temporary("lane", INT)
             value = element(start.var, ref(lane))
-            zero = literal(0, t.element)
             chosen = Conditional(t.element, element(flags, ref(lane)), value, zero)
-            loop = self._over_lanes(lane, t, [assign(element(values, ref(lane)), chosen)])
-            whole = when(
-                reduce_mask(active, every=True), [Return(self.at(start.var, long(0), lanes))]
-            )
-            rest = [*spilled, Declare(values), loop, Return(self.whole(values))]
-            return rest if self._has_masked_moves(t) else whole + rest
+            loop = _over_lanes(lane, t, [assign(element(values, ref(lane)), chosen)])
+            return [*spilled, Declare(values), loop, Return(self.whole(values))]
 
+        def by_lane(start: Ref, active: Ref) -> list[Stmt]:
+            """Idle lanes repeat an active lane's load, since a branch would be mispredicted."""
+            at, zeros = temporary("at", active.type), splat(zero, lanes)
+            loads = tuple(element(start.var, pick(ref(at), [lane])) for lane in range(lanes))
+            return [
+                *when(
+                    reduce_mask(active, every=True), [Return(self.at(start.var, long(0), lanes))]
+                ),
+                *when(negation(reduce_mask(active, every=False)), [Return(zeros)]),
+                declare(at, self.borrowed(ramp(INT, lanes, 1), active)),
+                Return(Conditional(t, resize(active, t.element.bits), VectorLit(t, loads), zeros)),
+            ]
+
+        body = moved if self._has_masked_moves(t) else by_lane
         return self._call(
             "load", t, {"start": self._as_plain(first, const=True), "mask": mask}, body
         )
@@ -111,7 +132,7 @@ class VectorMemory(UnalignedVectors):
             flags, spilled_flags = self.spill(resize(active, t.element.bits), "flags")
             (values, spilled), lane = self.spill(vector, "values"), temporary("lane", INT)
             store = assign(element(start.var, ref(lane)), element(values, ref(lane)))
-            loop = self._over_lanes(lane, t, when(element(flags, ref(lane)), [store]))
+            loop = _over_lanes(lane, t, when(element(flags, ref(lane)), [store]))
             return [*spilled_flags, *spilled, loop]
 
         def body(start: Ref, vector: Ref, active: Ref) -> list[Stmt]:
@@ -214,11 +235,6 @@ class VectorMemory(UnalignedVectors):
         """Only AVX-512 has them for bytes and shorts."""
         return t.element.bits >= INT.bits or self._machine.vector_bytes >= _AVX512_BYTES
 
-    def _over_lanes(self, lane: Var, t: Vector, body: list[Stmt]) -> Stmt:
-        wanted = f"#pragma clang loop vectorize_width({t.lanes}) unroll(disable)"
-        loop = count(lane, literal(0), literal(t.lanes), body)
-        return replace(loop, hints=(wanted if self._has_masked_moves(t) else AS_WRITTEN,))
-
     def _as_plain(self, first: Expr, *, const: bool) -> Expr:
         """One function serves all pointers to a type, and views among them may alias anything."""
         kind = replace(qualifiers(pointee_of(first.type)), const=const)
@@ -237,3 +253,8 @@ def _is_row(indices: Expr, array: Var) -> Expr:
 
 def _unsigned(t: Vector) -> Scalar:
     return integer(t.element.bits, signed=False)
+
+
+def _over_lanes(lane: Var, t: Vector, body: list[Stmt]) -> Stmt:
+    wanted = f"#pragma clang loop vectorize_width({t.lanes}) unroll(disable)"
+    return replace(count(lane, literal(0), literal(t.lanes), body), hints=(wanted,))
