@@ -18,7 +18,7 @@ from polycl.hosting.devices import HostDevice, opened
 from polycl.hosting.ledger import Binaries, Verdict
 from polycl.hosting.program import HostProgram
 from polycl.hosting.reading import Behaviour, read_behaviour
-from polycl.hosting.versions import Version, recipes
+from polycl.hosting.versions import Version, fitting_vector_bytes, narrowed, recipes
 from polycl.runtime.errors import HangError, RunError
 from polycl.runtime.launch import Alias, Argument, Image, Launch
 from polycl.runtime.launchfile.arguments import case_of
@@ -45,6 +45,7 @@ class Trials:
         self._compiler = ThreadPoolExecutor(2 if is_paused else 1)
         self._behaviours: dict[tuple[HostProgram, str], Future[Behaviour]] = {}
         self._versions: dict[tuple[HostProgram, str], list[Future[Version]]] = {}
+        self._narrowed: dict[tuple[HostProgram, str, int], Future[Version]] = {}
         self._runners: dict[HostDevice, Runner] = {}
         self._lock, self._is_cancelled = threading.Lock(), False
 
@@ -109,7 +110,10 @@ class Trials:
         )
         best: Verdict | None = None
         seen = set()
-        for version in map(Future.result, prepared):
+        fitted = self._fitted(program, launch) if behaviour.depends_on_groups else []
+        if self._is_paused:
+            wait(fitted)
+        for version in map(Future.result, (*prepared, *fitted)):
             if version.source and version.source not in seen:
                 seen.add(version.source)
                 verdict = self._judged(program, arena, version, keeps_bits, best)
@@ -120,6 +124,17 @@ class Trials:
         _require_any(prepared)
         assert best
         yield best
+
+    def _fitted(self, program: HostProgram, launch: Launch) -> list[Future[Version]]:
+        """Start to compile any version that suits the launch's groups in particular."""
+        size = launch.local_size and fitting_vector_bytes(program, launch.local_size[0])
+        if not size:
+            return []
+        key = program, launch.kernel, size
+        with self._unless_cancelled():
+            if key not in self._narrowed:
+                self._narrowed[key] = self._compiler.submit(narrowed, *key, self._sandbox)
+            return [self._narrowed[key]]
 
     def _judged(
         self,

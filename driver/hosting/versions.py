@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from math import gcd
 
 from polycl.building.source import reason_of
 from polycl.compiler.schedules import UNCHANGED, gather
@@ -11,6 +12,8 @@ from polycl.execution import jobs
 from polycl.execution.sandbox import Sandbox
 from polycl.hosting.program import HostProgram
 from polycl.ir.diagnostics import InputError
+
+_FLOAT_BYTES, _LEAST_VECTOR_BYTES = 4, 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,26 @@ def recipes(program: HostProgram, kernel: str, sandbox: Sandbox) -> list[Callabl
     if (steps := program.winners.get(kernel, UNCHANGED)) != UNCHANGED:
         ways.insert(0, partial(_scheduled, job, steps, " (tuned)", sandbox))
     return ways
+
+
+def fitting_vector_bytes(program: HostProgram, group_width: int) -> int | None:
+    """The size of narrower vectors of floats, if only such fill the rows of a group.
+
+    `opt` cannot know the group, and hosts often take the small multiple that a runtime suggests.
+    """
+    settings = program.job.settings
+    machine = settings.target.machine
+    fitting = gcd(machine.vector_bytes, _FLOAT_BYTES * group_width)
+    is_open = machine.kind == "cpu" and not settings.schedules
+    return fitting if is_open and _LEAST_VECTOR_BYTES <= fitting < machine.vector_bytes else None
+
+
+def narrowed(program: HostProgram, kernel: str, vector_bytes: int, sandbox: Sandbox) -> Version:
+    """The version for a machine with such vectors."""
+    job = program.job_for(kernel)
+    target = job.settings.target
+    target = replace(target, machine=replace(target.machine, vector_bytes=vector_bytes))
+    return _compiled(replace(job, settings=replace(job.settings, target=target)), sandbox)
 
 
 def _scheduled(job: jobs.Job, steps: Sequence[str], label: str, sandbox: Sandbox) -> Version:

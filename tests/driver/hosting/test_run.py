@@ -140,6 +140,25 @@ def test_a_wrong_version_is_never_used(offer, body, complaint):
     assert complaint in kernel.reason
 
 
+@pytest.mark.parametrize(("width", "narrower"), [(64, set()), (6, set()), (4, {16})])
+def test_narrow_groups_get_a_version_with_vectors_that_fit(monkeypatch, target, width, narrower):
+    compiled, tried = versions._compiled, set()
+
+    def noting(job, sandbox):
+        tried.add(job.settings.target.machine.vector_bytes)
+        return compiled(job, sandbox)
+
+    monkeypatch.setattr(versions, "_compiled", noting)
+    text = f"""
+    source = "kernel void f(global float *a) {{ a[get_global_id(0)] = get_local_id(0); }}"
+    a = buffer(np.zeros(192, np.float32))
+    cl.Program(context, source).build().f(queue, (192,), ({width},), a)
+    assert (read(a) == np.arange(192) % {width}).all()
+    """
+    assert only(polycl.run(program(text), eager=True, force=True)).optimised_launches == 1
+    assert tried == {target.machine.vector_bytes, *narrower}
+
+
 def test_a_slower_version_is_never_used(offer):
     wasting = "for (volatile int k = 0; k < 500000; k++);"
     offer(f"kernel void scale(global float *a) {{ {wasting} a[get_global_id(0)] *= 2; }}")
