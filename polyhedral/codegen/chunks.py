@@ -20,7 +20,7 @@ def id_range(model: Model, name: LoopId) -> tuple[Poly, Poly]:
     others = [other for other in model.symbols.iterators if other != name]
     inside = (place.statement for place in places(model.tree) if name in place.iterators)
     ids = sets.union(sets.eliminate(s.domain, others) for s in inside)
-    lows, highs = sets.limits(ids.simple_hull(), name)
+    lows, highs = sets.limits(sets.hull(ids), name)
     if model.selection and model.selection.loop == name:
         lows, highs = model.selection.bounds()
     first, end = model.launched[name]

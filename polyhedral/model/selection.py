@@ -38,7 +38,7 @@ class Selection:
     def bounds(self) -> tuple[list[Poly], list[Poly]]:
         """The lower and the upper bounds of the rows that are tested, both inclusive."""
         assert self.loop
-        return sets.limits(self.domain.simple_hull(), self.loop)
+        return sets.limits(sets.hull(self.domain), self.loop)
 
     def treats_rows_alike(self, domains: Iterable[isl.Set], iterators: Iterable[str]) -> bool:
         """Whether each of `domains` has just the rows that are tested, and the same in each."""

@@ -111,6 +111,11 @@ def instances(s: isl.Set, label: str, iterators: Sequence[str]) -> isl.Set:
     return s.move_dims(isl.dim_type.set, 0, PARAM, 0, len(iterators)).set_tuple_name(label)
 
 
+def hull(s: isl.Set) -> isl.BasicSet:
+    """A convex set around `s`. Finding what its quantifiers divide by can outlast any budget."""
+    return s.remove_unknown_divs().simple_hull()
+
+
 def constraints(piece: isl.BasicSet) -> list[Poly]:
     """Polynomials that are at least 0 throughout `piece`. What needs a division is left out."""
     piece = piece.remove_divs().remove_redundancies()

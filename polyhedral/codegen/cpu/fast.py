@@ -19,8 +19,9 @@ from polycl.polyhedral.vectorise.strip_mining import strip_mine
 def fast_path(model: Model, workers: Workers, memory: VectorMemory) -> list[Stmt]:
     if missing := [name for name in model.work_items if name not in model.chunks]:
         raise Refusal(Reason.BAD_STEP, f"{missing[0]} is not distributed")
-    ranges = {name: id_range(model, name) for name in model.work_items}
-    context = tile_context(model, ranges)
+    with sets.budget("bounding the ids"):
+        ranges = {name: id_range(model, name) for name in model.work_items}
+        context = tile_context(model, ranges)
     with sets.budget("generating loops"):
         tile = selected(model, lambda m: IslTree(*allocate(m), m.symbols).code(context))
     require_size(tile, model.max_nodes)

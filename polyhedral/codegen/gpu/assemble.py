@@ -43,7 +43,9 @@ _RESERVED_BYTES = 1024
 
 
 def assemble(model: Model, machine: Machine, scope: FileScope, *, force: bool) -> Rewritten:
-    kernel, source, tiles = model.kernel, model.kernel.source, Tiles(model)
+    kernel, source = model.kernel, model.kernel.source
+    with sets.budget("bounding the ids"):
+        tiles = Tiles(model)
     arrays = _local_arrays(model, machine, scope)
     helpers = Helpers(kernel, machine, scope, tuple(arrays))
     with sets.budget("simplifying the guard"):
