@@ -44,4 +44,4 @@ def test_vectors_are_kept_where_arguments_can_fail_the_guard(pair_of, parameter,
         {body}
     }}""")
     fallback = re.search(r"_fallbackWork\(.*?\n}", pair.optimised, re.DOTALL)[0]
-    assert bool(re.search(r"int(8|16)\b", fallback)) == has_vectors
+    assert bool(re.search(r"int(4|8|16)\b", fallback)) == has_vectors
